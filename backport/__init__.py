@@ -1,0 +1,3 @@
+"""Backports for release managers. The Python API is `backport.commands`."""
+
+__version__ = "0.1.0"

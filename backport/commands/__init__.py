@@ -1,0 +1,1 @@
+"""The commands as plain functions, one module each. Each returns a report and prints nothing."""

@@ -1,0 +1,1 @@
+"""What a branch holds, and how its commits refer to each other."""

@@ -1,0 +1,1 @@
+"""Tables and escaping for the terminal, Markdown, CSV and JSON."""
