@@ -1,0 +1,1 @@
+"""Why a pick conflicts or will not build, and how to settle it."""
