@@ -59,6 +59,28 @@ class Source:
     def positions(self) -> dict[str, int]:
         return {sha: position for position, sha in enumerate(self.commits)}
 
+    @cached_property
+    def cut(self) -> str | None:
+        """The newest commit of the source's own line that the release descends from.
+
+        It is the merge base, except after the release was merged back into the source.
+        """
+        if not self.commits:
+            return self.tip
+        parents = self.commits[self.landing(next(iter(self.commits)))].parents
+        return parents[0] if parents else None
+
+    @cached_property
+    def _by_prefix(self) -> dict[str, list[str]]:
+        by_prefix: dict[str, list[str]] = {}
+        for sha in self.commits:
+            by_prefix.setdefault(sha[:7], []).append(sha)
+        return by_prefix
+
+    def expand(self, prefix: str) -> str | None:
+        """The one of `commits` whose SHA starts with these seven or more characters."""
+        return next((sha for sha in self._by_prefix.get(prefix[:7], ()) if sha.startswith(prefix)), None)
+
     def landing(self, sha: str) -> str:
         """The first-parent commit that brought this one in."""
         return self._walk[1].get(sha, sha)

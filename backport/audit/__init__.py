@@ -1,0 +1,1 @@
+"""What a release still lacks, or should not hold."""

@@ -1,0 +1,45 @@
+"""What became of a change on the source branch: was it reverted, and did it come back?"""
+
+import re
+from functools import cached_property
+
+from backport.history.claims import title_key
+from backport.history.ledger import Ledger
+from backport.history.source import pull_number
+
+_AGAIN = re.compile(r'(?:re-?(?:apply|land|do|introduce|add)):? "?(.+?)"?$')
+
+
+class Sequels:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._source = ledger, ledger.source
+
+    def standing_revert(self, sha: str) -> str | None:
+        """The source commit that reverted this one, unless the change has been made again since."""
+        positions, content = self._source.positions, self._ledger.content
+        for name in dict.fromkeys([sha, self._source.landing(sha)]):
+            commit = self._source.repo.commit(name)
+            for revert in self._ledger.source_reverts.naming(commit, pull_number(commit.subject)):
+                later = positions[revert] > positions.get(sha, -1)
+                if later and content.undoes(revert, sha) and not self.reapplied(sha, revert):
+                    return revert
+        return None
+
+    def reapplied(self, sha: str, revert: str) -> bool:
+        if self.standing_revert(revert):
+            return True
+        positions = self._source.positions
+        namesakes = self._by_title.get(title_key(self._source.change(sha).title), ())
+        return any(
+            positions[again] > positions[revert] and self._ledger.judge.bears_out(sha, again)
+            for again in namesakes
+        )
+
+    @cached_property
+    def _by_title(self) -> dict[str, list[str]]:
+        by_title: dict[str, list[str]] = {}
+        for sha in self._source.commits:
+            key = title_key(self._source.change(sha).title)
+            again = _AGAIN.match(key)
+            by_title.setdefault(title_key(again[1]) if again else key, []).append(sha)
+        return by_title

@@ -1,0 +1,94 @@
+"""A branch's own commits, indexed by what they claim and by the files that they change."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from backport.history.claims import Claim, read_claims, read_trailers, title_key
+from backport.history.content import Content
+from backport.history.references import Project
+from backport.history.source import Source, title_of
+from backport.model import Commit
+
+_HOPS = 3  # a pick of a pick of a pick
+
+
+class Records:
+    """`commits` stand oldest first. `bodies` has PR descriptions by merge commit."""
+
+    def __init__(
+        self,
+        commits: Mapping[str, Commit],
+        source: Source,
+        content: Content,
+        project: Project,
+        bodies: Mapping[str, str],
+    ) -> None:
+        self.commits, self._source, self._content = commits, source, content
+        self._project, self._bodies = project, bodies
+        self._copies: dict[str, str] = {}
+
+    @cached_property
+    def _index(self) -> dict[str | int, list[tuple[str, Claim]]]:
+        index: dict[str | int, list[tuple[str, Claim]]] = {}
+        for sha, commit in self.commits.items():
+            claims = list(self._follow(commit, _HOPS))
+            named = {self._source.expand(claim.sha) for claim in claims if claim.kind == "trailer"} - {None}
+            squashed = any(claim.kind == "table" for claim in claims) or "\n* Revert " in commit.message
+            if len(named) == 1 and not squashed:
+                self._copies[sha] = named.pop() or ""
+                claims = [claim for claim in claims if not (claim.title and claim.kind == "subject")]
+            if body := self._bodies.get(sha):
+                claims += [c._replace(kind="pr-body") for c in read_claims(f"-\n\n{body}", self._project)]
+            for claim in claims:
+                index.setdefault(claim.sha[:7] or claim.number or claim.title, []).append((sha, claim))
+        return index
+
+    def _follow(self, commit: Commit, hops: int) -> Iterator[Claim]:
+        """A trailer may name the copy on another release branch, whose own message leads on."""
+        for claim in read_claims(commit.message, self._project):
+            yield claim
+            if hops and claim.kind == "trailer" and not self._source.expand(claim.sha):
+                between = self._source.repo.resolve(claim.sha)
+                if between and len(commit.message) < 20_000:
+                    for further in self._follow(self._source.repo.commit(between), hops - 1):
+                        yield further._replace(partial=claim.partial or further.partial)
+
+    def claiming(self, change: Commit, number: int | None) -> list[tuple[str, Claim]]:
+        """The commits that name this source commit, and those that it names as its own origin."""
+        keys = (change.sha[:7], number, title_key(title_of(change)))
+        found = [pair for key in keys if key for pair in self._index.get(key, ())]
+        for claim in read_trailers(change.message, self._project):
+            if origin := self._by_prefix.get(claim.sha[:7]):
+                found += [(origin, Claim("forward-port"))] * origin.startswith(claim.sha)
+        return [(sha, claim) for sha, claim in found if change.sha.startswith(claim.sha)]
+
+    def copy_of(self, sha: str) -> str | None:
+        """The one source commit that this commit's trailers name."""
+        return self._copies.get(sha) if self._index else None
+
+    @cached_property
+    def _by_prefix(self) -> dict[str, str]:
+        return {sha[:7]: sha for sha in self.commits}
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {sha: position for position, sha in enumerate(self.commits)}
+
+    @cached_property
+    def _by_path(self) -> dict[str, list[str]]:
+        shas = [sha for sha, commit in self.commits.items() if len(commit.parents) == 1]
+        self._content.load(shas)
+        by_path: dict[str, list[str]] = {}
+        for sha in shas:
+            for path in self._content.files(sha):
+                by_path.setdefault(path, []).append(sha)
+        return by_path
+
+    def touching(self, change: str) -> list[str]:
+        """The commits that change at least half of the files that `change` does, oldest first."""
+        by_path, paths = self._by_path, self._content.files(change)
+        counts = Counter(sha for path in paths for sha in by_path.get(path, ()))
+        return sorted(
+            (sha for sha, n in counts.items() if 2 * n >= len(paths)), key=self.positions.__getitem__
+        )
