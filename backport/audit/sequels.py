@@ -31,7 +31,7 @@ class Sequels:
         positions = self._source.positions
         namesakes = self._by_title.get(title_key(self._source.change(sha).title), ())
         return any(
-            positions[again] > positions[revert] and self._ledger.judge.bears_out(sha, again)
+            positions[again] > positions[revert] and self._ledger.search.judge.bears_out(sha, again)
             for again in namesakes
         )
 

@@ -92,6 +92,10 @@ class Content:
             self._deltas[key] = {line: new[line] - old[line] for line in changed if _WORD.search(line)}
         return self._deltas[key]
 
+    def lines(self, sha: str) -> set[tuple[str, bytes]]:
+        """Each line that a commit adds or removes, with its file's name."""
+        return {(basename(path), line) for path, file in self.files(sha).items() for line in self.delta(file)}
+
     def identical(self, one: str, other: str) -> bool:
         """Whether both commits turn the same bytes into the same bytes."""
         return bool(self.files(one)) and self.files(one) == self.files(other)
@@ -162,6 +166,17 @@ class Content:
         if not overlap.found and not overlap.lacking:
             return not self.files(change).keys().isdisjoint(self.files(revert))
         return overlap.found > overlap.lacking
+
+    def stands_open(self, change: str, commit: str) -> bool:
+        """Whether `commit` still has the files and lines that a change replaces, and lacks what it adds."""
+        todo = total = 0
+        for path, file in self.files(change).items():
+            has, wanted = self._lines_at(commit, path), self._lines(file.new_mode, file.new)
+            lines = self.delta(file)
+            total += len(lines)
+            if bool(has) != (file.status == "A"):
+                todo += sum((wanted[line] - has[line]) * count > 0 for line, count in lines.items())
+        return 4 * todo >= 3 * total
 
     def _lines_at(self, sha: str, path: str) -> Counter[bytes]:
         entry = self.repo.objects.entry(self.repo.commit(sha).tree, path)

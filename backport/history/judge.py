@@ -1,5 +1,7 @@
 """Does this commit's diff hold that source change?"""
 
+from collections.abc import Callable
+
 from backport.history.content import Content, Overlap
 from backport.history.source import Source
 
@@ -10,8 +12,11 @@ _TELLING = 3  # lines; fewer may be the same by chance
 
 
 class Judge:
-    def __init__(self, source: Source, content: Content) -> None:
-        self.source, self.content = source, content
+    """`claimed` tells whether a commit's message names a change."""
+
+    def __init__(self, source: Source, content: Content, claimed: Callable[[str, str], bool]) -> None:
+        self.source, self.content, self._claimed = source, content, claimed
+        self._settlements: dict[tuple[str, str], Overlap] = {}
         self._overlaps: dict[tuple[str, str], Overlap] = {}
         self._contained: dict[tuple[str, str], bool] = {}
 
@@ -67,6 +72,11 @@ class Judge:
 
     def _settled(self, change: str, holder: str) -> Overlap:
         """The overlap, less the lines that later source changes in the same commit overwrote."""
+        if (change, holder) not in self._settlements:
+            self._settlements[change, holder] = self._settle(change, holder)
+        return self._settlements[change, holder]
+
+    def _settle(self, change: str, holder: str) -> Overlap:
         overlap = self._overlap(change, holder)
         if not overlap.missing or not overlap.missing.keys() & self.content.files(holder).keys():
             return overlap
@@ -89,7 +99,8 @@ class Judge:
     def _stands(self, later: str, holder: str) -> bool:
         """Whether a later change left a trace in the commit, itself or through those that overwrote it."""
         overlap = self._settled(later, holder)
-        return bool(overlap.found or overlap.overwritten) and overlap.share >= _NEARLY
+        traced = overlap.found or overlap.overwritten or self._claimed(later, holder)
+        return bool(traced) and overlap.share >= _NEARLY
 
     def _later(self, change: str, holder: str, paths: set[str]) -> list[str]:
         """Source commits after `change` that could be in `holder` too, and touch one of these paths."""

@@ -14,26 +14,26 @@ _HOPS = 3  # a pick of a pick of a pick
 
 
 class Records:
-    """`commits` stand oldest first. `bodies` has PR descriptions by merge commit."""
+    """`bodies` has PR descriptions by merge commit."""
 
     def __init__(
         self,
-        commits: Mapping[str, Commit],
+        own: Source,
         source: Source,
         content: Content,
         project: Project,
         bodies: Mapping[str, str],
     ) -> None:
-        self.commits, self._source, self._content = commits, source, content
+        self.own, self.source, self.content = own, source, content
         self._project, self._bodies = project, bodies
         self._copies: dict[str, str] = {}
 
     @cached_property
     def _index(self) -> dict[str | int, list[tuple[str, Claim]]]:
         index: dict[str | int, list[tuple[str, Claim]]] = {}
-        for sha, commit in self.commits.items():
+        for sha, commit in self.own.commits.items():
             claims = list(self._follow(commit, _HOPS))
-            named = {self._source.expand(claim.sha) for claim in claims if claim.kind == "trailer"} - {None}
+            named = {self.source.expand(claim.sha) for claim in claims if claim.kind == "trailer"} - {None}
             squashed = any(claim.kind == "table" for claim in claims) or "\n* Revert " in commit.message
             if len(named) == 1 and not squashed:
                 self._copies[sha] = named.pop() or ""
@@ -48,10 +48,10 @@ class Records:
         """A trailer may name the copy on another release branch, whose own message leads on."""
         for claim in read_claims(commit.message, self._project):
             yield claim
-            if hops and claim.kind == "trailer" and not self._source.expand(claim.sha):
-                between = self._source.repo.resolve(claim.sha)
+            if hops and claim.kind == "trailer" and not self.source.expand(claim.sha):
+                between = self.source.repo.resolve(claim.sha)
                 if between and len(commit.message) < 20_000:
-                    for further in self._follow(self._source.repo.commit(between), hops - 1):
+                    for further in self._follow(self.source.repo.commit(between), hops - 1):
                         yield further._replace(partial=claim.partial or further.partial)
 
     def claiming(self, change: Commit, number: int | None) -> list[tuple[str, Claim]]:
@@ -59,8 +59,8 @@ class Records:
         keys = (change.sha[:7], number, title_key(title_of(change)))
         found = [pair for key in keys if key for pair in self._index.get(key, ())]
         for claim in read_trailers(change.message, self._project):
-            if origin := self._by_prefix.get(claim.sha[:7]):
-                found += [(origin, Claim("forward-port"))] * origin.startswith(claim.sha)
+            if origin := self.own.expand(claim.sha):
+                found.append((origin, Claim("forward-port")))
         return [(sha, claim) for sha, claim in found if change.sha.startswith(claim.sha)]
 
     def copy_of(self, sha: str) -> str | None:
@@ -68,27 +68,24 @@ class Records:
         return self._copies.get(sha) if self._index else None
 
     @cached_property
-    def _by_prefix(self) -> dict[str, str]:
-        return {sha[:7]: sha for sha in self.commits}
-
-    @cached_property
-    def positions(self) -> dict[str, int]:
-        return {sha: position for position, sha in enumerate(self.commits)}
-
-    @cached_property
     def _by_path(self) -> dict[str, list[str]]:
-        shas = [sha for sha, commit in self.commits.items() if len(commit.parents) == 1]
-        self._content.load(shas)
+        shas = [sha for sha, commit in self.own.commits.items() if len(commit.parents) == 1]
+        self.content.load(shas)
         by_path: dict[str, list[str]] = {}
         for sha in shas:
-            for path in self._content.files(sha):
+            for path in self.content.files(sha):
                 by_path.setdefault(path, []).append(sha)
         return by_path
 
     def touching(self, change: str) -> list[str]:
         """The commits that change at least half of the files that `change` does, oldest first."""
-        by_path, paths = self._by_path, self._content.files(change)
+        by_path, paths = self._by_path, self.content.files(change)
         counts = Counter(sha for path in paths for sha in by_path.get(path, ()))
         return sorted(
-            (sha for sha, n in counts.items() if 2 * n >= len(paths)), key=self.positions.__getitem__
+            (sha for sha, n in counts.items() if 2 * n >= len(paths)), key=self.own.positions.__getitem__
         )
+
+    def opposites(self, sha: str) -> list[str]:
+        """The commits that put back exactly the bytes that this one replaced."""
+        first = next(iter(self.content.files(sha)), "")
+        return [other for other in self._by_path.get(first, ()) if self.content.opposite(sha, other)]

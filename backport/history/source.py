@@ -7,12 +7,13 @@ from backport.model import Change, Commit
 from backport.repo import Repo
 
 _MERGE = re.compile(r"Merge pull request #(\d{1,9})\b")
+_SCRIPTED = re.compile(r"merge #(\d{1,9}) into ")  # a maintainer's script; the message has no title
 _SQUASH = re.compile(r"\((?:#|GH-)(\d{1,9})\)$")
 
 
 def pull_number(subject: str) -> int | None:
     """The number that GitHub wrote into the subject of a squash or merge commit."""
-    found = _MERGE.match(subject) or _SQUASH.search(subject[-16:])
+    found = _MERGE.match(subject) or _SCRIPTED.match(subject) or _SQUASH.search(subject[-16:])
     return int(found[1]) if found else None
 
 
@@ -21,7 +22,7 @@ def title_of(commit: Commit) -> str:
     subject = commit.subject
     if _MERGE.match(subject):
         return commit.message.partition("\n")[2].strip().partition("\n")[0].strip() or subject
-    return (subject[: subject.rindex("(")].rstrip() if pull_number(subject) else "") or subject
+    return (subject[: subject.rindex("(")].rstrip() if _SQUASH.search(subject[-16:]) else "") or subject
 
 
 class Source:
