@@ -26,6 +26,7 @@ class Search:
         self.records, self.source, self.content = records, records.source, records.content
         self.judge = Judge(self.source, self.content, self._names)
         self.numbers: dict[str, int] = {}  # the PRs that subjects do not tell
+        self._claims: dict[tuple[str, int | None], list[tuple[str, Claim]]] = {}
 
     def number(self, sha: str) -> int | None:
         return self.numbers.get(sha) or self.source.number(sha)
@@ -47,7 +48,10 @@ class Search:
         ]
 
     def claims(self, sha: str) -> list[tuple[str, Claim]]:
-        return self.records.claiming(self.source.repo.commit(sha), self.number(sha))
+        key = sha, self.number(sha)
+        if key not in self._claims:
+            self._claims[key] = self.records.claiming(self.source.repo.commit(sha), key[1])
+        return self._claims[key]
 
     def _names(self, sha: str, holder: str) -> bool:
         return any(holder == claimant for claimant, _ in self.claims(sha))
