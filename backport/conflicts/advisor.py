@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
 from backport.config.conflicts import ConflictsConfig
+from backport.conflicts.earlier import earlier_answers
 from backport.conflicts.leads import Leads
 from backport.conflicts.prerequisites import MAX_FILES, Search
+from backport.conflicts.proposals import Answer, Proposer
+from backport.conflicts.symbols import Symbols
 from backport.conflicts.trail import Blobs, Trail
+from backport.conflicts.union import warn_of_unions
 from backport.history.ledger import Ledger
 from backport.model import Change, Item, Proposal
 from backport.repo import Merge, Merger
@@ -25,7 +29,7 @@ class Advisor:
         self._ledger, self._config, self._other_branches = ledger, config, other_branches
         self._source, self._repo = ledger.source, ledger.source.repo
         self._held: dict[str, bool] = {}
-        self._leads: dict[str, Leads] = {}
+        self._trails: dict[str, Trail] = {}
         self._taken: set[str] = set()
 
     def needs(self, onto: str, commits: Sequence[str], taken: Collection[str]) -> list[Change]:
@@ -49,10 +53,21 @@ class Advisor:
 
     def propose(self, onto: str, commit: str, merge: Merge) -> Proposal | None:
         """A resolution of `merge`, the conflicted pick of `commit`, when every path has one."""
-        return None
+
+        @cache
+        def earlier() -> dict[str, Answer]:
+            return earlier_answers(
+                self._source, self._merger, self._branches, onto, self._repo.commit(commit), merge
+            )
+
+        return Proposer(self._repo.scratch, self._config, self._trail(commit), earlier, onto, merge).propose(
+            self._repo
+        )
 
     def check_clean(self, picks: Sequence[tuple[Item, str, str]]) -> None:
         """Warn about clean picks, each given with the trees before and after it."""
+        Symbols(self._source, Blobs(self._repo)).check(picks)
+        warn_of_unions(self._repo, self._ledger.tip, lambda: self._merger, picks)
 
     @cached_property
     def _merger(self) -> Merger:
@@ -62,10 +77,17 @@ class Advisor:
     def _blobs(self) -> Blobs:
         return Blobs(self._repo.scratch)
 
+    @cached_property
+    def _branches(self) -> Mapping[str, str]:
+        return self._other_branches()
+
+    def _trail(self, commit: str) -> Trail:
+        if commit not in self._trails:
+            self._trails[commit] = Trail(self._blobs, commit, self._ledger.tip)
+        return self._trails[commit]
+
     def _leads_to(self, commit: str) -> Leads:
-        if commit not in self._leads:
-            self._leads[commit] = Leads(self._blobs, Trail(self._blobs, commit, self._ledger.tip))
-        return self._leads[commit]
+        return Leads(self._blobs, self._trail(commit))
 
     def _lacking(self, shas: Collection[str]) -> set[str]:
         offered = [sha for sha in shas if sha in self._source.commits and sha not in self._taken]

@@ -50,7 +50,7 @@ class Leads:
 
     @staticmethod
     def _makers(steps: Iterator[Step]) -> Iterator[str]:
-        return (step.commit for step in steps if step.change.status == "A")
+        return (step.commit for step in steps if step.change.status in "AR")
 
     def _source_path(self, commit: str, conflict: Conflict) -> str:
         """Git reports a moved file under the release's name for it."""

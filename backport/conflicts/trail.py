@@ -71,12 +71,17 @@ class Trail:
             start = next((at + 1 for at, step in enumerate(steps) if step.commit == before), 0)
             for step in steps[start : start + MAX_STEPS]:
                 if step.change.status == "A" and (origin := self._origin(step)):
-                    yield Step(step.commit, step.change._replace(old=origin.old))
+                    yield Step(step.commit, step.change._replace(status="R", old=origin.old))
                     path, before = origin.path, step.commit
                     break
                 yield step
             else:
                 return
+
+    def older_names(self, path: str) -> list[str]:
+        """What the file was called before, newest first."""
+        origins = (self._origin(step) for step in self.steps(path) if step.change.status == "R")
+        return [origin.path for origin in origins if origin]
 
     def _origin(self, step: Step) -> FileChange | None:
         """The deletion that this addition is the other half of."""

@@ -1,0 +1,39 @@
+"""Git's merge of one file, as the text that merged and the regions that did not."""
+
+import re
+from typing import NamedTuple
+
+from backport.conflicts.edits import split_lines
+from backport.repo import Repo
+
+_WIDTH = 47  # no real file has markers this wide, unlike a heading's underline of seven `=`
+_MARKERS = re.compile(rb"^(?:<{%d}|\|{%d}|={%d}|>{%d})(?: x)?\r?\n" % ((_WIDTH,) * 4), re.M)
+
+Lines = list[bytes]
+
+
+class Region(NamedTuple):
+    """`ours` is the release's side, `theirs` the pick's, and `base` that of the pick's parent."""
+
+    base: Lines
+    ours: Lines
+    theirs: Lines
+
+
+def split(repo: Repo, base: bytes, ours: bytes, theirs: bytes) -> list[bytes | Region] | None:
+    """None when git cannot merge them as text."""
+    files = [repo.temp / name for name in ("ours", "base", "theirs")]
+    for file, data in zip(files, (ours, base, theirs), strict=True):
+        file.write_bytes(data)
+    options = ("-p", "--diff3", f"--marker-size={_WIDTH}", *("-L", "x") * 3)
+    done = repo.attempt("merge-file", *options, *map(str, files))
+    for file in files:
+        file.unlink()
+    pieces = _MARKERS.split(done.out)
+    if not 0 <= done.code <= 127 or len(pieces) % 4 != 1:
+        return None
+    parts: list[bytes | Region] = [pieces[0]]
+    for at in range(1, len(pieces), 4):
+        left, middle, right = map(split_lines, pieces[at : at + 3])
+        parts += [Region(middle, left, right), pieces[at + 3]]
+    return parts

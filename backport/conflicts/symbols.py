@@ -1,0 +1,180 @@
+"""Names that a clean pick uses, and that only the source branch has.
+
+Each step is dearer than the one before and sees only the names that are left: the picked files, then what
+the source changed since the release, and last one search of the release for all picks together.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from itertools import pairwise
+
+from backport.conflicts.names import code_of, defined_names, is_code, used_names, words
+from backport.conflicts.trail import Blobs, Trail
+from backport.history.source import Source
+from backport.model import Item, MissingSymbol
+from backport.repo import FilePatch, diffs
+from backport.repo.process import decode
+
+MAX_BYTES = 2 << 20  # a larger file is data
+MAX_NAMES = 20  # reported for one pick
+MAX_FILES = 8  # read for one name
+
+
+@dataclass
+class _Pick:
+    item: Item
+    before: str
+    parent: str  # of its first commit, on the source branch
+    names: set[bytes]  # still in doubt
+
+
+class Symbols:
+    def __init__(self, source: Source, blobs: Blobs) -> None:
+        self._source, self._repo, self._blobs = source, source.repo, blobs
+
+    def check(self, picks: Sequence[tuple[Item, str, str]]) -> None:
+        """Fill in `missing_symbols`. Each item comes with the trees before and after it."""
+        doubts = list(self._new_to_their_files(picks))
+        if not doubts:
+            return
+        homes = self._homes(picks[0][1], doubts)
+        found = [(pick, name, paths) for pick in doubts for name in sorted(pick.names & homes.keys())
+                 if (paths := self._only_on_source(pick, name, homes[name]))]  # fmt: skip
+        had = self._in_tree(picks[0][1], {name for _, name, _ in found})
+        trails: dict[str, Trail] = {}
+        for pick, name, paths in found:
+            if name not in had and len(pick.item.missing_symbols) < MAX_NAMES:
+                trail = trails.setdefault(pick.parent, Trail(self._blobs, pick.parent, self._source.release))
+                origin = self._introducer(trail, name, paths)
+                pick.item.missing_symbols.append(
+                    MissingSymbol(decode(name), self._source.change(origin) if origin else None)
+                )
+
+    def _new_to_their_files(self, picks: Sequence[tuple[Item, str, str]]) -> Iterator[_Pick]:
+        patches = self._repo.patches(sha for item, _, _ in picks for sha in item.commits)
+        brought: set[bytes] = set()
+        for item, before, _ in picks:
+            files = [patch for sha in item.commits for patch in patches[sha] if is_code(patch.change.path)]
+            added = b"\n".join(self._added_code(patch) for patch in files)
+            names = words(added) - brought
+            brought |= names
+            names -= defined_names(added)
+            for patch in files:
+                if names and (old := self._code(before, patch.change.path)):
+                    names -= words(old)
+            if names and (parents := self._repo.commit(item.commits[0]).parents):
+                yield _Pick(item, before, parents[0], names)
+
+    def _added_code(self, patch: FilePatch) -> bytes:
+        """Only the whole file tells whether a line stands inside a comment."""
+        data = (
+            self._repo.objects.read(patch.change.new)
+            if patch.added and patch.change.new_mode[:3] == "100"
+            else None
+        )
+        if not data or len(data) > MAX_BYTES:
+            return b""
+        lines = code_of(patch.change.path, data).split(b"\n")
+        return b"\n".join(
+            line for hunk in patch.hunks for line in lines[hunk.new_start - 1 :][: len(hunk.added)]
+        )
+
+    def _code(self, revision: str, path: str) -> bytes:
+        found = self._repo.objects.lookup(f"{revision}:{path}")
+        return code_of(path, found[2]) if found and found[1] == "blob" and len(found[2]) <= MAX_BYTES else b""
+
+    def _homes(self, start: str, picks: Sequence[_Pick]) -> dict[bytes, list[str]]:
+        """The files in which the source may have gained each name, on its way from one pick to the next."""
+        stops = [start, *(self._repo.commit(pick.parent).tree for pick in picks)]
+        pairs = "".join(f"{old} {new}\n" for old, new in pairwise(stops))
+        shown = self._repo.run(
+            "diff-tree", "--stdin", *diffs.RAW, stdin=pairs.encode(), env={"GIT_FLUSH": "0"}
+        )
+        changes = [c for c in diffs.parse_changes(shown) if c.new_mode[:3] == "100" and is_code(c.path)]
+        if self._repo.prefetch:
+            self._repo.prefetch(change.new for change in changes)
+        wanted = {name for pick in picks for name in pick.names}
+        homes: dict[bytes, list[str]] = {}
+        for change, data in zip(changes, self._read_all([change.new for change in changes]), strict=True):
+            for name in mentioned(wanted, data):
+                homes.setdefault(name, []).append(change.path)
+        return homes
+
+    def _read_all(self, oids: Sequence[str]) -> Iterator[bytes]:
+        """Thousands of small files are read faster in one go than one by one."""
+        for start in range(0, len(oids), 1000):
+            batch = oids[start : start + 1000]
+            shown = BytesIO(
+                self._repo.attempt("cat-file", "--batch", "--buffer", stdin="\n".join(batch).encode()).out
+            )
+            for _ in batch:
+                size = shown.readline().rpartition(b" ")[2].strip()
+                data = shown.read(int(size) + 1) if size.isdigit() else b""
+                yield data if len(data) <= MAX_BYTES else b""
+
+    def _only_on_source(self, pick: _Pick, name: bytes, paths: Sequence[str]) -> list[str]:
+        """Those files that had the name before the pick, unless the release has it in one of them."""
+        found = []
+        for path in list(dict.fromkeys(paths))[: MAX_FILES * 4]:
+            if mentioned({name}, self._code(pick.before, path)):
+                return []
+            if mentioned({name}, self._code(pick.parent, path)):
+                found.append(path)
+        return found
+
+    def _in_tree(self, tree: str, names: set[bytes]) -> set[bytes]:
+        """Those of the names that the tree's code has."""
+        if not names:
+            return set()
+        if self._repo.prefetch:
+            self._repo.prefetch(
+                c.new for c in self._repo.changes_between(self._repo.empty_tree, tree) if c.blobs
+            )
+        options = (
+            "-z",
+            "-I",
+            "-o",
+            "-w",
+            "-F",
+            "--no-color",
+            "--no-line-number",
+            "--no-column",
+            "--no-recurse-submodules",
+        )
+        shown = self._repo.attempt(
+            "grep", *options, "-f", "-", tree, "--", stdin=b"\n".join(sorted(names))
+        ).out
+        places: dict[bytes, dict[str, None]] = {}
+        for path, name in re.findall(rb":([^\0]*)\0(.*)\n", shown):
+            if is_code(decode(path)):
+                places.setdefault(name, {})[decode(path)] = None
+        return {
+            name
+            for name, paths in places.items()
+            if len(paths) > MAX_FILES or any(name in words(self._code(tree, path)) for path in paths)
+        }
+
+    def _introducer(self, trail: Trail, name: bytes, paths: Sequence[str]) -> str | None:
+        """The first source commit to write the name into one of these files."""
+        trail.load(paths)
+        writers = []
+        for path in paths:
+            for commit, change in trail.steps(path):
+                old, new = (b"".join(self._blobs.lines(oid)) for oid in (change.old, change.new))
+                if (
+                    name in new
+                    and not (name in old and name in used_names(path, old))
+                    and name in used_names(path, new)
+                ):
+                    writers.append(commit)
+                    break
+        return min(writers, key=lambda sha: self._source.positions.get(sha, 0), default=None)
+
+
+def mentioned(names: set[bytes], data: bytes) -> set[bytes]:
+    """Looking for a few names is much faster than splitting the text into words."""
+    if len(names) > 60:
+        return names & words(data)
+    return {n for n in names if n in data and re.search(rb"%b(?<!\w%b)(?!\w)" % (n, n), data)}
