@@ -20,7 +20,7 @@ _ADVERB = r"(?:(?:has|have|had|also|unfortunately|apparently|seems to have|appea
 
 _TROUBLE = re.compile(
     r"\b(?:bug\w*|regress\w+|br[eo]a?k(?:e|s|en|age|ing)?|crash\w*|panic\w*|(?:fail|hang|leak)(?:s|ed|ing|ures?)?"
-    r"|deadlock\w*|rac[ey]|typos?|mistake\w*|wrong\w*|incorrect\w*|flak\w+|segfault\w*|corner case"
+    r"|deadlock\w*|rac[ey]|typos?|mistake\w*|wrong\w*|incorrect\w*|flak\w+|segfault\w*|corner case|off-by-one|problems?"
     r"|no longer works?|(?:does ?n.t|does not|stopped) work\w*)\b",
     re.I,
 )
@@ -42,12 +42,15 @@ _PLAIN_AFTER = re.compile(
     re.I,
 )
 _FIXES = re.compile(rf"\bfix(?:es|ed)?{_LEAD}", re.I)
+_THIS_CAME = re.compile(
+    rf"(?:^\W{{0,3}}|\b(?:this|it) (?:was|is|got|has been) )introduced (?:in|by|on|with){_LEAD}", re.I
+)
 # These blame it in a message that is about a repair...
 _ORIGIN_BEFORE = re.compile(
     rf"\b(?:introduced (?:in|by|on|with)|amends|partial(?:ly)?[ -]reverts?(?: of)?|reverts part of){_LEAD}",
     re.I,
 )
-_ORIGIN_AFTER = re.compile(rf"{_ASIDE}{_ADVERB}introduce[ds]\b", re.I)
+_ORIGIN_AFTER = re.compile(rf"(?!, which){_ASIDE}{_ADVERB}introduce[ds]\b", re.I)
 # ...and these in a sentence that is about trouble.
 _TIME_BEFORE = re.compile(rf"\b(?<!even )(?:since|after|because of|due to){_LEAD}", re.I)
 
@@ -87,6 +90,7 @@ def _in_sentence(sentence: str, project: Project, repair: bool) -> Iterator[Blam
         trouble = bool(_TROUBLE.search(f"{before} {after}"))
         blamed = (
             _says(_PLAIN_BEFORE, before)
+            or _THIS_CAME.search(before)
             or _PLAIN_AFTER.match(after)
             or (_says(_FIXES, before) and _is_no_issue(before, mention[0]))
             or (trouble and _says(_TIME_BEFORE, before))

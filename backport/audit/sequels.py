@@ -16,14 +16,21 @@ class Sequels:
 
     def standing_revert(self, sha: str) -> str | None:
         """The source commit that reverted this one, unless the change has been made again since."""
-        positions, content = self._source.positions, self._ledger.content
+        positions = self._source.positions
         for name in dict.fromkeys([sha, self._source.landing(sha)]):
             commit = self._source.repo.commit(name)
             for revert in self._ledger.source_reverts.naming(commit, pull_number(commit.subject)):
                 later = positions[revert] > positions.get(sha, -1)
-                if later and content.undoes(revert, sha) and not self.reapplied(sha, revert):
+                if later and self.undoes(revert, sha) and not self.reapplied(sha, revert):
                     return revert
         return None
+
+    def undoes(self, revert: str, sha: str) -> bool:
+        """Whether the diff bears a revert out. Git wrote it, if it names the commit in full."""
+        content = self._ledger.content
+        if f"This reverts commit {sha}" in self._source.commits[revert].message:
+            return content.related(sha, revert)
+        return content.undoes(revert, sha)
 
     def reapplied(self, sha: str, revert: str) -> bool:
         if self.standing_revert(revert):

@@ -1,10 +1,42 @@
 """The `[backport.audit]` table."""
 
+import re
 from dataclasses import dataclass
 
-from backport.config.schema import Section
+from backport.config.globs import matches
+from backport.config.schema import Section, setting
+
+_CHORES = [
+    *("CHANGELOG*", "CHANGES*", "NEWS*", "HISTORY*", "changelog*", "changes/", "news/", "releases/", "announce/"),
+    *("VERSION*", "version.*", "_version.*", ".mailmap", ".*.yml", ".*.yaml", ".github/", ".pipelines/"),
+    *("go.mod", "go.sum", "vendor/", "*.lock", "*-lock.json", "*requirements*.txt"),
+    *("test/", "tests/", "testing/", "integration/", "*_test.*", "test_*"),
+]
+_DISMISSAL = re.compile(r"(?:[^:\s]+:)?(?:#?\d{1,9}|[0-9a-f]{7,64})")
 
 
 @dataclass(frozen=True)
 class AuditConfig(Section):
-    pass
+    dismiss: list[str] = setting(
+        [], 'PRs and commits that are never findings: `"#12"`, a SHA, or `"1.24:#12"` for one release.'
+    )
+    dismiss_label: str = setting(
+        "backport-dismiss", "A PR with this label, or with `<label>:<release>`, is never a finding."
+    )
+    chores: list[str] = setting(_CHORES, "Globs of paths whose changes alone need no forward-port.")
+
+    def __post_init__(self) -> None:
+        for entry in self.dismiss:
+            if not _DISMISSAL.fullmatch(entry):
+                raise ValueError(f'dismiss has "{entry}"; write "#12", a commit SHA, or "1.24:#12"')
+
+    def is_chore(self, path: str) -> bool:
+        return any(matches(glob, path) for glob in self.chores)
+
+    def dismisses(self, releases: tuple[str, ...], pr: int | None, commit: str) -> bool:
+        """`releases` are the names that the release goes by."""
+        for release, _, name in (entry.rpartition(":") for entry in self.dismiss):
+            named = name.lstrip("#") == str(pr) or (len(name) >= 7 and commit.startswith(name))
+            if named and release in ("", *releases):
+                return True
+        return False

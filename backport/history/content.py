@@ -10,10 +10,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from posixpath import basename
+from typing import TypeVar
 
 from backport.errors import GitError
 from backport.repo import FileChange, Merger, Repo
 
+T = TypeVar("T")
 Lines = dict[bytes, int]  # above zero: added; below: removed
 
 _WORD = re.compile(rb"[\w\x80-\xff]")
@@ -45,6 +47,10 @@ class Overlap:
         if self.added or absent:
             return (self.added + self.overwritten) / (self.added + self.overwritten + absent)
         return self.removed / (self.removed + self.lacking) if self.lacking else 1.0
+
+
+def _sample(items: list[T], most: int) -> list[T]:
+    return items[:: (len(items) - 1) // most + 1 or 1]
 
 
 class Content:
@@ -119,7 +125,7 @@ class Content:
         ours, theirs = self.files(change), self.files(holder)
         shared = [path for path in ours if path in theirs]
         found = total = 0
-        for path in shared[:: len(shared) // 4 + 1]:
+        for path in _sample(shared, 4):
             if ours[path] == theirs[path]:
                 found, total = found + _SAME_FILE, total + _SAME_FILE
             else:
@@ -167,15 +173,24 @@ class Content:
             return not self.files(change).keys().isdisjoint(self.files(revert))
         return overlap.found > overlap.lacking
 
+    def lacks(self, change: str, commit: str) -> bool:
+        """Whether the tree of `commit` lacks any line that a change adds, or has one that it removes."""
+        return any(self._still_to_do(file, commit) or not self.delta(file) for file in self.files(change).values())
+
+    def _still_to_do(self, file: FileChange, commit: str) -> int:
+        has, wanted = self._lines_at(commit, file.path), self._lines(file.new_mode, file.new)
+        return sum((wanted[line] - has[line]) * count > 0 for line, count in self.delta(file).items())
+
     def stands_open(self, change: str, commit: str) -> bool:
         """Whether `commit` still has the files and lines that a change replaces, and lacks what it adds."""
         todo = total = 0
-        for path, file in self.files(change).items():
-            has, wanted = self._lines_at(commit, path), self._lines(file.new_mode, file.new)
-            lines = self.delta(file)
-            total += len(lines)
-            if bool(has) != (file.status == "A"):
-                todo += sum((wanted[line] - has[line]) * count > 0 for line, count in lines.items())
+        tree, files = self.repo.commit(commit).tree, list(self.files(change).values())
+        fitting = [f for f in files if bool(self.repo.objects.entry(tree, f.path)) != (f.status == "A")]
+        if 2 * len(fitting) < len(files):
+            return False
+        for file in _sample(fitting, 8):
+            total += len(self.delta(file))
+            todo += self._still_to_do(file, commit)
         return 4 * todo >= 3 * total
 
     def _lines_at(self, sha: str, path: str) -> Counter[bytes]:

@@ -76,7 +76,7 @@ class Search:
                 yield Evidence(claim.kind, holder, holder in partly)
 
     def _believes(self, sha: str, holder: str, claim: Claim) -> bool:
-        generic = bool(claim.title) and self._titles[claim.title] > 1
+        generic = bool(claim.title) and self.titles[claim.title] > 1
         copied = claim.kind == "trailer" and self.records.copy_of(holder) == sha
         if copied or (claim.kind == "author" and not generic):
             return self.content.related(sha, holder)
@@ -89,7 +89,7 @@ class Search:
         return self.judge.bears_out(sha, holder)
 
     @cached_property
-    def _titles(self) -> Counter[str]:
+    def titles(self) -> Counter[str]:
         return Counter(title_key(c.subject) for c in self.source.commits.values() if len(c.parents) < 2)
 
     def candidates(self, sha: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The source branch, as seen from one release branch."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
 from backport.model import Change, Commit
@@ -97,6 +98,12 @@ class Source:
         """The commits that came with a first-parent commit, oldest first, itself last."""
         return self._brought.get(landing, [landing])
 
+    def touching(self, paths: Iterable[str]) -> list[str]:
+        """The commits, merges aside, that change any of these paths."""
+        asked = "\n".join([self.tip, f"^{self.release}", "--", *(path for path in paths if "\n" not in path), ""])
+        options = ("--full-history", "--no-merges", "--stdin")
+        return self.repo.text("rev-list", *options, stdin=asked, env={"GIT_LITERAL_PATHSPECS": "1"}).split()
+
     def number(self, sha: str) -> int | None:
         """The commit's PR, as far as subjects tell."""
         return pull_number(self.repo.commit(self.landing(sha)).subject) or pull_number(
@@ -117,10 +124,18 @@ class Source:
         return pulls
 
     @cached_property
+    def older_subjects(self) -> dict[str, str]:
+        """The subject of each commit that the release descends from, newest first."""
+        if not self.cut:
+            return {}
+        shown = self.repo.text(
+            "rev-list", "--no-commit-header", "--format=%H %s", self.cut, "--", env={"GIT_FLUSH": "0"}
+        )
+        return {sha: subject for sha, _, subject in (line.partition(" ") for line in shown.split("\n"))}
+
+    @cached_property
     def _older_pulls(self) -> dict[int, str]:
-        shown = self.repo.text("rev-list", "--no-commit-header", "--format=%H %s", self.tip, "--")
-        rows = (line.partition(" ") for line in shown.split("\n"))
-        return {number: sha for sha, _, subject in rows if (number := pull_number(subject))}
+        return {number: sha for sha, subject in self.older_subjects.items() if (number := pull_number(subject))}
 
     def find_pull(self, number: int) -> str | None:
         """A PR's squash or merge commit, also from before the release branched."""
