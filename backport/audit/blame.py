@@ -41,6 +41,7 @@ _PLAIN_AFTER = re.compile(
     r"|incorrectly|erroneously|wrongly|unintentionally|caused|causes|(?:is|was) (?:causing|breaking))\b",
     re.I,
 )
+_NO_CULPRIT = re.compile(rf"\b(?:issue |fix introduced (?:in|by){_LEAD})$", re.I)
 _FIXES = re.compile(rf"\bfix(?:es|ed)?{_LEAD}", re.I)
 _THIS_CAME = re.compile(
     rf"(?:^\W{{0,3}}|\b(?:this|it) (?:was|is|got|has been) )introduced (?:in|by|on|with){_LEAD}", re.I
@@ -87,6 +88,8 @@ def _in_sentence(sentence: str, project: Project, repair: bool) -> Iterator[Blam
             and not _says(_PLAIN_BEFORE, before[:-1])
         ):
             continue  # the number that GitHub puts after a title
+        if _NO_CULPRIT.search(before):
+            continue
         trouble = bool(_TROUBLE.search(f"{before} {after}"))
         blamed = (
             _says(_PLAIN_BEFORE, before)

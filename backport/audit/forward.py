@@ -73,8 +73,14 @@ def _own_fixes(ledger: Ledger, target: str, is_chore: IsChore) -> list[str]:
         for sha in own
         if not is_explained(search, sha, inventory[sha])
         and not (len(ledger.own.brought_by(ledger.own.landing(sha))) == 2 and inventory[ledger.own.landing(sha)])
-        and content.is_in(sha, target) is not True
+        and _is_wanted(ledger, sha, target)
     ]
+
+
+def _is_wanted(ledger: Ledger, sha: str, target: str) -> bool:
+    """A change that conflicts there counts only if it calls itself a repair: the code has moved on."""
+    there = ledger.content.is_in(sha, target)
+    return bool(_REPAIR.search(ledger.commits[sha].message)) if there is None else not there
 
 
 def _is_work(ledger: Ledger, sha: str, is_chore: IsChore) -> bool:

@@ -1,0 +1,46 @@
+"""One line of the release notes."""
+
+from dataclasses import dataclass, field
+
+from backport.model import Json, Person
+
+
+@dataclass
+class Entry:
+    """An original change: a PR or commit of the source branch, or work done only on the release branch."""
+
+    pr: int | None
+    commit: str
+    title: str
+    commits: list[str]  # all that it stands for, `commit` last
+    release_commit: str
+    backport_pr: int | None = None
+    evidence: str | None = None  # None for work done only on the release branch
+    partial: bool = False
+    pending: bool = False  # in an open backport PR
+    date: str = ""  # when it was committed, in UTC
+    author: str = ""
+    login: str | None = None
+    people: list[Person] = field(default_factory=list)  # authors and co-authors, but no bots
+    labels: tuple[str, ...] = ()
+    section: str = ""
+    breaking: bool = False
+
+    def to_json(self) -> Json:
+        return {
+            "pr": self.pr,
+            "commit": self.commit,
+            "title": self.title,
+            "author": self.author,
+            "login": self.login,
+            "labels": list(self.labels),
+            "section": self.section,
+            "breaking": self.breaking,
+            "date": self.date,
+            "commits": self.commits,
+            "release_commit": self.release_commit,
+            "backport_pr": self.backport_pr,
+            "evidence": self.evidence,
+            "partial": self.partial,
+            "pending": self.pending,
+        }
