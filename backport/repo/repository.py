@@ -60,6 +60,12 @@ class Repo(Runner):
     def __exit__(self, *_: object) -> None:
         self.cleanup.close()
 
+    def deepened(self) -> None:
+        """Forget what was read while the clone was shallow."""
+        self.shallow = False
+        self.objects.close()
+        self._commits.clear()
+
     @cached_property
     def scratch(self) -> "Repo":
         """A view for trial merges: it reads all that this repository has, and its writes vanish."""

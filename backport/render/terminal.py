@@ -1,0 +1,47 @@
+"""Text for terminals and workflow logs. Whatever came from outside goes through `text`."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LOG_COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.M)
+_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+
+
+def text(value: object, width: int | None = None) -> str:
+    """One line that moves no cursor and commands no workflow runner."""
+    line = _CONTROL.sub(lambda found: " " if found[0] in "\t\r\n" else "\ufffd", str(value))
+    line = line.replace("##[", "## [")
+    return line if width is None or len(line) <= width else line[: width - 1] + "…"
+
+
+def lines(value: str) -> str:
+    """Like `text`, but keeps line ends and tabs."""
+    return "\n".join("\t".join(map(text, line.split("\t"))) for line in value.split("\n"))
+
+
+def log_safe(output: str) -> str:
+    """Output in which no line is a workflow command."""
+    return _LOG_COMMAND.sub(r"\1: ", output).replace("##[", "## [")
+
+
+def style(value: str, name: str) -> str:
+    """Colour. It is stripped again on the way out, unless that is a terminal."""
+    return f"\x1b[{_STYLES[name]}m{value}\x1b[0m" if value else ""
+
+
+def command(*words: object) -> str:
+    """A command line that is safe to paste."""
+    return text(shlex.join(map(str, words)))
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def table(headers: Sequence[str], rows: Sequence[Sequence[str]], layout: str = "simple") -> str:
+    """Aligned columns, of cells that are already safe."""
+    from tabulate import tabulate
+
+    return tabulate(rows, headers, tablefmt=layout, disable_numparse=True)

@@ -1,0 +1,270 @@
+"""The clone, its remote and GitHub, opened once for a command."""
+
+import os
+import re
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Self
+
+from backport import textfile
+from backport.config.load import find_config, parse_config
+from backport.config.root import Config
+from backport.errors import UsageError
+from backport.hub.address import SLUG, api_address, find_token, locate
+from backport.hub.client import Hub
+from backport.hub.overview import Overview, read_overview
+from backport.options import Options
+from backport.repo import Repo
+from backport.repo.remote import NO_NETWORK, Remote, never_prompt
+from backport.workspace.naming import Naming, line_of, plain
+
+
+class Workspace:
+    """Use it in a `with` block. Offline, `hub` is None, and branches and tags are the clone's own."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        for flag, slug in (("--repo", options.repo), ("--source-repo", options.source_repo)):
+            if slug and not SLUG.fullmatch(slug):
+                raise UsageError(f"{flag} {slug} is not a repository's name.", f"Write {flag} OWNER/NAME.")
+        self.repo = Repo(options.directory, NO_NETWORK if options.offline else None)
+        self.hub: Hub | None = None
+        self.source_hub: Hub | None = None  # where the source PRs are: `hub`, unless --source-repo
+        try:
+            self._local_config = self._read_local_config()
+            if not options.offline:
+                self._connect()
+        except BaseException:
+            self.repo.cleanup.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.repo.cleanup.close()
+
+    def _connect(self) -> None:
+        repo, options, remote = self.repo, self.options, self.remote
+        if not self.remote_urls or not self.slug:
+            lack = (
+                f"The remote {remote.name} names no GitHub repository"
+                if self.remote_urls
+                else "There is no remote"
+            )
+            raise UsageError(f"{lack}.", "Give --remote NAME or --repo OWNER/NAME, or use --offline.")
+        address = api_address(locate(remote.url))
+        token = find_token(address.host)
+        self.hub = Hub(address, token, self.slug)
+        self.source_hub = self.hub.at(options.source_repo) if options.source_repo else self.hub
+        repo.cleanup.callback(self.hub.close)
+        repo.cleanup.callback(self.source_hub.close)
+        never_prompt(repo)
+        for each in {remote, self.source_remote, self.push_remote}:
+            each.use_token(address.host, token)
+        if self.source_remote.partial:
+            repo.prefetch = self.source_remote.fetch_blobs
+        searches = [line_of(release) or release for release in map(plain, options.releases)]
+        with ThreadPoolExecutor(1) as pool:  # git lists the branches while the API answers
+            listing = pool.submit(lambda: remote.branches)
+            self.overview: Overview = read_overview(self.hub, searches)
+            self.source_overview = (
+                read_overview(self.source_hub, searches) if options.source_repo else self.overview
+            )
+            listing.result()
+
+    @cached_property
+    def remote_urls(self) -> dict[str, str]:
+        keys = ((re.fullmatch(r"remote\.(.+)\.url", key), url) for key, url in self.repo.settings.items())
+        return {found[1]: url for found, url in keys if found}
+
+    def _remote_for(self, slug: str | None) -> str | None:
+        places = ((name, locate(url)) for name, url in self.remote_urls.items())
+        return next((name for name, at in places if at and slug and at.slug.lower() == slug.lower()), None)
+
+    @cached_property
+    def remote(self) -> Remote:
+        """The remote that has the release branches."""
+        options, names = self.options, list(self.remote_urls)
+        if options.remote and options.remote not in names:
+            raise UsageError(
+                f"There is no remote {options.remote}.", f"Remotes: {', '.join(names) or 'none'}."
+            )
+        usual = ("origin", *names) if options.source_repo else ("upstream", "origin", *names)
+        named = options.remote or self._remote_for(options.repo or os.environ.get("GITHUB_REPOSITORY"))
+        return Remote(self.repo, named or next((name for name in usual if name in names), "origin"))
+
+    @cached_property
+    def source_remote(self) -> Remote:
+        if not (slug := self.options.source_repo):
+            return self.remote
+        if name := self._remote_for(slug):
+            return Remote(self.repo, name)
+        if at := locate(self.remote.url):
+            return Remote(self.repo, slug.join(self.remote.url.rsplit(at.slug, 1)), f"refs/backport/{slug}/")
+        if "upstream" in self.remote_urls:
+            return Remote(self.repo, "upstream")
+        raise UsageError(f"No remote leads to {slug}.", "Add one: git remote add upstream URL")
+
+    @cached_property
+    def push_remote(self) -> Remote:
+        """The remote that gets the work branches."""
+        if not self.options.fork:
+            return self.remote
+        others = [name for name in self.remote_urls if name != self.remote.name]
+        usual = (self.repo.settings.get("remote.pushdefault"), "origin", "fork", *others[: len(others) == 1])
+        if name := next((name for name in usual if name in others), None):
+            return Remote(self.repo, name)
+        raise UsageError("--fork finds no remote for your fork.", "Add one: git remote add fork URL")
+
+    @property
+    def fork_slug(self) -> str:
+        """The `owner/name` of the fork that --fork pushes to, else nothing."""
+        if not self.options.fork or not self.hub:
+            return ""
+        at = locate(self.push_remote.url)
+        return at.slug if at else f"{self.overview.viewer}/{self.hub.slug.split('/')[1]}"
+
+    @property
+    def slug(self) -> str | None:
+        if self.hub:
+            return self.hub.slug
+        named, at = os.environ.get("GITHUB_REPOSITORY", ""), locate(self.remote.url)
+        return self.options.repo or (named if SLUG.fullmatch(named) else at and at.slug) or None
+
+    @cached_property
+    def _local_refs(self) -> dict[str, str]:
+        return self.repo.refs("refs/heads", "refs/remotes", "refs/tags")
+
+    def local(self, prefix: str) -> dict[str, str]:
+        """The clone's own refs below a prefix, as they stood at first."""
+        return {
+            ref.removeprefix(prefix): sha for ref, sha in self._local_refs.items() if ref.startswith(prefix)
+        }
+
+    @property
+    def branches(self) -> dict[str, str]:
+        """Each branch's tip. Online, `fetch` a branch before reading it."""
+        return self.remote.branches if self.hub else self._offline_branches
+
+    @cached_property
+    def _offline_branches(self) -> dict[str, str]:
+        """A local branch wins over the remote's, unless it has merely fallen behind."""
+        found = self.local(self.remote.tracking)
+        found.pop("HEAD", None)
+        for name, sha in self.local("refs/heads/").items():
+            if found.get(name, sha) == sha or not self.repo.is_ancestor(sha, found[name]):
+                found[name] = sha
+        return found
+
+    @property
+    def tags(self) -> dict[str, str]:
+        """The commit of each tag. Online, `remote.fetch(commits=…)` brings one that no fetched branch has."""
+        return self.remote.tags if self.hub else self.local("refs/tags/")
+
+    def fetch(self, branches: Iterable[str]) -> None:
+        """Bring these branches and the source, with their whole history."""
+        if not self.hub:
+            if self.repo.shallow:
+                hint = "Run `git fetch --unshallow`, or leave out --offline."
+                raise UsageError("This clone is shallow, so git alone cannot tell what a branch holds.", hint)
+            return
+        own = [self.source_name] if self.source_remote is self.remote else []
+        self.remote.fetch(name for name in [*own, *branches] if name in self.remote.branches)
+
+    def revision(self, text: str, flag: str) -> tuple[str, str]:
+        """The name and tip of a branch. Offline, of any revision."""
+        remote = self.source_remote if flag == "--source" else self.remote
+        name = text.removeprefix("refs/heads/").removeprefix("refs/remotes/")
+        short = name.removeprefix(f"{remote.name}/")
+        if self.hub:
+            if found := next((each for each in (name, short) if each in remote.branches), None):
+                return found, remote.branches[found]
+        else:  # a branch first: git would prefer a tag of the same name
+            for each, revision in (
+                (name, f"refs/heads/{name}"),
+                (short, remote.tracking + short),
+                (name, text),
+            ):
+                if sha := self.repo.resolve(revision):
+                    return each, sha
+        hint = "Check its spelling." + (" Only --offline takes other revisions." if self.hub else "")
+        raise UsageError(f"{flag} {text}: there is no such {'branch' if self.hub else 'revision'}.", hint)
+
+    @cached_property
+    def _source(self) -> tuple[str, str]:
+        local = self._local_config[0].source if self._local_config else ""
+        name, tip = self._fetched_source(self.options.source or local or self._default_branch())
+        if not self._local_config and not self.options.source_repo:
+            self._branch_config = self._read_branch_config(name, tip)
+            if (
+                not self._branch_config and self.hub and name != self.overview.default_branch
+            ):  # a forward-port
+                self._branch_config = self._read_branch_config(
+                    *self._fetched_source(self.overview.default_branch)
+                )
+            if not self.options.source and self._branch_config and self._branch_config[0].source:
+                return self._fetched_source(self._branch_config[0].source)
+        return name, tip
+
+    _branch_config: tuple[Config, str] | None = None
+
+    def _fetched_source(self, text: str) -> tuple[str, str]:
+        name, tip = self.revision(text, "--source")
+        if self.hub:
+            self.source_remote.fetch([name])
+            tip = self.source_remote.branches[name]
+        return name, tip
+
+    def _default_branch(self) -> str:
+        if self.hub:
+            return self.source_overview.default_branch
+        tracking = self.source_remote.tracking
+        head = self.repo.attempt("symbolic-ref", "-q", tracking + "HEAD").out.decode(errors="replace").strip()
+        known = self.local(tracking) if self.options.source_repo else self.branches
+        for name in (head.removeprefix(tracking), "main", "master", "develop", "trunk"):
+            if name in known:
+                return (
+                    f"refs/heads/{name}"
+                    if self.local("refs/heads/").get(name) == known[name]
+                    else tracking + name
+                )
+        raise UsageError("The development branch is not known.", "Name it with --source.")
+
+    @property
+    def source_name(self) -> str:
+        return self._source[0]
+
+    @property
+    def source_tip(self) -> str:
+        return self._source[1]
+
+    def _read_local_config(self) -> tuple[Config, str] | None:
+        if path := self.options.config:
+            return parse_config(textfile.read_text(self.options.find(path)), str(path)), str(path)
+        root = self.repo.work_tree
+        return find_config(
+            lambda name: textfile.read_text(root / name) if root and (root / name).is_file() else None
+        )
+
+    def _read_branch_config(self, branch: str, tip: str) -> tuple[Config, str] | None:
+        def read(name: str) -> str | None:
+            data = self.repo.objects.file(self.repo.commit(tip).tree, name)
+            return None if data is None else textfile.decode(data, f"{branch}:{name}")
+
+        return find_config(read, f"{branch}:")
+
+    @cached_property
+    def found_config(self) -> tuple[Config, str] | None:
+        """The config and where it came from: the checkout, else the source branch."""
+        return self._local_config or (self._branch_config if self._source else None)
+
+    @cached_property
+    def config(self) -> Config:
+        return self.found_config[0] if self.found_config else Config()
+
+    @cached_property
+    def naming(self) -> Naming:
+        names = [*self.options.releases, self.config.release, self.options.branch or ""]
+        return Naming(self.config, [plain(name) for name in names if name])
