@@ -1,0 +1,53 @@
+"""The command line. A command's code is imported when it runs, so that `--help` stays fast."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+from backport.cli.app import app
+from backport.cli.output import fail
+from backport.errors import BackportError, Exit, UsageError
+
+# The modules that add commands, in the order of the help.
+for _module in (
+    "picking",
+):  # fmt: skip
+    importlib.import_module(f"backport.cli.{_module}")
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit code. Any failure becomes a message and a hint."""
+    try:
+        return int(app(list(arguments) or ["--help"], prog_name="backport", standalone_mode=False) or 0)
+    except BackportError as error:
+        failure = error
+    except BrokenPipeError:
+        return Exit.DONE
+    except Exception as error:
+        failure = _unforeseen(error)
+    fail(failure, as_json="--json" in arguments)
+    return failure.code
+
+
+def _unforeseen(error: Exception) -> BackportError:
+    if hasattr(error, "format_message"):  # from the option parser, whose classes move between typer versions
+        command = getattr(getattr(error, "ctx", None), "command_path", "backport")
+        return UsageError(error.format_message(), f"See `{command} --help`.")
+    if type(error).__name__ == "Abort":
+        return UsageError("Stopped.", "Running the command again is safe.")
+    if isinstance(error, OSError):
+        return BackportError(
+            str(error), "Check the path, its permissions and the free space, then run again."
+        )
+    import os
+
+    if os.environ.get("BACKPORT_DEBUG"):
+        raise error
+    return BackportError(
+        f"Unexpected {type(error).__name__}: {error}",
+        "This is a fault in backport. Please report it, with the output of a run with BACKPORT_DEBUG=1.",
+    )
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,34 @@
+import os
+
+import pytest
+from hypothesis import settings
+from world import World
+
+from backport.hub import retry
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def sealed(tmp_path, monkeypatch):
+    """No test sees the machine's git config, tokens or proxies, or waits before a retry."""
+    for name in list(os.environ):
+        if name.upper().endswith("_PROXY") or name.startswith(("GIT_", "GITHUB_", "GH_", "BACKPORT_")):
+            monkeypatch.delenv(name)
+    home = tmp_path / "home"
+    home.mkdir()
+    (home / ".gitconfig").write_text("[user]\nname = Release Manager\nemail = manager@example.com\n")
+    for name in ("HOME", "XDG_CONFIG_HOME", "GH_CONFIG_DIR"):
+        monkeypatch.setenv(name, str(home))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("BACKPORT_DEBUG", "1")
+    monkeypatch.setattr(retry, "PAUSES", (0, 0, 0))
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch, sealed):
+    """`acme/widget` on the stand-in, with `core.txt` on `main` and `rel-1.24`."""
+    made = World(tmp_path, monkeypatch)
+    yield made
+    made.finish()

@@ -1,0 +1,135 @@
+"""A project on the stand-in, a user's clone of it, and the command line."""
+
+import contextlib
+import io
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from backport import cli
+from backport.demo.project import Project
+from backport.demo.server import TOKEN, StandIn
+
+ROOT = Path(__file__).parent.parent
+
+
+def git(where, *args, stdin=None, check=True):
+    done = subprocess.run(
+        ["git", "-C", where, *args],
+        input=stdin,
+        capture_output=True,
+        errors="surrogateescape",
+        encoding="utf-8",
+    )
+    assert not (check and done.returncode), done.stderr
+    return done.stdout.strip()
+
+
+def rows(pull):
+    """The cells of the table in a backport PR's body."""
+    lines = [line for line in pull.body.splitlines() if line.startswith("|")][2:]
+    return [[cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in lines]
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+class Server(StandIn):
+    """`fault(exchange, serve)` may answer in the stand-in's place."""
+
+    fault = None
+
+    def answer(self, exchange):
+        serve = super().answer
+        return self.fault(exchange, lambda: serve(exchange)) if self.fault else serve(exchange)
+
+    @property
+    def writes(self):
+        return [f"{exchange.method} {exchange.path}" for exchange in self.log if exchange.writes]
+
+
+class World(Project):
+    """Commands run in `self.local`, a clone made on first use. Offline, use `cwd=world.path` or clone late."""
+
+    def __init__(self, root, monkeypatch):
+        super().__init__(root / "origin.git")
+        self.root, self._local, self._others = root, None, []
+        self.server = Server(self)
+        for name, value in self.server.environment(self.slug).items():
+            monkeypatch.setenv(name, value)
+        self.commit("main", "Start", {"core.txt": "".join(f"line {n}\n" for n in range(40))})
+        self.branch("rel-1.24")
+
+    def finish(self):
+        self.server.stop()
+        for project in (self, *self._others):
+            project.close_files()
+
+    def copy(self, slug):
+        """A fork, served too."""
+        project = Project(self.root / f"{slug}.git", slug, copy_of=self)
+        self.server.projects[slug] = project
+        self._others.append(project)
+        return project
+
+    @property
+    def local(self):
+        self._local = self._local or self.fresh()
+        return self._local
+
+    def fresh(self, *flags):
+        return self.clone(self.root / f"clone-{len(list(self.root.iterdir()))}", *flags)
+
+    def configure(self, text):
+        """Write the clone's config, below its `[backport]` line."""
+        (self.local / ".github").mkdir(exist_ok=True)
+        (self.local / ".github/backport.toml").write_text(f"[backport]\n{text}\n")
+
+    def core(self, branch="main", **lines):
+        """`core.txt` as the branch has it, with some lines replaced: `world.core(l5="new")`."""
+        old = self.read(branch, "core.txt").splitlines()
+        return {"core.txt": "".join(lines.get(f"l{n}", line) + "\n" for n, line in enumerate(old))}
+
+    def files(self, revision):
+        return set(git(self.path, "ls-tree", "-r", "--name-only", revision).splitlines()) - {"core.txt"}
+
+    def backports(self, base="rel-1.24"):
+        return [pull for pull in self.pulls.values() if (pull.base, pull.state) == (base, "OPEN")]
+
+    def run(self, *args, code=0, cwd=None, stdin=""):
+        """Run the command line in this process. `code=None` takes any exit code."""
+        out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", newline="", write_through=True) for _ in range(2))
+        before, sys.stdin = sys.stdin, io.TextIOWrapper(io.BytesIO(stdin.encode()))
+        try:
+            with (
+                contextlib.chdir(cwd or self.local),
+                contextlib.redirect_stdout(out),
+                contextlib.redirect_stderr(err),
+            ):
+                exit_code = cli.run([str(arg) for arg in args])
+        finally:
+            sys.stdin = before
+        result = Result(exit_code, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+        assert code in (None, result.code), result
+        assert TOKEN not in result.out + result.err
+        return result
+
+    def json(self, *args, **options):
+        return json.loads(self.run(*args, "--json", **options).out)
+
+    def report(self, *args, command="pick", **options):
+        """The JSON of release 1.24."""
+        return self.json(command, "--release", "1.24", *args, **options)["releases"][0]
+
+    def pick(self, *args, **options):
+        """The status of each PR."""
+        return {item["pr"]: item["status"] for item in self.report(*args, **options)["items"]}
+
+    def plan(self, *args, **options):
+        return self.pick(*args, command="plan", **options)
