@@ -73,3 +73,8 @@ class HubError(BackportError):
     def __init__(self, message: str, hint: str, status: int = 0) -> None:
         super().__init__(message, hint)
         self.status = status
+
+    @property
+    def final(self) -> bool:
+        """Whether GitHub said no to this very request, so that trying again would not help."""
+        return self.status in (403, 404, 410, 422)

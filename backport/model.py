@@ -155,7 +155,7 @@ class Pull:
         return name.casefold() in (label.casefold() for label in self.labels)
 
 
-@dataclass
+@dataclass(eq=False)
 class Item:
     """One requested change, and what becomes of it."""
 

@@ -55,7 +55,7 @@ class Server(StandIn):
 
 
 class World(Project):
-    """Commands run in `self.local`, a clone made on first use. Offline, use `cwd=world.path` or clone late."""
+    """Commands run in `local`, a clone made on first use. For --offline, give `cwd=world.path`."""
 
     def __init__(self, root, monkeypatch):
         super().__init__(root / "origin.git")

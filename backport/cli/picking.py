@@ -1,1 +1,125 @@
-"""The commands that pick."""
+"""The commands that pick: `plan`, `pick` and `drop`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from backport.cli.app import CHOICE, RELEASE, Outcome, command
+
+if TYPE_CHECKING:
+    from backport.options import Options
+    from backport.picking.request import Request
+
+
+Mode = Literal["batch", "each"]
+Accept = Literal["high", "all"]
+
+
+_REF_HELP = "123, #123, a PR or commit URL, a SHA or a range A..B."
+Refs = Annotated[
+    list[str] | None, Argument(metavar="[REF]...", help=f"{_REF_HELP} Default: the labelled PRs.")
+]
+FromFile = Annotated[
+    Path | None,
+    Option("--from-file", metavar="FILE", help="Read REFs from a list, CSV or table. - is stdin."),
+]
+ModeOption = Annotated[Mode | None, Option("--mode", help="One PR for all, or one for each. Default: batch.")]
+Prerequisites = Annotated[
+    bool, Option("--with-prerequisites", help="Also take the PRs that a conflict needs.")
+]
+Proposals = Annotated[
+    Accept | None, Option("--accept-proposals", help="Commit proposed resolutions, in a draft PR.")
+]
+Rebuild = Annotated[bool, Option("--rebuild", help="Redo the work branch on the release's tip.")]
+NoPush = Annotated[bool, Option("--no-push", help="Leave the work branch local.")]
+Signoff = Annotated[bool, Option("--signoff", help="Add Signed-off-by to each pick.")]
+
+
+def _request(options: "Options", refs: list[str] | None, from_file: Path | None, **flags: Any) -> "Request":
+    from backport.picking.refs import read_list
+    from backport.picking.request import Request
+    from backport.textfile import read_text
+
+    name = "Standard input" if str(from_file) == "-" else str(from_file)
+    listed = read_list(read_text(options.find(from_file)), name) if from_file else []
+    return Request(refs=[*(refs or ()), *listed], **flags)
+
+
+def show(report: Any) -> str:
+    from backport.views.picks import show
+
+    return show(report)
+
+
+@command("plan", *CHOICE, "fork")
+def plan(
+    options: "Options",
+    refs: Refs = None,
+    from_file: FromFile = None,
+    mode: ModeOption = None,
+    with_prerequisites: Prerequisites = False,
+    accept_proposals: Proposals = None,
+    rebuild: Rebuild = False,
+    diff: Annotated[bool, Option("--diff", help="Show each proposed resolution as a patch.")] = False,
+) -> Outcome:
+    """Say what `pick` would do, and why."""
+    from backport.commands.pick import plan
+
+    flags = {
+        "with_prerequisites": with_prerequisites,
+        "accept_proposals": accept_proposals,
+        "rebuild": rebuild,
+    }
+    return plan(options, _request(options, refs, from_file, mode=mode, diff=diff, **flags)), show
+
+
+@command("pick", *CHOICE, "fork", "dry_run")
+def pick(
+    options: "Options",
+    refs: Refs = None,
+    from_file: FromFile = None,
+    mode: ModeOption = None,
+    with_prerequisites: Prerequisites = False,
+    accept_proposals: Proposals = None,
+    rebuild: Rebuild = False,
+    strict: Annotated[bool, Option("--strict", help="Write nothing unless every pick applies.")] = False,
+    no_push: NoPush = False,
+    signoff: Signoff = False,
+    draft: Annotated[bool, Option("--draft", help="Open the pull request as a draft.")] = False,
+    interactive: Annotated[
+        bool, Option("--interactive", "-i", help="Choose from a checklist first.")
+    ] = False,
+) -> Outcome:
+    """Pick, push, open or update the pull request, and start its CI."""
+    from backport.cli.checklist import checklist
+    from backport.commands.pick import pick
+
+    request = _request(
+        options,
+        refs,
+        from_file,
+        mode=mode,
+        with_prerequisites=with_prerequisites,
+        accept_proposals=accept_proposals,
+        rebuild=rebuild,
+        strict=strict,
+        no_push=no_push,
+        signoff=signoff,
+        draft=draft,
+        choose=checklist() if interactive else None,
+    )
+    return pick(options, request), show
+
+
+@command("drop", *RELEASE, "fork", "dry_run")
+def drop(
+    options: "Options",
+    refs: Annotated[list[str], Argument(metavar="REF...", help=_REF_HELP)],
+    mode: ModeOption = None,
+    no_push: NoPush = False,
+) -> Outcome:
+    """Take picks out of the open pull request, and keep them out."""
+    from backport.commands.pick import drop
+
+    return drop(options, refs, mode=mode, no_push=no_push), show

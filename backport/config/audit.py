@@ -7,7 +7,17 @@ from backport.config.globs import matches
 from backport.config.schema import Section, setting
 
 _CHORES = [
-    *("CHANGELOG*", "CHANGES*", "NEWS*", "HISTORY*", "changelog*", "changes/", "news/", "releases/", "announce/"),
+    *(
+        "CHANGELOG*",
+        "CHANGES*",
+        "NEWS*",
+        "HISTORY*",
+        "changelog*",
+        "changes/",
+        "news/",
+        "releases/",
+        "announce/",
+    ),
     *("VERSION*", "version.*", "_version.*", ".mailmap", ".*.yml", ".*.yaml", ".github/", ".pipelines/"),
     *("go.mod", "go.sum", "vendor/", "*.lock", "*-lock.json", "*requirements*.txt"),
     *("test/", "tests/", "testing/", "integration/", "*_test.*", "test_*"),

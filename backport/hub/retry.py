@@ -68,7 +68,7 @@ def persist(send: Callable[[], Answer], what: str, happened: Callable[[], Any] |
                 hint = (
                     f"Run the command again in {int(answer.wait // 60) + 1} min; it goes on where it stopped."
                 )
-                raise HubError(f"GitHub's rate limit stopped the request to {what}.", hint, answer.status)
+                raise HubError(f"GitHub's rate limit stopped the request to {what}.", hint, 429)
             log.warning("GitHub's rate limit: waiting %d s", answer.wait)
             time.sleep(answer.wait)
         elif answer.doubtful:

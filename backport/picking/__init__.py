@@ -1,0 +1,1 @@
+"""From labels or REFs to commits on a work branch, and its pull request."""

@@ -1,0 +1,32 @@
+"""What one run of `plan` or `pick` is asked to do."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from backport.config.root import Mode
+from backport.model import Item
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The first fields are the command-line options of those names."""
+
+    refs: Sequence[str] = ()
+    mode: Mode | None = None
+    with_prerequisites: bool = False
+    accept_proposals: Literal["high", "all"] | None = None
+    diff: bool = False
+    rebuild: bool = False
+    strict: bool = False
+    no_push: bool = False
+    signoff: bool = False
+    draft: bool = False
+    choose: Callable[[str, list[Item]], Collection[str]] | None = None  # gives the commits to pass over
+    drops: Sequence[str] = ()  # REFs to take out, and keep out
+    also_labels: bool = False  # consult the labels although there are REFs or drops
+    resolution: Sequence[str] = ()  # a person's commits for the first REF, to put on the work branch
+
+    @property
+    def by_label(self) -> bool:
+        return self.also_labels or not (self.refs or self.drops)
