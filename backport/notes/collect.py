@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
+from backport.history.claims import title_key
 from backport.history.inventory import is_explained, take_inventory
 from backport.history.ledger import Ledger
 from backport.history.source import Source, pull_number, title_of
@@ -76,13 +77,18 @@ class _Collector:
             reverts.setdefault(by, []).append(sha)
         standing: dict[str, Evidence] = {}
         for sha, evidence in arrivals:
-            cancels = any(
-                sha == evidence.commit or (sha != change and self.ledger.content.undoes(sha, change))
-                for change in reverts.get(evidence.commit, ())
-            )
+            cancels = self._only_reverts(sha, evidence.commit, reverts.get(evidence.commit, []))
             if not cancels and (sha, evidence.commit) not in undone:
                 standing.setdefault(sha, evidence)
         return standing
+
+    def _only_reverts(self, sha: str, holder: str, undone: list[str]) -> bool:
+        """Whether a change takes some of these out again, and does nothing else worth an entry."""
+        content = self.ledger.content
+        if not any(sha == holder or (sha != change and content.undoes(sha, change)) for change in undone):
+            return False
+        titled = title_key(self.repo.commit(sha).subject).startswith(("revert", "reapply"))
+        return titled or not content.lines(sha).difference(*map(content.lines, undone))
 
     def _entry(self, sha: str, evidence: Evidence) -> Entry:
         own, holder = evidence.kind == _OWN, evidence.commit

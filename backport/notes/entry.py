@@ -23,6 +23,7 @@ class Entry:
     login: str | None = None
     people: list[Person] = field(default_factory=list)  # authors and co-authors, but no bots
     labels: tuple[str, ...] = ()
+    note: str = ""  # its `release-note` block, which replaces the title
     section: str = ""
     breaking: bool = False
 

@@ -1,0 +1,61 @@
+"""What release notes read from GitHub, and the draft release that they go into."""
+
+from collections.abc import Iterable
+from itertools import count
+from typing import NamedTuple
+
+from backport.hub.client import Hub
+from backport.hub.paging import read_each
+from backport.hub.pulls import SOURCE_FIELDS, parse_pull
+from backport.model import Json, Pull
+
+
+class Release(NamedTuple):
+    id: int
+    tag: str
+    body: str
+    draft: bool
+    url: str
+
+
+def pulls_of(hub: Hub, keys: Iterable[int | str]) -> dict[int | str, Pull]:
+    """The merged PR of each number or commit. Both kinds share their requests."""
+
+    def question(key: int | str) -> str:
+        if isinstance(key, int):
+            return f"pullRequest(number: {key}) {{ {SOURCE_FIELDS} }}"
+        related = f"associatedPullRequests(first: 3) {{ nodes {{ {SOURCE_FIELDS} }} }}"
+        return f'object(oid: "{key}") {{ ... on Commit {{ {related} }} }}'
+
+    found: dict[int | str, Pull] = {}
+    for key, node in read_each(hub, keys, question, "read the pull requests").items():
+        nodes = [node] if isinstance(key, int) else node["associatedPullRequests"]["nodes"]
+        if merged := [pull for pull in nodes if pull and pull["state"] == "MERGED"]:
+            found[key] = parse_pull(merged[0])
+    return found
+
+
+def _release(node: Json) -> Release:
+    return Release(node["id"], node["tag_name"], node.get("body") or "", node["draft"], node["html_url"])
+
+
+def find_release(hub: Hub, tag: str) -> Release | None:
+    """The published release of a tag, else its draft. Only the list shows drafts."""
+    same = []
+    for page in count(1):
+        nodes = hub.get("releases", "list the releases", {"per_page": 100, "page": page})
+        same += [_release(node) for node in nodes if node["tag_name"].removeprefix("v") == tag.removeprefix("v")]
+        if len(nodes) < 100:
+            break
+    return min(same, key=lambda release: release.draft, default=None)
+
+
+def create_draft(hub: Hub, tag: str, branch: str, body: str) -> Release:
+    request = {"tag_name": tag, "target_commitish": branch, "name": tag, "body": body, "draft": True}
+    made = hub.write("POST", "releases", request, "create the draft release", lambda: find_release(hub, tag))
+    return made if isinstance(made, Release) else _release(made)
+
+
+def update_draft(hub: Hub, release: Release, body: str) -> None:
+    request = {"tag_name": release.tag, "body": body}
+    hub.write("PATCH", f"releases/{release.id}", request, "update the draft release")
