@@ -15,6 +15,7 @@ class Finding:
     reason: str
     about: Change | None = None
     onto: str | None = None  # the branch that lacks the change, when that is not the audited one
+    origin: str | None = None  # the branch that has it, when that is not the source
     command: str | None = None  # settles it
 
     def to_json(self) -> Json:

@@ -11,6 +11,7 @@ from backport.errors import BackportError, Exit, UsageError
 # The modules that add commands, in the order of the help.
 for _module in (
     "picking",
+    "history",
 ):  # fmt: skip
     importlib.import_module(f"backport.cli.{_module}")
 

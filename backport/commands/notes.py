@@ -18,6 +18,7 @@ from backport.notes.formats import Notes
 from backport.notes.sections import arrange
 from backport.notes.span import Span, find_span
 from backport.options import Options
+from backport.picking.survey import open_backports
 from backport.render.document import document
 from backport.workspace.release import Release
 from backport.workspace.session import Workspace
@@ -123,7 +124,7 @@ def _entries(release: Release, span: Span) -> list[Entry]:
 
 def _pending(release: Release, entries: list[Entry]) -> list[Entry]:
     listed, pending = {sha for entry in entries for sha in entry.commits}, []
-    for pull in release.open_backports():
+    for pull in open_backports(release):
         for entry in collect(release.ledger_of(pull.head_sha)):
             if listed.isdisjoint(entry.commits):
                 listed.update(entry.commits)

@@ -69,6 +69,7 @@ class Project:
         self.pulls: dict[int, Request] = {}
         self.labels: list[str] = ["bug"]
         self.milestones: list[str] = []
+        self.releases: list[dict[str, Any]] = []  # as the REST API gives them
         self.writers = {"ada", "grace", "release-manager"}
         self.teams = {"release-team"}
         self.rules: list[dict[str, Any]] = []  # as the REST API gives them, with `branches`, a glob

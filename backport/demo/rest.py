@@ -140,3 +140,23 @@ def _permission(call: Call, login: str) -> Json:
 @route("GET", "rules/branches/(.+)")
 def _rules(call: Call, branch: str) -> list[Json]:
     return [rule for rule in call.project.rules if fnmatchcase(branch, rule.get("branches", "*"))]
+
+
+@route("GET", "releases")
+def _releases(call: Call) -> list[Json]:
+    size = int(call.data.get("per_page", 30))
+    return call.project.releases[::-1][size * (int(call.data.get("page", 1)) - 1) :][:size]
+
+
+@route("POST", "releases")
+def _create_release(call: Call) -> Json:
+    url = web_url(call.project, f"releases/tag/{call.data['tag_name']}")
+    call.project.releases.append({"draft": False, **call.data, "id": call.project.next_id(), "html_url": url})
+    return call.project.releases[-1]
+
+
+@route("PATCH", r"releases/(\d+)")
+def _edit_release(call: Call, number: str) -> Json:
+    [release] = [release for release in call.project.releases if release["id"] == int(number)]
+    release.update(call.data)
+    return release

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from backport.hub.notes import pulls_of
+from backport.hub.merged import merged_pulls
 from backport.model import Person, Pull
 from backport.notes.entry import Entry
 from backport.repo import Repo
@@ -50,7 +50,7 @@ def _read_pulls(space: Workspace, entries: list[Entry]) -> dict[str, Pull]:
     pulls: dict[str, Pull] = {}
     for hub in filter(None, dict.fromkeys([space.source_hub, space.hub])):
         mine = [entry for entry in entries if hub is (space.source_hub if entry.evidence else space.hub)]
-        found = pulls_of(hub, [entry.pr or entry.commit for entry in mine])
+        found = merged_pulls(hub, [entry.pr or entry.commit for entry in mine])
         pulls.update((entry.commit, found[key]) for entry in mine if (key := entry.pr or entry.commit) in found)
     return pulls
 

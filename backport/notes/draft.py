@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from backport import marks
 from backport.errors import UsageError
-from backport.hub import notes as releases
+from backport.hub import releases
 from backport.hub.client import Hub
 
 _LONGEST_BODY = 125_000

@@ -1,13 +1,10 @@
-"""What release notes read from GitHub, and the draft release that they go into."""
+"""GitHub's releases."""
 
-from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple
 
 from backport.hub.client import Hub
-from backport.hub.paging import read_each
-from backport.hub.pulls import SOURCE_FIELDS, parse_pull
-from backport.model import Json, Pull
+from backport.model import Json
 
 
 class Release(NamedTuple):
@@ -16,23 +13,6 @@ class Release(NamedTuple):
     body: str
     draft: bool
     url: str
-
-
-def pulls_of(hub: Hub, keys: Iterable[int | str]) -> dict[int | str, Pull]:
-    """The merged PR of each number or commit. Both kinds share their requests."""
-
-    def question(key: int | str) -> str:
-        if isinstance(key, int):
-            return f"pullRequest(number: {key}) {{ {SOURCE_FIELDS} }}"
-        related = f"associatedPullRequests(first: 3) {{ nodes {{ {SOURCE_FIELDS} }} }}"
-        return f'object(oid: "{key}") {{ ... on Commit {{ {related} }} }}'
-
-    found: dict[int | str, Pull] = {}
-    for key, node in read_each(hub, keys, question, "read the pull requests").items():
-        nodes = [node] if isinstance(key, int) else node["associatedPullRequests"]["nodes"]
-        if merged := [pull for pull in nodes if pull and pull["state"] == "MERGED"]:
-            found[key] = parse_pull(merged[0])
-    return found
 
 
 def _release(node: Json) -> Release:

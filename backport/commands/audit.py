@@ -1,0 +1,131 @@
+"""`backport audit`: what a release still lacks, or should not hold."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from backport.audit.finding import Finding
+from backport.audit.fixes import Fixes
+from backport.audit.forward import forward_ports
+from backport.errors import BackportError, Exit, worst
+from backport.hub.merged import merged_pulls
+from backport.model import Json, Pull
+from backport.options import Options
+from backport.picking.select import Selector
+from backport.picking.survey import survey
+from backport.render.terminal import command
+from backport.workspace.naming import line_of
+from backport.workspace.release import Release
+from backport.workspace.session import Workspace
+from backport.workspace.targets import NoLabel, Target, find_targets
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class ReleaseAudit:
+    target: Target
+    findings: list[Finding] = field(default_factory=list)
+    dismissed: list[Finding] = field(default_factory=list)
+
+    def to_json(self) -> Json:
+        return {
+            "release": self.target.release,
+            "branch": self.target.branch or None,
+            "findings": [finding.to_json() for finding in self.findings],
+            "dismissed": [finding.to_json() for finding in self.dismissed],
+            "error": self.target.error and self.target.error.to_json(),
+        }
+
+
+@dataclass
+class AuditReport:
+    releases: list[ReleaseAudit]
+    dismiss_label: str
+    offline: bool
+
+    @property
+    def exit_code(self) -> Exit:
+        errors = [each.target.error.code for each in self.releases if each.target.error]
+        return worst([*errors, *(Exit.PERSON for each in self.releases if each.findings)])
+
+    def to_json(self) -> Json:
+        return {"releases": [release.to_json() for release in self.releases]}
+
+
+def audit(options: Options) -> AuditReport:
+    with Workspace(options) as space:
+        audits = [ReleaseAudit(target) for target in find_targets(space)]
+        pulls: dict[int | str, Pull] = {}
+        for each in (each for each in audits if each.target.branch):
+            try:
+                _audit(Release(space, each.target), each, pulls)
+            except BackportError as error:
+                if len(audits) == 1:
+                    raise
+                each.target.error = error
+        return AuditReport(audits, space.config.audit.dismiss_label, options.offline)
+
+
+def _audit(release: Release, result: ReleaseAudit, pulls: dict[int | str, Pull]) -> None:
+    """`pulls` gathers the source's PRs, by number or commit, from one release to the next."""
+    _log.info("Auditing %s", release.branch)
+    space, source = release.space, release.source
+    labelled = list(_labelled(release))
+    if space.source_hub:
+        keys = [source.number(sha) or sha for sha in source.commits if source.landing(sha) == sha]
+        pulls.update(merged_pulls(space.source_hub, [key for key in keys if key not in pulls]))
+    known = {pull.number: pull for pull in pulls.values()}
+    found = [*Fixes(release.ledger, known).findings(), *labelled, *forward_ports(release)]
+    if space.hub and space.source_hub:
+        keys = [each.change.pr or each.change.commit for each in found]
+        pulls = {**pulls, **{pull.number: pull for pull in release.labelled}} if labelled else pulls
+        pulls.update(merged_pulls(space.source_hub, [key for key in keys if key not in pulls]))
+    for finding in found:
+        pull = pulls.get(finding.change.pr or finding.change.commit)
+        finding = replace(finding, change=replace(finding.change, pr=pull.number)) if pull else finding
+        finding = replace(finding, command=finding.command or _pick_command(release, finding))
+        (result.dismissed if _is_dismissed(release, finding, pull) else result.findings).append(finding)
+
+
+def _labelled(release: Release) -> Iterator[Finding]:
+    options, selector = release.space.options, Selector(release)
+    if options.offline and not (options.labels or options.milestone):
+        return
+    try:
+        items = survey(release, selector.ordered(selector.labelled()))
+    except NoLabel:
+        if options.labels:
+            raise
+        _log.warning("No label asks for %s, so no labelled pull request was looked for.", release.name)
+        return
+    for item in items:
+        if item.status == "waiting":
+            reason = f"is labelled, but {item.reason}"
+            yield Finding("not-merged", item.change, reason, command=command("gh", "pr", "merge", item.pr))
+        elif item.status == "queued":
+            merge = command("gh", "pr", "merge", item.backport_pr)
+            yield Finding("not-picked", item.change, f"is waiting {item.reason}", command=merge)
+        elif item.status != "present" and item.commits:
+            yield Finding("not-picked", item.change, f"is labelled, but {item.reason or 'not picked yet'}")
+
+
+def _pick_command(release: Release, finding: Finding) -> str:
+    options, change = release.space.options, finding.change
+    whole = finding.kind == "not-picked" or release.source.pulls.get(change.pr or 0) == change.commit
+    words = ["backport", "pick", change.pr if change.pr and whole else change.commit[:12]]
+    by_branch = finding.onto or (options.branch and release.branch)
+    words += ["--branch", by_branch] if by_branch else ["--release", release.name]
+    for flag, value in (("--source", finding.origin or options.source), ("--source-repo", options.source_repo)):
+        words += [flag, value] if value else []
+    return command(*words, *["--offline"] * options.offline)
+
+
+def _is_dismissed(release: Release, finding: Finding, pull: Pull | None) -> bool:
+    """A skip label is a decision too, but only about the release that it names."""
+    config = release.space.config.audit
+    names = (release.name, release.line, line_of(release.line) or release.line, release.branch)
+    labels = [config.dismiss_label, *(f"{config.dismiss_label}:{name}" for name in names)]
+    if pull and (any(map(pull.has_label, labels)) or (not finding.onto and release.skip_labels(pull))):
+        return True
+    return config.dismisses(names, finding.change.pr, finding.change.commit)
