@@ -20,8 +20,8 @@ _ADVERB = r"(?:(?:has|have|had|also|unfortunately|apparently|seems to have|appea
 
 _TROUBLE = re.compile(
     r"\b(?:bug\w*|regress\w+|br[eo]a?k(?:e|s|en|age|ing)?|crash\w*|panic\w*|(?:fail|hang|leak)(?:s|ed|ing|ures?)?"
-    r"|deadlock\w*|rac[ey]|typos?|mistake\w*|wrong\w*|incorrect\w*|flak\w+|segfault\w*|corner case|off-by-one|problems?"
-    r"|no longer works?|(?:does ?n.t|does not|stopped) work\w*)\b",
+    r"|deadlock\w*|rac[ey]|typos?|mistake\w*|wrong\w*|incorrect\w*|flak\w+|segfault\w*"
+    r"|corner case|off-by-one|problems?|no longer works?|(?:does ?n.t|does not|stopped) work\w*)\b",
     re.I,
 )
 _REPAIR = re.compile(

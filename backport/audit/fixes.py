@@ -32,7 +32,9 @@ class Fixes:
         known = ledger.find([*links, *(part for target in targets for part in self._family(target))])
         found: dict[str, Finding] = {}
         for sha in sorted(links.keys() - known.keys(), key=self._source.positions.__getitem__):
-            finding = self._of_revert(sha, reverts.get(sha, [])) or self._of_fix(sha, fixes.get(sha, []), found)
+            finding = self._of_revert(sha, reverts.get(sha, [])) or self._of_fix(
+                sha, fixes.get(sha, []), found
+            )
             if finding and not self._sequels.standing_revert(sha) and not self._needless(sha):
                 found[sha] = finding
         # A PR's body and one of its commits may say the same.
@@ -56,7 +58,9 @@ class Fixes:
     def _fixes(self) -> Iterator[tuple[str, list[tuple[str, str]]]]:
         for sha, text in self._texts():
             if _MAY_REFER.search(text):
-                named = ((self._resolve(ref, sha), quote) for ref, quote in read_blame(text, self._ledger.project))
+                named = (
+                    (self._resolve(ref, sha), quote) for ref, quote in read_blame(text, self._ledger.project)
+                )
                 if blamed := [(target, quote) for target, quote in named if target]:
                     yield sha, blamed
 
@@ -74,7 +78,11 @@ class Fixes:
     def _titled(self, title: str, by: str) -> list[str]:
         """The last commit before `by` that has this title."""
         word = max(title.split(), key=len)
-        alike = (sha for sha, subject in self._before(by) if word in subject.casefold() and title_key(subject) == title)
+        alike = (
+            sha
+            for sha, subject in self._before(by)
+            if word in subject.casefold() and title_key(subject) == title
+        )
         return list(islice(alike, 1))
 
     def _before(self, sha: str) -> Iterator[tuple[str, str]]:

@@ -41,12 +41,16 @@ def forward_ports(release: Release) -> Iterator[Finding]:
             yield Finding(KIND, ledger.own.change(sha), reason, None, space.source_name, release.branch)
     older, newer = _neighbours(release)
     for branch, tip in older.items():
-        other = Ledger(release.source, tip, since=release.source.cut, slug=ledger.slug, upstream=ledger.upstream)
+        other = Ledger(
+            release.source, tip, since=release.source.cut, slug=ledger.slug, upstream=ledger.upstream
+        )
         for change, own in _left_behind(other, ledger, is_chore):
             reason = f"is in {branch}, and missing from {release.branch}"
             yield Finding(KIND, change, reason, origin=branch if own else None)
     for branch, tip in newer.items():
-        other = Ledger(Source(space.repo, space.source_tip, tip), tip, slug=ledger.slug, upstream=ledger.upstream)
+        other = Ledger(
+            Source(space.repo, space.source_tip, tip), tip, slug=ledger.slug, upstream=ledger.upstream
+        )
         for change, own in _left_behind(ledger, other, is_chore):
             reason = f"is in {release.branch}, and missing from {branch}"
             yield Finding(KIND, change, reason, None, branch, release.branch if own else None)
@@ -62,7 +66,9 @@ def _neighbours(release: Release) -> tuple[dict[str, str], dict[str, str]]:
     before = [name for name, key in keys.items() if key and key < own]
     older = before[-1:] + [name for name in before if keys[name][:2] != own[:2]][-1:]
     alive = repo.commit(release.tip).time - _DORMANT
-    after = [name for name, key in keys.items() if key[:2] > own[:2] and repo.commit(tips[name]).time >= alive]
+    after = [
+        name for name, key in keys.items() if key[:2] > own[:2] and repo.commit(tips[name]).time >= alive
+    ]
     newer = [name for name in after if keys[name][:2] == keys[after[0]][:2]][-1:]
     return {name: tips[name] for name in older}, {name: tips[name] for name in newer}
 
@@ -74,10 +80,16 @@ def _left_behind(older: Ledger, newer: Ledger, is_chore: IsChore) -> Iterator[tu
     branched = older.repo.commit(cut).time
     holders = [sha for sha, c in older.commits.items() if c.time >= branched and sha not in newer.commits]
     older.content.load(holders)
-    holders = [sha for sha in holders if len(older.commits[sha].parents) == 1 and _is_work(older, sha, is_chore, picks=True)]
+    holders = [
+        sha
+        for sha in holders
+        if len(older.commits[sha].parents) == 1 and _is_work(older, sha, is_chore, picks=True)
+    ]
     holders = [sha for sha in holders if older.content.lacks(sha, newer.tip)]
     inventory = take_inventory(older.search, holders, newer.source.commits) if holders else {}
-    taken = [sha for holder, found in inventory.items() for sha in found if not older.reverted_by(sha, holder)]
+    taken = [
+        sha for holder, found in inventory.items() for sha in found if not older.reverted_by(sha, holder)
+    ]
     known = newer.find(taken)
     for sha in dict.fromkeys(taken):
         if sha not in known and _is_work(older, sha, is_chore) and newer.content.lacks(sha, newer.tip):
@@ -110,7 +122,9 @@ def _own_fixes(ledger: Ledger, shas: list[str], target: str, is_chore: IsChore) 
         sha
         for sha in own
         if not is_explained(search, sha, inventory[sha])
-        and not (len(ledger.own.brought_by(ledger.own.landing(sha))) == 2 and inventory[ledger.own.landing(sha)])
+        and not (
+            len(ledger.own.brought_by(ledger.own.landing(sha))) == 2 and inventory[ledger.own.landing(sha)]
+        )
         and _is_wanted(ledger, sha, target)
     ]
 
@@ -129,7 +143,9 @@ def _is_work(ledger: Ledger, sha: str, is_chore: IsChore, *, picks: bool = False
     for path, file in ledger.content.files(sha).items():
         if not is_chore(path):
             lines = ledger.content.delta(file)
-            added, removed = ({_NUMBER.sub(b"", line) for line in lines if lines[line] * sign > 0} for sign in (1, -1))
+            added, removed = (
+                {_NUMBER.sub(b"", line) for line in lines if lines[line] * sign > 0} for sign in (1, -1)
+            )
             if added != removed or not lines or not all(b"version" in line.lower() for line in added):
                 return True
     return False

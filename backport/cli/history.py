@@ -15,11 +15,13 @@ if TYPE_CHECKING:
 def notes(
     options: "Options",
     start: Annotated[
-        str | None, Option("--from", metavar="REV", help="Default: the previous release tag, or the branch point.")
+        str | None,
+        Option("--from", metavar="REV", help="Default: the previous release tag, or the branch point."),
     ] = None,
     end: Annotated[str | None, Option("--to", metavar="REV", help="Default: the branch's tip.")] = None,
     tag: Annotated[
-        str | None, Option("--tag", metavar="TAG", help="The version's tag. Default: the tip's, or the next patch.")
+        str | None,
+        Option("--tag", metavar="TAG", help="The version's tag. Default: the tip's, or the next patch."),
     ] = None,
     pending: Annotated[bool, Option("--pending", help="Add what open backport PRs hold.")] = False,
     format: Annotated[
@@ -27,9 +29,13 @@ def notes(
     ] = None,
     columns: Annotated[
         list[str] | None,
-        Option("--columns", metavar="A,B", help="Add author, labels, date, release-commit, backport-pr, section."),
+        Option(
+            "--columns", metavar="A,B", help="Add author, labels, date, release-commit, backport-pr, section."
+        ),
     ] = None,
-    template: Annotated[Path | None, Option("--template", metavar="FILE", help="Your own Jinja template.")] = None,
+    template: Annotated[
+        Path | None, Option("--template", metavar="FILE", help="Your own Jinja template.")
+    ] = None,
     changelog: Annotated[
         Path | None, Option("--changelog", metavar="FILE", help="Insert or replace this version's section.")
     ] = None,

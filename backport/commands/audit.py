@@ -116,7 +116,10 @@ def _pick_command(release: Release, finding: Finding) -> str:
     words = ["backport", "pick", change.pr if change.pr and whole else change.commit[:12]]
     by_branch = finding.onto or (options.branch and release.branch)
     words += ["--branch", by_branch] if by_branch else ["--release", release.name]
-    for flag, value in (("--source", finding.origin or options.source), ("--source-repo", options.source_repo)):
+    for flag, value in (
+        ("--source", finding.origin or options.source),
+        ("--source-repo", options.source_repo),
+    ):
         words += [flag, value] if value else []
     return command(*words, *["--offline"] * options.offline)
 

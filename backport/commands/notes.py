@@ -163,4 +163,6 @@ def _deliver(space: Workspace, report: NotesReport, request: NotesRequest, colum
     if draft:
         if not options.dry_run:
             draft.save()
-        report.writes.append(Written("draft-release", draft.release.url if draft.release else draft.tag, draft.action))
+        report.writes.append(
+            Written("draft-release", draft.release.url if draft.release else draft.tag, draft.action)
+        )

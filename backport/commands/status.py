@@ -32,14 +32,19 @@ class StatusReport:
     def to_json(self) -> Json:
         def cell(item: Item) -> Json:
             keys = ("pr", "commit", "title", "reason", "evidence", "backport_pr")
-            return {**{key: value for key, value in item.to_json().items() if key in keys}, "status": standing(item)}
+            return {
+                **{key: value for key, value in item.to_json().items() if key in keys},
+                "status": standing(item),
+            }
 
         return {
             "releases": [
                 {
                     "release": target.release,
                     "branch": target.branch or None,
-                    "items": [cell(row[target.release]) for row in self.grid.values() if target.release in row],
+                    "items": [
+                        cell(row[target.release]) for row in self.grid.values() if target.release in row
+                    ],
                     "error": target.error and target.error.to_json(),
                 }
                 for target in self.targets
@@ -49,7 +54,9 @@ class StatusReport:
 
 def status(options: Options) -> StatusReport:
     if options.offline:
-        raise UsageError("`status` reads labels, and --offline cannot.", "Use `backport where REF --offline`.")
+        raise UsageError(
+            "`status` reads labels, and --offline cannot.", "Use `backport where REF --offline`."
+        )
     named = options.releases or options.branch or options.labels or options.milestone
     with Workspace(options if named else replace(options, all_releases=True)) as space:
         report = StatusReport(find_targets(space))

@@ -175,7 +175,9 @@ class Content:
 
     def lacks(self, change: str, commit: str) -> bool:
         """Whether the tree of `commit` lacks any line that a change adds, or has one that it removes."""
-        return any(self._still_to_do(file, commit) or not self.delta(file) for file in self.files(change).values())
+        return any(
+            self._still_to_do(file, commit) or not self.delta(file) for file in self.files(change).values()
+        )
 
     def _still_to_do(self, file: FileChange, commit: str) -> int:
         has, wanted = self._lines_at(commit, file.path), self._lines(file.new_mode, file.new)

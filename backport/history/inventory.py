@@ -30,8 +30,12 @@ def take_inventory(search: Search, holders: Collection[str], among: Iterable[str
         latest = max(own[holder].time for holder in unknown) + HEAD_START
         changes = [sha for sha in changes if written(commits[sha]) <= latest]
         paths = {path for holder in unknown for path in content.files(holder)}
-        if len(paths) * _FEW_PATHS < len(changes):  # git finds these faster than it lists every commit's files
-            near = {name for sha in search.source.touching(paths) for name in (sha, search.source.landing(sha))}
+        if len(paths) * _FEW_PATHS < len(
+            changes
+        ):  # git finds these faster than it lists every commit's files
+            near = {
+                name for sha in search.source.touching(paths) for name in (sha, search.source.landing(sha))
+            }
             changes = [sha for sha in changes if sha in near]
         content.load(changes)
         pairs = [(sha, holder) for sha in changes for holder in search.candidates(sha) if holder in unknown]

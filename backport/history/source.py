@@ -100,7 +100,9 @@ class Source:
 
     def touching(self, paths: Iterable[str]) -> list[str]:
         """The commits, merges aside, that change any of these paths."""
-        asked = "\n".join([self.tip, f"^{self.release}", "--", *(path for path in paths if "\n" not in path), ""])
+        asked = "\n".join(
+            [self.tip, f"^{self.release}", "--", *(path for path in paths if "\n" not in path), ""]
+        )
         options = ("--full-history", "--no-merges", "--stdin")
         return self.repo.text("rev-list", *options, stdin=asked, env={"GIT_LITERAL_PATHSPECS": "1"}).split()
 
@@ -135,7 +137,9 @@ class Source:
 
     @cached_property
     def _older_pulls(self) -> dict[int, str]:
-        return {number: sha for sha, subject in self.older_subjects.items() if (number := pull_number(subject))}
+        return {
+            number: sha for sha, subject in self.older_subjects.items() if (number := pull_number(subject))
+        }
 
     def find_pull(self, number: int) -> str | None:
         """A PR's squash or merge commit, also from before the release branched."""

@@ -40,7 +40,9 @@ def parse_tag(name: str, commit: str = "") -> Tag | None:
         return None
     number = tuple(map(int, found["number"].split(".")))
     stage = _STAGES[(found["stage"] or "").lower()]
-    return Tag(number + (0,) * (4 - len(number)), stage, int(found["count"] or 0), name, found["prefix"], commit)
+    return Tag(
+        number + (0,) * (4 - len(number)), stage, int(found["count"] or 0), name, found["prefix"], commit
+    )
 
 
 def tags_on(tags: Mapping[str, str], commits: Collection[str]) -> list[Tag]:

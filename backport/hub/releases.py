@@ -24,7 +24,9 @@ def find_release(hub: Hub, tag: str) -> Release | None:
     same = []
     for page in count(1):
         nodes = hub.get("releases", "list the releases", {"per_page": 100, "page": page})
-        same += [_release(node) for node in nodes if node["tag_name"].removeprefix("v") == tag.removeprefix("v")]
+        same += [
+            _release(node) for node in nodes if node["tag_name"].removeprefix("v") == tag.removeprefix("v")
+        ]
         if len(nodes) < 100:
             break
     return min(same, key=lambda release: release.draft, default=None)

@@ -13,7 +13,9 @@ from backport.history.tags import Tag, parse_tag
 _ATX = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _RULE = re.compile(r"([=~^*+#\"'`-])\1{2,}\s*")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
-_VERSION = re.compile(r"(?<![\w.])v?\d+(?:\.\d+)+(?:[-.]?(?:dev|alpha|a|beta|b|pre|rc|post)\.?\d*)?(?!\.?\w)", re.I)
+_VERSION = re.compile(
+    r"(?<![\w.])v?\d+(?:\.\d+)+(?:[-.]?(?:dev|alpha|a|beta|b|pre|rc|post)\.?\d*)?(?!\.?\w)", re.I
+)
 _TRAILING = re.compile(r"\s*$|\[[^\]]+\]: |\.\. _.+:|<a (?:name|id)=")  # link targets are not the section's
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
@@ -47,7 +49,9 @@ def updated(path: Path, version: str, body: Callable[[Style], str]) -> bytes:
     try:
         data = path.read_bytes() if path.exists() or not path.parent.is_dir() else b""
     except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check the name after --changelog.") from None
+        raise UsageError(
+            f"Cannot read {path}: {error.strerror}.", "Check the name after --changelog."
+        ) from None
     bom = next((bom for bom in _BOMS if data.startswith(bom)), b"")
     encoding = _BOMS.get(bom, "utf-8")
     errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
@@ -77,7 +81,14 @@ def _with_section(text: str, version: str, body: Callable[[Style], str], rst: bo
     headings, wanted = _headings([line.rstrip("\r\n") for line in lines], rst), parse_tag(version)
     versions = [heading for heading in headings if heading.version or heading.title == version]
     top = min((heading.level for heading in versions), default=2)
-    same = next((h for h in versions if h.title == version or (h.version and wanted and h.version.rank == wanted.rank)), None)
+    same = next(
+        (
+            h
+            for h in versions
+            if h.title == version or (h.version and wanted and h.version.rank == wanted.rank)
+        ),
+        None,
+    )
     model = same or next(iter(versions), None) or Heading(0, 0, top, "-" * rst, "")
     inner = next((h.rule for h in headings if h.level == model.level + 1 and len(h.rule) == 1), "")
     unused = next((rule for rule in "-~^+*" if all(rule != h.rule for h in [*headings, model])), "'")
@@ -85,10 +96,16 @@ def _with_section(text: str, version: str, body: Callable[[Style], str], rst: bo
     if same:
         start, end, section = same.end, _section_end(lines, headings, same), f"\n{content}\n"
     else:
-        older = next((h for h in versions if not (h.version and wanted) or h.version.rank < wanted.rank), None)
-        above = older.start if older else _section_end(lines, headings, versions[-1]) if versions else len(lines)
+        older = next(
+            (h for h in versions if not (h.version and wanted) or h.version.rank < wanted.rank), None
+        )
+        above = (
+            older.start if older else _section_end(lines, headings, versions[-1]) if versions else len(lines)
+        )
         start = end = _before_targets(lines, above) if older else above
-        section = "\n" * bool(start and lines[start - 1].strip()) + f"{_heading(version, model)}\n\n{content}\n"
+        section = (
+            "\n" * bool(start and lines[start - 1].strip()) + f"{_heading(version, model)}\n\n{content}\n"
+        )
     before, after = "".join(lines[:start]), "".join(lines[end:])
     section = "\n" * (not before.endswith(("\n", "\r")) and bool(before)) + section
     section += "\n" * bool(after and lines[end].strip())
@@ -125,7 +142,9 @@ def _headings(lines: list[str], rst: bool) -> list[Heading]:
     for n, line in enumerate(lines):
         marker = None if rst else _FENCE.match(line)
         if marker or fence:
-            fence = marker[1] if marker and not fence else "" if marker and marker[1].startswith(fence) else fence
+            fence = (
+                marker[1] if marker and not fence else "" if marker and marker[1].startswith(fence) else fence
+            )
         elif atx := None if rst else _ATX.match(line):
             found.append(Heading(n, n + 1, len(atx[1]), "", atx[2].strip()))
         elif n and (rule := _RULE.fullmatch(line)) and (rst or rule[1] in rules) and _is_title(lines[n - 1]):

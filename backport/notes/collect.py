@@ -60,7 +60,9 @@ class _Collector:
         """What the merge of a backport PR names, and none of the PR's commits shows."""
         inner = (change for sha in self.own.brought_by(merge)[:-1] for change in inventory.get(sha, ()))
         shown = {part for change in inner for part in self._spread(change)}
-        return {c: evidence for c, evidence in inventory[merge].items() if not shown.issuperset(self._spread(c))}
+        return {
+            c: evidence for c, evidence in inventory[merge].items() if not shown.issuperset(self._spread(c))
+        }
 
     def _adapts(self, sha: str, inventory: dict[str, dict[str, Evidence]]) -> bool:
         """Whether the commit is the reworded copy of what its PR's merge names."""
@@ -71,7 +73,9 @@ class _Collector:
     def _standing(self) -> dict[str, Evidence]:
         """A change and its revert cancel out, and one that was taken twice counts once."""
         arrivals = list(self._arrivals())
-        undone = {(sha, e.commit): by for sha, e in arrivals if (by := self.ledger.reverted_by(sha, e.commit))}
+        undone = {
+            (sha, e.commit): by for sha, e in arrivals if (by := self.ledger.reverted_by(sha, e.commit))
+        }
         reverts: dict[str, list[str]] = {}
         for (sha, _), by in undone.items():
             reverts.setdefault(by, []).append(sha)
@@ -135,7 +139,9 @@ class _Collector:
         joined = []
         for merge, group in groups.items():
             commit, last, shas = self.repo.commit(merge), group[-1], [entry.commit for entry in group]
-            titled = len(commit.parents) > 1 and pull_number(commit.subject) and title_of(commit) != commit.subject
+            titled = (
+                len(commit.parents) > 1 and pull_number(commit.subject) and title_of(commit) != commit.subject
+            )
             if titled and set(shas).issuperset(self._parts(self._side(last), merge)):
                 commits = [sha for sha in shas if sha != merge] + [merge]
                 whole = replace(last, commit=merge, title=title_of(commit), commits=commits)

@@ -12,7 +12,9 @@ from backport.repo import Repo
 from backport.workspace.session import Workspace
 
 _CO_AUTHOR = re.compile(r"^Co-authored-by: *([^<>\n]{0,200}?) *<([^<>\s]{0,200})>", re.I | re.M)
-_NOTE = re.compile(r"^ {0,3}```+ ?release-notes?[ \t\r]*\n([^`]{0,5000}(?:``?[^`]{1,5000}){0,100}?)```", re.I | re.M)
+_NOTE = re.compile(
+    r"^ {0,3}```+ ?release-notes?[ \t\r]*\n([^`]{0,5000}(?:``?[^`]{1,5000}){0,100}?)```", re.I | re.M
+)
 _HIDDEN = re.compile(r"<!--[^>]{0,5000}-->")
 _BOT = re.compile(r"\[bot\]|[ _-](?:ro)?bot$|^(?:copilot|dependabot|github[ -]actions?|renovate)$", re.I)
 _BREAKING = re.compile(r"^BREAKING[ -]CHANGES?:", re.M)
@@ -51,12 +53,16 @@ def _read_pulls(space: Workspace, entries: list[Entry]) -> dict[str, Pull]:
     for hub in filter(None, dict.fromkeys([space.source_hub, space.hub])):
         mine = [entry for entry in entries if hub is (space.source_hub if entry.evidence else space.hub)]
         found = merged_pulls(hub, [entry.pr or entry.commit for entry in mine])
-        pulls.update((entry.commit, found[key]) for entry in mine if (key := entry.pr or entry.commit) in found)
+        pulls.update(
+            (entry.commit, found[key]) for entry in mine if (key := entry.pr or entry.commit) in found
+        )
     return pulls
 
 
 def _is_whole(entry: Entry, pull: Pull) -> bool:
-    return entry.commit == pull.merge_commit and (not pull.owns_parent or len(entry.commits) >= pull.commit_count)
+    return entry.commit == pull.merge_commit and (
+        not pull.owns_parent or len(entry.commits) >= pull.commit_count
+    )
 
 
 def _join_pulls(entries: list[Entry], pulls: dict[str, Pull]) -> list[Entry]:
@@ -101,7 +107,10 @@ def _mailmap(repo: Repo, tip: str, people: Iterable[Person]) -> Mapping[Person, 
     lines = "".join(f"{person}\n".replace("\0", "") for person in asked)
     shown = repo.text("-c", f"mailmap.blob={tip}:.mailmap", "check-mailmap", "--stdin", stdin=lines)
     answers = (line.rpartition("<") for line in shown.split("\n"))
-    return {person: Person(name.strip(), email[:-1]) for person, (name, _, email) in zip(asked, answers, strict=False)}
+    return {
+        person: Person(name.strip(), email[:-1])
+        for person, (name, _, email) in zip(asked, answers, strict=False)
+    }
 
 
 def contributors(entries: Sequence[Entry]) -> list[str]:

@@ -28,7 +28,9 @@ class Draft:
         self.body = _with_notes(self.release.body if self.release else "", self.notes)
         if len(self.body) > _LONGEST_BODY:
             hint = "Narrow the range with --from, or use --changelog."
-            raise UsageError(f"The notes are longer than the {_LONGEST_BODY:,} characters of a release.", hint)
+            raise UsageError(
+                f"The notes are longer than the {_LONGEST_BODY:,} characters of a release.", hint
+            )
         self.action = "create" if not self.release else "keep" if self.body == self.release.body else "update"
 
     def save(self) -> None:

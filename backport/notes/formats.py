@@ -48,7 +48,9 @@ def choose_columns(given: Sequence[str]) -> list[str]:
     names = [re.sub("[_ ]", "-", name.strip().lower()) for value in given for name in value.split(",")]
     for name in filter(None, names):
         if name not in COLUMNS:
-            raise UsageError(f"--columns {name}: there is no such column.", f"Choose from {', '.join(COLUMNS)}.")
+            raise UsageError(
+                f"--columns {name}: there is no such column.", f"Choose from {', '.join(COLUMNS)}."
+            )
     return list(dict.fromkeys(filter(None, ["commit", "pr", "title", *names])))
 
 
@@ -130,7 +132,9 @@ def from_template(notes: Notes, path: Path) -> str:
     values = {
         "version": escape(notes.version),
         "entries": list(map(shown, notes.entries)),
-        "sections": [{"title": escape(title), "entries": list(map(shown, own))} for title, own in notes.grouped()],
+        "sections": [
+            {"title": escape(title), "entries": list(map(shown, own))} for title, own in notes.grouped()
+        ],
         "contributors": list(map(escape, notes.contributors)),
     }
     environment = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)

@@ -66,7 +66,9 @@ def _place(entry: Entry, categories: list[Category]) -> None:
     prefix = _PREFIX.match(entry.title)
     open_to = [category for category in categories if not category.excluded.takes(entry)]
     chosen = next((c.title for c in open_to if "*" in c.wanted.labels or c.wanted.takes(entry)), None)
-    entry.breaking |= bool(prefix and prefix[2]) or any(map(_BREAKING_LABEL.search, [*entry.labels, chosen or ""]))
+    entry.breaking |= bool(prefix and prefix[2]) or any(
+        map(_BREAKING_LABEL.search, [*entry.labels, chosen or ""])
+    )
     words = [_LABEL_KIND.sub("", label) for label in entry.labels] + ([prefix[1]] if prefix else [])
     usual = next(filter(None, (_BY_WORD.get(word.lower()) for word in words)), OTHER)
     breaking = next((c.title for c in categories if _BREAKING_LABEL.search(c.title)), BREAKING)

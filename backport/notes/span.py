@@ -36,7 +36,11 @@ def find_span(space: Workspace, target: Target, start: str | None, end: str | No
         end_sha = existing.commit  # that patch release is out, and its branch has moved on
     at_end = [each for each in tags if each.commit == end_sha]
     this = existing or named or (at_end[-1] if at_end and end_sha != cut else None)
-    earlier = [each for each in tags if (not this or each.rank < this.rank) and (each.final or (this and not this.final))]
+    earlier = [
+        each
+        for each in tags
+        if (not this or each.rank < this.rank) and (each.final or (this and not this.final))
+    ]
     previous = earlier[-1] if earlier else None
     name = tag or _name(space, target, this, previous)
     if start:

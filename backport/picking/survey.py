@@ -33,7 +33,11 @@ def open_backports(release: Release) -> list[Pull]:
         pull
         for pull in reversed(release.pulls("OPEN"))
         if lanes.is_ours(pull)
-        or (hub and not pull.draft and ((pull.trusted and not pull.head_repo) or pulls.can_write(hub, pull.author)))
+        or (
+            hub
+            and not pull.draft
+            and ((pull.trusted and not pull.head_repo) or pulls.can_write(hub, pull.author))
+        )
     ]
     release.space.remote.fetch(commits=[pull.head_sha for pull in found])
     return found

@@ -12,7 +12,9 @@ def show(report: AuditReport) -> str:
         blocks.append("Offline, labels and the bodies of pull requests were not read.")
     if any(release.findings for release in report.releases):
         label = text(report.dismiss_label)
-        blocks.append(f"To dismiss a finding, label its PR {label}, or add it to `dismiss` in [backport.audit].")
+        blocks.append(
+            f"To dismiss a finding, label its PR {label}, or add it to `dismiss` in [backport.audit]."
+        )
     return "\n\n".join(blocks) or "No label asks for a release."
 
 

@@ -14,11 +14,19 @@ def show(report: StatusReport) -> str:
         [f"#{number}", text(next(iter(row.values())).title, 56), *(_cell(row.get(name)) for name in releases)]
         for number, row in report.grid.items()
     ]
-    grid = table(["PR", "Title", *map(text, releases)], rows) if rows else "No pull request is labelled for a release."
-    return "\n\n".join([grid, *(failure(target) for target in report.targets if target.release not in releases)])
+    grid = (
+        table(["PR", "Title", *map(text, releases)], rows)
+        if rows
+        else "No pull request is labelled for a release."
+    )
+    return "\n\n".join(
+        [grid, *(failure(target) for target in report.targets if target.release not in releases)]
+    )
 
 
 def _cell(item: Item | None) -> str:
     if not item:
         return ""
-    return style(standing(item), _COLOURS[standing(item)]) + (f" #{item.backport_pr}" if item.backport_pr else "")
+    return style(standing(item), _COLOURS[standing(item)]) + (
+        f" #{item.backport_pr}" if item.backport_pr else ""
+    )
