@@ -5,8 +5,8 @@ from functools import cache
 
 _WORD = re.compile(rb"(?<![\w\x80-\xff])[A-Za-z_\x80-\xff][\w\x80-\xff]+")
 _NOT_CODE = re.compile(
-    r"""(?ix) \.(?: md|mdx|markdown|rst|txt|text|adoc|tex|pod|po|pot|html?|xml|svg|csv|tsv|json|jsonl|ipynb|ya?ml|toml
-    |ini|cfg|conf|lock|sum|mod|patch|diff|log|map|test|golden|snap|\d )$
+    r"""(?ix) \.(?: md|mdx|markdown|rst|txt|text|adoc|tex|pod|po|pot|html?|xml|svg|csv|tsv
+    |json|jsonl|ipynb|ya?ml|toml|ini|cfg|conf|lock|sum|mod|patch|diff|log|map|test|golden|snap|\d )$
     | (?:^|/)(?: (?-i:[A-Z_-]+) | \.[^/.]+ )$"""
 )
 _BUILD_FILES = ("CMakeLists.txt", "BUILD", "WORKSPACE")
@@ -37,7 +37,8 @@ _FAMILIES = {suffix: parts for suffixes, parts in _SKIPPED.items() for suffix in
 _ANY = (_HASHES, _SLASHES, _TRIPLES, _STRINGS)
 
 _DEFINED = re.compile(
-    rb"""\b(?:def|class|func|fn|function|type|struct|enum|interface|trait|var|let|const|val|define|as|for)[ \t]+(\w+)
+    rb"""\b(?:def|class|func|fn|function|type|struct|enum|interface|trait|var|let|const|val|define|as|for)
+      [ \t]+(\w+)
     | \bfunc[ ]\([^()\n]*\)[ ](\w+)
     | ^[ \t]*(\w+)[ \t]*:?=(?!=)(?![^\n]*,[ \t\r]*$)""",
     re.X | re.M,

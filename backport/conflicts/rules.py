@@ -8,6 +8,7 @@ from typing import NamedTuple
 from backport.conflicts.edits import Edit, diff, split_lines
 from backport.conflicts.regions import Lines, Region
 
+_ALIKE = 0.8  # the share of tokens that two versions of the same lines have in common
 _TOKEN = re.compile(rb"\d+(?:\.\d+)+[\w.+-]*|[\w\x80-\xff]+|[ \t]+|.", re.S)
 _CHANGELOG = re.compile(
     r"(?i)(?:^|/)(?:change(?:log|s)|news|history|release.?notes|authors|contributors)[^/]*$"
@@ -62,13 +63,13 @@ def distinct_lines(_: str, region: Region) -> Settled | None:
     merged = weave(region, ours, theirs)
     if merged is None:
         return None
-    if all(edit.end - edit.start == edit.new_end - edit.new_start for edit in ours + theirs):
-        return Settled(merged, "lines replaced in place", True)
-    return Settled(merged, "adjacent lines", False)
+    # New lines beside lines that differ often need adapting, or belong on the other side of them.
+    in_place = all(edit.new_end - edit.new_start in (0, edit.end - edit.start) for edit in theirs)
+    return Settled(merged, "lines changed in place" if in_place else "adjacent lines", in_place)
 
 
 def distinct_words(_: str, region: Region) -> Settled | None:
-    words = Region(*(_TOKEN.findall(b"".join(side)) for side in region))
+    words = Region(*map(_tokens, region))
     merged = weave(words, diff(words.base, words.ours), diff(words.base, words.theirs))
     return None if merged is None else Settled(split_lines(b"".join(merged)), "distinct words", False)
 
@@ -77,27 +78,23 @@ def overlapping_lines(_: str, region: Region) -> Settled | None:
     """The plain shapes in which both sides claim one place."""
     base, ours, theirs = region
     if not base:
-        if (
-            len(diff(ours, theirs))
-            and all(edit.start == edit.end for edit in diff(ours, theirs))
-            and b"".join(ours).strip()
-        ):
-            return Settled(theirs, "the pick adds more", False)
-        if all(edit.start == edit.end for edit in diff(theirs, ours)) and b"".join(theirs).strip():
-            return Settled(ours, "the release has it", False)
+        for longer, shorter in ((ours, theirs), (theirs, ours)):
+            if b"".join(shorter).strip() and all(edit.start == edit.end for edit in diff(shorter, longer)):
+                return Settled(longer, "one addition holds the other", False)
         return Settled(ours + theirs, "both additions", False)
     if not ours:
-        edits = diff(base, theirs)
-        added = [line for e in edits if e.start == e.end for line in theirs[e.new_start : e.new_end]]
-        return Settled(added, "lines that the release lacks", False)
-    if all(edit.new_start == edit.new_end for edit in diff(base, theirs)) and not theirs:
+        insertions = [edit for edit in diff(base, theirs) if edit.start == edit.end]
+        added = [line for edit in insertions for line in theirs[edit.new_start : edit.new_end]]
+        return Settled(added, "less the lines that the release lacks", False)
+    if not theirs:
         return Settled([], "deleted by the pick", False)
-    if (
-        SequenceMatcher(None, _TOKEN.findall(b"".join(base)), _TOKEN.findall(b"".join(ours))).quick_ratio()
-        > 0.8
-    ):
-        return Settled(theirs, "rewritten by the pick", False)
+    if SequenceMatcher(None, _tokens(base), _tokens(ours)).quick_ratio() > _ALIKE:
+        return Settled(theirs, "the pick's lines, over a small difference", False)
     return None
+
+
+def _tokens(lines: Lines) -> list[bytes]:
+    return _TOKEN.findall(b"".join(lines))
 
 
 def weave(region: Region, ours: Sequence[Edit], theirs: Sequence[Edit]) -> Lines | None:

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from backport.conflicts import pins, regions, rules
 from backport.conflicts.edits import is_text
-from backport.conflicts.names import used_names, words
+from backport.conflicts.names import words
 from backport.repo import Repo
 
 MAX_BYTES = 2 << 20
+MAX_SURE_REGIONS = 2
 _MARKER = re.compile(rb"^(?:<{7,}|>{7,})(?: |\r?$)", re.M)
 _PARSERS: dict[str, Callable[[bytes], object]] = {
     "py": ast.parse,
@@ -68,8 +69,9 @@ def resolve(repo: Repo, path: str, base: bytes, ours: bytes, theirs: bytes) -> R
         data = data.removesuffix(b"\n")
     if "line ends" in used and ends[2 if ends[0] == ends[1] else 1] == b"\r\n":
         data = data.replace(b"\n", b"\r\n")
-    strangers = used_names(path, data) & (words(base) - words(ours))
-    return Resolved(data, list(dict.fromkeys(used)) or ["lines aligned otherwise"], sure and not strangers)
+    strangers = words(data) & (words(base) - words(ours))  # these lean on what only the source has
+    sure &= not strangers and len(parts) // 2 <= MAX_SURE_REGIONS
+    return Resolved(data, list(dict.fromkeys(used)) or ["lines aligned otherwise"], sure)
 
 
 def _settle(path: str, region: regions.Region) -> rules.Settled | None:
