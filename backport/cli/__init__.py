@@ -12,6 +12,7 @@ from backport.errors import BackportError, Exit, UsageError
 for _module in (
     "picking",
     "history",
+    "ci",
 ):  # fmt: skip
     importlib.import_module(f"backport.cli.{_module}")
 

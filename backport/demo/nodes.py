@@ -1,6 +1,7 @@
 """A project as the objects of GitHub's GraphQL API."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -31,7 +32,15 @@ def root(projects: Mapping[str, Project], viewer: str) -> Json:
         find(input["pullRequestId"]).draft = True
         return {"clientMutationId": None}
 
-    return {"repository": repository, "viewer": {"login": viewer}, "convertPullRequestToDraft": to_draft}
+    def auto_merge(input: Json) -> Json:
+        slug = input["pullRequestId"].removeprefix("PR_").partition("#")[0]
+        if refusal := projects[slug.lower()].checks.auto_merge_refusal:
+            raise PermissionError(refusal)
+        find(input["pullRequestId"]).auto_merge = input["mergeMethod"]
+        return {"clientMutationId": None}
+
+    mutations = {"convertPullRequestToDraft": to_draft, "enablePullRequestAutoMerge": auto_merge}
+    return {"repository": repository, "viewer": {"login": viewer}, **mutations}
 
 
 class Nodes:
@@ -57,6 +66,7 @@ class Nodes:
             "url": web_url(project),
             "viewerPermission": None if self.viewer.endswith("[bot]") else rights,
             "defaultBranchRef": {"name": "main"},
+            **dict.fromkeys(("squashMergeAllowed", "mergeCommitAllowed", "rebaseMergeAllowed"), True),
             "labels": labels,
             "milestones": partial(connection, [self.milestone(title) for title in project.milestones]),
             "milestone": lambda number: self.milestone(project.milestones[number - 1]),
@@ -100,6 +110,11 @@ class Nodes:
                 [{"commit": partial(self.commit, c.sha)} for c in project.commits(pull)], **page
             )
 
+        def files(**page: Any) -> Json:
+            base, head = project.ends(pull)
+            changes = project.repo.changes_between(project.repo.merge_base(base, head) or base, head)
+            return connection([{"path": change.path} for change in changes], **page)
+
         return {
             "__typename": "PullRequest",
             "id": f"PR_{project.slug}#{pull.number}",
@@ -122,6 +137,13 @@ class Nodes:
             "autoMergeRequest": pull.auto_merge
             and {"enabledAt": pull.created, "mergeMethod": pull.auto_merge},
             "isInMergeQueue": pull.in_queue,
+            "mergeable": "UNKNOWN",
+            "baseRef": lambda: {
+                "refUpdateRule": {"requiredStatusCheckContexts": project.checks.required},
+                "target": self.commit(project.at(pull.base).sha),
+            },
+            "timelineItems": partial(connection, []),
+            "files": files,
             "commits": commits,
             "comments": partial(connection, [partial(self.comment, note) for note in pull.comments]),
         }
@@ -147,4 +169,6 @@ class Nodes:
             "oid": sha,
             "parents": partial(connection, [partial(self.commit, parent) for parent in commit.parents]),
             "associatedPullRequests": related,
+            "committedDate": datetime.fromtimestamp(commit.time, UTC).isoformat(),
+            **self.project.checks.of_commit(sha),
         }

@@ -2,12 +2,13 @@
 
 import textwrap
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from backport.demo.checks import Checks
 from backport.model import Commit, Entry, Person
 from backport.repo import Merger, Repo
 from backport.repo.process import Runner, decode, encode
@@ -74,13 +75,18 @@ class Project:
         self.teams = {"release-team"}
         self.rules: list[dict[str, Any]] = []  # as the REST API gives them, with `branches`, a glob
         self._clock, self._ids = int(time.time()) - 3600, 1000
+        self._last_event = 0
+        self.checks = Checks(self.now, self.next_id)
+        self.listeners: list[Callable[[Request, Note], None]] = []  # bots, which hear each comment
         self._merger = Merger(self.repo, self.repo.empty_tree)
 
     def close_files(self) -> None:
         self.repo.cleanup.close()
 
     def now(self) -> str:
-        return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        """Later than every earlier event, though GitHub counts in seconds."""
+        self._last_event = max(self._last_event + 1, int(time.time()))
+        return datetime.fromtimestamp(self._last_event, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
     def next_id(self) -> int:
         self._ids += 1
@@ -217,6 +223,8 @@ class Project:
 
     def comment(self, pull: Request, body: str, author: str) -> Note:
         pull.comments.append(note := Note(self.next_id(), author, body, self.now()))
+        for listener in self.listeners:
+            listener(pull, note)
         return note
 
     def clone(self, path: Path, *flags: str) -> Path:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from backport.demo.checks import Suite, link
 from backport.demo.nodes import web_url
 from backport.demo.project import Project, Request
 from backport.model import Json
@@ -160,3 +161,38 @@ def _edit_release(call: Call, number: str) -> Json:
     [release] = [release for release in call.project.releases if release["id"] == int(number)]
     release.update(call.data)
     return release
+
+
+@route("GET", r"commits/(\w+)/statuses")
+def _statuses(call: Call, sha: str) -> list[Json]:
+    return [
+        {
+            "id": s.id,
+            "context": s.name,
+            "state": str(s.conclusion).lower(),
+            "created_at": s.started,
+            "target_url": link(s.id),
+        }
+        for s in call.project.checks.statuses.get(sha, [])[::-1][: int(call.data["per_page"])]
+    ]
+
+
+def _workflow_run(call: Call, number: str) -> Suite:
+    [suite] = [s for suites in call.project.checks.suites.values() for s in suites if s.id == int(number)]
+    return suite
+
+
+@route("GET", r"actions/runs/(\d+)")
+def _run(call: Call, number: str) -> Json:
+    suite = _workflow_run(call, number)
+    return {"status": "completed" if suite.conclusion else "in_progress", "updated_at": suite.updated}
+
+
+@route("POST", r"actions/runs/(\d+)/rerun-failed-jobs")
+def _rerun(call: Call, number: str) -> Json:
+    if not (suite := _workflow_run(call, number)).conclusion:
+        raise Refusal(403, "This workflow is already running")
+    for run in suite.latest:
+        if run.conclusion != "SUCCESS":
+            call.project.checks.start(suite, run.name)
+    return {}

@@ -1,0 +1,1 @@
+"""Reads the checks of a pull request, and decides what to start again."""
