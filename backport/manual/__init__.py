@@ -1,0 +1,1 @@
+"""Settling a conflict by hand, in a worktree of its own."""

@@ -1,0 +1,34 @@
+"""The report of `resolve`, `continue`, `skip` and `abort`."""
+
+import dataclasses
+
+from backport.commands.resolve import ResolveReport
+from backport.picking.report import PickReport
+from backport.render.terminal import command, style, text
+from backport.views import picks
+
+
+def show(report: ResolveReport | PickReport) -> str:
+    if isinstance(report, PickReport):
+        return picks.show(report)
+    sitting = report.sitting
+    if report.state == "aborted":
+        return f"The worktree of {sitting.name} is removed. Nothing else changed."
+    lines = [style(text(f"{sitting.name} {sitting.title}, on {sitting.branch}"), "bold")]
+    if report.item and report.item.status == "conflict" and not sitting.worked:
+        lines += picks.details(dataclasses.replace(report.item, reason=None))
+    else:
+        lines += [f"  {text(path)} ({kind})" for path, kind in sitting.conflicts.items()]
+    lines += ["", *map(text, report.notices)]
+    if report.state == "planned":
+        return "\n".join([*lines, *([] if report.notices else [f"Would open it in {text(sitting.path)}."])])
+    if sitting.proposal:
+        tree = sitting.proposal["tree"][:12]
+        lines.append(f"`git diff HEAD {tree}` there shows the proposal; `resolve --use-proposal` takes it.")
+    return "\n".join(
+        [
+            *lines,
+            f"Edit the files:  {command('cd', sitting.path)}",
+            f"{style('Next:', 'bold')} backport continue",
+        ]
+    )
