@@ -1,6 +1,7 @@
 """The command line. A command's code is imported when it runs, so that `--help` stays fast."""
 
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 
@@ -13,20 +14,29 @@ for _module in (
     "picking",
     "history",
     "ci",
+    "resolve",
+    "setup",
 ):  # fmt: skip
     importlib.import_module(f"backport.cli.{_module}")
 
 
-def run(arguments: Sequence[str]) -> int:
-    """Run one command line, and return its exit code. Any failure becomes a message and a hint."""
+def run(arguments: Sequence[str], seen: list[object] | None = None) -> int:
+    """Run one command line, and return its exit code. Any failure becomes a message and a hint.
+
+    `seen` receives the report and its view, or the error.
+    """
+    seen = [] if seen is None else seen
     try:
-        return int(app(list(arguments) or ["--help"], prog_name="backport", standalone_mode=False) or 0)
+        return int(
+            app(list(arguments) or ["--help"], prog_name="backport", standalone_mode=False, obj=seen) or 0
+        )
     except BackportError as error:
         failure = error
     except BrokenPipeError:
         return Exit.DONE
     except Exception as error:
         failure = _unforeseen(error)
+    seen[:] = [failure]
     fail(failure, as_json="--json" in arguments)
     return failure.code
 
@@ -41,8 +51,6 @@ def _unforeseen(error: Exception) -> BackportError:
         return BackportError(
             str(error), "Check the path, its permissions and the free space, then run again."
         )
-    import os
-
     if os.environ.get("BACKPORT_DEBUG"):
         raise error
     return BackportError(

@@ -57,18 +57,24 @@ def command(name: str, *shared: str) -> Callable[[Callable[..., Outcome]], None]
     """Add a command that takes `--json` and these shared options, which reach it as `options`."""
 
     def register(function: Callable[..., Outcome]) -> None:
-        def invoke(as_json: bool, **arguments: Any) -> None:
+        own = inspect.signature(function).parameters
+
+        def invoke(context: typer.Context, as_json: bool, **arguments: Any) -> None:
             from backport.options import Options
             from backport.render.document import document
 
             given = {key: value for key in set(shared) if (value := arguments.pop(key)) is not None}
+            arguments |= {"as_json": as_json} if "as_json" in own else {}
             with progress():
                 report, view = function(Options(**given), **arguments)
+            context.ensure_object(list).extend([report, view])
             if output := document(report.to_json()) if as_json else view(report):
                 emit(output)
             raise typer.Exit(report.exit_code)
 
-        parameters = list(inspect.signature(function).parameters.values())[1:] + [
+        parameters = [own["options"].replace(name="context", annotation=typer.Context)]
+        parameters += [parameter for key, parameter in own.items() if key not in ("options", "as_json")]
+        parameters += [
             inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
             for key, (annotation, default) in _SHARED.items()
             if key in (*shared, "as_json")

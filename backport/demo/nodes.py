@@ -72,6 +72,7 @@ class Nodes:
             "milestone": lambda number: self.milestone(project.milestones[number - 1]),
             "pullRequest": numbered,
             "issueOrPullRequest": numbered,
+            "issue": numbered,
             "pullRequests": self.pulls,
             "object": lambda oid: self.commit(oid) if project.repo.resolve(oid) else None,
         }

@@ -121,11 +121,10 @@ def commits_of(hub: Hub, number: int) -> list[str]:
     return listing.items
 
 
-def comments_of(hub: Hub, numbers: Iterable[int]) -> Mapping[int, list[Comment]]:
+def comments_of(hub: Hub, numbers: Iterable[int], kind: str = "pullRequest") -> Mapping[int, list[Comment]]:
     """All comments of each PR, oldest first."""
     listings = {
-        n: Listing("comments", "", COMMENT_FIELDS, parse_comment, f"pullRequest(number: {n})")
-        for n in numbers
+        n: Listing("comments", "", COMMENT_FIELDS, parse_comment, f"{kind}(number: {n})") for n in numbers
     }
     batch = list(listings.values())
     for start in range(0, len(batch), 50):

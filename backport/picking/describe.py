@@ -68,6 +68,9 @@ class Description:
         before = self._credits([*self.held, *self.plan.lane.held])
         skips = [values[0] for values in marks.read(old, "skip") if values and trusted]
         skips += [item.commit for item in self.plan.kept_out if item.commit]
+        skips += [
+            self.owners[h.source].commit or "" for h in self.held if h.reverted_by and h.source in self.owners
+        ]
         back = {
             sha for each in self.live if (item := self.owners.get(each.source)) for sha in own_commits(item)
         }

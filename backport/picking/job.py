@@ -11,7 +11,7 @@ from backport.picking.lanes import Lane, Lanes
 from backport.picking.planner import Planner
 from backport.picking.report import ReleaseReport
 from backport.picking.request import Request
-from backport.picking.screen import Screen, leave_out, own_commits, pending
+from backport.picking.screen import DROPPED, Screen, leave_out, own_commits, pending
 from backport.picking.select import Selector
 from backport.workspace.release import Release
 from backport.workspace.session import Workspace
@@ -67,7 +67,7 @@ class Job:
             self.screen.against_lane(own, lane)
         for item in pending(items):
             if item in self.drops:
-                leave_out(item, "it was dropped")
+                leave_out(item, DROPPED)
             elif barred := next((self.barred[sha] for sha in own_commits(item) if sha in self.barred), None):
                 leave_out(item, barred[0], needs_person=barred[1])
         self.screen.against_other_pulls(items, [lane for lane, _ in groups])
@@ -188,17 +188,19 @@ class Job:
             self.report.notices.append(
                 f"{lane.name} conflicts with {self.release.branch}, which has moved: use `pick --rebuild`."
             )
+        stuck = [item for item in plan.items if item.status == "conflict"]
         going_in = [
             item
             for item in plan.items
             if item.status == "clean" or (item.status == "queued" and item in queued)
         ]
-        for item in (item for item in plan.items if item.status == "conflict"):
-            trial = base.fork(done=self.screen.in_release)
-            if not any(map(trial.take, self.selector.ordered([*going_in, item]))):
-                cause = (
-                    "the order of the picks" if fork_point == self.release.tip else "the branch's old base"
-                )
+        trial = base.fork(done=self.screen.in_release)
+        failed = (
+            [item for item in self.selector.ordered([*going_in, *stuck]) if trial.take(item)] if stuck else []
+        )
+        cause = "the order of the picks" if fork_point == self.release.tip else "the branch's old base"
+        for item in stuck if set(failed) <= set(stuck) else ():
+            if item not in failed:
                 item.reason = f"only {cause} is in the way: use `pick --rebuild`"
 
     def _summarise(self, wanted: list[Item]) -> None:

@@ -11,6 +11,7 @@ from backport.model import Evidence, Item, Pull
 from backport.picking.lanes import Held, Lane, Lanes, read_picks
 from backport.workspace.release import Release
 
+DROPPED = "it was dropped from this release; name it to pick it again"
 MAX_MESSAGE = 4 << 20
 _MAX_OTHER_PULLS = 100
 
@@ -93,7 +94,7 @@ class Screen:
             if self._complete(item, own_commits(item) & live.keys()):
                 self.queue(item, lane)
             elif reverted & own_commits(item) and not item.named:
-                leave_out(item, _TAKEN_OUT)
+                leave_out(item, DROPPED)
 
     @staticmethod
     def queue(item: Item, lane: Lane) -> None:
@@ -110,10 +111,10 @@ class Screen:
                 leave_out(item, "its commit message is larger than the limit of 4 MiB", needs_person=True)
             elif item.named:
                 continue
+            elif own_commits(item) & self._dropped:
+                leave_out(item, DROPPED)
             elif item.pull and (labels := self.release.skip_labels(item.pull)):
                 leave_out(item, f"it has the label {labels[0]}")
-            elif own_commits(item) & self._dropped:
-                leave_out(item, _TAKEN_OUT)
             elif closed := self._closed.get(item.pr or 0) or self._closed.get((item.commit or "")[:10]):
                 leave_out(item, f"its backport PR {closed} was closed; name it to try again")
             elif approval and not (item.pull and any(map(item.pull.has_label, self._approvals))):
@@ -178,9 +179,6 @@ class Screen:
             for sha, each in found.items()
             if not (each.reverted_by or each.evidence.partial)
         }
-
-
-_TAKEN_OUT = "it was taken out of a backport PR; name it to pick it again"
 
 
 def _find(ledger: Ledger, items: Sequence[Item]) -> dict[str, Holding]:

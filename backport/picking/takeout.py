@@ -6,7 +6,7 @@ from backport.model import Item
 from backport.picking.engine import Engine
 from backport.picking.lanes import Lane
 from backport.picking.planner import Planner
-from backport.picking.screen import leave_out, own_commits
+from backport.picking.screen import DROPPED, leave_out, own_commits
 
 
 def take_out(planner: Planner, engine: Engine, lane: Lane, queued: list[Item], unwanted: list[Item]) -> None:
@@ -29,7 +29,7 @@ def take_out(planner: Planner, engine: Engine, lane: Lane, queued: list[Item], u
             )
             continue
         engine.adopt(trial)
-        leave_out(item, "it was taken out of a backport PR; name it to pick it again")
+        leave_out(item, DROPPED)
         item.evidence = item.backport_pr = None
         if dependents:
             item.warnings.append(f"{names} stays in, but depends on it")

@@ -42,11 +42,17 @@ class Naming:
         self._config = config
         release = "|".join([_NUMBER, *map(re.escape, names)])
         version = rf"v?(?P<release>{release})(?:\.x)?"
-        self._bare = version
+        self._bare = rf"(?!\d+$){version}"
         parts = {"release": rf"{release}|[\w.-]+"}
-        usual_branch = rf"(?:{_BRANCH_WORD}[-_/]?|r)?{version}(?:[-_/](?:{_BRANCH_WORD}|x))?"
-        self._branch = pattern(config.branch, parts) if config.branch else re.compile(usual_branch, re.I)
-        usual_labels = (rf"{_LABEL_WORD}{version}", rf"{version}[-_ ](?:back-?port|cherry-pick)", version)
+        usual_branch = rf"(?!\d+$)(?:{_BRANCH_WORD}[-_/]?|r)?{version}(?:[-_/](?:{_BRANCH_WORD}|x))?"
+        self._branch = (
+            pattern(config.branch, {"release": release}) if config.branch else re.compile(usual_branch, re.I)
+        )
+        usual_labels = (
+            rf"{_LABEL_WORD}{version}(?:-todo)?",
+            rf"{version}[-_ ](?:back-?port|cherry-pick)",
+            self._bare,
+        )
         self._labels = (
             [pattern(config.label, parts, re.I)]
             if config.label

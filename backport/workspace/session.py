@@ -45,6 +45,12 @@ class Workspace:
     def __exit__(self, *_: object) -> None:
         self.repo.cleanup.close()
 
+    @property
+    def online(self) -> Hub:
+        if not self.hub:
+            raise UsageError("This needs GitHub.", "Leave out --offline.")
+        return self.hub
+
     def _connect(self) -> None:
         repo, options, remote = self.repo, self.options, self.remote
         if not self.remote_urls or not self.slug:

@@ -1,0 +1,5 @@
+import sys
+
+from backport.action.step import run
+
+sys.exit(run())

@@ -1,0 +1,40 @@
+"""The commands around the work: `demo`, `init`, `doctor` and `comment`."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from backport.cli.app import PLACE, Outcome, command
+from backport.cli.output import emit
+
+if TYPE_CHECKING:
+    from backport.options import Options
+
+
+@command("comment", *PLACE, "dry_run")
+def comment(
+    options: "Options",
+    event: Annotated[
+        Path, Option(envvar="GITHUB_EVENT_PATH", metavar="FILE", help="The issue_comment event.")
+    ],
+) -> Outcome:
+    """In a workflow: turn a `/backport 1.24` comment into a label."""
+    from backport.commands.comment import comment
+    from backport.views.setup import show_comment
+
+    return comment(options, event), show_comment
+
+
+@command("demo")
+def demo(
+    options: "Options",
+    folder: Annotated[Path | None, Argument(metavar="[DIR]", help="Keep the sample repository here.")] = None,
+    as_json: bool = False,
+) -> Outcome:
+    """Show the whole flow on a sample repository. No token, no network."""
+    from backport.commands.demo import demo
+    from backport.views.setup import show_demo
+
+    return demo(folder, partial(emit, err=as_json)), show_demo

@@ -1,0 +1,45 @@
+# "/backport 1.24" from someone with write access becomes a label, outside the concurrency group.
+# So the request survives even when the run that would pick it is cancelled.
+name: Backport on a comment
+
+on:
+  issue_comment:
+    types: [created]
+
+permissions: {}
+
+jobs:
+  label:
+    if: github.event.issue.pull_request && startsWith(github.event.comment.body, '/backport')
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pull-requests: write # add the label, or answer
+    outputs:
+      labelled: ${{ fromJSON(steps.comment.outputs.report).labels[0] != null }}
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - uses: OWNER/backport@v0.1.0 # zizmor: ignore[unpinned-uses]
+        id: comment
+        with:
+          command: comment
+
+  backport:
+    needs: label
+    if: needs.label.outputs.labelled == 'true'
+    runs-on: ubuntu-latest
+    concurrency: backport
+    permissions:
+      contents: write # push the work branch
+      pull-requests: write # open the pull request, label it and comment
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - uses: OWNER/backport@v0.1.0 # zizmor: ignore[unpinned-uses]
+        with:
+          command: pick
+          releases: all
+          token: ${{ secrets.BACKPORT_TOKEN || github.token }}

@@ -1,0 +1,36 @@
+# Picks whatever is labelled, for every release, and reruns the CI that failed or never started.
+# The default token starts no CI on the pull request: put a personal access token in BACKPORT_TOKEN.
+name: Backport on a schedule
+
+on:
+  schedule:
+    - cron: "17 * * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+jobs:
+  backport:
+    runs-on: ubuntu-latest
+    concurrency: backport
+    permissions:
+      contents: write # push the work branch
+      pull-requests: write # open the pull request, label it and comment
+      actions: write # rerun failed jobs
+      checks: read
+      statuses: read
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - uses: OWNER/backport@v0.1.0 # zizmor: ignore[unpinned-uses]
+        with:
+          command: pick
+          releases: all
+          token: ${{ secrets.BACKPORT_TOKEN || github.token }}
+      - uses: OWNER/backport@v0.1.0 # zizmor: ignore[unpinned-uses]
+        if: ${{ !cancelled() }}
+        with:
+          command: ci
+          releases: all
+          token: ${{ secrets.BACKPORT_TOKEN || github.token }}
