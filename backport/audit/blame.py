@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from backport.history.references import ONE, SEVERAL, Project, Reference
+from backport.history.references import ONE, SEVERAL, Project, Reference, may_refer
 
 _LINK = re.compile(r"\[([^\[\]\n]{0,200})\]\(([^\s()]{1,300})\)")
 _QUOTED = re.compile(r"^\s*(?:>|<(?:li|p|h\d)>).*|<!--[^>]{0,2000}-->", re.M)
@@ -55,6 +55,11 @@ _ORIGIN_AFTER = re.compile(rf"(?!, which){_ASIDE}{_ADVERB}introduce[ds]\b", re.I
 # ...and these in a sentence that is about trouble.
 _TIME_BEFORE = re.compile(rf"\b(?<!even )(?:since|after|because of|due to){_LEAD}", re.I)
 
+# A message with none of these matches none of the above.
+_STEMS = (
+    *("fix", "regress", "brok", "break", "caus", "fallout", "oversight", "bug", "typo", "missed", "forgot"),
+    *("overlooked", "ly ", "introduc", "amends", "revert", "since", "after", "due to", "ly\n"),
+)
 _LONGEST_MESSAGE = 65_536
 _LONGEST_QUOTE = 200
 
@@ -66,11 +71,18 @@ class Blame(NamedTuple):
 
 def read_blame(message: str, project: Project) -> list[Blame]:
     """What a commit message or a PR's title and body say that they repair."""
+    lowered = message[:_LONGEST_MESSAGE].lower()
+    if not any(stem in lowered for stem in _STEMS):
+        return []
     subject, _, body = message[:_LONGEST_MESSAGE].strip().partition("\n")
     repair = bool(_REPAIR.search(subject) or _TROUBLE.search(subject))
     text = _LINK.sub(_link_target, _QUOTED.sub("", f"{subject}\n\n{body}"))
     sentences = (" ".join(part.split()) for part in _BREAK.split(text))
-    return [blame for sentence in sentences for blame in _in_sentence(sentence, project, repair)]
+    return [
+        blame
+        for sentence in filter(may_refer, sentences)
+        for blame in _in_sentence(sentence, project, repair)
+    ]
 
 
 def _link_target(link: re.Match[str]) -> str:

@@ -1,6 +1,6 @@
 """Fixes and reverts that the source branch made to changes which the release holds."""
 
-import re
+from functools import cached_property
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
@@ -9,11 +9,9 @@ from backport.audit.finding import Finding
 from backport.audit.sequels import Sequels
 from backport.history.claims import title_key
 from backport.history.ledger import Ledger
-from backport.history.references import Reference
+from backport.history.references import Reference, may_refer
 from backport.history.reverts import may_revert, reverted_references, reverted_title
 from backport.model import Change, Pull
-
-_MAY_REFER = re.compile(r"#\d|PR ?\d|/pull/|GH-\d|\b[0-9a-f]{7}")
 
 
 class Fixes:
@@ -41,14 +39,17 @@ class Fixes:
         landings = {self._source.landing(sha) for sha in found if self._source.landing(sha) != sha}
         return [finding for sha, finding in found.items() if sha not in landings]
 
-    def _texts(self) -> Iterator[tuple[str, str]]:
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        texts = {}
         for sha, commit in self._source.commits.items():
             pull = self._by_commit.get(sha)
             message = commit.message.partition("\n")[2] if len(commit.parents) > 1 else commit.message
-            yield sha, f"{message}\n\n{pull.title}\n\n{pull.body}" if pull else message
+            texts[sha] = f"{message}\n\n{pull.title}\n\n{pull.body}" if pull else message
+        return texts
 
     def _reverts(self) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-        for sha, text in self._texts():
+        for sha, text in self._texts.items():
             if may_revert(text):
                 named = [self._resolve(ref, sha) for ref in reverted_references(text, self._ledger.project)]
                 title = reverted_title(self._change(sha).title)
@@ -56,8 +57,8 @@ class Fixes:
                     yield sha, [(target, self._change(sha).title) for target in targets]
 
     def _fixes(self) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-        for sha, text in self._texts():
-            if _MAY_REFER.search(text):
+        for sha, text in self._texts.items():
+            if may_refer(text):
                 named = (
                     (self._resolve(ref, sha), quote) for ref, quote in read_blame(text, self._ledger.project)
                 )

@@ -1,62 +1,59 @@
-"""Fixes that a user would lose by upgrading."""
+"""Fixes that a user would lose by upgrading.
 
-import re
-from collections.abc import Callable, Iterator
-from functools import cache
+Cheap tests come first here: of a release's thousand commits, only a few have their lines compared.
+"""
 
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+from backport.audit.chores import Chores, is_repair
 from backport.audit.finding import Finding, Kind
 from backport.history.claims import title_key
-from backport.history.inventory import is_explained, take_inventory
+from backport.history.inventory import Inventory, is_explained, take_inventory
 from backport.history.judge import DAY
 from backport.history.ledger import Ledger
-from backport.history.reverts import reverted_references, reverted_title
+from backport.history.reverts import may_revert, reverted_references, reverted_title
 from backport.history.source import Source
-from backport.model import Change
 from backport.workspace.naming import version_key
 from backport.workspace.release import Release
 
-KIND: Kind = "not-forward-ported"
+_KIND: Kind = "not-forward-ported"
 _DORMANT = 180 * DAY  # a newer line with no commit for so long is taken to have ended
-_VERSION = r"v?\d+\.\d+[\w.+-]*"
-_HOUSEKEEPING = re.compile(
-    rf"\b(?:change ?log|release[ -]?notes?|back to development|mailmap|backport\w*|cherry.?pick\w*)\b"
-    rf"|^(?:\W*{_VERSION}\W*)?(?:(?:chore|build|ci|deps|vendor)[^:]{{0,20}}:|bump|prepare|release|version|tag)\b"
-    rf"|\b(?:bump|update|upgrade|downgrade|set|mark|pin|use|change|remove)\b.*(?:\bversions?(?:\b|_)|{_VERSION}|\brc\d*\b)",
-    re.I,
-)
-_REPAIR = re.compile(r"\b(?:fix\w*|crash\w*|leak\w*|race|CVE-\d+|GHSA-\w+|panic|deadlock|overflow)\b", re.I)
-_TAG = re.compile(r"^\[[^\]]{0,40}\]\s*")
-_NUMBER = re.compile(rb"\d[\w.+-]*")
-
-IsChore = Callable[[str], bool]  # by path
 
 
-def forward_ports(release: Release) -> Iterator[Finding]:
-    """What the source lacks of this release, this one of the release before, and the next one of this."""
-    space, ledger = release.space, release.ledger
-    is_chore = cache(space.config.audit.is_chore)
-    if not space.options.source_repo:  # a fork's own changes are not upstream's business
-        for sha in _own_fixes(ledger, list(ledger.commits), space.source_tip, is_chore):
-            reason = f"was made only on {release.branch}, and {space.source_name} lacks it"
-            yield Finding(KIND, ledger.own.change(sha), reason, None, space.source_name, release.branch)
-    older, newer = _neighbours(release)
-    for branch, tip in older.items():
-        other = Ledger(
-            release.source, tip, since=release.source.cut, slug=ledger.slug, upstream=ledger.upstream
-        )
-        for change, own in _left_behind(other, ledger, is_chore):
-            reason = f"is in {branch}, and missing from {release.branch}"
-            yield Finding(KIND, change, reason, origin=branch if own else None)
-    for branch, tip in newer.items():
-        other = Ledger(
-            Source(space.repo, space.source_tip, tip), tip, slug=ledger.slug, upstream=ledger.upstream
-        )
-        for change, own in _left_behind(ledger, other, is_chore):
-            reason = f"is in {release.branch}, and missing from {branch}"
-            yield Finding(KIND, change, reason, None, branch, release.branch if own else None)
+class ForwardPorts:
+    """What the source lacks of this release, this one of the release before, and the next one of this.
+
+    Git's slow answers are asked for at once, in `pool`, and waited for only by `findings`.
+    """
+
+    def __init__(self, release: Release, pool: Executor) -> None:
+        space, ledger, branch = release.space, release.ledger, release.branch
+        self._release, chores = release, Chores(space.config.audit, ledger.content)
+        older, newer = _neighbours(release)
+        for other in (ledger, *newer.values()):
+            pool.submit(other.read_ahead, files=other is ledger)
+        steps = [Upgrade(chores, name, other, branch, ledger) for name, other in older.items()]
+        if not space.options.source_repo:  # a fork's own changes are not upstream's business
+            steps.append(Upgrade(chores, branch, ledger, space.source_name, None))
+        self._steps = [(step, step.own_work()) for step in steps][::-1]
+        # The release's own work is held only against the source, where a port must go first.
+        self._steps += [(Upgrade(chores, branch, ledger, name, other), []) for name, other in newer.items()]
+        paths = {path for _, shas in self._steps for sha in shas if (path := chores.work(sha))}
+        self._near = pool.submit(lambda: release.source.touching(paths) if paths else [])
+
+    def findings(self) -> list[Finding]:
+        near = self._near.result()
+        near = list(dict.fromkeys([*near, *map(self._release.source.landing, near)]))
+        found: dict[tuple[str, str | None], Finding] = {}
+        for step, shas in self._steps:
+            for finding in step.findings(shas, near, self._release.branch):
+                found.setdefault((finding.change.commit, finding.onto), finding)
+        return list(found.values())
 
 
-def _neighbours(release: Release) -> tuple[dict[str, str], dict[str, str]]:
+def _neighbours(release: Release) -> tuple[dict[str, Ledger], dict[str, Ledger]]:
     """The branches just before this one and of the line before, and that of the next line still in use."""
     naming, repo = release.space.naming, release.space.repo
     own = version_key(naming.of_branch(release.branch) or "")
@@ -70,82 +67,105 @@ def _neighbours(release: Release) -> tuple[dict[str, str], dict[str, str]]:
         name for name, key in keys.items() if key[:2] > own[:2] and repo.commit(tips[name]).time >= alive
     ]
     newer = [name for name in after if keys[name][:2] == keys[after[0]][:2]][-1:]
-    return {name: tips[name] for name in older}, {name: tips[name] for name in newer}
+    source, beside = release.source, release.ledger.beside
+    return (
+        {name: beside(source, tips[name], source.cut) for name in older},
+        {name: beside(Source(repo, source.tip, tips[name]), tips[name]) for name in newer},
+    )
 
 
-def _left_behind(older: Ledger, newer: Ledger, is_chore: IsChore) -> Iterator[tuple[Change, bool]]:
-    """What an older release got after the newer one branched, each with whether it is its own work."""
-    if not (cut := newer.source.cut):
-        return
-    branched = older.repo.commit(cut).time
-    holders = [sha for sha, c in older.commits.items() if c.time >= branched and sha not in newer.commits]
-    older.content.load(holders)
-    holders = [
-        sha
-        for sha in holders
-        if len(older.commits[sha].parents) == 1 and _is_work(older, sha, is_chore, picks=True)
-    ]
-    holders = [sha for sha in holders if older.content.lacks(sha, newer.tip)]
-    inventory = take_inventory(older.search, holders, newer.source.commits) if holders else {}
-    taken = [
-        sha for holder, found in inventory.items() for sha in found if not older.reverted_by(sha, holder)
-    ]
-    known = newer.find(taken)
-    for sha in dict.fromkeys(taken):
-        if sha not in known and _is_work(older, sha, is_chore) and newer.content.lacks(sha, newer.tip):
-            yield older.source.change(sha), False
-    for sha in _own_fixes(older, [sha for sha in holders if not inventory[sha]], newer.tip, is_chore):
-        yield older.own.change(sha), True
+@dataclass
+class Upgrade:
+    """From one release branch to a newer one, or with no `newer` ledger, to the source."""
 
+    chores: Chores
+    older_name: str
+    older: Ledger
+    newer_name: str
+    newer: Ledger | None
 
-def _own_fixes(ledger: Ledger, shas: list[str], target: str, is_chore: IsChore) -> list[str]:
-    """The branch's own work on code that `target` still has as it was. The cheap tests come first."""
-    search, content = ledger.search, ledger.content
-    titles = search.titles
-    own = [
-        sha
-        for sha, commit in zip(shas, map(ledger.commits.__getitem__, shas), strict=True)
-        if len(commit.parents) == 1
-        and sha not in ledger.source.commits
-        and not search.records.copy_of(sha)
-        and not reverted_title(commit.subject)
-        and not reverted_references(commit.message, ledger.project)
-        and titles[title_key(commit.subject)] != 1
-    ]
-    content.load(own)
-    own = [sha for sha in own if _is_work(ledger, sha, is_chore)]
-    own = [sha for sha in own if content.stands_open(sha, target) and not ledger.reverted_by(sha, sha)]
-    if not own:
-        return []
-    inventory = take_inventory(search, {*own, *map(ledger.own.landing, own)}, ledger.source.commits)
-    return [
-        sha
-        for sha in own
-        if not is_explained(search, sha, inventory[sha])
-        and not (
-            len(ledger.own.brought_by(ledger.own.landing(sha))) == 2 and inventory[ledger.own.landing(sha)]
-        )
-        and _is_wanted(ledger, sha, target)
-    ]
+    def __post_init__(self) -> None:
+        self._tip = self.newer.tip if self.newer else self.older.source.tip
+        cut = self.newer and self.newer.source.cut
+        branched = self.older.repo.commit(cut).time if cut else 0
+        shared = self.newer.commits if self.newer else self.older.source.commits
+        self._commits = [
+            sha
+            for sha, commit in self.older.commits.items()
+            if commit.time >= branched and len(commit.parents) == 1 and sha not in shared
+        ]
 
+    def own_work(self) -> list[str]:
+        """Commits that name no source change, in code that the newer branch still has as it was."""
+        content = self.older.content
+        own = [sha for sha in self._commits if not self._is_copy(sha) and not self.chores.by_title(sha)]
+        content.load(own)
+        own = [sha for sha in own if content.fits(sha, self._tip) and self.chores.work(sha)]
+        return [sha for sha in own if content.stands_open(sha, self._tip) and self._is_wanted(sha)]
 
-def _is_wanted(ledger: Ledger, sha: str, target: str) -> bool:
-    """A change that conflicts there counts only if it calls itself a repair: the code has moved on."""
-    there = ledger.content.is_in(sha, target)
-    return bool(_REPAIR.search(ledger.commits[sha].message)) if there is None else not there
+    def _is_copy(self, sha: str) -> bool:
+        """Of a source commit, or of the opposite of one."""
+        commit, records = self.older.commits[sha], self.older.search.records
+        if may_revert(commit.message) and (
+            reverted_title(commit.subject) or reverted_references(commit.message, self.older.project)
+        ):
+            return True
+        title, source = title_key(commit.subject), self.older.source
+        return bool(records.copy_of(sha)) or (title in source.titles and not source.is_generic(title))
 
+    def _is_wanted(self, sha: str) -> bool:
+        """A change that would conflict counts only if it calls itself a repair: the code has moved on."""
+        return is_repair(self.older.commits[sha].subject) or self.older.content.is_in(sha, self._tip) is False
 
-def _is_work(ledger: Ledger, sha: str, is_chore: IsChore, *, picks: bool = False) -> bool:
-    """Not a version bump, a changelog entry or the like. With `picks`, a batch counts whatever its title."""
-    title = _TAG.sub("", ledger.source.change(sha).title[:300])
-    if not picks and _HOUSEKEEPING.search(title) and not _REPAIR.search(title):
-        return False
-    for path, file in ledger.content.files(sha).items():
-        if not is_chore(path):
-            lines = ledger.content.delta(file)
-            added, removed = (
-                {_NUMBER.sub(b"", line) for line in lines if lines[line] * sign > 0} for sign in (1, -1)
+    def findings(self, own: list[str], near: list[str], audited: str) -> Iterator[Finding]:
+        """`near` are the source commits that one of the `own` commits may turn out to be a copy of."""
+        older, search = self.older, self.older.search
+        inventory = take_inventory(search, {*own, *map(older.own.landing, own)}, near) if own else {}
+        onto = None if self.newer_name == audited else self.newer_name
+        reason = f"is in {self.older_name}, and missing from {self.newer_name}"
+        for sha in self._left_behind(inventory):
+            yield Finding(_KIND, older.source.change(sha), reason, onto=onto)
+        for sha in own:
+            merge = older.own.landing(sha)
+            alone = len(older.own.brought_by(merge)) == 2
+            picked = is_explained(search, sha, inventory[sha]) or (alone and inventory[merge])
+            if not picked and not older.reverted_by(sha, sha) and not (self.newer and self.newer.find([sha])):
+                yield Finding(_KIND, older.own.change(sha), reason, onto=onto, origin=self.older_name)
+
+    def _left_behind(self, known: Inventory) -> list[str]:
+        """The source changes that the older release took, and the newer did not."""
+        if not (newer := self.newer):
+            return []
+        older, records, content = self.older, self.older.search.records, self.older.content
+
+        def is_open(sha: str) -> bool:
+            return (
+                sha in newer.source.commits and not newer.search.claims(sha) and not self.chores.by_title(sha)
             )
-            if added != removed or not lines or not all(b"version" in line.lower() for line in added):
-                return True
-    return False
+
+        named = [sha for sha in self._commits if any(map(is_open, records.named_by(sha)))]
+        squashes = [
+            sha for sha in self._commits if older.own.landing(sha) == sha and not records.is_single(sha)
+        ]
+        content.load([*named, *squashes])
+        named, squashes = (
+            [sha for sha in shas if self.chores.work(sha) and content.lacks(sha, newer.tip)]
+            for shas in (named, squashes)
+        )
+        inventory = take_inventory(older.search, named, []) | known
+        inventory |= take_inventory(older.search, squashes, newer.source.commits)
+        taken = {
+            sha: holder
+            for holder, found in inventory.items()
+            for sha in found
+            if sha in newer.source.commits and not self.chores.by_title(sha) and self.chores.work(sha)
+        }
+        held = newer.find(taken)
+        return [
+            sha
+            for sha, holder in taken.items()
+            if sha not in held
+            and taken.keys().isdisjoint(older.search.parts(sha))
+            and content.lacks(sha, newer.tip)
+            and not older.reverted_by(sha, holder)
+        ]

@@ -36,17 +36,18 @@ class Sequels:
         if self.standing_revert(revert):
             return True
         positions = self._source.positions
-        namesakes = self._by_title.get(title_key(self._source.change(sha).title), ())
+        title = title_key(self._source.change(sha).title)
+        namesakes = [*self._source.titles.get(title, ()), *self._relanded.get(title, ())]
         return any(
             positions[again] > positions[revert] and self._ledger.search.judge.bears_out(sha, again)
             for again in namesakes
         )
 
     @cached_property
-    def _by_title(self) -> dict[str, list[str]]:
-        by_title: dict[str, list[str]] = {}
-        for sha in self._source.commits:
-            key = title_key(self._source.change(sha).title)
-            again = _AGAIN.match(key)
-            by_title.setdefault(title_key(again[1]) if again else key, []).append(sha)
-        return by_title
+    def _relanded(self) -> dict[str, list[str]]:
+        """Commits titled like `Reland "Title"`, by that inner title."""
+        found: dict[str, list[str]] = {}
+        for title, shas in self._source.titles.items():
+            if again := _AGAIN.match(title):
+                found.setdefault(title_key(again[1]), []).extend(shas)
+        return found

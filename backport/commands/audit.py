@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 from backport.audit.finding import Finding
 from backport.audit.fixes import Fixes
-from backport.audit.forward import forward_ports
+from backport.audit.forward import ForwardPorts
 from backport.errors import BackportError, Exit, worst
 from backport.hub.merged import merged_pulls
 from backport.model import Json, Pull
@@ -76,7 +77,10 @@ def _audit(release: Release, result: ReleaseAudit, pulls: dict[int | str, Pull])
         keys = [source.number(sha) or sha for sha in source.commits if source.landing(sha) == sha]
         pulls.update(merged_pulls(space.source_hub, [key for key in keys if key not in pulls]))
     known = {pull.number: pull for pull in pulls.values()}
-    found = [*Fixes(release.ledger, known).findings(), *labelled, *forward_ports(release)]
+    with ThreadPoolExecutor(2) as pool:  # git reads ahead while the messages are parsed
+        pool.submit(lambda: source.older_subjects)
+        ports = ForwardPorts(release, pool)
+        found = [*Fixes(release.ledger, known).findings(), *labelled, *ports.findings()]
     if space.hub and space.source_hub:
         keys = [each.change.pr or each.change.commit for each in found]
         pulls = {**pulls, **{pull.number: pull for pull in release.labelled}} if labelled else pulls

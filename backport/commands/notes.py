@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from backport.errors import Exit, UsageError
-from backport.history.ledger import Ledger
 from backport.history.source import Source
 from backport.model import Json
 from backport.notes import changelog as changelogs
@@ -108,17 +107,15 @@ def _check(options: Options, request: NotesRequest) -> None:
 
 
 def _entries(release: Release, span: Span) -> list[Entry]:
-    space, repo, whole = release.space, release.space.repo, release.ledger
+    space, repo = release.space, release.space.repo
     base = Source(repo, span.end, span.start).cut or span.start
     source = Source(repo, space.source_tip, base)
-
-    def ledger(tip: str, since: str | None) -> Ledger:
-        return Ledger(source, tip, since=since, slug=whole.slug, upstream=whole.upstream, bodies=whole.bodies)
-
-    entries = collect(ledger(span.end, span.start))
+    entries = collect(release.ledger.beside(source, span.end, span.start))
     if repo.is_ancestor(span.start, span.end):
         return entries
-    shipped = ledger(span.start, None).held(entry.commit for entry in entries)  # by an older release's branch
+    shipped = release.ledger.beside(source, span.start).held(
+        entry.commit for entry in entries
+    )  # by an older release's branch
     return [entry for entry in entries if entry.commit not in shipped]
 
 

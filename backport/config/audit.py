@@ -2,6 +2,8 @@
 
 import re
 from dataclasses import dataclass
+from fnmatch import translate
+from functools import cached_property
 
 from backport.config.globs import matches
 from backport.config.schema import Section, setting
@@ -41,7 +43,15 @@ class AuditConfig(Section):
                 raise ValueError(f'dismiss has "{entry}"; write "#12", a commit SHA, or "1.24:#12"')
 
     def is_chore(self, path: str) -> bool:
-        return any(matches(glob, path) for glob in self.chores)
+        names, others = self._chore_globs
+        return any(map(names.match, path.split("/"))) or any(matches(glob, path) for glob in others)
+
+    @cached_property
+    def _chore_globs(self) -> tuple[re.Pattern[str], list[str]]:
+        """The bare names as one regex, since thousands of paths are tested, and the other globs."""
+        bare = [glob for glob in self.chores if "/" not in glob.rstrip("/")]
+        names = "|".join(translate(glob.rstrip("/")) for glob in bare) or "(?!)"
+        return re.compile(names), [glob for glob in self.chores if glob not in bare]
 
     def dismisses(self, releases: tuple[str, ...], pr: int | None, commit: str) -> bool:
         """`releases` are the names that the release goes by."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from backport import marks
-from backport.history.references import ONE, SEVERAL, Project
+from backport.history.references import ONE, SEVERAL, Project, may_refer
 
 _PICK = r"(?:cherry[ -]?pick(?:ed|s|ing)?|back-?port(?:ed|s|ing)?|forward[ -]?port(?:ed|s)?)"
 _FILLER = r"(?:of|from|for|the|upstream|main|master|commits?|PRs?|pull|requests?|changes?|fix(?:es)?|in)"
@@ -40,6 +40,7 @@ _TAGS = re.compile(
     rf"(?:\[[^\]]{{0,60}}\]:?\s*|{_PICK}(?: (?:from|to) \S{{1,30}})? ?[:-]\s*|v?\d+\.[\dx.]{{1,8}}: )*", re.I
 )
 _NUMBERS = re.compile(r"(?:\s*\((?:backport )?(?:[\w./-]{0,100}#|GH-)\d{1,9}\)){1,4}$")
+_SIGNATURES = ("Signed-off-by:", "Co-authored-by:")
 _LONGEST_LINE = 1000
 
 
@@ -134,6 +135,8 @@ class _Reader:
             cells = (_LEADING.match(cell.strip()) for cell in line.split("|")[1:6])
             whole = (cell for cell in cells if cell and cell.string[cell.end() :][:1] in ("", "("))
             return [claim for cell in whole for claim in self.named("table", cell[1])]
+        if line[0].isalpha() and (line.startswith(_SIGNATURES) or not may_refer(line)):
+            return []
         bullet = _BULLET.match(line)
         text = line[bullet.end() :] if bullet else line
         found = [Claim("list", title=title_key(text))] if bullet else []

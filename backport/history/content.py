@@ -9,10 +9,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import chain
 from posixpath import basename
 from typing import TypeVar
 
 from backport.errors import GitError
+from backport.model import Entry
 from backport.repo import FileChange, Merger, Repo
 
 T = TypeVar("T")
@@ -49,13 +51,17 @@ class Overlap:
         return self.removed / (self.removed + self.lacking) if self.lacking else 1.0
 
 
+def _entry(mode: str, oid: str) -> Entry | None:
+    return None if mode == "000000" else Entry(mode, oid)
+
+
 def _sample(items: list[T], most: int) -> list[T]:
     return items[:: (len(items) - 1) // most + 1 or 1]
 
 
 class Content:
-    def __init__(self, repo: Repo, checkout: str) -> None:
-        self.repo, self._checkout = repo, checkout
+    def __init__(self, repo: Repo) -> None:
+        self.repo = repo
         self._files: dict[str, dict[str, FileChange]] = {}
         self._deltas: dict[tuple[str, str], Lines] = {}
         self._lines = lru_cache(maxsize=512)(self._read_lines)
@@ -69,6 +75,21 @@ class Content:
         if sha not in self._files:
             self.load([sha])
         return self._files[sha]
+
+    def by_path(self, shas: list[str]) -> dict[str, list[str]]:
+        """These commits, under each path that they change."""
+        self.load(shas)
+        by_path: dict[str, list[str]] = {}
+        for sha in shas:
+            for path in self._files[sha]:
+                by_path.setdefault(path, []).append(sha)
+        return by_path
+
+    def covering(self, change: str, by_path: dict[str, list[str]]) -> list[str]:
+        """Those commits of an index that touch at least half of a change's files."""
+        paths = self.files(change)
+        counts = Counter(chain.from_iterable(by_path.get(path, ()) for path in paths))
+        return [sha for sha, count in counts.items() if 2 * count >= len(paths)]
 
     def prefetch(self, pairs: Iterable[tuple[str, str]]) -> None:
         """In a partial clone, fetch at once the blobs that comparing these commits will read."""
@@ -183,17 +204,17 @@ class Content:
         has, wanted = self._lines_at(commit, file.path), self._lines(file.new_mode, file.new)
         return sum((wanted[line] - has[line]) * count > 0 for line, count in self.delta(file).items())
 
-    def stands_open(self, change: str, commit: str) -> bool:
-        """Whether `commit` still has the files and lines that a change replaces, and lacks what it adds."""
-        todo = total = 0
-        tree, files = self.repo.commit(commit).tree, list(self.files(change).values())
+    def fits(self, change: str, commit: str) -> list[FileChange]:
+        """A change's files that `commit` has, or lacks where they are new; none unless that is most."""
+        tree, files = self.repo.commit(commit).tree, _sample(list(self.files(change).values()), 8)
         fitting = [f for f in files if bool(self.repo.objects.entry(tree, f.path)) != (f.status == "A")]
-        if 2 * len(fitting) < len(files):
-            return False
-        for file in _sample(fitting, 8):
-            total += len(self.delta(file))
-            todo += self._still_to_do(file, commit)
-        return 4 * todo >= 3 * total
+        return fitting if 2 * len(fitting) > len(files) else []
+
+    def stands_open(self, change: str, commit: str) -> bool:
+        """Whether `commit` still has the lines that a change replaces, and lacks what it adds."""
+        files = self.fits(change, commit)
+        todo = sum(self._still_to_do(file, commit) for file in files)
+        return 4 * todo >= 3 * sum(len(self.delta(file)) for file in files) > 0
 
     def _lines_at(self, sha: str, path: str) -> Counter[bytes]:
         entry = self.repo.objects.entry(self.repo.commit(sha).tree, path)
@@ -213,13 +234,25 @@ class Content:
 
     @cached_property
     def _merger(self) -> Merger:
-        return Merger(self.repo.scratch, self._checkout)
+        return Merger(self.repo.scratch, self.repo.scratch.empty_tree)
 
     def is_in(self, change: str, commit: str) -> bool | None:
-        """Whether picking `change` onto `commit` does nothing. None when git cannot merge them."""
-        tree = self.repo.commit(commit).tree
+        """Whether picking `change` onto `commit` does nothing. None when git cannot merge them.
+
+        Only the change's files are merged, so the cost does not grow with the distance between the two.
+        """
+        tree, files = self.repo.commit(commit).tree, self.files(change).values()
+        sides = (
+            [_entry(file.old_mode, file.old) for file in files],
+            [self.repo.objects.entry(tree, file.path) for file in files],
+            [_entry(file.new_mode, file.new) for file in files],
+        )
+        if sides[1] in (sides[0], sides[2]):
+            return sides[1] == sides[2]
+        objects, empty = self.repo.scratch.objects, self.repo.scratch.empty_tree
+        base, ours, theirs = (objects.edit_tree(empty, {str(n): e for n, e in enumerate(side)}) for side in sides)
         try:
-            merge = self._merger.pick(tree, self.repo.commit(change))
+            merge = self._merger.merge(base, ours, theirs)
         except GitError:  # the clone lacks a blob
             return None
-        return merge.tree == tree if merge.clean else None
+        return merge.tree == ours if merge.clean else None

@@ -1,51 +1,51 @@
 """The ledger read the other way: which source changes are inside these commits?"""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
 from backport.history.search import HEAD_START, Search, written
 from backport.model import Evidence
 
 Inventory = dict[str, dict[str, Evidence]]  # by the branch's commit, then by the source's
-_FEW_PATHS = 4  # commits for each path
 
 
-def take_inventory(search: Search, holders: Collection[str], among: Iterable[str]) -> Inventory:
-    """What each of `holders` took of these source commits, whether or not it was reverted later."""
-    commits, own, content = search.source.commits, search.records.own.commits, search.content
-    changes = list(among)
+def take_inventory(search: Search, holders: Collection[str], among: Collection[str]) -> Inventory:
+    """What each of `holders` took from the source, whether or not it was reverted later.
+
+    Changes that no message names are looked for `among` these source commits.
+    """
+    records, content = search.records, search.content
     inventory: Inventory = {holder: {} for holder in holders}
-    claimed = [sha for sha in changes if any(holder in inventory for holder, _ in search.claims(sha))]
-    search.prepare(claimed)
-    for sha in claimed:
+    named = dict.fromkeys(sha for holder in holders for sha in records.named_by(holder))
+    content.load([*holders, *named])
+    search.prepare(named)
+    for sha in named:
         for evidence in search.by_claim(sha):
             inventory.get(evidence.commit, {})[sha] = evidence
-    content.load(holders)
-    closed = {
+    unknown = [
         holder
         for holder, found in inventory.items()
-        if len(own[holder].parents) != 1 or _is_copy(search, holder, found)
-    }
-    if unknown := inventory.keys() - closed:
-        latest = max(own[holder].time for holder in unknown) + HEAD_START
-        changes = [sha for sha in changes if written(commits[sha]) <= latest]
-        paths = {path for holder in unknown for path in content.files(holder)}
-        if len(paths) * _FEW_PATHS < len(
-            changes
-        ):  # git finds these faster than it lists every commit's files
-            near = {
-                name for sha in search.source.touching(paths) for name in (sha, search.source.landing(sha))
-            }
-            changes = [sha for sha in changes if sha in near]
-        content.load(changes)
-        pairs = [(sha, holder) for sha in changes for holder in search.candidates(sha) if holder in unknown]
-        content.prefetch(pairs)
-        offered: dict[str, list[str]] = {}
-        for sha, holder in pairs:
-            offered.setdefault(holder, []).append(sha)
-        for holder, shas in offered.items():
-            _open(search, holder, shas, inventory[holder])
+        if len(records.own.commits[holder].parents) == 1 and not _is_copy(search, holder, found)
+    ]
+    for holder, shas in _offers(search, unknown, among).items():
+        _open(search, holder, shas, inventory[holder])
     return inventory
+
+
+def _offers(search: Search, holders: list[str], among: Collection[str]) -> dict[str, list[str]]:
+    """For each commit, the source changes of which it touches at least half of the files."""
+    content, commit = search.content, search.source.repo.commit
+    latest = max((commit(holder).time + HEAD_START for holder in holders), default=0)
+    changes = [sha for sha in among if written(commit(sha)) <= latest]
+    content.load(changes)
+    by_path = content.by_path(holders)
+    offers: dict[str, list[str]] = {}
+    for sha in changes:
+        for holder in content.covering(sha, by_path):
+            if holder != sha and written(commit(sha)) <= commit(holder).time + HEAD_START:
+                offers.setdefault(holder, []).append(sha)
+    content.prefetch((sha, holder) for holder, shas in offers.items() for sha in shas)
+    return offers
 
 
 def _is_copy(search: Search, holder: str, found: dict[str, Evidence]) -> bool:

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable
 
-from backport.history.content import Content, Overlap
-from backport.history.source import Source
+from backport.history.content import Overlap
+from backport.history.records import Records
 
 DAY = 86400
 _BORNE_OUT = 1 / 3  # of a claimed change's lines; the rest may have been adapted to the branch
 _NEARLY = 0.8
+_FARTHEST = 1000  # source commits between two changes of one batch
 _TELLING = 3  # lines; fewer may be the same by chance
 
 
 class Judge:
     """`claimed` tells whether a commit's message names a change."""
 
-    def __init__(self, source: Source, content: Content, claimed: Callable[[str, str], bool]) -> None:
-        self.source, self.content, self._claimed = source, content, claimed
+    def __init__(self, records: Records, claimed: Callable[[str, str], bool]) -> None:
+        self.source, self.content = records.source, records.content
+        self._records, self._claimed = records, claimed
         self._settlements: dict[tuple[str, str], Overlap] = {}
         self._overlaps: dict[tuple[str, str], Overlap] = {}
         self._contained: dict[tuple[str, str], bool] = {}
@@ -105,11 +107,12 @@ class Judge:
     def _later(self, change: str, holder: str, paths: set[str]) -> list[str]:
         """Source commits after `change` that could be in `holder` too, and touch one of these paths."""
         position = self.source.positions.get(change)
-        if position is None:
+        if position is None or self._records.is_single(holder):
             return []
         until, theirs = self.source.repo.commit(holder).time + DAY, self.content.files(holder).keys()
         commits = list(self.source.commits.values())[position + 1 :]
         shas = [commit.sha for commit in commits if commit.time <= until and len(commit.parents) == 1]
+        del shas[_FARTHEST:]
         self.content.load(shas)
         touched = ((sha, self.content.files(sha).keys()) for sha in shas)
         return [

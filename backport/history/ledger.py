@@ -39,9 +39,15 @@ class Ledger:
         self.source, self.tip, self.since = source, tip, since
         self.slug, self.upstream, self.bodies = slug, upstream, bodies or {}
         self.repo, self.project = source.repo, Project(slug, upstream)
-        self.content = Content(self.repo, tip)
+        self.content = Content(self.repo)
         self._ancestors: dict[str, bool] = {}
         self._known: dict[str, Holding | None] = {}
+
+    def beside(self, source: Source, tip: str, since: str | None = None) -> "Ledger":
+        """The ledger of another branch of the same project. The two share what they have read."""
+        other = Ledger(source, tip, since=since, slug=self.slug, upstream=self.upstream, bodies=self.bodies)
+        other.content = self.content
+        return other
 
     @cached_property
     def commits(self) -> dict[str, Commit]:
@@ -60,6 +66,11 @@ class Ledger:
     @cached_property
     def source_reverts(self) -> Reverts:
         return Reverts(self.source.commits.values(), self.project)
+
+    def read_ahead(self, *, files: bool) -> None:
+        """Have git list the branch's commits, and their files. It may run in another thread."""
+        plain = [sha for sha, commit in self.commits.items() if len(commit.parents) == 1]
+        self.repo.changes(plain if files else ())
 
     def find(self, shas: Iterable[str], numbers: Mapping[str, int] | None = None) -> dict[str, Holding]:
         """Those of these source commits that the branch holds, or held and reverted.

@@ -21,6 +21,18 @@ ONE = re.sub(r"\?P<\w+>", "?:", _REFERENCE.pattern)
 SEVERAL = rf"{ONE}(?:[\s,&+`]{{1,8}}(?:and\s{{1,3}})?{ONE}){{0,200}}"
 
 
+_SHAPES = bytes(48 if chr(byte) in "0123456789abcdef" else byte for byte in range(256))
+
+
+def may_name_commit(text: str) -> bool:
+    """False for most messages, and ten times faster than any regex."""
+    return b"0000000" in text.encode("ascii", "replace").translate(_SHAPES)
+
+
+def may_refer(text: str) -> bool:
+    return any(mark in text for mark in ("#", "PR", "pull", "GH-")) or may_name_commit(text)
+
+
 class Reference(NamedTuple):
     """A commit, by a prefix of its SHA, or else a pull request."""
 

@@ -1,10 +1,8 @@
 """Finds the commits of a branch that took a source change: by what they say, and by what they do."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
-from backport.history.claims import Claim, title_key
+from backport.history.claims import Claim
 from backport.history.judge import DAY, Judge
 from backport.history.records import Records
 from backport.model import Commit, Evidence
@@ -24,7 +22,7 @@ def written(commit: Commit) -> int:
 class Search:
     def __init__(self, records: Records) -> None:
         self.records, self.source, self.content = records, records.source, records.content
-        self.judge = Judge(self.source, self.content, self._names)
+        self.judge = Judge(records, self._names)
         self.numbers: dict[str, int] = {}  # the PRs that subjects do not tell
         self._claims: dict[tuple[str, int | None], list[tuple[str, Claim]]] = {}
 
@@ -76,7 +74,7 @@ class Search:
                 yield Evidence(claim.kind, holder, holder in partly)
 
     def _believes(self, sha: str, holder: str, claim: Claim) -> bool:
-        generic = bool(claim.title) and self.titles[claim.title] > 1
+        generic = bool(claim.title) and self.source.is_generic(claim.title)
         copied = claim.kind == "trailer" and self.records.copy_of(holder) == sha
         if copied or (claim.kind == "author" and not generic):
             return self.content.related(sha, holder)
@@ -87,10 +85,6 @@ class Search:
                 sha, holder
             )
         return self.judge.bears_out(sha, holder)
-
-    @cached_property
-    def titles(self) -> Counter[str]:
-        return Counter(title_key(c.subject) for c in self.source.commits.values() if len(c.parents) < 2)
 
     def candidates(self, sha: str) -> list[str]:
         """The commits that may hold the change without saying so."""

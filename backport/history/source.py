@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
+from backport.history.claims import title_key
 from backport.model import Change, Commit
 from backport.repo import Repo
 
@@ -114,6 +115,19 @@ class Source:
 
     def change(self, sha: str) -> Change:
         return Change(self.number(sha), sha, title_of(self.repo.commit(sha)))
+
+    @cached_property
+    def titles(self) -> dict[str, list[str]]:
+        """The commits with each title, by `title_key`."""
+        titles: dict[str, list[str]] = {}
+        for sha, commit in self.commits.items():
+            title = title_of(commit) if commit.message.startswith("Merge") else commit.subject
+            titles.setdefault(title_key(title), []).append(sha)
+        return titles
+
+    def is_generic(self, title: str) -> bool:
+        """Whether several commits have this title, as `Update dependencies` does."""
+        return sum(len(self.commits[sha].parents) < 2 for sha in self.titles.get(title, ())) > 1
 
     @cached_property
     def pulls(self) -> dict[int, str]:

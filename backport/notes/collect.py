@@ -40,6 +40,9 @@ class _Collector:
         holders = [sha for sha in commits if not self._merged_in(sha)]
         among = [sha for sha in self.source.commits if sha not in commits or self._merged_in(sha)]
         inventory = take_inventory(search, holders, among)
+        for found in inventory.values():
+            for sha in [sha for sha in found if sha in commits and not self._merged_in(sha)]:
+                del found[sha]
         for sha, commit in commits.items():
             if sha not in inventory:
                 if len(commit.parents) < 2:
