@@ -1,7 +1,7 @@
 """Fixes and reverts that the source branch made to changes which the release holds."""
 
-from functools import cached_property
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import islice
 
 from backport.audit.blame import read_blame

@@ -5,17 +5,18 @@ does not depend on how git happens to align the hunks of a larger commit.
 """
 
 import re
+import tempfile
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import chain
+from pathlib import Path
 from posixpath import basename
 from typing import TypeVar
 
-from backport.errors import GitError
 from backport.model import Entry
-from backport.repo import FileChange, Merger, Repo
+from backport.repo import FileChange, Repo
 
 T = TypeVar("T")
 Lines = dict[bytes, int]  # above zero: added; below: removed
@@ -232,27 +233,34 @@ class Content:
         shared = {other: len(lines & self.delta(other).items()) for other in others}
         return max((other for other in others if shared[other]), key=shared.__getitem__, default=None)
 
-    @cached_property
-    def _merger(self) -> Merger:
-        return Merger(self.repo.scratch, self.repo.scratch.empty_tree)
-
     def is_in(self, change: str, commit: str) -> bool | None:
         """Whether picking `change` onto `commit` does nothing. None when git cannot merge them.
 
-        Only the change's files are merged, so the cost does not grow with the distance between the two.
+        File by file, so that the cost does not grow with the distance between the two commits.
         """
-        tree, files = self.repo.commit(commit).tree, self.files(change).values()
-        sides = (
-            [_entry(file.old_mode, file.old) for file in files],
-            [self.repo.objects.entry(tree, file.path) for file in files],
-            [_entry(file.new_mode, file.new) for file in files],
-        )
-        if sides[1] in (sides[0], sides[2]):
-            return sides[1] == sides[2]
-        objects, empty = self.repo.scratch.objects, self.repo.scratch.empty_tree
-        base, ours, theirs = (objects.edit_tree(empty, {str(n): e for n, e in enumerate(side)}) for side in sides)
-        try:
-            merge = self._merger.merge(base, ours, theirs)
-        except GitError:  # the clone lacks a blob
-            return None
-        return merge.tree == ours if merge.clean else None
+        tree, answers, unsure = self.repo.commit(commit).tree, set[bool | None](), []
+        for file in self.files(change).values():
+            old, new = _entry(file.old_mode, file.old), _entry(file.new_mode, file.new)
+            has = self.repo.objects.entry(tree, file.path)
+            if has in (old, new):
+                answers.add(has == new)
+            elif not (has and old and new):
+                return None
+            elif old.mode != new.mode != has.mode:
+                answers.add(False)
+            else:
+                unsure.append((has.oid, old.oid, new.oid))
+        answers.update(self._merge_changes_nothing(*oids) for oids in _sample(unsure, 6))
+        return None if None in answers else False not in answers
+
+    def _merge_changes_nothing(self, *oids: str) -> bool | None:
+        """`oids` are the blobs of our side, the base and their side."""
+        texts = [self.repo.objects.read(oid) for oid in oids]
+        with tempfile.TemporaryDirectory(dir=self.repo.temp) as folder:
+            paths = [Path(folder, str(n)) for n in range(3)]
+            for path, text in zip(paths, texts, strict=True):
+                if text is None:
+                    return None
+                path.write_bytes(text)
+            done = self.repo.attempt("merge-file", "-p", "-q", *map(str, paths))
+        return None if done.code else done.out == texts[0]
