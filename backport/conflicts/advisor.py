@@ -1,6 +1,7 @@
 """What `plan` can say about a pick beyond whether it applies."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import islice
@@ -8,7 +9,7 @@ from itertools import islice
 from backport.config.conflicts import ConflictsConfig
 from backport.conflicts.earlier import earlier_answers
 from backport.conflicts.leads import Leads
-from backport.conflicts.prerequisites import MAX_FILES, Search
+from backport.conflicts.prerequisites import Search
 from backport.conflicts.proposals import Answer, Proposer
 from backport.conflicts.symbols import Symbols
 from backport.conflicts.trail import Blobs, Trail
@@ -18,6 +19,7 @@ from backport.model import Change, Item, Proposal
 from backport.repo import Merge, Merger
 
 MAX_SUSPECTS = 3  # on each branch
+MAX_TRACED = 20  # conflicted files
 
 
 class Advisor:
@@ -28,28 +30,24 @@ class Advisor:
     ) -> None:
         self._ledger, self._config, self._other_branches = ledger, config, other_branches
         self._source, self._repo = ledger.source, ledger.source.repo
-        self._held: dict[str, bool] = {}
         self._trails: dict[str, Trail] = {}
-        self._taken: set[str] = set()
+        self._taken: Collection[str] = ()
 
     def needs(self, onto: str, commits: Sequence[str], taken: Collection[str]) -> list[Change]:
         """The source commits, oldest first, after which `commits` apply to the tree `onto`."""
-        self._taken = {*taken, *commits}
-        search = Search(self._source, self._merger, self._leads_to(commits[-1]), self._lacking, onto, commits)
+        self._taken = taken
+        search = Search(
+            self._source, self._merger, self._leads_to(commits[-1]), self._held, onto, commits, taken
+        )
         return self._sized(search.run())
 
     def suspects(self, onto: str, commit: str, merge: Merge) -> list[Change]:
         """The last changes to the conflicting lines: first the source's, then the release's own."""
-        leads, conflicts = self._leads_to(commit), merge.conflicts[:MAX_FILES]
-        release = Trail(self._blobs, self._ledger.tip, commit)
-        absent = [
-            (sha for sha in shas if self._lacking([sha])) for shas in leads.on_source(commit, conflicts)
-        ]
-        found: list[str] = []
-        for places, depth in ((absent, MAX_SUSPECTS), (leads.on_release(release, conflicts), 1)):
-            ranked = sorted((rank, sha) for shas in places for rank, sha in enumerate(islice(shas, depth)))
-            found += list(dict.fromkeys(sha for _, sha in ranked))[:MAX_SUSPECTS]
-        return self._sized(found)
+        leads, conflicts = self._leads_to(commit), merge.conflicts[:MAX_TRACED]
+        on_source = _likeliest(leads.on_source(commit, conflicts), MAX_SUSPECTS)[: MAX_SUSPECTS * 2]
+        absent = [sha for sha in on_source if sha not in (*self._taken, *self._held(on_source))]
+        own = _likeliest(leads.on_release(Trail(self._blobs, self._ledger.tip, commit), conflicts), 1)
+        return self._sized(absent[:MAX_SUSPECTS] + own[:MAX_SUSPECTS])
 
     def propose(self, onto: str, commit: str, merge: Merge) -> Proposal | None:
         """A resolution of `merge`, the conflicted pick of `commit`, when every path has one."""
@@ -89,15 +87,17 @@ class Advisor:
     def _leads_to(self, commit: str) -> Leads:
         return Leads(self._blobs, self._trail(commit))
 
-    def _lacking(self, shas: Collection[str]) -> set[str]:
-        offered = [sha for sha in shas if sha in self._source.commits and sha not in self._taken]
-        if new := [sha for sha in offered if sha not in self._held]:
-            found = self._ledger.find(new)
-            self._held.update((sha, sha in found and not found[sha].reverted_by) for sha in new)
-        return {sha for sha in offered if not self._held[sha]}
+    def _held(self, shas: Collection[str]) -> list[str]:
+        return [sha for sha, holding in self._ledger.find(shas).items() if not holding.reverted_by]
 
     def _sized(self, shas: Sequence[str]) -> list[Change]:
         return [
             replace(self._source.change(sha), lines=sum(len(p.added) + len(p.removed) for p in patches))
             for sha, patches in self._repo.patches(shas).items()
         ]
+
+
+def _likeliest(places: Iterable[Iterator[str]], depth: int) -> list[str]:
+    """The last writers of all places, then those before them. Among equals, who wrote the most places."""
+    ranks = Counter((rank, sha) for writers in places for rank, sha in enumerate(islice(writers, depth)))
+    return list(dict.fromkeys(sha for _, sha in sorted(ranks, key=lambda key: (key[0], -ranks[key]))))

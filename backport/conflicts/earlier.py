@@ -49,6 +49,9 @@ def _copies(source: Source, branches: Mapping[str, str], commit: Commit) -> Iter
         subject = _PREFIX.sub("", copy.subject)
         alike = len(title) > 20 and commit.subject in (subject, subject.rpartition(" (#")[0])
         alone = copy.message.count("cherry picked from") <= 2
-        if alone and (named == commit.sha or (alike and not named)) and count < MAX_COPIES:
+        proposed = any(
+            how.endswith(" confidence)") for how in marks.trailers(copy.message, marks.RESOLVED_TRAILER)
+        )
+        if alone and not proposed and (named == commit.sha or (alike and not named)) and count < MAX_COPIES:
             count += 1
             yield copy

@@ -1,5 +1,7 @@
 """The identifiers in source code of any language, without its comments and strings."""
 
+import builtins
+import keyword
 import re
 from functools import cache
 
@@ -37,12 +39,22 @@ _FAMILIES = {suffix: parts for suffixes, parts in _SKIPPED.items() for suffix in
 _ANY = (_HASHES, _SLASHES, _TRIPLES, _STRINGS)
 
 _DEFINED = re.compile(
-    rb"""\b(?:def|class|func|fn|function|type|struct|enum|interface|trait|var|let|const|val|define|as|for)
-      [ \t]+(\w+)
+    rb"""\b(?:def|func|fn|function|type|interface|trait|var|let|val|define|as|for)[ \t]+(\w+)
+    | \b(?:class|struct|enum|const)[ \t]+(\w+)[ \t]*[{(:=\r\n]
     | \bfunc[ ]\([^()\n]*\)[ ](\w+)
     | ^[ \t]*(\w+)[ \t]*:?=(?!=)(?![^\n]*,[ \t\r]*$)""",
     re.X | re.M,
 )
+_SIGNATURE = re.compile(rb"\b(?:def|func|fn|function)\b[^\n{]*")
+_PARAMETER = re.compile(rb"[(,] ?\**(\w+)")
+
+# A small project may first use one of these after the release was cut.
+_RESERVED = b"""auto bool boolean case catch chan char const constexpr default defer delete do done double
+    echo elsif end enum error esac explicit export extends extern false fi final fn func function go goto impl
+    implements include inline interface let long loop make mod mut namespace new nil null nullptr override
+    package panic private protected pub public self short sizeof static string struct switch template then
+    this throw throws trait true typedef typename typeof undefined unsigned use using val var virtual void"""
+LANGUAGE_WORDS = {*_RESERVED.split(), *(word.encode() for word in [*keyword.kwlist, *dir(builtins)])}
 
 
 def is_code(path: str) -> bool:
@@ -71,4 +83,5 @@ def used_names(path: str, data: bytes) -> set[bytes]:
 
 def defined_names(code: bytes) -> set[bytes]:
     """Names that this code plainly defines. It misses some, and is only a shortcut."""
-    return {name for found in _DEFINED.findall(code) for name in found if name}
+    parameters = {name for line in _SIGNATURE.findall(code) for name in _PARAMETER.findall(line)}
+    return parameters | {name for found in _DEFINED.findall(code) for name in found if name}

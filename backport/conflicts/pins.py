@@ -56,7 +56,7 @@ def checksums(path: str, region: Region) -> Settled | None:
     kept = [line for line in region.ours if line not in gone]
     added = [line for line in region.theirs if line not in region.base and line not in kept]
     ordered = sorted(kept + added, key=lambda line: (_module(line)[0], _numbers(line.partition(b" h1:")[0])))
-    return Settled(ordered, "version pins", False)
+    return Settled(ordered, "version pins", set(region.base) - set(region.theirs) <= set(region.ours))
 
 
 def _module(line: bytes) -> tuple[bytes, bool]:

@@ -8,38 +8,44 @@ from backport.history.source import Source
 from backport.model import Conflict
 from backport.repo import Merge, Merger
 
-MAX_COMMITS = 25  # in a set under trial
-MAX_FILES = 60  # in conflict at once
+# The bounds count work, never time, so the same question always gets the same answer.
+MAX_COMMITS = 40  # in a set under trial
+MAX_CONFLICTS = 100  # files in conflict at once
+MAX_FILES = 600  # changed by one prerequisite
 MAX_ROUNDS = 60
-MAX_GUESSES = 60
+MAX_DEAD_ENDS = 2
+MAX_GUESSES = 8
 
 
 class Search:
-    """One search. Its bounds count work, never time, so the same question gets the same answer.
-
-    `lacking` keeps those of its commits that may be taken.
-    """
+    """One search, for `commits` onto the tree `onto`. `held` tells which commits the release has."""
 
     def __init__(
         self,
         source: Source,
         merger: Merger,
         leads: Leads,
-        lacking: Callable[[Collection[str]], set[str]],
+        held: Callable[[Collection[str]], Collection[str]],
         onto: str,
         commits: Sequence[str],
+        taken: Collection[str],
     ) -> None:
-        self._source, self._merger, self._leads, self._lacking = source, merger, leads, lacking
-        self._onto, self._commits = onto, commits
+        self._source, self._merger, self._leads, self._held = source, merger, leads, held
+        self._onto, self._commits, self._barred = onto, commits, {*taken, *commits}
         self._merges: dict[tuple[str, str], Merge] = {}
 
     def run(self) -> list[str]:
-        if not (stuck := self._try([])):
+        """Asking whether the release holds a commit costs more than trying it, so that comes last."""
+        if not (stuck := self._try([])) or len(stuck[1]) > MAX_CONFLICTS:
             return []
-        found = self._trim(self._follow())
-        if len(found) != 1 and len(stuck[1]) <= MAX_FILES:
-            return self._guess(*stuck, fewer_than=len(found) or 3) or found
-        return found
+        for _ in range(MAX_DEAD_ENDS + 1):
+            found = self._trim(self._follow())
+            if len(found) != 1:
+                found = self._guess(*stuck, pairs=len(found) > 2) or found
+            if not (held := self._held(found)):
+                return found
+            self._barred.update(held)
+        return []
 
     def _try(self, chosen: Collection[str]) -> tuple[str, list[Conflict]] | None:
         """Pick these and then the item. Gives the first commit that conflicts, and where."""
@@ -56,32 +62,39 @@ class Search:
     def _ordered(self, shas: Collection[str]) -> list[str]:
         return sorted(shas, key=self._source.positions.__getitem__)
 
+    def _offered(self, sha: str) -> bool:
+        return sha in self._source.commits and sha not in self._barred
+
+    def _small(self, shas: Collection[str]) -> list[str]:
+        return [sha for sha, files in self._source.repo.changes(shas).items() if len(files) <= MAX_FILES]
+
     def _follow(self) -> set[str]:
-        """Add the last writer of each place in conflict, until all applies. Give up on one that cannot."""
+        """Add the last writer of each place in conflict, until all applies. Drop one that cannot."""
         wanted_by: dict[str, str] = {}
-        hopeless: set[str] = set()
+        dead_ends: set[str] = set()
         for _ in range(MAX_ROUNDS):
             if not (stuck := self._try(wanted_by)):
                 return set(wanted_by)
             sha, conflicts = stuck
-            new = set()
-            for writers in self._leads.on_source(sha, conflicts) if len(conflicts) <= MAX_FILES else ():
-                fresh = (
-                    w for w in writers if w not in wanted_by and w not in hopeless and self._lacking([w])
-                )
-                if writer := next(fresh, None):
-                    new.add(writer)
-            if new and len(wanted_by) + len(new) <= MAX_COMMITS:
+            new = self._next_writers(sha, conflicts, {*wanted_by, *dead_ends})
+            if new and len(wanted_by) + len(new) <= MAX_COMMITS and len(self._small(new)) == len(new):
                 wanted_by |= dict.fromkeys(new, sha)
-            elif sha in self._commits:
+                continue
+            if sha in self._commits or len(dead_ends) == MAX_DEAD_ENDS:
                 break
-            else:
-                hopeless.add(sha)
-                gone = {sha}
-                while gone:
-                    wanted_by = {one: user for one, user in wanted_by.items() if one not in gone}
-                    gone = {one for one, user in wanted_by.items() if user in gone}
+            dead_ends.add(sha)
+            gone = {sha}
+            while gone:
+                wanted_by = {one: user for one, user in wanted_by.items() if one not in gone}
+                gone = {one for one, user in wanted_by.items() if user in gone}
         return set()
+
+    def _next_writers(self, sha: str, conflicts: Sequence[Conflict], known: Collection[str]) -> set[str]:
+        places = self._leads.on_source(sha, conflicts) if len(conflicts) <= MAX_CONFLICTS else []
+        firsts = (
+            next((w for w in writers if w not in known and self._offered(w)), None) for writers in places
+        )
+        return set(filter(None, firsts))
 
     def _trim(self, chosen: set[str]) -> list[str]:
         """Leave out commits until none can be."""
@@ -93,14 +106,16 @@ class Search:
                     chosen = chosen - {sha}
         return self._ordered(chosen)
 
-    def _guess(self, sha: str, conflicts: list[Conflict], fewer_than: int) -> list[str]:
-        """Try one or two of the commits to the same files: line history can mislead."""
-        near = self._ordered(self._lacking(self._leads.same_files(sha, conflicts)[:MAX_GUESSES]))
+    def _guess(self, sha: str, conflicts: list[Conflict], *, pairs: bool) -> list[str]:
+        """Try one or two of the last commits to the same files: line history can mislead."""
+        same_files = [each for each in self._leads.same_files(sha, conflicts) if self._offered(each)]
+        near = self._ordered(self._small(self._ordered(same_files)[-MAX_GUESSES:]))
         openers = []
         for one in reversed(near):
             if not (stuck := self._try([one])):
                 return [one]
             if stuck[0] != one:
                 openers.append(one)
-        pairs = [pair for pair in combinations(near, 2) if pair[0] in openers] if fewer_than > 2 else []
-        return next((self._trim(set(pair)) for pair in pairs[-MAX_GUESSES:] if not self._try(pair)), [])
+        return next(
+            ([a, b] for a, b in combinations(near, 2) if pairs and a in openers and not self._try([a, b])), []
+        )

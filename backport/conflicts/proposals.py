@@ -25,7 +25,7 @@ class Answer(NamedTuple):
 
 
 class Proposer:
-    """For one conflicted pick onto the tree `onto`. `repo` is a scratch view: see `keep`.
+    """For one conflicted pick onto the tree `onto`. `repo` is a scratch view.
 
     `earlier` gives the answers that a person found on another branch, by path.
     """
@@ -58,8 +58,8 @@ class Proposer:
             rules |= dict.fromkeys(answer.entries, answer.rule)
             sure &= answer.sure
         for entry in entries.values():
-            if entry and entry.mode != "160000" and keeper.objects.read(entry.oid) is None:
-                keeper.objects.write("blob", self._read(entry) or b"")
+            if entry and entry.mode != "160000" and (data := self._read(entry)) is not None:
+                keeper.objects.write("blob", data)
         blobs = {path: entry and entry.oid for path, entry in entries.items()}
         return Proposal(
             "high" if sure else "low", blobs, rules, keeper.objects.edit_tree(self._merge.tree, entries)
@@ -83,11 +83,19 @@ class Proposer:
         if earlier := self._earlier().get(path):
             return earlier
         if conflict.kind == "file location":
-            return Answer({path: self._repo.objects.entry(self._merge.tree, path)}, "moved directory", True)
+            placed = self._repo.objects.entry(self._merge.tree, path)
+            return placed and Answer({path: placed}, "moved directory", True)
         if conflict.base and conflict.theirs:
             return self._as_text(conflict) if conflict.ours else self._absent(conflict)
         if conflict.base and conflict.ours:
             return Answer({path: None}, "deleted by the pick", False)
+        return self._same_but_for_spacing(conflict)
+
+    def _same_but_for_spacing(self, conflict: Conflict) -> Answer | None:
+        """Both sides added the file."""
+        ours, theirs = (side and self._read(side) for side in (conflict.ours, conflict.theirs))
+        if ours and theirs and ours != theirs and text.trimmed(ours) == text.trimmed(theirs):
+            return Answer({conflict.path: conflict.ours}, "trailing space", True)
         return None
 
     def _as_text(self, conflict: Conflict) -> Answer | None:

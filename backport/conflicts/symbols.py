@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from io import BytesIO
 from itertools import pairwise
 
-from backport.conflicts.names import code_of, defined_names, is_code, used_names, words
+from backport.conflicts.names import LANGUAGE_WORDS, code_of, defined_names, is_code, used_names, words
 from backport.conflicts.trail import Blobs, Trail
 from backport.history.source import Source
 from backport.model import Item, MissingSymbol
@@ -58,7 +58,7 @@ class Symbols:
         for item, before, _ in picks:
             files = [patch for sha in item.commits for patch in patches[sha] if is_code(patch.change.path)]
             added = b"\n".join(self._added_code(patch) for patch in files)
-            names = words(added) - brought
+            names = words(added) - brought - LANGUAGE_WORDS
             brought |= names
             names -= defined_names(added)
             for patch in files:
@@ -78,7 +78,9 @@ class Symbols:
             return b""
         lines = code_of(patch.change.path, data).split(b"\n")
         return b"\n".join(
-            line for hunk in patch.hunks for line in lines[hunk.new_start - 1 :][: len(hunk.added)]
+            line
+            for hunk in patch.hunks
+            for line in lines[hunk.new_start - 1 : hunk.new_start - 1 + len(hunk.added)]
         )
 
     def _code(self, revision: str, path: str) -> bytes:

@@ -78,6 +78,10 @@ def _settle(path: str, region: regions.Region) -> rules.Settled | None:
     return next((found for rule in _RULES if (found := rule(path, region))), None)
 
 
+def trimmed(data: bytes) -> list[bytes]:
+    return [line.rstrip() for line in data.rstrip().split(b"\n")]
+
+
 def _line_end(data: bytes) -> bytes | None:
     """None when they are mixed."""
     windows = data.count(b"\r\n")

@@ -50,7 +50,14 @@ class Trail:
         if not new:
             return
         self._steps.update((path, []) for path in new)
-        options = ("--topo-order", "--no-merges", "--no-show-signature", "--no-follow", "--format=%H")
+        options = (
+            "--topo-order",
+            "--no-merges",
+            "--no-show-signature",
+            "--no-follow",
+            "--no-color",
+            "--format=%H",
+        )
         shown = self._repo.run(
             *("--literal-pathspecs", "log", *options, *diffs.RAW, *self._range, "--", *new),
             env={"GIT_FLUSH": "0"},
