@@ -11,7 +11,7 @@ from backport.model import Json
 from backport.notes import changelog as changelogs
 from backport.notes import formats
 from backport.notes.collect import collect
-from backport.notes.details import contributors, describe
+from backport.notes.details import contributors, describe, name_backports
 from backport.notes.entry import Entry
 from backport.notes.formats import Notes
 from backport.notes.sections import arrange
@@ -83,6 +83,7 @@ def notes(options: Options, request: NotesRequest) -> NotesReport:
         span = find_span(space, release.target, request.start, request.end, request.tag)
         _log.info("Reading %s since %s", release.branch, span.start_name)
         entries = _entries(release, span)
+        name_backports(release.pulls("MERGED"), entries)
         entries = describe(space, entries + _pending(release, entries) if request.pending else entries)
         entries, sections = arrange(space, entries, span.end)
         found = Notes(span.version, entries, sections, contributors(entries), options.source_repo or "")

@@ -63,6 +63,10 @@ def title_key(subject: str) -> str:
     return " ".join(subject[tags.end() if tags else 0 :].casefold().split()).rstrip(".")
 
 
+def speaks_of_picks(subject: str) -> bool:
+    return bool(re.search(_PICK, subject, re.I))
+
+
 def read_claims(message: str, project: Project) -> list[Claim]:
     """Every claim of a message. They are only claims: the commit's diff must bear them out."""
     if "<!-- backport:" in message:

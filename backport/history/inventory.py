@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from backport.history.claims import speaks_of_picks
 from backport.history.search import HEAD_START, Search, written
 from backport.model import Evidence
 
@@ -79,7 +80,8 @@ def _open(search: Search, holder: str, offered: list[str], found: dict[str, Evid
 
 def is_explained(search: Search, holder: str, found: dict[str, Evidence]) -> bool:
     """Whether a commit is its source changes, and not work of its own that happens to include some."""
-    if not found or any(evidence.kind != "content" for evidence in found.values()):
+    batch = len(found) > 1 or speaks_of_picks(search.source.repo.commit(holder).subject)
+    if not found or batch or any(evidence.kind != "content" for evidence in found.values()):
         return bool(found)
     lines = search.content.lines(holder)
     return 2 * len(lines.difference(*map(search.content.lines, found))) <= len(lines)

@@ -122,12 +122,10 @@ class Ledger:
         def standing(found: Iterable[Evidence]) -> Iterator[Holding]:
             return (Holding(evidence, self.reverted_by(sha, evidence.commit)) for evidence in found)
 
-        yield from standing(self.search.by_claim(sha))
+        names = dict.fromkeys([sha, self.source.landing(sha)])  # its merge may have been picked as one
+        yield from standing(evidence for name in names for evidence in self.search.by_claim(name))
         yield from self._by_parts(sha)
-        yield from standing(self.search.by_content(sha))
-        if (landing := self.source.landing(sha)) != sha:  # its merge may have been picked as one
-            yield from standing(self.search.by_claim(landing))
-            yield from standing(self.search.by_content(landing))
+        yield from standing(evidence for name in names for evidence in self.search.by_content(name))
 
     def _by_parts(self, sha: str) -> Iterator[Holding]:
         """A merge is held when all of its commits are, and reverted when all are."""
@@ -159,9 +157,20 @@ class Ledger:
                 sure = positions.get(revert, -1) > positions.get(holder, -1) and (
                     self.content.opposite(holder, revert) or self.content.undoes(revert, copy)
                 )
-            if sure and not self.reverted_by(undoing, revert):
+            if sure and not self._same_pull(sha, undoing) and not self.reverted_by(undoing, revert):
                 return revert
         return None
+
+    def _same_pull(self, sha: str, undoing: str) -> bool:
+        """A PR that takes back one of its own commits is still there whole."""
+        number = self.search.number(sha) if sha in self.source.commits else None
+        origins = self.search.records.named_by(undoing) if undoing in self.commits else [undoing]
+        return bool(number) and any(
+            self.search.number(origin) == number
+            and self.source.positions[origin] > self.source.positions[sha]
+            and self.content.undoes(origin, sha)
+            for origin in origins
+        )
 
     def _possible_reverts(self, sha: str, holder: str) -> Iterator[tuple[str, str]]:
         """Commits of the branch, each with the revert that it holds: itself, or one of the source."""

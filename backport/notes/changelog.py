@@ -16,6 +16,7 @@ _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _VERSION = re.compile(
     r"(?<![\w.])v?\d+(?:\.\d+)+(?:[-.]?(?:dev|alpha|a|beta|b|pre|rc|post)\.?\d*)?(?!\.?\w)", re.I
 )
+_LEADING_VERSION = re.compile(r"(?:version |release )?\W{0,3}v?\d+\.\d", re.I)
 _TRAILING = re.compile(r"\s*$|\[[^\]]+\]: |\.\. _.+:|<a (?:name|id)=")  # link targets are not the section's
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
@@ -79,7 +80,7 @@ def _with_section(text: str, version: str, body: Callable[[Style], str], rst: bo
     endings = {"\n": text.count("\n") - text.count("\r\n"), "\r\n": text.count("\r\n")}
     newline = "\r" if "\r" in text and "\n" not in text else max(endings, key=endings.__getitem__)
     headings, wanted = _headings([line.rstrip("\r\n") for line in lines], rst), parse_tag(version)
-    versions = [heading for heading in headings if heading.version or heading.title == version]
+    versions = _versions(headings, version)
     top = min((heading.level for heading in versions), default=2)
     same = next(
         (
@@ -94,13 +95,17 @@ def _with_section(text: str, version: str, body: Callable[[Style], str], rst: bo
     unused = next((rule for rule in "-~^+*" if all(rule != h.rule for h in [*headings, model])), "'")
     content = body(Style(model.level + 1, inner or unused)) or "No changes."
     if same:
-        start, end, section = same.end, _section_end(lines, headings, same), f"\n{content}\n"
+        start, end, section = same.end, _section_end(lines, headings, versions, same), f"\n{content}\n"
     else:
         older = next(
             (h for h in versions if not (h.version and wanted) or h.version.rank < wanted.rank), None
         )
         above = (
-            older.start if older else _section_end(lines, headings, versions[-1]) if versions else len(lines)
+            older.start
+            if older
+            else _section_end(lines, headings, versions, versions[-1])
+            if versions
+            else len(lines)
         )
         start = end = _before_targets(lines, above) if older else above
         section = (
@@ -112,6 +117,14 @@ def _with_section(text: str, version: str, body: Callable[[Style], str], rst: bo
     return before + section.replace("\n", newline) + after
 
 
+def _versions(headings: list[Heading], own: str) -> list[Heading]:
+    """The headings of releases. One that only mentions a number, like `Python 3.12`, ranks below them."""
+    numbered = [heading for heading in headings if heading.version or heading.title == own]
+    levels = {heading.level for heading in numbered if _LEADING_VERSION.match(heading.title)}
+    levels = levels or {min((heading.level for heading in numbered), default=0)}
+    return [h for h in numbered if h.level == min(levels) or _LEADING_VERSION.match(h.title)]
+
+
 def _heading(version: str, model: Heading) -> str:
     found = _VERSION.search(model.title)
     title = "v" * bool(found and found[0][0] == "v" and version[0].isdigit()) + version
@@ -121,9 +134,9 @@ def _heading(version: str, model: Heading) -> str:
     return "\n".join([rule] * (len(model.rule) - 1) + [title, rule])
 
 
-def _section_end(lines: list[str], headings: list[Heading], own: Heading) -> int:
+def _section_end(lines: list[str], headings: list[Heading], versions: list[Heading], own: Heading) -> int:
     """Another version's heading ends it at any level: some changelogs rank patches below minor releases."""
-    later = (h for h in headings if h.start > own.start and (h.level <= own.level or h.version))
+    later = (h for h in headings if h.start > own.start and (h.level <= own.level or h in versions))
     end = next((heading.start for heading in later), len(lines))
     while end > own.end and _TRAILING.match(lines[end - 1]):
         end -= 1

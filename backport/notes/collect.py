@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
+from backport.audit.chores import is_housekeeping
 from backport.history.claims import title_key
 from backport.history.inventory import is_explained, take_inventory
 from backport.history.ledger import Ledger
@@ -40,9 +41,10 @@ class _Collector:
         holders = [sha for sha in commits if not self._merged_in(sha)]
         among = [sha for sha in self.source.commits if sha not in commits or self._merged_in(sha)]
         inventory = take_inventory(search, holders, among)
-        for found in inventory.values():
-            for sha in [sha for sha in found if sha in commits and not self._merged_in(sha)]:
-                del found[sha]
+        inventory = {
+            holder: {sha: evidence for sha, evidence in found.items() if self._is_original(sha, evidence)}
+            for holder, found in inventory.items()
+        }
         for sha, commit in commits.items():
             if sha not in inventory:
                 if len(commit.parents) < 2:
@@ -54,6 +56,21 @@ class _Collector:
             plain = len(commit.parents) < 2 and self.ledger.content.files(sha)
             if plain and not is_explained(search, sha, found) and not self._adapts(sha, inventory):
                 yield sha, Evidence(_OWN, sha)
+
+    def _is_original(self, sha: str, evidence: Evidence) -> bool:
+        """False for a source commit that is only the port of the release's own, such as its changelog."""
+        holder = self.own.commits[evidence.commit]
+        if sha in self.own.commits:
+            return self._merged_in(sha)
+        if len(holder.parents) > 1:
+            return len(self.own.brought_by(holder.sha)) > 1 and evidence.kind != "forward-port"
+        if self.source.commits[sha].subject == holder.subject:
+            return True
+        unsaid = evidence.kind in ("content", "patch-id") and self._came_later(sha, holder.sha)
+        return evidence.kind != "forward-port" and not (unsaid and is_housekeeping(holder))
+
+    def _came_later(self, sha: str, holder: str) -> bool:
+        return self.repo.commit(self.source.landing(sha)).time > self.repo.commit(holder).time
 
     def _spread(self, change: str) -> list[str]:
         """A source merge stands for its commits."""
@@ -139,19 +156,27 @@ class _Collector:
         for entry in entries:
             merge = entry.commit if entry.commit in self._rows else self._side(entry).landing(entry.commit)
             groups.setdefault(merge, []).append(entry)
-        joined = []
-        for merge, group in groups.items():
-            commit, last, shas = self.repo.commit(merge), group[-1], [entry.commit for entry in group]
-            titled = (
-                len(commit.parents) > 1 and pull_number(commit.subject) and title_of(commit) != commit.subject
-            )
-            if titled and set(shas).issuperset(self._parts(self._side(last), merge)):
-                commits = [sha for sha in shas if sha != merge] + [merge]
-                whole = replace(last, commit=merge, title=title_of(commit), commits=commits)
-                whole.partial = any(entry.partial for entry in group)
-                group = [whole if last.evidence else replace(whole, release_commit=merge)]
-            joined += group
-        return joined
+        return [entry for merge, group in groups.items() for entry in self._as_one(merge, group) or group]
+
+    def _as_one(self, merge: str, group: list[Entry]) -> list[Entry]:
+        commit, last, shas = self.repo.commit(merge), group[-1], [entry.commit for entry in group]
+        if len(commit.parents) < 2 or not pull_number(commit.subject):
+            return []
+        title = title_of(commit)
+        if title == commit.subject:  # with no title to go by, commits that were picked singly say more
+            if len({entry.release_commit for entry in group}) > 1 or len(group) == 1:
+                return []
+            title = group[0].title
+        chore = last.evidence and is_housekeeping(self.repo.commit(last.commit))
+        if chore and self._came_later(merge, last.release_commit):  # that PR is titled as the port it is
+            return []
+        if not set(shas).issuperset(self._parts(self._side(last), merge)):
+            return []
+        whole = replace(
+            last, commit=merge, title=title, commits=[*(sha for sha in shas if sha != merge), merge]
+        )
+        whole.partial = any(entry.partial for entry in group)
+        return [whole if last.evidence else replace(whole, release_commit=merge)]
 
     def _side(self, entry: Entry) -> Source:
         return self.source if entry.evidence else self.own

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from backport import marks
 from backport.hub.merged import merged_pulls
 from backport.model import Person, Pull
 from backport.notes.entry import Entry
@@ -40,6 +41,17 @@ def describe(space: Workspace, entries: list[Entry]) -> list[Entry]:
         if entry.note.upper().rstrip(".") != "NONE":
             kept.append(entry)
     return kept
+
+
+def name_backports(merged: Iterable[Pull], entries: list[Entry]) -> None:
+    """A backport PR that was merged by rebase left no number in git, but its table tells."""
+    numbers: dict[str | None, int] = {}
+    for pull in merged:
+        for key in (pull.merge_commit, *(sha for sha, _ in marks.table_rows(pull.body))):
+            numbers.setdefault(key, pull.number)
+    for entry in entries:
+        if entry.evidence not in (None, "ancestry") and not entry.backport_pr:
+            entry.backport_pr = numbers.get(entry.release_commit) or numbers.get(entry.commit[:10])
 
 
 def _release_note(text: str) -> str:

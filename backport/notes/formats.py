@@ -65,7 +65,8 @@ def csv_text(value: str) -> str:
 
 
 def _remark(entry: Entry) -> str:
-    return " (in part)" * entry.partial + " (pending)" * entry.pending
+    """A change that was found by most of its lines was adapted, and is no part for a reader."""
+    return " (in part)" * (entry.partial and entry.evidence != "content") + " (pending)" * entry.pending
 
 
 def _rows(notes: Notes, columns: Sequence[str], escape: Escape) -> list[list[str]]:
