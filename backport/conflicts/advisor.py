@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from itertools import islice
+from itertools import chain, islice
 
 from backport.config.conflicts import ConflictsConfig
 from backport.conflicts.earlier import earlier_answers
@@ -19,7 +19,6 @@ from backport.model import Change, Item, Proposal
 from backport.repo import Merge, Merger
 
 MAX_SUSPECTS = 3  # on each branch
-MAX_TRACED = 20  # conflicted files
 
 
 class Advisor:
@@ -43,9 +42,10 @@ class Advisor:
 
     def suspects(self, onto: str, commit: str, merge: Merge) -> list[Change]:
         """The last changes to the conflicting lines: first the source's, then the release's own."""
-        leads, conflicts = self._leads_to(commit), merge.conflicts[:MAX_TRACED]
-        on_source = _likeliest(leads.on_source(commit, conflicts), MAX_SUSPECTS)[: MAX_SUSPECTS * 2]
-        absent = [sha for sha in on_source if sha not in (*self._taken, *self._held(on_source))]
+        leads, conflicts = self._leads_to(commit), merge.conflicts
+        on_source = _likeliest(chain(*leads.on_source(commit, conflicts)), 2)[: MAX_SUSPECTS + 2]
+        had = {*self._taken, *self._held(on_source)}
+        absent = [sha for sha in on_source if sha not in had]
         own = _likeliest(leads.on_release(Trail(self._blobs, self._ledger.tip, commit), conflicts), 1)
         return self._sized(absent[:MAX_SUSPECTS] + own[:MAX_SUSPECTS])
 

@@ -6,6 +6,7 @@ from backport.conflicts.edits import Span, carry
 from backport.conflicts.trail import Blobs, Step, Trail
 from backport.model import Conflict
 
+MAX_FILES = 6  # traced at once; a search comes back for those that still conflict
 MAX_SPANS = 8  # of one file that are traced one by one
 
 
@@ -15,22 +16,21 @@ class Leads:
     def __init__(self, blobs: Blobs, source: Trail) -> None:
         self._blobs, self._source = blobs, source
 
-    def on_source(self, commit: str, conflicts: Sequence[Conflict]) -> list[Iterator[str]]:
-        """For each place in conflict, the earlier commits that wrote it, the likeliest first."""
-        paths = [self._source_path(commit, conflict) for conflict in conflicts]
+    def on_source(self, commit: str, conflicts: Sequence[Conflict]) -> Iterator[list[Iterator[str]]]:
+        """For each file, and each place in it, the earlier commits that wrote it, the likeliest first."""
+        paths = self._source_paths(commit, conflicts)
         self._source.load(paths)
-        found: list[Iterator[str]] = []
-        for path, conflict in zip(paths, conflicts, strict=True):
+        for path, conflict in zip(paths, conflicts, strict=False):
             if conflict.base and (spans := self._spans(conflict)):
                 groups = [[span] for span in spans] if len(spans) <= MAX_SPANS else [spans]
-                found += [self._source.writers(path, conflict.base.oid, group, commit) for group in groups]
+                yield [self._source.writers(path, conflict.base.oid, group, commit) for group in groups]
             else:
-                steps = self._source.steps(path, commit)
-                found.append(self._makers(steps) if not conflict.ours else (step.commit for step in steps))
-        return found
+                wanted = "AMDRT" if conflict.ours else "AR"  # of a file that the release lacks, its making
+                yield [_commits(self._source.steps(path, commit), wanted)]
 
     def on_release(self, release: Trail, conflicts: Sequence[Conflict]) -> list[Iterator[str]]:
         """The same for the release's own commits."""
+        conflicts = conflicts[:MAX_FILES]
         release.load(conflict.path for conflict in conflicts)
         found: list[Iterator[str]] = []
         for conflict in conflicts:
@@ -45,18 +45,16 @@ class Leads:
 
     def same_files(self, commit: str, conflicts: Sequence[Conflict]) -> list[str]:
         """Every earlier commit that changed one of the files."""
-        paths = [self._source_path(commit, conflict) for conflict in conflicts]
+        paths = self._source_paths(commit, conflicts)
         return list(dict.fromkeys(step.commit for path in paths for step in self._source.steps(path, commit)))
 
-    @staticmethod
-    def _makers(steps: Iterator[Step]) -> Iterator[str]:
-        return (step.commit for step in steps if step.change.status in "AR")
-
-    def _source_path(self, commit: str, conflict: Conflict) -> str:
+    def _source_paths(self, commit: str, conflicts: Sequence[Conflict]) -> list[str]:
         """Git reports a moved file under the release's name for it."""
-        changes = self._blobs.repo.changes([commit])[commit]
-        named = [change.path for change in changes if conflict.base and change.old == conflict.base.oid]
-        return conflict.path if conflict.path in named or not named else named[0]
+        changes, paths = self._blobs.repo.changes([commit])[commit], []
+        for conflict in conflicts[:MAX_FILES]:
+            named = [change.path for change in changes if conflict.base and change.old == conflict.base.oid]
+            paths.append(conflict.path if conflict.path in named or not named else named[0])
+        return paths
 
     def _spans(self, conflict: Conflict) -> list[Span]:
         """The lines of the pick's parent that the pick changes and that the release has otherwise."""
@@ -78,3 +76,7 @@ class Leads:
             if near:
                 return near
         return []
+
+
+def _commits(steps: Iterator[Step], statuses: str) -> Iterator[str]:
+    return (step.commit for step in steps if step.change.status in statuses)

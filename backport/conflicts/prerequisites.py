@@ -13,8 +13,9 @@ MAX_COMMITS = 40  # in a set under trial
 MAX_CONFLICTS = 100  # files in conflict at once
 MAX_FILES = 600  # changed by one prerequisite
 MAX_ROUNDS = 60
-MAX_DEAD_ENDS = 2
-MAX_GUESSES = 8
+MAX_DEAD_ENDS = 1
+MAX_SEARCHES = 3
+MAX_GUESSES = 5
 
 
 class Search:
@@ -38,7 +39,7 @@ class Search:
         """Asking whether the release holds a commit costs more than trying it, so that comes last."""
         if not (stuck := self._try([])) or len(stuck[1]) > MAX_CONFLICTS:
             return []
-        for _ in range(MAX_DEAD_ENDS + 1):
+        for _ in range(MAX_SEARCHES):
             found = self._trim(self._follow())
             if len(found) != 1:
                 found = self._guess(*stuck, pairs=len(found) > 2) or found
@@ -90,11 +91,16 @@ class Search:
         return set()
 
     def _next_writers(self, sha: str, conflicts: Sequence[Conflict], known: Collection[str]) -> set[str]:
-        places = self._leads.on_source(sha, conflicts) if len(conflicts) <= MAX_CONFLICTS else []
-        firsts = (
-            next((w for w in writers if w not in known and self._offered(w)), None) for writers in places
-        )
-        return set(filter(None, firsts))
+        """None at all, when some file has no writer left: its conflict will then stay."""
+        found: set[str] = set()
+        for places in self._leads.on_source(sha, conflicts) if len(conflicts) <= MAX_CONFLICTS else ():
+            firsts = {next((w for w in ws if w not in known and self._offered(w)), "") for ws in places} - {
+                ""
+            }
+            if not firsts:
+                return set()
+            found |= firsts
+        return found
 
     def _trim(self, chosen: set[str]) -> list[str]:
         """Leave out commits until none can be."""

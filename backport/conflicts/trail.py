@@ -7,7 +7,7 @@ from backport.conflicts.edits import Edit, Span, carry, diff, split_lines
 from backport.repo import FileChange, Repo, diffs
 from backport.repo.process import decode
 
-MAX_STEPS = 300  # commits of one file that are looked at
+MAX_STEPS = 200  # commits of one file that are looked at
 
 
 class Step(NamedTuple):

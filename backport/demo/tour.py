@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from backport.demo import sample
+from backport.demo.bots import Azure
 from backport.demo.project import Project, Request
 from backport.demo.server import StandIn
 from backport.errors import BackportError
@@ -82,6 +83,7 @@ def give(folder: Path, say: Callable[[str], None]) -> tuple[list[Json], Request]
         env = {**os.environ, **server.environment(project.slug), "PYTHONIOENCODING": "utf-8"}
         tour = Tour(project, project.clone(folder / "widget"), env, say)
         pull = _pick(tour)
+        _ci(tour, pull)
         _release(tour, pull)
         return tour.steps, pull
 
@@ -95,6 +97,17 @@ def _pick(tour: Tour) -> Request:
     tour.tell(f"This is the pull request that it opened, #{pull.number}.")
     tour.say(f"{style(pull.title, 'bold')}\n\n{pull.body}")
     return pull
+
+
+def _ci(tour: Tour, pull: Request) -> None:
+    azure = Azure(tour.project, {"Linux CI": ["SUCCESS"], "GPU CI": ["FAILURE", "SUCCESS"]})
+    azure.start(pull, "Linux CI", "GPU CI")
+    azure.finish()
+    tour.tell("Its GPU pipeline fails. Only that one is asked for again.")
+    tour.run("ci --release 1.24", expected=4)
+    azure.finish()
+    tour.tell("It passes on the same commit, so it was flaky.")
+    tour.run("ci --release 1.24")
 
 
 def _release(tour: Tour, pull: Request) -> None:
