@@ -6,11 +6,40 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from backport.cli.app import PLACE, Outcome, command
+from backport.cli.app import CHOICE, PLACE, Outcome, command
 from backport.cli.output import emit
 
 if TYPE_CHECKING:
     from backport.options import Options
+
+
+@command("init", "source", "offline", "dry_run", "repo", "remote", "directory")
+def init(
+    options: "Options",
+    workflow: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME", help="schedule (the default), merge, comment, audit, all or none. Repeatable."
+        ),
+    ] = None,
+    action: Annotated[
+        str | None, Option(metavar="OWNER/NAME@REF", help="Where workflows find the Action.")
+    ] = None,
+) -> Outcome:
+    """Write a config that fits this repository, and workflows. Overwrites nothing."""
+    from backport.commands.init import init
+    from backport.views.setup import show_init
+
+    return init(options, workflow or ["schedule"], action), show_init
+
+
+@command("doctor", *CHOICE, "fork")
+def doctor(options: "Options") -> Outcome:
+    """Check git, config, token, rights, branch, label and rules."""
+    from backport.commands.doctor import doctor
+    from backport.views.setup import show_doctor
+
+    return doctor(options), show_doctor
 
 
 @command("comment", *PLACE, "dry_run")

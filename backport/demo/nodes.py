@@ -67,6 +67,7 @@ class Nodes:
             "viewerPermission": None if self.viewer.endswith("[bot]") else rights,
             "defaultBranchRef": {"name": "main"},
             **dict.fromkeys(("squashMergeAllowed", "mergeCommitAllowed", "rebaseMergeAllowed"), True),
+            "ref": lambda qualifiedName: {"refUpdateRule": None},  # no classic branch protection
             "labels": labels,
             "milestones": partial(connection, [self.milestone(title) for title in project.milestones]),
             "milestone": lambda number: self.milestone(project.milestones[number - 1]),

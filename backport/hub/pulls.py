@@ -140,3 +140,14 @@ def can_write(hub: Hub, login: str) -> bool:
             return False
         raise
     return answer["permission"] in ("admin", "maintain", "write")
+
+
+def recent_comments(hub: Hub) -> list[Comment]:
+    """The last comments of the newest merged PRs."""
+    comments = f"comments(last: 30) {{ nodes {{ {COMMENT_FIELDS} }} }}"
+    found = hub.repository(
+        f"pullRequests(first: 30, states: [MERGED], {_NEWEST_FIRST}) {{ nodes {{ {comments} }} }}"
+    )
+    return [
+        parse_comment(node) for pull in found["pullRequests"]["nodes"] for node in pull["comments"]["nodes"]
+    ]

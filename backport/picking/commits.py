@@ -81,7 +81,7 @@ class Committer:
         return {number for number in numbers if self._real.get(number)}
 
     @cached_property
-    def _signs(self) -> bool:
+    def signs(self) -> bool:
         wanted = self.repo.settings.get("commit.gpgsign", "false").lower() not in (
             "false",
             "no",
@@ -93,7 +93,7 @@ class Committer:
 
     def commit(self, tree: str, parent: str, message: str, author: Person, date: str) -> Commit:
         committer, now = self.identity
-        if self._signs:  # commit-tree does not read commit.gpgSign itself
+        if self.signs:  # commit-tree does not read commit.gpgSign itself
             env = {
                 "GIT_AUTHOR_NAME": author.name,
                 "GIT_AUTHOR_EMAIL": author.email,

@@ -147,6 +147,11 @@ class Remote:
         else:
             self.branches.pop(branch, None)
 
+    def try_push(self, sha: str) -> None:
+        """Raise unless the remote lets us begin a push. Nothing is sent."""
+        ref = f"{sha}:refs/heads/backport-doctor-{sha[:10]}"
+        self._talk("push to", "push", "--dry-run", "--no-verify", "--", self.name, ref)
+
     def _talk(self, verb: str, *args: str, stdin: str = "") -> str:
         done = self.repo.attempt(*args, stdin=encode(stdin))
         if done.code:
