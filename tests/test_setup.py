@@ -14,7 +14,7 @@ def test_init_reads_the_repositorys_habits(world):
         world.branch(name)
     for n in range(3):
         world.commit("release/1.26", f"[release/1.26] Fix {n}", {"a": str(n)})
-    world.comment(world.land("Fix", {"a": "1"}, labels=["backport 1.26.x", "1.26"]), "/azp run Linux", "ada")
+    world.comment(world.land("Mend", {"b": "1"}, labels=["backport 1.26.x", "1.26"]), "/azp run Linux", "ada")
     assert "Would write" in world.run("init", "--dry-run").out and not (world.local / ".github").exists()
 
     config = world.json("init", "--workflow", "all", "--action", "acme/tool@v1")["config"]
@@ -23,7 +23,7 @@ def test_init_reads_the_repositorys_habits(world):
     assert config["pull_request"]["title"].startswith("[{branch}] ") and config["ci"]["providers"][0] == "azp"
     files = sorted((world.local / ".github/workflows").iterdir())
     assert len(files) == 4 and all("uses: acme/tool@v1" in file.read_text() for file in files)
-    assert world.json("plan", "--release", "1.26", code=1)["releases"][0]["branch"] == "release/1.26"
+    assert world.json("plan", "--release", "1.26")["releases"][0]["branch"] == "release/1.26"
     files[0].write_text("mine")
     again = world.json("init", "--workflow", "all")
     assert not again["files"] and len(again["kept"]) == 5 and files[0].read_text() == "mine"

@@ -73,7 +73,7 @@ class Lanes:
     def __init__(self, release: Release) -> None:
         self.release, self.space, self.repo = release, release.space, release.space.repo
         config, names = self.space.config.pull_request, {"branch": release.branch, "release": release.line}
-        safe = {key: _NOT_IN_A_REF.sub("-", name[:100]) for key, name in names.items()}
+        safe = {key: re.sub("[{}]", "-", _NOT_IN_A_REF.sub("-", name[:100])) for key, name in names.items()}
         self._batch, self._single = fill(config.branch, **safe), fill(config.each_branch, **safe)
         self._round = pattern(self._batch, {"round": r"\d{1,6}"})
         self._number = pattern(

@@ -90,6 +90,9 @@ class Publisher:
             self._update(self.space.hub, self.lane.pull)
         elif self.commits[-1].tree != self.repo.commit(self.job.release.tip).tree:
             self._open(self.space.hub)
+        for item in self.plan.items:
+            if self.lane.pull and not self.local_only and item.status in ("clean", "queued"):
+                item.backport_pr = item.backport_pr or self.lane.pull.number
 
     def _move_local(self) -> None:
         lane, ref = self.lane, f"refs/heads/{self.lane.branch}"
@@ -153,8 +156,6 @@ class Publisher:
         if opened := self.journal.do(what, lambda: writes.open_pull(hub, pull)):
             pull = self.lane.pull = opened
             self.job.report.pull_requests.append(pull)
-            for item in (item for item in self.plan.items if item.status in ("clean", "queued")):
-                item.backport_pr = item.backport_pr or pull.number
         self._continue_in_comments(hub, pull, comments)
         if pending:
             dressing.apply(hub, pull, [])

@@ -42,7 +42,8 @@ def parse_ref(text: str) -> Ref:
 
 def read_list(text: str, name: str) -> list[str]:
     """The REFs in a file. A line with none is an error, unless it is a title, heading or comment."""
-    lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1)]
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line]
     lines = [
         (n, line)
         for n, line in lines
