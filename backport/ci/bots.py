@@ -43,13 +43,13 @@ class Bot:
     def _triggers(self) -> list[str]:
         """What we write ourselves is always recognised, whatever `trigger` says."""
         own = [f"{self.config.run} {self.config.arguments}".strip(), self.config.retry, self.config.probe]
-        exact = [rf"\A\s*{pattern(text, {'names': '.+'}).pattern}\s*\Z" for text in own if text]
+        exact = [rf"\A{pattern(text, {'names': '.+'}).pattern}\Z" for text in own if text]
         return [*exact, self.config.trigger]
 
     def asked_names(self, comment: str) -> list[str] | None:
         """The names in a trigger; none of them when it asks for everything. None for any other comment."""
         for regex in filter(None, self._triggers):
-            if found := list(re.finditer(regex, comment[:_READ], re.I | re.M)):
+            if found := list(re.finditer(regex, comment[:_READ].strip(), re.I | re.M)):
                 lists = (each.groupdict().get("names") or "" for each in found)
                 names = (n.strip() for text in lists for n in text.split(self.separator.strip() or None))
                 return [name for name in names if name]

@@ -41,10 +41,13 @@ _ANY = (_HASHES, _SLASHES, _TRIPLES, _STRINGS)
 _DEFINED = re.compile(
     rb"""\b(?:def|func|fn|function|type|interface|trait|var|let|val|define|as|for)[ \t]+(\w+)
     | \b(?:class|struct|enum|const)[ \t]+(\w+)[ \t]*[{(:=\r\n]
+    | ^[A-Za-z][\w:<>*&\ ]{0,80}[*&\ ](\w+)\([^;\n]{0,200}\)[ ]?\{
     | \bfunc[ ]\([^()\n]*\)[ ](\w+)
     | ^[ \t]*(\w+)[ \t]*:?=(?!=)(?![^\n]*,[ \t\r]*$)""",
     re.X | re.M,
 )
+_PROSE = re.compile(rb"^[ \t]*+(?:\w++ ){3,}+\w++\.?\r?$", re.M)
+_STATEMENTS = {b"import", b"return", b"assert", b"raise", b"yield", b"await", b"var"}
 _SIGNATURE = re.compile(rb"\b(?:def|func|fn|function)\b[^\n{]*")
 _PARAMETER = re.compile(rb"[(,] ?\**(\w+)")
 
@@ -75,6 +78,11 @@ def code_of(path: str, data: bytes) -> bytes:
     if not is_code(path):
         return b""
     return _skipper(path.rpartition(".")[2].lower()).sub(lambda m: b" " + b"\n" * m[0].count(b"\n"), data)
+
+
+def without_prose(code: bytes) -> bytes:
+    """Less the lines of four or more bare words, as in a comment whose syntax we do not know."""
+    return _PROSE.sub(lambda line: line[0] if _STATEMENTS & words(line[0]) else b"", code)
 
 
 def used_names(path: str, data: bytes) -> set[bytes]:

@@ -10,7 +10,15 @@ from dataclasses import dataclass
 from io import BytesIO
 from itertools import pairwise
 
-from backport.conflicts.names import LANGUAGE_WORDS, code_of, defined_names, is_code, used_names, words
+from backport.conflicts.names import (
+    LANGUAGE_WORDS,
+    code_of,
+    defined_names,
+    is_code,
+    used_names,
+    without_prose,
+    words,
+)
 from backport.conflicts.trail import Blobs, Trail
 from backport.history.source import Source
 from backport.model import Item, MissingSymbol
@@ -58,7 +66,7 @@ class Symbols:
         for item, before, _ in picks:
             files = [patch for sha in item.commits for patch in patches[sha] if is_code(patch.change.path)]
             added = b"\n".join(self._added_code(patch) for patch in files)
-            names = words(added) - brought - LANGUAGE_WORDS
+            names = words(without_prose(added)) - brought - LANGUAGE_WORDS
             brought |= names
             names -= defined_names(added)
             for patch in files:
@@ -176,7 +184,7 @@ class Symbols:
 
 
 def mentioned(names: set[bytes], data: bytes) -> set[bytes]:
-    """Looking for a few names is much faster than splitting the text into words."""
-    if len(names) > 60:
+    """Looking for a few names is much faster than splitting a long text into words."""
+    if len(names) > 60 or len(data) < 1000:
         return names & words(data)
     return {n for n in names if n in data and re.search(rb"%b(?<!\w%b)(?!\w)" % (n, n), data)}

@@ -14,6 +14,7 @@ def missing(world, *pulls):
     ("library", "user"),
     [
         (PYTHON, ("app.py", "x = parse_mode()\n")),
+        (PYTHON, ("app.py", "from lib import parse_mode\n")),
         (("lib.go", "func parse_mode() {}\n"), ("app.go", "func run() { parse_mode() }\n")),
         (("lib.h", "struct parse_mode {};\n"), ("app.cc", "void f(const parse_mode& m);\n")),
         (("lib.rs", "fn parse_mode() {}\n"), ("app.rs", "fn f<'a>(x: &'a u8) { parse_mode() }\n")),
@@ -32,6 +33,7 @@ def test_a_name_that_only_the_source_has_is_reported_with_its_origin(world, libr
         {"app.py": "x = 1  # parse_mode\n"},
         {"app.py": 'x = "parse_mode"\n'},
         {"app.c": "/* see\n parse_mode */\n"},
+        {"app.zz": "This one uses parse_mode later.\n"},
         {"README.md": "Call parse_mode()\n"},
         {"app.py": "def parse_mode():\n    return parse_mode()\n"},
         {"app.py": "never_seen_before()\n"},
