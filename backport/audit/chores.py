@@ -11,7 +11,7 @@ from backport.repo import FileChange
 _VERSION = r"v?\d+\.\d+[\w.+-]*"
 _HOUSEKEEPING = re.compile(
     rf"\b(?:change ?log|release[ -]?notes?|back to development|mailmap)\b"
-    rf"|^(?:\W*{_VERSION}\W*)?(?:(?:chore|build|ci|deps|vendor)[^:]{{0,20}}:|bump|prepare|release|version|tag)\b"
+    rf"|^(?:\W*{_VERSION}\W*)?(?:(?:chore|build|ci|deps|vendor)(?:\([^)]{{0,20}}\))?:|(?:bump|prepare|release|version|tag)\b)"
     rf"|\b(?:bump|update|upgrade|downgrade|set|mark|pin|use|change|remove)\b"
     rf".*(?:\bversions?(?:\b|_)|{_VERSION}|\brc\d*\b)",
     re.I,

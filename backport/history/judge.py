@@ -19,6 +19,7 @@ class Judge:
         self.source, self.content = records.source, records.content
         self._records, self._claimed = records, claimed
         self._settlements: dict[tuple[str, str], Overlap] = {}
+        self._undoings: dict[tuple[str, str], dict[str, list[tuple[str, bytes]]]] = {}
         self._overlaps: dict[tuple[str, str], Overlap] = {}
         self._contained: dict[tuple[str, str], bool] = {}
 
@@ -74,33 +75,43 @@ class Judge:
 
     def _settled(self, change: str, holder: str) -> Overlap:
         """The overlap, less the lines that later source changes in the same commit overwrote."""
-        if (change, holder) not in self._settlements:
-            self._settlements[change, holder] = self._settle(change, holder)
+        todo = [change]  # a stack, since hundreds of changes may each overwrite the one before
+        while (change, holder) not in self._settlements:
+            undone = self._undone(todo[-1], holder)
+            if unsettled := [later for later in undone if (later, holder) not in self._settlements]:
+                todo.append(unsettled[0])
+                continue
+            overlap = self._overlap(todo[-1], holder)
+            gone = {line for later, lines in undone.items() if self._stands(later, holder) for line in lines}
+            missing = {
+                path: rest
+                for path, lines in overlap.missing.items()
+                if (rest := {line: count for line, count in lines.items() if (path, line) not in gone})
+            }
+            self._settlements[todo.pop(), holder] = Overlap(
+                overlap.added, overlap.removed, missing, len(gone)
+            )
         return self._settlements[change, holder]
 
-    def _settle(self, change: str, holder: str) -> Overlap:
-        overlap = self._overlap(change, holder)
-        if not overlap.missing or not overlap.missing.keys() & self.content.files(holder).keys():
-            return overlap
-        missing = {path: dict(lines) for path, lines in overlap.missing.items()}
-        for later in self._later(change, holder, set(missing)):
-            files = self.content.files(later)
-            undone = [
-                (path, line)
-                for path in missing.keys() & files.keys()
-                for line, count in self.content.delta(files[path]).items()
-                if count * missing[path].get(line, 0) < 0
-            ]
-            if undone and self._stands(later, holder):
-                for path, line in undone:
-                    del missing[path][line]
-        left = Overlap(overlap.added, overlap.removed, {path: rest for path, rest in missing.items() if rest})
-        left.overwritten = overlap.lacking - left.lacking
-        return left
+    def _undone(self, change: str, holder: str) -> dict[str, list[tuple[str, bytes]]]:
+        """For each later source change, the lines of this one that it undoes and the commit lacks."""
+        if (change, holder) not in self._undoings:
+            missing, undone = self._overlap(change, holder).missing, {}
+            shared = missing.keys() & self.content.files(holder).keys()
+            for later in self._later(change, holder, set(missing)) if shared else ():
+                files = self.content.files(later)
+                undone[later] = [
+                    (path, line)
+                    for path in missing.keys() & files.keys()
+                    for line, count in self.content.delta(files[path]).items()
+                    if count * missing[path].get(line, 0) < 0
+                ]
+            self._undoings[change, holder] = {later: lines for later, lines in undone.items() if lines}
+        return self._undoings[change, holder]
 
     def _stands(self, later: str, holder: str) -> bool:
         """Whether a later change left a trace in the commit, itself or through those that overwrote it."""
-        overlap = self._settled(later, holder)
+        overlap = self._settlements[later, holder]
         traced = overlap.found or overlap.overwritten or self._claimed(later, holder)
         return bool(traced) and overlap.share >= _NEARLY
 

@@ -41,6 +41,7 @@ class Ledger:
         self.repo, self.project = source.repo, Project(slug, upstream)
         self.content = Content(self.repo)
         self._ancestors: dict[str, bool] = {}
+        self._reverted: dict[tuple[str, str], str | None] = {}
         self._known: dict[str, Holding | None] = {}
 
     def beside(self, source: Source, tip: str, since: str | None = None) -> "Ledger":
@@ -82,6 +83,7 @@ class Ledger:
             if self.search.number(sha) != number:
                 self.search.numbers[sha] = number
                 self._known.pop(sha, None)
+                self._reverted.clear()
         new = [sha for sha in wanted if sha not in self._known]
         self._learn_ancestry(new)
         if self.commits:
@@ -145,6 +147,11 @@ class Ledger:
 
     def reverted_by(self, sha: str, holder: str) -> str | None:
         """The commit that undid a change which `holder` made, unless that one was undone in turn."""
+        if (sha, holder) not in self._reverted:
+            self._reverted[sha, holder] = self._find_revert(sha, holder)
+        return self._reverted[sha, holder]
+
+    def _find_revert(self, sha: str, holder: str) -> str | None:
         if not self.commits:
             return None
         positions = self.own.positions

@@ -126,6 +126,7 @@ def test_a_fix_made_only_on_the_release(world):
     world.branch(REL)
     world.commit(REL, "Ship it", {"setup.py": 'version = "1.24.1"\n', "CHANGELOG.md": "- Things\n"})
     world.commit(REL, "Bump to 1.24.2", {"meta.json": "1.24.2\n"})
+    world.commit(REL, "CI: use another runner", {"Vagrantfile": "runner\n"})
     tried = world.commit(REL, "Fix it badly", {"bad.py": "bad()\n"})
     world.commit(REL, f"Back out\n\nThis reverts commit {tried}.", {"bad.py": None})
     fix = world.commit(REL, "Guard against empty input", world.core(REL, l5="guarded"))
