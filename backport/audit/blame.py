@@ -27,6 +27,10 @@ _TROUBLE = re.compile(
 _REPAIR = re.compile(
     r"\b(?:(?:hot|bug)?fix\w*|correct|repair\w*|restore|unbreak|avoid|prevent|issues?)\b", re.I
 )
+_TIDYING = re.compile(
+    r"\b(?:nits?|refactor|simplify|unify|optimi[sz]e|speed ?up|clean ?ups?|tidy|rename|document)\b",
+    re.I,
+)
 _DENIED = re.compile(r"(?:\b(?:not|no|never|nor|unrelated to)\b|n't\b)(?: \w+){0,2} $", re.I)
 
 # Words before or after a reference. The plain ones blame it by themselves.
@@ -76,6 +80,8 @@ def read_blame(message: str, project: Project) -> list[Blame]:
         return []
     subject, _, body = message[:_LONGEST_MESSAGE].strip().partition("\n")
     repair = bool(_REPAIR.search(subject) or _TROUBLE.search(subject))
+    if _TIDYING.search(subject) and not repair and not _TROUBLE.search(body):
+        return []  # some projects credit the origin of what they merely tidy with a `Fixes:` line
     text = _LINK.sub(_link_target, _QUOTED.sub("", f"{subject}\n\n{body}"))
     sentences = (" ".join(part.split()) for part in _BREAK.split(text))
     return [

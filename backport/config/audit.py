@@ -21,6 +21,7 @@ _CHORES = [
         "announce/",
     ),
     *("VERSION*", "version.*", "_version.*", ".mailmap", ".*.yml", ".*.yaml", ".github/", ".pipelines/"),
+    *("*.md", "*.rst", "doc/", "docs/"),
     *("go.mod", "go.sum", "vendor/", "*.lock", "*-lock.json", "*requirements*.txt"),
     *("test/", "tests/", "testing/", "integration/", "*_test.*", "test_*"),
 ]

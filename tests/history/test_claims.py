@@ -94,6 +94,11 @@ def test_blame(body, expected):
     assert [blame.target.sha or blame.target.number for blame in found] == expected
 
 
+def test_tidying_up_repairs_nothing_unless_something_was_wrong():
+    assert not read_blame(f"Simplify the cache\n\nFixes: {SHA}", OURS)
+    assert read_blame(f"Simplify the cache\n\nIt leaked.\n\nFixes: {SHA}", OURS)
+
+
 @pytest.mark.parametrize(
     "message",
     [
