@@ -57,7 +57,7 @@ class Tour:
 
 
 @contextlib.contextmanager
-def _sealed() -> Iterator[None]:
+def sealed() -> Iterator[None]:
     """The sample must not depend on the user's git config, hooks or signing key."""
     before = dict(os.environ)
     for name in before:
@@ -76,7 +76,7 @@ def _sealed() -> Iterator[None]:
 
 def give(folder: Path, say: Callable[[str], None]) -> tuple[list[Json], Request]:
     """The commands that ran, and the pull request that they opened."""
-    with _sealed(), contextlib.ExitStack() as cleanup:
+    with sealed(), contextlib.ExitStack() as cleanup:
         project = sample.build(folder / "github.git")
         cleanup.callback(project.close_files)
         cleanup.callback((server := StandIn(project)).stop)
