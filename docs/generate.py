@@ -27,9 +27,9 @@ _TYPES = {str: "text", bool: "true or false", int: "number", list[str]: "list of
 
 def config_page() -> str:
     intro = (
-        "The config is `--config FILE`, else `.github/backport.toml`, else a `config.toml` that has a `[backport]` "
-        "table. When the checkout has neither, they are read from the source branch. Every key is optional. "
-        "[config.toml](../config.toml) is an example."
+        "The config is `--config FILE`, else `.github/backport.toml`, else a `config.toml` that has a "
+        "`[backport]` table. When the checkout has neither, they are read from the source branch. "
+        "Every key is optional. [config.toml](../config.toml) is an example."
     )
     return "\n\n".join(["# Config", NOTICE, intro, *_section("backport", "[{}]", Config, "")])
 
@@ -41,12 +41,21 @@ def _section(name: str, brackets: str, kind: type, doc: str) -> list[str]:
         inner = (typing.get_args(hint) or [hint])[-1]
         if dataclasses.is_dataclass(inner):
             shapes = {list: "[[{}]]", dict: "[{}.NAME]"}
-            below += _section(f"{name}.{field.name}", shapes.get(typing.get_origin(hint), "[{}]"), inner, said)
+            below += _section(
+                f"{name}.{field.name}", shapes.get(typing.get_origin(hint), "[{}]"), inner, said
+            )
             continue
         choices = " or ".join(f'`"{each}"`' for each in typing.get_args(hint))
         shown = choices if typing.get_origin(hint) is typing.Literal else _TYPES.get(hint, "table")
         default = field.default_factory()
-        rows.append([f"`{field.name}`", shown, f"`{json.dumps(default)}`" if default not in ("", [], {}) else "", said])
+        rows.append(
+            [
+                f"`{field.name}`",
+                shown,
+                f"`{json.dumps(default)}`" if default not in ("", [], {}) else "",
+                said,
+            ]
+        )
     heading = f"## `{brackets.format(name)}`"
     return [heading, *filter(None, [doc]), table(["Key", "Type", "Default", "Meaning"], rows), *below]
 
@@ -56,41 +65,63 @@ def commands_page() -> str:
     options = {name: dict(map(_parameter, command.params)) for name, command in commands.items()}
     everywhere = [row for rows in options.values() for row in rows.items()]
     shared = {name: said for name, said in everywhere if everywhere.count((name, said)) > 3}
-    blocks = ["# Commands", NOTICE, "Options follow the command. `backport --install-completion` sets up the shell."]
+    blocks = [
+        "# Commands",
+        NOTICE,
+        "Options follow the command. `backport --install-completion` sets up the shell.",
+    ]
     blocks += ["## Shared options", table(["Option", "Meaning"], [[f"`{k}`", v] for k, v in shared.items()])]
     for name, command in commands.items():
         own = [[f"`{key}`", said] for key, said in options[name].items() if shared.get(key) != said]
-        also = " ".join(f"`{key.split()[0]}`" for key, said in options[name].items() if shared.get(key) == said)
-        blocks += [f"## `{name}`", command.help, *[table(["Option", "Meaning"], own)] * bool(own), f"Shared: {also}"]
+        also = " ".join(
+            f"`{key.split()[0]}`" for key, said in options[name].items() if shared.get(key) == said
+        )
+        blocks += [
+            f"## `{name}`",
+            command.help,
+            *[table(["Option", "Meaning"], own)] * bool(own),
+            f"Shared: {also}",
+        ]
     action = yaml.safe_load((DOCS.parent / "action.yml").read_text())
-    inputs = [[f"`{k}`", f"`{v['default']}`" * bool(v["default"]), v["description"]] for k, v in action["inputs"].items()]
+    inputs = [
+        [f"`{k}`", f"`{v['default']}`" * bool(v["default"]), v["description"]]
+        for k, v in action["inputs"].items()
+    ]
     outputs = [[f"`{name}`", spec["description"]] for name, spec in action["outputs"].items()]
-    blocks += ["## The Action", table(["Input", "Default", "Meaning"], inputs), table(["Output", "Meaning"], outputs)]
+    blocks += [
+        "## The Action",
+        table(["Input", "Default", "Meaning"], inputs),
+        table(["Output", "Meaning"], outputs),
+    ]
     return "\n\n".join(blocks)
 
 
 def _parameter(parameter: typing.Any) -> tuple[str, str]:
     if parameter.param_type_name == "argument":
         return parameter.metavar, parameter.help
-    value = parameter.metavar or "|".join(getattr(parameter.type, "choices", ()))
-    return f"{parameter.opts[0]} {value}".strip(), parameter.help
+    return f"{parameter.opts[0]} {parameter.metavar or ''}".strip(), parameter.help
 
 
 _JSON_INTRO = """\
-With `--json`, stdout has one document, and progress goes to stderr. Every document has `"schema": 1`. Later
-releases may add keys, and keep these. SHAs are full. What does not apply is `null` or `[]`, and bytes that are not
-UTF-8 become U+FFFD. A *change* is `{"pr", "commit", "title"}`, where `commit` is on the source branch.
+With `--json`, stdout has one document, and progress goes to stderr. Every document has `"schema":
+1`. Later releases may add keys, and keep these. SHAs are full. What does not apply is `null` or
+`[]`, and bytes that are not UTF-8 become U+FFFD. A *change* is `{"pr", "commit", "title"}`, where
+`commit` is on the source branch.
 
-Each shape below comes from real runs on the demo's sample, with the elements of each list merged into one."""
+Each shape below comes from real runs on the demo's sample, with the elements of each list merged
+into one."""
 _JSON_NOTES = {
     "plan": """\
-`pick`, `drop`, `skip` and a finished `continue` give the same. `items` stand in the order applied, after what an open
-PR holds, and `status` is one of [six](picking.md#statuses). `commit` is a PR's last commit and `commits` are all of
-them. `base` is the release's tip, and `tree` the result of every pick that goes in. `needs` were tried, and
-`suspects` were not. A `null` in `blobs` is a deleted file. In `each` mode, `tree`, `work_branch` and `pull_request`
-are `null`: see `pull_requests`, and each item's `backport_pr`.""",
-    "resolve": "`abort` and an unfinished `continue` give the same. `state` is `open`, `aborted` or `planned`.",
-    "ci": "A PR's `state` is `green`, `red` or `pending`; a check's is `passed`, `failed`, `running` or `missing`.",
+`pick`, `drop`, `skip` and a finished `continue` give the same. `items` stand in the order applied,
+after what an open PR holds, and `status` is one of [six](picking.md#statuses). `commit` is a PR's
+last commit and `commits` are all of them. `base` is the release's tip, and `tree` the result of
+every pick that goes in. `needs` were tried, and `suspects` were not. A `null` in `blobs` is a
+deleted file. In `each` mode, `tree`, `work_branch` and `pull_request` are `null`: see
+`pull_requests`, and each item's `backport_pr`.""",
+    "resolve": "`abort` and an unfinished `continue` give the same. "
+    "`state` is `open`, `aborted` or `planned`.",
+    "ci": "A PR's `state` is `green`, `red` or `pending`; "
+    "a check's is `passed`, `failed`, `running` or `missing`.",
     "audit": "[The kinds](history.md) of finding. `about` is the change that the release holds.",
     "error": "With several releases or PRs, the one that failed has such an `error` of its own.",
 }
@@ -152,7 +183,14 @@ def _documents() -> dict[str, typing.Any]:
         project.merge(pull)
         sample.land_late_fix(project)
         run("plan --release 1.24")
-        for line in ("audit --release 1.24", "where 1", "status", "notes --release 1.24", "init --dry-run", "doctor"):
+        for line in (
+            "audit --release 1.24",
+            "where 1",
+            "status",
+            "notes --release 1.24",
+            "init --dry-run",
+            "doctor",
+        ):
             run(line)
         run("plan --release 9", "error")
         server.stop()

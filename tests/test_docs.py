@@ -48,10 +48,14 @@ def test_every_config_that_is_shown_is_valid():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http|\.\./pull)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`\n]*`", "", page.read_text())):
+    for path, anchor in re.findall(
+        r"\]\((?!http|\.\./pull)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`\n]*`", "", page.read_text())
+    ):
         target = (page.parent / path) if path else page
         headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
-        assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+        ]
 
 
 def test_the_demo_shows_what_the_readme_quotes(world, monkeypatch):
@@ -59,6 +63,8 @@ def test_the_demo_shows_what_the_readme_quotes(world, monkeypatch):
     report = world.json("demo", world.root / "demo", cwd=world.root)
     quoted = next(block for block in blocks(ROOT / "README.md", "console") if "--release 1.24" in block)
     first = report["steps"][0]
-    assert re.sub("[0-9a-f]{10}", "", quoted) == re.sub("[0-9a-f]{10}", "", f"$ {first['command']}\n{first['output']}")
+    assert re.sub("[0-9a-f]{10}", "", quoted) == re.sub(
+        "[0-9a-f]{10}", "", f"$ {first['command']}\n{first['output']}"
+    )
     assert "| #4 | Keep entries at the expiry boundary |" in report["pull_request"]["body"]
     assert any("flaky" in step["output"] for step in report["steps"]) and not world.server.log

@@ -28,15 +28,31 @@ def test_a_pull_request_in_format_1(world):
     needed, fix, dropped, never = (world.land(title, {title: "1"}).merge_commit for title in titles)
     world.pulls[1].labels = []
     world.branch(work := "backport/rel-1.24-round-1", "rel-1.24")
-    world.commit(work, f"Needed (#1)\n\n(cherry picked from commit {needed})\nBackport-Needed-For: #2", {"Needed": "1"})
-    world.commit(work, f"Fix (#2)\n\n(cherry picked from commit {fix})\nBackport-Resolved: by hand", {"Fix": "1"})
+    world.commit(
+        work, f"Needed (#1)\n\n(cherry picked from commit {needed})\nBackport-Needed-For: #2", {"Needed": "1"}
+    )
+    world.commit(
+        work, f"Fix (#2)\n\n(cherry picked from commit {fix})\nBackport-Resolved: by hand", {"Fix": "1"}
+    )
     pick = world.commit(work, f"Dropped (#3)\n\n(cherry picked from commit {dropped})", {"Dropped": "1"})
-    world.commit(work, f'Revert "Dropped (#3)"\n\nThis reverts commit {pick}.\n\nBackport-Drop: {dropped}', {"Dropped": None})
+    world.commit(
+        work,
+        f'Revert "Dropped (#3)"\n\nThis reverts commit {pick}.\n\nBackport-Drop: {dropped}',
+        {"Dropped": None},
+    )
     tip = world.commit(work, "Run CI for the picks\n\nBackport-Nudge: the last pick tells CI not to run", {})
     body = BODY.format(needed=needed, fix=fix, dropped=dropped, never=never)
-    pull = world.add("Picks", work, "rel-1.24", "release-manager", body=f"{body}\n\n<!-- backport:1 pending {tip[:12]} new 0 -->")
+    pull = world.add(
+        "Picks",
+        work,
+        "rel-1.24",
+        "release-manager",
+        body=f"{body}\n\n<!-- backport:1 pending {tip[:12]} new 0 -->",
+    )
     other = "<!-- backport:1 release 72656c2d312e3233 -->\nPicked for `rel-1.23` in #9."
-    note = world.comment(world.pulls[2], f"{other}\n\n<!-- backport:1 release 72656c2d312e3234 -->\nOld.", "release-manager")
+    note = world.comment(
+        world.pulls[2], f"{other}\n\n<!-- backport:1 release 72656c2d312e3234 -->\nOld.", "release-manager"
+    )
     world.configure("pull_request.labels = ['backport']\nsource_prs.comment = true")
 
     assert world.pick() == {1: "queued", 2: "queued", 3: "skipped", 4: "skipped"}

@@ -24,12 +24,16 @@ FromFile = Annotated[
     Path | None,
     Option("--from-file", metavar="FILE", help="Read REFs from a list, CSV or table. - is stdin."),
 ]
-ModeOption = Annotated[Mode | None, Option("--mode", help="One PR for all, or one for each. Default: batch.")]
+ModeOption = Annotated[
+    Mode | None,
+    Option("--mode", metavar="batch|each", help="One PR for all, or one for each. Default: batch."),
+]
 Prerequisites = Annotated[
     bool, Option("--with-prerequisites", help="Also take the PRs that a conflict needs.")
 ]
 Proposals = Annotated[
-    Accept | None, Option("--accept-proposals", help="Commit proposed resolutions, in a draft PR.")
+    Accept | None,
+    Option("--accept-proposals", metavar="high|all", help="Commit proposed resolutions, in a draft PR."),
 ]
 Rebuild = Annotated[bool, Option("--rebuild", help="Redo the work branch on the release's tip.")]
 NoPush = Annotated[bool, Option("--no-push", help="Leave the work branch local.")]
