@@ -50,7 +50,7 @@ def resolve(
     ), _show
 
 
-@command("continue", "directory", "dry_run")
+@command("continue", *RELEASE, "dry_run")
 def continue_(options: "Options", ref: Which = None) -> Outcome:
     """Commit your resolution, pick what was blocked, and update the pull request."""
     from backport.commands.resolve import continue_
@@ -58,7 +58,7 @@ def continue_(options: "Options", ref: Which = None) -> Outcome:
     return continue_(options, ref), _show
 
 
-@command("skip", "directory", "dry_run")
+@command("skip", *RELEASE, "dry_run")
 def skip(options: "Options", ref: Which = None, force: Force = False) -> Outcome:
     """Leave the open conflict's change out of the release, and pick the rest."""
     from backport.commands.resolve import skip
@@ -66,7 +66,7 @@ def skip(options: "Options", ref: Which = None, force: Force = False) -> Outcome
     return skip(options, ref, force=force), _show
 
 
-@command("abort", "directory", "dry_run")
+@command("abort", *RELEASE, "dry_run")
 def abort(options: "Options", ref: Which = None, force: Force = False) -> Outcome:
     """Close the open conflict's worktree, and change nothing."""
     from backport.commands.resolve import abort

@@ -26,4 +26,8 @@ def drop(
     options: Options, refs: Sequence[str], *, mode: Mode | None = None, no_push: bool = False
 ) -> PickReport:
     """Take picks out of the open pull request, and keep them out."""
-    return pick(options, Request(drops=refs, mode=mode, no_push=no_push))
+    from backport.picking.infer import infer_release
+
+    with Workspace(options) as space:
+        infer_release(space, refs)
+        return run(space, Request(drops=refs, mode=mode, no_push=no_push), publish=True)

@@ -13,6 +13,7 @@ from backport.manual.worktree import Worktree
 from backport.model import Item, Json, Proposal
 from backport.options import Options
 from backport.picking.commits import Committer
+from backport.picking.infer import infer_release
 from backport.picking.job import Job, ResolutionConflicts
 from backport.picking.report import PickReport
 from backport.picking.request import Request
@@ -56,6 +57,7 @@ def resolve(
     """Open the conflict of the first REF, or return to it. The other REFs are picked after it."""
     request = request or Request()
     with Workspace(options) as space:
+        infer_release(space, refs[:1])
         target, *others = find_targets(space)
         if others:
             raise UsageError("A conflict belongs to one release.", "Give --release once.")
@@ -135,9 +137,12 @@ def _offer(worktree: Worktree, proposal: Proposal | None) -> None:
 
 
 def _find(options: Options, ref: str | None) -> tuple[Sitting, Options]:
+    """The open conflict, with the options of its `resolve` wherever none are given now."""
     with Repo(options.directory) as repo:
-        sitting = find_sitting(repo, ref)
-    return sitting, dataclasses.replace(sitting.restored_options(), dry_run=options.dry_run)
+        sitting = find_sitting(repo, ref, options)
+    keys = ("dry_run", "offline", "source", "source_repo", "repo", "remote", "config")
+    given = {key: value for key in keys if (value := getattr(options, key))}
+    return sitting, dataclasses.replace(sitting.restored_options(), **given)
 
 
 def continue_(options: Options, ref: str | None = None) -> ResolveReport | PickReport:

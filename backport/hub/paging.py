@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from backport.errors import HubError
 from backport.hub.client import Hub, literal
 from backport.model import Json
 
 T = TypeVar("T")
 K = TypeVar("K")
+_SMALL_PAGE = 20
 
 
 @dataclass
@@ -25,12 +27,13 @@ class Listing(Generic[T]):
     parent: str = ""
     items: list[T] = field(default_factory=list)
     more: bool = True
+    size: int = 100
     _cursor: str | None = None
 
     def question(self) -> str:
         after = f", after: {literal(self._cursor)}" if self._cursor else ""
         page = f"{{ nodes {{ {self.fields} }} pageInfo {{ hasNextPage endCursor }} }}"
-        connection = f"{self.name}(first: 100{after} {self.arguments}) {page}"
+        connection = f"{self.name}(first: {self.size}{after} {self.arguments}) {page}"
         return f"{self.parent} {{ {connection} }}" if self.parent else connection
 
     def take(self, answer: Json) -> None:
@@ -42,9 +45,17 @@ class Listing(Generic[T]):
 def read_page(hub: Hub, listings: Sequence[Listing[Any]], what: str) -> None:
     """The next page of each list that has one, in one request."""
     if unread := {f"list{n}": listing for n, listing in enumerate(listings) if listing.more}:
-        answer = hub.repository(
-            " ".join(f"{alias}: {each.question()}" for alias, each in unread.items()), what
-        )
+        try:
+            answer = hub.repository(
+                " ".join(f"{name}: {each.question()}" for name, each in unread.items()), what
+            )
+        except HubError as error:  # so GitHub ends a query that takes over ten seconds
+            if error.status not in (502, 504) or all(each.size == _SMALL_PAGE for each in unread.values()):
+                raise
+            for listing in unread.values():
+                listing.size = _SMALL_PAGE
+            read_page(hub, listings, what)
+            return
         for alias, listing in unread.items():
             listing.take(answer[alias])
 

@@ -10,6 +10,7 @@ from backport import marks
 from backport.errors import UsageError
 from backport.options import Options
 from backport.repo import Repo
+from backport.workspace.naming import line_of, plain
 
 _FILE = "backport-resolve.json"
 
@@ -38,6 +39,18 @@ class Sitting:
         paths = {key: Path(self.options[key]) for key in ("directory", "config") if self.options[key]}
         return Options(**{**self.options, **paths})
 
+    def fits(self, ref: str | None, options: Options) -> bool:
+        [own] = self.options["releases"]
+        names = (self.name.lstrip("#"), self.refs[0])
+        return (
+            (
+                not ref
+                or any(name == ref.lstrip("#") or (len(ref) >= 7 and name.startswith(ref)) for name in names)
+            )
+            and (not options.branch or options.branch.endswith(self.branch))
+            and all(plain(release) in (own, line_of(own), self.branch) for release in options.releases)
+        )
+
     def save(self, git_dir: Path) -> None:
         draft = git_dir / f"{_FILE}.new"
         draft.write_text(json.dumps(dataclasses.asdict(self), default=str, indent=1))
@@ -56,24 +69,14 @@ def open_sittings(repo: Repo) -> dict[Path, Sitting]:
     return found
 
 
-def find_sitting(repo: Repo, ref: str | None) -> Sitting:
-    """The one that `ref` names, else the one that we are inside, else the only one."""
+def find_sitting(repo: Repo, ref: str | None, options: Options) -> Sitting:
+    """Of those that fit the REF and the release: the one that we are inside, else the only one."""
     everyone = open_sittings(repo)
     if not everyone:
         raise UsageError("No conflict is open in this clone.", "Start with `backport resolve REF`.")
-    inside = [sitting for git_dir, sitting in everyone.items() if git_dir == repo.git_dir]
-    named = [s for s in everyone.values() if ref and ref.lstrip("#") in (s.name.lstrip("#"), s.refs[0])]
-    if (
-        len(
-            found := named
-            if ref and not (inside and inside[0] in named)
-            else inside or list(everyone.values())
-        )
-        == 1
-    ):
-        return found[0]
-    known = "; ".join(
-        f"{sitting.name} for {sitting.branch}, in {sitting.path}" for sitting in everyone.values()
-    )
-    problem = f"No open conflict is {ref}." if ref and not found else "Several conflicts are open."
-    raise UsageError(problem, f"Name one, or run inside its worktree: {known}.")
+    fitting = {git_dir: sitting for git_dir, sitting in everyone.items() if sitting.fits(ref, options)}
+    if repo.git_dir in fitting or len(fitting) == 1:
+        return fitting.get(repo.git_dir) or next(iter(fitting.values()))
+    known = "; ".join(f"{each.name} for {each.branch}, in {each.path}" for each in everyone.values())
+    problem = "Several conflicts are open." if fitting else "That conflict is not open."
+    raise UsageError(problem, f"Name its REF and release, or run inside its worktree: {known}.")

@@ -223,7 +223,7 @@ class Job:
         for pull in self.lanes.ours("OPEN") if self.request.by_label else ():
             if pull.number not in seen and all(plan.lane.pull is not pull for plan in self.plans):
                 self.report.notices.append(
-                    f"No request label asks for what #{pull.number} holds. It stays open."
+                    f"#{pull.number} holds nothing that is still to be picked. It stays open."
                 )
 
 

@@ -83,7 +83,14 @@ class Lanes:
     def is_ours(self, pull: Pull) -> bool:
         """Only someone who may push can give a PR such a branch."""
         same_place = pull.head_repo.lower().split("/")[0] == self.space.fork_slug.lower().split("/")[0]
-        return same_place and bool(self._round.fullmatch(pull.head) or self._number.fullmatch(pull.head))
+        return same_place and self._is_work_branch(pull.head)
+
+    def _is_work_branch(self, name: str) -> bool:
+        return bool(self._round.fullmatch(name) or self._number.fullmatch(name))
+
+    @property
+    def exist(self) -> bool:
+        return any(map(self._is_work_branch, (*self._remote, *self._local)))
 
     def ours(self, *states: str) -> list[Pull]:
         return [pull for state in states for pull in self.release.pulls(state) if self.is_ours(pull)]

@@ -19,13 +19,13 @@ def record_drops(job: Job, hub: Hub, journal: Journal) -> None:
     ]
     for item in kept_out:
         if item.pull and not job.release.skip_labels(item.pull):
-            journal.do(
+            journal.attempt(
                 f"label {item.name}: {label}", partial(writes.add_labels, hub, item.pull.number, [label])
             )
     for item in job.report.items:
         if item.pull and item.named and item.status == "clean":
             for name in job.release.skip_labels(item.pull):
-                journal.do(
+                journal.attempt(
                     f"unlabel {item.name}: {name}", partial(writes.remove_label, hub, item.pull.number, name)
                 )
 
@@ -38,7 +38,7 @@ def notify(job: Job, hub: Hub, journal: Journal) -> None:
         comments = pulls.comments_of(hub, (pull.number for _, pull in items))
         for item, pull in items:
             existing = next(
-                (c for c in comments[pull.number] if c.mine and marks.read(c.body, "release")), None
+                (c for c in comments[pull.number] if c.trusted and marks.read(c.body, "release")), None
             )
             if existing or item.status != "present":
                 text = _with_section(

@@ -154,8 +154,11 @@ class Publisher:
         pull.body, comments = self._compose(self.description.new_body(), True, pending)
         what = f"open {'a draft' if pull.draft else 'a'} pull request against {pull.base}: {pull.title}"
         if opened := self.journal.do(what, lambda: writes.open_pull(hub, pull)):
-            pull = self.lane.pull = opened
-            self.job.report.pull_requests.append(pull)
+            self.lane.pull, self.lane.remote_tip = opened, self.tip
+            self.job.report.pull_requests.append(opened)
+            if opened is not pull:  # an answer was lost, or another run opened it
+                self._update(hub, opened)
+                return
         self._continue_in_comments(hub, pull, comments)
         if pending:
             dressing.apply(hub, pull, [])
@@ -196,7 +199,7 @@ class Publisher:
             if (
                 len(values) == 3
                 and values[2].isdigit()
-                and any(c.sha.startswith(values[0]) for c in self.lane.commits)
+                and any(c.sha.startswith(values[0]) for c in self.commits)
             ):
                 return Pending(values[0], values[1], int(values[2]))
         return None

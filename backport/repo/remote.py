@@ -34,10 +34,12 @@ class PushRefused(GitError):
 
 
 def never_prompt(repo: Repo) -> None:
-    """Without a terminal, have git and ssh fail where they would ask."""
+    """Without a terminal, have git and ssh fail where they would ask, or wait for ever."""
     if sys.stdin and sys.stdin.isatty():
         return
     repo.env.update(GIT_TERMINAL_PROMPT="0", GCM_INTERACTIVE="never", SSH_ASKPASS_REQUIRE="never")
+    if "http.lowspeedtime" not in repo.settings and "GIT_HTTP_LOW_SPEED_TIME" not in os.environ:
+        repo.env.update(GIT_HTTP_LOW_SPEED_LIMIT="1", GIT_HTTP_LOW_SPEED_TIME="300")
     if not ({"GIT_SSH", "GIT_SSH_COMMAND"} & os.environ.keys() or "core.sshcommand" in repo.settings):
         repo.env["GIT_SSH_COMMAND"] = "ssh -o BatchMode=yes"
 

@@ -139,3 +139,13 @@ def test_generated_files_are_rebuilt_only_on_request(world):
         "rebuilt",
         "rel-1.24\n",
     ]
+
+
+def test_several_open_conflicts_are_told_apart(world, opened):
+    world.branch("rel-1.23", "rel-1.24")
+    assert world.json("resolve", 2)["worktree"] == str(opened)
+    world.run("resolve", 2, "--release", "1.23")
+    assert "Several conflicts" in world.run("abort", 2, code=2).err
+    assert "not open" in world.run("abort", 3, code=2).err
+    world.run("abort", "--release", "1.23")
+    assert opened.exists()

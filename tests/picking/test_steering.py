@@ -168,3 +168,14 @@ def test_a_persons_own_pick_on_the_work_branch_enters_the_table(world, three):
     late = world.land("Late", {"late": "1\n2\n"})
     world.commit(pull.head, f"Late (#{late.number})", {"late": "1\n2\n"})
     assert world.pick()[late.number] == "queued" and rows(pull)[-1][1] == f"#{late.number}"
+
+
+def test_drop_finds_the_release_unless_there_are_several(world, three):
+    (first, second, _), pull = three
+    world.branch("rel-1.23", "rel-1.24")
+    world.label(first, "release:1.23")
+    world.run("drop", first.number)
+    assert world.files(pull.head) == {"grace", "alan"}
+    world.label(second, "release:1.23")
+    world.run("pick", "--release", "1.23")
+    assert "It could be 1.23, 1.24." in world.run("drop", second.number, code=2).err

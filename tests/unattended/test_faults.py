@@ -201,3 +201,10 @@ def test_a_refused_workflow_file_does_not_hold_up_the_rest(world):
         items = {item["pr"]: item for item in world.report(code=1)["items"]}
         assert "workflows permission" in items[1]["reason"] and items[2]["status"] == status
     assert world.files(world.backports()[0].head) == {"a"}
+
+
+def test_a_query_that_is_too_heavy_is_asked_in_smaller_pages(world):
+    world.land("Fix", {"a": "1"})
+    heavy = "pullRequests(first: 100"
+    world.server.fault = lambda x, serve: Reply(504, {}) if heavy in x.data.get("query", "") else serve()
+    assert world.plan() == {1: "clean"}
