@@ -43,6 +43,7 @@ def test_it_comes_from_the_source_branch_when_the_checkout_has_none(world, shipp
         ("[pull_request]\ndraft = true", "outside the [backport] table", "[backport.pull_request]"),
         ("branch = 'rel-{version}'", "{version}", "docs/config.md"),
         ("[backport.pull_request]\nbranch = '{branch}'", "needs {round}", "docs/config.md"),
+        ("pull_request.title = ''", "cannot be empty", "docs/config.md"),
         ("label_pattern = '('", "not a regex", "docs/config.md"),
         ("mode = 'all'", "'batch' or 'each'", "docs/config.md"),
         ("release = \u201c1.24\u201d", "line 2", "straight quotes"),

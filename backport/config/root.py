@@ -47,6 +47,8 @@ class PullRequestConfig(Section):
     copy_milestone: bool = setting(False, "Copy the source PRs' milestone, where they agree on one.")
 
     def __post_init__(self) -> None:
+        if not self.title.strip() or not self.each_title.strip():
+            raise ValueError("a title cannot be empty")
         check_template("title", self.title, "release branch round")
         check_template("body", self.body, "release branch table", "table")
         check_template("branch", self.branch, "release branch round", "round", "branch release")

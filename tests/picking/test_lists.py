@@ -14,6 +14,7 @@ SAME = [
     "# picks\n- #12 Fix the 3 bugs\n* [x] PR 34: see #99\n",
     "1. Fix the parser (#12)\n2. Answer #7 (#34)",
     "PR\n12\n34",
+    "```csv\nPR,Title\n12,a\n34,b\n```",
     'Release 1.24,,\nTitle,PR Number,Year\n"Fix, twice",12,2024\n,,\nOther,34.0,2025\n',
     "sep=;\n#;Pull request;Title\n1;12;a\n2;34;b",
     "title\tpr\nFix 99\t12\nOther\t34",
