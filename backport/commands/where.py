@@ -90,7 +90,7 @@ def _place(release: Release, asked: Item) -> Place:
         place.status = "reverted" if place.reverted_by else "partial"
     if place.evidence and place.evidence.kind != "empty":
         tags = _tags_with(release, place.evidence.commit, place.reverted_by)
-        place.tag = next((tag.name for tag in tags), None)
+        place.tag = next((tag.name for tag in tags if tag.ships), None)
         place.final_tag = next((tag.name for tag in tags if tag.final), None)
     return place
 

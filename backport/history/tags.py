@@ -27,6 +27,11 @@ class Tag(NamedTuple):
         return self.stage >= _STAGES[""]
 
     @property
+    def ships(self) -> bool:
+        """A `.dev0` tag only tells the build what version comes next."""
+        return self.stage > _STAGES["dev"]
+
+    @property
     def version(self) -> str:
         return self.name.removeprefix(self.prefix)
 

@@ -24,24 +24,21 @@ def where(world, ref):
     return world.json("where", ref, "--offline", "--branch", REL, cwd=world.path)["releases"][0]
 
 
-@pytest.mark.parametrize(
-    ("message", "kind"),
-    [
-        ("Other words\n\n(cherry picked from commit {sha})", "trailer"),
-        ("[1.24] Close the socket on errors (#12) (#34)", "subject"),
-        (
-            "Round 1 (#34)\n\n| Commit ID | PR Number | Commit Title |\n|-|-|-|\n| {sha:.7} | #12 | x |",
-            "table",
-        ),
-        ("Round 1 (#34)\n\n* Close the socket on errors", "list"),
-        ("Socket work (#34)\n\nBackport of #12.", "number"),
-        ("Socket work (#34)\n\nFollow-up to #12.", None),
-    ],
-)
-def test_a_claim_with_half_of_the_lines(world, message, kind):
-    sha = world.commit("main", "Close the socket on errors (#12)", {"net.py": lines("close")})
-    world.commit(REL, message.format(sha=sha), {"net.py": lines("close", 3)})
-    assert kinds(world, sha) == [kind]
+def test_claims_with_half_of_the_lines(world):
+    messages = {
+        "trailer": "Other words\n\n(cherry picked from commit {sha})",
+        "subject": "[1.24] {title} (#{n}) (#34)",
+        "table": "Round 1\n\n| Commit ID | PR Number | Commit Title |\n|-|-|-|\n| {sha:.7} | #{n} | x |",
+        "list": "Round 1 (#35)\n\n* {title}",
+        "number": "Socket work (#36)\n\nBackport of #{n}.",
+        None: "Socket work (#37)\n\nFollow-up to #{n}.",
+    }
+    shas = []
+    for n, message in enumerate(messages.values(), 1):
+        title = f"Close socket {n} on errors"
+        shas.append(world.commit("main", f"{title} (#{n})", {f"net{n}.py": lines("close")}))
+        world.commit(REL, message.format(sha=shas[-1], n=n, title=title), {f"net{n}.py": lines("close", 3)})
+    assert kinds(world, *shas) == list(messages)
 
 
 def test_a_claim_that_the_diff_does_not_bear_out(world):

@@ -9,7 +9,7 @@ def test_where_names_each_branch_its_evidence_and_first_tag(world):
     pull = world.land("Fix the parser", {"a": "1\n"})
     world.branch("rel-1.25")
     pick = world.commit("rel-1.24", f"Fix\n\n(cherry picked from commit {pull.merge_commit})", {"a": "1\n"})
-    for tag in ("v1.24.9rc1", "v1.24.9", "v1.24.10"):
+    for tag in ("v1.24.9.dev0", "v1.24.9rc1", "v1.24.9", "v1.24.10"):
         world.tag(tag, world.commit("rel-1.24", f"Release {tag}", {"VERSION": tag}))
 
     for options in ([], ["--offline"]):

@@ -174,10 +174,10 @@ def test_sections_from_release_yml_or_config_and_release_note_blocks(world):
     assert report(world, offline=False)["sections"] == ["Breaking changes", "Hush", "Other changes"]
 
 
-@pytest.mark.parametrize("text", ["changelog: [", "changelog:\n  categories: [{labels: [a]}]", "- 1"])
-def test_a_broken_release_yml_is_named(world, text):
-    world.commit(REL, "Settings", {".github/release.yml": text})
-    assert "Cannot use .github/release.yml" in run(world, code=2).err
+def test_a_broken_release_yml_is_named(world):
+    for text in ("changelog: [", "changelog:\n  categories: [{labels: [a]}]", "- 1"):
+        world.commit(REL, "Settings", {".github/release.yml": text})
+        assert "Cannot use .github/release.yml" in run(world, code=2).err
 
 
 def test_contributors_have_co_authors_and_mailmap_but_no_bots(world):
@@ -217,9 +217,8 @@ def test_titles_stay_text_in_every_format(world, tmp_path):
         assert "\x1b" not in run(world, "--format", name).out
 
 
-@pytest.mark.parametrize(
-    ("args", "said"),
-    [
+def test_mistakes_are_named(world):
+    for args, said in [
         (["--format", "pdf"], "no such format"),
         (["--columns", "mood"], "no such column"),
         (["--from", "v9"], "no such revision"),
@@ -228,16 +227,14 @@ def test_titles_stay_text_in_every_format(world, tmp_path):
         (["--template", "absent.j2"], "Cannot read"),
         (["--changelog", "no/such/folder.md"], "Cannot read"),
         (["--release", "1.25"], "one release"),
-    ],
-)
-def test_mistakes_are_named(world, args, said):
-    assert said in run(world, *args, code=2).err
+    ]:
+        assert said in run(world, *args, code=2).err
 
 
-@pytest.mark.parametrize("text", ["{% for %}", "{{ nothing }}", "{{ entries.__class__.__mro__ }}"])
-def test_a_broken_template_is_named(world, tmp_path, text):
-    (tmp_path / "t.j2").write_text(text)
-    assert "The template" in run(world, "--template", tmp_path / "t.j2", code=2).err
+def test_a_broken_template_is_named(world, tmp_path):
+    for text in ("{% for %}", "{{ nothing }}", "{{ entries.__class__.__mro__ }}"):
+        (tmp_path / "t.j2").write_text(text)
+        assert "The template" in run(world, "--template", tmp_path / "t.j2", code=2).err
 
 
 def test_five_hundred_entries_cost_at_most_ten_requests(world):
