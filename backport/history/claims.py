@@ -40,6 +40,7 @@ _TAGS = re.compile(
     rf"(?:\[[^\]]{{0,60}}\]:?\s*|{_PICK}(?: (?:from|to) \S{{1,30}})? ?[:-]\s*|v?\d+\.[\dx.]{{1,8}}: )*", re.I
 )
 _NUMBERS = re.compile(r"(?:\s*\((?:backport )?(?:[\w./-]{0,100}#|GH-)\d{1,9}\)){1,4}$")
+_GITS_TRAILER, _GITS_SHA = "\n(cherry picked from commit ", re.compile(r"[0-9a-f]{40}\)")
 _SIGNATURES = ("Signed-off-by:", "Co-authored-by:")
 _LONGEST_LINE = 1000
 
@@ -73,6 +74,9 @@ def read_claims(message: str, project: Project) -> list[Claim]:
         message = marks.without_notes(message)
     subject, _, body = message.replace("\r", "").strip().partition("\n")
     reader = _Reader(project)
+    before, _, rest = body.partition(_GITS_TRAILER)
+    if _GITS_SHA.match(rest) and not may_refer(subject + before + rest[41:]) and "\n* " not in before:
+        return [Claim("trailer", rest[:40]), Claim("subject", title=title_key(subject))]  # the usual pick
     return [*reader.sentences(f"{subject}\n{body}"), *reader.subject(subject, body), *reader.lists(body)]
 
 
