@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import tempfile
 from collections import Counter
 from collections.abc import Callable
@@ -76,7 +75,7 @@ def _release(report: PickReport, release: ReleaseReport) -> str:
 
 def _block(text: str) -> str:
     """Indented code, which nothing inside can end."""
-    return "\n".join(f"    {line}" for line in re.sub(r"\x1b\[\d+m", "", text).replace("\r", "").split("\n"))
+    return "\n".join(f"    {line}" for line in terminal.unstyled(text).replace("\r", "").split("\n"))
 
 
 def _outputs(content: Json, code: Exit) -> None:

@@ -154,7 +154,7 @@ class Lanes:
 
     @property
     def _remote(self) -> dict[str, str]:
-        remote = self.space.push_remote
+        remote = self.space.remotes.push
         return remote.branches if self.space.hub else self.space.local(remote.tracking)
 
     @cached_property
@@ -164,13 +164,15 @@ class Lanes:
     def fetch_open(self) -> None:
         """One fetch for all work branches that are in use."""
         if self.space.hub:
-            self.space.push_remote.fetch(pull.head for pull in self.ours("OPEN") if pull.head in self._remote)
+            self.space.remotes.push.fetch(
+                pull.head for pull in self.ours("OPEN") if pull.head in self._remote
+            )
 
     def _lane(self, name: str, number: int, pull: Pull | None) -> Lane:
         if self.space.hub and pull and name not in self._remote:
-            self.space.push_remote.forget()  # another run pushed it after we listed the branches
+            self.space.remotes.push.forget()  # another run pushed it after we listed the branches
         if self.space.hub and name in self._remote:
-            self.space.push_remote.fetch([name])
+            self.space.remotes.push.fetch([name])
         remote, local = self._remote.get(name), self._local.get(name)
         ahead = local and (not remote or self.repo.is_ancestor(remote, local))  # as --no-push leaves it
         lane = Lane(name, number, pull, (local if ahead else remote) or self.release.tip, remote, local)

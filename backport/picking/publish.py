@@ -118,7 +118,7 @@ class Publisher:
         )
 
     def _push(self) -> None:
-        lane, remote = self.lane, self.space.push_remote
+        lane, remote = self.lane, self.space.remotes.push
         if self.tip == lane.remote_tip:
             return
         lease = lane.remote_tip if self.plan.rebuilt else None

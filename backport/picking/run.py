@@ -74,7 +74,7 @@ def _publish(job: Job) -> ReleaseReport:
 
 def _plan_again(job: Job, barred: dict[str, tuple[str, bool]]) -> Job:
     space, target = job.space, job.release.target
-    for remote in {space.remote, space.push_remote}:
+    for remote in {space.remote, space.remotes.push}:
         remote.forget()
     space.remote.fetch([target.branch])
     target.tip = space.branches[target.branch]
@@ -112,11 +112,11 @@ def _write(job: Job) -> None:
     if own_source:
         notify.notify(job, own_source, journal)
     for pull in job.lanes.ours("MERGED") if hub else ():
-        if space.push_remote.branches.get(pull.head) == pull.head_sha:  # else it holds more than was merged
+        if space.remotes.push.branches.get(pull.head) == pull.head_sha:  # else it holds more than was merged
             try:
                 journal.do(
                     f"delete the merged branch {pull.head}",
-                    partial(space.push_remote.push, pull.head, None, pull.head_sha),
+                    partial(space.remotes.push.push, pull.head, None, pull.head_sha),
                 )
             except PushRefused as error:
                 job.report.notices.append(error.message)

@@ -110,10 +110,10 @@ class Selector:
         return [self._of_landing(commit.sha) for commit in reversed(found)]
 
     def _commit(self, revision: str) -> str:
-        sha = self.repo.resolve(revision) or self.repo.resolve(self.space.source_remote.tracking + revision)
+        sha = self.repo.resolve(revision) or self.repo.resolve(self.space.remotes.source.tracking + revision)
         if not sha and self.hub and len(revision) in (40, 64) and revision.isalnum():
             try:
-                self.space.source_remote.fetch(commits=[revision])
+                self.space.remotes.source.fetch(commits=[revision])
                 sha = self.repo.resolve(revision)
             except GitError:
                 sha = None
@@ -127,7 +127,7 @@ class Selector:
     def _check_place(self, text: str, ref: Ref) -> None:
         slugs = [self.hub.slug if self.hub else None, self.space.options.source_repo or self.space.slug]
         if not self.hub or not self.space.options.source_repo:
-            remotes = [self.space.remote.url] if self.hub else self.space.remote_urls.values()
+            remotes = [self.space.remote.url] if self.hub else self.space.remotes.urls.values()
             slugs += [at.slug for at in map(locate, remotes) if at]
         known = {name.lower() for slug in slugs if slug for name in (slug, slug.split("/")[0])}
         if ref.place and ref.number and known and ref.place.lower() not in known:

@@ -76,8 +76,8 @@ class Checkup:
                     f"{space.overview.viewer} cannot push to {space.slug}.",
                     "Ask for write access, or use --fork.",
                 )
-            space.push_remote.try_push(space.source_tip)
-            self.passed("rights", f"{space.push_remote.name} accepts pushes")
+            space.remotes.push.try_push(space.source_tip)
+            self.passed("rights", f"{space.remotes.push.name} accepts pushes")
 
     @staticmethod
     def _targets(space: Workspace) -> list[Target]:

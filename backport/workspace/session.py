@@ -1,7 +1,5 @@
 """The clone, its remote and GitHub, opened once for a command."""
 
-import os
-import re
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -18,6 +16,7 @@ from backport.options import Options
 from backport.repo import Repo
 from backport.repo.remote import NO_NETWORK, Remote, never_prompt
 from backport.workspace.naming import Naming, line_of, plain
+from backport.workspace.remotes import Remotes
 
 
 class Workspace:
@@ -31,7 +30,9 @@ class Workspace:
         self.repo = Repo(options.directory, NO_NETWORK if options.offline else None)
         self.hub: Hub | None = None
         self.source_hub: Hub | None = None  # where the source PRs are: `hub`, unless --source-repo
+        self._branch_config: tuple[Config, str] | None = None
         try:
+            self.remotes = Remotes(self.repo, options)
             self._local_config = self._read_local_config()
             if not options.offline:
                 self._connect()
@@ -53,10 +54,10 @@ class Workspace:
 
     def _connect(self) -> None:
         repo, options, remote = self.repo, self.options, self.remote
-        if not self.remote_urls or not self.slug:
+        if not self.remotes.urls or not self.slug:
             lack = (
                 f"The remote {remote.name} names no GitHub repository"
-                if self.remote_urls
+                if self.remotes.urls
                 else "There is no remote"
             )
             raise UsageError(f"{lack}.", "Give --remote NAME or --repo OWNER/NAME, or use --offline.")
@@ -67,10 +68,10 @@ class Workspace:
         repo.cleanup.callback(self.hub.close)
         repo.cleanup.callback(self.source_hub.close)
         never_prompt(repo)
-        for each in {remote, self.source_remote, self.push_remote}:
+        for each in {remote, self.remotes.source, self.remotes.push}:
             each.use_token(address.host, token)
-        if self.source_remote.partial:
-            repo.prefetch = self.source_remote.fetch_blobs
+        if self.remotes.source.partial:
+            repo.prefetch = self.remotes.source.fetch_blobs
         searches = [line_of(release) or release for release in map(plain, options.releases)]
         with ThreadPoolExecutor(1) as pool:  # git lists the branches while the API answers
             listing = pool.submit(lambda: remote.branches)
@@ -80,64 +81,22 @@ class Workspace:
             )
             listing.result()
 
-    @cached_property
-    def remote_urls(self) -> dict[str, str]:
-        keys = ((re.fullmatch(r"remote\.(.+)\.url", key), url) for key, url in self.repo.settings.items())
-        return {found[1]: url for found, url in keys if found}
-
-    def _remote_for(self, slug: str | None) -> str | None:
-        places = ((name, locate(url)) for name, url in self.remote_urls.items())
-        return next((name for name, at in places if at and slug and at.slug.lower() == slug.lower()), None)
-
-    @cached_property
+    @property
     def remote(self) -> Remote:
         """The remote that has the release branches."""
-        options, names = self.options, list(self.remote_urls)
-        if options.remote and options.remote not in names:
-            raise UsageError(
-                f"There is no remote {options.remote}.", f"Remotes: {', '.join(names) or 'none'}."
-            )
-        usual = ("origin", *names) if options.source_repo else ("upstream", "origin", *names)
-        named = options.remote or self._remote_for(options.repo or os.environ.get("GITHUB_REPOSITORY"))
-        return Remote(self.repo, named or next((name for name in usual if name in names), "origin"))
-
-    @cached_property
-    def source_remote(self) -> Remote:
-        if not (slug := self.options.source_repo):
-            return self.remote
-        if name := self._remote_for(slug):
-            return Remote(self.repo, name)
-        if at := locate(self.remote.url):
-            return Remote(self.repo, slug.join(self.remote.url.rsplit(at.slug, 1)), f"refs/backport/{slug}/")
-        if "upstream" in self.remote_urls:
-            return Remote(self.repo, "upstream")
-        raise UsageError(f"No remote leads to {slug}.", "Add one: git remote add upstream URL")
-
-    @cached_property
-    def push_remote(self) -> Remote:
-        """The remote that gets the work branches."""
-        if not self.options.fork:
-            return self.remote
-        others = [name for name in self.remote_urls if name != self.remote.name]
-        usual = (self.repo.settings.get("remote.pushdefault"), "origin", "fork", *others[: len(others) == 1])
-        if name := next((name for name in usual if name in others), None):
-            return Remote(self.repo, name)
-        raise UsageError("--fork finds no remote for your fork.", "Add one: git remote add fork URL")
+        return self.remotes.main
 
     @property
     def fork_slug(self) -> str:
         """The `owner/name` of the fork that --fork pushes to, else nothing."""
         if not self.options.fork or not self.hub:
             return ""
-        at = locate(self.push_remote.url)
+        at = locate(self.remotes.push.url)
         return at.slug if at else f"{self.overview.viewer}/{self.hub.slug.split('/')[1]}"
 
     @property
     def slug(self) -> str | None:
-        if self.hub:
-            return self.hub.slug
-        named, at = os.environ.get("GITHUB_REPOSITORY", ""), locate(self.remote.url)
-        return self.options.repo or (named if SLUG.fullmatch(named) else at and at.slug) or None
+        return self.hub.slug if self.hub else self.remotes.slug
 
     @cached_property
     def _local_refs(self) -> dict[str, str]:
@@ -176,12 +135,12 @@ class Workspace:
                 hint = "Run `git fetch --unshallow`, or leave out --offline."
                 raise UsageError("This clone is shallow, so git alone cannot tell what a branch holds.", hint)
             return
-        own = [self.source_name] if self.source_remote is self.remote else []
+        own = [self.source_name] if self.remotes.source is self.remote else []
         self.remote.fetch(name for name in [*own, *branches] if name in self.remote.branches)
 
     def revision(self, text: str, flag: str) -> tuple[str, str]:
         """The name and tip of a branch. Offline, of any revision."""
-        remote = self.source_remote if flag == "--source" else self.remote
+        remote = self.remotes.source if flag == "--source" else self.remote
         name = text.removeprefix("refs/heads/").removeprefix("refs/remotes/")
         short = name.removeprefix(f"{remote.name}/")
         if self.hub:
@@ -214,19 +173,17 @@ class Workspace:
                 return self._fetched_source(self._branch_config[0].source)
         return name, tip
 
-    _branch_config: tuple[Config, str] | None = None
-
     def _fetched_source(self, text: str) -> tuple[str, str]:
         name, tip = self.revision(text, "--source")
         if self.hub:
-            self.source_remote.fetch([name])
-            tip = self.source_remote.branches[name]
+            self.remotes.source.fetch([name])
+            tip = self.remotes.source.branches[name]
         return name, tip
 
     def _default_branch(self) -> str:
         if self.hub:
             return self.source_overview.default_branch
-        tracking = self.source_remote.tracking
+        tracking = self.remotes.source.tracking
         head = self.repo.attempt("symbolic-ref", "-q", tracking + "HEAD").out.decode(errors="replace").strip()
         known = self.local(tracking) if self.options.source_repo else self.branches
         for name in (head.removeprefix(tracking), "main", "master", "develop", "trunk"):
