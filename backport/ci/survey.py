@@ -26,6 +26,32 @@ def survey(
     snapshot: Snapshot, dialogues: Mapping[str, Dialogue], wanted: Wanted, config: CiConfig
 ) -> list[Check]:
     checks = [*_workflow_checks(snapshot), *_other_checks(snapshot, dialogues)]
+    named = _add_missing(checks, snapshot, dialogues, wanted, config)
+    base = {(run.poster, run.name): run.state for run in sorted(snapshot.base_runs, key=lambda r: r.started)}
+    kept = []
+    for check in checks:
+        required = bool(_names(check, dialogues) & named) or any(run.required for run in check.runs)
+        dialogue = dialogues.get(check.provider or "")
+        never = dialogue.bot.config.ignore if dialogue else []
+        if not any(fnmatchcase(check.name, glob) for glob in [*never, *([] if required else config.ignore)]):
+            check.counts = check.counts and (required or not wanted.only)
+            check.fails_on_base = (
+                check.state == "failed" and base.get((check.runs[-1].poster, check.name)) == "failed"
+            )
+            kept.append(check)
+    return sorted(
+        kept, key=lambda check: (check.pipeline.casefold(), check.name != check.pipeline, check.name)
+    )
+
+
+def _add_missing(
+    checks: list[Check],
+    snapshot: Snapshot,
+    dialogues: Mapping[str, Dialogue],
+    wanted: Wanted,
+    config: CiConfig,
+) -> set[str]:
+    """Add what must pass and has not reported. Gives all names that must pass, in lower case."""
     seen = {*config.provider, *(c.provider for c in checks), *(n for n, d in dialogues.items() if d.replies)}
     bots = [
         dialogues[name].bot
@@ -47,21 +73,7 @@ def survey(
             )
             parent = _parent(name) if provider in nesting and key not in pipelines else ""
             checks.append(Check(name, parent or name, provider, []))
-    base = {(run.poster, run.name): run.state for run in sorted(snapshot.base_runs, key=lambda r: r.started)}
-    kept = []
-    for check in checks:
-        required = bool(_names(check, dialogues) & named.keys()) or any(run.required for run in check.runs)
-        dialogue = dialogues.get(check.provider or "")
-        never = dialogue.bot.config.ignore if dialogue else []
-        if not any(fnmatchcase(check.name, glob) for glob in [*never, *([] if required else config.ignore)]):
-            check.counts = check.counts and (required or not wanted.only)
-            check.fails_on_base = (
-                check.state == "failed" and base.get((check.runs[-1].poster, check.name)) == "failed"
-            )
-            kept.append(check)
-    return sorted(
-        kept, key=lambda check: (check.pipeline.casefold(), check.name != check.pipeline, check.name)
-    )
+    return set(named)
 
 
 def _names(check: Check, dialogues: Mapping[str, Dialogue]) -> set[str]:

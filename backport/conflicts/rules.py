@@ -65,8 +65,7 @@ def distinct_lines(_: str, region: Region) -> Settled | None:
         return None
     # New lines beside lines that differ often need adapting, or belong on the other side of them.
     in_place = all(edit.new_end - edit.new_start in (0, edit.end - edit.start) for edit in theirs)
-    only_lacks = all(edit.new_start == edit.new_end for edit in ours)
-    return Settled(merged, "lines changed in place" if in_place else "adjacent lines", in_place or only_lacks)
+    return Settled(merged, "lines changed in place" if in_place else "adjacent lines", in_place)
 
 
 def distinct_words(_: str, region: Region) -> Settled | None:

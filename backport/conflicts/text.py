@@ -14,7 +14,6 @@ from backport.conflicts.names import words
 from backport.repo import Repo
 
 MAX_BYTES = 2 << 20
-MAX_SURE_REGIONS = 2
 _MARKER = re.compile(rb"^(?:<{7,}|>{7,})(?: |\r?$)", re.M)
 _PARSERS: dict[str, Callable[[bytes], object]] = {
     "py": ast.parse,
@@ -70,7 +69,7 @@ def resolve(repo: Repo, path: str, base: bytes, ours: bytes, theirs: bytes) -> R
     if "line ends" in used and ends[2 if ends[0] == ends[1] else 1] == b"\r\n":
         data = data.replace(b"\n", b"\r\n")
     strangers = words(data) & (words(base) - words(ours))  # these lean on what only the source has
-    sure &= not strangers and len(parts) // 2 <= MAX_SURE_REGIONS
+    sure &= not strangers and sum(isinstance(part, regions.Region) for part in parts) <= 1
     return Resolved(data, list(dict.fromkeys(used)) or ["lines aligned otherwise"], sure)
 
 

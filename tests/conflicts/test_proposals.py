@@ -32,7 +32,7 @@ def proposed(world, item):
 TEXT = [  # path, base, ours, theirs, result, rule, confidence
     ("f.txt", "a|b|c", "A|b|c", "a|B|c", "A|B|c", "lines changed in place", "high"),
     ("f.txt", "a|b|c", "a|B|c", "a|b|new|c", "a|B|new|c", "adjacent lines", "low"),
-    ("f.txt", "a|b|c", "a|c", "a|b|new|c", "a|new|c", "adjacent lines", "high"),
+    ("f.txt", "a|b|c", "a|c", "a|b|new|c", "a|new|c", "adjacent lines", "low"),
     (
         "f.py",
         "helper = 1|y = 2",
