@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from backport.commands.pick import plan
+from backport.conflicts.trial import try_pick
 from backport.options import Options
 from backport.picking.request import Request
 from backport.repo import FilePatch, Merger, Repo
@@ -92,7 +93,8 @@ def measure(path: Path, options: argparse.Namespace) -> Counter[str]:
             if tally["cases"] == options.limit:
                 break
             release = repo.commit(f"{case.prerequisite}^")
-            if not merger.pick(release.tree, repo.commit(case.pick)).clean:
+            merge = try_pick(merger, release.tree, repo.commit(case.pick))
+            if not merge or not merge.clean:
                 continue
             if not repo.is_ancestor(case.prerequisite, case.pick) or not (names := lacking(repo, case)):
                 continue

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from backport import marks
 from backport.conflicts.proposals import Answer
+from backport.conflicts.trial import try_pick
 from backport.history.source import Source, title_of
 from backport.model import Commit
 from backport.repo import Merge, Merger
@@ -21,10 +22,11 @@ def earlier_answers(
     answers: dict[str, Answer] = {}
     for copy in _copies(source, branches, commit):
         before = source.repo.parent_tree(copy)
-        there = {conflict.path for conflict in merger.pick(before, commit).conflicts}
-        if not (paths := [conflict.path for conflict in merge.conflicts if conflict.path in there]):
+        first = try_pick(merger, before, commit)
+        there = {conflict.path for conflict in first.conflicts} if first else set()
+        paths = [conflict.path for conflict in merge.conflicts if conflict.path in there]
+        if not paths or not (again := try_pick(merger, onto, copy)):
             continue
-        again = merger.pick(onto, copy)
         branch = next(name for name, tip in branches.items() if source.repo.is_ancestor(copy.sha, tip))
         for path in set(paths) - {conflict.path for conflict in again.conflicts}:
             entry = objects.entry(again.tree, path)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import combinations
 
 from backport.conflicts.leads import Leads
+from backport.conflicts.trial import try_pick
 from backport.history.source import Source
 from backport.model import Conflict
 from backport.repo import Merge, Merger
@@ -33,7 +34,7 @@ class Search:
     ) -> None:
         self._source, self._merger, self._leads, self._held = source, merger, leads, held
         self._onto, self._commits, self._barred = onto, commits, {*taken, *commits}
-        self._merges: dict[tuple[str, str], Merge] = {}
+        self._merges: dict[tuple[str, str], Merge | None] = {}
 
     def run(self) -> list[str]:
         """Asking whether the release holds a commit costs more than trying it, so that comes last."""
@@ -53,10 +54,10 @@ class Search:
         tree = self._onto
         for sha in [*self._ordered(chosen), *self._commits]:
             if (tree, sha) not in self._merges:
-                self._merges[tree, sha] = self._merger.pick(tree, self._source.repo.commit(sha))
+                self._merges[tree, sha] = try_pick(self._merger, tree, self._source.repo.commit(sha))
             merge = self._merges[tree, sha]
-            if not merge.clean:
-                return sha, merge.conflicts
+            if not merge or not merge.clean:
+                return sha, merge.conflicts if merge else []
             tree = merge.tree
         return None
 

@@ -81,3 +81,15 @@ def test_trial_merges_leave_no_objects_behind(world):
     assert len(explain(world, last)["needs"]) == 5
     trees = git(world.local, "fsck", "--unreachable").count(" tree ")
     assert trees <= 3  # the pick itself, its proposal and the empty tree
+
+
+def test_a_lead_whose_blob_the_clone_lacks_does_not_fail_the_plan(world):
+    world.commit("main", "Base", {"big": "a\n"})
+    world.branch("rel-1.24")
+    world.commit("rel-1.24", "Own", {"big": "b\n"})
+    lead = world.commit("main", "Lead", {"big": "c\n", **world.core(l5="one")})
+    fix = world.commit("main", "Fix", world.core(l5="two"))
+    blob = git(world.path, "rev-parse", "main:big")
+    (world.path / "objects" / blob[:2] / blob[2:]).unlink()
+    plan = world.json("plan", fix, "--offline", "--branch", "rel-1.24", cwd=world.path, code=1)
+    assert [each["commit"] for each in plan["releases"][0]["items"][0]["suspects"]] == [lead]
