@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from backport.audit.blame import read_blame
 from backport.audit.sequels import Sequels
 from backport.history.ledger import Ledger
 from backport.model import Item
@@ -43,7 +42,10 @@ def _fixes(ledger: Ledger, picks: list[Item]) -> Iterator[tuple[Item, str]]:
             by_key.update((part[:7], item) for part in source.brought_by(sha))
     first = min((source.positions.get(item.commit or "", 0) for item in picks), default=len(source.commits))
     for commit in list(source.commits.values())[first:]:
-        if not by_key.keys().isdisjoint(_KEY.findall(commit.message)):
+        named = (by_key[key] for key in by_key.keys() & _KEY.findall(commit.message))
+        if any(commit.sha != item.commit for item in named):  # a squash commit names its own PR
+            from backport.audit.blame import read_blame  # its patterns are slow to compile
+
             for target, _ in read_blame(commit.message, ledger.project):
                 if blamed := by_key.get(target.sha[:7] or str(target.number)):
                     yield blamed, commit.sha

@@ -1,5 +1,6 @@
 """The command line. A command's code is imported when it runs, so that `--help` stays fast."""
 
+import gc
 import importlib
 import os
 import sys
@@ -60,4 +61,7 @@ def _unforeseen(error: Exception) -> BackportError:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    gc.set_threshold(200_000)  # a history is many small objects and few cycles
+    code = run(sys.argv[1:])
+    gc.freeze()  # so that leaving does not walk them all
+    sys.exit(code)

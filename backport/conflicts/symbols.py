@@ -6,7 +6,9 @@ the source changed since the release, and last one search of the release for all
 
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from io import BytesIO
 from itertools import pairwise
 
@@ -22,12 +24,14 @@ from backport.conflicts.names import (
 from backport.conflicts.trail import Blobs, Trail
 from backport.history.source import Source
 from backport.model import Item, MissingSymbol
-from backport.repo import FilePatch, diffs
+from backport.repo import FileChange, FilePatch, diffs
 from backport.repo.process import decode
 
 MAX_BYTES = 2 << 20  # a larger file is data
 MAX_NAMES = 20  # reported for one pick
 MAX_FILES = 8  # read for one name
+_BATCH = 500
+_WORDS_ONLY = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
 
 
 @dataclass
@@ -107,22 +111,22 @@ class Symbols:
             self._repo.prefetch(change.new for change in changes)
         wanted = {name for pick in picks for name in pick.names}
         homes: dict[bytes, list[str]] = {}
-        for change, data in zip(changes, self._read_all([change.new for change in changes]), strict=True):
-            for name in mentioned(wanted, data):
-                homes.setdefault(name, []).append(change.path)
+        batches = [changes[start : start + _BATCH] for start in range(0, len(changes), _BATCH)]
+        with ThreadPoolExecutor(2) as pool:  # git unpacks one batch while the other is searched
+            for found in pool.map(partial(self._search, wanted), batches):
+                for name, path in found:
+                    homes.setdefault(name, []).append(path)
         return homes
 
-    def _read_all(self, oids: Sequence[str]) -> Iterator[bytes]:
+    def _search(self, names: set[bytes], files: Sequence[FileChange]) -> list[tuple[bytes, str]]:
         """Thousands of small files are read faster in one go than one by one."""
-        for start in range(0, len(oids), 1000):
-            batch = oids[start : start + 1000]
-            shown = BytesIO(
-                self._repo.attempt("cat-file", "--batch", "--buffer", stdin="\n".join(batch).encode()).out
-            )
-            for _ in batch:
-                size = shown.readline().rpartition(b" ")[2].strip()
-                data = shown.read(int(size) + 1) if size.isdigit() else b""
-                yield data if len(data) <= MAX_BYTES else b""
+        oids = "\n".join(file.new for file in files).encode()
+        shown, found = BytesIO(self._repo.attempt("cat-file", "--batch", "--buffer", stdin=oids).out), []
+        for file in files:
+            size = shown.readline().rpartition(b" ")[2].strip()
+            data = shown.read(int(size) + 1) if size.isdigit() else b""
+            found += [(name, file.path) for name in mentioned(names, data)] if len(data) <= MAX_BYTES else []
+        return found
 
     def _only_on_source(self, pick: _Pick, name: bytes, paths: Sequence[str]) -> list[str]:
         """Those files that had the name before the pick, unless the release has it in one of them."""
@@ -185,6 +189,6 @@ class Symbols:
 
 def mentioned(names: set[bytes], data: bytes) -> set[bytes]:
     """Looking for a few names is much faster than splitting a long text into words."""
-    if len(names) > 60 or len(data) < 1000:
-        return names & words(data)
+    if len(names) > 20 or len(data) < 1000:
+        return names.intersection(data.translate(_WORDS_ONLY).split())
     return {n for n in names if n in data and re.search(rb"%b(?<!\w%b)(?!\w)" % (n, n), data)}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from backport import marks
@@ -55,6 +56,7 @@ class Claim(NamedTuple):
     partial: bool = False
 
 
+@lru_cache(maxsize=1 << 14)
 def title_key(subject: str) -> str:
     """A title without what backporting adds to it: tags before it and PR numbers after it."""
     subject = subject[:300].rstrip()

@@ -30,7 +30,7 @@ def may_name_commit(text: str) -> bool:
 
 
 def may_refer(text: str) -> bool:
-    return any(mark in text for mark in ("#", "PR", "pull", "GH-")) or may_name_commit(text)
+    return "#" in text or "PR" in text or "pull" in text or "GH-" in text or may_name_commit(text)
 
 
 class Reference(NamedTuple):

@@ -15,6 +15,8 @@ _SQUASH = re.compile(r"\((?:#|GH-)(\d{1,9})\)$")
 
 def pull_number(subject: str) -> int | None:
     """The number that GitHub wrote into the subject of a squash or merge commit."""
+    if "#" not in subject and "GH-" not in subject:
+        return None
     found = _MERGE.match(subject) or _SCRIPTED.match(subject) or _SQUASH.search(subject[-16:])
     return int(found[1]) if found else None
 

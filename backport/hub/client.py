@@ -1,7 +1,9 @@
 """The connection to GitHub. Reads go through requests, and writes through PyGithub."""
 
+import importlib
 import json
 import os
+import threading
 import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -72,6 +74,10 @@ class Hub:
             seconds_between_requests=None,
             seconds_between_writes=None,
         ).requester
+
+    def prepare_to_write(self) -> None:
+        """Load PyGithub, which takes a third of a second, while git pushes."""
+        threading.Thread(target=importlib.import_module, args=("github",)).start()
 
     def query(self, document: str, what: str = "read from the repository", *, partial: bool = False) -> Json:
         """The `data` of a GraphQL request. With `partial`, what does not exist is None, and no error."""

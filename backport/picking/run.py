@@ -104,6 +104,8 @@ def _write(job: Job) -> None:
     committer = Committer(job.release, signoff=job.request.signoff)
     hub = None if job.request.no_push else space.hub
     own_source = hub if hub is space.source_hub else None  # upstream's PRs are not ours to write on
+    if hub and not journal.dry_run and any(plan.engine.steps for plan in job.plans):
+        hub.prepare_to_write()
     publishers = [Publisher(job, plan, committer, journal) for plan in job.plans]
     if own_source:
         notify.record_drops(job, own_source, journal)

@@ -100,7 +100,7 @@ class Workspace:
 
     @cached_property
     def _local_refs(self) -> dict[str, str]:
-        return self.repo.refs("refs/heads", "refs/remotes", "refs/tags")
+        return self.repo.refs("refs/heads", "refs/remotes", "refs/backport")
 
     def local(self, prefix: str) -> dict[str, str]:
         """The clone's own refs below a prefix, as they stood at first."""
@@ -126,7 +126,11 @@ class Workspace:
     @property
     def tags(self) -> dict[str, str]:
         """The commit of each tag. Online, `remote.fetch(commits=…)` brings one that no fetched branch has."""
-        return self.remote.tags if self.hub else self.local("refs/tags/")
+        return self.remote.tags if self.hub else self._local_tags
+
+    @cached_property
+    def _local_tags(self) -> dict[str, str]:
+        return {ref.removeprefix("refs/tags/"): sha for ref, sha in self.repo.refs("refs/tags").items()}
 
     def fetch(self, branches: Iterable[str]) -> None:
         """Bring these branches and the source, with their whole history."""
