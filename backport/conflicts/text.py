@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from backport.conflicts import pins, regions, rules
-from backport.conflicts.edits import is_text
+from backport.conflicts.edits import diff, is_text, split_lines
 from backport.conflicts.names import words
 from backport.repo import Repo
 
@@ -69,7 +69,11 @@ def resolve(repo: Repo, path: str, base: bytes, ours: bytes, theirs: bytes) -> R
     if "line ends" in used and ends[2 if ends[0] == ends[1] else 1] == b"\r\n":
         data = data.replace(b"\n", b"\r\n")
     strangers = words(data) & (words(base) - words(ours))  # these lean on what only the source has
-    sure &= not strangers and sum(isinstance(part, regions.Region) for part in parts) <= 1
+    # The more of a file a pick changes, the likelier that a person has to adapt some of it.
+    lone = len(parts) == 1 or (
+        len(parts) == 3 and len(diff(split_lines(sides[0]), split_lines(sides[2]))) == 1
+    )
+    sure &= lone and not strangers
     return Resolved(data, list(dict.fromkeys(used)) or ["lines aligned otherwise"], sure)
 
 

@@ -191,3 +191,8 @@ def test_a_diff_rebuilds_the_new_side(old, new):
     for edit in reversed(diff(old, new)):
         rebuilt[edit.start : edit.end] = new[edit.new_start : edit.new_end]
     assert rebuilt == new
+
+
+def test_a_pick_that_changes_more_of_the_file_is_not_sure(world):
+    item = conflict(world, *({"f": lines(side)} for side in ("a|b|c|d|e", "A|b|c|d|e", "a|B|c|d|E")))
+    assert (proposed(world, item), item["proposal"]["confidence"]) == ({"f": lines("A|B|c|d|E")}, "low")
