@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from backport import marks
 from backport.errors import Exit, NeedsPerson, UsageError
 from backport.manual.sitting import Sitting, find_sitting, open_sittings
 from backport.manual.worktree import Worktree
@@ -14,9 +13,10 @@ from backport.model import Item, Json, Proposal
 from backport.options import Options
 from backport.picking.commits import Committer
 from backport.picking.infer import infer_release
-from backport.picking.job import Job, ResolutionConflicts
+from backport.picking.job import Job
 from backport.picking.report import PickReport
 from backport.picking.request import Request
+from backport.picking.resolution import ResolutionConflicts
 from backport.picking.run import run
 from backport.repo import Repo
 from backport.workspace.release import Release
@@ -104,7 +104,7 @@ def _new_sitting(
             f"{item.name} does not conflict: it is {item.status}{f' ({item.reason})' * bool(item.reason)}.",
             hint,
         )
-    [plan], repo, options = job.plans, job.repo, job.space.options
+    plan, repo, options = job.plans[0], job.repo, job.space.options
     folder = re.sub(r"[^\w.]+", "-", f"{job.release.branch[:80]}-{item.name}")
     path = directory.absolute() if directory else repo.common_dir / "backport" / folder
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
@@ -181,7 +181,7 @@ def continue_(options: Options, ref: str | None = None) -> ResolveReport | PickR
 def _hand_over(space: Workspace, worktree: Worktree) -> PickReport:
     """The worktree goes only once the work branch has the person's result."""
     sitting, commits = worktree.sitting, worktree.commits()
-    if not any(marks.picked_from(space.repo.commit(sha).message) for sha in commits):
+    if space.repo.commit(worktree.head).tree == space.repo.commit(sitting.start).tree:
         raise NeedsPerson(
             f"The resolution leaves nothing of {sitting.name}.", "Leave it out with `backport skip --force`."
         )

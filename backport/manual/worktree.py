@@ -183,7 +183,8 @@ class Worktree:
         before, parent = repo.commit(sitting.head), sitting.head
         for part_tree, message, author, date in parts:
             self._refuse_markers(before.tree, part_tree, original or before)
-            if part_tree != repo.commit(parent).tree:
+            if part_tree != repo.commit(parent).tree or (original and parent == sitting.head):
+                # Though empty, the first one stays: its trailer says that this commit is settled.
                 parent = committer.commit(part_tree, parent, message, author, date).sha
         self.git.run("reset", "--quiet", "--hard", parent)
         sitting.todo, sitting.head, sitting.worked, sitting.pristine = sitting.todo[1:], parent, True, tree

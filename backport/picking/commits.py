@@ -62,7 +62,8 @@ class Committer:
             if needing := step.item and step.item.needed_for:
                 upstream = (needing.pr and self.space.options.source_repo) or ""
                 lines.append(f"{marks.NEEDED_TRAILER}: {upstream}{needing.name}")
-        return with_trailers(text, lines + [f"Signed-off-by: {self.identity[0]}"] * self._signoff)
+        lines += [*step.kept, *[f"Signed-off-by: {self.identity[0]}"] * self._signoff]
+        return with_trailers(text, list(dict.fromkeys(lines)))
 
     def linked(self, text: str) -> str:
         """In a fork, upstream's `#12` would point at the fork's own."""

@@ -102,7 +102,7 @@ class Description:
             for item in self.plan.items
             if item.status in ("conflict", "waiting", "skipped") and item.reason != REPEATED
         ]
-        if not self.job.request.by_label:  # this run did not look at what the others left out
+        if not self.plan.sees_all:  # this run did not look at what the others left out
             seen = tuple(f"- Left out: {self._label(item)} " for item in self.plan.items)
             left_out += [line for line in body.take_apart(old).notes if not line.startswith(seen)]
         return notes + sorted(left_out, key=lambda line: [int(n) for n in re.findall(r"\d{1,9}", line)[:1]])

@@ -16,6 +16,7 @@ class Step(NamedTuple):
     tree: str
     item: Item | None = None
     resolved: tuple[str, ...] = ()  # how its conflicts were settled
+    kept: tuple[str, ...] = ()  # the trailers that it had before a rebuild
 
 
 class Stuck(NamedTuple):

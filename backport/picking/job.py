@@ -1,5 +1,6 @@
 """The plan for one release. Making it writes nothing but objects and fetched refs."""
 
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -11,17 +12,12 @@ from backport.picking.lanes import Lane, Lanes
 from backport.picking.planner import Planner
 from backport.picking.report import ReleaseReport
 from backport.picking.request import Request
+from backport.picking.resolution import add_resolution, check_not_lost, resolved_item
 from backport.picking.screen import DROPPED, Screen, leave_out, own_commits, pending
 from backport.picking.select import Selector
 from backport.workspace.release import Release
 from backport.workspace.session import Workspace
 from backport.workspace.targets import NoLabel, Target
-
-
-class ResolutionConflicts(NeedsPerson):
-    """The work branch moved under a person's resolution, to `tip`."""
-
-    tip = ""
 
 
 @dataclass
@@ -30,6 +26,7 @@ class LanePlan:
     items: list[Item]
     engine: Engine
     rebuilt: bool = False
+    sees_all: bool = False  # `items` has all that is asked of this branch, so older notes can go
     kept_out: list[Item] = field(default_factory=list)  # dropped by this run
 
 
@@ -51,6 +48,8 @@ class Job:
         self.report = ReleaseReport(target.release, target.branch, target.tip)
         self.each = (request.mode or space.config.mode) == "each"
         self.drops: list[Item] = []
+        self._out: set[str] = set()  # the source commits that are to be taken out
+        self._resolution = [self.repo.commit(sha) for sha in request.resolution]
         self.plans: list[LanePlan] = []
 
     def plan(self) -> "Job":
@@ -59,22 +58,52 @@ class Job:
         if pending(items) and self.release.read_older():
             self.screen.against_release(items)
         self.lanes.fetch_open()
+        self._out = {
+            sha for item in (*self.drops, *filter(self._unwanted, items)) for sha in own_commits(item)
+        }
         if self.each:
             groups = [(self.lanes.single(item), [item]) for item in pending(items)]
         else:
             groups = [(self.lanes.batch(), items)]
         for lane, own in groups:
-            self.screen.against_lane(own, lane)
+            self.screen.against_lane(own, lane, self._unmarked(lane, own))
+        lanes = [lane for lane, _ in groups]
+        others = [self._after_drops(lane, []) for lane in self.lanes.others_holding(self._out, lanes)]
+        reported = {sha for plan in others for item in plan.items for sha in own_commits(item)} & self._out
+        twins = [item for item in pending(items) if own_commits(item) & reported]
+        self._screen_rest([item for item in items if item not in twins], lanes)
+        self.plans = [self._plan_lane(lane, [i for i in own if i not in twins]) for lane, own in groups]
+        if self.each:
+            planned = {own[0]: plan.items for (_, own), plan in zip(groups, self.plans, strict=True)}
+            self.report.items = [each for item in items for each in planned.get(item, [item])]
+        else:
+            [plan] = self.plans
+            self.report.items, self.report.tree = list(plan.items), plan.engine.tree
+            self.report.work_branch = plan.lane.branch if plan.lane.commits or plan.engine.steps else None
+        self.report.items += [item for plan in others for item in plan.items if self._unwanted(item)]
+        self.plans += others
+        if self._resolution:
+            check_not_lost(self.planner.base, lanes, self._resolution, self.report.items)
+        self._summarise()
+        return self
+
+    def _screen_rest(self, items: list[Item], lanes: list[Lane]) -> None:
+        """What no work branch of this run holds."""
+        elsewhere = [item for item in self.drops if item.status != "queued"]
+        self.screen.against_other_pulls(items, lanes)
+        for item in (item for item in elsewhere if item.status in ("queued", "present")):
+            item.needs_person = True
+            item.warnings.append(
+                f"#{item.backport_pr} still holds it: take it out there, or give --fork if it is from yours"
+                if item.status == "queued"
+                else f"{self.release.branch} already holds it: revert it there"
+            )
         for item in pending(items):
             if item in self.drops:
                 leave_out(item, DROPPED)
             elif barred := next((self.barred[sha] for sha in own_commits(item) if sha in self.barred), None):
                 leave_out(item, barred[0], needs_person=barred[1])
-        self.screen.against_other_pulls(items, [lane for lane, _ in groups])
         self.screen.against_rules(items)
-        self.plans = [self._plan_lane(lane, own) for lane, own in groups]
-        self._summarise(items)
-        return self
 
     def _wanted(self) -> list[Item]:
         request, labelled = self.request, []
@@ -88,47 +117,86 @@ class Job:
                     raise
         return self.selector.ordered([*self.drops, *named, *labelled])
 
-    def _plan_lane(self, lane: Lane, items: list[Item]) -> LanePlan:
-        request, queued = self.request, self._held_items(lane, items)
-        rest = [item for item in items if item not in queued]
-        done = {*self.screen.in_release, *(held.source for held in lane.live)}
-        done.update(sha for item in queued for sha in item.commits)
-        plan = LanePlan(lane, [], self.planner.base.fork(self.repo.commit(lane.tip).tree, done))
-        unwanted = [item for item in queued if item.status == "queued" and self._unwanted(item)]
-        if unwanted:
+    def _unmarked(self, lane: Lane, wanted: list[Item]) -> list[Item]:
+        """The changes in the PR's table that lack a trailer on the branch, as after a person's squash."""
+        rows = (
+            marks.table_rows(marks.without_notes(lane.pull.body)) if lane.pull and lane.pull.trusted else []
+        )
+        marked = {held.source[:10] for held in lane.held}
+        shas = [
+            sha
+            for short, _ in rows
+            if short not in marked
+            and (sha := self.repo.resolve(short))
+            and not marked.issuperset(each[:10] for each in self.selector.merged_by(sha))
+        ]
+        known = {item.commit: item for item in wanted}
+        found = self.selector.whole(unknown) if (unknown := [sha for sha in shas if sha not in known]) else {}
+        return [known.get(sha) or found[sha] for sha in shas]
+
+    def _after_drops(self, lane: Lane, wanted: list[Item]) -> LanePlan:
+        """A plan with what the branch holds, and the reverts of what it should not."""
+        held = self._held_items(lane, wanted)
+        done = {*self.screen.in_release, *(each.source for each in lane.live)}
+        done.update(sha for item in held for sha in item.commits)
+        plan = LanePlan(lane, held, self.planner.base.fork(self.repo.commit(lane.tip).tree, done))
+        if unwanted := [item for item in held if item.status == "queued" and self._unwanted(item)]:
             from backport.picking.takeout import take_out
 
-            take_out(self.planner, plan.engine, lane, queued, unwanted)
-        dropped = [item for item in rest if item in self.drops]
-        plan.kept_out = [item for item in (*unwanted, *dropped) if item.status == "skipped"]
+            take_out(self.planner, plan.engine, lane, held, unwanted)
+            plan.kept_out = [item for item in unwanted if item.status == "skipped"]
+        return plan
+
+    def _plan_lane(self, lane: Lane, items: list[Item]) -> LanePlan:
+        plan = self._after_drops(lane, items)
+        plan.sees_all = self.request.by_label
+        going_out = {sha for item in plan.items for sha in own_commits(item)} & self._out
+        rest = [item for item in items if item not in plan.items and not own_commits(item) & going_out]
+        plan.kept_out += [item for item in rest if item in self.drops and item.status == "skipped"]
         if closed := self._closed_to_additions(lane):
             for item in pending(rest):
                 leave_out(item, closed)
-        if request.resolution:
-            queued += self._add_resolution(plan, rest, closed)
-        if request.rebuild and lane.commits:
-            from backport.picking.rebuild import rebuild
-
-            if closed:
-                raise NeedsPerson(f"{lane.branch} is not rebuilt: {closed}.", "Lift that first.")
-            plan.engine, plan.rebuilt = self.planner.base.fork(done=self.screen.in_release), True
-            placed = rebuild(self.planner, plan.engine, lane, [*queued, *rest])
-            plan.items = _arranged(placed, [*queued, *rest], self.selector)
+        if resolved := resolved_item(self._resolution, pending(rest)):  # first, so what it blocked can follow
+            add_resolution(plan.engine, lane, self._resolution, resolved)
+            plan.items.append(resolved)
+            rest.remove(resolved)
+        if self.request.rebuild and (lane.live if self.each else lane.commits):
+            self._rebuild(plan, rest, closed)
         else:
-            todo = [item for item in rest if item not in queued]
-            plan.items = [*queued, *_arranged(self.planner.place(plan.engine, todo), todo, self.selector)]
+            queued = plan.items
+            plan.items = [*queued, *_arranged(self.planner.place(plan.engine, rest), rest, self.selector)]
             self._offer_rebuild(plan, queued)
         if spans := [span for span in plan.engine.spans() if span[0].status == "clean"]:
             self.planner.advisor.check_clean(spans)
         return plan
 
+    def _rebuild(self, plan: LanePlan, rest: list[Item], closed: str | None) -> None:
+        """With a PR for each change, one that cannot be rebuilt stays as it is, and stops no other."""
+        from backport.picking.rebuild import rebuild
+
+        items, engine = [*plan.items, *rest], self.planner.base.fork(done=self.screen.in_release)
+        as_they_were = [dataclasses.replace(item) for item in plan.items]
+        try:
+            if closed:
+                raise NeedsPerson(f"{plan.lane.branch} is not rebuilt: {closed}.", "Lift that first.")
+            placed = rebuild(self.planner, engine, plan.lane, items)
+        except NeedsPerson as error:
+            if not self.each or not as_they_were:
+                raise
+            plan.items = as_they_were
+            plan.items[-1].needs_person = True
+            plan.items[-1].warnings.append(f"{error.message} {error.hint}")
+        else:
+            plan.items, plan.engine, plan.rebuilt = _arranged(placed, items, self.selector), engine, True
+
     def _held_items(self, lane: Lane, wanted: list[Item]) -> list[Item]:
         """The items that the work branch holds, in its order, whether or not they are still asked for."""
         sources = [held.source for held in lane.live if self.repo.resolve(held.source)]
+        wanted = [item for item in wanted if item.pull or item not in self.drops]  # a PR goes out whole
         owners = {
             sha: item for item in wanted if item.status in ("queued", "present") for sha in own_commits(item)
         }
-        partly = {sha for item in pending(wanted) for sha in own_commits(item)}
+        partly = {sha for item in pending(wanted) for sha in own_commits(item)} - self._out
         unknown = [sha for sha in sources if sha not in owners and sha not in partly]
         for sha, item in (self.selector.whole(unknown) if unknown else {}).items():
             owners[sha] = item if self.screen.is_whole(item, set(sources)) else self.selector.of_commit(sha)
@@ -144,7 +212,7 @@ class Job:
         return items
 
     def _unwanted(self, item: Item) -> bool:
-        if any(own_commits(item) & own_commits(other) for other in self.drops):
+        if own_commits(item) & self._out:
             return True
         return bool(
             self.request.by_label and not item.named and item.pull and self.release.skip_labels(item.pull)
@@ -156,26 +224,6 @@ class Job:
         if lane.pull and lane.pull.has_label(self.space.config.freeze_label):
             return f"backport PR {lane.pull.number} is frozen, so it waits for the next round"
         return None
-
-    def _add_resolution(self, plan: LanePlan, items: list[Item], closed: str | None) -> list[Item]:
-        """Put a person's commits first, so that what was blocked behind them can follow."""
-        commits = [self.repo.commit(sha) for sha in self.request.resolution]
-        sources = {marks.picked_from(commit.message) or "" for commit in commits}
-        item = next((item for item in items if own_commits(item) & sources), None)
-        if item and closed:
-            raise NeedsPerson(
-                f"{item.name} cannot go in: {closed}.",
-                "Your resolution is kept. Run `backport continue` then.",
-            )
-        if not item or item.status != "clean":
-            return []
-        if any(plan.engine.apply("copy", commit, item) for commit in commits):
-            error = ResolutionConflicts(f"{plan.lane.branch} has moved.", "Resolve the new conflict.")
-            error.tip = plan.lane.tip
-            raise error
-        plan.engine.done.update(item.commits)
-        item.reason = "resolved by hand"
-        return [item]
 
     def _offer_rebuild(self, plan: LanePlan, queued: list[Item]) -> None:
         """Say so where only the order of the picks, or a stale base, is in the way."""
@@ -203,19 +251,17 @@ class Job:
             if item not in failed:
                 item.reason = f"only {cause} is in the way: use `pick --rebuild`"
 
-    def _summarise(self, wanted: list[Item]) -> None:
+    def _summarise(self) -> None:
         from backport.audit.warnings import warn_about_picks
 
         report = self.report
         report.pull_requests = [plan.lane.pull for plan in self.plans if plan.lane.pull]
+        for plan in (plan for plan in self.plans if plan.lane.pull and plan.kept_out):
+            fork_point = self.repo.merge_base(plan.lane.tip, self.release.tip) or self.release.tip
+            if plan.engine.tree == self.repo.commit(fork_point).tree:
+                report.notices.append(f"{plan.lane.name} is left with no change. It stays open.")
         if self.each:
-            planned = {item: plan.items for plan in self.plans for item in plan.items}
-            report.items = [each for item in wanted for each in planned.get(item, [item])]
             self._point_out_unlabelled()
-        else:
-            [plan] = self.plans
-            report.items, report.tree = plan.items, plan.engine.tree
-            report.work_branch = plan.lane.branch if plan.lane.commits or plan.engine.steps else None
         warn_about_picks(self.release.ledger, report.items)
 
     def _point_out_unlabelled(self) -> None:

@@ -1,6 +1,7 @@
 """Work branches: their names, their pull requests, and the picks that they hold."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -61,6 +62,7 @@ def read_picks(commits: list[Commit]) -> list[Held]:
     about: dict[str, Held] = {}
     for commit in commits:
         undone = [about[sha] for sha in _REVERTS.findall(commit.message) if sha in about]
+        undone = undone or _undone_before_a_rebase(commit, picks)
         for held in undone:  # the revert of a revert brings it back
             held.reverted_by = None if held.reverted_by else commit.sha
             about[commit.sha] = held
@@ -69,12 +71,26 @@ def read_picks(commits: list[Commit]) -> list[Held]:
     return picks
 
 
+def _undone_before_a_rebase(commit: Commit, picks: list[Held]) -> list[Held]:
+    """A person's rebase leaves a revert naming a SHA that is gone. Our trailer or its subject still tells."""
+    if not _REVERTS.search(commit.message) or marks.picked_from(commit.message):
+        return []
+    sources = marks.trailers(commit.message, marks.DROP_TRAILER)
+    return [
+        held
+        for held in picks
+        if not held.reverted_by
+        and (held.source in sources if sources else commit.subject == f'Revert "{held.commit.subject}"')
+    ][-1:]
+
+
 class Lanes:
     def __init__(self, release: Release) -> None:
         self.release, self.space, self.repo = release, release.space, release.space.repo
         config, names = self.space.config.pull_request, {"branch": release.branch, "release": release.line}
         safe = {key: re.sub("[{}]", "-", _NOT_IN_A_REF.sub("-", name[:100])) for key, name in names.items()}
         self._batch, self._single = fill(config.branch, **safe), fill(config.each_branch, **safe)
+        self._writers: dict[str, bool] = {}
         self._round = pattern(self._batch, {"round": r"\d{1,6}"})
         self._number = pattern(
             self._single + "{again}", {"number": "[0-9a-f]{1,10}", "again": r"(?:-\d{1,4})?"}
@@ -93,7 +109,29 @@ class Lanes:
         return any(map(self._is_work_branch, (*self._remote, *self._local)))
 
     def ours(self, *states: str) -> list[Pull]:
-        return [pull for state in states for pull in self.release.pulls(state) if self.is_ours(pull)]
+        found = [pull for state in states for pull in self.release.pulls(state) if self.is_ours(pull)]
+        for pull in found:
+            pull.trusted = pull.trusted or self._can_write(pull.author)
+        return found
+
+    def _can_write(self, login: str) -> bool:
+        """To a workflow's token, someone whose membership is private looks like a stranger."""
+        if login not in self._writers:
+            self._writers[login] = pulls.can_write(self.space.online, login)
+        return self._writers[login]
+
+    def others_holding(self, sources: set[str], known: Sequence[Lane]) -> list[Lane]:
+        """Our further open PRs that have one of these picks, such as those made in the other mode."""
+        names = {lane.branch for lane in known}
+        others = (pull for pull in self.ours("OPEN") if pull.head not in names) if sources else ()
+        lanes = (self._lane(pull.head, 0, pull) for pull in others)
+        return [lane for lane in lanes if any(held.source in sources for held in lane.live)]
+
+    def _retargeted(self, name: str) -> bool:
+        """Whether a branch that has no PR against this release has one against another."""
+        hub = self.space.hub
+        found = pulls.from_head(hub, name) if hub and name in self._remote else ()
+        return any(self.is_ours(pull) and pull.base != self.release.branch for pull in found)
 
     def batch(self) -> Lane:
         """The open round, or else the next one."""
@@ -109,6 +147,8 @@ class Lanes:
             return self._lane(pull.head, number, pull)
         used = (self._round.fullmatch(pull.head) for pull in self.ours("CLOSED", "MERGED"))
         number = max((int(found["round"]) for found in used if found), default=0) + 1
+        while self._retargeted(fill(self._batch, round=number)):
+            number += 1
         return self._lane(fill(self._batch, round=number), number, None)
 
     def _offline_batch(self) -> Lane:
@@ -128,7 +168,7 @@ class Lanes:
         first = fill(self._single, number=item.pr if whole else (item.commit or "")[:10])
         known = {pull.head: pull for pull in self.ours("CLOSED", "MERGED", "OPEN")}
         name, attempt = first, 1
-        while name in known and known[name].state != "OPEN":
+        while known[name].state != "OPEN" if name in known else self._retargeted(name):
             attempt += 1
             name = f"{first}-{attempt}"
         return self._lane(name, attempt, known.get(name))
@@ -149,7 +189,8 @@ class Lanes:
         ):
             raise UsageError(f"The work branch {lane.branch} is named like a release branch.", hint)
         hub = self.space.hub
-        if hub and not self.release.all_read and any(map(self.is_ours, pulls.from_head(hub, lane.branch))):
+        older = pulls.from_head(hub, lane.branch) if hub and not self.release.all_read else ()
+        if any(self.is_ours(pull) and pull.state != "OPEN" for pull in older):
             raise UsageError(f"An old pull request already used the branch {lane.branch}.", hint)
 
     @property

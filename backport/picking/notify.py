@@ -80,9 +80,8 @@ def _with_section(comment: str, branch: str, text: str) -> str:
 def _outcome(job: Job, item: Item) -> str:
     branch = markdown.code(job.release.branch)
     if item.status == "present":
-        return f"{branch} holds this change" + (
-            f", in {item.evidence.commit[:10]}." if item.evidence else "."
-        )
+        holder = item.evidence.commit[:10] if item.evidence and item.evidence.kind != "empty" else ""
+        return f"{branch} holds this change{f', in {holder}' * bool(holder)}."
     if item.status in ("clean", "queued"):
         return f"Picked for {branch}" + (f" in #{item.backport_pr}." if item.backport_pr else ".")
     if item.status != "conflict":
@@ -92,7 +91,9 @@ def _outcome(job: Job, item: Item) -> str:
     if leads := item.needs or item.suspects:
         lines += ["", "It applies after these:" if item.needs else "These wrote the conflicting lines:"]
         lines += [f"- {change.name} {markdown.text(change.title, 200)}" for change in leads[:20]]
-    release = ("--branch", job.release.branch)
+    release = ["--branch", job.release.branch]
+    release += ["--source", job.space.source_name] * bool(job.space.options.source)
+    release += ["--mode", job.request.mode] if job.request.mode else []
     ours = [terminal.command("backport", "pick", item.pr, *release, "--with-prerequisites")] * bool(
         item.needs
     )

@@ -18,7 +18,7 @@ from backport.picking.describe import Description
 from backport.picking.dressing import Dressing
 from backport.picking.job import Job, LanePlan
 from backport.picking.journal import Journal
-from backport.picking.lanes import BY_HAND, read_picks
+from backport.picking.lanes import BY_HAND, Held, read_picks
 from backport.render.terminal import count
 
 ACTIONS_TOKEN = (
@@ -51,26 +51,30 @@ class Publisher:
         self.local_only = job.request.no_push or not self.space.hub
         self.commits, self.added = self._commit(committer)
         self.tip = self.commits[-1].sha if self.commits else self.lane.tip
-        held = read_picks(self.commits)
-        if not plan.rebuilt:  # with the picks that only their content gave away
-            undone = {step.of.sha for step in plan.engine.steps if step.kind == "revert"}
-            held += [
-                h
-                for h in self.lane.live
-                if not marks.picked_from(h.commit.message) and h.commit.sha not in undone
-            ]
-            order = {commit.sha: n for n, commit in enumerate(self.commits)}
-            held.sort(key=lambda each: order[each.commit.sha])
+        held = self._held()
         self.description = Description(job, plan, held, committer)
+
+    def _held(self) -> list[Held]:
+        """The picks of the branch as it will stand, with those that only their content gave away."""
+        steps, order = self.plan.engine.steps, {commit.sha: n for n, commit in enumerate(self.commits)}
+        now = {step.of.sha: new for step, new in zip(steps, self.added, strict=False) if step.kind == "copy"}
+        undone = {step.of.sha for step in steps if step.kind == "revert"}
+        unmarked = [
+            Held(held.source, commit)
+            for held in self.lane.live
+            if marks.picked_from(held.commit.message) != held.source
+            and (commit := now.get(held.commit.sha, held.commit)).sha in order
+            and held.commit.sha not in undone
+        ]
+        positions = self.job.release.source.positions
+        return sorted(
+            [*read_picks(self.commits), *unmarked],
+            key=lambda held: (order[held.commit.sha], positions.get(held.source, 0)),
+        )
 
     def _commit(self, committer: Committer) -> tuple[list[Commit], list[Commit]]:
         lane, steps, base = self.lane, self.plan.engine.steps, self.job.release.tip
         if self.plan.rebuilt:
-            if not steps:
-                raise NeedsPerson(
-                    f"Rebuilt, {lane.branch} would hold nothing.",
-                    f"Close {lane.name}, or resolve its picks by hand.",
-                )
             own = [
                 commit for commit in lane.commits if not marks.trailers(commit.message, marks.NUDGE_TRAILER)
             ]
@@ -210,7 +214,8 @@ class Publisher:
 
     @staticmethod
     def _read_again(hub: Hub, pull: Pull) -> Pull:
-        return pulls.by_number(hub, [pull.number], pulls.BACKPORT_FIELDS).get(pull.number, pull)
+        fresh = pulls.by_number(hub, [pull.number], pulls.BACKPORT_FIELDS).get(pull.number, pull)
+        return dataclasses.replace(fresh, trusted=pull.trusted)
 
     def _compose(self, old: str, trusted: bool, pending: Pending | None) -> tuple[str, list[str]]:
         content = self.description.content(old, trusted)

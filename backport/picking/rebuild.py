@@ -17,7 +17,8 @@ def rebuild(planner: Planner, engine: Engine, lane: Lane, items: list[Item]) -> 
     positions = planner.release.source.positions
     owners = {sha: item for item in items for sha in own_commits(item)}
     sources = {held.commit.sha: held.source for held in lane.live}
-    undone = _dropped_pairs(lane)
+    going = {sha for sha, item in owners.items() if item.status == "skipped"}  # taken out by this very run
+    undone = _dropped_pairs(lane) | {held.commit.sha for held in lane.live if held.source in going}
     handmade = {
         owners.get(held.source) for held in lane.live if not _is_plain_pick(planner, held.source, held.commit)
     }
@@ -36,7 +37,7 @@ def rebuild(planner: Planner, engine: Engine, lane: Lane, items: list[Item]) -> 
             continue
         elif not item or item in handmade:
             _copy(planner, engine, lane, commit, item)
-            engine.done.update([sources[commit.sha]] if item else [])
+            engine.done.update(held.source for held in lane.live if item and held.commit.sha == commit.sha)
             order += [item] if item and item not in order else []
         elif item.status == "queued" and item not in order:
             flush(positions.get(item.commit or "", len(positions)))
@@ -47,7 +48,19 @@ def rebuild(planner: Planner, engine: Engine, lane: Lane, items: list[Item]) -> 
             else:
                 item.backport_pr = None
     flush(float("inf"))
+    if not engine.steps:
+        if stuck := " ".join(item.name for item in order if item.status == "conflict"):
+            raise _by_hand(planner, lane, f"{stuck} conflicts with the new tip")
+        raise NeedsPerson(f"Rebuilt, {lane.branch} would hold nothing.", f"Close {lane.name}.")
+    trailers = {held.source: _added(held.source, held.commit) for held in lane.live}
+    engine.steps = [step._replace(kept=trailers.get(step.of.sha, ())) for step in engine.steps]
     return order
+
+
+def _added(source: str, commit: Commit) -> tuple[str, ...]:
+    """Who signed a pick off, and what it was taken for."""
+    lines = commit.message.rpartition(marks.picked_line(source))[2].split("\n")
+    return tuple(line for line in lines if line.startswith(("Signed-off-by:", marks.NEEDED_TRAILER)))
 
 
 def _dropped_pairs(lane: Lane) -> set[str]:
@@ -63,7 +76,7 @@ def _dropped_pairs(lane: Lane) -> set[str]:
 
 
 def _is_plain_pick(planner: Planner, source: str, commit: Commit) -> bool:
-    """Whether picking the source again loses nothing: nobody resolved, amended or reworded it."""
+    """Whether picking the source again loses nothing: nobody resolved, amended, reworded or took it over."""
     repo = planner.repo
     if not repo.resolve(source) or marks.picked_from(commit.message) != source:
         return False
@@ -72,7 +85,13 @@ def _is_plain_pick(planner: Planner, source: str, commit: Commit) -> bool:
     said = commit.message.rpartition(marks.picked_line(source))
     same_words = planner.release.space.options.source_repo or said[0].split() == original.message.split()
     only_ours = all(line.startswith(("Signed-off-by:", "Backport-")) for line in said[2].split("\n") if line)
-    return bool(merge.clean and merge.tree == commit.tree and same_words and only_ours)
+    return bool(
+        merge.clean
+        and merge.tree == commit.tree
+        and same_words
+        and only_ours
+        and commit.author == original.author
+    )
 
 
 def _copy(planner: Planner, engine: Engine, lane: Lane, commit: Commit, item: Item | None) -> None:

@@ -103,7 +103,11 @@ def _is_row(cells: list[str], heads: list[str], delimiter: str) -> bool:
     filled = [cell.strip().lower() for cell in cells if cell.strip(" :-=")]
     if delimiter == "|" and (len(cells) < len(heads) - 1):
         return False
-    return bool(filled) and not filled[0].startswith(("# ", "```")) and filled != [head for head in heads if head]
+    return (
+        bool(filled)
+        and not filled[0].startswith(("# ", "```"))
+        and filled != [head for head in heads if head]
+    )
 
 
 def _plain_number(cell: str) -> str:

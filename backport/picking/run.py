@@ -3,9 +3,10 @@
 from functools import partial
 
 from backport.errors import BackportError, UsageError
-from backport.picking.job import Job, ResolutionConflicts
+from backport.picking.job import Job
 from backport.picking.report import PickReport, ReleaseReport
 from backport.picking.request import Request
+from backport.picking.resolution import ResolutionConflicts
 from backport.repo.remote import PushRefused
 from backport.workspace.session import Workspace
 from backport.workspace.targets import Target, find_targets

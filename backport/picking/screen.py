@@ -78,16 +78,20 @@ class Screen:
             self.in_release |= {sha for sha, holding in found.items() if not holding.reverted_by}
         return self._complete(item, lane_sources)
 
-    def against_lane(self, items: Sequence[Item], lane: Lane) -> None:
-        """What the work branch holds is queued, also where a person picked it without a trailer."""
-        if len(lane.commits) > len(lane.held):
-            known = {held.source for held in lane.held}
-            strangers = [item for item in pending(items) if not known & own_commits(item)]
+    def against_lane(self, items: Sequence[Item], lane: Lane, listed: Sequence[Item]) -> None:
+        """What the work branch holds is queued, also where a person picked it without a trailer.
+
+        `listed` are changes that its table has, and its trailers do not.
+        """
+        known = {held.source for held in lane.held}
+        lacking = [item for item in pending(items) if not self._complete(item, own_commits(item) & known)]
+        if listed or len(lane.commits) > len(lane.held) or any(known & own_commits(i) for i in lacking):
             by_sha = {commit.sha: commit for commit in lane.commits}
-            for sha, found in _find(self.release.ledger_of(lane.tip), strangers).items():
-                if found.evidence.commit in by_sha:
+            for sha, found in _find(self.release.ledger_of(lane.tip), [*lacking, *listed]).items():
+                if found.evidence.commit in by_sha and sha not in known:
                     lane.held.append(Held(sha, by_sha[found.evidence.commit], found.reverted_by))
-            lane.held.sort(key=lambda held: list(by_sha).index(held.commit.sha))
+            order, positions = {sha: n for n, sha in enumerate(by_sha)}, self.release.source.positions
+            lane.held.sort(key=lambda held: (order[held.commit.sha], positions.get(held.source, 0)))
         live = {held.source: held for held in lane.live}
         reverted = {held.source for held in lane.held} - live.keys()
         for item in pending(items):

@@ -83,10 +83,10 @@ class Selector:
 
     def _of_landing(self, sha: str) -> Item:
         item = self.of_commit(sha)
-        item.commits = self._merged_by(sha)
+        item.commits = self.merged_by(sha)
         return item
 
-    def _merged_by(self, sha: str) -> tuple[str, ...]:
+    def merged_by(self, sha: str) -> tuple[str, ...]:
         """The commits that a merge commit brought in, or else the commit itself."""
         parents = self.repo.commit(sha).parents
         if len(parents) < 2 or sha not in self.source.commits:
@@ -187,7 +187,7 @@ class Selector:
                 f"its commit is not on {pull.base}: merged a moment ago, or the branch was rewritten"
             )
         else:
-            item.status, item.commits = "clean", self._merged_by(pull.merge_commit)
+            item.status, item.commits = "clean", self.merged_by(pull.merge_commit)
             self._keep_to_own(item, pull, pull.merge_commit)
         return item
 

@@ -16,10 +16,17 @@ def take_out(planner: Planner, engine: Engine, lane: Lane, queued: list[Item], u
         names = " ".join(each.name for each in dependents)
         trial = engine.fork(done=engine.done - own_commits(item))
         commits = {held.commit.sha: held.commit for held in lane.live if held.source in own_commits(item)}
-        shared = any(
-            held.commit.sha in commits and held.source not in own_commits(item) for held in lane.live
-        )
-        if shared or any(trial.apply("revert", commit, item) for commit in reversed(commits.values())):
+        sources = {held.source for held in lane.live if held.commit.sha in commits}
+        staying = [each.name for each in queued if each not in unwanted and own_commits(each) & sources]
+        if staying:
+            item.needs_person = True
+            item.warnings.append(
+                f"cannot be taken out alone, as it is in one commit with {' '.join(staying)}"
+            )
+            continue
+        reverted = {step.of.sha for step in engine.steps}
+        todo = [commit for commit in reversed(commits.values()) if commit.sha not in reverted]
+        if any(trial.apply("revert", commit, item) for commit in todo):
             together = " ".join(str(each.pr or each.name) for each in (item, *dependents))
             item.needs_person = True
             item.warnings.append(

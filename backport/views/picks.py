@@ -96,19 +96,29 @@ def _change(change: Change) -> str:
 def flags(options: Options, release: ReleaseReport, *, choosing: bool = True) -> list[object]:
     """The options that lead another command to the same release."""
     words: list[object] = ["--branch", options.branch] if options.branch else ["--release", release.release]
-    valued = {"--source": options.source, "--source-repo": options.source_repo, "--repo": options.repo}
-    valued |= {"--remote": options.remote, "--config": str(options.config or "")}
-    valued |= {"-C": str(options.directory) if str(options.directory) != "." else None}
-    words += [word for flag, value in valued.items() if value for word in (flag, value)]
+    words += _given({"--source": options.source, "--source-repo": options.source_repo}) + _place(options)
     if choosing:
         words += [word for label in options.labels for word in ("--label", label)]
         words += ["--milestone", options.milestone] * bool(options.milestone) + ["--fork"] * options.fork
     return words + ["--offline"] * options.offline
 
 
+def _place(options: Options) -> list[object]:
+    """The options that lead to the same clone and repository."""
+    directory = options.directory if str(options.directory) != "." else None
+    return _given(
+        {"--repo": options.repo, "--remote": options.remote, "--config": options.config, "-C": directory}
+    )
+
+
+def _given(values: dict[str, object]) -> list[object]:
+    return [word for flag, value in values.items() if value for word in (flag, value)]
+
+
 def next_command(report: PickReport, release: ReleaseReport) -> str:
     options, request = report.options, report.request
-    same = flags(options, release) + ["--mode", request.mode] * bool(request.mode)
+    how = ["--mode", request.mode] * bool(request.mode) + ["--no-push"] * request.no_push
+    same = flags(options, release) + how + ["--signoff"] * request.signoff
     conflicts = [item for item in release.items if item.status == "conflict"]
     published = report.published and not options.dry_run
     to_pick = [
@@ -117,10 +127,11 @@ def next_command(report: PickReport, release: ReleaseReport) -> str:
         if item.status == "conflict" or (item.status == "clean" and not published)
     ]
     refs = [_ref(item) for item in to_pick if item.named]
-    taken = ["--with-prerequisites"] * request.with_prerequisites
+    taken = ["--draft"] * request.draft + ["--with-prerequisites"] * request.with_prerequisites
     taken += ["--accept-proposals", request.accept_proposals] if request.accept_proposals else []
     if request.drops and not published:
-        return command("backport", "drop", *request.drops, *flags(options, release, choosing=False))
+        how += ["--fork"] * options.fork
+        return command("backport", "drop", *request.drops, *flags(options, release, choosing=False), *how)
     if (
         release.stale
         or any("--rebuild" in (item.reason or "") for item in conflicts)
@@ -128,16 +139,13 @@ def next_command(report: PickReport, release: ReleaseReport) -> str:
     ):
         return command("backport", "pick", *refs, *same, *taken, "--rebuild")
     if any(item.needs for item in conflicts) and not request.with_prerequisites:
-        return command("backport", "pick", *refs, *same, "--with-prerequisites")
+        return command("backport", "pick", *refs, *same, *taken, "--with-prerequisites")
     if len(to_pick) > len(conflicts):
         return command("backport", "pick", *refs, *same, *taken)
     if conflicts:
         return command("backport", "resolve", *(refs or [_ref(conflicts[0])]), *same)
-    if release.pull_requests:
-        place = ["--repo", options.repo] * bool(options.repo) + ["-C", options.directory] * (
-            str(options.directory) != "."
-        )
-        return command("backport", "ci", *(pull.number for pull in release.pull_requests), *place)
+    if release.pull_requests and not request.no_push:
+        return command("backport", "ci", *(pull.number for pull in release.pull_requests), *_place(options))
     if release.work_branch:
         return command("git", "log", f"{(release.base or '')[:10]}..{release.work_branch}")
     return command("backport", "audit", *flags(options, release, choosing=False))
