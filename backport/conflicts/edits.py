@@ -18,10 +18,6 @@ class Edit(NamedTuple):
     new_start: int
     new_end: int
 
-    @property
-    def reverse(self) -> "Edit":
-        return Edit(self.new_start, self.new_end, self.start, self.end)
-
     def touches(self, span: Span, margin: int = 0) -> bool:
         """As in git's merge, neighbours touch."""
         return self.start <= span[1] + margin and span[0] <= self.end + margin

@@ -22,13 +22,7 @@ class Region(NamedTuple):
 
 def split(repo: Repo, base: bytes, ours: bytes, theirs: bytes) -> list[bytes | Region] | None:
     """None when git cannot merge them as text."""
-    files = [repo.temp / name for name in ("ours", "base", "theirs")]
-    for file, data in zip(files, (ours, base, theirs), strict=True):
-        file.write_bytes(data)
-    options = ("-p", "--diff3", f"--marker-size={_WIDTH}", *("-L", "x") * 3)
-    done = repo.attempt("merge-file", *options, *map(str, files))
-    for file in files:
-        file.unlink()
+    done = repo.merge_texts(base, ours, theirs, "--diff3", f"--marker-size={_WIDTH}", *("-L", "x") * 3)
     pieces = _MARKERS.split(done.out)
     if not 0 <= done.code <= 127 or len(pieces) % 4 != 1:
         return None

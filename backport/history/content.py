@@ -5,13 +5,11 @@ does not depend on how git happens to align the hunks of a larger commit.
 """
 
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
-from pathlib import Path
 from posixpath import basename
 from typing import TypeVar
 
@@ -255,12 +253,8 @@ class Content:
 
     def _merge_changes_nothing(self, *oids: str) -> bool | None:
         """`oids` are the blobs of our side, the base and their side."""
-        texts = [self.repo.objects.read(oid) for oid in oids]
-        with tempfile.TemporaryDirectory(dir=self.repo.temp) as folder:
-            paths = [Path(folder, str(n)) for n in range(3)]
-            for path, text in zip(paths, texts, strict=True):
-                if text is None:
-                    return None
-                path.write_bytes(text)
-            done = self.repo.attempt("merge-file", "-p", "-q", *map(str, paths))
-        return None if done.code else done.out == texts[0]
+        ours, base, theirs = map(self.repo.objects.read, oids)
+        if ours is None or base is None or theirs is None:
+            return None
+        done = self.repo.merge_texts(base, ours, theirs)
+        return None if done.code else done.out == ours

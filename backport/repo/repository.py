@@ -12,7 +12,7 @@ from backport.model import Commit, Person
 from backport.repo import diffs
 from backport.repo.diffs import FileChange, FilePatch
 from backport.repo.objects import Objects, parse_commit
-from backport.repo.process import Env, Runner, decode, encode, failure, git_version
+from backport.repo.process import Done, Env, Runner, decode, encode, failure, git_version
 
 _LOG_FORMAT = "--format=%H%n%P%n%T%n%an%n%ae%n%ad%n%ct%n%B%x00"
 
@@ -166,6 +166,14 @@ class Repo(Runner):
         paths = [f":(exclude,literal){file.path}" for file in lacking]
         shown = self.run(*self._diff_tree(*diffs.PATCH), "--", *paths, stdin=self._against_parents([sha]))
         return diffs.parse_patches(shown) + [FilePatch(file, b"") for file in lacking]
+
+    def merge_texts(self, base: bytes, ours: bytes, theirs: bytes, *options: str) -> Done:
+        """`git merge-file`. Its exit code counts the conflicts, up to 127."""
+        with tempfile.TemporaryDirectory(dir=self.temp) as folder:
+            files = [Path(folder, name) for name in ("ours", "base", "theirs")]
+            for file, data in zip(files, (ours, base, theirs), strict=True):
+                file.write_bytes(data)
+            return self.attempt("merge-file", "-p", *options, *map(str, files))
 
     def changes_between(self, old: str, new: str) -> list[FileChange]:
         """The files that differ between two trees or commits."""
