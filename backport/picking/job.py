@@ -10,6 +10,7 @@ from backport.model import Item
 from backport.picking.engine import Engine
 from backport.picking.lanes import Lane, Lanes
 from backport.picking.planner import Planner
+from backport.picking.rebuild import is_stale, point_out_cures, rebuild
 from backport.picking.report import ReleaseReport
 from backport.picking.request import Request
 from backport.picking.resolution import add_resolution, check_not_lost, resolved_item
@@ -149,7 +150,7 @@ class Job:
 
     def _plan_lane(self, lane: Lane, items: list[Item]) -> LanePlan:
         plan = self._after_drops(lane, items)
-        plan.sees_all = self.request.by_label
+        plan.sees_all = self.request.by_label and not self.each
         going_out = {sha for item in plan.items for sha in own_commits(item)} & self._out
         rest = [item for item in items if item not in plan.items and not own_commits(item) & going_out]
         plan.kept_out += [item for item in rest if item in self.drops and item.status == "skipped"]
@@ -164,16 +165,20 @@ class Job:
             self._rebuild(plan, rest, closed)
         else:
             queued = plan.items
-            plan.items = [*queued, *_arranged(self.planner.place(plan.engine, rest), rest, self.selector)]
-            self._offer_rebuild(plan, queued)
+            plan.items = [*queued, *self.selector.around(self.planner.place(plan.engine, rest), rest)]
+            if lane.commits:
+                point_out_cures(self.planner, lane, plan.items, queued)
+            if lane.commits and is_stale(self.planner, lane, plan.engine.tree):
+                self.report.stale = True
+                self.report.notices.append(
+                    f"{lane.name} conflicts with {self.release.branch}, which moved: use `pick --rebuild`."
+                )
         if spans := [span for span in plan.engine.spans() if span[0].status == "clean"]:
             self.planner.advisor.check_clean(spans)
         return plan
 
     def _rebuild(self, plan: LanePlan, rest: list[Item], closed: str | None) -> None:
         """With a PR for each change, one that cannot be rebuilt stays as it is, and stops no other."""
-        from backport.picking.rebuild import rebuild
-
         items, engine = [*plan.items, *rest], self.planner.base.fork(done=self.screen.in_release)
         as_they_were = [dataclasses.replace(item) for item in plan.items]
         try:
@@ -187,7 +192,7 @@ class Job:
             plan.items[-1].needs_person = True
             plan.items[-1].warnings.append(f"{error.message} {error.hint}")
         else:
-            plan.items, plan.engine, plan.rebuilt = _arranged(placed, items, self.selector), engine, True
+            plan.items, plan.engine, plan.rebuilt = self.selector.around(placed, items), engine, True
 
     def _held_items(self, lane: Lane, wanted: list[Item]) -> list[Item]:
         """The items that the work branch holds, in its order, whether or not they are still asked for."""
@@ -225,41 +230,20 @@ class Job:
             return f"backport PR {lane.pull.number} is frozen, so it waits for the next round"
         return None
 
-    def _offer_rebuild(self, plan: LanePlan, queued: list[Item]) -> None:
-        """Say so where only the order of the picks, or a stale base, is in the way."""
-        lane, base, repo = plan.lane, self.planner.base, self.repo
-        if not lane.commits:
-            return
-        fork_point = repo.merge_base(lane.tip, self.release.tip) or self.release.tip
-        if not base.merger.merge(repo.commit(fork_point).tree, base.tree, plan.engine.tree).clean:
-            self.report.stale = True
-            self.report.notices.append(
-                f"{lane.name} conflicts with {self.release.branch}, which has moved: use `pick --rebuild`."
-            )
-        stuck = [item for item in plan.items if item.status == "conflict"]
-        going_in = [
-            item
-            for item in plan.items
-            if item.status == "clean" or (item.status == "queued" and item in queued)
-        ]
-        trial = base.fork(done=self.screen.in_release)
-        failed = (
-            [item for item in self.selector.ordered([*going_in, *stuck]) if trial.take(item)] if stuck else []
-        )
-        cause = "the order of the picks" if fork_point == self.release.tip else "the branch's old base"
-        for item in stuck if set(failed) <= set(stuck) else ():
-            if item not in failed:
-                item.reason = f"only {cause} is in the way: use `pick --rebuild`"
-
     def _summarise(self) -> None:
         from backport.audit.warnings import warn_about_picks
 
         report = self.report
         report.pull_requests = [plan.lane.pull for plan in self.plans if plan.lane.pull]
         for plan in (plan for plan in self.plans if plan.lane.pull and plan.kept_out):
-            fork_point = self.repo.merge_base(plan.lane.tip, self.release.tip) or self.release.tip
-            if plan.engine.tree == self.repo.commit(fork_point).tree:
+            if plan.engine.tree == self.lanes.start_of(plan.lane).tree:
                 report.notices.append(f"{plan.lane.name} is left with no change. It stays open.")
+        for lane in (plan.lane for plan in self.plans):
+            if lane.unpushed and lane.local_tip and not self.repo.is_ancestor(lane.local_tip, lane.tip):
+                report.notices.append(
+                    f"Your local {lane.branch} was never pushed, and the remote's differs. It is not used "
+                    "until you rebase it on that."
+                )
         if self.each:
             self._point_out_unlabelled()
         warn_about_picks(self.release.ledger, report.items)
@@ -271,16 +255,3 @@ class Job:
                 self.report.notices.append(
                     f"#{pull.number} holds nothing that is still to be picked. It stays open."
                 )
-
-
-def _arranged(placed: list[Item], items: list[Item], selector: Selector) -> list[Item]:
-    """The placed items in their order, with each of the others at its place in the source's order."""
-    in_place = set(placed)
-    ranks = {item: rank for rank, item in enumerate(selector.ordered([*placed, *items]))}
-    others = sorted((item for item in items if item not in in_place), key=lambda item: -ranks.get(item, 0))
-    result: list[Item] = []
-    for item in placed:
-        while others and ranks.get(others[-1], 0) < ranks.get(item, 0):
-            result.append(others.pop())
-        result.append(item)
-    return result + others[::-1]

@@ -15,6 +15,7 @@ from backport.workspace.release import Release
 _REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.M)
 _NOT_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(?=/|$)|^[-./]|[./]$")
 BY_HAND = "by hand"
+UNPUSHED = "refs/backport-unpushed/"  # where --no-push left each local work branch
 
 
 @dataclass
@@ -46,6 +47,7 @@ class Lane:
     local_tip: str | None
     commits: list[Commit] = field(default_factory=list)  # past the release, oldest first
     held: list[Held] = field(default_factory=list)
+    unpushed: bool = False  # the local branch has work of ours that the remote's lacks
 
     @property
     def live(self) -> list[Held]:
@@ -215,13 +217,22 @@ class Lanes:
         if self.space.hub and name in self._remote:
             self.space.remotes.push.fetch([name])
         remote, local = self._remote.get(name), self._local.get(name)
-        ahead = local and (not remote or self.repo.is_ancestor(remote, local))  # as --no-push leaves it
-        lane = Lane(name, number, pull, (local if ahead else remote) or self.release.tip, remote, local)
+        left = self.repo.resolve(UNPUSHED + name) if local else None
+        unpushed = bool(left and not (remote and self.repo.is_ancestor(left, remote)))
+        # Any other local branch may be a person's unfinished work, or have what they took off the remote's.
+        ours = unpushed or not self.space.hub
+        ahead = local and (not remote or (ours and self.repo.is_ancestor(remote, local)))
+        tip = (local if ahead else remote) or self.release.tip
+        lane = Lane(name, number, pull, tip, remote, local, unpushed=unpushed)
         if lane.tip != self.release.tip:
             lane.commits = self.commits_past_release(lane.tip)
             lane.held = read_picks(lane.commits)
             lane.tip = lane.tip if lane.commits else self.release.tip
         return lane
+
+    def start_of(self, lane: Lane) -> Commit:
+        """The newest commit of the release that the work branch has."""
+        return self.repo.commit(self.repo.merge_base(lane.tip, self.release.tip) or self.release.tip)
 
     def commits_past_release(self, tip: str) -> list[Commit]:
         return self.repo.log("--reverse", "--topo-order", tip, f"^{self.release.tip}")

@@ -31,7 +31,9 @@ def record_drops(job: Job, hub: Hub, journal: Journal) -> None:
 
 
 def notify(job: Job, hub: Hub, journal: Journal) -> None:
-    items = [(item, item.pull) for item in job.report.items if item.pull and item.commits]
+    # A change may stand in its own PR and, as a prerequisite, in a later one. The first speaks for it.
+    first = {item.pr: (item, item.pull) for item in reversed(job.report.items) if item.pull and item.commits}
+    items = list(reversed(first.values()))
     for item, pull in items:
         _label(job, hub, journal, item, pull)
     if job.space.config.source_prs.comment and items:

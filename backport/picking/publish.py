@@ -18,7 +18,7 @@ from backport.picking.describe import Description
 from backport.picking.dressing import Dressing
 from backport.picking.job import Job, LanePlan
 from backport.picking.journal import Journal
-from backport.picking.lanes import BY_HAND, Held, read_picks
+from backport.picking.lanes import BY_HAND, UNPUSHED, Held, read_picks
 from backport.render.terminal import count
 
 ACTIONS_TOKEN = (
@@ -112,7 +112,7 @@ class Publisher:
         if lane.local_tip and not self.repo.is_ancestor(lane.local_tip, lane.tip):
             raise NeedsPerson(
                 f"Your {lane.branch} has commits that the remote's lacks.",
-                "Rebase or rename it, and run again.",
+                "Push, rebase or rename it, and run again.",
             )
         self.journal.do(
             f"put {count(len(self.added), 'commit')} on the local branch {lane.branch}",
@@ -120,6 +120,8 @@ class Publisher:
                 "update-ref", "--create-reflog", "-m", "backport", ref, self.tip, lane.local_tip or ""
             ),
         )
+        if not self.journal.dry_run:
+            self.repo.run("update-ref", UNPUSHED + lane.branch, self.tip)
 
     def _push(self) -> None:
         lane, remote = self.lane, self.space.remotes.push
@@ -130,6 +132,8 @@ class Publisher:
         self.journal.do(
             f"{verb} {lane.branch} on {remote.name}", lambda: remote.push(lane.branch, self.tip, lease)
         )
+        if lane.unpushed and lane.tip == lane.local_tip and not self.journal.dry_run:
+            self.repo.run("update-ref", "-d", UNPUSHED + lane.branch)
         if self.space.overview.viewer == "github-actions" and ACTIONS_TOKEN not in self.job.report.notices:
             self.job.report.notices.append(ACTIONS_TOKEN)
 

@@ -9,6 +9,28 @@ from backport.picking.planner import Planner
 from backport.picking.screen import own_commits, pending
 
 
+def is_stale(planner: Planner, lane: Lane, tree: str) -> bool:
+    """Whether the work branch, with this tree, conflicts with the release's tip."""
+    base = planner.base
+    return not base.merger.merge(planner.screen.lanes.start_of(lane).tree, base.tree, tree).clean
+
+
+def point_out_cures(planner: Planner, lane: Lane, items: list[Item], queued: list[Item]) -> None:
+    """Say so where only the order of the picks, or a stale base, is in the way."""
+    if not (stuck := [item for item in items if item.status == "conflict"]):
+        return
+    going_in = [
+        item for item in items if item.status == "clean" or (item.status == "queued" and item in queued)
+    ]
+    trial = planner.base.fork(done=planner.screen.in_release)
+    failed = [item for item in planner.selector.ordered([*going_in, *stuck]) if trial.take(item)]
+    moved = planner.screen.lanes.start_of(lane).sha != planner.release.tip
+    cause = "the branch's old base" if moved else "the order of the picks"
+    for item in stuck if set(failed) <= set(stuck) else ():
+        if item not in failed:
+            item.reason = f"only {cause} is in the way: use `pick --rebuild`"
+
+
 def rebuild(planner: Planner, engine: Engine, lane: Lane, items: list[Item]) -> list[Item]:
     """Replay the branch onto `engine`, with the pending items at their places. Returns the items in order.
 

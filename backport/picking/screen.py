@@ -9,6 +9,7 @@ from backport.history.ledger import Holding, Ledger
 from backport.hub import pulls
 from backport.model import Evidence, Item, Pull
 from backport.picking.lanes import Held, Lane, Lanes, read_picks
+from backport.picking.rounds import resolved_in_rounds
 from backport.workspace.release import Release
 
 DROPPED = "it was dropped from this release; name it to pick it again"
@@ -59,6 +60,9 @@ class Screen:
                 item.warnings.append(
                     f"the release already holds {len(standing)} of its {len(item.commits)} commits"
                 )
+        for item, evidence in resolved_in_rounds(self.lanes, pending(items)).items():
+            self.in_release |= own_commits(item)
+            item.status, item.evidence, item.warnings = "present", evidence, []
 
     def _complete(self, item: Item, held: set[str]) -> bool:
         """Whether these commits make up the item. Of a PR's commits, an empty one need not be there."""

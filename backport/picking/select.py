@@ -62,6 +62,20 @@ class Selector:
 
         return sorted(kept, key=place)
 
+    def around(self, placed: list[Item], items: list[Item]) -> list[Item]:
+        """The placed items in their order, with each of the others at its place in the source's order."""
+        in_place = set(placed)
+        ranks = {item: rank for rank, item in enumerate(self.ordered([*placed, *items]))}
+        others = sorted(
+            (item for item in items if item not in in_place), key=lambda item: -ranks.get(item, 0)
+        )
+        result: list[Item] = []
+        for item in placed:
+            while others and ranks.get(others[-1], 0) < ranks.get(item, 0):
+                result.append(others.pop())
+            result.append(item)
+        return result + others[::-1]
+
     def whole(self, shas: Sequence[str]) -> dict[str, Item]:
         """For each commit, the item of its whole PR, or of itself where it has none."""
         if self.hub:

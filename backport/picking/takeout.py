@@ -38,6 +38,9 @@ def take_out(planner: Planner, engine: Engine, lane: Lane, queued: list[Item], u
         engine.adopt(trial)
         leave_out(item, DROPPED)
         item.evidence = item.backport_pr = None
+        taken_for = {held.source for held in lane.live if held.needed_for.endswith(item.name)}
+        for each in (each for each in queued if each not in unwanted and own_commits(each) & taken_for):
+            each.warnings.append(f"stays in, although it was taken for {item.name}")
         if dependents:
             item.warnings.append(f"{names} stays in, but depends on it")
 

@@ -187,3 +187,52 @@ def test_a_commit_that_is_resolved_to_nothing_counts_as_settled(world):
     (worktree / "core.txt").write_text(world.core(l5="on second thoughts")["core.txt"])
     world.run("continue")
     assert numbers(world.backports()[0]) == ["#1", "#2"]
+
+
+@pytest.mark.parametrize("taken_out", [False, True])
+def test_a_resolved_pick_is_present_after_a_squash_merge(world, taken_out):
+    world.commit("rel-1.24", "Diverge", world.core(l5="release"))
+    world.land("Stuck", world.core(l5="main"))
+    world.land("Same file", world.core(l25="further down"))
+    worktree = Path(world.json("resolve", 1, *RELEASE)["worktree"])
+    (worktree / "core.txt").write_text(world.core("rel-1.24", l5="unlike either")["core.txt"])
+    world.run("continue")
+    [pull] = world.backports()
+    if taken_out:
+        world.commit(pull.head, "Rather not", world.core(pull.head, l5="release"))
+    world.merge(pull)
+    assert world.plan(code=int(taken_out)) == {1: "conflict" if taken_out else "present", 2: "present"}
+
+
+def test_a_local_branch_is_published_only_where_no_push_left_it(world):
+    world.land("First", {"a": "1"})
+    world.pick()
+    [pull] = world.backports()
+    tip = world.tip(pull.head)
+    world.commit(pull.head, "A mistake", {"mistake": "1"})
+    git(world.local, "fetch", "-q", "origin", f"{pull.head}:{pull.head}")
+    world.branch(pull.head, tip)
+    unchanged_by(world)
+
+    git(world.local, "branch", "-f", pull.head, tip)
+    local = world.land("Local", {"b": "1"}, labels=[])
+    world.pick(local.number, "--no-push")
+    world.commit(pull.head, "Meanwhile", {"c": "1"})
+    assert "never pushed" in world.report()["notices"][0]
+    git(world.local, "rebase", "-q", f"origin/{pull.head}", pull.head)
+    world.pick()
+    assert world.files(pull.head) == {"a", "b", "c"}
+
+
+def test_a_change_that_is_also_anothers_prerequisite(world):
+    world.configure('mode = "each"\n[backport.source_prs]\ncomment = true')
+    base = world.land("Base", world.core(l5="one"))
+    world.land("Above", world.core(l5="two"))
+    world.pick("--with-prerequisites")
+    unchanged_by(world)
+    assert len(base.comments) == 1 and "in #3" in base.comments[0].body
+    assert "`backport drop 1 2`" in world.run("drop", 1, code=1).out
+    assert "although it was taken for #2" in world.run("drop", 2).out
+    world.run("drop", 1)
+    assert {world.at(pull.head).tree for pull in world.backports()} == {world.at("rel-1.24").tree}
+    assert set(unchanged_by(world).values()) == {"skipped"}
