@@ -56,7 +56,7 @@ def resolve(
 ) -> ResolveReport:
     """Open the conflict of the first REF, or return to it. The other REFs are picked after it."""
     request = request or Request()
-    with Workspace(options) as space:
+    with Workspace(_from_the_clone(options)) as space:
         infer_release(space, refs[:1])
         target, *others = find_targets(space)
         if others:
@@ -93,6 +93,15 @@ def resolve(
                 f"{path} is generated: --regenerate runs `{run}`." for path, run in commands.items() if run
             ]
         return report
+
+
+def _from_the_clone(options: Options) -> Options:
+    """A conflict's worktree has the release's config, if any, and will go: work from the clone instead."""
+    with Repo(options.directory) as repo:
+        if not (inside := open_sittings(repo).get(repo.git_dir)):
+            return options
+    config = options.config and options.find(options.config).absolute()
+    return dataclasses.replace(options, directory=inside.restored_options().directory, config=config)
 
 
 def _new_sitting(

@@ -93,9 +93,9 @@ def _change(change: Change) -> str:
     )
 
 
-def flags(options: Options, release: ReleaseReport, *, choosing: bool = True) -> list[object]:
+def flags(options: Options, release: str, *, choosing: bool = True) -> list[object]:
     """The options that lead another command to the same release."""
-    words: list[object] = ["--branch", options.branch] if options.branch else ["--release", release.release]
+    words: list[object] = ["--branch", options.branch] if options.branch else ["--release", release]
     words += _given({"--source": options.source, "--source-repo": options.source_repo}) + _place(options)
     if choosing:
         words += [word for label in options.labels for word in ("--label", label)]
@@ -118,7 +118,7 @@ def _given(values: dict[str, object]) -> list[object]:
 def next_command(report: PickReport, release: ReleaseReport) -> str:
     options, request = report.options, report.request
     how = ["--mode", request.mode] * bool(request.mode) + ["--no-push"] * request.no_push
-    same = flags(options, release) + how + ["--signoff"] * request.signoff
+    same = flags(options, release.release) + how + ["--signoff"] * request.signoff
     conflicts = [item for item in release.items if item.status == "conflict"]
     published = report.published and not options.dry_run
     to_pick = [
@@ -131,7 +131,9 @@ def next_command(report: PickReport, release: ReleaseReport) -> str:
     taken += ["--accept-proposals", request.accept_proposals] if request.accept_proposals else []
     if request.drops and not published:
         how += ["--fork"] * options.fork
-        return command("backport", "drop", *request.drops, *flags(options, release, choosing=False), *how)
+        return command(
+            "backport", "drop", *request.drops, *flags(options, release.release, choosing=False), *how
+        )
     if (
         release.stale
         or any("--rebuild" in (item.reason or "") for item in conflicts)
@@ -148,7 +150,7 @@ def next_command(report: PickReport, release: ReleaseReport) -> str:
         return command("backport", "ci", *(pull.number for pull in release.pull_requests), *_place(options))
     if release.work_branch:
         return command("git", "log", f"{(release.base or '')[:10]}..{release.work_branch}")
-    return command("backport", "audit", *flags(options, release, choosing=False))
+    return command("backport", "audit", *flags(options, release.release, choosing=False))
 
 
 def _ref(item: Item) -> object:

@@ -24,7 +24,9 @@ def show(report: ResolveReport | PickReport) -> str:
         return "\n".join([*lines, *([] if report.notices else [f"Would open it in {text(sitting.path)}."])])
     if sitting.proposal:
         tree = sitting.proposal["tree"][:12]
-        lines.append(f"`git diff HEAD {tree}` there shows the proposal; `resolve --use-proposal` takes it.")
+        same = picks.flags(sitting.restored_options(), sitting.branch)
+        lines.append(f"See the proposal, there:  git diff HEAD {tree}")
+        lines.append(f"Take it:  {command('backport', 'resolve', sitting.refs[0], *same, '--use-proposal')}")
     return "\n".join(
         [
             *lines,

@@ -1,5 +1,6 @@
 """`resolve`, `continue`, `skip` and `abort`."""
 
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -116,8 +117,9 @@ def test_each_conflicting_commit_in_turn_with_its_proposal(world):
     world.land("Neighbours", world.core(l5="main", l25="main"), labels=[])
     world.land("Two", world.core(l6="one"), world.core(l6="one", l26="two"), method="rebase")
     world.run("resolve", 2, "--release", "1.24", "--use-proposal")
-    assert "next commit conflicts too" in world.run("continue", code=1).out
-    world.run("resolve", 2, "--release", "1.24", "--use-proposal")
+    said = world.run("continue", code=1).out
+    assert "next commit conflicts too" in said
+    world.run(*shlex.split(said.partition("Take it:  backport")[2].partition("\n")[0]))
     world.run("continue")
     assert (
         world.read(world.backports()[0].head, "core.txt")
@@ -144,8 +146,9 @@ def test_generated_files_are_rebuilt_only_on_request(world):
 def test_several_open_conflicts_are_told_apart(world, opened):
     world.branch("rel-1.23", "rel-1.24")
     assert world.json("resolve", 2)["worktree"] == str(opened)
-    world.run("resolve", 2, "--release", "1.23")
+    world.run("resolve", 2, "--release", "1.23", cwd=opened)
     assert "Several conflicts" in world.run("abort", 2, code=2).err
     assert "not open" in world.run("abort", 3, code=2).err
-    world.run("abort", "--release", "1.23")
-    assert opened.exists()
+    world.run("abort", "--release", "1.24")
+    assert not opened.exists()
+    world.run("abort")
