@@ -136,7 +136,8 @@ class Remote:
         ref = f"refs/heads/{branch}"
         force = [f"--force-with-lease={ref}:{lease}"] if lease else []
         options = ("--porcelain", "--no-follow-tags", "--recurse-submodules=no", *force)
-        done = self.repo.attempt("push", *options, "--", self.name, f"{sha or ''}:{ref}")
+        one_branch = ("-c", f"remote.{self.name}.mirror=false")
+        done = self.repo.attempt(*one_branch, "push", *options, "--", self.name, f"{sha or ''}:{ref}")
         if done.code:
             said = [line.split("\t")[-1] for line in decode(done.out).split("\n") if line.startswith("!")]
             said += [

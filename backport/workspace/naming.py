@@ -63,7 +63,6 @@ class Naming:
         picked = config.source_prs.picked_template
         ours = (config.skip_label, config.approval_label, config.source_prs.conflict_label, picked)
         self._ours = [pattern(template, parts, re.I) for template in ours if template]
-        self._picked = pattern(picked, parts, re.I) if picked else None
 
     def of_branch(self, name: str) -> str | None:
         """The release that a branch is for."""
@@ -80,9 +79,6 @@ class Naming:
                 if release := _release(regex.fullmatch(label.strip())):
                     return regex.pattern == self._bare, self.of_branch(release) or release
         return False, None
-
-    def of_picked_label(self, name: str) -> str | None:
-        return _release(self._picked.fullmatch(name)) if self._picked else None
 
     def steers(self, label: str) -> bool:
         """Whether a label asks for, or reports on, backports."""

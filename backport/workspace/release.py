@@ -23,7 +23,7 @@ class Release:
         self.name, self.branch, self.tip = target.release, target.branch, target.tip
         self.source = Source(space.repo, space.source_tip, target.tip)
         self._listings = {state: pulls.against(self.branch, state) for state in ("OPEN", "CLOSED", "MERGED")}
-        self._started = False
+        self._started = self._read_older = False
 
     @property
     def line(self) -> str:
@@ -85,9 +85,9 @@ class Release:
 
     def read_older(self) -> bool:
         """Read the branch's PRs past the newest hundred. True if there were any."""
-        if self.all_read or not self.space.hub or "_older" in self.__dict__:
+        if self.all_read or not self.space.hub or self._read_older:
             return False
-        self._older = True
+        self._read_older = True
         for _ in range(_OLDER_PAGES):
             read_page(self.space.hub, list(self._listings.values()), "list older pull requests")
         self.__dict__.pop("ledger", None)

@@ -240,7 +240,9 @@ def test_all_pages_in_few_requests(world):
     assert len(world.server.log) == 4
 
 
-@pytest.mark.parametrize("flags", [["--depth=1"], ["--single-branch"], ["--filter=blob:none"], ["--bare"]])
+@pytest.mark.parametrize(
+    "flags", [["--depth=1"], ["--single-branch"], ["--filter=blob:none"], ["--bare"], ["--mirror"]]
+)
 def test_thin_clones_fetch_what_they_lack(world, flags):
     world.commit("rel-1.24", "Release only", world.core(l30="release"))
     pulls = [world.land(f"Fix {n}", world.core(l5=f"fix {n}")) for n in range(2)]
