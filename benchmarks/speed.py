@@ -123,7 +123,8 @@ class Bench:
             "--gitHostname",
             "git.invalid",
         ]
-        command += ["--branch", BRANCH, "--noFork", "--nonInteractive", "--noTelemetry", "--noStatusComment"]
+        command += ["--branch", BRANCH, "--noFork", "--nonInteractive", "--noStatusComment"]
+        # Its telemetry agent starts on import. With the agent off, its own --noTelemetry crashes.
         env = {"ELASTIC_APM_ACTIVE": "false", "ELASTIC_APM_SERVER_URL": url, "HOME": str(self.root)}
         numbers = [f"--pr={number}" for number in self.pulls]
 
