@@ -1,13 +1,14 @@
 """Warns about changes that are about to be picked, when the source branch later fixed or reverted them."""
 
-import re
 from collections.abc import Iterator, Sequence
 
+from backport.audit.blame import read_blame
 from backport.audit.sequels import Sequels
 from backport.history.ledger import Ledger
 from backport.model import Item
+from backport.patterns import lazy
 
-_KEY = re.compile(r"\b[0-9a-f]{7}|(?<=[#/ R-])\d+\b")
+_KEY = lazy(r"\b[0-9a-f]{7}|(?<=[#/ R-])\d+\b")
 
 
 def warn_about_picks(ledger: Ledger, items: Sequence[Item]) -> None:
@@ -44,8 +45,6 @@ def _fixes(ledger: Ledger, picks: list[Item]) -> Iterator[tuple[Item, str]]:
     for commit in list(source.commits.values())[first:]:
         named = (by_key[key] for key in by_key.keys() & _KEY.findall(commit.message))
         if any(commit.sha != item.commit for item in named):  # a squash commit names its own PR
-            from backport.audit.blame import read_blame  # its patterns are slow to compile
-
             for target, _ in read_blame(commit.message, ledger.project):
                 if blamed := by_key.get(target.sha[:7] or str(target.number)):
                     yield blamed, commit.sha

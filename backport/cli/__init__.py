@@ -1,5 +1,6 @@
 """The command line. A command's code is imported when it runs, so that `--help` stays fast."""
 
+import copy
 import gc
 import importlib
 import os
@@ -27,9 +28,12 @@ def run(arguments: Sequence[str], seen: list[object] | None = None) -> int:
     `seen` receives the report and its view, or the error.
     """
     seen = [] if seen is None else seen
+    named = [each for each in app.registered_commands if [each.name] == list(arguments[:1])]
+    chosen = copy.copy(app)
+    chosen.registered_commands = named or app.registered_commands  # typer takes 2 ms to build each
     try:
         return int(
-            app(list(arguments) or ["--help"], prog_name="backport", standalone_mode=False, obj=seen) or 0
+            chosen(list(arguments) or ["--help"], prog_name="backport", standalone_mode=False, obj=seen) or 0
         )
     except BackportError as error:
         failure = error

@@ -1,6 +1,5 @@
 """How a person settled the same change on another release branch."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 from backport import marks
@@ -8,10 +7,11 @@ from backport.conflicts.proposals import Answer
 from backport.conflicts.trial import try_pick
 from backport.history.source import Source, title_of
 from backport.model import Commit
+from backport.patterns import lazy
 from backport.repo import Merge, Merger
 
 MAX_COPIES = 4
-_PREFIX = re.compile(r"^\[[^\]]{1,40}\]:? *")
+_PREFIX = lazy(r"^\[[^\]]{1,40}\]:? *")
 
 
 def earlier_answers(

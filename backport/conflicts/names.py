@@ -5,8 +5,10 @@ import keyword
 import re
 from functools import cache
 
-_WORD = re.compile(rb"(?<![\w\x80-\xff])[A-Za-z_\x80-\xff][\w\x80-\xff]+")
-_NOT_CODE = re.compile(
+from backport.patterns import lazy
+
+_WORD = lazy(rb"(?<![\w\x80-\xff])[A-Za-z_\x80-\xff][\w\x80-\xff]+")
+_NOT_CODE = lazy(
     r"""(?ix) \.(?: md|mdx|markdown|rst|txt|text|adoc|tex|pod|po|pot|html?|xml|svg|csv|tsv
     |json|jsonl|ipynb|ya?ml|toml|ini|cfg|conf|lock|sum|mod|patch|diff|log|map|test|golden|snap|\d )$
     | (?:^|/)(?: (?-i:[A-Z_-]+) | \.[^/.]+ )$"""
@@ -38,7 +40,7 @@ _SKIPPED = {
 _FAMILIES = {suffix: parts for suffixes, parts in _SKIPPED.items() for suffix in suffixes.split()}
 _ANY = (_HASHES, _SLASHES, _TRIPLES, _STRINGS)
 
-_DEFINED = re.compile(
+_DEFINED = lazy(
     rb"""\b(?:def|func|fn|function|type|interface|trait|var|let|val|define|as|for)[ \t]+(\w+)
     | \b(?:class|struct|enum|const)[ \t]+(\w+)[ \t]*[{(:=\r\n]
     | ^[A-Za-z][\w:<>*&\ ]{0,80}[*&\ ](\w+)\([^;\n]{0,200}\)[ ]?\{
@@ -46,10 +48,10 @@ _DEFINED = re.compile(
     | ^[ \t]*(\w+)[ \t]*:?=(?!=)(?![^\n]*,[ \t\r]*$)""",
     re.X | re.M,
 )
-_PROSE = re.compile(rb"^[ \t]*+(?:\w++ ){3,}+\w++\.?\r?$", re.M)
+_PROSE = lazy(rb"^[ \t]*+(?:\w++ ){3,}+\w++\.?\r?$", re.M)
 _STATEMENTS = {b"import", b"return", b"assert", b"raise", b"yield", b"await", b"var"}
-_SIGNATURE = re.compile(rb"\b(?:def|func|fn|function)\b[^\n{]*")
-_PARAMETER = re.compile(rb"[(,] ?\**(\w+)")
+_SIGNATURE = lazy(rb"\b(?:def|func|fn|function)\b[^\n{]*")
+_PARAMETER = lazy(rb"[(,] ?\**(\w+)")
 
 # A small project may first use one of these after the release was cut.
 _RESERVED = b"""auto bool boolean case catch chan char const constexpr default defer delete do done double

@@ -1,6 +1,5 @@
 """Proposed resolutions: a rule for each conflicted path, or no proposal at all."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -8,10 +7,11 @@ from backport.config.conflicts import ConflictsConfig
 from backport.conflicts import text
 from backport.conflicts.trail import Trail
 from backport.model import Conflict, Entry, Proposal
+from backport.patterns import lazy
 from backport.repo import Merge, Repo
 
 MAX_FILES = 100
-_TEST = re.compile(
+_TEST = lazy(
     r"(?:^|/)(?:tests?|testing|testdata|test-data|__tests__|spec)/|(?:^|/)test_[^/]*$|[_.](?:test|spec)\.\w+$"
 )
 

@@ -4,10 +4,11 @@ import re
 from typing import NamedTuple
 
 from backport.conflicts.edits import split_lines
+from backport.patterns import lazy
 from backport.repo import Repo
 
 _WIDTH = 47  # no real file has markers this wide, unlike a heading's underline of seven `=`
-_MARKERS = re.compile(rb"^(?:<{%d}|\|{%d}|={%d}|>{%d})(?: x)?\r?\n" % ((_WIDTH,) * 4), re.M)
+_MARKERS = lazy(rb"^(?:<{%d}|\|{%d}|={%d}|>{%d})(?: x)?\r?\n" % ((_WIDTH,) * 4), re.M)
 
 Lines = list[bytes]
 

@@ -1,13 +1,13 @@
 """Names that a clean pick uses, and that only the source branch has.
 
-Each step is dearer than the one before and sees only the names that are left: the picked files, then what
-the source changed since the release, and last one search of the release for all picks together.
+Each step sees only the names that are left. The picked files come first. Then, the cheaper first, come what
+the source changed since the release, and one search of the release for all picks together.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from io import BytesIO
 from itertools import pairwise
@@ -25,12 +25,16 @@ from backport.conflicts.trail import Blobs, Trail
 from backport.history.source import Source
 from backport.model import Item, MissingSymbol
 from backport.repo import FileChange, FilePatch, diffs
+from backport.repo.objects import TREE
 from backport.repo.process import decode
 
 MAX_BYTES = 2 << 20  # a larger file is data
 MAX_NAMES = 20  # reported for one pick
 MAX_FILES = 8  # read for one name
+_GREP_OPTIONS = ("-z", "-I", "-o", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules")
 _BATCH = 500
+_FILES_A_COMMIT = 10  # searching so many files of the release costs what reading one source commit does
+_MANY_NAMES = 200  # among so many, common words fill the search's output
 _WORDS_ONLY = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
 
 
@@ -48,13 +52,16 @@ class Symbols:
 
     def check(self, picks: Sequence[tuple[Item, str, str]]) -> None:
         """Fill in `missing_symbols`. Each item comes with the trees before and after it."""
-        doubts = list(self._new_to_their_files(picks))
-        if not doubts:
+        if not (doubts := list(self._new_to_their_files(picks))):
             return
-        homes = self._homes(picks[0][1], doubts)
+        start = picks[0][1]
+        if release_first := self._release_is_smaller(start, doubts):
+            had = self._in_tree(start, {name for pick in doubts for name in pick.names})
+            doubts = [replace(pick, names=rest) for pick in doubts if (rest := pick.names - had)]
+        homes = self._homes(start, doubts) if doubts else {}
         found = [(pick, name, paths) for pick in doubts for name in sorted(pick.names & homes.keys())
                  if (paths := self._only_on_source(pick, name, homes[name]))]  # fmt: skip
-        had = self._in_tree(picks[0][1], {name for _, name, _ in found})
+        had = set() if release_first else self._in_tree(start, {name for _, name, _ in found})
         trails: dict[str, Trail] = {}
         for pick, name, paths in found:
             if name not in had and len(pick.item.missing_symbols) < MAX_NAMES:
@@ -63,6 +70,19 @@ class Symbols:
                 pick.item.missing_symbols.append(
                     MissingSymbol(decode(name), self._source.change(origin) if origin else None)
                 )
+
+    def _release_is_smaller(self, tree: str, picks: Sequence[_Pick]) -> bool:
+        """A guess whether searching the release costs less than reading what the source changed."""
+        commits = max(self._source.positions.get(pick.parent, 0) for pick in picks)
+        if self._repo.prefetch or sum(len(pick.names) for pick in picks) > _MANY_NAMES:
+            return False
+        files, level = 0, [tree]
+        while level and files + len(level) <= _FILES_A_COMMIT * commits:
+            sample = level[:: len(level) // 20 + 1]  # of each depth, so that this costs the same in any tree
+            entries = [entry for oid in sample for entry in self._repo.objects.tree(oid).values()]
+            folders, scale = [entry.oid for entry in entries if entry.mode == TREE], len(level) // len(sample)
+            files, level = files + len(entries) * scale, folders * scale
+        return not level and files <= _FILES_A_COMMIT * commits
 
     def _new_to_their_files(self, picks: Sequence[tuple[Item, str, str]]) -> Iterator[_Pick]:
         patches = self._repo.patches(sha for item, _, _ in picks for sha in item.commits)
@@ -146,28 +166,18 @@ class Symbols:
             self._repo.prefetch(
                 c.new for c in self._repo.changes_between(self._repo.empty_tree, tree) if c.blobs
             )
-        options = (
-            "-z",
-            "-I",
-            "-o",
-            "-w",
-            "-F",
-            "--no-color",
-            "--no-line-number",
-            "--no-column",
-            "--no-recurse-submodules",
-        )
-        shown = self._repo.attempt(
-            "grep", *options, "-f", "-", tree, "--", stdin=b"\n".join(sorted(names))
-        ).out
+        grep = partial(self._repo.attempt, "grep", *_GREP_OPTIONS, "-f", "-")
+        done = grep("-P", tree, "--", stdin=rb"(?<!\w)(?:%b)(?!\w)" % b"|".join(sorted(names)))
+        if done.code > 1:  # a git without PCRE tries the names one by one
+            done = grep("-w", "-F", tree, "--", stdin=b"\n".join(sorted(names)))
         places: dict[bytes, dict[str, None]] = {}
-        for path, name in re.findall(rb":([^\0]*)\0(.*)\n", shown):
+        for path, name in re.findall(rb":([^\0]*)\0(.*)\n", done.out):
             if is_code(decode(path)):
                 places.setdefault(name, {})[decode(path)] = None
         return {
             name
             for name, paths in places.items()
-            if len(paths) > MAX_FILES or any(name in words(self._code(tree, path)) for path in paths)
+            if len(paths) > MAX_FILES or any(mentioned({name}, self._code(tree, path)) for path in paths)
         }
 
     def _introducer(self, trail: Trail, name: bytes, paths: Sequence[str]) -> str | None:

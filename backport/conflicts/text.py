@@ -11,10 +11,11 @@ from typing import NamedTuple
 from backport.conflicts import pins, regions, rules
 from backport.conflicts.edits import diff, is_text, split_lines
 from backport.conflicts.names import words
+from backport.patterns import lazy
 from backport.repo import Repo
 
 MAX_BYTES = 2 << 20
-_MARKER = re.compile(rb"^(?:<{7,}|>{7,})(?: |\r?$)", re.M)
+_MARKER = lazy(rb"^(?:<{7,}|>{7,})(?: |\r?$)", re.M)
 _PARSERS: dict[str, Callable[[bytes], object]] = {
     "py": ast.parse,
     "pyi": ast.parse,

@@ -4,7 +4,6 @@ A change is the net count of each line that it adds to a file or takes from it. 
 does not depend on how git happens to align the hunks of a larger commit.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -14,12 +13,13 @@ from posixpath import basename
 from typing import TypeVar
 
 from backport.model import Entry
+from backport.patterns import lazy
 from backport.repo import FileChange, Repo
 
 T = TypeVar("T")
 Lines = dict[bytes, int]  # above zero: added; below: removed
 
-_WORD = re.compile(rb"[\w\x80-\xff]")
+_WORD = lazy(rb"[\w\x80-\xff]")
 _SAME_FILE = 5  # the weight, in lines, of a file that both commits changed to the very same bytes
 _MOST_MOVED = 100  # files in a commit, beyond which no renamed counterparts are looked for
 
@@ -120,7 +120,8 @@ class Content:
 
     def lines(self, sha: str) -> set[tuple[str, bytes]]:
         """Each line that a commit adds or removes, with its file's name."""
-        return {(basename(path), line) for path, file in self.files(sha).items() for line in self.delta(file)}
+        named = ((basename(path), self.delta(file)) for path, file in self.files(sha).items())
+        return {(name, line) for name, lines in named for line in lines}
 
     def identical(self, one: str, other: str) -> bool:
         """Whether both commits turn the same bytes into the same bytes."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cache
 
 from backport.history.claims import speaks_of_picks
 from backport.history.search import HEAD_START, Search, written
@@ -66,12 +67,13 @@ def _open(search: Search, holder: str, offered: list[str], found: dict[str, Evid
         key=lambda sha: (len(commits[sha].parents), commits[sha].time > made, abs(made - commits[sha].time))
     )
     explained = {line for sha in found for line in content.lines(sha)} if offered else set()
+    held = cache(lambda: content.lines(holder))
     for exact in (True, False):
         for sha in offered:
             if sha in found or not (judge.contains if exact else judge.nearly_contains)(sha, holder):
                 continue
             lines = content.lines(sha)
-            there = lines & content.lines(holder)
+            there = lines & held()
             new = len(there - explained)
             if (new or not there) if exact else 2 * new > len(there):
                 found[sha] = replace(search.content_evidence(sha, holder), partial=not exact)

@@ -1,16 +1,16 @@
 """The source branch, as seen from one release branch."""
 
-import re
 from collections.abc import Iterable
 from functools import cached_property
 
 from backport.history.claims import title_key
 from backport.model import Change, Commit
+from backport.patterns import lazy
 from backport.repo import Repo
 
-_MERGE = re.compile(r"Merge pull request #(\d{1,9})\b")
-_SCRIPTED = re.compile(r"merge #(\d{1,9}) into ")  # a maintainer's script; the message has no title
-_SQUASH = re.compile(r"\((?:#|GH-)(\d{1,9})\)$")
+_MERGE = lazy(r"Merge pull request #(\d{1,9})\b")
+_SCRIPTED = lazy(r"merge #(\d{1,9}) into ")  # a maintainer's script; the message has no title
+_SQUASH = lazy(r"\((?:#|GH-)(\d{1,9})\)$")
 
 
 def pull_number(subject: str) -> int | None:

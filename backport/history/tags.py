@@ -4,7 +4,9 @@ import re
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-_TAG = re.compile(
+from backport.patterns import lazy
+
+_TAG = lazy(
     r"(?P<prefix>(?:releases?/|[A-Za-z][A-Za-z_-]{0,40}[-_])?[vV]?)(?P<number>\d{1,9}(?:\.\d{1,9}){1,3})"
     r"(?:[-._]?(?P<stage>dev|alpha|a|beta|b|preview|pre|rc|post)[-._]?(?P<count>\d{0,9}))?",
     re.I,

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from backport.errors import HubError, UsageError, keep_secret
+from backport.patterns import lazy
 
-SLUG = re.compile(r"[\w-][\w.-]*/[\w.-]+", re.A)
-_URL = re.compile(r"(?:(\w+)://(?:[^/@]*@)?([^/]+)/|(?:[^/@]*@)?([^/:]{2,}):(?!//))(.+?)(?:\.git)?/*")
+SLUG = lazy(r"[\w-][\w.-]*/[\w.-]+", re.A)
+_URL = lazy(r"(?:(\w+)://(?:[^/@]*@)?([^/]+)/|(?:[^/@]*@)?([^/:]{2,}):(?!//))(.+?)(?:\.git)?/*")
 
 
 class Location(NamedTuple):

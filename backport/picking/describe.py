@@ -7,6 +7,7 @@ from backport import marks
 from backport.config.template import fill
 from backport.history.source import title_of
 from backport.model import Change, Item
+from backport.patterns import lazy
 from backport.picking import body
 from backport.picking.commits import Committer
 from backport.picking.job import Job, LanePlan
@@ -17,7 +18,7 @@ from backport.picking.screen import own_commits
 from backport.render import markdown
 
 TITLE_LIMIT = 256
-_CONVENTIONAL = re.compile(
+_CONVENTIONAL = lazy(
     r"(?:feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(?:\([^()]{1,50}\))?!?: "
 )
 

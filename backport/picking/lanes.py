@@ -10,10 +10,11 @@ from backport.config.template import fill, pattern
 from backport.errors import UsageError
 from backport.hub import pulls
 from backport.model import Commit, Item, Pull
+from backport.patterns import lazy
 from backport.workspace.release import Release
 
-_REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.M)
-_NOT_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(?=/|$)|^[-./]|[./]$")
+_REVERTS = lazy(r"^This reverts commit ([0-9a-f]{40,64})", re.M)
+_NOT_IN_A_REF = lazy(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(?=/|$)|^[-./]|[./]$")
 BY_HAND = "by hand"
 UNPUSHED = "refs/backport-unpushed/"  # where --no-push left each local work branch
 

@@ -1,12 +1,12 @@
 """The JSON document of `--json`."""
 
 import json
-import re
 
 from backport.model import Json
+from backport.patterns import lazy
 
 SCHEMA = 1
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE = lazy("[\ud800-\udfff]")
 
 
 def valid(text: str) -> str:

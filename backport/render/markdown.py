@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from backport.patterns import lazy
 from backport.render import terminal
 
 _JOINER = "\u2060"  # invisible
-_ACTIVE = re.compile(r"[\\`*_~\[\]<>&|@#$]|://|www\.|\bGH-\d|:[\w+-]{1,40}:|^[-+=/]|^\d{1,9}[.)] ", re.I)
-_SKIP_CI = re.compile(r"(\[|\*\*\*)(?=(?:skip[ -]\w{1,20}|\w{1,20}[ -]skip|no[ -]ci)\]|NO_CI\*\*\*)", re.I)
-_SKIP_CHECKS = re.compile(r"^skip-checks: ?true", re.I | re.M)
+_ACTIVE = lazy(r"[\\`*_~\[\]<>&|@#$]|://|www\.|\bGH-\d|:[\w+-]{1,40}:|^[-+=/]|^\d{1,9}[.)] ", re.I)
+_SKIP_CI = lazy(r"(\[|\*\*\*)(?=(?:skip[ -]\w{1,20}|\w{1,20}[ -]skip|no[ -]ci)\]|NO_CI\*\*\*)", re.I)
+_SKIP_CHECKS = lazy(r"^skip-checks: ?true", re.I | re.M)
 
 
 def skips_ci(message: str) -> bool:

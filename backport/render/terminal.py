@@ -4,9 +4,11 @@ import re
 import shlex
 from collections.abc import Sequence
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_LOG_COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.M)
-_STYLED = re.compile(r"\x1b\[\d+m")
+from backport.patterns import lazy
+
+_CONTROL = lazy("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LOG_COMMAND = lazy(r"^([^\S\n]*):(?=:)", re.M)
+_STYLED = lazy(r"\x1b\[\d+m")
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 
 

@@ -15,7 +15,7 @@ from backport.repo.process import Pipe, Runner, decode, failure
 from backport.repo.repository import Repo
 
 _ARGS = ("merge-tree", "--write-tree", "-z")
-_NOBODY = "backport <> 0 +0000"
+_NOBODY = "backport <> 4102444800 +0000"  # newer than any real commit, so that git finds the base at once
 _SIDE_SUFFIX = re.compile(r"~[0-9a-f]{40,64}(?:_\d+)?$")  # git's name for a file that a directory displaced
 _KINDS = {"contents": "content", "directory rename suggested": "file location"}
 
@@ -45,20 +45,20 @@ class Merger:
 
     def pick(self, onto: str, commit: Commit) -> Merge:
         """Apply a commit's diff against its first parent to the tree `onto`."""
-        return self.merge(self.repo.parent_tree(commit), onto, commit.tree)
+        return self.merge(self.repo.parent_tree(commit), onto, commit.tree, commit)
 
     def revert(self, onto: str, commit: Commit) -> Merge:
         return self.merge(commit.tree, onto, self.repo.parent_tree(commit))
 
-    def merge(self, base: str, ours: str, theirs: str) -> Merge:
-        """Merge three trees."""
+    def merge(self, base: str, ours: str, theirs: str, picked: Commit | None = None) -> Merge:
+        """Merge three trees. `picked` is a commit from `base` to `theirs`, where there is one."""
         if base == ours or ours == theirs:
             return Merge(theirs, True, [])
         if base == theirs:
             return Merge(ours, True, [])
         if self._pipe:
-            return self._ask(self._pipe, self._pipe.ask(self._question(base, ours, theirs)))
-        done = self.runner.attempt(*_ARGS, *self._sides(base, ours, theirs))
+            return self._ask(self._pipe, self._pipe.ask(self._question(base, ours, theirs, picked)))
+        done = self.runner.attempt(*_ARGS, *self._sides(base, ours, theirs, picked))
         if done.code > 1 or not done.out:  # 1 is a conflict, and also an unknown revision
             raise failure(_ARGS, done.err)
         return _parse(not done.code, iter([*decode(done.out).split("\0"), ""]))
@@ -95,20 +95,23 @@ class Merger:
         if self.repo.version < (2, 39) or sys.platform != "linux" or not shutil.which("stdbuf"):
             return None
         pipe = Pipe(self.runner, args, prefix=("stdbuf", "-o0"))
-        answer = pipe.ask(self._question(*[self.repo.empty_tree] * 3))
+        empty = self.repo.empty_tree
+        answer = pipe.ask(self._question(empty, empty, empty, None))
         if select.select([answer], [], [], 2)[0]:  # stdbuf has no hold on a static binary
             self._ask(pipe, answer)
             return pipe
         pipe.close()
         return None
 
-    def _question(self, base: str, ours: str, theirs: str) -> str:
+    def _question(self, base: str, ours: str, theirs: str, picked: Commit | None) -> str:
         if self.repo.version >= (2, 45):
             return f"{base} -- {ours} {theirs}"
-        return " ".join(self._sides(base, ours, theirs))
+        return " ".join(self._sides(base, ours, theirs, picked))
 
-    def _sides(self, base: str, ours: str, theirs: str) -> tuple[str, str]:
+    def _sides(self, base: str, ours: str, theirs: str, picked: Commit | None) -> tuple[str, str]:
         """Throwaway commits whose merge base has the tree `base`: older git takes no bare trees."""
+        if picked and picked.parents:
+            return self._wrap(ours, f"parent {picked.parents[0]}\n"), picked.sha
         parent = f"parent {self._wrap(base, '')}\n"
         return self._wrap(ours, parent), self._wrap(theirs, parent)
 

@@ -1,11 +1,11 @@
 """A git repository: its refs, commits and diffs."""
 
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from backport.errors import UsageError
 from backport.model import Commit, Person
@@ -59,6 +59,11 @@ class Repo(Runner):
 
     def __exit__(self, *_: object) -> None:
         self.cleanup.close()
+
+    def spawn(self, args: Sequence[str], env: Env | None = None, prefix: Sequence[str] = ()) -> Any:
+        if args[0] in ("diff-tree", "grep"):  # they would load a checkout's whole index, and not use it
+            env = {"GIT_INDEX_FILE": str(self.temp / "no-index"), **(env or {})}
+        return super().spawn(args, env, prefix)
 
     def deepened(self) -> None:
         """Forget what was read while the clone was shallow."""
