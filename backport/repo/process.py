@@ -1,9 +1,13 @@
-"""Runs git, once or as a long-lived process."""
+"""Runs git locally, once or as a long-lived process.
+
+Not through GitPython, whose import alone would be a tenth of an offline run.
+"""
 
 import contextlib
 import functools
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,6 +17,7 @@ from backport.errors import GitError, UsageError
 
 OLDEST = (2, 38)
 Env = Mapping[str, str]
+Process = subprocess.Popen[bytes]
 
 
 def decode(data: bytes) -> str:
@@ -30,17 +35,17 @@ class Done(NamedTuple):
 
 
 @functools.cache
-def _gitpython() -> Any:
-    try:
-        from git import Git  # runs git, and raises when there is none
-    except ImportError:
-        raise GitError("Git was not found on PATH.", "Install git 2.38 or newer.") from None
-    return Git
+def _executable() -> str:
+    if os.name == "nt":  # else a git.exe in the checkout would win
+        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
+    if not (found := shutil.which(os.environ.get("GIT_PYTHON_GIT_EXECUTABLE") or "git")):
+        raise GitError("Git was not found on PATH.", "Install git 2.38 or newer.")
+    return os.path.abspath(found)
 
 
 @functools.cache
 def git_version() -> tuple[int, int]:
-    shown = _gitpython()().version()
+    shown = Runner(Path(_executable()).parent).text("version")
     found = re.search(r"(\d+)\.(\d+)", shown)
     version = (int(found[1]), int(found[2])) if found else (0, 0)
     if version < OLDEST:
@@ -62,7 +67,6 @@ class Runner:
 
     def __init__(self, directory: Path, env: Env | None = None) -> None:
         self.directory, self.env = directory, dict(env or {})
-        self._git = _gitpython()(directory)
 
     def configure(self, key: str, value: str) -> None:
         """Set config for our git processes alone. It shows in no argument list and no file."""
@@ -70,17 +74,22 @@ class Runner:
         self.env[f"GIT_CONFIG_KEY_{count}"], self.env[f"GIT_CONFIG_VALUE_{count}"] = key, value
         self.env["GIT_CONFIG_COUNT"] = str(count + 1)
 
-    def spawn(self, args: Sequence[str], env: Env | None = None, prefix: Sequence[str] = ()) -> Any:
-        """GitPython's handle on a running git. Dropping it ends the process."""
-        command = [*prefix, self._git.GIT_PYTHON_GIT_EXECUTABLE, *args]
-        return self._git.execute(
-            command, as_process=True, istream=subprocess.PIPE, env={**self.env, **(env or {})}
+    def spawn(self, args: Sequence[str], env: Env | None = None, prefix: Sequence[str] = ()) -> Process:
+        whole = {**os.environ, "LANGUAGE": "C", "LC_ALL": "C", **self.env, **(env or {})}
+        pipe = subprocess.PIPE
+        return subprocess.Popen(
+            [*prefix, _executable(), *args],
+            cwd=self.directory,
+            env=whole,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
         )
 
     def attempt(self, *args: str, stdin: bytes = b"", env: Env | None = None) -> Done:
-        handle = self.spawn(args, env)
-        out, err = handle.proc.communicate(stdin)
-        return Done(handle.proc.returncode, out, decode(err))
+        with self.spawn(args, env) as process:
+            out, err = process.communicate(stdin)
+        return Done(process.returncode, out, decode(err))
 
     def run(self, *args: str, stdin: bytes = b"", env: Env | None = None) -> bytes:
         done = self.attempt(*args, stdin=stdin, env=env)
@@ -101,15 +110,15 @@ class Pipe:
     ) -> None:
         self._start = functools.partial(runner.spawn, args, env, prefix)
         self._args = args
-        self._handle: Any = None
+        self._process: Any = None
         self._errors = b""
 
     def ask(self, line: str) -> IO[bytes]:
-        if self._handle is None:
-            self._handle, self._errors = self._start(), b""
+        if self._process is None:
+            self._process, self._errors = self._start(), b""
             with contextlib.suppress(OSError, AttributeError):  # not for Windows pipes before Python 3.12
-                os.set_blocking(self._handle.proc.stderr.fileno(), False)
-        process = self._handle.proc
+                os.set_blocking(self._process.stderr.fileno(), False)
+        process = self._process
         self._drain()
         try:
             process.stdin.write(encode(line) + b"\n")
@@ -122,7 +131,7 @@ class Pipe:
     def _drain(self) -> None:
         """Warnings that nobody reads would fill the pipe and block git."""
         with contextlib.suppress(OSError, AttributeError):
-            descriptor = self._handle.proc.stderr.fileno()
+            descriptor = self._process.stderr.fileno()
             if not os.get_blocking(descriptor):
                 self._errors = os.read(descriptor, 1 << 16)
 
@@ -131,9 +140,9 @@ class Pipe:
 
     def close(self) -> str:
         """End the process, and return what it last wrote to stderr."""
-        handle, self._handle = self._handle, None
-        if handle is None:
+        process, self._process = self._process, None
+        if process is None:
             return ""
         with contextlib.suppress(OSError, AttributeError):
-            os.set_blocking(handle.proc.stderr.fileno(), True)
-        return decode(self._errors + handle.proc.communicate()[1])
+            os.set_blocking(process.stderr.fileno(), True)
+        return decode(self._errors + process.communicate()[1])

@@ -3,12 +3,13 @@
 import logging
 import os
 import re
+import subprocess
 import sys
 from collections.abc import Iterable
 from functools import cached_property
 
 from backport.errors import GitError
-from backport.repo.process import decode, encode
+from backport.repo.process import Done, decode, encode
 from backport.repo.repository import Repo
 
 log = logging.getLogger(__name__)
@@ -128,7 +129,7 @@ class Remote:
         if new := set(oids) - self._asked:
             self._asked |= new
             quick = ("-c", "fetch.negotiationAlgorithm=noop", *_FETCH, "--filter=blob:none")
-            self.repo.attempt(*quick, "--stdin", "--", self.name, stdin="\n".join(sorted(new)).encode())
+            self._run(*quick, "--stdin", "--", self.name, stdin="\n".join(sorted(new)).encode())
 
     def push(self, branch: str, sha: str | None, lease: str | None = None) -> None:
         """Fast-forward a branch. With `lease`, replace it, or delete it, if it still stands there."""
@@ -137,7 +138,7 @@ class Remote:
         force = [f"--force-with-lease={ref}:{lease}"] if lease else []
         options = ("--porcelain", "--no-follow-tags", "--recurse-submodules=no", *force)
         one_branch = ("-c", f"remote.{self.name}.mirror=false")
-        done = self.repo.attempt(*one_branch, "push", *options, "--", self.name, f"{sha or ''}:{ref}")
+        done = self._run(*one_branch, "push", *options, "--", self.name, f"{sha or ''}:{ref}")
         if done.code:
             said = [line.split("\t")[-1] for line in decode(done.out).split("\n") if line.startswith("!")]
             said += [
@@ -155,8 +156,18 @@ class Remote:
         ref = f"{sha}:refs/heads/backport-doctor-{sha[:10]}"
         self._talk("push to", "push", "--dry-run", "--no-verify", "--", self.name, ref)
 
+    def _run(self, *args: str, stdin: bytes = b"") -> Done:
+        """GitPython ends a transfer that we abandon."""
+        from git import Git
+
+        git = Git(self.repo.directory)
+        command = [git.GIT_PYTHON_GIT_EXECUTABLE or "git", *args]
+        running = git.execute(command, as_process=True, istream=subprocess.PIPE, env=self.repo.env)
+        out, err = running.communicate(stdin)
+        return Done(running.returncode, out, decode(err))
+
     def _talk(self, verb: str, *args: str, stdin: str = "") -> str:
-        done = self.repo.attempt(*args, stdin=encode(stdin))
+        done = self._run(*args, stdin=encode(stdin))
         if done.code:
             hint = "Check the remote's URL and your access to it, or use --offline."
             raise GitError(f"Cannot {verb} {self.name}: {done.err.strip()[-2000:]}", hint)

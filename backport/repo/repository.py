@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from backport.errors import UsageError
 from backport.model import Commit, Person
 from backport.repo import diffs
 from backport.repo.diffs import FileChange, FilePatch
 from backport.repo.objects import Objects, parse_commit
-from backport.repo.process import Done, Env, Runner, decode, encode, failure, git_version
+from backport.repo.process import Done, Env, Process, Runner, decode, encode, failure, git_version
 
 _LOG_FORMAT = "--format=%H%n%P%n%T%n%an%n%ae%n%ad%n%ct%n%B%x00"
 
@@ -43,8 +43,7 @@ class Repo(Runner):
         self.git_dir, self.common_dir, self._object_dir = Path(git_dir), Path(common), objects
         self.shallow = shallow == "true"
         self.work_tree = (self.directory / up[0]).resolve() if inside == "true" else None
-        self.directory = self.work_tree or self.directory
-        self._git = type(self._git)(self.directory)  # from the top, so that paths are never relative
+        self.directory = self.work_tree or self.directory  # the top, so that paths are never relative
         self.cleanup = ExitStack()
         self.temp = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="backport-")))
         self.objects = Objects(self, self.temp, 64 if algorithm == "sha256" else 40)
@@ -60,7 +59,7 @@ class Repo(Runner):
     def __exit__(self, *_: object) -> None:
         self.cleanup.close()
 
-    def spawn(self, args: Sequence[str], env: Env | None = None, prefix: Sequence[str] = ()) -> Any:
+    def spawn(self, args: Sequence[str], env: Env | None = None, prefix: Sequence[str] = ()) -> Process:
         if args[0] in ("diff-tree", "grep"):  # they would load a checkout's whole index, and not use it
             env = {"GIT_INDEX_FILE": str(self.temp / "no-index"), **(env or {})}
         return super().spawn(args, env, prefix)
