@@ -76,7 +76,7 @@ class Hub:
         ).requester
 
     def prepare_to_write(self) -> None:
-        """Load PyGithub, which takes a third of a second, while git pushes."""
+        """Load PyGithub, which takes a third of a second, while git merges."""
         threading.Thread(target=importlib.import_module, args=("github",)).start()
 
     def query(self, document: str, what: str = "read from the repository", *, partial: bool = False) -> Json:

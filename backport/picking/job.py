@@ -53,7 +53,7 @@ class Job:
         self._resolution = [self.repo.commit(sha) for sha in request.resolution]
         self.plans: list[LanePlan] = []
 
-    def plan(self) -> "Job":
+    def plan(self, *, will_write: bool = False) -> "Job":
         items = self._wanted()
         self.screen.against_release(items)
         if pending(items) and self.release.read_older():
@@ -73,6 +73,8 @@ class Job:
         reported = {sha for plan in others for item in plan.items for sha in own_commits(item)} & self._out
         twins = [item for item in pending(items) if own_commits(item) & reported]
         self._screen_rest([item for item in items if item not in twins], lanes)
+        if will_write and self.space.hub and pending(items):
+            self.space.hub.prepare_to_write()
         self.plans = [self._plan_lane(lane, [i for i in own if i not in twins]) for lane, own in groups]
         if self.each:
             planned = {own[0]: plan.items for (_, own), plan in zip(groups, self.plans, strict=True)}

@@ -20,7 +20,7 @@ _WORKFLOW = (
 
 def run(space: Workspace, request: Request, *, publish: bool) -> PickReport:
     targets = find_targets(space)
-    planned = [_plan(space, target, request, alone=len(targets) == 1) for target in targets]
+    planned = [_plan(space, target, request, alone=len(targets) == 1, publish=publish) for target in targets]
     reports = [each.report if isinstance(each, Job) else each for each in planned]
     if publish and request.strict and any(report.blocked or report.error for report in reports):
         publish = False
@@ -30,12 +30,16 @@ def run(space: Workspace, request: Request, *, publish: bool) -> PickReport:
     return PickReport(reports, space.options, request, publish)
 
 
-def _plan(space: Workspace, target: Target, request: Request, *, alone: bool) -> Job | ReleaseReport:
+def _plan(
+    space: Workspace, target: Target, request: Request, *, alone: bool, publish: bool
+) -> Job | ReleaseReport:
     if target.error or not target.branch:
         notices = [] if target.error else [f"{', '.join(target.labels)} has no branch yet."]
         return ReleaseReport(target.release, notices=notices, error=target.error)
     try:
-        job = Job(space, target, request).plan()
+        job = Job(space, target, request).plan(
+            will_write=publish and not (request.no_push or space.options.dry_run)
+        )
         if request.choose and (unticked := request.choose(target.release, job.report.items)):
             job = Job(space, target, request, dict.fromkeys(unticked, ("it was not chosen", False))).plan()
     except BackportError as error:
@@ -105,8 +109,6 @@ def _write(job: Job) -> None:
     committer = Committer(job.release, signoff=job.request.signoff)
     hub = None if job.request.no_push else space.hub
     own_source = hub if hub is space.source_hub else None  # upstream's PRs are not ours to write on
-    if hub and not journal.dry_run and any(plan.engine.steps for plan in job.plans):
-        hub.prepare_to_write()
     publishers = [Publisher(job, plan, committer, journal) for plan in job.plans]
     if own_source:
         notify.record_drops(job, own_source, journal)
