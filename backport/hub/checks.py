@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 from typing import Literal, NamedTuple
-from urllib.parse import quote
 
-from backport.errors import HubError, UsageError
+from backport.errors import UsageError
 from backport.hub import pulls
 from backport.hub.client import Hub, literal
 from backport.hub.paging import Listing, read_all
+from backport.hub.rules import for_branch
 from backport.model import Comment, Json, Pull
 
 RunState = Literal["passed", "failed", "running"]
@@ -204,12 +204,7 @@ def _failed_statuses(hub: Hub, pull: Pull, current: list[Run]) -> Iterator[Run]:
 
 def required_by_rules(hub: Hub, branch: str) -> list[str]:
     """The checks that the branch's rulesets require."""
-    try:
-        rules = hub.get(f"rules/branches/{quote(branch)}", "read the branch's rules", {"per_page": 100})
-    except HubError as error:
-        if error.status in (403, 404) and "rate limit" not in error.message:  # a plan or server with none
-            return []
-        raise
+    rules = for_branch(hub, branch)
     lists = (
         r["parameters"]["required_status_checks"] for r in rules if r["type"] == "required_status_checks"
     )

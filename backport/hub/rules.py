@@ -15,7 +15,7 @@ def for_branch(hub: Hub, branch: str) -> list[Json]:
             hub.get(f"rules/branches/{quote(branch)}", f"show the rules of {branch}", {"per_page": 100})
         )
     except HubError as error:
-        if error.final:  # a plan or server without rulesets
+        if error.status in (403, 404):  # a plan or server without rulesets
             return []
         raise
 

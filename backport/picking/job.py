@@ -55,9 +55,7 @@ class Job:
 
     def plan(self, *, will_write: bool = False) -> "Job":
         items = self._wanted()
-        self.screen.against_release(items)
-        if pending(items) and self.release.read_older():
-            self.screen.against_release(items)
+        self.screen.against_whole_release(items)
         self.lanes.fetch_open()
         self._out = {
             sha for item in (*self.drops, *filter(self._unwanted, items)) for sha in own_commits(item)

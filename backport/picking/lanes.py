@@ -117,6 +117,10 @@ class Lanes:
             pull.trusted = pull.trusted or self._can_write(pull.author)
         return found
 
+    def may_push(self, pull: Pull) -> bool:
+        """Whether a PR is by someone with write access. GitHub is asked only in doubt, and once a person."""
+        return self.is_ours(pull) or (pull.trusted and not pull.head_repo) or self._can_write(pull.author)
+
     def _can_write(self, login: str) -> bool:
         """To a workflow's token, someone whose membership is private looks like a stranger."""
         if login not in self._writers:

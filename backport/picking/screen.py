@@ -37,6 +37,12 @@ class Screen:
         self.release, self.lanes, self.space, self.repo = release, lanes, release.space, release.space.repo
         self.in_release: set[str] = set()
 
+    def against_whole_release(self, items: Sequence[Item]) -> None:
+        """Like `against_release`, but reads the branch's older PRs if anything is left to pick."""
+        self.against_release(items)
+        if pending(items) and self.release.read_older():
+            self.against_release(items)
+
     def against_release(self, items: Sequence[Item]) -> None:
         holdings = _find(self.release.ledger, pending(items))
         for item in pending(items):
@@ -170,8 +176,7 @@ class Screen:
         for pull in others:
             found = self._brought_by(pull, pending(items))
             held = [item for item in pending(items) if self._complete(item, own_commits(item) & found.keys())]
-            may_push = self.lanes.is_ours(pull) or (pull.trusted and not pull.head_repo)
-            for item in held if held and (may_push or pulls.can_write(hub, pull.author)) else ():
+            for item in held if held and self.lanes.may_push(pull) else ():
                 item.status, item.reason, item.backport_pr = "queued", f"in #{pull.number}", pull.number
                 item.evidence = next(found[sha] for sha in (item.commit, *item.commits[::-1]) if sha in found)
 

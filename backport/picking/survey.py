@@ -1,6 +1,5 @@
 """Where changes stand with a release, for the commands that only report. Conflicts are not looked into."""
 
-from backport.hub import pulls
 from backport.model import Evidence, Item, Pull
 from backport.picking.engine import Engine
 from backport.picking.lanes import Lanes
@@ -11,9 +10,7 @@ from backport.workspace.release import Release
 def survey(release: Release, items: list[Item]) -> list[Item]:
     """Set each item's status as `plan` would. Those that stay `clean` are still to be picked."""
     repo, screen = release.space.repo, Screen(release, Lanes(release))
-    screen.against_release(items)
-    if pending(items) and release.read_older():
-        screen.against_release(items)
+    screen.against_whole_release(items)
     content = release.ledger.content
     if doubtful := [item for item in pending(items) if not content.lacks(item.commit or "", release.tip)]:
         engine = Engine(repo.scratch, repo.commit(release.tip).tree)
@@ -28,16 +25,11 @@ def survey(release: Release, items: list[Item]) -> list[Item]:
 
 def open_backports(release: Release) -> list[Pull]:
     """Our open PRs against the release, and finished ones by people who may push. Oldest first, fetched."""
-    hub, lanes = release.space.hub, Lanes(release)
+    lanes = Lanes(release)
     found = [
         pull
         for pull in reversed(release.pulls("OPEN"))
-        if lanes.is_ours(pull)
-        or (
-            hub
-            and not pull.draft
-            and ((pull.trusted and not pull.head_repo) or pulls.can_write(hub, pull.author))
-        )
+        if lanes.is_ours(pull) or (not pull.draft and lanes.may_push(pull))
     ]
     release.space.remote.fetch(commits=[pull.head_sha for pull in found])
     return found
