@@ -19,9 +19,9 @@ from typing import NamedTuple
 
 from backport.commands.pick import plan
 from backport.conflicts.trial import try_pick
+from backport.git import FilePatch, Merger, Repository
 from backport.options import Options
 from backport.picking.request import Request
-from backport.repo import FilePatch, Merger, Repo
 
 _C = r"^(?:(?:class|struct) |[A-Za-z][\w:<>*& ]*[ *&:])(NAME)(?: ?\(| \{| :)"
 DEFINITIONS = {  # by suffix; both Python and `git grep -P` read them
@@ -47,7 +47,7 @@ def suffix_of(patch: FilePatch) -> str:
     return "" if re.search(r"(?:^|/)(?:vendor|third_party)/", path) else path.rpartition(".")[2]
 
 
-def candidates(repo: Repo, source: str, depth: int) -> Iterator[Case]:
+def candidates(repo: Repository, source: str, depth: int) -> Iterator[Case]:
     shas = [
         commit.sha for commit in repo.log("--no-merges", "--topo-order", "--reverse", f"-{depth}", source)
     ]
@@ -71,7 +71,7 @@ def candidates(repo: Repo, source: str, depth: int) -> Iterator[Case]:
         definer = dict.fromkeys(defined, sha) | definer
 
 
-def lacking(repo: Repo, case: Case) -> set[str]:
+def lacking(repo: Repository, case: Case) -> set[str]:
     """Those of the names that nothing defined before the prerequisite, and that no code called."""
     pattern = DEFINITIONS[case.suffix]
     files = [f"*.{suffix}" for suffix, each in DEFINITIONS.items() if each == pattern]
@@ -85,7 +85,7 @@ def lacking(repo: Repo, case: Case) -> set[str]:
 
 def measure(path: Path, options: argparse.Namespace) -> Counter[str]:
     tally: Counter[str] = Counter()
-    with Repo(path) as repo:
+    with Repository(path) as repo:
         cases = list(candidates(repo, options.source, options.commits))
         merger = Merger(repo.scratch, repo.commit(options.source).sha)
         random.Random(options.seed).shuffle(cases)

@@ -18,7 +18,7 @@ from backport.config.root import Config
 from backport.demo import sample, tour
 from backport.demo.bots import Azure
 from backport.demo.server import StandIn
-from backport.render.markdown import table
+from backport.views.text.markdown import table
 
 DOCS = Path(__file__).parent
 NOTICE = "<!-- Written by docs/generate.py. -->"

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 from world import World
 
-from backport.hub import retry
+from backport.github import retry
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")

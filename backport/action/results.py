@@ -10,9 +10,9 @@ from typing import Any
 from backport.errors import BackportError, Exit, hide_secrets
 from backport.model import Json, Report
 from backport.picking.report import PickReport, ReleaseReport
-from backport.render import markdown, terminal
-from backport.render.document import document, valid
-from backport.views import picks
+from backport.views.reports import picks
+from backport.views.text import markdown, terminal
+from backport.views.text.document import document, valid
 
 SUMMARY_LIMIT = 1_000_000  # bytes; GitHub takes 1 MiB from a step
 OUTPUT_LIMIT = 400_000  # characters; a job's outputs hold 1 MB, counted in UTF-16

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from backport.history.references import ONE, SEVERAL, Project, Reference, may_refer
-from backport.patterns import lazy
 
-_LINK = lazy(r"\[([^\[\]\n]{0,200})\]\(([^\s()]{1,300})\)")
-_QUOTED = lazy(r"^\s*(?:>|<(?:li|p|h\d)>).*|<!--[^>]{0,2000}-->", re.M)
-_BREAK = lazy(r"\n\s*\n|\n(?=\s*(?:[-*] |#+ |[A-Z][\w-]{1,20}:\s|Fixes\s))|(?<=[.!?])\s+(?=[A-Z#])")
-_MENTION = lazy(SEVERAL, re.I)
-_ONE = lazy(ONE, re.I)
+_LINK = re.compile(r"\[([^\[\]\n]{0,200})\]\(([^\s()]{1,300})\)")
+_QUOTED = re.compile(r"^\s*(?:>|<(?:li|p|h\d)>).*|<!--[^>]{0,2000}-->", re.M)
+_BREAK = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*] |#+ |[A-Z][\w-]{1,20}:\s|Fixes\s))|(?<=[.!?])\s+(?=[A-Z#])")
+_MENTION = re.compile(SEVERAL, re.I)
+_ONE = re.compile(ONE, re.I)
 _NOUN = (
     r"(?:\b(?:the|this|a|my|our|recent|previous|earlier|merge|commits?|PRs?|pull|request|changes?|fix|in)\b)"
 )
@@ -19,44 +18,46 @@ _LEAD = rf"(?:[\s:(`]{{1,3}}{_NOUN}){{0,4}}[\s:(`]{{0,3}}$"
 _ASIDE = r"`?\)?(?: ?\((?:[^()]|\([^()]{0,60}\)){0,200}\)){0,2},?(?: (?:which|that))? "
 _ADVERB = r"(?:(?:has|have|had|also|unfortunately|apparently|seems to have|appears to have) ){0,2}"
 
-_TROUBLE = lazy(
+_TROUBLE = re.compile(
     r"\b(?:bug\w*|regress\w+|br[eo]a?k(?:e|s|en|age|ing)?|crash\w*|panic\w*|(?:fail|hang|leak)(?:s|ed|ing|ures?)?"
     r"|deadlock\w*|rac[ey]|typos?|mistake\w*|wrong\w*|incorrect\w*|flak\w+|segfault\w*"
     r"|corner case|off-by-one|problems?|no longer works?|(?:does ?n.t|does not|stopped) work\w*)\b",
     re.I,
 )
-_REPAIR = lazy(r"\b(?:(?:hot|bug)?fix\w*|correct|repair\w*|restore|unbreak|avoid|prevent|issues?)\b", re.I)
-_TIDYING = lazy(
+_REPAIR = re.compile(
+    r"\b(?:(?:hot|bug)?fix\w*|correct|repair\w*|restore|unbreak|avoid|prevent|issues?)\b", re.I
+)
+_TIDYING = re.compile(
     r"\b(?:nits?|refactor|simplify|unify|optimi[sz]e|speed ?up|clean ?ups?|tidy|rename|document)\b",
     re.I,
 )
-_DENIED = lazy(r"(?:\b(?:not|no|never|nor|unrelated to)\b|n't\b)(?: \w+){0,2} $", re.I)
+_DENIED = re.compile(r"(?:\b(?:not|no|never|nor|unrelated to)\b|n't\b)(?: \w+){0,2} $", re.I)
 
 # Words before or after a reference. The plain ones blame it by themselves.
-_PLAIN_BEFORE = lazy(
+_PLAIN_BEFORE = re.compile(
     r"\b(?:regress(?:ions?|ed)(?: \w+){0,3}? (?:from|in|by|since|after|with)"
     r"|(?:broken?|caused|breakage|fallout|oversight|bugs?|typos?) (?:in|by|since|from|after)"
     rf"|(?:missed|forgotten|overlooked) (?:in|by)|fix-?up (?:for|of|to)|root cause(?: is| was)?){_LEAD}",
     re.I,
 )
-_PLAIN_AFTER = lazy(
+_PLAIN_AFTER = re.compile(
     rf"{_ASIDE}{_ADVERB}(?:broke|breaks|regressed|forgot|missed|accidentally|inadvertently|mistakenly"
     r"|incorrectly|erroneously|wrongly|unintentionally|caused|causes|(?:is|was) (?:causing|breaking))\b",
     re.I,
 )
-_NO_CULPRIT = lazy(rf"\b(?:issue |fix introduced (?:in|by){_LEAD})$", re.I)
-_FIXES = lazy(rf"\bfix(?:es|ed)?{_LEAD}", re.I)
-_THIS_CAME = lazy(
+_NO_CULPRIT = re.compile(rf"\b(?:issue |fix introduced (?:in|by){_LEAD})$", re.I)
+_FIXES = re.compile(rf"\bfix(?:es|ed)?{_LEAD}", re.I)
+_THIS_CAME = re.compile(
     rf"(?:^\W{{0,3}}|\b(?:this|it) (?:was|is|got|has been) )introduced (?:in|by|on|with){_LEAD}", re.I
 )
 # These blame it in a message that is about a repair...
-_ORIGIN_BEFORE = lazy(
+_ORIGIN_BEFORE = re.compile(
     rf"\b(?:introduced (?:in|by|on|with)|amends|partial(?:ly)?[ -]reverts?(?: of)?|reverts part of){_LEAD}",
     re.I,
 )
-_ORIGIN_AFTER = lazy(rf"(?!, which){_ASIDE}{_ADVERB}introduce[ds]\b", re.I)
+_ORIGIN_AFTER = re.compile(rf"(?!, which){_ASIDE}{_ADVERB}introduce[ds]\b", re.I)
 # ...and these in a sentence that is about trouble.
-_TIME_BEFORE = lazy(rf"\b(?<!even )(?:since|after|because of|due to){_LEAD}", re.I)
+_TIME_BEFORE = re.compile(rf"\b(?<!even )(?:since|after|because of|due to){_LEAD}", re.I)
 
 # A message with none of these matches none of the above.
 _STEMS = (

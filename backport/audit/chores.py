@@ -3,24 +3,23 @@
 import re
 
 from backport.config.audit import AuditConfig
+from backport.git import FileChange
+from backport.history.commit_range import title_of
 from backport.history.content import Content
-from backport.history.source import title_of
 from backport.model import Commit
-from backport.patterns import lazy
-from backport.repo import FileChange
 
 _VERSION = r"v?\d+\.\d+[\w.+-]*"
-_HOUSEKEEPING = lazy(
+_HOUSEKEEPING = re.compile(
     rf"\b(?:change ?log|release[ -]?notes?|back to development|mailmap)\b"
     rf"|^(?:\W*{_VERSION}\W*)?(?:(?:chore|build|ci|deps|vendor)(?:\([^)]{{0,20}}\))?:|(?:bump|prepare|release|version|tag)\b)"
     rf"|\b(?:bump|update|upgrade|downgrade|set|mark|pin|use|change|remove)\b"
     rf".*(?:\bversions?(?:\b|_)|{_VERSION}|\brc\d*\b)",
     re.I,
 )
-_REPAIR = lazy(r"\b(?:fix\w*|crash\w*|leak\w*|race|CVE-\d+|GHSA-\w+|panic|deadlock|overflow)\b", re.I)
-_LINT = lazy(r"(?:\b|ci-)lint(?:er|ers|ing)?\b", re.I)
-_TAG = lazy(r"^\[[^\]]{0,40}\]\s*")
-_NUMBER = lazy(rb"\d[\w.+-]*")
+_REPAIR = re.compile(r"\b(?:fix\w*|crash\w*|leak\w*|race|CVE-\d+|GHSA-\w+|panic|deadlock|overflow)\b", re.I)
+_LINT = re.compile(r"(?:\b|ci-)lint(?:er|ers|ing)?\b", re.I)
+_TAG = re.compile(r"^\[[^\]]{0,40}\]\s*")
+_NUMBER = re.compile(rb"\d[\w.+-]*")
 
 
 def is_repair(text: str) -> bool:

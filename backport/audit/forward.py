@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from backport.audit.chores import Chores, is_repair
 from backport.audit.finding import Finding, Kind
 from backport.history.claims import title_key
+from backport.history.commit_range import CommitRange
 from backport.history.inventory import Inventory, is_explained, take_inventory
 from backport.history.judge import DAY
 from backport.history.ledger import Ledger
 from backport.history.reverts import may_revert, reverted_references, reverted_title
-from backport.history.source import Source
-from backport.workspace.naming import version_key
-from backport.workspace.release import Release
+from backport.releases.naming import version_key
+from backport.releases.release import Release
 
 _KIND: Kind = "not-forward-ported"
 _DORMANT = 180 * DAY  # a newer line with no commit for so long is taken to have ended
@@ -29,14 +29,14 @@ class ForwardPorts:
     """
 
     def __init__(self, release: Release, pool: Executor) -> None:
-        space, ledger, branch = release.space, release.ledger, release.branch
-        self._release, chores = release, Chores(space.config.audit, ledger.content)
+        workspace, ledger, branch = release.workspace, release.ledger, release.branch
+        self._release, chores = release, Chores(workspace.config.audit, ledger.content)
         older, newer = _neighbours(release)
         for other in (ledger, *newer.values()):
             pool.submit(other.read_ahead, files=other is ledger)
         steps = [Upgrade(chores, name, other, branch, ledger) for name, other in older.items()]
-        if not space.options.source_repo:  # a fork's own changes are not upstream's business
-            steps.append(Upgrade(chores, branch, ledger, space.source_name, None))
+        if not workspace.options.source_repo:  # a fork's own changes are not upstream's business
+            steps.append(Upgrade(chores, branch, ledger, workspace.source_name, None))
         self._steps = [(step, step.own_work()) for step in steps][::-1]
         # The release's own work is held only against the source, where a port must go first.
         self._steps += [(Upgrade(chores, branch, ledger, name, other), []) for name, other in newer.items()]
@@ -55,10 +55,10 @@ class ForwardPorts:
 
 def _neighbours(release: Release) -> tuple[dict[str, Ledger], dict[str, Ledger]]:
     """The branches just before this one and of the line before, and that of the next line still in use."""
-    naming, repo = release.space.naming, release.space.repo
+    naming, repo = release.workspace.naming, release.workspace.repo
     own = version_key(naming.of_branch(release.branch) or "")
     tips = release.siblings() if own else {}
-    versions = {name: naming.of_branch(name) or "" for name in tips if name != release.space.source_name}
+    versions = {name: naming.of_branch(name) or "" for name in tips if name != release.workspace.source_name}
     keys = {name: version_key(version) for name, version in versions.items() if not naming.retired(version)}
     before = [name for name, key in keys.items() if key and key < own]
     older = before[-1:] + [name for name in before if keys[name][:2] != own[:2]][-1:]
@@ -70,7 +70,7 @@ def _neighbours(release: Release) -> tuple[dict[str, Ledger], dict[str, Ledger]]
     source, beside = release.source, release.ledger.beside
     return (
         {name: beside(source, tips[name], source.cut) for name in older},
-        {name: beside(Source(repo, source.tip, tips[name]), tips[name]) for name in newer},
+        {name: beside(CommitRange(repo, source.tip, tips[name]), tips[name]) for name in newer},
     )
 
 

@@ -1,13 +1,13 @@
 """What became of a change on the source branch: was it reverted, and did it come back?"""
 
+import re
 from functools import cached_property
 
 from backport.history.claims import title_key
+from backport.history.commit_range import pull_number
 from backport.history.ledger import Ledger
-from backport.history.source import pull_number
-from backport.patterns import lazy
 
-_AGAIN = lazy(r'(?:re-?(?:apply|land|do|introduce|add)):? "?(.+?)"?$')
+_AGAIN = re.compile(r'(?:re-?(?:apply|land|do|introduce|add)):? "?(.+?)"?$')
 
 
 class Sequels:

@@ -1,14 +1,14 @@
 """Warns about changes that are about to be picked, when the source branch later fixed or reverted them."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from backport.audit.blame import read_blame
 from backport.audit.sequels import Sequels
 from backport.history.ledger import Ledger
 from backport.model import Item
-from backport.patterns import lazy
 
-_KEY = lazy(r"\b[0-9a-f]{7}|(?<=[#/ R-])\d+\b")
+_KEY = re.compile(r"\b[0-9a-f]{7}|(?<=[#/ R-])\d+\b")
 
 
 def warn_about_picks(ledger: Ledger, items: Sequence[Item]) -> None:

@@ -7,7 +7,7 @@ from backport.ci.dialogue import Ask, Dialogue
 from backport.ci.report import Check, hold
 from backport.config.template import fill
 from backport.errors import BackportError, HubError
-from backport.hub.checks import Snapshot
+from backport.github.checks import Snapshot
 
 
 @dataclass(frozen=True)

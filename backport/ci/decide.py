@@ -8,7 +8,7 @@ from backport.ci.dialogue import Dialogue
 from backport.ci.report import Check, PullReport, Trigger, hold
 from backport.ci.survey import Wanted, survey
 from backport.config.ci import ACTIONS, CiConfig
-from backport.hub.checks import Snapshot, Workflow
+from backport.github.checks import Snapshot, Workflow
 
 
 def decide(

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from backport.ci.bots import Bot
-from backport.hub.checks import Run, RunState, Snapshot, seconds
+from backport.github.checks import Run, RunState, Snapshot, seconds
 from backport.model import Comment
 
 _LINK = re.compile(r"https?://[^\s)>]+")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from backport.errors import BackportError, Exit, worst
-from backport.hub.checks import Run, Workflow
+from backport.github.checks import Run, Workflow
 from backport.model import Json, Pull
 
 CheckState = Literal["passed", "failed", "running", "missing"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from backport.config.ci import CiConfig
 from backport.errors import UsageError
-from backport.hub.reruns import MERGE_METHODS
+from backport.github.reruns import MERGE_METHODS
 
 ANY_METHOD = "allowed"  # the first merge method that the repository allows
 

@@ -8,7 +8,7 @@ from backport.ci.bots import starter
 from backport.ci.dialogue import Dialogue
 from backport.ci.report import Check
 from backport.config.ci import ACTIONS, CiConfig
-from backport.hub.checks import Run, Snapshot, Workflow
+from backport.github.checks import Run, Snapshot, Workflow
 
 
 @dataclass(frozen=True)

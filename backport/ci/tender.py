@@ -9,15 +9,20 @@ from backport.ci.report import PullReport
 from backport.ci.request import ANY_METHOD, CiRequest
 from backport.ci.survey import Wanted
 from backport.errors import BackportError, NeedsPerson
-from backport.hub import checks, reruns, writes
-from backport.hub.checks import Snapshot
-from backport.hub.client import Hub
+from backport.github import checks, reruns, writes
+from backport.github.checks import Snapshot
+from backport.github.client import GitHubClient
 from backport.workspace.session import Workspace
 
 
 class Tender:
-    def __init__(self, space: Workspace, hub: Hub, request: CiRequest) -> None:
-        self._space, self._hub, self._request, self._config = space, hub, request, space.config.ci
+    def __init__(self, workspace: Workspace, github: GitHubClient, request: CiRequest) -> None:
+        self._workspace, self._github, self._request, self._config = (
+            workspace,
+            github,
+            request,
+            workspace.config.ci,
+        )
         self._required: dict[str, list[str]] = {}
         self._files: dict[str, list[str]] = {}
 
@@ -38,13 +43,13 @@ class Tender:
 
     def _look(self, number: int) -> tuple[Snapshot, PullReport]:
         config, request = self._config, self._request
-        snapshot = checks.read_snapshot(self._hub, number)
+        snapshot = checks.read_snapshot(self._github, number)
         limits = Limits(
             now=time.time(),
             retries=config.retries if request.retries is None else request.retries,
             answer_minutes=config.answer_minutes,
             stale_minutes=config.stale_minutes,
-            as_app=self._space.overview.permission is None,
+            as_app=self._workspace.overview.permission is None,
             force=request.force,
         )
         return snapshot, decide(snapshot, config, self._wanted(snapshot), limits, request.probe)
@@ -52,9 +57,9 @@ class Tender:
     def _wanted(self, snapshot: Snapshot) -> Wanted:
         config, request, pull = self._config, self._request, snapshot.pull
         if pull.base not in self._required:
-            self._required[pull.base] = checks.required_by_rules(self._hub, pull.base)
+            self._required[pull.base] = checks.required_by_rules(self._github, pull.base)
         if config.rules and not request.pipelines and pull.head_sha not in self._files:
-            self._files[pull.head_sha] = checks.changed_files(self._hub, pull.number)
+            self._files[pull.head_sha] = checks.changed_files(self._github, pull.number)
         return Wanted(
             providers=request.providers or config.providers,
             pipelines=request.pipelines or config.pipelines_for(self._files.get(pull.head_sha, ())),
@@ -67,12 +72,12 @@ class Tender:
         last_comment = max((comment.id for comment in snapshot.comments), default=0)
         try:
             for trigger in planned:
-                if self._space.options.dry_run:
+                if self._workspace.options.dry_run:
                     pass
                 elif trigger.workflow:
-                    reruns.rerun_failed_jobs(self._hub, trigger.workflow)
+                    reruns.rerun_failed_jobs(self._github, trigger.workflow)
                 else:
-                    writes.post_comment(self._hub, report.pull.number, trigger.text, last_comment)
+                    writes.post_comment(self._github, report.pull.number, trigger.text, last_comment)
                 report.triggered.append(trigger)
             if self._request.auto_merge:
                 self._auto_merge(report, self._request.auto_merge)
@@ -92,9 +97,9 @@ class Tender:
             why = "a check needs a person" if report.state == "red" and report.checks else "no check has run"
             report.notes.append(f"Auto-merge stays off while {why}.")
             return
-        method = reruns.allowed_method(self._hub) if method == ANY_METHOD else method
-        if self._space.options.dry_run:
+        method = reruns.allowed_method(self._github) if method == ANY_METHOD else method
+        if self._workspace.options.dry_run:
             report.notes.append(f"Would turn on auto-merge ({method}).")
             return
-        reruns.enable_auto_merge(self._hub, pull, method)
+        reruns.enable_auto_merge(self._github, pull, method)
         pull.merging = True

@@ -61,7 +61,7 @@ def command(name: str, *shared: str) -> Callable[[Callable[..., Outcome]], None]
 
         def invoke(context: typer.Context, as_json: bool, **arguments: Any) -> None:
             from backport.options import Options
-            from backport.render.document import document
+            from backport.views.text.document import document
 
             given = {key: value for key in set(shared) if (value := arguments.pop(key)) is not None}
             arguments |= {"as_json": as_json} if "as_json" in own else {}

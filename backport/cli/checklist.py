@@ -9,7 +9,7 @@ import typer
 from backport.cli.output import emit
 from backport.errors import UsageError
 from backport.model import Item
-from backport.render import terminal
+from backport.views.text import terminal
 
 
 def checklist() -> Callable[[str, list[Item]], set[str]]:

@@ -58,7 +58,7 @@ def ci(
     """Show the checks, and rerun only what failed or never started."""
     from backport.ci.request import CiRequest
     from backport.commands.ci import ci
-    from backport.views.ci import show
+    from backport.views.reports.ci import show
 
     request = CiRequest(
         pulls=pulls or (),
@@ -83,7 +83,7 @@ def _live_table() -> Iterator[Callable[["CiReport"], None]]:
     from rich.text import Text
 
     from backport.errors import hide_secrets
-    from backport.views.ci import show
+    from backport.views.reports.ci import show
 
     with Live(console=Console(stderr=True), transient=True, auto_refresh=False) as live:
         yield lambda report: live.update(
@@ -93,7 +93,7 @@ def _live_table() -> Iterator[Callable[["CiReport"], None]]:
 
 def _logger() -> Callable[["CiReport"], None]:
     """For a log: a line when something changed."""
-    from backport.views.ci import headline
+    from backport.views.reports.ci import headline
 
     last: dict[int, str] = {}
 

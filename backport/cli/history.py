@@ -45,7 +45,7 @@ def notes(
 ) -> Outcome:
     """Write release notes that name the original changes."""
     from backport.commands.notes import NotesRequest, notes
-    from backport.views.notes import show
+    from backport.views.reports.notes import show
 
     request = NotesRequest(
         start=start,
@@ -65,7 +65,7 @@ def notes(
 def audit(options: "Options") -> Outcome:
     """List what a release still lacks, or should not hold."""
     from backport.commands.audit import audit
-    from backport.views.audit import show
+    from backport.views.reports.audit import show
 
     return audit(options), show
 
@@ -76,7 +76,7 @@ def where(
 ) -> Outcome:
     """Show which release branches and tags hold a change."""
     from backport.commands.where import where
-    from backport.views.where import show
+    from backport.views.reports.where import show
 
     return where(options, ref), show
 
@@ -85,6 +85,6 @@ def where(
 def status(options: "Options") -> Outcome:
     """Show labelled pull requests against every active release."""
     from backport.commands.status import status
-    from backport.views.status import show
+    from backport.views.reports.status import show
 
     return status(options), show

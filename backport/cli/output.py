@@ -9,7 +9,7 @@ from typing import Any
 import typer
 
 from backport.errors import BackportError, hide_secrets
-from backport.render import terminal
+from backport.views.text import terminal
 
 
 def emit(output: str, *, err: bool = False) -> None:
@@ -25,7 +25,7 @@ def emit(output: str, *, err: bool = False) -> None:
 
 def fail(error: BackportError, *, as_json: bool) -> None:
     if as_json:
-        from backport.render.document import document
+        from backport.views.text.document import document
 
         emit(document({"error": error.to_json()}))
     message, hint = terminal.lines(error.message), terminal.lines(error.hint)

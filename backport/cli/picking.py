@@ -51,7 +51,7 @@ def _request(options: "Options", refs: list[str] | None, from_file: Path | None,
 
 
 def show(report: Any) -> str:
-    from backport.views.picks import show
+    from backport.views.reports.picks import show
 
     return show(report)
 

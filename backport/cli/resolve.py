@@ -16,7 +16,7 @@ Force = Annotated[bool, Option("--force", help="Throw away what you changed in t
 
 
 def _show(report: Any) -> str:
-    from backport.views.resolve import show
+    from backport.views.reports.resolve import show
 
     return show(report)
 

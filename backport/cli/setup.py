@@ -28,7 +28,7 @@ def init(
 ) -> Outcome:
     """Write a config that fits this repository, and workflows. Overwrites nothing."""
     from backport.commands.init import init
-    from backport.views.setup import show_init
+    from backport.views.reports.setup import show_init
 
     return init(options, workflow or ["schedule"], action), show_init
 
@@ -37,7 +37,7 @@ def init(
 def doctor(options: "Options") -> Outcome:
     """Check git, config, token, rights, branch, label and rules."""
     from backport.commands.doctor import doctor
-    from backport.views.setup import show_doctor
+    from backport.views.reports.setup import show_doctor
 
     return doctor(options), show_doctor
 
@@ -51,7 +51,7 @@ def comment(
 ) -> Outcome:
     """In a workflow: turn a `/backport 1.24` comment into a label."""
     from backport.commands.comment import comment
-    from backport.views.setup import show_comment
+    from backport.views.reports.setup import show_comment
 
     return comment(options, event), show_comment
 
@@ -64,6 +64,6 @@ def demo(
 ) -> Outcome:
     """Show the whole flow on a sample repository. No token, no network."""
     from backport.commands.demo import demo
-    from backport.views.setup import show_demo
+    from backport.views.reports.setup import show_demo
 
     return demo(folder, partial(emit, err=as_json)), show_demo

@@ -9,16 +9,16 @@ from backport.audit.finding import Finding
 from backport.audit.fixes import Fixes
 from backport.audit.forward import ForwardPorts
 from backport.errors import BackportError, Exit, worst
-from backport.hub.merged import merged_pulls
+from backport.github.merged import merged_pulls
 from backport.model import Json, Pull
 from backport.options import Options
 from backport.picking.select import Selector
 from backport.picking.survey import survey
-from backport.render.terminal import command
-from backport.workspace.naming import line_of
-from backport.workspace.release import Release
+from backport.releases.naming import line_of
+from backport.releases.release import Release
+from backport.releases.targets import NoLabel, Target, find_targets
+from backport.views.text.terminal import command
 from backport.workspace.session import Workspace
-from backport.workspace.targets import NoLabel, Target, find_targets
 
 _log = logging.getLogger(__name__)
 
@@ -55,36 +55,36 @@ class AuditReport:
 
 
 def audit(options: Options) -> AuditReport:
-    with Workspace(options) as space:
-        audits = [ReleaseAudit(target) for target in find_targets(space)]
+    with Workspace(options) as workspace:
+        audits = [ReleaseAudit(target) for target in find_targets(workspace)]
         pulls: dict[int | str, Pull] = {}
         for each in (each for each in audits if each.target.branch):
             try:
-                _audit(Release(space, each.target), each, pulls)
+                _audit(Release(workspace, each.target), each, pulls)
             except BackportError as error:
                 if len(audits) == 1:
                     raise
                 each.target.error = error
-        return AuditReport(audits, space.config.audit.dismiss_label, options.offline)
+        return AuditReport(audits, workspace.config.audit.dismiss_label, options.offline)
 
 
 def _audit(release: Release, result: ReleaseAudit, pulls: dict[int | str, Pull]) -> None:
     """`pulls` gathers the source's PRs, by number or commit, from one release to the next."""
     _log.info("Auditing %s", release.branch)
-    space, source = release.space, release.source
+    workspace, source = release.workspace, release.source
     labelled = list(_labelled(release))
-    if space.source_hub:
+    if workspace.source_github:
         keys = [source.number(sha) or sha for sha in source.commits if source.landing(sha) == sha]
-        pulls.update(merged_pulls(space.source_hub, [key for key in keys if key not in pulls]))
+        pulls.update(merged_pulls(workspace.source_github, [key for key in keys if key not in pulls]))
     known = {pull.number: pull for pull in pulls.values()}
     with ThreadPoolExecutor(2) as pool:  # git reads ahead while the messages are parsed
         pool.submit(lambda: source.older_subjects)
         ports = ForwardPorts(release, pool)
         found = [*Fixes(release.ledger, known).findings(), *labelled, *ports.findings()]
-    if space.hub and space.source_hub:
+    if workspace.github and workspace.source_github:
         keys = [each.change.pr or each.change.commit for each in found]
         pulls = {**pulls, **{pull.number: pull for pull in release.labelled}} if labelled else pulls
-        pulls.update(merged_pulls(space.source_hub, [key for key in keys if key not in pulls]))
+        pulls.update(merged_pulls(workspace.source_github, [key for key in keys if key not in pulls]))
     for finding in found:
         pull = pulls.get(finding.change.pr or finding.change.commit)
         finding = replace(finding, change=replace(finding.change, pr=pull.number)) if pull else finding
@@ -93,7 +93,7 @@ def _audit(release: Release, result: ReleaseAudit, pulls: dict[int | str, Pull])
 
 
 def _labelled(release: Release) -> Iterator[Finding]:
-    options, selector = release.space.options, Selector(release)
+    options, selector = release.workspace.options, Selector(release)
     if options.offline and not (options.labels or options.milestone):
         return
     try:
@@ -115,7 +115,7 @@ def _labelled(release: Release) -> Iterator[Finding]:
 
 
 def _pick_command(release: Release, finding: Finding) -> str:
-    options, change = release.space.options, finding.change
+    options, change = release.workspace.options, finding.change
     whole = finding.kind == "not-picked" or release.source.pulls.get(change.pr or 0) == change.commit
     words = ["backport", "pick", change.pr if change.pr and whole else change.commit[:12]]
     by_branch = finding.onto or (options.branch and release.branch)
@@ -130,7 +130,7 @@ def _pick_command(release: Release, finding: Finding) -> str:
 
 def _is_dismissed(release: Release, finding: Finding, pull: Pull | None) -> bool:
     """A skip label is a decision too, but only about the release that it names."""
-    config = release.space.config.audit
+    config = release.workspace.config.audit
     names = (release.name, release.line, line_of(release.line) or release.line, release.branch)
     labels = [config.dismiss_label, *(f"{config.dismiss_label}:{name}" for name in names)]
     if pull and (any(map(pull.has_label, labels)) or (not finding.onto and release.skip_labels(pull))):

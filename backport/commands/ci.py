@@ -7,13 +7,13 @@ from backport.ci.report import CiReport
 from backport.ci.request import CiRequest
 from backport.ci.tender import Tender
 from backport.errors import Exit, UsageError
-from backport.hub.client import Hub
+from backport.github.client import GitHubClient
 from backport.options import Options
 from backport.picking.lanes import Lanes
 from backport.picking.refs import parse_ref
-from backport.workspace.release import Release
+from backport.releases.release import Release
+from backport.releases.targets import find_targets
 from backport.workspace.session import Workspace
-from backport.workspace.targets import find_targets
 
 _PAUSE = 15  # seconds for each pull request: 480 requests an hour at most, of a workflow's 1,000
 
@@ -25,11 +25,11 @@ def ci(
     request = request or CiRequest()
     if options.offline:
         raise UsageError("`ci` reads checks from GitHub.", "Leave out --offline.")
-    with Workspace(options) as space:
-        assert space.hub
-        request.check(space.config.ci)
-        numbers = _named(space.hub, request.pulls) if request.pulls else _open_backports(space)
-        tender = Tender(space, space.hub, request)
+    with Workspace(options) as workspace:
+        assert workspace.github
+        request.check(workspace.config.ci)
+        numbers = _named(workspace.github, request.pulls) if request.pulls else _open_backports(workspace)
+        tender = Tender(workspace, workspace.github, request)
         report = CiReport(tender.start(numbers), options.dry_run)
         deadline = time.monotonic() + request.timeout * 60
         pause = request.interval or max(2, len(numbers)) * _PAUSE
@@ -46,21 +46,25 @@ def ci(
         return report
 
 
-def _named(hub: Hub, refs: Sequence[str]) -> list[int]:
+def _named(github: GitHubClient, refs: Sequence[str]) -> list[int]:
     numbers = []
     for text in refs:
         ref = parse_ref(text)
-        if not ref.number or ref.place.lower() not in ("", hub.slug.lower(), hub.slug.lower().split("/")[0]):
-            raise UsageError(f"{text} is no pull request of {hub.slug}.", "Give its number or its URL.")
+        if not ref.number or ref.place.lower() not in (
+            "",
+            github.slug.lower(),
+            github.slug.lower().split("/")[0],
+        ):
+            raise UsageError(f"{text} is no pull request of {github.slug}.", "Give its number or its URL.")
         numbers.append(ref.number)
     return list(dict.fromkeys(numbers))
 
 
-def _open_backports(space: Workspace) -> list[int]:
-    targets = find_targets(space)
+def _open_backports(workspace: Workspace) -> list[int]:
+    targets = find_targets(workspace)
     if error := next(
-        (target.error for target in targets if target.error and not space.options.all_releases), None
+        (target.error for target in targets if target.error and not workspace.options.all_releases), None
     ):
         raise error
-    lanes = (Lanes(Release(space, target)) for target in targets if target.branch and not target.error)
+    lanes = (Lanes(Release(workspace, target)) for target in targets if target.branch and not target.error)
     return sorted(pull.number for each in lanes for pull in each.ours("OPEN"))

@@ -8,14 +8,14 @@ from pathlib import Path
 from backport import marks
 from backport.config.template import fill
 from backport.errors import Exit, UsageError
-from backport.hub import pulls, writes
-from backport.hub.client import Hub
+from backport.github import pulls, writes
+from backport.github.client import GitHubClient
 from backport.model import Json
 from backport.options import Options
-from backport.render import markdown
-from backport.workspace.naming import plain
+from backport.releases.naming import plain
+from backport.releases.targets import NoLabel, find_branch, request_labels
+from backport.views.text import markdown
 from backport.workspace.session import Workspace
-from backport.workspace.targets import NoLabel, find_branch, request_labels
 
 _COMMAND = re.compile(r"/backport(?:[ \t]+([^\r\n]*))?(?![^\r\n])")
 _USAGE = "Write `/backport` and one or more releases on the first line, as in: `/backport 1.24`"
@@ -53,49 +53,49 @@ def comment(options: Options, event: Path) -> CommentReport:
         ) from None
     if not (found := _COMMAND.match(text)):
         return CommentReport()
-    with Workspace(options) as space:
-        hub = space.online
+    with Workspace(options) as workspace:
+        github = workspace.online
         try:
             if "pull_request" not in issue:
                 raise _Refused("Only a pull request can be backported.")
-            if not pulls.can_write(hub, login):
+            if not pulls.can_write(github, login):
                 raise _Refused("Only people with write access can ask for a backport.")
-            report = CommentReport(_labels(space, found[1] or ""))
+            report = CommentReport(_labels(workspace, found[1] or ""))
         except _Refused as refusal:
             report = CommentReport(answer=str(refusal))
         if report.labels and not options.dry_run:
-            writes.add_labels(hub, number, report.labels)
+            writes.add_labels(github, number, report.labels)
         elif report.answer and not options.dry_run:
-            _answer(hub, number, key, report.answer, is_pull="pull_request" in issue)
+            _answer(github, number, key, report.answer, is_pull="pull_request" in issue)
         return report
 
 
-def _labels(space: Workspace, words: str) -> list[str]:
+def _labels(workspace: Workspace, words: str) -> list[str]:
     releases = [plain(word) for word in re.split(r"[\s,]+", words[:1000]) if word not in ("", "to", "and")]
     if not 0 < len(releases) <= _MAX_RELEASES or not all(
         re.fullmatch(r"\w[\w./-]{0,49}", r) for r in releases
     ):
         raise _Refused(f"That was not understood. {_USAGE}")
     labels = []
-    for release in (space.naming.of_branch(release) or release for release in releases):
+    for release in (workspace.naming.of_branch(release) or release for release in releases):
         try:
-            target = find_branch(space, release)
-            if space.naming.retired(target.release) or not space.naming.of_branch(target.branch):
+            target = find_branch(workspace, release)
+            if workspace.naming.retired(target.release) or not workspace.naming.of_branch(target.branch):
                 raise _Refused(f"{markdown.code(release)} is not a release that takes backports.")
-            labels.append(request_labels(space, target)[0])
+            labels.append(request_labels(workspace, target)[0])
         except NoLabel:
-            labels.append(fill(space.config.label or "release:{release}", release=target.release))
+            labels.append(fill(workspace.config.label or "release:{release}", release=target.release))
         except UsageError as error:
             raise _Refused(markdown.text(f"{error.message} {error.hint}")) from None
     return list(dict.fromkeys(labels))
 
 
-def _answer(hub: Hub, number: int, key: int, text: str, *, is_pull: bool) -> None:
+def _answer(github: GitHubClient, number: int, key: int, text: str, *, is_pull: bool) -> None:
     body = f"{marks.mark('answer', key)}\n{text}"
 
     def answered() -> bool:
-        comments = pulls.comments_of(hub, [number], "pullRequest" if is_pull else "issue")[number]
+        comments = pulls.comments_of(github, [number], "pullRequest" if is_pull else "issue")[number]
         return any(each.mine and [str(key)] in marks.read(each.body, "answer") for each in comments)
 
     if not answered():
-        hub.write("POST", f"issues/{number}/comments", {"body": body}, f"answer on #{number}", answered)
+        github.write("POST", f"issues/{number}/comments", {"body": body}, f"answer on #{number}", answered)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from backport.demo import tour
 from backport.errors import Exit, UsageError
+from backport.git.process import git_version
 from backport.model import Json
-from backport.repo.process import git_version
 
 
 @dataclass

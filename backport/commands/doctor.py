@@ -2,8 +2,8 @@
 
 import dataclasses
 
+from backport.git.process import git_version
 from backport.options import Options
-from backport.repo.process import git_version
 from backport.setup.checkup import Checkup
 from backport.workspace.session import Workspace
 
@@ -14,8 +14,8 @@ def doctor(options: Options) -> Checkup:
     with checkup.checking("git"):
         checkup.passed("git", "version {}.{}".format(*git_version()))
         with checkup.checking("config"), Workspace(dataclasses.replace(options, offline=True)) as local:
-            with checkup.checking("token"), Workspace(options) as space:
-                checkup.examine(space)
+            with checkup.checking("token"), Workspace(options) as workspace:
+                checkup.examine(workspace)
                 return checkup
             checkup.examine(local)
     return checkup

@@ -44,21 +44,21 @@ def init(options: Options, workflows: Sequence[str] = ("schedule",), action: str
         )
     if action and not re.fullmatch(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*", action):
         raise UsageError(f"--action {action} is no reference to an action.", "Write OWNER/NAME@REF.")
-    with Workspace(options) as space:
-        root = space.repo.work_tree
+    with Workspace(options) as workspace:
+        root = workspace.repo.work_tree
         if not root and not options.dry_run:
             raise UsageError(
                 "A bare repository has nowhere to put files.", "Run in a checkout, or with --dry-run."
             )
-        report = InitReport(*survey(space), options.dry_run)
+        report = InitReport(*survey(workspace), options.dry_run)
         if root and (root / backportrc.NAME).is_file():
             report.notices += backportrc.take_over(
                 textfile.read_text(root / backportrc.NAME), report.settings
             )
         if options.source:
-            report.settings["source"] = space.source_name
-        files = {} if space.found_config else {OWN_FILE: _as_toml(report.settings)}
-        report.kept += [space.found_config[1]] if space.found_config else []
+            report.settings["source"] = workspace.source_name
+        files = {} if workspace.found_config else {OWN_FILE: _as_toml(report.settings)}
+        report.kept += [workspace.found_config[1]] if workspace.found_config else []
     if OWN_FILE in files:
         parse_config(files[OWN_FILE], "The new config")
     action = action or _own_reference()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from backport.errors import Exit, UsageError
-from backport.history.source import Source
+from backport.history.commit_range import CommitRange
 from backport.model import Json
 from backport.notes import changelog as changelogs
 from backport.notes import formats
@@ -18,10 +18,10 @@ from backport.notes.sections import arrange
 from backport.notes.span import Span, find_span
 from backport.options import Options
 from backport.picking.survey import open_backports
-from backport.render.document import document
-from backport.workspace.release import Release
+from backport.releases.release import Release
+from backport.releases.targets import find_targets
+from backport.views.text.document import document
 from backport.workspace.session import Workspace
-from backport.workspace.targets import find_targets
 
 _log = logging.getLogger(__name__)
 
@@ -78,17 +78,17 @@ def notes(options: Options, request: NotesRequest) -> NotesReport:
     columns = formats.choose_columns(request.columns)
     if options.offline and request.end and not (options.branch or options.releases):
         options = replace(options, branch=request.end)
-    with Workspace(options) as space:
-        release = Release(space, find_targets(space)[0])
-        span = find_span(space, release.target, request.start, request.end, request.tag)
+    with Workspace(options) as workspace:
+        release = Release(workspace, find_targets(workspace)[0])
+        span = find_span(workspace, release.target, request.start, request.end, request.tag)
         _log.info("Reading %s since %s", release.branch, span.start_name)
         entries = _entries(release, span)
         name_backports(release.pulls("MERGED"), entries)
-        entries = describe(space, entries + _pending(release, entries) if request.pending else entries)
-        entries, sections = arrange(space, entries, span.end)
+        entries = describe(workspace, entries + _pending(release, entries) if request.pending else entries)
+        entries, sections = arrange(workspace, entries, span.end)
         found = Notes(span.version, entries, sections, contributors(entries), options.source_repo or "")
         report = NotesReport(release.branch, span, found, options.dry_run)
-        _deliver(space, report, request, columns)
+        _deliver(workspace, report, request, columns)
         return report
 
 
@@ -108,9 +108,9 @@ def _check(options: Options, request: NotesRequest) -> None:
 
 
 def _entries(release: Release, span: Span) -> list[Entry]:
-    space, repo = release.space, release.space.repo
-    base = Source(repo, span.end, span.start).cut or span.start
-    source = Source(repo, space.source_tip, base)
+    workspace, repo = release.workspace, release.workspace.repo
+    base = CommitRange(repo, span.end, span.start).cut or span.start
+    source = CommitRange(repo, workspace.source_tip, base)
     entries = collect(release.ledger.beside(source, span.end, span.start))
     if repo.is_ancestor(span.start, span.end):
         return entries
@@ -130,9 +130,9 @@ def _pending(release: Release, entries: list[Entry]) -> list[Entry]:
     return pending
 
 
-def _deliver(space: Workspace, report: NotesReport, request: NotesRequest, columns: list[str]) -> None:
+def _deliver(workspace: Workspace, report: NotesReport, request: NotesRequest, columns: list[str]) -> None:
     """Everything is checked before anything is written."""
-    found, options = report.notes, space.options
+    found, options = report.notes, workspace.options
 
     def text(usual: str, level: int = 2, rule: str = "-") -> str:
         if request.template:
@@ -152,10 +152,10 @@ def _deliver(space: Workspace, report: NotesReport, request: NotesRequest, colum
         data = changelogs.updated(path, found.version, lambda style: text(usual, *style))
         action = "create" if not path.exists() else "keep" if data == path.read_bytes() else "update"
         report.writes.append(Written("changelog", str(path), action))
-    if request.draft_release and space.hub:
+    if request.draft_release and workspace.github:
         from backport.notes.draft import Draft
 
-        draft = Draft(space.hub, report.span.tag, report.branch, text("markdown"))
+        draft = Draft(workspace.github, report.span.tag, report.branch, text("markdown"))
     if path and not options.dry_run and report.writes[0].action != "keep":
         changelogs.write(path, data)
     if draft:

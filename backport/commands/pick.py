@@ -12,14 +12,14 @@ from backport.workspace.session import Workspace
 
 def plan(options: Options, request: Request | None = None) -> PickReport:
     """Say what `pick` would do, and why."""
-    with Workspace(options) as space:
-        return run(space, request or Request(), publish=False)
+    with Workspace(options) as workspace:
+        return run(workspace, request or Request(), publish=False)
 
 
 def pick(options: Options, request: Request | None = None) -> PickReport:
     """Pick, push, open or update the pull request, and start its CI."""
-    with Workspace(options) as space:
-        return run(space, request or Request(), publish=True)
+    with Workspace(options) as workspace:
+        return run(workspace, request or Request(), publish=True)
 
 
 def drop(
@@ -28,6 +28,6 @@ def drop(
     """Take picks out of the open pull request, and keep them out."""
     from backport.picking.infer import infer_release
 
-    with Workspace(options) as space:
-        infer_release(space, refs)
-        return run(space, Request(drops=refs, mode=mode, no_push=no_push), publish=True)
+    with Workspace(options) as workspace:
+        infer_release(workspace, refs)
+        return run(workspace, Request(drops=refs, mode=mode, no_push=no_push), publish=True)

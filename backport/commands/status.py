@@ -8,9 +8,9 @@ from backport.model import Item, Json
 from backport.options import Options
 from backport.picking.select import Selector
 from backport.picking.survey import survey
-from backport.workspace.release import Release
+from backport.releases.release import Release
+from backport.releases.targets import Target, find_targets
 from backport.workspace.session import Workspace
-from backport.workspace.targets import Target, find_targets
 
 _log = logging.getLogger(__name__)
 
@@ -58,12 +58,12 @@ def status(options: Options) -> StatusReport:
             "`status` reads labels, and --offline cannot.", "Use `backport where REF --offline`."
         )
     named = options.releases or options.branch or options.labels or options.milestone
-    with Workspace(options if named else replace(options, all_releases=True)) as space:
-        report = StatusReport(find_targets(space))
+    with Workspace(options if named else replace(options, all_releases=True)) as workspace:
+        report = StatusReport(find_targets(workspace))
         for target in (target for target in report.targets if target.branch):
             _log.info("Reading %s", target.branch)
             try:
-                release = Release(space, target)
+                release = Release(workspace, target)
                 for item in survey(release, Selector(release).labelled()):
                     report.grid.setdefault(item.pr or 0, {})[target.release] = item
             except BackportError as error:

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 from backport.errors import Exit, UsageError
 from backport.history.search import HEAD_START, written
-from backport.history.tags import Tag, tags_on
 from backport.model import Evidence, Item, Json
 from backport.options import Options
 from backport.picking.screen import own_commits
 from backport.picking.select import Selector
 from backport.picking.survey import survey
-from backport.workspace.release import Release
+from backport.releases.release import Release
+from backport.releases.tags import Tag, tags_on
+from backport.releases.targets import Target, find_targets, release_branches
 from backport.workspace.session import Workspace
-from backport.workspace.targets import Target, find_targets, release_branches
 
 _log = logging.getLogger(__name__)
 
@@ -46,8 +46,8 @@ class WhereReport:
 
 
 def where(options: Options, ref: str) -> WhereReport:
-    with Workspace(options) as space:
-        releases = [Release(space, target) for target in _targets(space)]
+    with Workspace(options) as workspace:
+        releases = [Release(workspace, target) for target in _targets(workspace)]
         first, *others = Selector(releases[0]).named([ref])
         if others:
             raise UsageError(f"{ref} is {len(others) + 1} changes.", "Name one pull request or commit.")
@@ -56,23 +56,27 @@ def where(options: Options, ref: str) -> WhereReport:
         return WhereReport(first, [_place(release, first) for release in releases])
 
 
-def _targets(space: Workspace) -> list[Target]:
+def _targets(workspace: Workspace) -> list[Target]:
     """Oldest first."""
-    if space.options.releases or space.options.branch:
-        targets = find_targets(space)
+    if workspace.options.releases or workspace.options.branch:
+        targets = find_targets(workspace)
         if failed := next((target.error for target in targets if target.error), None):
             raise failed
         return targets
-    known = {name: release for name, release in release_branches(space).items() if name != space.source_name}
+    known = {
+        name: release
+        for name, release in release_branches(workspace).items()
+        if name != workspace.source_name
+    }
     if not known:
         hint = 'Name one with --branch, or set a template such as branch = "rel-{release}" in the config.'
         raise UsageError("No branch is named like a release.", hint)
-    space.fetch(known)
-    return [Target(release, name, space.branches[name]) for name, release in known.items()]
+    workspace.fetch(known)
+    return [Target(release, name, workspace.branches[name]) for name, release in known.items()]
 
 
 def _place(release: Release, asked: Item) -> Place:
-    repo, place, commits = release.space.repo, Place(release.name, release.branch), own_commits(asked)
+    repo, place, commits = release.workspace.repo, Place(release.name, release.branch), own_commits(asked)
     ended = repo.commit(release.tip).time + HEAD_START < min(written(repo.commit(sha)) for sha in commits)
     if ended and not release.pulls("OPEN"):
         return place
@@ -97,7 +101,7 @@ def _place(release: Release, asked: Item) -> Place:
 
 def _tags_with(release: Release, commit: str, reverted_by: str | None) -> list[Tag]:
     def since(start: str) -> set[str]:
-        later = release.space.repo.text("rev-list", "--ancestry-path", release.tip, f"^{start}", "--")
+        later = release.workspace.repo.text("rev-list", "--ancestry-path", release.tip, f"^{start}", "--")
         return {start, *later.split()}
 
-    return tags_on(release.space.tags, since(commit) - (since(reverted_by) if reverted_by else set()))
+    return tags_on(release.workspace.tags, since(commit) - (since(reverted_by) if reverted_by else set()))

@@ -14,9 +14,9 @@ from backport.conflicts.proposals import Answer, Proposer
 from backport.conflicts.symbols import Symbols
 from backport.conflicts.trail import Blobs, Trail
 from backport.conflicts.union import warn_of_unions
+from backport.git import Merge, Merger
 from backport.history.ledger import Ledger
 from backport.model import Change, Item, Proposal
-from backport.repo import Merge, Merger
 
 MAX_SUSPECTS = 3  # on each branch
 

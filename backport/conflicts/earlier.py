@@ -1,21 +1,21 @@
 """How a person settled the same change on another release branch."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from backport import marks
 from backport.conflicts.proposals import Answer
 from backport.conflicts.trial import try_pick
-from backport.history.source import Source, title_of
+from backport.git import Merge, Merger
+from backport.history.commit_range import CommitRange, title_of
 from backport.model import Commit
-from backport.patterns import lazy
-from backport.repo import Merge, Merger
 
 MAX_COPIES = 4
-_PREFIX = lazy(r"^\[[^\]]{1,40}\]:? *")
+_PREFIX = re.compile(r"^\[[^\]]{1,40}\]:? *")
 
 
 def earlier_answers(
-    source: Source, merger: Merger, branches: Mapping[str, str], onto: str, commit: Commit, merge: Merge
+    source: CommitRange, merger: Merger, branches: Mapping[str, str], onto: str, commit: Commit, merge: Merge
 ) -> dict[str, Answer]:
     """Pick the other branch's copy instead, and take the files in which that goes cleanly."""
     objects = merger.repo.objects
@@ -36,7 +36,7 @@ def earlier_answers(
     return answers
 
 
-def _copies(source: Source, branches: Mapping[str, str], commit: Commit) -> Iterator[Commit]:
+def _copies(source: CommitRange, branches: Mapping[str, str], commit: Commit) -> Iterator[Commit]:
     """Commits that hold this change and no other, newest first."""
     if not branches:
         return

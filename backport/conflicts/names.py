@@ -5,10 +5,8 @@ import keyword
 import re
 from functools import cache
 
-from backport.patterns import lazy
-
-_WORD = lazy(rb"(?<![\w\x80-\xff])[A-Za-z_\x80-\xff][\w\x80-\xff]+")
-_NOT_CODE = lazy(
+_WORD = re.compile(rb"(?<![\w\x80-\xff])[A-Za-z_\x80-\xff][\w\x80-\xff]+")
+_NOT_CODE = re.compile(
     r"""(?ix) \.(?: md|mdx|markdown|rst|txt|text|adoc|tex|pod|po|pot|html?|xml|svg|csv|tsv
     |json|jsonl|ipynb|ya?ml|toml|ini|cfg|conf|lock|sum|mod|patch|diff|log|map|test|golden|snap|\d )$
     | (?:^|/)(?: (?-i:[A-Z_-]+) | \.[^/.]+ )$"""
@@ -40,7 +38,7 @@ _SKIPPED = {
 _FAMILIES = {suffix: parts for suffixes, parts in _SKIPPED.items() for suffix in suffixes.split()}
 _ANY = (_HASHES, _SLASHES, _TRIPLES, _STRINGS)
 
-_DEFINED = lazy(
+_DEFINED = re.compile(
     rb"""\b(?:def|func|fn|function|type|interface|trait|var|let|val|define|as|for)[ \t]+(\w+)
     | \b(?:class|struct|enum|const)[ \t]+(\w+)[ \t]*[{(:=\r\n]
     | ^[A-Za-z][\w:<>*&\ ]{0,80}[*&\ ](\w+)\([^;\n]{0,200}\)[ ]?\{
@@ -48,10 +46,10 @@ _DEFINED = lazy(
     | ^[ \t]*(\w+)[ \t]*:?=(?!=)(?![^\n]*,[ \t\r]*$)""",
     re.X | re.M,
 )
-_PROSE = lazy(rb"^[ \t]*+(?:\w++ ){3,}+\w++\.?\r?$", re.M)
+_PROSE = re.compile(rb"^[ \t]*+(?:\w++ ){3,}+\w++\.?\r?$", re.M)
 _STATEMENTS = {b"import", b"return", b"assert", b"raise", b"yield", b"await", b"var"}
-_SIGNATURE = lazy(rb"\b(?:def|func|fn|function)\b[^\n{]*")
-_PARAMETER = lazy(rb"[(,] ?\**(\w+)")
+_SIGNATURE = re.compile(rb"\b(?:def|func|fn|function)\b[^\n{]*")
+_PARAMETER = re.compile(rb"[(,] ?\**(\w+)")
 
 # A small project may first use one of these after the release was cut.
 _RESERVED = b"""auto bool boolean case catch chan char const constexpr default defer delete do done double

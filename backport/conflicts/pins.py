@@ -4,9 +4,8 @@ import re
 
 from backport.conflicts.regions import Region
 from backport.conflicts.rules import Settled, merge_entries
-from backport.patterns import lazy
 
-_FILES = lazy(
+_FILES = re.compile(
     r"""(?:^|/)(?: go\.(?:mod|sum) | [^/]*(?:requirements|constraints)[^/]*\.(?:txt|in) | requirements/[^/]+
     | pyproject\.toml | setup\.(?:py|cfg) | tox\.ini | package\.json | Cargo\.toml | Gemfile | pom\.xml
     | deps\.txt | modules\.txt
@@ -14,7 +13,7 @@ _FILES = lazy(
     | [^/]*[-_.]version | versions?\.[^/]+ )$""",
     re.X,
 )
-_VERSION = lazy(rb"(?<![\w.])v?\d+(?:\.\w+)+(?:[-+][\w.+-]+)?|(?<=@)(?:[0-9a-f]{40}|v\d+)\b(?: +#.*)?")
+_VERSION = re.compile(rb"(?<![\w.])v?\d+(?:\.\w+)+(?:[-+][\w.+-]+)?|(?<=@)(?:[0-9a-f]{40}|v\d+)\b(?: +#.*)?")
 
 
 def _name(line: bytes) -> bytes:

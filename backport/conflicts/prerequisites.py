@@ -5,9 +5,9 @@ from itertools import combinations
 
 from backport.conflicts.leads import Leads
 from backport.conflicts.trial import try_pick
-from backport.history.source import Source
+from backport.git import Merge, Merger
+from backport.history.commit_range import CommitRange
 from backport.model import Conflict
-from backport.repo import Merge, Merger
 
 # The bounds count work, never time, so the same question always gets the same answer.
 MAX_COMMITS = 40  # in a set under trial
@@ -24,7 +24,7 @@ class Search:
 
     def __init__(
         self,
-        source: Source,
+        source: CommitRange,
         merger: Merger,
         leads: Leads,
         held: Callable[[Collection[str]], Collection[str]],

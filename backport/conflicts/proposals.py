@@ -1,17 +1,17 @@
 """Proposed resolutions: a rule for each conflicted path, or no proposal at all."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from backport.config.conflicts import ConflictsConfig
 from backport.conflicts import text
 from backport.conflicts.trail import Trail
+from backport.git import Merge, Repository
 from backport.model import Conflict, Entry, Proposal
-from backport.patterns import lazy
-from backport.repo import Merge, Repo
 
 MAX_FILES = 100
-_TEST = lazy(
+_TEST = re.compile(
     r"(?:^|/)(?:tests?|testing|testdata|test-data|__tests__|spec)/|(?:^|/)test_[^/]*$|[_.](?:test|spec)\.\w+$"
 )
 
@@ -32,7 +32,7 @@ class Proposer:
 
     def __init__(
         self,
-        repo: Repo,
+        repo: Repository,
         config: ConflictsConfig,
         trail: Trail,
         earlier: Callable[[], Mapping[str, Answer]],
@@ -42,7 +42,7 @@ class Proposer:
         self._repo, self._config, self._trail, self._earlier = repo, config, trail, earlier
         self._onto, self._merge = onto, merge
 
-    def propose(self, keeper: Repo) -> Proposal | None:
+    def propose(self, keeper: Repository) -> Proposal | None:
         """Its blobs and tree are written to `keeper`."""
         conflicts = self._merge.conflicts
         if not 0 < len(conflicts) <= MAX_FILES:

@@ -4,11 +4,10 @@ import re
 from typing import NamedTuple
 
 from backport.conflicts.edits import split_lines
-from backport.patterns import lazy
-from backport.repo import Repo
+from backport.git import Repository
 
 _WIDTH = 47  # no real file has markers this wide, unlike a heading's underline of seven `=`
-_MARKERS = lazy(rb"^(?:<{%d}|\|{%d}|={%d}|>{%d})(?: x)?\r?\n" % ((_WIDTH,) * 4), re.M)
+_MARKERS = re.compile(rb"^(?:<{%d}|\|{%d}|={%d}|>{%d})(?: x)?\r?\n" % ((_WIDTH,) * 4), re.M)
 
 Lines = list[bytes]
 
@@ -21,7 +20,7 @@ class Region(NamedTuple):
     theirs: Lines
 
 
-def split(repo: Repo, base: bytes, ours: bytes, theirs: bytes) -> list[bytes | Region] | None:
+def split(repo: Repository, base: bytes, ours: bytes, theirs: bytes) -> list[bytes | Region] | None:
     """None when git cannot merge them as text."""
     done = repo.merge_texts(base, ours, theirs, "--diff3", f"--marker-size={_WIDTH}", *("-L", "x") * 3)
     pieces = _MARKERS.split(done.out)

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from backport.conflicts.edits import Edit, diff, split_lines
 from backport.conflicts.regions import Lines, Region
-from backport.patterns import lazy
 
 _ALIKE = 0.8  # the share of tokens that two versions of the same lines have in common
-_TOKEN = lazy(rb"\d+(?:\.\d+)+[\w.+-]*|[\w\x80-\xff]+|[ \t]+|.", re.S)
-_CHANGELOG = lazy(r"(?i)(?:^|/)(?:change(?:log|s)|news|history|release.?notes|authors|contributors)[^/]*$")
-_IMPORT = lazy(
+_TOKEN = re.compile(rb"\d+(?:\.\d+)+[\w.+-]*|[\w\x80-\xff]+|[ \t]+|.", re.S)
+_CHANGELOG = re.compile(
+    r"(?i)(?:^|/)(?:change(?:log|s)|news|history|release.?notes|authors|contributors)[^/]*$"
+)
+_IMPORT = re.compile(
     rb"""\s*(?:import\ [^(]+ | from\ \S+\ import\ [^(]+ | \#\s*include\b.* | us(?:e|ing)\ [^(]+;
     | (?:[\w.]+\ )?"[\w./-]+" )?\s*""",
     re.X,

@@ -22,11 +22,11 @@ from backport.conflicts.names import (
     words,
 )
 from backport.conflicts.trail import Blobs, Trail
-from backport.history.source import Source
+from backport.git import FileChange, FilePatch, diffs
+from backport.git.objects import TREE
+from backport.git.process import decode
+from backport.history.commit_range import CommitRange
 from backport.model import Item, MissingSymbol
-from backport.repo import FileChange, FilePatch, diffs
-from backport.repo.objects import TREE
-from backport.repo.process import decode
 
 MAX_BYTES = 2 << 20  # a larger file is data
 MAX_NAMES = 20  # reported for one pick
@@ -47,7 +47,7 @@ class _Pick:
 
 
 class Symbols:
-    def __init__(self, source: Source, blobs: Blobs) -> None:
+    def __init__(self, source: CommitRange, blobs: Blobs) -> None:
         self._source, self._repo, self._blobs = source, source.repo, blobs
 
     def check(self, picks: Sequence[tuple[Item, str, str]]) -> None:

@@ -11,11 +11,10 @@ from typing import NamedTuple
 from backport.conflicts import pins, regions, rules
 from backport.conflicts.edits import diff, is_text, split_lines
 from backport.conflicts.names import words
-from backport.patterns import lazy
-from backport.repo import Repo
+from backport.git import Repository
 
 MAX_BYTES = 2 << 20
-_MARKER = lazy(rb"^(?:<{7,}|>{7,})(?: |\r?$)", re.M)
+_MARKER = re.compile(rb"^(?:<{7,}|>{7,})(?: |\r?$)", re.M)
 _PARSERS: dict[str, Callable[[bytes], object]] = {
     "py": ast.parse,
     "pyi": ast.parse,
@@ -41,7 +40,7 @@ class Resolved(NamedTuple):
     sure: bool
 
 
-def resolve(repo: Repo, path: str, base: bytes, ours: bytes, theirs: bytes) -> Resolved | None:
+def resolve(repo: Repository, path: str, base: bytes, ours: bytes, theirs: bytes) -> Resolved | None:
     sides = (base, ours, theirs)
     if not all(is_text(side) and len(side) <= MAX_BYTES for side in sides):
         return None

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from backport.conflicts.edits import Edit, Span, carry, diff, split_lines
-from backport.repo import FileChange, Repo, diffs
-from backport.repo.process import decode
+from backport.git import FileChange, Repository, diffs
+from backport.git.process import decode
 
 MAX_STEPS = 200  # commits of one file that are looked at
 
@@ -18,7 +18,7 @@ class Step(NamedTuple):
 class Blobs:
     """Lines and diffs of blobs, each worked out once. A blob that the clone lacks is empty."""
 
-    def __init__(self, repo: Repo) -> None:
+    def __init__(self, repo: Repository) -> None:
         self.repo = repo
         self._lines: dict[str, list[bytes]] = {}
         self._edits: dict[tuple[str, str], list[Edit]] = {}
@@ -111,7 +111,7 @@ class Trail:
             at, now = change.old, [carry(span, edits) for span in now]
 
 
-def renames(repo: Repo, old: str, new: str) -> dict[str, str]:
+def renames(repo: Repository, old: str, new: str) -> dict[str, str]:
     """The old name of each file that moved between two trees, by its new name."""
     options = ("-r", "-z", "-M", "-l400", "--diff-filter=R", "--name-status")
     fields = decode(repo.attempt("diff-tree", *options, old, new, "--").out).split("\0")

@@ -1,8 +1,8 @@
 """Trial picks of commits that nobody asked for."""
 
 from backport.errors import GitError
+from backport.git import Merge, Merger
 from backport.model import Commit
-from backport.repo import Merge, Merger
 
 
 def try_pick(merger: Merger, onto: str, commit: Commit) -> Merge | None:

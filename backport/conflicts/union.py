@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
 from backport.conflicts import regions
+from backport.git import Merger, Repository
+from backport.git.process import decode, encode
 from backport.model import Item
-from backport.repo import Merger, Repo
-from backport.repo.process import decode, encode
 
 
 def warn_of_unions(
-    repo: Repo, tip: str, merger: Callable[[], Merger], picks: Sequence[tuple[Item, str, str]]
+    repo: Repository, tip: str, merger: Callable[[], Merger], picks: Sequence[tuple[Item, str, str]]
 ) -> None:
     changes = repo.changes(sha for item, _, _ in picks for sha in item.commits)
     paths = {change.path for files in changes.values() for change in files}
@@ -29,7 +29,7 @@ def warn_of_unions(
                 item.warnings.append(f"{path} merged only through merge=union: look for doubled lines.")
 
 
-def _may_use_union(repo: Repo, tip: str, paths: set[str]) -> bool:
+def _may_use_union(repo: Repository, tip: str, paths: set[str]) -> bool:
     """A quick no for most repositories: asking git for attributes can cost a walk of the whole tree."""
     folders = {folder for path in paths for folder in PurePosixPath(path).parents}
     if any(

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from backport.demo.checks import Checks
+from backport.git import Merger, Repository
+from backport.git.process import Runner, decode, encode
 from backport.model import Commit, Entry, Person
-from backport.repo import Merger, Repo
-from backport.repo.process import Runner, decode, encode
 
 Files = Mapping[str, str | bytes | None]  # None deletes the file
 GITHUB = Person("GitHub", "noreply@example.com")
@@ -66,7 +66,7 @@ class Project:
             config.write("[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n[gc]\nauto = 0\n")
             config.write("[receive]\nautogc = false\n")
         self.path: Path = path
-        self.slug, self.repo = slug, Repo(path)
+        self.slug, self.repo = slug, Repository(path)
         self.pulls: dict[int, Request] = {}
         self.labels: list[str] = ["bug"]
         self.milestones: list[str] = []

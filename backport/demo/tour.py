@@ -15,7 +15,7 @@ from backport.demo.project import Project, Request
 from backport.demo.server import StandIn
 from backport.errors import BackportError
 from backport.model import Json
-from backport.render.terminal import style
+from backport.views.text.terminal import style
 
 _OWN_GIT = {
     "GIT_CONFIG_GLOBAL": os.devnull,

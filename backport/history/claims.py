@@ -7,41 +7,40 @@ from typing import NamedTuple
 
 from backport import marks
 from backport.history.references import ONE, SEVERAL, Project, may_refer
-from backport.patterns import lazy
 
 _PICK = r"(?:cherry[ -]?pick(?:ed|s|ing)?|back-?port(?:ed|s|ing)?|forward[ -]?port(?:ed|s)?)"
 _FILLER = r"(?:of|from|for|the|upstream|main|master|commits?|PRs?|pull|requests?|changes?|fix(?:es)?|in)"
-_SAYS = lazy(
+_SAYS = re.compile(
     rf"\b(?:{_PICK}|(?:fixes|changes) from|upstream[ -]commit)(?:[\s:(`\[]{{1,6}}{_FILLER}\b){{0,5}}"
     rf"[\s:(`\[]{{1,6}}(?P<named>{SEVERAL})|\ncommit (?P<stable>{ONE}) upstream",
     re.I,
 )
 # Where `_SAYS` may start. Finding these first is twenty times faster than searching with it.
 _FIRST_WORDS = (b"cherry", b"back", b"forward", b"fixes from", b"changes from", b"upstream", b"\ncommit ")
-_DENIED = lazy(
+_DENIED = re.compile(
     r"(?:\b(?:cannot|not|never|without|unable|instead|before|after|until|once|needs?|needed|requires?|required"
     r"|will|would|should|could|todo|reverts?|reverted|follow[ -]?up|prepares?|preparation|depends|broken?"
     r"|caused|introduced)\b|n't\b)[^.;:!?()\n]{0,30}$",
     re.I,
 )
-_GOES_ON = lazy(r"\s+(?:depends|needs|requires|will|would|is|was|has|broke|breaks|caused|fail\w+)\b")
-_PARTIAL = lazy(r"\b(?:partial(?:ly)?|partly|parts? of)\b[^.\n]{0,20}$", re.I)
-_GROUP = lazy(rf"[(\[]({SEVERAL})(?:\)|/[0-9a-f]{{7,40}} backport\])", re.I)
-_MERGED = lazy(r"Merge pull request (#\d{1,9}) from (\S*)")
-_BRANCH = lazy(rf"(?:{_PICK}|\bbp|\bcp)[/_-](?:[\w./-]{{0,120}}?\bpr[/_-]?)?(\d{{1,9}})(?![.\w])", re.I)
+_GOES_ON = re.compile(r"\s+(?:depends|needs|requires|will|would|is|was|has|broke|breaks|caused|fail\w+)\b")
+_PARTIAL = re.compile(r"\b(?:partial(?:ly)?|partly|parts? of)\b[^.\n]{0,20}$", re.I)
+_GROUP = re.compile(rf"[(\[]({SEVERAL})(?:\)|/[0-9a-f]{{7,40}} backport\])", re.I)
+_MERGED = re.compile(r"Merge pull request (#\d{1,9}) from (\S*)")
+_BRANCH = re.compile(rf"(?:{_PICK}|\bbp|\bcp)[/_-](?:[\w./-]{{0,120}}?\bpr[/_-]?)?(\d{{1,9}})(?![.\w])", re.I)
 
-_BULLET = lazy(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[xX]\]\s+)?")
-_LEADING = lazy(rf"[`\[]?({SEVERAL})[`\]]?", re.I)
-_CLOSING = lazy(rf"\(({SEVERAL})\)(?= ?(?:\(#\d+\))?$)", re.I)
-_LEFT_OUT = lazy(
+_BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[xX]\]\s+)?")
+_LEADING = re.compile(rf"[`\[]?({SEVERAL})[`\]]?", re.I)
+_CLOSING = re.compile(rf"\(({SEVERAL})\)(?= ?(?:\(#\d+\))?$)", re.I)
+_LEFT_OUT = re.compile(
     r"\b(?:not|without|except|exclud\w+|skip\w*|omit\w*|left out|dropped|remaining|pending|depends|related"
     r"|see|follow[ -]?ups?|reverts?|reverted|closes|todo)\b|n't\b",
     re.I,
 )
-_TAGS = lazy(
+_TAGS = re.compile(
     rf"(?:\[[^\]]{{0,60}}\]:?\s*|{_PICK}(?: (?:from|to) \S{{1,30}})? ?[:-]\s*|v?\d+\.[\dx.]{{1,8}}: )*", re.I
 )
-_NUMBERS = lazy(r"(?:\s*\((?:backport )?(?:[\w./-]{0,100}#|GH-)\d{1,9}\)){1,4}$")
+_NUMBERS = re.compile(r"(?:\s*\((?:backport )?(?:[\w./-]{0,100}#|GH-)\d{1,9}\)){1,4}$")
 _GITS_TRAILER, _GITS_SHA = "\n(cherry picked from commit ", re.compile(r"[0-9a-f]{40}\)")
 _SIGNATURES = ("Signed-off-by:", "Co-authored-by:")
 _LONGEST_LINE = 1000

@@ -4,6 +4,7 @@ A change is the net count of each line that it adds to a file or takes from it. 
 does not depend on how git happens to align the hunks of a larger commit.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,14 +13,13 @@ from itertools import chain
 from posixpath import basename
 from typing import TypeVar
 
+from backport.git import FileChange, Repository
 from backport.model import Entry
-from backport.patterns import lazy
-from backport.repo import FileChange, Repo
 
 T = TypeVar("T")
 Lines = dict[bytes, int]  # above zero: added; below: removed
 
-_WORD = lazy(rb"[\w\x80-\xff]")
+_WORD = re.compile(rb"[\w\x80-\xff]")
 _SAME_FILE = 5  # the weight, in lines, of a file that both commits changed to the very same bytes
 _MOST_MOVED = 100  # files in a commit, beyond which no renamed counterparts are looked for
 
@@ -59,7 +59,7 @@ def _sample(items: list[T], most: int) -> list[T]:
 
 
 class Content:
-    def __init__(self, repo: Repo) -> None:
+    def __init__(self, repo: Repository) -> None:
         self.repo = repo
         self._files: dict[str, dict[str, FileChange]] = {}
         self._deltas: dict[tuple[str, str], Lines] = {}

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from backport.history.commit_range import CommitRange, pull_number
 from backport.history.content import Content
 from backport.history.records import Records
 from backport.history.references import Project
 from backport.history.reverts import Reverts
 from backport.history.search import Search
-from backport.history.source import Source, pull_number
 from backport.model import Commit, Evidence
 
 
 @dataclass(frozen=True)
-class Holding:
+class Match:
     evidence: Evidence
     reverted_by: str | None = None  # the branch's commit that took it out again
 
@@ -28,7 +28,7 @@ class Ledger:
 
     def __init__(
         self,
-        source: Source,
+        source: CommitRange,
         tip: str,
         *,
         since: str | None = None,
@@ -42,9 +42,9 @@ class Ledger:
         self.content = Content(self.repo)
         self._ancestors: dict[str, bool] = {}
         self._reverted: dict[tuple[str, str], str | None] = {}
-        self._known: dict[str, Holding | None] = {}
+        self._known: dict[str, Match | None] = {}
 
-    def beside(self, source: Source, tip: str, since: str | None = None) -> "Ledger":
+    def beside(self, source: CommitRange, tip: str, since: str | None = None) -> "Ledger":
         """The ledger of another branch of the same project. The two share what they have read."""
         other = Ledger(source, tip, since=since, slug=self.slug, upstream=self.upstream, bodies=self.bodies)
         other.content = self.content
@@ -56,9 +56,9 @@ class Ledger:
         return self.own.commits
 
     @cached_property
-    def own(self) -> Source:
+    def own(self) -> CommitRange:
         """The branch's own commits, with the merge that brought in each."""
-        return Source(self.repo, self.tip, self.since or self.source.cut or self.source.tip)
+        return CommitRange(self.repo, self.tip, self.since or self.source.cut or self.source.tip)
 
     @cached_property
     def search(self) -> Search:
@@ -73,7 +73,7 @@ class Ledger:
         plain = [sha for sha, commit in self.commits.items() if len(commit.parents) == 1]
         self.repo.changes(plain if files else ())
 
-    def find(self, shas: Iterable[str], numbers: Mapping[str, int] | None = None) -> dict[str, Holding]:
+    def find(self, shas: Iterable[str], numbers: Mapping[str, int] | None = None) -> dict[str, Match]:
         """Those of these source commits that the branch holds, or held and reverted.
 
         `numbers` gives the PR of commits whose subjects may not tell.
@@ -90,7 +90,7 @@ class Ledger:
             self.search.prepare(sha for sha in new if not self._ancestors.get(sha))
         return {sha: holding for sha in wanted if (holding := self._holding(sha))}
 
-    def held(self, shas: Iterable[str]) -> dict[str, Holding]:
+    def held(self, shas: Iterable[str]) -> dict[str, Match]:
         """Those that the branch holds now."""
         return {sha: holding for sha, holding in self.find(shas).items() if not holding.reverted_by}
 
@@ -100,15 +100,15 @@ class Ledger:
             lacking = self.repo.text("rev-list", "--stdin", stdin="\n".join([*unsure, f"^{self.tip}", ""]))
             self._ancestors.update(dict.fromkeys(set(unsure).difference(lacking.split()), True))
 
-    def _holding(self, sha: str) -> Holding | None:
+    def _holding(self, sha: str) -> Match | None:
         if sha not in self._known:
             self._known[sha] = None  # a change and its revert may each ask about the other
             self._known[sha] = self._decide(sha)
         return self._known[sha]
 
-    def _decide(self, sha: str) -> Holding | None:
+    def _decide(self, sha: str) -> Match | None:
         if self._ancestors.get(sha) or sha in self.commits:
-            return Holding(Evidence("ancestry", sha), self.reverted_by(sha, sha))
+            return Match(Evidence("ancestry", sha), self.reverted_by(sha, sha))
         if not self.commits:
             return None
         reverted = None
@@ -118,18 +118,18 @@ class Ledger:
             reverted = reverted or holding
         return reverted
 
-    def _holdings(self, sha: str) -> Iterator[Holding]:
+    def _holdings(self, sha: str) -> Iterator[Match]:
         """Each time that the branch took the change, the best evidence first."""
 
-        def standing(found: Iterable[Evidence]) -> Iterator[Holding]:
-            return (Holding(evidence, self.reverted_by(sha, evidence.commit)) for evidence in found)
+        def standing(found: Iterable[Evidence]) -> Iterator[Match]:
+            return (Match(evidence, self.reverted_by(sha, evidence.commit)) for evidence in found)
 
         names = dict.fromkeys([sha, self.source.landing(sha)])  # its merge may have been picked as one
         yield from standing(evidence for name in names for evidence in self.search.by_claim(name))
         yield from self._by_parts(sha)
         yield from standing(evidence for name in names for evidence in self.search.by_content(name))
 
-    def _by_parts(self, sha: str) -> Iterator[Holding]:
+    def _by_parts(self, sha: str) -> Iterator[Match]:
         """A merge is held when all of its commits are, and reverted when all are."""
         found = []
         for part in self.search.parts(sha):

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from backport.history.claims import Claim, read_claims, read_trailers, title_key
+from backport.history.commit_range import CommitRange, title_of
 from backport.history.content import Content
 from backport.history.references import Project, may_name_commit
-from backport.history.source import Source, title_of
 from backport.model import Commit
 
 _HOPS = 3  # a pick of a pick of a pick
@@ -17,8 +17,8 @@ class Records:
 
     def __init__(
         self,
-        own: Source,
-        source: Source,
+        own: CommitRange,
+        source: CommitRange,
         content: Content,
         project: Project,
         bodies: Mapping[str, str],

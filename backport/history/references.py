@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from backport.patterns import lazy
-
 _NAME = r"[\w.-]{1,100}"
 _SHA = r"[0-9a-f]{7,64}"
 # Each form starts at the edge of a word and is bounded, so a search takes linear time.
@@ -16,7 +14,7 @@ _FORMS = (
     rf"(?P<owner>{_NAME}(?:/{_NAME})?)?#(?P<number>\d{{1,9}})",
     rf"(?:(?P<home>{_NAME}/{_NAME})@)?(?P<sha>{_SHA})",
 )
-_REFERENCE = lazy(rf"(?<![\w/&.-])(?:{'|'.join(_FORMS)})(?!\w)", re.I)
+_REFERENCE = re.compile(rf"(?<![\w/&.-])(?:{'|'.join(_FORMS)})(?!\w)", re.I)
 
 # For use inside other patterns, with `re.I`: one reference, and several in a row.
 ONE = re.sub(r"\?P<\w+>", "?:", _REFERENCE.pattern)

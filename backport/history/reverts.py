@@ -7,16 +7,15 @@ from backport import marks
 from backport.history.claims import title_key
 from backport.history.references import SEVERAL, Project, Reference
 from backport.model import Commit
-from backport.patterns import lazy
 
-_SAYS = lazy(
+_SAYS = re.compile(
     r"(?:^[*\s-]{0,4}(?:\[[^\]\n]{0,60}\] ?)?Revert(?:s|ed|ing)?|\bThis\s(?:\w{1,12}\s){0,2}reverts)"
     rf"(?:[\s:]{{1,4}}(?:commits?|PRs?|the|changes?|from|in|of)\b){{0,4}}[\s:(`]{{1,4}}({SEVERAL})"
     rf"|^{marks.DROP_TRAILER}: ([0-9a-f]{{7,64}})",
     re.I | re.M,
 )
-_QUOTES = lazy(r'revert:? ["“\'](.+)["”\']', re.I)
-_NUMBER = lazy(r"\(#(\d{1,9})\)\"")
+_QUOTES = re.compile(r'revert:? ["“\'](.+)["”\']', re.I)
+_NUMBER = re.compile(r"\(#(\d{1,9})\)\"")
 
 
 def may_revert(message: str) -> bool:

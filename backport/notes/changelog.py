@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from backport.errors import UsageError
-from backport.history.tags import Tag, parse_tag
+from backport.releases.tags import Tag, parse_tag
 
 _ATX = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _RULE = re.compile(r"([=~^*+#\"'`-])\1{2,}\s*")

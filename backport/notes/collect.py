@@ -6,9 +6,9 @@ from functools import cached_property
 
 from backport.audit.chores import is_housekeeping
 from backport.history.claims import title_key
+from backport.history.commit_range import CommitRange, pull_number, title_of
 from backport.history.inventory import is_explained, take_inventory
 from backport.history.ledger import Ledger
-from backport.history.source import Source, pull_number, title_of
 from backport.model import Evidence
 from backport.notes.entry import Entry
 from backport.notes.rows import Row, read_rows
@@ -178,10 +178,10 @@ class _Collector:
         whole.partial = any(entry.partial for entry in group)
         return [whole if last.evidence else replace(whole, release_commit=merge)]
 
-    def _side(self, entry: Entry) -> Source:
+    def _side(self, entry: Entry) -> CommitRange:
         return self.source if entry.evidence else self.own
 
-    def _parts(self, side: Source, merge: str) -> list[str]:
+    def _parts(self, side: CommitRange, merge: str) -> list[str]:
         inner = [sha for sha in side.brought_by(merge) if len(side.commits[sha].parents) < 2]
         return [sha for sha, files in self.repo.changes(inner).items() if files]
 

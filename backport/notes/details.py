@@ -6,10 +6,10 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from backport import marks
-from backport.hub.merged import merged_pulls
+from backport.git import Repository
+from backport.github.merged import merged_pulls
 from backport.model import Person, Pull
 from backport.notes.entry import Entry
-from backport.repo import Repo
 from backport.workspace.session import Workspace
 
 _CO_AUTHOR = re.compile(r"^Co-authored-by: *([^<>\n]{0,200}?) *<([^<>\s]{0,200})>", re.I | re.M)
@@ -22,16 +22,16 @@ _BREAKING = re.compile(r"^BREAKING[ -]CHANGES?:", re.M)
 _LAST_DAY = 253402214400  # 9999-12-31
 
 
-def describe(space: Workspace, entries: list[Entry]) -> list[Entry]:
+def describe(workspace: Workspace, entries: list[Entry]) -> list[Entry]:
     """The entries with their details. Those whose release note is `NONE` are left out."""
-    pulls = _read_pulls(space, entries)
+    pulls = _read_pulls(workspace, entries)
     entries = _join_pulls(entries, pulls)
-    _credit(space, entries)
+    _credit(workspace, entries)
     kept = []
     for entry in entries:
-        commit, pull = space.repo.commit(entry.commit), pulls.get(entry.commit)
+        commit, pull = workspace.repo.commit(entry.commit), pulls.get(entry.commit)
         entry.date = datetime.fromtimestamp(min(commit.time, _LAST_DAY), UTC).date().isoformat()
-        texts = [space.repo.commit(sha).message for sha in entry.commits]
+        texts = [workspace.repo.commit(sha).message for sha in entry.commits]
         if pull:
             entry.pr, entry.labels, entry.login = pull.number, pull.labels, pull.author
             if _is_whole(entry, pull):
@@ -59,12 +59,16 @@ def _release_note(text: str) -> str:
     return " ".join(found[1].split()) if found else ""
 
 
-def _read_pulls(space: Workspace, entries: list[Entry]) -> dict[str, Pull]:
+def _read_pulls(workspace: Workspace, entries: list[Entry]) -> dict[str, Pull]:
     """The PR of each entry, by commit. A fork's own work has PRs in the fork."""
     pulls: dict[str, Pull] = {}
-    for hub in filter(None, dict.fromkeys([space.source_hub, space.hub])):
-        mine = [entry for entry in entries if hub is (space.source_hub if entry.evidence else space.hub)]
-        found = merged_pulls(hub, [entry.pr or entry.commit for entry in mine])
+    for github in filter(None, dict.fromkeys([workspace.source_github, workspace.github])):
+        mine = [
+            entry
+            for entry in entries
+            if github is (workspace.source_github if entry.evidence else workspace.github)
+        ]
+        found = merged_pulls(github, [entry.pr or entry.commit for entry in mine])
         pulls.update(
             (entry.commit, found[key]) for entry in mine if (key := entry.pr or entry.commit) in found
         )
@@ -93,16 +97,18 @@ def _join_pulls(entries: list[Entry], pulls: dict[str, Pull]) -> list[Entry]:
     return list(filter(None, (joined.get(entry.commit, entry) for entry in entries)))
 
 
-def _credit(space: Workspace, entries: list[Entry]) -> None:
+def _credit(workspace: Workspace, entries: list[Entry]) -> None:
     """Whoever pressed the merge button is no author."""
     written: list[list[Person]] = []
     for entry in entries:
-        commits = [space.repo.commit(sha) for sha in entry.commits]
+        commits = [workspace.repo.commit(sha) for sha in entry.commits]
         authors = [commit.author for commit in commits if len(commit.parents) < 2] or [commits[0].author]
         helpers = [Person(*found) for commit in commits for found in _CO_AUTHOR.findall(commit.message)]
         written.append([*authors, *helpers])
-    names = _mailmap(space.repo, space.source_tip, (person for people in written for person in people))
-    bots = {name.casefold() for name in space.config.notes.bots}
+    names = _mailmap(
+        workspace.repo, workspace.source_tip, (person for people in written for person in people)
+    )
+    bots = {name.casefold() for name in workspace.config.notes.bots}
     for entry, people in zip(entries, written, strict=True):
         known = list(dict.fromkeys(names.get(person, person) for person in people))
         entry.author = known[0].name
@@ -114,7 +120,7 @@ def _is_bot(person: Person, bots: set[str]) -> bool:
     return any(_BOT.search(name) or name.casefold() in bots for name in names)
 
 
-def _mailmap(repo: Repo, tip: str, people: Iterable[Person]) -> Mapping[Person, Person]:
+def _mailmap(repo: Repository, tip: str, people: Iterable[Person]) -> Mapping[Person, Person]:
     asked = list(dict.fromkeys(people))
     lines = "".join(f"{person}\n".replace("\0", "") for person in asked)
     shown = repo.text("-c", f"mailmap.blob={tip}:.mailmap", "check-mailmap", "--stdin", stdin=lines)

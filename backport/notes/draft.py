@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from backport import marks
 from backport.errors import UsageError
-from backport.hub import releases
-from backport.hub.client import Hub
+from backport.github import releases
+from backport.github.client import GitHubClient
 
 _LONGEST_BODY = 125_000
 _START, _END = marks.mark("release-notes"), marks.mark("end")
@@ -15,13 +15,13 @@ _START, _END = marks.mark("release-notes"), marks.mark("end")
 class Draft:
     """Making one checks everything and writes nothing."""
 
-    hub: Hub
+    github: GitHubClient
     tag: str
     branch: str
     notes: str
 
     def __post_init__(self) -> None:
-        self.release = releases.find_release(self.hub, self.tag)
+        self.release = releases.find_release(self.github, self.tag)
         if self.release and not self.release.draft:
             hint = "A published release is never changed. Name the next version with --tag."
             raise UsageError(f"The release {self.release.tag} is already published.", hint)
@@ -35,9 +35,9 @@ class Draft:
 
     def save(self) -> None:
         if not self.release:
-            self.release = releases.create_draft(self.hub, self.tag, self.branch, self.body)
+            self.release = releases.create_draft(self.github, self.tag, self.branch, self.body)
         elif self.action == "update":
-            releases.update_draft(self.hub, self.release, self.body)
+            releases.update_draft(self.github, self.release, self.body)
 
 
 def _with_notes(body: str, notes: str) -> str:

@@ -12,7 +12,7 @@ from backport import marks, textfile
 from backport.errors import UsageError
 from backport.model import Json
 from backport.notes.entry import Entry
-from backport.render import markdown, terminal
+from backport.views.text import markdown, terminal
 
 Escape = Callable[[str], str]
 FORMATS = ("table", "markdown", "rst", "csv", "json")

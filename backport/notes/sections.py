@@ -43,15 +43,15 @@ class Category:
     excluded: Filter = field(default_factory=Filter)
 
 
-def arrange(space: Workspace, entries: list[Entry], tip: str) -> tuple[list[Entry], list[str]]:
+def arrange(workspace: Workspace, entries: list[Entry], tip: str) -> tuple[list[Entry], list[str]]:
     """Set each entry's section. Returns those that are not hidden, and their sections in order."""
-    config = space.config.notes
+    config = workspace.config.notes
     categories = [Category(title, Filter(_names(labels))) for title, labels in config.sections.items()]
     hidden = Filter()
     if not categories:
-        categories, hidden = _from_file(space, tip)
+        categories, hidden = _from_file(workspace, tip)
     hidden.labels |= _names(config.hide_labels)
-    if not space.hub:  # with no labels to go by, a catch-all would take everything
+    if not workspace.github:  # with no labels to go by, a catch-all would take everything
         categories = []
     shown = [entry for entry in entries if not hidden.takes(entry)]
     for entry in shown:
@@ -84,11 +84,11 @@ def _filter(table: Any) -> Filter:
     return Filter(_names(table.get("labels")), _names(table.get("authors"))) if table else Filter()
 
 
-def _from_file(space: Workspace, tip: str) -> tuple[list[Category], Filter]:
+def _from_file(workspace: Workspace, tip: str) -> tuple[list[Category], Filter]:
     """GitHub's own settings for generated notes, from the release branch or else from the source."""
-    for tree in (space.repo.commit(sha).tree for sha in (tip, space.source_tip)):
+    for tree in (workspace.repo.commit(sha).tree for sha in (tip, workspace.source_tip)):
         for name in _FILES:
-            if (data := space.repo.objects.file(tree, name)) is not None:
+            if (data := workspace.repo.objects.file(tree, name)) is not None:
                 return _parse(textfile.decode(data, name), name)
     return [], Filter()
 

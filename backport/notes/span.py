@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from backport.errors import UsageError
-from backport.history.source import Source
-from backport.history.tags import Tag, parse_tag, tags_on
-from backport.workspace.naming import line_of
+from backport.history.commit_range import CommitRange
+from backport.releases.naming import line_of
+from backport.releases.tags import Tag, parse_tag, tags_on
+from backport.releases.targets import Target
 from backport.workspace.session import Workspace
-from backport.workspace.targets import Target
 
 
 @dataclass(frozen=True)
@@ -23,16 +23,18 @@ class Span:
         return parsed.version if parsed else self.tag
 
 
-def find_span(space: Workspace, target: Target, start: str | None, end: str | None, tag: str | None) -> Span:
-    end_sha = _commit(space, end, "--to") if end else target.tip
-    cut = Source(space.repo, space.source_tip, end_sha).cut
+def find_span(
+    workspace: Workspace, target: Target, start: str | None, end: str | None, tag: str | None
+) -> Span:
+    end_sha = _commit(workspace, end, "--to") if end else target.tip
+    cut = CommitRange(workspace.repo, workspace.source_tip, end_sha).cut
     if not cut:
         hint = "Name the branch that it was cut from with --source."
-        raise UsageError(f"{end or target.branch} shares no history with {space.source_name}.", hint)
-    tags = _own_tags(space, target, end_sha, cut)
+        raise UsageError(f"{end or target.branch} shares no history with {workspace.source_name}.", hint)
+    tags = _own_tags(workspace, target, end_sha, cut)
     named = parse_tag(tag or end or "") or (parse_tag(target.release) if line_of(target.release) else None)
     existing = next((each for each in tags if named and each.rank == named.rank), None)
-    if existing and not end and not tag and space.naming.of_branch(target.branch) != target.release:
+    if existing and not end and not tag and workspace.naming.of_branch(target.branch) != target.release:
         end_sha = existing.commit  # that patch release is out, and its branch has moved on
     at_end = [each for each in tags if each.commit == end_sha]
     this = existing or named or (at_end[-1] if at_end and end_sha != cut else None)
@@ -42,30 +44,30 @@ def find_span(space: Workspace, target: Target, start: str | None, end: str | No
         if (not this or each.rank < this.rank) and (each.final or (this and not this.final))
     ]
     previous = earlier[-1] if earlier else None
-    name = tag or _name(space, target, this, previous)
+    name = tag or _name(workspace, target, this, previous)
     if start:
-        return Span(_commit(space, start, "--from"), start, end_sha, name)
+        return Span(_commit(workspace, start, "--from"), start, end_sha, name)
     if previous:
         return Span(previous.commit, previous.name, end_sha, name)
     return Span(cut, "the branch point", end_sha, name)
 
 
-def _own_tags(space: Workspace, target: Target, end: str, cut: str) -> list[Tag]:
+def _own_tags(workspace: Workspace, target: Target, end: str, cut: str) -> list[Tag]:
     """Those from the branch point on, and the release line's older ones if the source was merged in since."""
-    since_cut = {cut, *space.repo.text("rev-list", end, f"^{cut}", "--").split()}
-    tags = tags_on(space.tags, since_cut)
+    since_cut = {cut, *workspace.repo.text("rev-list", end, f"^{cut}", "--").split()}
+    tags = tags_on(workspace.tags, since_cut)
     if line := parse_tag(target.release):
-        others = tags_on(space.tags, set(space.tags.values()) - since_cut)
+        others = tags_on(workspace.tags, set(workspace.tags.values()) - since_cut)
         alike = (tag for tag in others if tag.number[:2] == line.number[:2])
-        tags += [tag for tag in alike if space.repo.is_ancestor(tag.commit, cut)]
+        tags += [tag for tag in alike if workspace.repo.is_ancestor(tag.commit, cut)]
     return sorted(tags)
 
 
-def _name(space: Workspace, target: Target, this: Tag | None, previous: Tag | None) -> str:
+def _name(workspace: Workspace, target: Target, this: Tag | None, previous: Tag | None) -> str:
     """An untagged tip is the next patch release."""
     if this and this.commit:
         return this.name
-    latest = previous or max(tags_on(space.tags, set(space.tags.values())), default=None)
+    latest = previous or max(tags_on(workspace.tags, set(workspace.tags.values())), default=None)
     prefix, line = latest.prefix if latest else "v", parse_tag(target.release)
     if this or not line:
         return prefix + this.version if this else target.release
@@ -73,14 +75,14 @@ def _name(space: Workspace, target: Target, this: Tag | None, previous: Tag | No
     return f"{prefix}{line.number[0]}.{line.number[1]}.{patch}"
 
 
-def _commit(space: Workspace, text: str, flag: str) -> str:
-    if space.hub and text in space.branches:
-        space.fetch([text])
-        return space.branches[text]
-    if sha := space.tags.get(text):
-        if space.hub:
-            space.remote.fetch([], commits=[sha])
+def _commit(workspace: Workspace, text: str, flag: str) -> str:
+    if workspace.github and text in workspace.branches:
+        workspace.fetch([text])
+        return workspace.branches[text]
+    if sha := workspace.tags.get(text):
+        if workspace.github:
+            workspace.remote.fetch([], commits=[sha])
         return sha
-    if sha := space.repo.resolve(text) or space.branches.get(text):
+    if sha := workspace.repo.resolve(text) or workspace.branches.get(text):
         return sha
     raise UsageError(f"{flag} {text}: there is no such revision.", "Give a tag, a branch or a commit.")

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 
 from backport import marks
 from backport.config.template import fill
-from backport.patterns import lazy
-from backport.render import markdown
+from backport.views.text import markdown
 
 LIMIT = 65_536
 _SPARE = 1_500  # for marks, and for a person to add a few lines
-_NOTE = lazy(r"- (Left out|Resolved): .*|- And \d+ more\.|\*\*Notes from `backport`\*\*")
-_CREDIT = lazy(r"co-authored-by:.*<([^<>]*)>\s*", re.I)
+_NOTE = re.compile(r"- (Left out|Resolved): .*|- And \d+ more\.|\*\*Notes from `backport`\*\*")
+_CREDIT = re.compile(r"co-authored-by:.*<([^<>]*)>\s*", re.I)
 _CONTINUED = "The table continues in the comments."
 _HEAD = markdown.table(marks.TABLE_COLUMNS, []).split("\n")
 

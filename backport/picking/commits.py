@@ -6,27 +6,27 @@ from functools import cached_property
 
 from backport import marks
 from backport.errors import GitError, UsageError
-from backport.hub.paging import read_each
+from backport.git.process import encode
+from backport.github.paging import read_each
 from backport.model import Commit, Person
 from backport.picking.engine import Step
 from backport.picking.message import link_upstream, with_trailers
-from backport.render import markdown, terminal
-from backport.repo.process import encode
-from backport.workspace.release import Release
+from backport.releases.release import Release
+from backport.views.text import markdown, terminal
 
 
 class Committer:
     def __init__(self, release: Release, *, signoff: bool) -> None:
-        self.release, self.space, self.repo = release, release.space, release.space.repo
-        self._signoff = signoff or self.space.config.signoff
+        self.release, self.workspace, self.repo = release, release.workspace, release.workspace.repo
+        self._signoff = signoff or self.workspace.config.signoff
         self._real: dict[int, bool] = {}
 
     @cached_property
     def identity(self) -> tuple[Person, str]:
         """Who commits, and the date. With no identity in git, it is the token's account."""
         shown = self.repo.attempt("var", "GIT_COMMITTER_IDENT")
-        if shown.code and self.space.hub:
-            login = self.space.overview.viewer
+        if shown.code and self.workspace.github:
+            login = self.workspace.overview.viewer
             env = {"GIT_COMMITTER_NAME": login, "GIT_COMMITTER_EMAIL": f"{login}@users.noreply.github.com"}
             shown = self.repo.attempt("var", "GIT_COMMITTER_IDENT", env=env)
         if not (found := re.fullmatch(r"(.*) <(.*)> (.*)\n", shown.out.decode(errors="surrogateescape"))):
@@ -60,23 +60,23 @@ class Committer:
             text, lines = self.linked(step.of.message), [marks.picked_line(step.of.sha)]
             lines += [f"{marks.RESOLVED_TRAILER}: {terminal.text(how)}" for how in step.resolved]
             if needing := step.item and step.item.needed_for:
-                upstream = (needing.pr and self.space.options.source_repo) or ""
+                upstream = (needing.pr and self.workspace.options.source_repo) or ""
                 lines.append(f"{marks.NEEDED_TRAILER}: {upstream}{needing.name}")
         lines += [*step.kept, *[f"Signed-off-by: {self.identity[0]}"] * self._signoff]
         return with_trailers(text, list(dict.fromkeys(lines)))
 
     def linked(self, text: str) -> str:
         """In a fork, upstream's `#12` would point at the fork's own."""
-        upstream = self.space.options.source_repo
+        upstream = self.workspace.options.source_repo
         return link_upstream(text, upstream, self._existing) if upstream else text
 
     def _existing(self, numbers: Collection[int]) -> Collection[int]:
-        if not (hub := self.space.source_hub):
+        if not (github := self.workspace.source_github):
             highest = max(self.release.source.pulls, default=0)
             return {number for number in numbers if number <= highest}
         new = sorted(number for number in numbers if number not in self._real)[:1000]
         found = read_each(
-            hub, new, lambda n: f"issueOrPullRequest(number: {n}) {{ __typename }}", "check references"
+            github, new, lambda n: f"issueOrPullRequest(number: {n}) {{ __typename }}", "check references"
         )
         self._real.update({number: number in found for number in new})
         return {number for number in numbers if self._real.get(number)}
@@ -90,7 +90,7 @@ class Committer:
             "0",
             "",
         )
-        return wanted and not self.space.options.dry_run
+        return wanted and not self.workspace.options.dry_run
 
     def commit(self, tree: str, parent: str, message: str, author: Person, date: str) -> Commit:
         committer, now = self.identity

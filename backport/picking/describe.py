@@ -5,9 +5,8 @@ from collections.abc import Iterable
 
 from backport import marks
 from backport.config.template import fill
-from backport.history.source import title_of
+from backport.history.commit_range import title_of
 from backport.model import Change, Item
-from backport.patterns import lazy
 from backport.picking import body
 from backport.picking.commits import Committer
 from backport.picking.job import Job, LanePlan
@@ -15,10 +14,10 @@ from backport.picking.lanes import Held
 from backport.picking.message import co_authors
 from backport.picking.planner import REPEATED
 from backport.picking.screen import own_commits
-from backport.render import markdown
+from backport.views.text import markdown
 
 TITLE_LIMIT = 256
-_CONVENTIONAL = lazy(
+_CONVENTIONAL = re.compile(
     r"(?:feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(?:\([^()]{1,50}\))?!?: "
 )
 
@@ -28,7 +27,10 @@ class Description:
 
     def __init__(self, job: Job, plan: LanePlan, held: list[Held], committer: Committer) -> None:
         self.job, self.plan, self.held, self.committer = job, plan, held, committer
-        self.config, self.upstream = job.space.config.pull_request, job.space.options.source_repo or ""
+        self.config, self.upstream = (
+            job.workspace.config.pull_request,
+            job.workspace.options.source_repo or "",
+        )
         self.names = {"release": job.release.name, "branch": job.release.branch}
         self.live = [each for each in held if not each.reverted_by]
         self.owners = {sha: item for item in plan.items for sha in own_commits(item)}
@@ -56,7 +58,7 @@ class Description:
         )
 
     def _conventional(self) -> bool:
-        recent = self.job.repo.log("--first-parent", "--max-count=50", self.job.space.source_tip)
+        recent = self.job.repo.log("--first-parent", "--max-count=50", self.job.workspace.source_tip)
         return 2 * sum(bool(_CONVENTIONAL.match(title_of(commit))) for commit in recent) >= len(recent)
 
     def new_body(self) -> str:

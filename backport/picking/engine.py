@@ -4,8 +4,8 @@ import copy
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
+from backport.git import Merge, Merger, Repository
 from backport.model import Commit, Item
-from backport.repo import Merge, Merger, Repo
 
 
 class Step(NamedTuple):
@@ -28,7 +28,7 @@ class Stuck(NamedTuple):
 class Engine:
     """`done` has the source commits that the tree already holds."""
 
-    def __init__(self, repo: Repo, tree: str, done: Iterable[str] = ()) -> None:
+    def __init__(self, repo: Repository, tree: str, done: Iterable[str] = ()) -> None:
         self.repo, self.start, self.tree = repo, tree, tree
         self.done, self.steps = set(done), list[Step]()
         self._mergers = {tree: Merger(repo, tree)}

@@ -16,9 +16,9 @@ from backport.picking.request import Request
 from backport.picking.resolution import add_resolution, check_not_lost, resolved_item
 from backport.picking.screen import DROPPED, Screen, leave_out, own_commits, pending
 from backport.picking.select import Selector
-from backport.workspace.release import Release
+from backport.releases.release import Release
+from backport.releases.targets import NoLabel, Target
 from backport.workspace.session import Workspace
-from backport.workspace.targets import NoLabel, Target
 
 
 @dataclass
@@ -36,18 +36,23 @@ class Job:
 
     def __init__(
         self,
-        space: Workspace,
+        workspace: Workspace,
         target: Target,
         request: Request,
         barred: Mapping[str, tuple[str, bool]] | None = None,
     ) -> None:
-        self.space, self.repo, self.request, self.barred = space, space.repo, request, dict(barred or {})
-        self.release = Release(space, target)
+        self.workspace, self.repo, self.request, self.barred = (
+            workspace,
+            workspace.repo,
+            request,
+            dict(barred or {}),
+        )
+        self.release = Release(workspace, target)
         self.selector, self.lanes = Selector(self.release), Lanes(self.release)
         self.screen = Screen(self.release, self.lanes)
         self.planner = Planner(self.selector, self.screen, request)
         self.report = ReleaseReport(target.release, target.branch, target.tip)
-        self.each = (request.mode or space.config.mode) == "each"
+        self.each = (request.mode or workspace.config.mode) == "each"
         self.drops: list[Item] = []
         self._out: set[str] = set()  # the source commits that are to be taken out
         self._resolution = [self.repo.commit(sha) for sha in request.resolution]
@@ -71,8 +76,8 @@ class Job:
         reported = {sha for plan in others for item in plan.items for sha in own_commits(item)} & self._out
         twins = [item for item in pending(items) if own_commits(item) & reported]
         self._screen_rest([item for item in items if item not in twins], lanes)
-        if will_write and self.space.hub and pending(items):
-            self.space.hub.prepare_to_write()
+        if will_write and self.workspace.github and pending(items):
+            self.workspace.github.prepare_to_write()
         self.plans = [self._plan_lane(lane, [i for i in own if i not in twins]) for lane, own in groups]
         if self.each:
             planned = {own[0]: plan.items for (_, own), plan in zip(groups, self.plans, strict=True)}
@@ -226,7 +231,7 @@ class Job:
     def _closed_to_additions(self, lane: Lane) -> str | None:
         if lane.pull and lane.pull.merging:
             return f"backport PR {lane.pull.number} is set to merge, so it waits for the next round"
-        if lane.pull and lane.pull.has_label(self.space.config.freeze_label):
+        if lane.pull and lane.pull.has_label(self.workspace.config.freeze_label):
             return f"backport PR {lane.pull.number} is frozen, so it waits for the next round"
         return None
 

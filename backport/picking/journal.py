@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from backport.errors import HubError
-from backport.hub import writes
-from backport.hub.client import Hub
+from backport.github import writes
+from backport.github.client import GitHubClient
 from backport.model import Comment
 from backport.picking.report import ReleaseReport
 
@@ -32,15 +32,18 @@ class Journal:
             return False
         return True
 
-    def comment(self, hub: Hub, number: int, text: str, existing: Comment | None, why: str) -> None:
+    def comment(
+        self, github: GitHubClient, number: int, text: str, existing: Comment | None, why: str
+    ) -> None:
         """Post a comment, or bring the one that we posted before up to date."""
         if not existing:
             self.attempt(
-                f"comment on {pull_name(number)} to {why}", lambda: writes.post_comment(hub, number, text)
+                f"comment on {pull_name(number)} to {why}", lambda: writes.post_comment(github, number, text)
             )
         elif existing.body.replace("\r\n", "\n").strip() != text.strip():
             self.attempt(
-                f"edit the comment on #{number} to {why}", lambda: writes.edit_comment(hub, existing.id, text)
+                f"edit the comment on #{number} to {why}",
+                lambda: writes.edit_comment(github, existing.id, text),
             )
 
 

@@ -8,13 +8,12 @@ from functools import cached_property
 from backport import marks
 from backport.config.template import fill, pattern
 from backport.errors import UsageError
-from backport.hub import pulls
+from backport.github import pulls
 from backport.model import Commit, Item, Pull
-from backport.patterns import lazy
-from backport.workspace.release import Release
+from backport.releases.release import Release
 
-_REVERTS = lazy(r"^This reverts commit ([0-9a-f]{40,64})", re.M)
-_NOT_IN_A_REF = lazy(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(?=/|$)|^[-./]|[./]$")
+_REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.M)
+_NOT_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(?=/|$)|^[-./]|[./]$")
 BY_HAND = "by hand"
 UNPUSHED = "refs/backport-unpushed/"  # where --no-push left each local work branch
 
@@ -89,8 +88,11 @@ def _undone_before_a_rebase(commit: Commit, picks: list[Held]) -> list[Held]:
 
 class Lanes:
     def __init__(self, release: Release) -> None:
-        self.release, self.space, self.repo = release, release.space, release.space.repo
-        config, names = self.space.config.pull_request, {"branch": release.branch, "release": release.line}
+        self.release, self.workspace, self.repo = release, release.workspace, release.workspace.repo
+        config, names = (
+            self.workspace.config.pull_request,
+            {"branch": release.branch, "release": release.line},
+        )
         safe = {key: re.sub("[{}]", "-", _NOT_IN_A_REF.sub("-", name[:100])) for key, name in names.items()}
         self._batch, self._single = fill(config.branch, **safe), fill(config.each_branch, **safe)
         self._writers: dict[str, bool] = {}
@@ -101,7 +103,7 @@ class Lanes:
 
     def is_ours(self, pull: Pull) -> bool:
         """Only someone who may push can give a PR such a branch."""
-        same_place = pull.head_repo.lower().split("/")[0] == self.space.fork_slug.lower().split("/")[0]
+        same_place = pull.head_repo.lower().split("/")[0] == self.workspace.fork_slug.lower().split("/")[0]
         return same_place and self._is_work_branch(pull.head)
 
     def _is_work_branch(self, name: str) -> bool:
@@ -124,7 +126,7 @@ class Lanes:
     def _can_write(self, login: str) -> bool:
         """To a workflow's token, someone whose membership is private looks like a stranger."""
         if login not in self._writers:
-            self._writers[login] = pulls.can_write(self.space.online, login)
+            self._writers[login] = pulls.can_write(self.workspace.online, login)
         return self._writers[login]
 
     def others_holding(self, sources: set[str], known: Sequence[Lane]) -> list[Lane]:
@@ -136,13 +138,13 @@ class Lanes:
 
     def _retargeted(self, name: str) -> bool:
         """Whether a branch that has no PR against this release has one against another."""
-        hub = self.space.hub
-        found = pulls.from_head(hub, name) if hub and name in self._remote else ()
+        github = self.workspace.github
+        found = pulls.from_head(github, name) if github and name in self._remote else ()
         return any(self.is_ours(pull) and pull.base != self.release.branch for pull in found)
 
     def batch(self) -> Lane:
         """The open round, or else the next one."""
-        if not self.space.hub:
+        if not self.workspace.github:
             return self._offline_batch()
         rounds = [
             (int(found["round"]), pull)
@@ -187,45 +189,46 @@ class Lanes:
             "Set other names with `branch` and `each_branch` in [backport.pull_request].",
         )
         folders = {"/".join(parts[:n]) for n in range(1, len(parts))}
-        if blocking := folders & (self._remote if self.space.hub else self._local).keys():
+        if blocking := folders & (self._remote if self.workspace.github else self._local).keys():
             raise UsageError(f"The branch `{blocking.pop()}` keeps git from creating {lane.branch}.", hint)
         if _NOT_IN_A_REF.search(lane.branch) or len(lane.branch.encode(errors="replace")) > 240:
             raise UsageError(f"`{lane.branch}` cannot be a branch's name.", hint)
-        if lane.branch in (self.release.branch, self.space.source_name) or self.space.naming.of_branch(
-            lane.branch
-        ):
+        if lane.branch in (
+            self.release.branch,
+            self.workspace.source_name,
+        ) or self.workspace.naming.of_branch(lane.branch):
             raise UsageError(f"The work branch {lane.branch} is named like a release branch.", hint)
-        hub = self.space.hub
-        older = pulls.from_head(hub, lane.branch) if hub and not self.release.all_read else ()
+        github = self.workspace.github
+        older = pulls.from_head(github, lane.branch) if github and not self.release.all_read else ()
         if any(self.is_ours(pull) and pull.state != "OPEN" for pull in older):
             raise UsageError(f"An old pull request already used the branch {lane.branch}.", hint)
 
     @property
     def _remote(self) -> dict[str, str]:
-        remote = self.space.remotes.push
-        return remote.branches if self.space.hub else self.space.local(remote.tracking)
+        remote = self.workspace.remotes.push
+        return remote.branches if self.workspace.github else self.workspace.local(remote.tracking)
 
     @cached_property
     def _local(self) -> dict[str, str]:
-        return self.space.local("refs/heads/")
+        return self.workspace.local("refs/heads/")
 
     def fetch_open(self) -> None:
         """One fetch for all work branches that are in use."""
-        if self.space.hub:
-            self.space.remotes.push.fetch(
+        if self.workspace.github:
+            self.workspace.remotes.push.fetch(
                 pull.head for pull in self.ours("OPEN") if pull.head in self._remote
             )
 
     def _lane(self, name: str, number: int, pull: Pull | None) -> Lane:
-        if self.space.hub and pull and name not in self._remote:
-            self.space.remotes.push.forget()  # another run pushed it after we listed the branches
-        if self.space.hub and name in self._remote:
-            self.space.remotes.push.fetch([name])
+        if self.workspace.github and pull and name not in self._remote:
+            self.workspace.remotes.push.forget()  # another run pushed it after we listed the branches
+        if self.workspace.github and name in self._remote:
+            self.workspace.remotes.push.fetch([name])
         remote, local = self._remote.get(name), self._local.get(name)
         left = self.repo.resolve(UNPUSHED + name) if local else None
         unpushed = bool(left and not (remote and self.repo.is_ancestor(left, remote)))
         # Any other local branch may be a person's unfinished work, or have what they took off the remote's.
-        ours = unpushed or not self.space.hub
+        ours = unpushed or not self.workspace.github
         ahead = local and (not remote or (ours and self.repo.is_ancestor(remote, local)))
         tip = (local if ahead else remote) or self.release.tip
         lane = Lane(name, number, pull, tip, remote, local, unpushed=unpushed)

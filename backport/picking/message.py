@@ -4,13 +4,12 @@ import re
 from collections.abc import Callable, Collection, Sequence
 
 from backport.model import Person
-from backport.patterns import lazy
 
-_TRAILER = lazy(r"[A-Za-z0-9-]+[ \t]*:")
+_TRAILER = re.compile(r"[A-Za-z0-9-]+[ \t]*:")
 _GIT_MADE = ("Signed-off-by: ", "(cherry picked from commit ")
-_CO_AUTHOR = lazy(r"^co-authored-by:([^<>\n]{0,200})<([^<>\s]{1,200})>", re.I | re.M)
+_CO_AUTHOR = re.compile(r"^co-authored-by:([^<>\n]{0,200})<([^<>\s]{1,200})>", re.I | re.M)
 # Code and URLs come first, so that what is inside them is passed over.
-_REFERENCE = lazy(
+_REFERENCE = re.compile(
     r"^(?:    |\t).*|`[^`\n]{1,500}`|https?://\S+"
     r"|(?<![\w/&#=\"'-])(?<!color )(?<!colour )(?<!color: )(?:#|GH-)([1-9]\d{0,8})(?![\w-])",
     re.M,

@@ -3,41 +3,42 @@
 from functools import partial
 
 from backport import marks
-from backport.hub import pulls, writes
-from backport.hub.client import Hub
+from backport.github import pulls, writes
+from backport.github.client import GitHubClient
 from backport.model import Item, Pull
 from backport.picking.job import Job
 from backport.picking.journal import Journal
-from backport.render import markdown, terminal
+from backport.views.text import markdown, terminal
 
 
-def record_drops(job: Job, hub: Hub, journal: Journal) -> None:
+def record_drops(job: Job, github: GitHubClient, journal: Journal) -> None:
     """The skip label keeps a drop in force; naming a PR lifts it. Both come before the push."""
-    label = job.release.label(job.space.config.skip_label)
+    label = job.release.label(job.workspace.config.skip_label)
     kept_out = [item for plan in job.plans for item in plan.kept_out] + [
         i for i in job.drops if i.status == "waiting"
     ]
     for item in kept_out:
         if item.pull and not job.release.skip_labels(item.pull):
             journal.attempt(
-                f"label {item.name}: {label}", partial(writes.add_labels, hub, item.pull.number, [label])
+                f"label {item.name}: {label}", partial(writes.add_labels, github, item.pull.number, [label])
             )
     for item in job.report.items:
         if item.pull and item.named and item.status == "clean":
             for name in job.release.skip_labels(item.pull):
                 journal.attempt(
-                    f"unlabel {item.name}: {name}", partial(writes.remove_label, hub, item.pull.number, name)
+                    f"unlabel {item.name}: {name}",
+                    partial(writes.remove_label, github, item.pull.number, name),
                 )
 
 
-def notify(job: Job, hub: Hub, journal: Journal) -> None:
+def notify(job: Job, github: GitHubClient, journal: Journal) -> None:
     # A change may stand in its own PR and, as a prerequisite, in a later one. The first speaks for it.
     first = {item.pr: (item, item.pull) for item in reversed(job.report.items) if item.pull and item.commits}
     items = list(reversed(first.values()))
     for item, pull in items:
-        _label(job, hub, journal, item, pull)
-    if job.space.config.source_prs.comment and items:
-        comments = pulls.comments_of(hub, (pull.number for _, pull in items))
+        _label(job, github, journal, item, pull)
+    if job.workspace.config.source_prs.comment and items:
+        comments = pulls.comments_of(github, (pull.number for _, pull in items))
         for item, pull in items:
             existing = next(
                 (c for c in comments[pull.number] if c.trusted and marks.read(c.body, "release")), None
@@ -46,16 +47,16 @@ def notify(job: Job, hub: Hub, journal: Journal) -> None:
                 text = _with_section(
                     existing.body if existing else "", job.release.branch, _outcome(job, item)
                 )
-                journal.comment(hub, pull.number, text, existing, "tell the outcome")
+                journal.comment(github, pull.number, text, existing, "tell the outcome")
 
 
-def _label(job: Job, hub: Hub, journal: Journal, item: Item, pull: Pull) -> None:
-    config, release = job.space.config.source_prs, job.release
+def _label(job: Job, github: GitHubClient, journal: Journal, item: Item, pull: Pull) -> None:
+    config, release = job.workspace.config.source_prs, job.release
     picked, conflict = release.label(config.picked_template), release.label(config.conflict_label)
     is_in = item.status in ("clean", "queued", "present")
     wanted = {picked: is_in, conflict: item.status == "conflict"}
     if add := [name for name, on in wanted.items() if name and on and not pull.has_label(name)]:
-        write = partial(writes.add_labels, hub, pull.number, add)
+        write = partial(writes.add_labels, github, pull.number, add)
         if not journal.attempt(f"label {item.name}: {', '.join(add)}", write):
             return  # refused: without the picked label, the request label is all that finds this PR
     remove = [conflict] if conflict and not wanted[conflict] else []
@@ -64,7 +65,9 @@ def _label(job: Job, hub: Hub, journal: Journal, item: Item, pull: Pull) -> None
     if is_in and config.remove_request_label and job.request.by_label:
         remove += release.request_labels
     for name in filter(pull.has_label, remove):
-        journal.attempt(f"unlabel {item.name}: {name}", partial(writes.remove_label, hub, pull.number, name))
+        journal.attempt(
+            f"unlabel {item.name}: {name}", partial(writes.remove_label, github, pull.number, name)
+        )
 
 
 def _with_section(comment: str, branch: str, text: str) -> str:
@@ -94,7 +97,7 @@ def _outcome(job: Job, item: Item) -> str:
         lines += ["", "It applies after these:" if item.needs else "These wrote the conflicting lines:"]
         lines += [f"- {change.name} {markdown.text(change.title, 200)}" for change in leads[:20]]
     release = ["--branch", job.release.branch]
-    release += ["--source", job.space.source_name] * bool(job.space.options.source)
+    release += ["--source", job.workspace.source_name] * bool(job.workspace.options.source)
     release += ["--mode", job.request.mode] if job.request.mode else []
     ours = [terminal.command("backport", "pick", item.pr, *release, "--with-prerequisites")] * bool(
         item.needs

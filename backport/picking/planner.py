@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from backport.hub import pulls
+from backport.github import pulls
 from backport.model import Change, Evidence, Item
 from backport.picking.engine import Engine, Step, Stuck
 from backport.picking.request import Request
@@ -31,7 +31,7 @@ class Planner:
     def advisor(self) -> "Advisor":
         from backport.conflicts.advisor import Advisor
 
-        return Advisor(self.release.ledger, self.release.space.config.conflicts, self.release.siblings)
+        return Advisor(self.release.ledger, self.release.workspace.config.conflicts, self.release.siblings)
 
     def place(self, engine: Engine, items: list[Item]) -> list[Item]:
         """Pick the pending items. The result has them, and their prerequisites, in the order applied."""
@@ -153,8 +153,10 @@ class Planner:
 
     def _numbered(self, changes: list[Change]) -> list[Change]:
         """A rebase merge leaves no number in the subject, but GitHub knows it."""
-        hub = self.selector.hub
-        owners = pulls.of_commits(hub, (change.commit for change in changes if not change.pr)) if hub else {}
+        github = self.selector.github
+        owners = (
+            pulls.of_commits(github, (change.commit for change in changes if not change.pr)) if github else {}
+        )
         return [
             dataclasses.replace(c, pr=owners[c.commit][0]) if owners.get(c.commit) else c for c in changes
         ]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from backport import marks
 from backport.errors import GitError, NeedsPerson
-from backport.hub import pulls, writes
-from backport.hub.client import Hub
+from backport.github import pulls, writes
+from backport.github.client import GitHubClient
 from backport.model import Commit, Pull
 from backport.picking import body
 from backport.picking.commits import Committer
@@ -19,7 +19,7 @@ from backport.picking.dressing import Dressing
 from backport.picking.job import Job, LanePlan
 from backport.picking.journal import Journal
 from backport.picking.lanes import BY_HAND, UNPUSHED, Held, read_picks
-from backport.render.terminal import count
+from backport.views.text.terminal import count
 
 ACTIONS_TOKEN = (
     "This run uses the workflow's GITHUB_TOKEN: workflows on the pull request wait for approval or do not "
@@ -47,8 +47,8 @@ class Pending(NamedTuple):
 class Publisher:
     def __init__(self, job: Job, plan: LanePlan, committer: Committer, journal: Journal) -> None:
         self.job, self.plan, self.lane, self.journal = job, plan, plan.lane, journal
-        self.space, self.repo = job.space, job.repo
-        self.local_only = job.request.no_push or not self.space.hub
+        self.workspace, self.repo = job.workspace, job.repo
+        self.local_only = job.request.no_push or not self.workspace.github
         self.commits, self.added = self._commit(committer)
         self.tip = self.commits[-1].sha if self.commits else self.lane.tip
         held = self._held()
@@ -88,12 +88,12 @@ class Publisher:
     def publish(self) -> None:
         if not self.commits:
             return
-        if self.local_only or not self.space.hub:
+        if self.local_only or not self.workspace.github:
             self._move_local()
         elif self.lane.pull:
-            self._update(self.space.hub, self.lane.pull)
+            self._update(self.workspace.github, self.lane.pull)
         elif self.commits[-1].tree != self.repo.commit(self.job.release.tip).tree:
-            self._open(self.space.hub)
+            self._open(self.workspace.github)
         for item in self.plan.items:
             if self.lane.pull and not self.local_only and item.status in ("clean", "queued"):
                 item.backport_pr = item.backport_pr or self.lane.pull.number
@@ -124,7 +124,7 @@ class Publisher:
             self.repo.run("update-ref", UNPUSHED + lane.branch, self.tip)
 
     def _push(self) -> None:
-        lane, remote = self.lane, self.space.remotes.push
+        lane, remote = self.lane, self.workspace.remotes.push
         if self.tip == lane.remote_tip:
             return
         lease = lane.remote_tip if self.plan.rebuilt else None
@@ -134,7 +134,10 @@ class Publisher:
         )
         if lane.unpushed and lane.tip == lane.local_tip and not self.journal.dry_run:
             self.repo.run("update-ref", "-d", UNPUSHED + lane.branch)
-        if self.space.overview.viewer == "github-actions" and ACTIONS_TOKEN not in self.job.report.notices:
+        if (
+            self.workspace.overview.viewer == "github-actions"
+            and ACTIONS_TOKEN not in self.job.report.notices
+        ):
             self.job.report.notices.append(ACTIONS_TOKEN)
 
     def _by_proposal(self, commits: list[Commit]) -> bool:
@@ -142,7 +145,7 @@ class Publisher:
             held.resolved not in ([], [BY_HAND]) for held in read_picks(commits) if not held.reverted_by
         )
 
-    def _open(self, hub: Hub) -> None:
+    def _open(self, github: GitHubClient) -> None:
         self.job.lanes.check_unused(self.lane)
         self._push()
         dressing = Dressing(self.job, self.description, self.commits, self.journal, new=True)
@@ -155,51 +158,54 @@ class Publisher:
             head=self.lane.branch,
             trusted=True,
         )
-        pull.head_repo, pull.author = self.space.fork_slug, self.space.overview.viewer
+        pull.head_repo, pull.author = self.workspace.fork_slug, self.workspace.overview.viewer
         pull.draft = (
-            self.job.request.draft or self.space.config.pull_request.draft or self._by_proposal(self.commits)
+            self.job.request.draft
+            or self.workspace.config.pull_request.draft
+            or self._by_proposal(self.commits)
         )
         pull.body, comments = self._compose(self.description.new_body(), True, pending)
         what = f"open {'a draft' if pull.draft else 'a'} pull request against {pull.base}: {pull.title}"
-        if opened := self.journal.do(what, lambda: writes.open_pull(hub, pull)):
+        if opened := self.journal.do(what, lambda: writes.open_pull(github, pull)):
             self.lane.pull, self.lane.remote_tip = opened, self.tip
             self.job.report.pull_requests.append(opened)
             if opened is not pull:  # an answer was lost, or another run opened it
-                self._update(hub, opened)
+                self._update(github, opened)
                 return
-        self._continue_in_comments(hub, pull, comments)
+        self._continue_in_comments(github, pull, comments)
         if pending:
-            dressing.apply(hub, pull, [])
+            dressing.apply(github, pull, [])
             if opened:
-                self._settle_body(hub, pull)
+                self._settle_body(github, pull)
 
-    def _update(self, hub: Hub, pull: Pull) -> None:
+    def _update(self, github: GitHubClient, pull: Pull) -> None:
         pending = self._unfinished(pull)
         if self.tip != self.lane.remote_tip:
-            was_open_to_picks = not pull.merging and not pull.has_label(self.space.config.freeze_label)
-            pull = self._read_again(hub, pull)
-            closed_now = pull.merging or pull.has_label(self.space.config.freeze_label)
+            was_open_to_picks = not pull.merging and not pull.has_label(self.workspace.config.freeze_label)
+            pull = self._read_again(github, pull)
+            closed_now = pull.merging or pull.has_label(self.workspace.config.freeze_label)
             if pull.state != "OPEN" or (was_open_to_picks and closed_now):
                 raise Overtaken(f"#{pull.number}")
             if self._by_proposal(self.added) and not pull.draft:
-                self.journal.do(f"make #{pull.number} a draft", lambda: writes.make_draft(hub, pull))
+                self.journal.do(f"make #{pull.number} a draft", lambda: writes.make_draft(github, pull))
             since = pending.since if pending else self.lane.remote_tip or "new"
             if self._dressing(since).wanted:
                 last = max(
-                    (comment.id for comment in pulls.comments_of(hub, [pull.number])[pull.number]), default=0
+                    (comment.id for comment in pulls.comments_of(github, [pull.number])[pull.number]),
+                    default=0,
                 )
                 pending = Pending(self.tip, since, last)
                 lines = [line for line in pull.body.split("\n") if marks.kind_of(line) != "pending"]
                 if not self.journal.dry_run:
-                    writes.set_body(hub, pull.number, "\n".join([*lines, "", pending.mark]))
+                    writes.set_body(github, pull.number, "\n".join([*lines, "", pending.mark]))
             self._push()
         if pending:
-            comments = pulls.comments_of(hub, [pull.number])[pull.number]
-            self._dressing(pending.since).apply(hub, pull, comments, pending.after)
+            comments = pulls.comments_of(github, [pull.number])[pull.number]
+            self._dressing(pending.since).apply(github, pull, comments, pending.after)
         wanted, overflow = self._compose(pull.body, pull.trusted, None)
-        self._continue_in_comments(hub, pull, overflow)
+        self._continue_in_comments(github, pull, overflow)
         if pending or wanted != pull.body:
-            self._settle_body(hub, pull)
+            self._settle_body(github, pull)
 
     def _unfinished(self, pull: Pull) -> Pending | None:
         """The mark of a run that pushed and then died."""
@@ -217,8 +223,8 @@ class Publisher:
         return Dressing(self.job, self.description, self.commits[start:], self.journal, new=since == "new")
 
     @staticmethod
-    def _read_again(hub: Hub, pull: Pull) -> Pull:
-        fresh = pulls.by_number(hub, [pull.number], pulls.BACKPORT_FIELDS).get(pull.number, pull)
+    def _read_again(github: GitHubClient, pull: Pull) -> Pull:
+        fresh = pulls.by_number(github, [pull.number], pulls.BACKPORT_FIELDS).get(pull.number, pull)
         return dataclasses.replace(fresh, trusted=pull.trusted)
 
     def _compose(self, old: str, trusted: bool, pending: Pending | None) -> tuple[str, list[str]]:
@@ -227,21 +233,22 @@ class Publisher:
             old, dataclasses.replace(content, marks=content.marks + ([pending.mark] if pending else []))
         )
 
-    def _settle_body(self, hub: Hub, pull: Pull) -> None:
+    def _settle_body(self, github: GitHubClient, pull: Pull) -> None:
         """Read it once more first: a person may have edited it while we worked."""
-        fresh = self._read_again(hub, pull)
+        fresh = self._read_again(github, pull)
         if fresh.head_sha not in (self.tip, self.lane.remote_tip, "") and not self.journal.dry_run:
             raise Overtaken(f"#{pull.number}")
         text, _ = self._compose(fresh.body, fresh.trusted, None)
         if text != fresh.body:
             self.journal.do(
-                f"update the description of #{pull.number}", lambda: writes.set_body(hub, pull.number, text)
+                f"update the description of #{pull.number}",
+                lambda: writes.set_body(github, pull.number, text),
             )
 
-    def _continue_in_comments(self, hub: Hub, pull: Pull, texts: list[str]) -> None:
+    def _continue_in_comments(self, github: GitHubClient, pull: Pull, texts: list[str]) -> None:
         if not texts and not marks.read(pull.body, "continued"):
             return
-        comments = pulls.comments_of(hub, [pull.number])[pull.number] if pull.number else []
+        comments = pulls.comments_of(github, [pull.number])[pull.number] if pull.number else []
         ours = {
             found[0][0]: c
             for c in comments
@@ -252,4 +259,4 @@ class Publisher:
             for n in range(len(texts) + 1, len(ours) + 1)
         ]
         for number, text in enumerate([*texts, *spare], 1):
-            self.journal.comment(hub, pull.number, text, ours.get(str(number)), "continue the table")
+            self.journal.comment(github, pull.number, text, ours.get(str(number)), "continue the table")

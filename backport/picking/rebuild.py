@@ -105,7 +105,7 @@ def _is_plain_pick(planner: Planner, source: str, commit: Commit) -> bool:
     original = repo.commit(source)
     merge = planner.base.merger.pick(repo.parent_tree(commit), original)
     said = commit.message.rpartition(marks.picked_line(source))
-    same_words = planner.release.space.options.source_repo or said[0].split() == original.message.split()
+    same_words = planner.release.workspace.options.source_repo or said[0].split() == original.message.split()
     only_ours = all(line.startswith(("Signed-off-by:", "Backport-")) for line in said[2].split("\n") if line)
     return bool(
         merge.clean

@@ -5,19 +5,20 @@ import re
 from typing import NamedTuple
 
 from backport.errors import UsageError
-from backport.patterns import lazy
 
-_PULL = lazy(r"(?:([\w.-]{1,100}(?:/[\w.-]{1,100})?)?#|(?:PR|GH)[ #-]{0,2})?([1-9]\d{0,8})", re.I | re.A)
-_URL = lazy(
+_PULL = re.compile(
+    r"(?:([\w.-]{1,100}(?:/[\w.-]{1,100})?)?#|(?:PR|GH)[ #-]{0,2})?([1-9]\d{0,8})", re.I | re.A
+)
+_URL = re.compile(
     r"https?://[^/\s]+/([\w.-]+/[\w.-]+)/(?:(?:pull/\d+/)?commits?/([0-9a-f]{7,64})|pull/(\d{1,9}))(?:[/?#.]\S*)?",
     re.I,
 )
 _SHA = r"(?=[a-f]*\d)[0-9a-f]{7,64}"
-_REVISION = lazy(rf"{_SHA}|[\w/.~^-]{{1,200}}[\w~^]\.\.\w[\w/.~^-]{{0,200}}", re.I)
+_REVISION = re.compile(rf"{_SHA}|[\w/.~^-]{{1,200}}[\w~^]\.\.\w[\w/.~^-]{{0,200}}", re.I)
 _COLUMNS = (
-    lazy(r"(?:source )?(?:prs?|pulls?(?: requests?)?)(?: ?(?:number|num|no\.?|id|#|url|link))?"),
-    lazy(r"(?:source |merge )?(?:commits?|sha|hash)(?: (?:id|sha|hash))?"),
-    lazy(r"number|refs?|url|link|id|#"),
+    re.compile(r"(?:source )?(?:prs?|pulls?(?: requests?)?)(?: ?(?:number|num|no\.?|id|#|url|link))?"),
+    re.compile(r"(?:source |merge )?(?:commits?|sha|hash)(?: (?:id|sha|hash))?"),
+    re.compile(r"number|refs?|url|link|id|#"),
 )
 
 

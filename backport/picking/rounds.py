@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from backport import marks
+from backport.git import Merger
 from backport.model import Commit, Evidence, Item, Pull
 from backport.picking.lanes import Held, Lanes, read_picks
-from backport.repo import Merger
 
 
 def resolved_in_rounds(lanes: Lanes, items: Sequence[Item]) -> dict[Item, Evidence]:
@@ -15,7 +15,7 @@ def resolved_in_rounds(lanes: Lanes, items: Sequence[Item]) -> dict[Item, Eviden
         rows = marks.table_rows(marks.without_notes(pull.body)) if pull.trusted else []
         listed = [wanted[sha] for sha, _ in rows if sha in wanted]
         if listed and pull.merge_commit in lanes.release.ledger.commits:
-            lanes.space.remote.fetch(commits=[pull.head_sha])
+            lanes.workspace.remote.fetch(commits=[pull.head_sha])
             commits = lanes.commits_past_release(pull.head_sha)
             for item in (item for item in listed if _landed(lanes, pull, commits, item)):
                 found[item] = Evidence("table", pull.merge_commit or "")

@@ -3,13 +3,13 @@
 from functools import partial
 
 from backport.errors import BackportError, UsageError
+from backport.git.remote import PushRefused
 from backport.picking.job import Job
 from backport.picking.report import PickReport, ReleaseReport
 from backport.picking.request import Request
 from backport.picking.resolution import ResolutionConflicts
-from backport.repo.remote import PushRefused
+from backport.releases.targets import Target, find_targets
 from backport.workspace.session import Workspace
-from backport.workspace.targets import Target, find_targets
 
 _TRIES = 4
 _WORKFLOW = (
@@ -18,30 +18,34 @@ _WORKFLOW = (
 )
 
 
-def run(space: Workspace, request: Request, *, publish: bool) -> PickReport:
-    targets = find_targets(space)
-    planned = [_plan(space, target, request, alone=len(targets) == 1, publish=publish) for target in targets]
+def run(workspace: Workspace, request: Request, *, publish: bool) -> PickReport:
+    targets = find_targets(workspace)
+    planned = [
+        _plan(workspace, target, request, alone=len(targets) == 1, publish=publish) for target in targets
+    ]
     reports = [each.report if isinstance(each, Job) else each for each in planned]
     if publish and request.strict and any(report.blocked or report.error for report in reports):
         publish = False
         reports[-1].notices.append("Nothing was written, because of --strict.")
     if publish:
         reports = [_publish(each) if isinstance(each, Job) else each for each in planned]
-    return PickReport(reports, space.options, request, publish)
+    return PickReport(reports, workspace.options, request, publish)
 
 
 def _plan(
-    space: Workspace, target: Target, request: Request, *, alone: bool, publish: bool
+    workspace: Workspace, target: Target, request: Request, *, alone: bool, publish: bool
 ) -> Job | ReleaseReport:
     if target.error or not target.branch:
         notices = [] if target.error else [f"{', '.join(target.labels)} has no branch yet."]
         return ReleaseReport(target.release, notices=notices, error=target.error)
     try:
-        job = Job(space, target, request).plan(
-            will_write=publish and not (request.no_push or space.options.dry_run)
+        job = Job(workspace, target, request).plan(
+            will_write=publish and not (request.no_push or workspace.options.dry_run)
         )
         if request.choose and (unticked := request.choose(target.release, job.report.items)):
-            job = Job(space, target, request, dict.fromkeys(unticked, ("it was not chosen", False))).plan()
+            job = Job(
+                workspace, target, request, dict.fromkeys(unticked, ("it was not chosen", False))
+            ).plan()
     except BackportError as error:
         if alone and isinstance(error, UsageError | ResolutionConflicts):
             raise
@@ -78,12 +82,12 @@ def _publish(job: Job) -> ReleaseReport:
 
 
 def _plan_again(job: Job, barred: dict[str, tuple[str, bool]]) -> Job:
-    space, target = job.space, job.release.target
-    for remote in {space.remote, space.remotes.push}:
+    workspace, target = job.workspace, job.release.target
+    for remote in {workspace.remote, workspace.remotes.push}:
         remote.forget()
-    space.remote.fetch([target.branch])
-    target.tip = space.branches[target.branch]
-    again = Job(space, target, job.request, job.barred | barred).plan()
+    workspace.remote.fetch([target.branch])
+    target.tip = workspace.branches[target.branch]
+    again = Job(workspace, target, job.request, job.barred | barred).plan()
     again.report.writes = job.report.writes
     again.report.notices = list(dict.fromkeys([*job.report.notices, *again.report.notices]))
     return again
@@ -104,11 +108,13 @@ def _write(job: Job) -> None:
     from backport.picking.journal import Journal
     from backport.picking.publish import Publisher
 
-    space = job.space
-    journal = Journal(job.report, dry_run=space.options.dry_run)
+    workspace = job.workspace
+    journal = Journal(job.report, dry_run=workspace.options.dry_run)
     committer = Committer(job.release, signoff=job.request.signoff)
-    hub = None if job.request.no_push else space.hub
-    own_source = hub if hub is space.source_hub else None  # upstream's PRs are not ours to write on
+    github = None if job.request.no_push else workspace.github
+    own_source = (
+        github if github is workspace.source_github else None
+    )  # upstream's PRs are not ours to write on
     publishers = [Publisher(job, plan, committer, journal) for plan in job.plans]
     if own_source:
         notify.record_drops(job, own_source, journal)
@@ -116,12 +122,14 @@ def _write(job: Job) -> None:
         publisher.publish()
     if own_source:
         notify.notify(job, own_source, journal)
-    for pull in job.lanes.ours("MERGED") if hub else ():
-        if space.remotes.push.branches.get(pull.head) == pull.head_sha:  # else it holds more than was merged
+    for pull in job.lanes.ours("MERGED") if github else ():
+        if (
+            workspace.remotes.push.branches.get(pull.head) == pull.head_sha
+        ):  # else it holds more than was merged
             try:
                 journal.do(
                     f"delete the merged branch {pull.head}",
-                    partial(space.remotes.push.push, pull.head, None, pull.head_sha),
+                    partial(workspace.remotes.push.push, pull.head, None, pull.head_sha),
                 )
             except PushRefused as error:
                 job.report.notices.append(error.message)

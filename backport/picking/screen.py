@@ -5,12 +5,12 @@ from functools import cached_property
 
 from backport import marks
 from backport.config.template import fill
-from backport.history.ledger import Holding, Ledger
-from backport.hub import pulls
+from backport.github import pulls
+from backport.history.ledger import Ledger, Match
 from backport.model import Evidence, Item, Pull
 from backport.picking.lanes import Held, Lane, Lanes, read_picks
 from backport.picking.rounds import resolved_in_rounds
-from backport.workspace.release import Release
+from backport.releases.release import Release
 
 DROPPED = "it was dropped from this release; name it to pick it again"
 MAX_MESSAGE = 4 << 20
@@ -34,7 +34,12 @@ class Screen:
     """`in_release` gathers the commits that the release holds, so that a PR gets only its missing ones."""
 
     def __init__(self, release: Release, lanes: Lanes) -> None:
-        self.release, self.lanes, self.space, self.repo = release, lanes, release.space, release.space.repo
+        self.release, self.lanes, self.workspace, self.repo = (
+            release,
+            lanes,
+            release.workspace,
+            release.workspace.repo,
+        )
         self.in_release: set[str] = set()
 
     def against_whole_release(self, items: Sequence[Item]) -> None:
@@ -119,7 +124,7 @@ class Screen:
 
     def against_rules(self, items: Sequence[Item]) -> None:
         """What people decided: skip labels, the approval label, drops, and backport PRs that they closed."""
-        approval = self.space.config.approval_label
+        approval = self.workspace.config.approval_label
         for item in pending(items):
             if any(len(self.repo.commit(sha).message) > MAX_MESSAGE for sha in own_commits(item)):
                 leave_out(item, "its commit message is larger than the limit of 4 MiB", needs_person=True)
@@ -137,7 +142,7 @@ class Screen:
     @property
     def _approvals(self) -> set[str]:
         return {
-            fill(self.space.config.approval_label, release=name)
+            fill(self.workspace.config.approval_label, release=name)
             for name in (self.release.name, self.release.line)
         }
 
@@ -152,9 +157,11 @@ class Screen:
         closed: dict[int | str, int] = {}
         for pull in (pull for pull in self.lanes.ours("CLOSED") if pull.trusted):
             texts = [pull.body]
-            if marks.read(pull.body, "continued") and self.space.hub:
+            if marks.read(pull.body, "continued") and self.workspace.github:
                 texts += [
-                    c.body for c in pulls.comments_of(self.space.hub, [pull.number])[pull.number] if c.trusted
+                    c.body
+                    for c in pulls.comments_of(self.workspace.github, [pull.number])[pull.number]
+                    if c.trusted
                 ]
             for sha, number in marks.table_rows(marks.without_notes("\n".join(texts))):
                 closed.setdefault(sha[:10], pull.number)
@@ -163,16 +170,16 @@ class Screen:
 
     def against_other_pulls(self, items: Sequence[Item], own: Sequence[Lane]) -> None:
         """What another open PR brings is queued: one of ours, or a finished one by someone who may push."""
-        hub, taken = self.space.hub, {lane.pull.number for lane in own if lane.pull}
+        github, taken = self.workspace.github, {lane.pull.number for lane in own if lane.pull}
         others = [
             p
             for p in self.release.pulls("OPEN")
             if p.number not in taken and (self.lanes.is_ours(p) or not p.draft)
         ]
         others = sorted(others, key=lambda pull: not pull.trusted)[:_MAX_OTHER_PULLS]
-        if not hub or not others or not pending(items):
+        if not github or not others or not pending(items):
             return
-        self.space.remote.fetch(commits=[pull.head_sha for pull in others])
+        self.workspace.remote.fetch(commits=[pull.head_sha for pull in others])
         for pull in others:
             found = self._brought_by(pull, pending(items))
             held = [item for item in pending(items) if self._complete(item, own_commits(item) & found.keys())]
@@ -194,7 +201,7 @@ class Screen:
         }
 
 
-def _find(ledger: Ledger, items: Sequence[Item]) -> dict[str, Holding]:
+def _find(ledger: Ledger, items: Sequence[Item]) -> dict[str, Match]:
     shas = [sha for item in items for sha in dict.fromkeys((*item.commits, item.commit)) if sha]
     numbers = {sha: item.pr for item in items if item.pr and item.pull for sha in own_commits(item)}
     return ledger.find(shas, numbers) if shas else {}

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from backport.errors import GitError, UsageError
-from backport.hub import pulls
-from backport.hub.address import locate
+from backport.github import pulls
+from backport.github.address import locate
 from backport.model import Item, Pull
 from backport.picking.refs import Ref, parse_ref
-from backport.workspace.release import Release
+from backport.releases.release import Release
 
 MAX_ITEMS = 10_000
 
@@ -15,10 +15,14 @@ MAX_ITEMS = 10_000
 class Selector:
     def __init__(self, release: Release) -> None:
         self.release, self.source = release, release.source
-        self.space, self.repo, self.hub = release.space, release.space.repo, release.space.source_hub
+        self.workspace, self.repo, self.github = (
+            release.workspace,
+            release.workspace.repo,
+            release.workspace.source_github,
+        )
 
     def labelled(self) -> list[Item]:
-        if not self.hub:
+        if not self.github:
             raise UsageError(
                 "--offline cannot see labels or milestones.", "Name the PRs or commits, or use --from-file."
             )
@@ -78,10 +82,10 @@ class Selector:
 
     def whole(self, shas: Sequence[str]) -> dict[str, Item]:
         """For each commit, the item of its whole PR, or of itself where it has none."""
-        if self.hub:
-            owners = pulls.of_commits(self.hub, shas)
+        if self.github:
+            owners = pulls.of_commits(self.github, shas)
             items = self._of_pulls(
-                list(pulls.by_number(self.hub, (n for ns in owners.values() for n in ns)).values())
+                list(pulls.by_number(self.github, (n for ns in owners.values() for n in ns)).values())
             )
         else:
             items = [self._of_landing(landing) for landing in dict.fromkeys(map(self.source.landing, shas))]
@@ -124,10 +128,12 @@ class Selector:
         return [self._of_landing(commit.sha) for commit in reversed(found)]
 
     def _commit(self, revision: str) -> str:
-        sha = self.repo.resolve(revision) or self.repo.resolve(self.space.remotes.source.tracking + revision)
-        if not sha and self.hub and len(revision) in (40, 64) and revision.isalnum():
+        sha = self.repo.resolve(revision) or self.repo.resolve(
+            self.workspace.remotes.source.tracking + revision
+        )
+        if not sha and self.github and len(revision) in (40, 64) and revision.isalnum():
             try:
-                self.space.remotes.source.fetch(commits=[revision])
+                self.workspace.remotes.source.fetch(commits=[revision])
                 sha = self.repo.resolve(revision)
             except GitError:
                 sha = None
@@ -139,9 +145,12 @@ class Selector:
         return sha
 
     def _check_place(self, text: str, ref: Ref) -> None:
-        slugs = [self.hub.slug if self.hub else None, self.space.options.source_repo or self.space.slug]
-        if not self.hub or not self.space.options.source_repo:
-            remotes = [self.space.remote.url] if self.hub else self.space.remotes.urls.values()
+        slugs = [
+            self.github.slug if self.github else None,
+            self.workspace.options.source_repo or self.workspace.slug,
+        ]
+        if not self.github or not self.workspace.options.source_repo:
+            remotes = [self.workspace.remote.url] if self.github else self.workspace.remotes.urls.values()
             slugs += [at.slug for at in map(locate, remotes) if at]
         known = {name.lower() for slug in slugs if slug for name in (slug, slug.split("/")[0])}
         if ref.place and ref.number and known and ref.place.lower() not in known:
@@ -149,18 +158,20 @@ class Selector:
             raise UsageError(f"{text} is not a pull request of {next(filter(None, slugs))}.", hint)
 
     def _of_numbers(self, numbers: list[int]) -> list[Item]:
-        if self.hub:
-            found = pulls.by_number(self.hub, numbers)
+        if self.github:
+            found = pulls.by_number(self.github, numbers)
             if unknown := [f"#{number}" for number in numbers if number not in found]:
                 raise UsageError(
-                    f"{self.hub.slug} has no pull request {', '.join(unknown[:20])}.",
+                    f"{self.github.slug} has no pull request {', '.join(unknown[:20])}.",
                     "Check the number; an issue cannot be picked.",
                 )
             return self._of_pulls(list(found.values()))
         landings = {number: self.source.find_pull(number) for number in numbers}
         if unknown := [f"#{number}" for number, sha in landings.items() if not sha]:
             hint = "A rebase merge leaves no number in git: name its commits as A..B, or leave out --offline."
-            raise UsageError(f"No subject on {self.space.source_name} names {', '.join(unknown[:20])}.", hint)
+            raise UsageError(
+                f"No subject on {self.workspace.source_name} names {', '.join(unknown[:20])}.", hint
+            )
         items = {number: self._of_landing(sha) for number, sha in landings.items() if sha}
         for number, item in items.items():
             item.pr = number
@@ -186,7 +197,9 @@ class Selector:
 
     def _of_pull(self, pull: Pull, elsewhere: bool) -> Item:
         item = Item(pull.number, pull.merge_commit, pull.title, "skipped", pull=pull)
-        if pull.state == "OPEN" and (pull.base != self.release.branch or self.hub is not self.space.hub):
+        if pull.state == "OPEN" and (
+            pull.base != self.release.branch or self.github is not self.workspace.github
+        ):
             item.status, item.reason = "waiting", "a draft" if pull.draft else "not merged yet"
         elif pull.state == "OPEN":
             item.reason = f"it is a pull request against {pull.base} itself"
@@ -194,8 +207,8 @@ class Selector:
             item.reason = (
                 "closed without being merged" if pull.state == "CLOSED" else "GitHub names no merge commit"
             )
-        elif elsewhere and pull.base != self.space.source_name:
-            item.reason = f"merged into {pull.base}, not {self.space.source_name}"
+        elif elsewhere and pull.base != self.workspace.source_name:
+            item.reason = f"merged into {pull.base}, not {self.workspace.source_name}"
         elif elsewhere:
             item.reason = (
                 f"its commit is not on {pull.base}: merged a moment ago, or the branch was rewritten"
@@ -212,10 +225,10 @@ class Selector:
             len(parents) < 2
             or parents[1:] == (pull.head_sha,)
             or merge not in self.source.commits
-            or not self.hub
+            or not self.github
         ):
             return
-        listed = set(pulls.commits_of(self.hub, pull.number))
+        listed = set(pulls.commits_of(self.github, pull.number))
         own = [c.sha for c in self.source.commits.values() if c.sha in listed and len(c.parents) < 2]
         if own and pull.head_sha in self.source.commits:
             item.commit, item.commits = own[-1], tuple(own)
@@ -233,7 +246,9 @@ class Selector:
                 sha = (*self.source.commits[sha].parents, "")[0]
             chains.append(chain)
         owners = (
-            pulls.of_commits(self.hub, (sha for chain in chains for sha in chain[2:])) if self.hub else {}
+            pulls.of_commits(self.github, (sha for chain in chains for sha in chain[2:]))
+            if self.github
+            else {}
         )
         for item, chain in zip(items, chains, strict=True):
             end = next(

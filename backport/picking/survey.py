@@ -4,12 +4,12 @@ from backport.model import Evidence, Item, Pull
 from backport.picking.engine import Engine
 from backport.picking.lanes import Lanes
 from backport.picking.screen import Screen, pending
-from backport.workspace.release import Release
+from backport.releases.release import Release
 
 
 def survey(release: Release, items: list[Item]) -> list[Item]:
     """Set each item's status as `plan` would. Those that stay `clean` are still to be picked."""
-    repo, screen = release.space.repo, Screen(release, Lanes(release))
+    repo, screen = release.workspace.repo, Screen(release, Lanes(release))
     screen.against_whole_release(items)
     content = release.ledger.content
     if doubtful := [item for item in pending(items) if not content.lacks(item.commit or "", release.tip)]:
@@ -31,5 +31,5 @@ def open_backports(release: Release) -> list[Pull]:
         for pull in reversed(release.pulls("OPEN"))
         if lanes.is_ours(pull) or (not pull.draft and lanes.may_push(pull))
     ]
-    release.space.remote.fetch(commits=[pull.head_sha for pull in found])
+    release.workspace.remote.fetch(commits=[pull.head_sha for pull in found])
     return found

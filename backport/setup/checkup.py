@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from backport.errors import BackportError, Exit, UsageError
-from backport.hub import rules
+from backport.github import rules
 from backport.model import Json
 from backport.picking.commits import Committer
 from backport.picking.lanes import Lanes
 from backport.picking.publish import ACTIONS_TOKEN
-from backport.workspace.release import Release
+from backport.releases.release import Release
+from backport.releases.targets import Target, find_targets, release_branches
 from backport.workspace.session import Workspace
-from backport.workspace.targets import Target, find_targets, release_branches
 
 _BLOCKING = {
     "creation",
@@ -55,46 +55,47 @@ class Checkup:
         except BackportError as error:
             self.checks.append(Check(name, "failed", error.message, error.hint))
 
-    def examine(self, space: Workspace) -> None:
+    def examine(self, workspace: Workspace) -> None:
         with self.checking("config"):
             self.passed(
-                "config", space.found_config[1] if space.found_config else "none, so the defaults apply"
+                "config",
+                workspace.found_config[1] if workspace.found_config else "none, so the defaults apply",
             )
-            if space.hub:
-                self._token(space)
+            if workspace.github:
+                self._token(workspace)
             with self.checking("branch"):
-                for target in self._targets(space):
-                    self._release(space, target)
+                for target in self._targets(workspace):
+                    self._release(workspace, target)
 
-    def _token(self, space: Workspace) -> None:
-        self.passed("token", f"{space.overview.viewer} can read {space.slug}")
-        if space.overview.viewer == "github-actions":
+    def _token(self, workspace: Workspace) -> None:
+        self.passed("token", f"{workspace.overview.viewer} can read {workspace.slug}")
+        if workspace.overview.viewer == "github-actions":
             self.checks.append(Check("token", "warning", "It is the workflow's own token.", ACTIONS_TOKEN))
         with self.checking("rights"):
-            if space.overview.permission in ("READ", "TRIAGE") and not space.options.fork:
+            if workspace.overview.permission in ("READ", "TRIAGE") and not workspace.options.fork:
                 raise UsageError(
-                    f"{space.overview.viewer} cannot push to {space.slug}.",
+                    f"{workspace.overview.viewer} cannot push to {workspace.slug}.",
                     "Ask for write access, or use --fork.",
                 )
-            space.remotes.push.try_push(space.source_tip)
-            self.passed("rights", f"{space.remotes.push.name} accepts pushes")
+            workspace.remotes.push.try_push(workspace.source_tip)
+            self.passed("rights", f"{workspace.remotes.push.name} accepts pushes")
 
     @staticmethod
-    def _targets(space: Workspace) -> list[Target]:
+    def _targets(workspace: Workspace) -> list[Target]:
         """Those that were named, else the newest."""
-        options = space.options
-        if options.releases or options.branch or options.all_releases or space.config.release:
-            return find_targets(space)
-        if not (known := release_branches(space)):
+        options = workspace.options
+        if options.releases or options.branch or options.all_releases or workspace.config.release:
+            return find_targets(workspace)
+        if not (known := release_branches(workspace)):
             raise UsageError(
                 "No branch is named like a release.",
                 'Set `branch = "rel-{release}"` or the like in the config.',
             )
         branch = list(known)[-1]
-        space.fetch([branch])
-        return [Target(known[branch], branch, space.branches[branch])]
+        workspace.fetch([branch])
+        return [Target(known[branch], branch, workspace.branches[branch])]
 
-    def _release(self, space: Workspace, target: Target) -> None:
+    def _release(self, workspace: Workspace, target: Target) -> None:
         if target.error or not target.branch:
             message, fix = (
                 (target.error.message, target.error.hint)
@@ -104,17 +105,17 @@ class Checkup:
             self.checks.append(Check("branch", "failed" if target.error else "warning", message, fix))
             return
         self.passed(
-            "branch", f"{target.release} is {target.branch}, and changes come from {space.source_name}"
+            "branch", f"{target.release} is {target.branch}, and changes come from {workspace.source_name}"
         )
-        release = Release(space, target)
+        release = Release(workspace, target)
         committer = Committer(release, signoff=False)
         with self.checking("identity"):
             if committer.signs:
                 committer.commit(
-                    space.repo.commit(target.tip).tree, target.tip, "Try the key\n", *committer.identity
+                    workspace.repo.commit(target.tip).tree, target.tip, "Try the key\n", *committer.identity
                 )
             self.passed("identity", f"{committer.identity[0]}{', signing' * committer.signs}")
-        if not space.hub:
+        if not workspace.github:
             return
         with self.checking("label"):
             self.passed("label", ", ".join(release.request_labels) or f"the milestone {release.milestone}")
@@ -123,10 +124,10 @@ class Checkup:
             lane = lanes.batch()
             if not lane.pull:
                 lanes.check_unused(lane)
-            self._rules(space, lane.branch, target.branch, signs=committer.signs)
+            self._rules(workspace, lane.branch, target.branch, signs=committer.signs)
 
-    def _rules(self, space: Workspace, work: str, branch: str, *, signs: bool) -> None:
-        on_work = [] if space.options.fork else rules.for_branch(space.online, work)
+    def _rules(self, workspace: Workspace, work: str, branch: str, *, signs: bool) -> None:
+        on_work = [] if workspace.options.fork else rules.for_branch(workspace.online, work)
         count = len(self.checks)
         exempt = "Exclude the work branches from that ruleset, or let this account bypass it."
         for rule in on_work:
@@ -141,9 +142,9 @@ class Checkup:
                 self.checks.append(
                     Check("rules", "warning", f"The rule `{rule['type']}` on {work} prevents {lost}.", exempt)
                 )
-        kinds = {rule["type"] for rule in (*on_work, *rules.for_branch(space.online, branch))}
+        kinds = {rule["type"] for rule in (*on_work, *rules.for_branch(workspace.online, branch))}
         if not signs and (
-            "required_signatures" in kinds or rules.protection_needs_signatures(space.online, branch)
+            "required_signatures" in kinds or rules.protection_needs_signatures(workspace.online, branch)
         ):
             fix = "Set commit.gpgSign and user.signingKey; docs/action.md has a recipe for workflows."
             self.checks.append(

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from backport.config.root import Config
-from backport.hub import pulls
+from backport.github import pulls
 from backport.model import Json
-from backport.workspace.naming import Naming, version_key
+from backport.releases.naming import Naming, version_key
 from backport.workspace.session import Workspace
 
 _VERSION = re.compile(r"\d+(?:\.\d+)+")
@@ -19,32 +19,32 @@ _BOT_FILES = {
 }
 
 
-def survey(space: Workspace) -> tuple[Json, list[str]]:
+def survey(workspace: Workspace) -> tuple[Json, list[str]]:
     """The settings, and a line for how each was found."""
     usual, settings, notes = Naming(Config()), Json(), []
-    branches = [name for name in space.branches if usual.of_branch(name)]
+    branches = [name for name in workspace.branches if usual.of_branch(name)]
     branches = branches or [
-        name for name in space.branches if re.fullmatch(rf"[A-Za-z]+[-_/]v?{_VERSION.pattern}", name)
+        name for name in workspace.branches if re.fullmatch(rf"[A-Za-z]+[-_/]v?{_VERSION.pattern}", name)
     ]
     if found := _commonest_spelling(branches):
         settings["branch"], branches = found
         notes.append(f"Release branches are named like {branches[-1]} ({len(branches)} of them).")
     else:
         notes.append("No branch is named like a release. Set `branch` once there is one.")
-    labels = space.source_overview.labels() if space.hub else []
+    labels = workspace.source_overview.labels() if workspace.github else []
     if found := _commonest_spelling(
         name for name in labels if usual.of_label(name) and not usual.ranked(name)[0]
     ):
         settings["label"] = found[0]
         notes.append(f"Request labels are named like {found[1][-1]}.")
-    if prefix := _title_prefix(space, branches[-3:]):
+    if prefix := _title_prefix(workspace, branches[-3:]):
         titles = {
             "title": prefix + "Cherry-picks, round {round}",
             "each_title": f"{{type}}{prefix}{{title}} ({{pr}})",
         }
         settings["pull_request"] = titles
         notes.append(f"Backports have titles that start with {prefix.strip()}.")
-    if bots := _bots(space):
+    if bots := _bots(workspace):
         settings["ci"] = {"providers": [*bots, "actions"], "start_on_push": False}
         notes.append(f"CI bots: {', '.join(bots)}. Set `start_on_push = true` to have `pick` start them.")
     return settings, notes
@@ -62,12 +62,12 @@ def _commonest_spelling(names: Iterable[str]) -> tuple[str, list[str]] | None:
     return best, [name for template, name in spelled if template == best]
 
 
-def _title_prefix(space: Workspace, branches: list[str]) -> str | None:
-    space.fetch(branches)
+def _title_prefix(workspace: Workspace, branches: list[str]) -> str | None:
+    workspace.fetch(branches)
     prefixes: Counter[str] = Counter()
     for branch in branches:
-        for commit in space.repo.log(
-            "--first-parent", "--max-count=50", space.branches[branch], f"^{space.source_tip}"
+        for commit in workspace.repo.log(
+            "--first-parent", "--max-count=50", workspace.branches[branch], f"^{workspace.source_tip}"
         ):
             lines = (
                 commit.subject,
@@ -78,19 +78,21 @@ def _title_prefix(space: Workspace, branches: list[str]) -> str | None:
     return next((prefix for prefix, count in prefixes.most_common(1) if count >= 3), None)
 
 
-def _bots(space: Workspace) -> list[str]:
+def _bots(workspace: Workspace) -> list[str]:
     """Online, the bots that people call in recent PRs. From git alone, those that have files here."""
-    if space.hub:
-        said = [comment.body.lstrip() for comment in pulls.recent_comments(space.hub) if comment.trusted]
+    if workspace.github:
+        said = [
+            comment.body.lstrip() for comment in pulls.recent_comments(workspace.github) if comment.trusted
+        ]
         calls = {
             "azp": ("/azp run", "/AzurePipelines run"),
             "bot": ("/bot run",),
             "prow": ("/retest", "/test ", "/ok-to-test"),
         }
         return [name for name, starts in calls.items() if any(text.startswith(starts) for text in said)]
-    tree = space.repo.commit(space.source_tip).tree
+    tree = workspace.repo.commit(workspace.source_tip).tree
     return [
         name
         for name, paths in _BOT_FILES.items()
-        if any(space.repo.objects.entry(tree, path) for path in paths)
+        if any(workspace.repo.objects.entry(tree, path) for path in paths)
     ]

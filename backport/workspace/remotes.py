@@ -5,14 +5,14 @@ import re
 from functools import cached_property
 
 from backport.errors import UsageError
-from backport.hub.address import SLUG, locate
+from backport.git import Repository
+from backport.git.remote import Remote
+from backport.github.address import SLUG, locate
 from backport.options import Options
-from backport.repo import Repo
-from backport.repo.remote import Remote
 
 
 class Remotes:
-    def __init__(self, repo: Repo, options: Options) -> None:
+    def __init__(self, repo: Repository, options: Options) -> None:
         self._repo, self._options = repo, options
         keys = ((re.fullmatch(r"remote\.(.+)\.url", key), url) for key, url in repo.settings.items())
         self.urls = {found[1]: url for found, url in keys if found}

@@ -9,13 +9,13 @@ from backport import textfile
 from backport.config.load import find_config, parse_config
 from backport.config.root import Config
 from backport.errors import UsageError
-from backport.hub.address import SLUG, api_address, find_token, locate
-from backport.hub.client import Hub
-from backport.hub.overview import Overview, read_overview
+from backport.git import Repository
+from backport.git.remote import NO_NETWORK, Remote, never_prompt
+from backport.github.address import SLUG, api_address, find_token, locate
+from backport.github.client import GitHubClient
+from backport.github.overview import Overview, read_overview
 from backport.options import Options
-from backport.repo import Repo
-from backport.repo.remote import NO_NETWORK, Remote, never_prompt
-from backport.workspace.naming import Naming, line_of, plain
+from backport.releases.naming import Naming, line_of, plain
 from backport.workspace.remotes import Remotes
 
 
@@ -27,9 +27,11 @@ class Workspace:
         for flag, slug in (("--repo", options.repo), ("--source-repo", options.source_repo)):
             if slug and not SLUG.fullmatch(slug):
                 raise UsageError(f"{flag} {slug} is not a repository's name.", f"Write {flag} OWNER/NAME.")
-        self.repo = Repo(options.directory, NO_NETWORK if options.offline else None)
-        self.hub: Hub | None = None
-        self.source_hub: Hub | None = None  # where the source PRs are: `hub`, unless --source-repo
+        self.repo = Repository(options.directory, NO_NETWORK if options.offline else None)
+        self.github: GitHubClient | None = None
+        self.source_github: GitHubClient | None = (
+            None  # where the source PRs are: `hub`, unless --source-repo
+        )
         self._branch_config: tuple[Config, str] | None = None
         try:
             self.remotes = Remotes(self.repo, options)
@@ -47,10 +49,10 @@ class Workspace:
         self.repo.cleanup.close()
 
     @property
-    def online(self) -> Hub:
-        if not self.hub:
+    def online(self) -> GitHubClient:
+        if not self.github:
             raise UsageError("This needs GitHub.", "Leave out --offline.")
-        return self.hub
+        return self.github
 
     def _connect(self) -> None:
         repo, options, remote = self.repo, self.options, self.remote
@@ -63,10 +65,10 @@ class Workspace:
             raise UsageError(f"{lack}.", "Give --remote NAME or --repo OWNER/NAME, or use --offline.")
         address = api_address(locate(remote.url))
         token = find_token(address.host)
-        self.hub = Hub(address, token, self.slug)
-        self.source_hub = self.hub.at(options.source_repo) if options.source_repo else self.hub
-        repo.cleanup.callback(self.hub.close)
-        repo.cleanup.callback(self.source_hub.close)
+        self.github = GitHubClient(address, token, self.slug)
+        self.source_github = self.github.at(options.source_repo) if options.source_repo else self.github
+        repo.cleanup.callback(self.github.close)
+        repo.cleanup.callback(self.source_github.close)
         never_prompt(repo)
         for each in {remote, self.remotes.source, self.remotes.push}:
             each.use_token(address.host, token)
@@ -75,9 +77,9 @@ class Workspace:
         searches = [line_of(release) or release for release in map(plain, options.releases)]
         with ThreadPoolExecutor(1) as pool:  # git lists the branches while the API answers
             listing = pool.submit(lambda: remote.branches)
-            self.overview: Overview = read_overview(self.hub, searches)
+            self.overview: Overview = read_overview(self.github, searches)
             self.source_overview = (
-                read_overview(self.source_hub, searches) if options.source_repo else self.overview
+                read_overview(self.source_github, searches) if options.source_repo else self.overview
             )
             listing.result()
 
@@ -89,14 +91,14 @@ class Workspace:
     @property
     def fork_slug(self) -> str:
         """The `owner/name` of the fork that --fork pushes to, else nothing."""
-        if not self.options.fork or not self.hub:
+        if not self.options.fork or not self.github:
             return ""
         at = locate(self.remotes.push.url)
-        return at.slug if at else f"{self.overview.viewer}/{self.hub.slug.split('/')[1]}"
+        return at.slug if at else f"{self.overview.viewer}/{self.github.slug.split('/')[1]}"
 
     @property
     def slug(self) -> str | None:
-        return self.hub.slug if self.hub else self.remotes.slug
+        return self.github.slug if self.github else self.remotes.slug
 
     @cached_property
     def _local_refs(self) -> dict[str, str]:
@@ -111,7 +113,7 @@ class Workspace:
     @property
     def branches(self) -> dict[str, str]:
         """Each branch's tip. Online, `fetch` a branch before reading it."""
-        return self.remote.branches if self.hub else self._offline_branches
+        return self.remote.branches if self.github else self._offline_branches
 
     @cached_property
     def _offline_branches(self) -> dict[str, str]:
@@ -126,7 +128,7 @@ class Workspace:
     @property
     def tags(self) -> dict[str, str]:
         """The commit of each tag. Online, `remote.fetch(commits=…)` brings one that no fetched branch has."""
-        return self.remote.tags if self.hub else self._local_tags
+        return self.remote.tags if self.github else self._local_tags
 
     @cached_property
     def _local_tags(self) -> dict[str, str]:
@@ -134,7 +136,7 @@ class Workspace:
 
     def fetch(self, branches: Iterable[str]) -> None:
         """Bring these branches and the source, with their whole history."""
-        if not self.hub:
+        if not self.github:
             if self.repo.shallow:
                 hint = "Run `git fetch --unshallow`, or leave out --offline."
                 raise UsageError("This clone is shallow, so git alone cannot tell what a branch holds.", hint)
@@ -147,7 +149,7 @@ class Workspace:
         remote = self.remotes.source if flag == "--source" else self.remote
         name = text.removeprefix("refs/heads/").removeprefix("refs/remotes/")
         short = name.removeprefix(f"{remote.name}/")
-        if self.hub:
+        if self.github:
             if found := next((each for each in (name, short) if each in remote.branches), None):
                 return found, remote.branches[found]
         else:  # a branch first: git would prefer a tag of the same name
@@ -158,8 +160,8 @@ class Workspace:
             ):
                 if sha := self.repo.resolve(revision):
                     return each, sha
-        hint = "Check its spelling." + (" Only --offline takes other revisions." if self.hub else "")
-        raise UsageError(f"{flag} {text}: there is no such {'branch' if self.hub else 'revision'}.", hint)
+        hint = "Check its spelling." + (" Only --offline takes other revisions." if self.github else "")
+        raise UsageError(f"{flag} {text}: there is no such {'branch' if self.github else 'revision'}.", hint)
 
     @cached_property
     def _source(self) -> tuple[str, str]:
@@ -168,7 +170,7 @@ class Workspace:
         if not self._local_config and not self.options.source_repo:
             self._branch_config = self._read_branch_config(name, tip)
             if (
-                not self._branch_config and self.hub and name != self.overview.default_branch
+                not self._branch_config and self.github and name != self.overview.default_branch
             ):  # a forward-port
                 self._branch_config = self._read_branch_config(
                     *self._fetched_source(self.overview.default_branch)
@@ -179,13 +181,13 @@ class Workspace:
 
     def _fetched_source(self, text: str) -> tuple[str, str]:
         name, tip = self.revision(text, "--source")
-        if self.hub:
+        if self.github:
             self.remotes.source.fetch([name])
             tip = self.remotes.source.branches[name]
         return name, tip
 
     def _default_branch(self) -> str:
-        if self.hub:
+        if self.github:
             return self.source_overview.default_branch
         tracking = self.remotes.source.tracking
         head = self.repo.attempt("symbolic-ref", "-q", tracking + "HEAD").out.decode(errors="replace").strip()

@@ -1,0 +1,1 @@
+"""Each command's report, as the text that a person reads."""
