@@ -1,9 +1,16 @@
-"""The values that every layer shares."""
+"""The values that every layer shares. They are part of the public API."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, NewType, Protocol
 
 from backport.errors import Exit
+
+# Git's object ids. All are strings at run time; the type checker keeps them apart.
+CommitId = NewType("CommitId", str)
+TreeId = NewType("TreeId", str)
+BlobId = NewType("BlobId", str)
+ObjectId = CommitId | TreeId | BlobId
+NO_COMMIT = CommitId("")  # in public fields that are never None, such as for an unmerged PR
 
 Json = dict[str, Any]
 Status = Literal["clean", "present", "queued", "conflict", "waiting", "skipped"]
@@ -20,6 +27,8 @@ class Report(Protocol):
 
 
 class Person(NamedTuple):
+    """An author or committer."""
+
     name: str
     email: str
 
@@ -28,11 +37,11 @@ class Person(NamedTuple):
 
 
 class Commit(NamedTuple):
-    """Bytes that are not UTF-8 survive in the text as surrogates."""
+    """A git commit. Bytes that are not UTF-8 survive in its text as surrogates."""
 
-    sha: str
-    parents: tuple[str, ...]
-    tree: str
+    sha: CommitId
+    parents: tuple[CommitId, ...]
+    tree: TreeId
     author: Person
     author_date: str  # as git stores it: "1700000000 +0100"
     time: int  # when it was committed
@@ -42,12 +51,23 @@ class Commit(NamedTuple):
     def subject(self) -> str:
         return self.message.lstrip("\r\n").partition("\n")[0].strip()
 
+    @property
+    def is_merge(self) -> bool:
+        return len(self.parents) > 1
+
 
 class Entry(NamedTuple):
-    """One name in a tree."""
+    """One entry of a git tree: a file, a symlink, a subtree or a submodule."""
 
     mode: str
-    oid: str
+    oid: ObjectId
+
+
+def change_name(pr: int | None, commit: str | None) -> str:
+    """How messages name a change: `#123`, or a short SHA if it has no pull request."""
+    if pr:
+        return f"#{pr}"
+    return (commit or "")[:10]
 
 
 @dataclass(frozen=True)
@@ -55,25 +75,27 @@ class Change:
     """A commit or pull request of the source branch."""
 
     pr: int | None
-    commit: str
+    commit: CommitId
     title: str
     lines: int | None = None  # added and removed, where the size matters
 
     @property
     def name(self) -> str:
-        return f"#{self.pr}" if self.pr else self.commit[:10]
+        return change_name(self.pr, self.commit)
 
     def to_json(self) -> Json:
-        size = {} if self.lines is None else {"lines": self.lines}
-        return {"pr": self.pr, "commit": self.commit, "title": self.title, **size}
+        result: Json = {"pr": self.pr, "commit": self.commit, "title": self.title}
+        if self.lines is not None:
+            result["lines"] = self.lines
+        return result
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """How we know that a branch holds a change, and in which of its commits."""
+    """How we know that a branch has a change, and in which of its commits."""
 
     kind: str
-    commit: str
+    commit: CommitId
     partial: bool = False  # the commit says that it took only a part
 
     def to_json(self) -> Json:
@@ -96,6 +118,8 @@ class Conflict:
 
 @dataclass(frozen=True)
 class MissingSymbol:
+    """A name that a pick uses, and that only the source branch defines."""
+
     name: str
     introduced_by: Change | None
 
@@ -108,9 +132,9 @@ class Proposal:
     """A resolution for every conflicted path of one commit. `tree` is the pick with it applied."""
 
     confidence: Confidence
-    blobs: dict[str, str | None]
+    blobs: dict[str, BlobId | None]  # by path; None for a deleted file
     rules: dict[str, str]  # by path
-    tree: str
+    tree: TreeId
 
     def to_json(self) -> Json:
         return {"confidence": self.confidence, "blobs": self.blobs, "rules": self.rules}
@@ -118,6 +142,8 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Comment:
+    """A comment on a pull request or issue."""
+
     id: int
     body: str
     author: str  # without "[bot]"
@@ -142,13 +168,13 @@ class Pull:
     trusted: bool = False  # opened by us or by a maintainer, so its marks count
     base: str = ""
     head: str = ""
-    head_sha: str = ""
+    head_sha: CommitId = NO_COMMIT
     head_repo: str = ""  # owner/name when the head is in a fork
     labels: tuple[str, ...] = ()
-    milestone: tuple[int, str] | None = None
-    merge_commit: str | None = None
+    milestone: tuple[int, str] | None = None  # its number and title
+    merge_commit: CommitId | None = None
     commit_count: int = 1
-    owns_parent: bool = False  # GitHub counts the merge commit's parent to it too: a rebase merge
+    owns_parent: bool = False  # the merge commit's parent belongs to it too: it was merged by rebase
     merging: bool = False  # auto-merge is on, or it is in a merge queue
 
     def has_label(self, name: str) -> bool:
@@ -157,18 +183,18 @@ class Pull:
 
 @dataclass(eq=False)
 class Item:
-    """One requested change, and what becomes of it."""
+    """One requested change and its outcome, as a report shows it."""
 
     pr: int | None
-    commit: str | None
+    commit: CommitId | None
     title: str
     status: Status = "clean"
-    commits: tuple[str, ...] = ()  # the source commits to pick, oldest first
+    commits: tuple[CommitId, ...] = ()  # the source commits to pick, oldest first
     pull: Pull | None = None
-    named: bool = False  # asked for as a REF
+    named: bool = False  # requested as a REF
     reason: str | None = None
     evidence: Evidence | None = None
-    stuck_at: str | None = None  # the one of `commits` that conflicts
+    stuck_at: CommitId | None = None  # the one of `commits` that conflicts
     conflicts: list[Conflict] = field(default_factory=list)
     needs: list[Change] = field(default_factory=list)
     suspects: list[Change] = field(default_factory=list)
@@ -177,16 +203,16 @@ class Item:
     diff: str | None = None  # the proposal as a patch, on request
     warnings: list[str] = field(default_factory=list)
     needed_for: Change | None = None  # taken as a prerequisite of this
-    needs_person: bool = False  # left out for a reason that is no conflict, but will not pass by itself
-    backport_pr: int | None = None  # the open backport PR that holds it
+    needs_person: bool = False  # not a conflict, but it will not settle until a person acts
+    backport_pr: int | None = None  # the open backport PR that has it
 
     @property
     def name(self) -> str:
-        return f"#{self.pr}" if self.pr else (self.commit or "")[:10]
+        return change_name(self.pr, self.commit)
 
     @property
     def change(self) -> Change:
-        return Change(self.pr, self.commit or "", self.title)
+        return Change(self.pr, self.commit or NO_COMMIT, self.title)
 
     def to_json(self) -> Json:
         return {

@@ -20,6 +20,7 @@ from typing import NamedTuple
 from backport.commands.pick import plan
 from backport.conflicts.trial import try_pick
 from backport.git import FilePatch, Merger, Repository
+from backport.git.process import Runner
 from backport.options import Options
 from backport.picking.request import Request
 
@@ -48,9 +49,7 @@ def suffix_of(patch: FilePatch) -> str:
 
 
 def candidates(repo: Repository, source: str, depth: int) -> Iterator[Case]:
-    shas = [
-        commit.sha for commit in repo.log("--no-merges", "--topo-order", "--reverse", f"-{depth}", source)
-    ]
+    shas = [commit.sha for commit in repo.log(source, merges=False, oldest_first=True, limit=depth)]
     small = [
         sha for sha, files in repo.changes(shas).items() if len(files) <= 50 and repo.commit(sha).parents
     ]
@@ -78,7 +77,11 @@ def lacking(repo: Repository, case: Case) -> set[str]:
 
     def known(name: str) -> bool:  # a name that was called already is also some library's
         regex = pattern.replace("NAME", name) + rf"|^[^#/\"']*\b{name}[({{]"
-        return not repo.attempt("grep", "-qP", regex, f"{case.prerequisite}^", "--", *files).code
+        return (
+            not Runner(repo.directory)
+            .attempt("grep", "-qP", regex, f"{case.prerequisite}^", "--", *files)
+            .code
+        )
 
     return {name for name in case.names if not known(name)}
 

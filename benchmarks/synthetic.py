@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from backport.demo.project import Project, Request
+from backport.git.process import Runner
 
 RELEASE, BRANCH = "1.24", "rel-1.24"
 _WORDS = "cache socket parser buffer token frame index queue session header stream record shard lease".split()  # noqa: SIM905
@@ -24,8 +25,8 @@ def build(path: Path, size: Size, seed: int = 1) -> Project:
     labelled = set(chance.sample(range(1, size.commits + 1), size.pulls))
     with subprocess.Popen(["git", "-C", path, "fast-import", "--quiet"], stdin=subprocess.PIPE) as importer:
         importer.stdin.writelines(text.encode() for text in _history(size, labelled, chance))
-    project.repo.run("repack", "-adfq")
-    for number, commit in enumerate(project.repo.log("--reverse", "main")):
+    Runner(project.path).run("repack", "-adfq")
+    for number, commit in enumerate(project.repo.log(project.tip("main"), oldest_first=True)):
         if number in labelled:
             title, ends = commit.subject.rpartition(" (#")[0], (commit.parents[0], commit.sha)
             merged = {"state": "MERGED", "merge_commit": commit.sha, "final": ends, "landed": [commit.sha]}

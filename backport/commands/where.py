@@ -101,7 +101,6 @@ def _place(release: Release, asked: Item) -> Place:
 
 def _tags_with(release: Release, commit: str, reverted_by: str | None) -> list[Tag]:
     def since(start: str) -> set[str]:
-        later = release.workspace.repo.text("rev-list", "--ancestry-path", release.tip, f"^{start}", "--")
-        return {start, *later.split()}
+        return release.workspace.repo.descendants(start, release.tip)
 
     return tags_on(release.workspace.tags, since(commit) - (since(reverted_by) if reverted_by else set()))

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from itertools import chain, islice
 
 from backport.config.conflicts import ConflictsConfig
+from backport.conflicts.checks.pick import CleanPick, PickWarnings
 from backport.conflicts.earlier import earlier_answers
 from backport.conflicts.leads import Leads
 from backport.conflicts.prerequisites import Search
@@ -21,7 +22,7 @@ from backport.model import Change, Item, Proposal
 MAX_SUSPECTS = 3  # on each branch
 
 
-class Advisor:
+class ConflictAdvisor:
     """Advice for the picks onto one release. `other_branches` gives the other releases' tips by name."""
 
     def __init__(
@@ -30,21 +31,19 @@ class Advisor:
         self._ledger, self._config, self._other_branches = ledger, config, other_branches
         self._source, self._repo = ledger.source, ledger.source.repo
         self._trails: dict[str, Trail] = {}
-        self._taken: Collection[str] = ()
 
-    def needs(self, onto: str, commits: Sequence[str], taken: Collection[str]) -> list[Change]:
+    def find_prerequisites(self, onto: str, commits: Sequence[str], taken: Collection[str]) -> list[Change]:
         """The source commits, oldest first, after which `commits` apply to the tree `onto`."""
-        self._taken = taken
         search = Search(
             self._source, self._merger, self._leads_to(commits[-1]), self._held, onto, commits, taken
         )
         return self._sized(search.run())
 
-    def suspects(self, onto: str, commit: str, merge: Merge) -> list[Change]:
+    def find_suspects(self, commit: str, merge: Merge, taken: Collection[str]) -> list[Change]:
         """The last changes to the conflicting lines: first the source's, then the release's own."""
         leads, conflicts = self._leads_to(commit), merge.conflicts
         on_source = _likeliest(chain(*leads.on_source(commit, conflicts)), 2)[: MAX_SUSPECTS + 2]
-        had = {*self._taken, *self._held(on_source)}
+        had = {*taken, *self._held(on_source)}
         absent = [sha for sha in on_source if sha not in had]
         own = _likeliest(leads.on_release(Trail(self._blobs, self._ledger.tip, commit), conflicts), 1)
         return self._sized(absent[:MAX_SUSPECTS] + own[:MAX_SUSPECTS])
@@ -62,10 +61,12 @@ class Advisor:
             self._repo
         )
 
-    def check_clean(self, picks: Sequence[tuple[Item, str, str]]) -> None:
-        """Warn about clean picks, each given with the trees before and after it."""
-        Symbols(self._source, Blobs(self._repo)).check(picks)
-        warn_of_unions(self._repo, self._ledger.tip, lambda: self._merger, picks)
+    def check_clean_picks(self, picks: Sequence[CleanPick]) -> list[PickWarnings]:
+        """What may be wrong with picks that applied cleanly, one after the other. One result for each."""
+        spans = [(Item(None, None, "", commits=pick.commits), pick.before, pick.after) for pick in picks]
+        Symbols(self._source, Blobs(self._repo)).check(spans)
+        warn_of_unions(self._repo, self._ledger.tip, lambda: self._merger, spans)
+        return [PickWarnings(tuple(item.missing_symbols), tuple(item.warnings)) for item, _, _ in spans]
 
     @cached_property
     def _merger(self) -> Merger:

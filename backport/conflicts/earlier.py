@@ -41,9 +41,9 @@ def _copies(source: CommitRange, branches: Mapping[str, str], commit: Commit) ->
     if not branches:
         return
     title = title_of(commit)
-    searches = [f"--grep={text}" for text in (commit.sha, title[:200]) if "\0" not in text]
+    texts = [text for text in (commit.sha, title[:200]) if "\0" not in text]
     found = source.repo.log(
-        "--no-merges", "-F", *searches, *branches.values(), f"^{source.tip}", f"^{source.release}"
+        *branches.values(), exclude=[source.tip, source.release], merges=False, containing=texts
     )
     count = 0
     for copy in found:

@@ -59,7 +59,7 @@ class Proposer:
             sure &= answer.sure
         for entry in entries.values():
             if entry and entry.mode != "160000" and (data := self._read(entry)) is not None:
-                keeper.objects.write("blob", data)
+                keeper.objects.write_blob(data)
         blobs = {path: entry and entry.oid for path, entry in entries.items()}
         return Proposal(
             "high" if sure else "low", blobs, rules, keeper.objects.edit_tree(self._merge.tree, entries)
@@ -108,7 +108,7 @@ class Proposer:
         if len(sides) < 3 or not (found := text.resolve(self._repo, conflict.path, *sides)):
             return None
         entry = Entry(
-            theirs.mode if ours.mode == base.mode else ours.mode, self._repo.objects.write("blob", found.data)
+            theirs.mode if ours.mode == base.mode else ours.mode, self._repo.objects.write_blob(found.data)
         )
         return Answer({conflict.path: entry}, ", ".join(found.rules), found.sure)
 

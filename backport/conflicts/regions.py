@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from backport.conflicts.edits import split_lines
 from backport.git import Repository
+from backport.git.merge import merge_texts
 
 _WIDTH = 47  # no real file has markers this wide, unlike a heading's underline of seven `=`
 _MARKERS = re.compile(rb"^(?:<{%d}|\|{%d}|={%d}|>{%d})(?: x)?\r?\n" % ((_WIDTH,) * 4), re.M)
@@ -22,9 +23,9 @@ class Region(NamedTuple):
 
 def split(repo: Repository, base: bytes, ours: bytes, theirs: bytes) -> list[bytes | Region] | None:
     """None when git cannot merge them as text."""
-    done = repo.merge_texts(base, ours, theirs, "--diff3", f"--marker-size={_WIDTH}", *("-L", "x") * 3)
-    pieces = _MARKERS.split(done.out)
-    if not 0 <= done.code <= 127 or len(pieces) % 4 != 1:
+    merged = merge_texts(repo, base, ours, theirs, _WIDTH)
+    pieces = _MARKERS.split(merged.text) if merged else []
+    if len(pieces) % 4 != 1:
         return None
     parts: list[bytes | Region] = [pieces[0]]
     for at in range(1, len(pieces), 4):

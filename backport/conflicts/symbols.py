@@ -9,8 +9,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from io import BytesIO
-from itertools import pairwise
 
 from backport.conflicts.names import (
     LANGUAGE_WORDS,
@@ -22,8 +20,8 @@ from backport.conflicts.names import (
     words,
 )
 from backport.conflicts.trail import Blobs, Trail
-from backport.git import FileChange, FilePatch, diffs
-from backport.git.objects import TREE
+from backport.git import FileChange, FilePatch, search
+from backport.git.objects import TREE_MODE
 from backport.git.process import decode
 from backport.history.commit_range import CommitRange
 from backport.model import Item, MissingSymbol
@@ -31,7 +29,6 @@ from backport.model import Item, MissingSymbol
 MAX_BYTES = 2 << 20  # a larger file is data
 MAX_NAMES = 20  # reported for one pick
 MAX_FILES = 8  # read for one name
-_GREP_OPTIONS = ("-z", "-I", "-o", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules")
 _BATCH = 500
 _FILES_A_COMMIT = 10  # searching so many files of the release costs what reading one source commit does
 _MANY_NAMES = 200  # among so many, common words fill the search's output
@@ -80,7 +77,10 @@ class Symbols:
         while level and files + len(level) <= _FILES_A_COMMIT * commits:
             sample = level[:: len(level) // 20 + 1]  # of each depth, so that this costs the same in any tree
             entries = [entry for oid in sample for entry in self._repo.objects.tree(oid).values()]
-            folders, scale = [entry.oid for entry in entries if entry.mode == TREE], len(level) // len(sample)
+            folders, scale = (
+                [entry.oid for entry in entries if entry.mode == TREE_MODE],
+                len(level) // len(sample),
+            )
             files, level = files + len(entries) * scale, folders * scale
         return not level and files <= _FILES_A_COMMIT * commits
 
@@ -122,11 +122,9 @@ class Symbols:
     def _homes(self, start: str, picks: Sequence[_Pick]) -> dict[bytes, list[str]]:
         """The files in which the source may have gained each name, on its way from one pick to the next."""
         stops = [start, *(self._repo.commit(pick.parent).tree for pick in picks)]
-        pairs = "".join(f"{old} {new}\n" for old, new in pairwise(stops))
-        shown = self._repo.run(
-            "diff-tree", "--stdin", *diffs.RAW, stdin=pairs.encode(), env={"GIT_FLUSH": "0"}
-        )
-        changes = [c for c in diffs.parse_changes(shown) if c.new_mode[:3] == "100" and is_code(c.path)]
+        changes = [
+            c for c in search.changes_along(self._repo, stops) if c.new_mode[:3] == "100" and is_code(c.path)
+        ]
         if self._repo.prefetch:
             self._repo.prefetch(change.new for change in changes)
         wanted = {name for pick in picks for name in pick.names}
@@ -140,11 +138,10 @@ class Symbols:
 
     def _search(self, names: set[bytes], files: Sequence[FileChange]) -> list[tuple[bytes, str]]:
         """Thousands of small files are read faster in one go than one by one."""
-        oids = "\n".join(file.new for file in files).encode()
-        shown, found = BytesIO(self._repo.attempt("cat-file", "--batch", "--buffer", stdin=oids).out), []
-        for file in files:
-            size = shown.readline().rpartition(b" ")[2].strip()
-            data = shown.read(int(size) + 1) if size.isdigit() else b""
+        found = []
+        for file, data in zip(
+            files, search.read_blobs(self._repo, [file.new for file in files]), strict=True
+        ):
             found += [(name, file.path) for name in mentioned(names, data)] if len(data) <= MAX_BYTES else []
         return found
 
@@ -166,14 +163,10 @@ class Symbols:
             self._repo.prefetch(
                 c.new for c in self._repo.changes_between(self._repo.empty_tree, tree) if c.blobs
             )
-        grep = partial(self._repo.attempt, "grep", *_GREP_OPTIONS, "-f", "-")
-        done = grep("-P", tree, "--", stdin=rb"(?<!\w)(?:%b)(?!\w)" % b"|".join(sorted(names)))
-        if done.code > 1:  # a git without PCRE tries the names one by one
-            done = grep("-w", "-F", tree, "--", stdin=b"\n".join(sorted(names)))
         places: dict[bytes, dict[str, None]] = {}
-        for path, name in re.findall(rb":([^\0]*)\0(.*)\n", done.out):
-            if is_code(decode(path)):
-                places.setdefault(name, {})[decode(path)] = None
+        for path, name in search.grep_words(self._repo, tree, names):
+            if is_code(path):
+                places.setdefault(name, {})[path] = None
         return {
             name
             for name, paths in places.items()

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from backport.conflicts.edits import Edit, Span, carry, diff, split_lines
-from backport.git import FileChange, Repository, diffs
-from backport.git.process import decode
+from backport.git import FileChange, Repository, search
 
 MAX_STEPS = 200  # commits of one file that are looked at
 
@@ -40,7 +39,7 @@ class Trail:
     """The history of files, in the commits of `tip` that `stop` lacks."""
 
     def __init__(self, blobs: Blobs, tip: str, stop: str) -> None:
-        self._blobs, self._repo, self._range = blobs, blobs.repo, (tip, f"^{stop}")
+        self._blobs, self._repo, self._range = blobs, blobs.repo, (tip, stop)
         self._steps: dict[str, list[Step]] = {}
         self._renames: dict[str, dict[str, str]] = {}
 
@@ -50,22 +49,8 @@ class Trail:
         if not new:
             return
         self._steps.update((path, []) for path in new)
-        options = (
-            "--topo-order",
-            "--no-merges",
-            "--no-show-signature",
-            "--no-follow",
-            "--no-color",
-            "--format=%H",
-        )
-        shown = self._repo.run(
-            *("--literal-pathspecs", "log", *options, *diffs.RAW, *self._range, "--", *new),
-            env={"GIT_FLUSH": "0"},
-        )
-        for commit, text in diffs.by_commit(shown):
-            for change in diffs.parse_changes(text):
-                if change.path in new:
-                    self._steps[change.path].append(Step(commit, change))
+        for commit, change in search.file_log(self._repo, new, *self._range):
+            self._steps[change.path].append(Step(commit, change))
         if self._repo.prefetch:
             recent = (step for path in new for step in self._steps[path][:MAX_STEPS])
             self._repo.prefetch(oid for step in recent for oid in step.change.blobs)
@@ -94,7 +79,10 @@ class Trail:
         """The deletion that this addition is the other half of."""
         gone = {c.path: c for c in self._repo.changes([step.commit])[step.commit] if c.status == "D"}
         if gone and step.commit not in self._renames:
-            self._renames[step.commit] = renames(self._repo, f"{step.commit}^", step.commit)
+            commit = self._repo.commit(step.commit)
+            self._renames[step.commit] = search.find_renames(
+                self._repo, self._repo.parent_tree(commit), commit.tree
+            )
         return gone.get(self._renames.get(step.commit, {}).get(step.change.path, ""))
 
     def writers(
@@ -109,10 +97,3 @@ class Trail:
             if any(edit.touches(span) for edit in edits for span in now):
                 yield commit
             at, now = change.old, [carry(span, edits) for span in now]
-
-
-def renames(repo: Repository, old: str, new: str) -> dict[str, str]:
-    """The old name of each file that moved between two trees, by its new name."""
-    options = ("-r", "-z", "-M", "-l400", "--diff-filter=R", "--name-status")
-    fields = decode(repo.attempt("diff-tree", *options, old, new, "--").out).split("\0")
-    return dict(zip(fields[2::3], fields[1::3], strict=False))

@@ -5,7 +5,6 @@ from pathlib import PurePosixPath
 
 from backport.conflicts import regions
 from backport.git import Merger, Repository
-from backport.git.process import decode, encode
 from backport.model import Item
 
 
@@ -16,9 +15,7 @@ def warn_of_unions(
     paths = {change.path for files in changes.values() for change in files}
     if not _may_use_union(repo, tip, paths):
         return
-    shown = merger().runner.run("check-attr", "-z", "--stdin", "merge", stdin=encode("\0".join(paths)))
-    fields = decode(shown).split("\0")
-    united = {path for path, driver in zip(fields[::3], fields[2::3], strict=False) if driver == "union"}
+    united = {path for path, driver in merger().merge_drivers(paths).items() if driver == "union"}
     for item, before, _ in picks:
         own = [change for sha in item.commits for change in changes[sha] if change.path in united]
         for path in dict.fromkeys(change.path for change in own):

@@ -100,10 +100,10 @@ class Project:
 
     def branch(self, name: str, start: str = "main") -> None:
         """Create a branch, or move it."""
-        self.repo.run("update-ref", f"refs/heads/{name}", self.at(start).sha)
+        Runner(self.path).run("update-ref", f"refs/heads/{name}", self.at(start).sha)
 
     def tag(self, name: str, at: str) -> None:
-        self.repo.run("update-ref", f"refs/tags/{name}", self.at(at).sha)
+        Runner(self.path).run("update-ref", f"refs/tags/{name}", self.at(at).sha)
 
     def read(self, revision: str, path: str) -> str | None:
         data = self.repo.objects.file(self.at(revision).tree, path)
@@ -115,7 +115,7 @@ class Project:
         edits = {
             path: None
             if text is None
-            else Entry("100644", objects.write("blob", encode(text) if isinstance(text, str) else text))
+            else Entry("100644", objects.write_blob(encode(text) if isinstance(text, str) else text))
             for path, text in files.items()
         }
         tree = objects.edit_tree(self.at(parent).tree if parent else self.repo.empty_tree, edits)
@@ -131,7 +131,7 @@ class Project:
             f"author {author} {date or now}",
         ]
         text = "\n".join([*lines, f"committer {GITHUB} {now}", "", message.removesuffix("\n"), ""])
-        return self.repo.objects.write("commit", encode(text))
+        return self.repo.objects.write_commit(text)
 
     def _merged_tree(self, ours: str, theirs: str) -> str:
         base = self.at(self.repo.merge_base(ours, theirs) or ours)
@@ -178,15 +178,18 @@ class Project:
         if pull.final:
             return pull.final
         if pull.fork:
-            self.repo.run("fetch", "-q", str(pull.fork.path), f"+{pull.head}:refs/pull/{pull.number}/head")
+            Runner(self.path).run(
+                "fetch", "-q", str(pull.fork.path), f"+{pull.head}:refs/pull/{pull.number}/head"
+            )
         return self.at(pull.base).sha, (pull.fork or self).at(pull.head).sha
 
     def commits(self, pull: Request) -> list[Commit]:
-        return self.repo.log("--reverse", "--topo-order", "..".join(self.ends(pull)))
+        base, head = self.ends(pull)
+        return self.repo.log(head, exclude=[base], oldest_first=True)
 
     def close(self, pull: Request) -> Request:
         pull.final, pull.state = self.ends(pull), "CLOSED"
-        self.repo.run("update-ref", f"refs/pull/{pull.number}/head", pull.final[1])
+        Runner(self.path).run("update-ref", f"refs/pull/{pull.number}/head", pull.final[1])
         return pull
 
     def merge(self, pull: Request, method: str = "squash", body: str | None = None) -> Request:
@@ -218,7 +221,7 @@ class Project:
     def land(self, title: str, *commits: Files, method: str = "squash", **details: Any) -> Request:
         """Open a pull request, merge it and delete its branch."""
         pull = self.merge(self.open(title, *commits, **details), method)
-        self.repo.run("update-ref", "-d", f"refs/heads/{pull.head}")
+        Runner(self.path).run("update-ref", "-d", f"refs/heads/{pull.head}")
         return pull
 
     def comment(self, pull: Request, body: str, author: str) -> Note:

@@ -1,4 +1,4 @@
-"""Parses what `git diff-tree` prints."""
+"""The changed files and lines of a commit, parsed from `git diff-tree`."""
 
 import codecs
 import re
@@ -7,35 +7,38 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from backport.git.objects import MISSING_MODE, SUBMODULE_MODE
 from backport.git.process import decode
+from backport.model import BlobId, CommitId
 
 RAW = ("-r", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
 PATCH = ("-p", "-U0", "--no-ext-diff", "--no-textconv")
 
-_COMMIT = re.compile(rb"\n([0-9a-f]{40,64})(?=\n)")
-_HUNK = re.compile(rb"\n@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,\d+)? @@[^\n]*")
-_ADDED = re.compile(rb"\n\+([^\n]*)")
-_REMOVED = re.compile(rb"\n-([^\n]*)")
+_COMMIT_LINE = re.compile(rb"\n([0-9a-f]{40,64})(?=\n)")
+_HUNK_HEADER = re.compile(rb"\n@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@[^\n]*")
+_ADDED_LINE = re.compile(rb"\n\+([^\n]*)")
+_REMOVED_LINE = re.compile(rb"\n-([^\n]*)")
 
 
 class FileChange(NamedTuple):
-    """A rename is a deletion and an addition. A missing side has an id of zeros."""
+    """One changed file. A rename is a deletion and an addition. A missing side has an id of zeros."""
 
     path: str
     status: str  # A, D, M or T
     old_mode: str
     new_mode: str
-    old: str
-    new: str
+    old: BlobId
+    new: BlobId
 
     @property
-    def blobs(self) -> list[str]:
+    def blobs(self) -> list[BlobId]:
+        """The ids of the sides that have content."""
         sides = ((self.old_mode, self.old), (self.new_mode, self.new))
-        return [oid for mode, oid in sides if mode not in ("000000", "160000")]
+        return [oid for mode, oid in sides if mode not in (MISSING_MODE, SUBMODULE_MODE)]
 
 
 class Hunk(NamedTuple):
-    """Starts count from 1. A side with no lines starts at the line before the gap."""
+    """A run of changed lines. Starts count from 1. A side with no lines starts at the line before the gap."""
 
     old_start: int
     new_start: int
@@ -52,43 +55,58 @@ class FilePatch:
 
     @cached_property
     def added(self) -> list[bytes]:
-        return _ADDED.findall(self.text)
+        return _ADDED_LINE.findall(self.text)
 
     @cached_property
     def removed(self) -> list[bytes]:
-        return _REMOVED.findall(self.text)
+        return _REMOVED_LINE.findall(self.text)
 
     @cached_property
     def hunks(self) -> list[Hunk]:
-        parts = _HUNK.split(self.text)
-        return [
-            Hunk(int(old), int(new), _REMOVED.findall(lines), _ADDED.findall(lines))
-            for old, new, lines in zip(parts[1::4], parts[3::4], parts[4::4], strict=True)
-        ]
+        parts = _HUNK_HEADER.split(self.text)
+        hunks = []
+        for index in range(1, len(parts), 3):
+            old_start, new_start, lines = parts[index : index + 3]
+            removed = _REMOVED_LINE.findall(lines)
+            added = _ADDED_LINE.findall(lines)
+            hunks.append(Hunk(int(old_start), int(new_start), removed, added))
+        return hunks
 
 
-def by_commit(output: bytes) -> Iterator[tuple[str, bytes]]:
-    parts = _COMMIT.split(b"\n" + output)
-    return zip(map(decode, parts[1::2]), parts[2::2], strict=True)
+def split_by_commit(output: bytes) -> Iterator[tuple[CommitId, bytes]]:
+    """Each commit in the output of `diff-tree --stdin` or `log`, with the text that follows it."""
+    parts = _COMMIT_LINE.split(b"\n" + output)
+    for index in range(1, len(parts), 2):
+        yield CommitId(parts[index].decode()), parts[index + 1]
 
 
 def parse_changes(output: bytes) -> list[FileChange]:
+    """The files in output of the `RAW` format."""
     changes = []
     for line in output.split(b"\n"):
-        if line.startswith(b":"):
-            facts, _, path = line.partition(b"\t")
-            if path.startswith(b'"'):
-                path = codecs.escape_decode(path[1:-1])[0]
-            old_mode, new_mode, old, new, status = facts[1:].decode().split()
-            changes.append(FileChange(decode(path), status, old_mode, new_mode, old, new))
+        if not line.startswith(b":"):
+            continue
+        fields, _, path = line.partition(b"\t")
+        if path.startswith(b'"'):
+            path = codecs.escape_decode(path[1:-1])[0]
+        old_mode, new_mode, old, new, status = fields[1:].decode().split()
+        changes.append(FileChange(decode(path), status, old_mode, new_mode, BlobId(old), BlobId(new)))
     return changes
 
 
 def parse_patches(output: bytes) -> list[FilePatch]:
+    """The files in one commit's output of the `RAW` and `PATCH` formats together."""
     raw, *sections = output.split(b"\ndiff --git ")
-    texts = (section[at:] if (at := section.find(b"\n@@ ")) >= 0 else b"" for section in sections)
-    # A change of type is printed as a deletion and an addition.
-    return [
-        FilePatch(change, next(texts, b"") + (next(texts, b"") if change.status == "T" else b""))
-        for change in parse_changes(raw)
-    ]
+    texts = map(_from_first_hunk, sections)
+    patches = []
+    for change in parse_changes(raw):
+        text = next(texts, b"")
+        if change.status == "T":  # a change of type is printed as a deletion and an addition
+            text += next(texts, b"")
+        patches.append(FilePatch(change, text))
+    return patches
+
+
+def _from_first_hunk(section: bytes) -> bytes:
+    start = section.find(b"\n@@ ")
+    return section[start:] if start >= 0 else b""

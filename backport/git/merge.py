@@ -1,70 +1,83 @@
-"""Git's own three-way merge, in the object database."""
+"""Git's own three-way merge, done in the object database with no checkout."""
 
 import re
 import select
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from backport.git.process import Pipe, Runner, decode, failure
+from backport.git.process import Pipe, Runner, decode, encode, failure
 from backport.git.repository import Repository
-from backport.model import Commit, Conflict, Entry
+from backport.model import BlobId, Commit, CommitId, Conflict, Entry, TreeId
 
-_ARGS = ("merge-tree", "--write-tree", "-z")
+_MERGE_TREE = ("merge-tree", "--write-tree", "-z")
 _NOBODY = "backport <> 4102444800 +0000"  # newer than any real commit, so that git finds the base at once
 _SIDE_SUFFIX = re.compile(r"~[0-9a-f]{40,64}(?:_\d+)?$")  # git's name for a file that a directory displaced
-_KINDS = {"contents": "content", "directory rename suggested": "file location"}
+_CONFLICT_MESSAGE = re.compile(r"CONFLICT ?\((.*)\)")
+_KIND_NAMES = {"contents": "content", "directory rename suggested": "file location"}
+_MAX_COUNTED_CONFLICTS = 127  # `git merge-file` exits with their number, and with more on an error
 
 
 class Merge(NamedTuple):
-    """With conflicts, `tree` holds markers and must never be committed."""
+    """The result of a merge. With conflicts, `tree` has markers in it and must never be committed."""
 
-    tree: str
+    tree: TreeId
     clean: bool
     conflicts: list[Conflict]
 
 
 class Merger:
-    """Merges as `git cherry-pick` would on a checkout of `checkout`, whose attributes apply.
+    """Merges trees as `git cherry-pick` would on a checkout of `checkout`, whose attributes apply.
 
-    It lives as long as its repository, unless closed before.
+    It lives as long as its repository, unless it is closed earlier.
     """
 
-    def __init__(self, repo: Repository, checkout: str) -> None:
-        self.repo, self._checkout = repo, checkout
-        self._wrapped: dict[tuple[str, str], str] = {}
+    def __init__(self, repo: Repository, checkout: TreeId) -> None:
+        self.repo = repo
+        self._checkout = checkout
+        self._throwaway_commits: dict[tuple[TreeId, CommitId | None], CommitId] = {}
         repo.cleanup.callback(self.close)
 
     def close(self) -> None:
-        if pipe := self.__dict__.get("_pipe"):
+        pipe = self.__dict__.get("_pipe")  # without starting one
+        if pipe:
             pipe.close()
 
-    def pick(self, onto: str, commit: Commit) -> Merge:
-        """Apply a commit's diff against its first parent to the tree `onto`."""
+    def pick(self, onto: TreeId, commit: Commit) -> Merge:
+        """Apply a commit's diff against its first parent to a tree."""
         return self.merge(self.repo.parent_tree(commit), onto, commit.tree, commit)
 
-    def revert(self, onto: str, commit: Commit) -> Merge:
+    def revert(self, onto: TreeId, commit: Commit) -> Merge:
+        """Take a commit's diff out of a tree."""
         return self.merge(commit.tree, onto, self.repo.parent_tree(commit))
 
-    def merge(self, base: str, ours: str, theirs: str, picked: Commit | None = None) -> Merge:
-        """Merge three trees. `picked` is a commit from `base` to `theirs`, where there is one."""
-        if base == ours or ours == theirs:
+    def merge(self, base: TreeId, ours: TreeId, theirs: TreeId, picked: Commit | None = None) -> Merge:
+        """Merge three trees. `picked` is a commit that leads from `base` to `theirs`, if there is one."""
+        if ours in (base, theirs):
             return Merge(theirs, True, [])
         if base == theirs:
             return Merge(ours, True, [])
         if self._pipe:
-            return self._ask(self._pipe, self._pipe.ask(self._question(base, ours, theirs, picked)))
-        done = self.runner.attempt(*_ARGS, *self._sides(base, ours, theirs, picked))
-        if done.code > 1 or not done.out:  # 1 is a conflict, and also an unknown revision
-            raise failure(_ARGS, done.err)
-        return _parse(not done.code, iter([*decode(done.out).split("\0"), ""]))
+            answer = self._pipe.ask(self._request_line(base, ours, theirs, picked))
+            return _read_answer(self._pipe, answer)
+        result = self._git.attempt(*_MERGE_TREE, *self._as_commits(base, ours, theirs, picked))
+        if result.code > 1 or not result.out:  # 1 is a conflict, and also an unknown revision
+            raise failure("merge-tree", result.err)
+        fields = [*decode(result.out).split("\0"), ""]
+        return _parse_merge(result.code == 0, iter(fields))
+
+    def merge_drivers(self, paths: Iterable[str]) -> dict[str, str]:
+        """The `merge` attribute of each path, such as `union`."""
+        output = self._git.run("check-attr", "-z", "--stdin", "merge", stdin=encode("\0".join(paths)))
+        fields = decode(output).split("\0")  # path, attribute, value, path, ...
+        return dict(zip(fields[::3], fields[2::3], strict=False))
 
     @cached_property
-    def runner(self) -> Runner:
+    def _git(self) -> Runner:
         """Git in an empty work tree that has the attributes of `checkout`, and no others."""
         folder = Path(tempfile.mkdtemp(dir=self.repo.temp))
         env = {
@@ -74,87 +87,150 @@ class Merger:
             "GIT_INDEX_FILE": f"{folder}.index",
         }
         if self.repo.version >= (2, 43):
-            return Runner(folder, {**env, "GIT_ATTR_SOURCE": self._checkout})
-        names = self.repo.run("ls-tree", "-r", "-z", "--name-only", self._checkout)
-        for name in names.split(b"\0") if b".gitattributes\0" in names else ():
-            if name.endswith(b".gitattributes"):
-                path = decode(name)
-                file = (folder / path).resolve()
-                found = self.repo.objects.lookup(f"{self._checkout}:{path}")
-                if found and file.is_relative_to(folder.resolve()):
-                    file.parent.mkdir(parents=True, exist_ok=True)
-                    file.write_bytes(found[2])
+            env["GIT_ATTR_SOURCE"] = self._checkout
+        else:
+            self._copy_attribute_files(folder)
         return Runner(folder, env)
+
+    def _copy_attribute_files(self, folder: Path) -> None:
+        git = Runner(self.repo.directory, self.repo.env)
+        listing = git.run("ls-tree", "-r", "-z", "--name-only", self._checkout)
+        if b".gitattributes\0" not in listing:
+            return
+        for name in listing.split(b"\0"):
+            if not name.endswith(b".gitattributes"):
+                continue
+            path = decode(name)
+            file = (folder / path).resolve()
+            stored = self.repo.objects.lookup(f"{self._checkout}:{path}")
+            if stored and file.is_relative_to(folder.resolve()):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(stored.data)
 
     @cached_property
     def _pipe(self) -> Pipe | None:
         """One process for all merges, where git can be made to answer before its input ends."""
-        args = (*_ARGS, "--stdin")
+        args = (*_MERGE_TREE, "--stdin")
         if self.repo.version >= (2, 49):
-            return Pipe(self.runner, args)
+            return Pipe(self._git, args)
         if self.repo.version < (2, 39) or sys.platform != "linux" or not shutil.which("stdbuf"):
             return None
-        pipe = Pipe(self.runner, args, prefix=("stdbuf", "-o0"))
+        # stdbuf turns off git's buffering, but not in a static binary. Try it on an empty merge.
+        pipe = Pipe(self._git, args, prefix=("stdbuf", "-o0"))
         empty = self.repo.empty_tree
-        answer = pipe.ask(self._question(empty, empty, empty, None))
-        if select.select([answer], [], [], 2)[0]:  # stdbuf has no hold on a static binary
-            self._ask(pipe, answer)
-            return pipe
-        pipe.close()
-        return None
+        answer = pipe.ask(self._request_line(empty, empty, empty, None))
+        readable, _, _ = select.select([answer], [], [], 2)
+        if not readable:
+            pipe.close()
+            return None
+        _read_answer(pipe, answer)
+        return pipe
 
-    def _question(self, base: str, ours: str, theirs: str, picked: Commit | None) -> str:
+    def _request_line(self, base: TreeId, ours: TreeId, theirs: TreeId, picked: Commit | None) -> str:
         if self.repo.version >= (2, 45):
             return f"{base} -- {ours} {theirs}"
-        return " ".join(self._sides(base, ours, theirs, picked))
+        return " ".join(self._as_commits(base, ours, theirs, picked))
 
-    def _sides(self, base: str, ours: str, theirs: str, picked: Commit | None) -> tuple[str, str]:
-        """Throwaway commits whose merge base has the tree `base`: older git takes no bare trees."""
+    def _as_commits(
+        self, base: TreeId, ours: TreeId, theirs: TreeId, picked: Commit | None
+    ) -> tuple[CommitId, CommitId]:
+        """Two commits whose merge base has the tree `base`, since older git takes no bare trees."""
         if picked and picked.parents:
-            return self._wrap(ours, f"parent {picked.parents[0]}\n"), picked.sha
-        parent = f"parent {self._wrap(base, '')}\n"
-        return self._wrap(ours, parent), self._wrap(theirs, parent)
+            return self._throwaway_commit(ours, picked.parents[0]), picked.sha
+        parent = self._throwaway_commit(base, None)
+        return self._throwaway_commit(ours, parent), self._throwaway_commit(theirs, parent)
 
-    def _wrap(self, tree: str, parent: str) -> str:
-        if (tree, parent) not in self._wrapped:
-            text = f"tree {tree}\n{parent}author {_NOBODY}\ncommitter {_NOBODY}\n\nmerge\n"
-            self._wrapped[tree, parent] = self.repo.objects.write("commit", text.encode())
-        return self._wrapped[tree, parent]
-
-    @staticmethod
-    def _ask(pipe: Pipe, answer: IO[bytes]) -> Merge:
-        fields = _fields(answer, pipe.died)
-        return _parse(next(fields) == "1", fields)
+    def _throwaway_commit(self, tree: TreeId, parent: CommitId | None) -> CommitId:
+        if (tree, parent) not in self._throwaway_commits:
+            parent_line = f"parent {parent}\n" if parent else ""
+            text = f"tree {tree}\n{parent_line}author {_NOBODY}\ncommitter {_NOBODY}\n\nmerge\n"
+            self._throwaway_commits[tree, parent] = self.repo.objects.write_commit(text)
+        return self._throwaway_commits[tree, parent]
 
 
-def _fields(stream: IO[bytes], died: Callable[[], Exception]) -> Iterator[str]:
-    rest = b""
-    while chunk := stream.read1():  # type: ignore[attr-defined]
-        *whole, rest = (rest + chunk).split(b"\0")
-        yield from map(decode, whole)
-    raise died()
+class TextMerge(NamedTuple):
+    """The result of merging one file. With conflicts, `text` has markers in it."""
+
+    text: bytes
+    clean: bool
 
 
-def _parse(clean: bool, fields: Iterator[str]) -> Merge:
-    tree = next(fields)
+def merge_texts(
+    repo: Repository, base: bytes, ours: bytes, theirs: bytes, marker_size: int | None = None
+) -> TextMerge | None:
+    """Merge three versions of a file. None if git cannot merge them as text.
+
+    With `marker_size`, a conflict shows the base too, and its markers are that wide and labelled `x`.
+    """
+    options = []
+    if marker_size:
+        options = ["--diff3", f"--marker-size={marker_size}", "-L", "x", "-L", "x", "-L", "x"]
+    with tempfile.TemporaryDirectory(dir=repo.temp) as folder:
+        files = []
+        for name, data in (("ours", ours), ("base", base), ("theirs", theirs)):
+            file = Path(folder, name)
+            file.write_bytes(data)
+            files.append(str(file))
+        result = Runner(repo.directory, repo.env).attempt("merge-file", "-p", *options, *files)
+    if not 0 <= result.code <= _MAX_COUNTED_CONFLICTS:
+        return None
+    return TextMerge(result.out, clean=result.code == 0)
+
+
+def _read_answer(pipe: Pipe, answer: IO[bytes]) -> Merge:
+    """One merge from `merge-tree --stdin`. Its first field is 1 for a clean merge."""
+    fields = _read_fields(pipe, answer)
+    clean = next(fields) == "1"
+    return _parse_merge(clean, fields)
+
+
+def _read_fields(pipe: Pipe, answer: IO[bytes]) -> Iterator[str]:
+    """The zero-terminated fields of an answer, each as soon as it arrives."""
+    unfinished = b""
+    while chunk := answer.read1():  # type: ignore[attr-defined]
+        *finished, unfinished = (unfinished + chunk).split(b"\0")
+        yield from map(decode, finished)
+    raise pipe.died()
+
+
+def _parse_merge(clean: bool, fields: Iterator[str]) -> Merge:
+    """Parse the output of `merge-tree -z`: the tree, the conflicted files, then git's messages."""
+    tree = TreeId(next(fields))
+    stages = _parse_stages(fields)
+    kinds = {} if clean else _parse_conflict_kinds(fields)
+    conflicts = []
+    for path in stages or kinds:  # a directory that was renamed two ways leaves no stages
+        sides = stages.get(path, {})
+        base, ours, theirs = sides.get("1"), sides.get("2"), sides.get("3")
+        kind = kinds.get(path, "content")
+        if kind == "content" and not base:
+            kind = "add/add"
+        conflicts.append(Conflict(_SIDE_SUFFIX.sub("", path), kind, base, ours, theirs))
+    return Merge(tree, clean, conflicts)
+
+
+def _parse_stages(fields: Iterator[str]) -> dict[str, dict[str, Entry]]:
+    """The sides of each conflicted path, by git's stage number."""
     stages: dict[str, dict[str, Entry]] = {}
     while row := next(fields):
         facts, _, path = row.partition("\t")
         mode, oid, stage = facts.split()
-        stages.setdefault(path, {})[stage] = Entry(mode, oid)
+        stages.setdefault(path, {})[stage] = Entry(mode, BlobId(oid))
+    return stages
+
+
+def _parse_conflict_kinds(fields: Iterator[str]) -> dict[str, str]:
+    """The kind of conflict at each path. Any other kind says more than `content`, and wins over it."""
     kinds: dict[str, str] = {}
-    while not clean and (count := next(fields)):
-        if not count.isdigit():  # advice about submodules, which ends the record
+    while path_count := next(fields):
+        if not path_count.isdigit():  # advice about submodules, which ends the record
             break
-        paths = [next(fields) for _ in range(int(count))]
-        kind, _ = next(fields), next(fields)
-        if found := re.match(r"CONFLICT ?\((.*)\)", kind):
-            for path in paths:
-                if kinds.get(path, "content") == "content":
-                    kinds[path] = _KINDS.get(found[1], found[1])
-    conflicts = []
-    for path in stages or kinds:  # a split directory rename leaves no stages
-        sides, kind = stages.get(path, {}), kinds.get(path, "content")
-        kind = "add/add" if kind == "content" and "1" not in sides else kind
-        conflicts.append(Conflict(_SIDE_SUFFIX.sub("", path), kind, *map(sides.get, "123")))
-    return Merge(tree, clean, conflicts)
+        paths = [next(fields) for _ in range(int(path_count))]
+        match = _CONFLICT_MESSAGE.match(next(fields))
+        next(fields)  # the same message, for people
+        if not match:
+            continue
+        for path in paths:
+            if kinds.get(path, "content") == "content":
+                kinds[path] = _KIND_NAMES.get(match[1], match[1])
+    return kinds

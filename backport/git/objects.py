@@ -3,130 +3,193 @@
 import codecs
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from backport.errors import GitError
 from backport.git.process import Pipe, Runner, decode, encode
-from backport.model import Commit, Entry, Person
+from backport.model import BlobId, Commit, CommitId, Entry, ObjectId, Person, TreeId
 
-TREE = "40000"
+TREE_MODE = "40000"
+SUBMODULE_MODE = "160000"
+MISSING_MODE = "000000"  # in a diff, the side on which a file does not exist
+_MAX_CACHED_TREES = 2000
+
+TreeEdits = Mapping[str, Entry | None]  # by path; None removes it
 
 
-class Objects:
-    def __init__(self, runner: Runner, scratch: Path, oid_length: int) -> None:
-        self._runner, self._scratch, self._oid_bytes = runner, scratch, oid_length // 2
+class StoredObject(NamedTuple):
+    """An object as git stores it."""
+
+    oid: str
+    kind: str  # commit, tree, blob or tag
+    data: bytes
+
+
+class ObjectStore:
+    """A repository's object database. `temp` is a directory for scratch files."""
+
+    def __init__(self, runner: Runner, temp: Path, oid_length: int) -> None:
+        self._runner = runner
+        self._temp = temp
+        self._oid_bytes = oid_length // 2
         self._reader = Pipe(runner, ["cat-file", "--batch"])
         self._writers: dict[str, Pipe] = {}
-        self._trees: dict[str, dict[str, Entry]] = {}
+        self._trees: dict[TreeId, dict[str, Entry]] = {}
 
     def close(self) -> None:
         for pipe in (self._reader, *self._writers.values()):
             pipe.close()
 
-    def lookup(self, name: str) -> tuple[str, str, bytes] | None:
-        """The id, type and content of whatever git's revision syntax names."""
+    def lookup(self, name: str) -> StoredObject | None:
+        """The object that a name in git's revision syntax stands for, if this clone has it."""
         if "\n" in name or "\0" in name:
             return None
         answer = self._reader.ask(name)
         header = answer.readline()
-        if not header:  # some versions of git die over an object that a partial clone may not fetch
+        if not header:  # some versions of git exit at an object that a partial clone may not fetch
             self._reader.close()
             return None
         if header.endswith((b" missing\n", b" ambiguous\n", b" submodule\n")):
             return None
         oid, kind, size = header.decode().split()
-        return oid, kind, answer.read(int(size) + 1)[:-1]
+        data = answer.read(int(size) + 1)[:-1]  # a line end follows the content
+        return StoredObject(oid, kind, data)
 
-    def read(self, oid: str) -> bytes | None:
-        """An object's content, or None when this clone lacks it."""
+    def read(self, oid: ObjectId) -> bytes | None:
+        """An object's content, or None if this clone lacks it."""
         found = self.lookup(oid)
-        return found[2] if found else None
+        return found.data if found else None
 
-    def tree(self, oid: str) -> dict[str, Entry]:
+    def tree(self, oid: TreeId) -> dict[str, Entry]:
         """The entries of one tree, by name. Do not change the result: it is cached."""
         if oid not in self._trees:
-            if (data := self.read(oid)) is None:
+            data = self.read(oid)
+            if data is None:
                 raise GitError(f"This clone lacks the tree {oid}.", "Run without --offline, or fetch it.")
-            entries, at = {}, 0
-            while at < len(data):
-                end = data.index(b"\0", at)
-                mode, _, name = decode(data[at:end]).partition(" ")
-                at = end + 1 + self._oid_bytes
-                entries[name] = Entry(mode.lstrip("0"), data[end + 1 : at].hex())
-            if len(self._trees) > 2000:
+            if len(self._trees) > _MAX_CACHED_TREES:
                 self._trees.clear()
-            self._trees[oid] = entries
+            self._trees[oid] = self._parse_tree(data)
         return self._trees[oid]
 
-    def entry(self, tree: str, path: str) -> Entry | None:
-        found: Entry | None = Entry(TREE, tree)
+    def entry(self, tree: TreeId, path: str) -> Entry | None:
+        """What a tree has at a path."""
+        entry = Entry(TREE_MODE, tree)
         for name in path.split("/"):
-            found = self.tree(found.oid).get(name) if found and found.mode == TREE else None
-        return found
+            if entry.mode != TREE_MODE:
+                return None
+            entries = self.tree(TreeId(entry.oid))
+            if name not in entries:
+                return None
+            entry = entries[name]
+        return entry
 
-    def file(self, tree: str, path: str) -> bytes | None:
+    def file(self, tree: TreeId, path: str) -> bytes | None:
         """The content of a file or symlink in a tree."""
-        found = self.entry(tree, path)
-        return self.read(found.oid) if found and found.mode not in (TREE, "160000") else None
+        entry = self.entry(tree, path)
+        if not entry or entry.mode in (TREE_MODE, SUBMODULE_MODE):
+            return None
+        return self.read(entry.oid)
 
-    def write(self, kind: str, data: bytes) -> str:
-        if kind not in self._writers:
-            args = ["hash-object", "-w", "-t", kind, "--literally", "--no-filters", "--stdin-paths"]
-            self._writers[kind] = Pipe(self._runner, args)
-        file = self._scratch / "object"
-        file.write_bytes(data)
-        oid = self._writers[kind].ask(file.as_posix()).readline().decode().strip()
-        file.unlink(missing_ok=True)  # ext4 flushes a file that is truncated and written again
-        if not oid:
-            raise self._writers[kind].died()
-        return oid
+    def write_blob(self, data: bytes) -> BlobId:
+        return BlobId(self._write("blob", data))
 
-    def edit_tree(self, tree: str, edits: Mapping[str, Entry | None]) -> str:
-        """The tree with these paths replaced, or removed where the entry is None."""
-        return self._edit(tree, edits) or self.write("tree", b"")
+    def write_commit(self, text: str) -> CommitId:
+        """Store a commit that is given in git's own format: headers, an empty line and the message."""
+        return CommitId(self._write("commit", encode(text)))
 
-    def _edit(self, tree: str | None, edits: Mapping[str, Entry | None]) -> str | None:
-        entries: dict[str, Entry | None] = dict(self.tree(tree)) if tree else {}
-        below: dict[str, dict[str, Entry | None]] = {}
+    def write_empty_tree(self) -> TreeId:
+        return TreeId(self._write("tree", b""))
+
+    def edit_tree(self, tree: TreeId, edits: TreeEdits) -> TreeId:
+        """Store the tree with these paths replaced or removed."""
+        return self._edit(tree, edits) or self.write_empty_tree()
+
+    def _edit(self, tree: TreeId | None, edits: TreeEdits) -> TreeId | None:
+        """The edited tree, or None if nothing is left in it."""
+        entries = dict(self.tree(tree)) if tree else {}
+        subtree_edits: dict[str, dict[str, Entry | None]] = {}
         for path, entry in edits.items():
             name, slash, rest = path.partition("/")
             if slash:
-                below.setdefault(name, {})[rest] = entry
-            else:
+                subtree_edits.setdefault(name, {})[rest] = entry
+            elif entry:
                 entries[name] = entry
-        for name, inner in below.items():
+            else:
+                entries.pop(name, None)
+        for name, inner_edits in subtree_edits.items():
             old = entries.get(name)
-            folder = old.oid if old and old.mode == TREE else None
-            if new := self._edit(folder, inner):
-                entries[name] = Entry(TREE, new)
-            elif folder:
-                entries[name] = None
-        rows = sorted((encode(n + "/" * (e.mode == TREE)), n, e) for n, e in entries.items() if e)
-        data = b"".join(encode(f"{e.mode} {name}\0") + bytes.fromhex(e.oid) for _, name, e in rows)
-        return self.write("tree", data) if data else None
+            old_subtree = TreeId(old.oid) if old and old.mode == TREE_MODE else None
+            new_subtree = self._edit(old_subtree, inner_edits)
+            if new_subtree:
+                entries[name] = Entry(TREE_MODE, new_subtree)
+            elif old_subtree:
+                del entries[name]
+        if not entries:
+            return None
+        return TreeId(self._write("tree", _format_tree(entries)))
+
+    def _parse_tree(self, data: bytes) -> dict[str, Entry]:
+        """Each entry is stored as `MODE NAME`, a zero byte, and the id in binary."""
+        entries = {}
+        start = 0
+        while start < len(data):
+            end_of_name = data.index(b"\0", start)
+            mode, _, name = decode(data[start:end_of_name]).partition(" ")
+            start = end_of_name + 1 + self._oid_bytes
+            entries[name] = Entry(mode.lstrip("0"), BlobId(data[end_of_name + 1 : start].hex()))
+        return entries
+
+    def _write(self, kind: str, data: bytes) -> str:
+        if kind not in self._writers:
+            args = ["hash-object", "-w", "-t", kind, "--literally", "--no-filters", "--stdin-paths"]
+            self._writers[kind] = Pipe(self._runner, args)
+        writer = self._writers[kind]
+        file = self._temp / "object"
+        file.write_bytes(data)
+        oid = writer.ask(file.as_posix()).readline().decode().strip()
+        file.unlink(missing_ok=True)  # ext4 flushes a file that is truncated and written again
+        if not oid:
+            raise writer.died()
+        return oid
 
 
-def parse_commit(sha: str, data: bytes) -> Commit:
+def _format_tree(entries: Mapping[str, Entry]) -> bytes:
+    def sort_key(name: str) -> bytes:
+        """Git sorts a subtree as if its name ended with a slash."""
+        return encode(f"{name}/" if entries[name].mode == TREE_MODE else name)
+
+    rows = []
+    for name in sorted(entries, key=sort_key):
+        entry = entries[name]
+        rows.append(encode(f"{entry.mode} {name}\0") + bytes.fromhex(entry.oid))
+    return b"".join(rows)
+
+
+def parse_commit(sha: CommitId, data: bytes) -> Commit:
+    """A commit from its stored form."""
     head, _, message = data.partition(b"\n\n")
-    fields: dict[bytes, list[bytes]] = {}
+    headers: dict[bytes, list[bytes]] = {}
     for line in head.split(b"\n"):
         key, _, value = line.partition(b" ")
-        fields.setdefault(key, []).append(value)
+        headers.setdefault(key, []).append(value)
 
-    def text(raw: bytes) -> str:
+    def as_text(raw: bytes) -> str:
+        """Decode with the encoding that the commit declares, if it declares one that fits."""
         try:
-            return codecs.decode(raw, decode(fields[b"encoding"][0]))
+            return codecs.decode(raw, decode(headers[b"encoding"][0]))
         except (LookupError, ValueError):
             return decode(raw)
 
-    name, _, rest = text(fields[b"author"][0]).partition("<")
-    email, _, date = rest.partition(">")
-    time = fields[b"committer"][0].rpartition(b">")[2].split()
+    name, _, rest = as_text(headers[b"author"][0]).partition("<")
+    email, _, author_date = rest.partition(">")
+    commit_date = headers[b"committer"][0].rpartition(b">")[2].strip()
+    seconds = commit_date.partition(b" ")[0]
     return Commit(
-        sha,
-        tuple(map(decode, fields.get(b"parent", []))),
-        decode(fields[b"tree"][0]),
-        Person(name.strip(), email),
-        date.strip(),
-        int(time[0]) if time and time[0].isdigit() else 0,
-        text(message),
+        sha=sha,
+        parents=tuple(CommitId(decode(parent)) for parent in headers.get(b"parent", [])),
+        tree=TreeId(decode(headers[b"tree"][0])),
+        author=Person(name.strip(), email),
+        author_date=author_date.strip(),
+        time=int(seconds) if seconds.isdigit() else 0,
+        message=as_text(message),
     )

@@ -1,6 +1,7 @@
-"""Runs git locally, once or as a long-lived process.
+"""Runs git's plumbing commands, once or as a long-lived process. Private to this package.
 
-Not through GitPython, whose import alone would be a tenth of an offline run.
+A plan makes hundreds of these calls and streams bytes through them, so they use `subprocess`.
+Remotes and worktrees go through GitPython: see `porcelain.py`.
 """
 
 import contextlib
@@ -15,12 +16,16 @@ from typing import IO, Any, NamedTuple
 
 from backport.errors import GitError, UsageError
 
-OLDEST = (2, 38)
 Env = Mapping[str, str]
-Process = subprocess.Popen[bytes]
+
+BUFFERED: Env = {"GIT_FLUSH": "0"}  # for long output, which git would otherwise flush line by line
+_OLDEST_VERSION = (2, 38)
+_INSTALL_HINT = "Install git 2.38 or newer."
+_MISSING_OBJECT = re.compile(r"unable to read|missing \w+ object|lazy fetch|promisor|bad object")
 
 
 def decode(data: bytes) -> str:
+    """Git's bytes as text. `encode` gives the same bytes back, even if they were not UTF-8."""
     return data.decode("utf-8", "surrogateescape")
 
 
@@ -28,7 +33,9 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-class Done(NamedTuple):
+class Result(NamedTuple):
+    """The exit code and output of a git command."""
+
     code: int
     out: bytes
     err: str
@@ -36,113 +43,129 @@ class Done(NamedTuple):
 
 @functools.cache
 def _executable() -> str:
-    if os.name == "nt":  # else a git.exe in the checkout would win
+    if os.name == "nt":  # otherwise a git.exe in the checkout would be found first
         os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
-    if not (found := shutil.which(os.environ.get("GIT_PYTHON_GIT_EXECUTABLE") or "git")):
-        raise GitError("Git was not found on PATH.", "Install git 2.38 or newer.")
-    return os.path.abspath(found)
+    path = shutil.which(os.environ.get("GIT_PYTHON_GIT_EXECUTABLE") or "git")
+    if not path:
+        raise GitError("Git was not found on PATH.", _INSTALL_HINT)
+    return os.path.abspath(path)
 
 
 @functools.cache
 def git_version() -> tuple[int, int]:
-    shown = Runner(Path(_executable()).parent).text("version")
-    found = re.search(r"(\d+)\.(\d+)", shown)
-    version = (int(found[1]), int(found[2])) if found else (0, 0)
-    if version < OLDEST:
-        raise UsageError(
-            f"This is {shown}, which cannot merge without a checkout.", "Install git 2.38 or newer."
-        )
+    """Git's major and minor version. Raises if git is missing or too old."""
+    output = Runner(Path(_executable()).parent).text("version")
+    match = re.search(r"(\d+)\.(\d+)", output)
+    version = (int(match[1]), int(match[2])) if match else (0, 0)
+    if version < _OLDEST_VERSION:
+        raise UsageError(f"This is {output}, which cannot merge without a checkout.", _INSTALL_HINT)
     return version
 
 
-def failure(args: Sequence[str], stderr: str) -> GitError:
+def failure(command: str, stderr: str) -> GitError:
+    """The error for a git command that failed."""
     hint = "Fix the cause that git names, then run the command again."
-    if re.search(r"unable to read|missing \w+ object|lazy fetch|promisor|bad object", stderr):
+    if _MISSING_OBJECT.search(stderr):
         hint = "This clone lacks objects. Run without --offline, or `git fetch --refetch --no-filter`."
-    return GitError(f"git {args[0]} failed: {stderr.strip()[-2000:] or 'no message'}", hint)
+    return GitError(f"git {command} failed: {stderr.strip()[-2000:] or 'no message'}", hint)
+
+
+def add_config(env: dict[str, str], key: str, value: str) -> None:
+    """Set git config through the environment, so that it appears in no argument list and no file."""
+    count = int(env.get("GIT_CONFIG_COUNT") or os.environ.get("GIT_CONFIG_COUNT") or 0)
+    env[f"GIT_CONFIG_KEY_{count}"] = key
+    env[f"GIT_CONFIG_VALUE_{count}"] = value
+    env["GIT_CONFIG_COUNT"] = str(count + 1)
 
 
 class Runner:
-    """Git in one directory, with one environment."""
+    """Runs git in one directory. `env` is added to the environment, and is read anew for each command."""
 
     def __init__(self, directory: Path, env: Env | None = None) -> None:
-        self.directory, self.env = directory, dict(env or {})
+        self.directory = directory
+        self.env = {} if env is None else env
 
-    def configure(self, key: str, value: str) -> None:
-        """Set config for our git processes alone. It shows in no argument list and no file."""
-        count = int(self.env.get("GIT_CONFIG_COUNT") or os.environ.get("GIT_CONFIG_COUNT") or 0)
-        self.env[f"GIT_CONFIG_KEY_{count}"], self.env[f"GIT_CONFIG_VALUE_{count}"] = key, value
-        self.env["GIT_CONFIG_COUNT"] = str(count + 1)
-
-    def spawn(self, args: Sequence[str], env: Env | None = None, prefix: Sequence[str] = ()) -> Process:
-        whole = {**os.environ, "LANGUAGE": "C", "LC_ALL": "C", **self.env, **(env or {})}
-        pipe = subprocess.PIPE
+    def spawn(
+        self, args: Sequence[str], env: Env | None = None, prefix: Sequence[str] = ()
+    ) -> subprocess.Popen[bytes]:
+        """Start git. `prefix` is a program to run it under."""
         return subprocess.Popen(
             [*prefix, _executable(), *args],
             cwd=self.directory,
-            env=whole,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
+            env={**os.environ, "LANGUAGE": "C", "LC_ALL": "C", **self.env, **(env or {})},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
         )
 
-    def attempt(self, *args: str, stdin: bytes = b"", env: Env | None = None) -> Done:
+    def attempt(self, *args: str, stdin: bytes = b"", env: Env | None = None) -> Result:
+        """Run git, and leave its exit code to the caller."""
         with self.spawn(args, env) as process:
             out, err = process.communicate(stdin)
-        return Done(process.returncode, out, decode(err))
+        return Result(process.returncode, out, decode(err))
 
     def run(self, *args: str, stdin: bytes = b"", env: Env | None = None) -> bytes:
-        done = self.attempt(*args, stdin=stdin, env=env)
-        if done.code:
-            raise failure(args, done.err)
-        return done.out
+        """Run git, and return its output. Raises if it fails."""
+        result = self.attempt(*args, stdin=stdin, env=env)
+        if result.code:
+            raise failure(args[0], result.err)
+        return result.out
 
     def text(self, *args: str, stdin: str = "", env: Env | None = None) -> str:
-        """The output, less its final line end."""
+        """Like `run`, but as text without its final line end."""
         return decode(self.run(*args, stdin=encode(stdin), env=env)).removesuffix("\n")
 
 
 class Pipe:
     """A git process that answers one line at a time. It starts on first use, and again after a failure."""
 
-    def __init__(
-        self, runner: Runner, args: Sequence[str], env: Env | None = None, prefix: Sequence[str] = ()
-    ) -> None:
-        self._start = functools.partial(runner.spawn, args, env, prefix)
+    def __init__(self, runner: Runner, args: Sequence[str], prefix: Sequence[str] = ()) -> None:
+        self._runner = runner
         self._args = args
+        self._prefix = prefix
         self._process: Any = None
         self._errors = b""
 
     def ask(self, line: str) -> IO[bytes]:
+        """Send a line, and return the stream from which to read the answer."""
         if self._process is None:
-            self._process, self._errors = self._start(), b""
-            with contextlib.suppress(OSError, AttributeError):  # not for Windows pipes before Python 3.12
-                os.set_blocking(self._process.stderr.fileno(), False)
-        process = self._process
-        self._drain()
+            self._start()
+        self._drain_stderr()
         try:
-            process.stdin.write(encode(line) + b"\n")
-            process.stdin.flush()
+            self._process.stdin.write(encode(line) + b"\n")
+            self._process.stdin.flush()
         except OSError:
             raise self.died() from None
-        answer: IO[bytes] = process.stdout
+        answer: IO[bytes] = self._process.stdout
         return answer
 
-    def _drain(self) -> None:
-        """Warnings that nobody reads would fill the pipe and block git."""
+    def died(self) -> GitError:
+        """Close a process that stopped answering, and return the error to raise."""
+        return failure(self._args[0], self.close())
+
+    def close(self) -> str:
+        """End the process, and return what it last wrote to stderr."""
+        process = self._process
+        if process is None:
+            return ""
+        self._process = None
+        _set_blocking(process.stderr, True)
+        _, errors = process.communicate()
+        return decode(self._errors + errors)
+
+    def _start(self) -> None:
+        self._process = self._runner.spawn(self._args, prefix=self._prefix)
+        self._errors = b""
+        _set_blocking(self._process.stderr, False)
+
+    def _drain_stderr(self) -> None:
+        """Read git's warnings, which would otherwise fill the pipe and block it."""
         with contextlib.suppress(OSError, AttributeError):
             descriptor = self._process.stderr.fileno()
             if not os.get_blocking(descriptor):
                 self._errors = os.read(descriptor, 1 << 16)
 
-    def died(self) -> GitError:
-        return failure(self._args, self.close())
 
-    def close(self) -> str:
-        """End the process, and return what it last wrote to stderr."""
-        process, self._process = self._process, None
-        if process is None:
-            return ""
-        with contextlib.suppress(OSError, AttributeError):
-            os.set_blocking(process.stderr.fileno(), True)
-        return decode(self._errors + process.communicate()[1])
+def _set_blocking(stream: IO[bytes], blocking: bool) -> None:
+    with contextlib.suppress(OSError, AttributeError):  # Windows pipes support it only from Python 3.12
+        os.set_blocking(stream.fileno(), blocking)

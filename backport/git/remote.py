@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from backport.errors import GitError
-from backport.git.process import Done, decode, encode
+from backport.git.process import Result, Runner, add_config, decode, encode
 from backport.git.repository import Repository
 
 log = logging.getLogger(__name__)
@@ -58,13 +58,15 @@ class Remote:
         """Offer the token to that host alone, in place of stored credentials and of a checkout's header."""
         urls = {self.url, self.repo.settings.get(f"remote.{self.name}.pushurl", self.url)}
         if any(key.startswith("url.") for key in self.repo.settings):
-            urls.add(self.repo.text("ls-remote", "--get-url", "--", self.name))
+            urls.add(
+                Runner(self.repo.directory, self.repo.env).text("ls-remote", "--get-url", "--", self.name)
+            )
         for url in sorted(urls):
             if found := re.match(rf"(https?://)(?:[^/@]*@)?({re.escape(host)})(/.*)", url, re.I):
                 self.repo.env["BACKPORT_GIT_TOKEN"] = token
-                self.repo.configure(f"http.{''.join(found.groups())}.extraheader", "")
+                add_config(self.repo.env, f"http.{''.join(found.groups())}.extraheader", "")
                 for helper in ("", _HELPER):  # an empty value drops the helpers before it
-                    self.repo.configure(f"credential.{found[1]}{found[2]}.helper", helper)
+                    add_config(self.repo.env, f"credential.{found[1]}{found[2]}.helper", helper)
 
     @cached_property
     def _advertised(self) -> dict[str, str]:
@@ -110,14 +112,18 @@ class Remote:
             by_id = [self.branches[name] for name in names] + shas  # a stale tracking ref is in the way
             self._talk("fetch from", *args, stdin="\n".join(by_id))
         if repo.shallow:
-            repo.deepened()
+            repo.mark_unshallowed()
         for name in names:  # it may have been rewritten since it was listed
             if not self._has(self.branches[name]):
                 self.branches[name] = repo.commit(self.tracking + name).sha
 
     def _has(self, sha: str) -> bool:
         if self.partial:  # looking through `resolve` would fetch it, and none of its history
-            return not self.repo.attempt("cat-file", "-e", sha, env=NO_NETWORK).code
+            return (
+                not Runner(self.repo.directory, self.repo.env)
+                .attempt("cat-file", "-e", sha, env=NO_NETWORK)
+                .code
+            )
         return self.repo.resolve(sha) is not None
 
     @property
@@ -156,7 +162,7 @@ class Remote:
         ref = f"{sha}:refs/heads/backport-doctor-{sha[:10]}"
         self._talk("push to", "push", "--dry-run", "--no-verify", "--", self.name, ref)
 
-    def _run(self, *args: str, stdin: bytes = b"") -> Done:
+    def _run(self, *args: str, stdin: bytes = b"") -> Result:
         """GitPython ends a transfer that we abandon."""
         from git import Git
 
@@ -164,7 +170,7 @@ class Remote:
         command = [git.GIT_PYTHON_GIT_EXECUTABLE or "git", *args]
         running = git.execute(command, as_process=True, istream=subprocess.PIPE, env=self.repo.env)
         out, err = running.communicate(stdin)
-        return Done(running.returncode, out, decode(err))
+        return Result(running.returncode, out, decode(err))
 
     def _talk(self, verb: str, *args: str, stdin: str = "") -> str:
         done = self._run(*args, stdin=encode(stdin))

@@ -10,48 +10,51 @@ from typing import Self
 from backport.errors import UsageError
 from backport.git import diffs
 from backport.git.diffs import FileChange, FilePatch
-from backport.git.objects import Objects, parse_commit
-from backport.git.process import Done, Env, Process, Runner, decode, encode, failure, git_version
-from backport.model import Commit, Person
+from backport.git.objects import ObjectStore, parse_commit
+from backport.git.process import BUFFERED, Env, Runner, decode, encode, failure, git_version
+from backport.model import BlobId, Commit, CommitId, Person, TreeId
 
-_LOG_FORMAT = "--format=%H%n%P%n%T%n%an%n%ae%n%ad%n%ct%n%B%x00"
+_LOG_OPTIONS = (
+    "--no-commit-header",
+    "--encoding=UTF-8",
+    "--date=raw",
+    "--format=%H%n%P%n%T%n%an%n%ae%n%ad%n%ct%n%B%x00",
+)
+_DIFF_EACH_COMMIT = ("diff-tree", "--stdin", "--always", "--root", *diffs.RAW)
 
 
-class Repository(Runner):
-    """Use it in a `with` block. `attempt`, `run`, `text` and `log` may be called from several threads."""
+class Repository:
+    """A clone or a bare repository. Use it in a `with` block, which ends its git processes.
+
+    Methods that list commits or diffs may be called from several threads. `objects` may not.
+    """
 
     def __init__(self, directory: Path, env: Env | None = None) -> None:
         if not directory.is_dir():
             raise UsageError(f"There is no directory {directory}.", "Give -C the path of a clone.")
         self.version = git_version()
-        super().__init__(directory.absolute(), {"GIT_OPTIONAL_LOCKS": "0", "GIT_FLUSH": "1", **(env or {})})
-        done = self.attempt(
-            *(
-                "rev-parse",
-                "--path-format=absolute",
-                "--git-dir",
-                "--git-common-dir",
-                "--git-path",
-                "objects",
-            ),
-            *("--show-object-format", "--is-shallow-repository", "--is-inside-work-tree", "--show-cdup"),
+        self.env = {"GIT_OPTIONAL_LOCKS": "0", "GIT_FLUSH": "1", **(env or {})}
+        git_dir, common_dir, object_dir, algorithm, shallow, in_work_tree, *up = _describe(
+            directory, self.env
         )
-        if done.code:
-            reason = done.err.strip().removeprefix("fatal: ")
-            raise UsageError(f"Cannot use {directory}: {reason}", "Run inside a clone, or give -C DIR.")
-        git_dir, common, objects, algorithm, shallow, inside, *up = decode(done.out).split("\n")
-        self.git_dir, self.common_dir, self._object_dir = Path(git_dir), Path(common), objects
+        self.git_dir = Path(git_dir)
+        self.common_dir = Path(common_dir)  # shared by all worktrees
         self.shallow = shallow == "true"
-        self.work_tree = (self.directory / up[0]).resolve() if inside == "true" else None
-        self.directory = self.work_tree or self.directory  # the top, so that paths are never relative
+        self.work_tree = (directory / up[0]).resolve() if in_work_tree == "true" else None
+        self.directory = self.work_tree or directory.absolute()  # the top, so that no path is relative
         self.cleanup = ExitStack()
         self.temp = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="backport-")))
-        self.objects = Objects(self, self.temp, 64 if algorithm == "sha256" else 40)
+        self._git = Runner(self.directory, self.env)
+        self.objects = ObjectStore(self._git, self.temp, 64 if algorithm == "sha256" else 40)
         self.cleanup.callback(self.objects.close)
-        self.prefetch: Callable[[Iterable[str]], None] | None = None  # fetches blobs, in a partial clone
-        self._commits: dict[str, Commit] = {}
-        self._changes: dict[str, list[FileChange]] = {}
-        self._patches: dict[str, list[FilePatch]] = {}
+        # Set in a partial clone: fetches many blobs at once, before git would fetch them one by one.
+        self.prefetch: Callable[[Iterable[BlobId]], None] | None = None
+        # For commands that would load a checkout's whole index, and not use it.
+        self.without_index: Env = {"GIT_INDEX_FILE": str(self.temp / "no-index")}
+        self._object_dir = object_dir
+        self._commits: dict[CommitId, Commit] = {}
+        self._changes: dict[CommitId, list[FileChange]] = {}
+        self._patches: dict[CommitId, list[FilePatch]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -59,12 +62,7 @@ class Repository(Runner):
     def __exit__(self, *_: object) -> None:
         self.cleanup.close()
 
-    def spawn(self, args: Sequence[str], env: Env | None = None, prefix: Sequence[str] = ()) -> Process:
-        if args[0] in ("diff-tree", "grep"):  # they would load a checkout's whole index, and not use it
-            env = {"GIT_INDEX_FILE": str(self.temp / "no-index"), **(env or {})}
-        return super().spawn(args, env, prefix)
-
-    def deepened(self) -> None:
+    def mark_unshallowed(self) -> None:
         """Forget what was read while the clone was shallow."""
         self.shallow = False
         self.objects.close()
@@ -77,115 +75,249 @@ class Repository(Runner):
         (folder / "info").mkdir(parents=True)
         (folder / "info" / "alternates").write_bytes(encode(self._object_dir) + b"\n")
         view = Repository(self.directory, {**self.env, "GIT_OBJECT_DIRECTORY": str(folder)})
-        view._commits, view._changes, view._patches = self._commits, self._changes, self._patches
+        view._commits = self._commits
+        view._changes = self._changes
+        view._patches = self._patches
         view.prefetch = self.prefetch
         return self.cleanup.enter_context(view)
 
     @cached_property
     def settings(self) -> dict[str, str]:
         """Git's config, with the last value of each key. Section and variable names are in lower case."""
-        rows = (row.partition("\n") for row in self.text("config", "--list", "-z").split("\0") if row)
-        return {key: value if given else "true" for key, given, value in rows}
+        settings = {}
+        for row in self._git.text("config", "--list", "-z").split("\0")[:-1]:
+            key, has_value, value = row.partition("\n")
+            settings[key] = value if has_value else "true"
+        return settings
 
     @cached_property
-    def empty_tree(self) -> str:
-        return self.objects.write("tree", b"")
+    def empty_tree(self) -> TreeId:
+        return self.objects.write_empty_tree()
 
-    def refs(self, *prefixes: str) -> dict[str, str]:
-        """Full ref names, each with the commit that it leads to."""
-        shown = self.text("for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", *prefixes)
-        return {row[0]: row[-1] for line in shown.split("\n") if (row := line.strip(" ").split(" "))[0]}
+    # Refs
 
-    def resolve(self, revision: str) -> str | None:
+    def refs(self, prefix: str) -> dict[str, CommitId]:
+        """The refs below a prefix such as `refs/heads/`, by the rest of their name. Tags are peeled."""
+        output = self._git.text("for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", prefix)
+        refs = {}
+        for line in filter(None, output.split("\n")):
+            name, *ids = line.rstrip(" ").split(" ")
+            refs[name.removeprefix(prefix)] = CommitId(ids[-1])
+        return refs
+
+    def symbolic_ref(self, ref: str) -> str | None:
+        """The ref that a symbolic ref points to."""
+        return decode(self._git.attempt("symbolic-ref", "-q", ref).out).strip() or None
+
+    def is_checked_out(self, branch: str) -> bool:
+        """Whether any worktree has this local branch checked out."""
+        return bool(
+            self._git.text("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}").strip()
+        )
+
+    # Commits
+
+    def resolve(self, revision: str) -> CommitId | None:
         """The commit that a revision names, if this clone has it."""
         if revision in self._commits:
-            return revision
+            return CommitId(revision)
         found = self.objects.lookup(f"{revision}^{{commit}}")
-        if not found or found[1] != "commit":
+        if not found or found.kind != "commit":
             return None
-        self._commits.setdefault(found[0], parse_commit(found[0], found[2]))
-        return found[0]
+        sha = CommitId(found.oid)
+        self._commits.setdefault(sha, parse_commit(sha, found.data))
+        return sha
 
-    def commit(self, sha: str) -> Commit:
-        if not (found := self.resolve(sha)):
-            raise failure(["cat-file"], f"bad object {sha}")
+    def commit(self, sha: CommitId) -> Commit:
+        """Read a commit. Raises if this clone lacks it."""
+        found = self.resolve(sha)
+        if not found:
+            raise failure("cat-file", f"bad object {sha}")
         return self._commits[found]
 
-    def parent_tree(self, commit: Commit) -> str:
-        return self.commit(commit.parents[0]).tree if commit.parents else self.empty_tree
+    def tree_of(self, sha: CommitId) -> TreeId:
+        return self.commit(sha).tree
 
-    def log(self, *args: str) -> list[Commit]:
-        """The commits that `git rev-list` gives for these arguments. Put `--` before paths."""
-        options = ("--no-commit-header", "--encoding=UTF-8", "--date=raw", _LOG_FORMAT)
-        shown = self.run(
-            "rev-list", *options, *args, *(() if "--" in args else ("--",)), env={"GIT_FLUSH": "0"}
-        )
+    def parent_tree(self, commit: Commit) -> TreeId:
+        """The tree of a commit's first parent."""
+        return self.tree_of(commit.parents[0]) if commit.parents else self.empty_tree
+
+    def is_empty(self, commit: Commit) -> bool:
+        """Whether a commit changes nothing."""
+        return commit.tree == self.parent_tree(commit)
+
+    def is_ancestor(self, ancestor: CommitId, descendant: CommitId) -> bool:
+        return self._git.attempt("merge-base", "--is-ancestor", ancestor, descendant).code == 0
+
+    def merge_base(self, one: CommitId, other: CommitId) -> CommitId | None:
+        sha = decode(self._git.attempt("merge-base", one, other).out).strip()
+        return CommitId(sha) if sha else None
+
+    def log(
+        self,
+        *tips: CommitId,
+        exclude: Sequence[CommitId] = (),
+        oldest_first: bool = False,
+        first_parent: bool = False,
+        merges: bool = True,
+        limit: int | None = None,
+        containing: Sequence[str] = (),
+    ) -> list[Commit]:
+        """The commits that `tips` reach and `exclude` do not, newest first.
+
+        With `containing`, only those whose message has one of these texts.
+        """
+        options = list(_LOG_OPTIONS)
+        if oldest_first:
+            options += ["--reverse", "--topo-order"]
+        if first_parent:
+            options.append("--first-parent")
+        if not merges:
+            options.append("--no-merges")
+        if limit is not None:
+            options.append(f"--max-count={limit}")
+        for text in containing:
+            options += ["--fixed-strings", f"--grep={text}"]
+        output = self._git.run("rev-list", *options, *tips, "--not", *exclude, "--", env=BUFFERED)
         commits = []
-        for record in decode(shown).split("\0\n")[:-1]:
-            sha, parents, tree, name, email, date, time, message = record.split("\n", 7)
-            commit = Commit(
-                sha, tuple(parents.split()), tree, Person(name, email), date, int(time or 0), message
-            )
-            if not (self.shallow and not parents) and "--parents" not in args:  # those may hide parents
-                commit = self._commits.setdefault(sha, commit)
+        for record in decode(output).split("\0\n")[:-1]:
+            commit = _parse_log_record(record)
+            if commit.parents or not self.shallow:  # a shallow clone hides the parents of its oldest commits
+                commit = self._commits.setdefault(commit.sha, commit)
             commits.append(commit)
         return commits
 
-    def is_ancestor(self, ancestor: str, descendant: str) -> bool:
-        return not self.attempt("merge-base", "--is-ancestor", ancestor, descendant).code
+    def reachable(self, tips: Iterable[CommitId], exclude: CommitId) -> set[CommitId]:
+        """The commits that `tips` reach and `exclude` does not."""
+        return set(self._rev_list([*tips, f"^{exclude}"]))
 
-    def merge_base(self, one: str, other: str) -> str | None:
-        return decode(self.attempt("merge-base", one, other).out).strip() or None
+    def descendants(self, start: CommitId, tip: CommitId) -> set[CommitId]:
+        """The commits up to `tip` that descend from `start`, and `start` itself."""
+        return {start, *self._rev_list([tip, f"^{start}"], "--ancestry-path")}
 
-    def changes(self, shas: Iterable[str]) -> dict[str, list[FileChange]]:
-        """The files that each commit changed against its first parent. One process; reads no blob."""
+    def commits_touching(self, paths: Iterable[str], tip: CommitId, exclude: CommitId) -> list[CommitId]:
+        """The commits of a range, merges aside, that change any of these paths."""
+        one_line_paths = [path for path in paths if "\n" not in path]
+        return self._rev_list([tip, f"^{exclude}", "--", *one_line_paths], "--full-history", "--no-merges")
+
+    def subjects(self, tip: CommitId) -> dict[CommitId, str]:
+        """The subject of each commit that `tip` reaches, newest first."""
+        output = self._git.text("rev-list", "--no-commit-header", "--format=%H %s", tip, "--", env=BUFFERED)
+        subjects = {}
+        for line in output.split("\n"):
+            sha, _, subject = line.partition(" ")
+            subjects[CommitId(sha)] = subject
+        return subjects
+
+    def _rev_list(self, lines: Sequence[str], *options: str) -> list[CommitId]:
+        """Revisions and paths go in on stdin, since there may be thousands."""
+        env = {**BUFFERED, "GIT_LITERAL_PATHSPECS": "1"}
+        output = self._git.text("rev-list", *options, "--stdin", stdin="\n".join(lines) + "\n", env=env)
+        return [CommitId(sha) for sha in output.split()]
+
+    # Diffs
+
+    def changes(self, shas: Iterable[CommitId]) -> dict[CommitId, list[FileChange]]:
+        """The files that each commit changed against its first parent. One process, which reads no blob."""
         wanted = list(dict.fromkeys(shas))
-        if new := [sha for sha in wanted if sha not in self._changes]:
-            shown = self.run(*self._diff_tree(), stdin=self._against_parents(new), env={"GIT_FLUSH": "0"})
-            self._changes.update((sha, diffs.parse_changes(text)) for sha, text in diffs.by_commit(shown))
+        unread = [sha for sha in wanted if sha not in self._changes]
+        if unread:
+            env = {**self.without_index, **BUFFERED}
+            output = self._git.run(*_DIFF_EACH_COMMIT, stdin=self._with_first_parents(unread), env=env)
+            for sha, text in diffs.split_by_commit(output):
+                self._changes[sha] = diffs.parse_changes(text)
         return {sha: self._changes[sha] for sha in wanted}
 
-    def patches(self, shas: Iterable[str]) -> dict[str, list[FilePatch]]:
-        """Each commit's diff against its first parent. One process for all that are not cached."""
+    def all_changes(self, shas: Iterable[CommitId]) -> list[FileChange]:
+        """The changed files of all these commits, in one list."""
+        changes = []
+        for files in self.changes(shas).values():
+            changes += files
+        return changes
+
+    def changed_paths(self, shas: Iterable[CommitId]) -> set[str]:
+        """Every path that one of these commits changes."""
+        return {change.path for change in self.all_changes(shas)}
+
+    def patches(self, shas: Iterable[CommitId]) -> dict[CommitId, list[FilePatch]]:
+        """Each commit's diff against its first parent. One process serves all that are not cached."""
         wanted = list(dict.fromkeys(shas))
-        new = [sha for sha in wanted if sha not in self._patches]
-        if new and self.prefetch:
-            self.prefetch(oid for files in self.changes(new).values() for file in files for oid in file.blobs)
-        while new:
-            done = self.attempt(*self._diff_tree(*diffs.PATCH), stdin=self._against_parents(new))
-            texts = list(diffs.by_commit(done.out))
-            for sha, text in texts[:-1] if done.code else texts:
-                self._patches[sha] = diffs.parse_patches(text)
-                self._changes.setdefault(sha, [patch.change for patch in self._patches[sha]])
-            new = [sha for sha in new if sha not in self._patches]
-            if new:
-                self._patches[new[0]] = self._readable_patches(new[0])
-                del new[0]
+        unread = [sha for sha in wanted if sha not in self._patches]
+        if unread and self.prefetch:
+            blobs = []
+            for change in self.all_changes(unread):
+                blobs += change.blobs
+            self.prefetch(blobs)
+        while unread:
+            self._read_patches(unread)
+            unread = [sha for sha in unread if sha not in self._patches]
+            if unread:
+                failed = unread.pop(0)
+                self._patches[failed] = self._readable_patches(failed)
         return {sha: self._patches[sha] for sha in wanted}
 
-    def _readable_patches(self, sha: str) -> list[FilePatch]:
-        """Git gives up at a blob that the clone lacks, so leave those files out of its sight."""
-        files = self.changes([sha])[sha]
-        lacking = [file for file in files if any(self.objects.read(oid) is None for oid in file.blobs)]
-        paths = [f":(exclude,literal){file.path}" for file in lacking]
-        shown = self.run(*self._diff_tree(*diffs.PATCH), "--", *paths, stdin=self._against_parents([sha]))
-        return diffs.parse_patches(shown) + [FilePatch(file, b"") for file in lacking]
+    def changes_between(self, old: TreeId, new: TreeId) -> list[FileChange]:
+        """The files that differ between two trees."""
+        output = self._git.run("diff-tree", *diffs.RAW, old, new, "--", env=self.without_index)
+        return diffs.parse_changes(output)
 
-    def merge_texts(self, base: bytes, ours: bytes, theirs: bytes, *options: str) -> Done:
-        """`git merge-file`. Its exit code counts the conflicts, up to 127."""
-        with tempfile.TemporaryDirectory(dir=self.temp) as folder:
-            files = [Path(folder, name) for name in ("ours", "base", "theirs")]
-            for file, data in zip(files, (ours, base, theirs), strict=True):
-                file.write_bytes(data)
-            return self.attempt("merge-file", "-p", *options, *map(str, files))
+    def diff_text(self, old: TreeId, new: TreeId) -> str:
+        """The difference between two trees, as a patch for a person to read."""
+        options = ("-p", "-M", "--no-ext-diff", "--no-textconv")
+        return self._git.text("diff-tree", *options, old, new, env=self.without_index)
 
-    def changes_between(self, old: str, new: str) -> list[FileChange]:
-        """The files that differ between two trees or commits."""
-        return diffs.parse_changes(self.run("diff-tree", *diffs.RAW, old, new, "--"))
+    def _read_patches(self, shas: Sequence[CommitId]) -> None:
+        """Cache the patches of these commits, up to the first one with a blob that the clone lacks."""
+        stdin = self._with_first_parents(shas)
+        result = self._git.attempt(*_DIFF_EACH_COMMIT, *diffs.PATCH, stdin=stdin, env=self.without_index)
+        texts = list(diffs.split_by_commit(result.out))
+        if result.code:
+            texts = texts[:-1]  # git stopped in the middle of that one
+        for sha, text in texts:
+            patches = diffs.parse_patches(text)
+            self._patches[sha] = patches
+            self._changes.setdefault(sha, [patch.change for patch in patches])
 
-    @staticmethod
-    def _diff_tree(*options: str) -> tuple[str, ...]:
-        return ("diff-tree", "--stdin", "--always", "--root", *diffs.RAW, *options)
+    def _readable_patches(self, sha: CommitId) -> list[FilePatch]:
+        """A commit's patches, with no lines for the files whose blobs the clone lacks."""
+        unreadable = []
+        for change in self.changes([sha])[sha]:
+            if any(self.objects.read(oid) is None for oid in change.blobs):
+                unreadable.append(change)
+        pathspecs = [f":(exclude,literal){change.path}" for change in unreadable]
+        args = (*_DIFF_EACH_COMMIT, *diffs.PATCH, "--", *pathspecs)
+        output = self._git.run(*args, stdin=self._with_first_parents([sha]), env=self.without_index)
+        return diffs.parse_patches(output) + [FilePatch(change, b"") for change in unreadable]
 
-    def _against_parents(self, shas: list[str]) -> bytes:
-        return "".join(" ".join([sha, *self.commit(sha).parents[:1]]) + "\n" for sha in shas).encode()
+    def _with_first_parents(self, shas: Sequence[CommitId]) -> bytes:
+        """Input for `diff-tree --stdin`: on each line a commit, and the parent to compare it with."""
+        lines = []
+        for sha in shas:
+            lines.append(" ".join([sha, *self.commit(sha).parents[:1]]) + "\n")
+        return "".join(lines).encode()
+
+
+def _describe(directory: Path, env: Env) -> list[str]:
+    """Where a repository keeps its files and what kind it is, a line for each option below."""
+    result = Runner(directory.absolute(), env).attempt(
+        "rev-parse",
+        "--path-format=absolute",
+        "--git-dir",
+        "--git-common-dir",
+        *("--git-path", "objects"),
+        "--show-object-format",
+        "--is-shallow-repository",
+        "--is-inside-work-tree",
+        "--show-cdup",
+    )
+    if result.code:
+        reason = result.err.strip().removeprefix("fatal: ")
+        raise UsageError(f"Cannot use {directory}: {reason}", "Run inside a clone, or give -C DIR.")
+    return decode(result.out).split("\n")
+
+
+def _parse_log_record(record: str) -> Commit:
+    sha, parents, tree, name, email, author_date, time, message = record.split("\n", 7)
+    parent_ids = tuple(map(CommitId, parents.split()))
+    author = Person(name, email)
+    return Commit(CommitId(sha), parent_ids, TreeId(tree), author, author_date, int(time or 0), message)

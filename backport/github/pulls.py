@@ -155,3 +155,14 @@ def recent_comments(github: GitHubClient) -> list[Comment]:
     return [
         parse_comment(node) for pull in found["pullRequests"]["nodes"] for node in pull["comments"]["nodes"]
     ]
+
+
+def read_backport_pull(github: GitHubClient, number: int) -> Pull | None:
+    """One pull request against a release branch, as it stands now."""
+    return by_number(github, [number], BACKPORT_FIELDS).get(number)
+
+
+def existing_numbers(github: GitHubClient, numbers: Iterable[int]) -> set[int]:
+    """Those of these numbers that are an issue or a pull request."""
+    question = "issueOrPullRequest(number: {}) {{ __typename }}".format
+    return set(read_each(github, numbers, question, "check references"))

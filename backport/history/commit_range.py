@@ -37,7 +37,7 @@ class CommitRange:
 
     @cached_property
     def _walk(self) -> tuple[dict[str, Commit], dict[str, str]]:
-        found = {commit.sha: commit for commit in self.repo.log(self.tip, f"^{self.release}")}
+        found = {commit.sha: commit for commit in self.repo.log(self.tip, exclude=[self.release])}
         line, sha = [], self.tip
         while sha in found:
             line.append(sha)
@@ -103,11 +103,7 @@ class CommitRange:
 
     def touching(self, paths: Iterable[str]) -> list[str]:
         """The commits, merges aside, that change any of these paths."""
-        asked = "\n".join(
-            [self.tip, f"^{self.release}", "--", *(path for path in paths if "\n" not in path), ""]
-        )
-        options = ("--full-history", "--no-merges", "--stdin")
-        return self.repo.text("rev-list", *options, stdin=asked, env={"GIT_LITERAL_PATHSPECS": "1"}).split()
+        return self.repo.commits_touching(paths, self.tip, self.release)
 
     def number(self, sha: str) -> int | None:
         """The commit's PR, as far as subjects tell."""
@@ -146,10 +142,7 @@ class CommitRange:
         """The subject of each commit that the release descends from, newest first."""
         if not self.cut:
             return {}
-        shown = self.repo.text(
-            "rev-list", "--no-commit-header", "--format=%H %s", self.cut, "--", env={"GIT_FLUSH": "0"}
-        )
-        return {sha: subject for sha, _, subject in (line.partition(" ") for line in shown.split("\n"))}
+        return self.repo.subjects(self.cut)
 
     @cached_property
     def _older_pulls(self) -> dict[int, str]:

@@ -14,6 +14,7 @@ from posixpath import basename
 from typing import TypeVar
 
 from backport.git import FileChange, Repository
+from backport.git.merge import merge_texts
 from backport.model import Entry
 
 T = TypeVar("T")
@@ -257,5 +258,5 @@ class Content:
         ours, base, theirs = map(self.repo.objects.read, oids)
         if ours is None or base is None or theirs is None:
             return None
-        done = self.repo.merge_texts(base, ours, theirs)
-        return None if done.code else done.out == ours
+        merged = merge_texts(self.repo, base, ours, theirs)
+        return merged.text == ours if merged and merged.clean else None

@@ -97,8 +97,8 @@ class Ledger:
     def _learn_ancestry(self, shas: list[str]) -> None:
         unsure = [sha for sha in shas if sha not in self.source.commits or self.tip != self.source.release]
         if unsure and not self.since:
-            lacking = self.repo.text("rev-list", "--stdin", stdin="\n".join([*unsure, f"^{self.tip}", ""]))
-            self._ancestors.update(dict.fromkeys(set(unsure).difference(lacking.split()), True))
+            lacking = self.repo.reachable(unsure, self.tip)
+            self._ancestors.update(dict.fromkeys(set(unsure).difference(lacking), True))
 
     def _holding(self, sha: str) -> Match | None:
         if sha not in self._known:

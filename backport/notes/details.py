@@ -1,12 +1,12 @@
 """Fills entries with what their commits and pull requests say: titles, people, labels."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from backport import marks
-from backport.git import Repository
+from backport.git.commits import apply_mailmap
 from backport.github.merged import merged_pulls
 from backport.model import Person, Pull
 from backport.notes.entry import Entry
@@ -105,7 +105,7 @@ def _credit(workspace: Workspace, entries: list[Entry]) -> None:
         authors = [commit.author for commit in commits if len(commit.parents) < 2] or [commits[0].author]
         helpers = [Person(*found) for commit in commits for found in _CO_AUTHOR.findall(commit.message)]
         written.append([*authors, *helpers])
-    names = _mailmap(
+    names = apply_mailmap(
         workspace.repo, workspace.source_tip, (person for people in written for person in people)
     )
     bots = {name.casefold() for name in workspace.config.notes.bots}
@@ -118,17 +118,6 @@ def _credit(workspace: Workspace, entries: list[Entry]) -> None:
 def _is_bot(person: Person, bots: set[str]) -> bool:
     names = (person.name, person.email, person.email.partition("@")[0].rpartition("+")[2])
     return any(_BOT.search(name) or name.casefold() in bots for name in names)
-
-
-def _mailmap(repo: Repository, tip: str, people: Iterable[Person]) -> Mapping[Person, Person]:
-    asked = list(dict.fromkeys(people))
-    lines = "".join(f"{person}\n".replace("\0", "") for person in asked)
-    shown = repo.text("-c", f"mailmap.blob={tip}:.mailmap", "check-mailmap", "--stdin", stdin=lines)
-    answers = (line.rpartition("<") for line in shown.split("\n"))
-    return {
-        person: Person(name.strip(), email[:-1])
-        for person, (name, _, email) in zip(asked, answers, strict=False)
-    }
 
 
 def contributors(entries: Sequence[Entry]) -> list[str]:

@@ -54,7 +54,7 @@ def find_span(
 
 def _own_tags(workspace: Workspace, target: Target, end: str, cut: str) -> list[Tag]:
     """Those from the branch point on, and the release line's older ones if the source was merged in since."""
-    since_cut = {cut, *workspace.repo.text("rev-list", end, f"^{cut}", "--").split()}
+    since_cut = {cut, *workspace.repo.reachable([end], cut)}
     tags = tags_on(workspace.tags, since_cut)
     if line := parse_tag(target.release):
         others = tags_on(workspace.tags, set(workspace.tags.values()) - since_cut)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from backport import marks
 from backport.errors import GitError, UsageError
-from backport.git.process import encode
+from backport.git.process import Runner, encode
 from backport.github.paging import read_each
 from backport.model import Commit, Person
 from backport.picking.engine import Step
@@ -24,11 +24,11 @@ class Committer:
     @cached_property
     def identity(self) -> tuple[Person, str]:
         """Who commits, and the date. With no identity in git, it is the token's account."""
-        shown = self.repo.attempt("var", "GIT_COMMITTER_IDENT")
+        shown = Runner(self.repo.directory, self.repo.env).attempt("var", "GIT_COMMITTER_IDENT")
         if shown.code and self.workspace.github:
             login = self.workspace.overview.viewer
             env = {"GIT_COMMITTER_NAME": login, "GIT_COMMITTER_EMAIL": f"{login}@users.noreply.github.com"}
-            shown = self.repo.attempt("var", "GIT_COMMITTER_IDENT", env=env)
+            shown = Runner(self.repo.directory, self.repo.env).attempt("var", "GIT_COMMITTER_IDENT", env=env)
         if not (found := re.fullmatch(r"(.*) <(.*)> (.*)\n", shown.out.decode(errors="surrogateescape"))):
             raise UsageError(
                 "Git does not know who you are.", "Set user.name and user.email with `git config`."
@@ -101,7 +101,9 @@ class Committer:
                 "GIT_AUTHOR_DATE": f"@{date}",
             }
             env |= {"GIT_COMMITTER_NAME": committer.name, "GIT_COMMITTER_EMAIL": committer.email}
-            done = self.repo.attempt("commit-tree", "-S", "-p", parent, tree, stdin=encode(message), env=env)
+            done = Runner(self.repo.directory, self.repo.env).attempt(
+                "commit-tree", "-S", "-p", parent, tree, stdin=encode(message), env=env
+            )
             if done.code:
                 raise GitError(
                     f"Cannot sign the commit: {done.err.strip()}", "Check user.signingKey and gpg.format."
@@ -109,5 +111,5 @@ class Committer:
             sha = done.out.decode().strip()
         else:
             head = f"tree {tree}\nparent {parent}\nauthor {author} {date}\ncommitter {committer} {now}"
-            sha = self.repo.objects.write("commit", encode(f"{head}\n\n{message}"))
+            sha = self.repo.objects.write_commit(f"{head}\n\n{message}")
         return Commit(sha, (parent,), tree, author, date, int(now.split()[0]), message)

@@ -58,7 +58,7 @@ class Description:
         )
 
     def _conventional(self) -> bool:
-        recent = self.job.repo.log("--first-parent", "--max-count=50", self.job.workspace.source_tip)
+        recent = self.job.repo.log(self.job.workspace.source_tip, first_parent=True, limit=50)
         return 2 * sum(bool(_CONVENTIONAL.match(title_of(commit))) for commit in recent) >= len(recent)
 
     def new_body(self) -> str:

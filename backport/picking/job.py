@@ -179,7 +179,7 @@ class Job:
                     f"{lane.name} conflicts with {self.release.branch}, which moved: use `pick --rebuild`."
                 )
         if spans := [span for span in plan.engine.spans() if span[0].status == "clean"]:
-            self.planner.advisor.check_clean(spans)
+            self.planner.check_clean(spans)
         return plan
 
     def _rebuild(self, plan: LanePlan, rest: list[Item], closed: str | None) -> None:

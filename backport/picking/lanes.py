@@ -243,4 +243,4 @@ class Lanes:
         return self.repo.commit(self.repo.merge_base(lane.tip, self.release.tip) or self.release.tip)
 
     def commits_past_release(self, tip: str) -> list[Commit]:
-        return self.repo.log("--reverse", "--topo-order", tip, f"^{self.release.tip}")
+        return self.repo.log(tip, exclude=[self.release.tip], oldest_first=True)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from backport.conflicts.checks.pick import CleanPick
 from backport.github import pulls
 from backport.model import Change, Evidence, Item
 from backport.picking.engine import Engine, Step, Stuck
@@ -14,7 +15,7 @@ from backport.picking.screen import Screen, leave_out, pending
 from backport.picking.select import Selector
 
 if TYPE_CHECKING:
-    from backport.conflicts.advisor import Advisor
+    from backport.conflicts.advisor import ConflictAdvisor
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +29,12 @@ class Planner:
         self.base = Engine(self.repo, self.repo.commit(self.release.tip).tree)
 
     @cached_property
-    def advisor(self) -> "Advisor":
-        from backport.conflicts.advisor import Advisor
+    def advisor(self) -> "ConflictAdvisor":
+        from backport.conflicts.advisor import ConflictAdvisor
 
-        return Advisor(self.release.ledger, self.release.workspace.config.conflicts, self.release.siblings)
+        return ConflictAdvisor(
+            self.release.ledger, self.release.workspace.config.conflicts, self.release.siblings
+        )
 
     def place(self, engine: Engine, items: list[Item]) -> list[Item]:
         """Pick the pending items. The result has them, and their prerequisites, in the order applied."""
@@ -51,6 +54,12 @@ class Planner:
             else:
                 placed = [*(other for other in placed if other is not item), item]
         return placed
+
+    def check_clean(self, spans: Sequence[tuple[Item, str, str]]) -> None:
+        picks = [CleanPick(item.commits, before, after) for item, before, after in spans]
+        for (item, _, _), found in zip(spans, self.advisor.check_clean_picks(picks), strict=True):
+            item.missing_symbols += found.missing_symbols
+            item.warnings += found.warnings
 
     def _read_ahead(self, items: Sequence[Item]) -> None:
         changes = self.repo.changes(sha for item in items for sha in item.commits)
@@ -85,7 +94,7 @@ class Planner:
         return stuck
 
     def _take_with_needs(self, engine: Engine, item: Item, items: list[Item]) -> list[Item]:
-        needs = self.advisor.needs(engine.tree, engine.lacking(item), engine.done)
+        needs = self.advisor.find_prerequisites(engine.tree, engine.lacking(item), engine.done)
         known = {sha: other for other in items if other is not item for sha in other.commits}
         unknown = (
             self.selector.whole([need.commit for need in needs if need.commit not in known]) if needs else {}
@@ -143,13 +152,12 @@ class Planner:
         sha = stuck.commit.sha
         item.stuck_at, item.conflicts = sha, stuck.merge.conflicts
         commits = engine.lacking(item) if sha in item.commits else [sha]
-        item.needs = self._numbered(self.advisor.needs(engine.tree, commits, engine.done))
+        item.needs = self._numbered(self.advisor.find_prerequisites(engine.tree, commits, engine.done))
         if not item.needs:
-            item.suspects = self._numbered(self.advisor.suspects(stuck.onto, sha, stuck.merge))
+            item.suspects = self._numbered(self.advisor.find_suspects(sha, stuck.merge, engine.done))
         item.proposal = self.advisor.propose(stuck.onto, sha, stuck.merge)
         if item.proposal and self.request.diff:
-            options = ("-p", "-M", "--no-ext-diff", "--no-textconv")
-            item.diff = self.repo.text("diff-tree", *options, stuck.onto, item.proposal.tree)
+            item.diff = self.repo.diff_text(stuck.onto, item.proposal.tree)
 
     def _numbered(self, changes: list[Change]) -> list[Change]:
         """A rebase merge leaves no number in the subject, but GitHub knows it."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from backport import marks
 from backport.errors import GitError, NeedsPerson
+from backport.git.process import Runner
 from backport.github import pulls, writes
 from backport.github.client import GitHubClient
 from backport.model import Commit, Pull
@@ -104,7 +105,9 @@ class Publisher:
             return
         if not lane.local_tip and not lane.remote_tip:
             self.job.lanes.check_unused(lane)
-        if f"branch {ref}" in self.repo.text("worktree", "list", "--porcelain").split("\n"):
+        if f"branch {ref}" in Runner(self.repo.directory, self.repo.env).text(
+            "worktree", "list", "--porcelain"
+        ).split("\n"):
             raise NeedsPerson(
                 f"{lane.branch} is checked out, and would move under your files.",
                 "Switch to another branch, and run again.",
@@ -116,12 +119,12 @@ class Publisher:
             )
         self.journal.do(
             f"put {count(len(self.added), 'commit')} on the local branch {lane.branch}",
-            lambda: self.repo.run(
+            lambda: Runner(self.repo.directory, self.repo.env).run(
                 "update-ref", "--create-reflog", "-m", "backport", ref, self.tip, lane.local_tip or ""
             ),
         )
         if not self.journal.dry_run:
-            self.repo.run("update-ref", UNPUSHED + lane.branch, self.tip)
+            Runner(self.repo.directory, self.repo.env).run("update-ref", UNPUSHED + lane.branch, self.tip)
 
     def _push(self) -> None:
         lane, remote = self.lane, self.workspace.remotes.push
@@ -133,7 +136,7 @@ class Publisher:
             f"{verb} {lane.branch} on {remote.name}", lambda: remote.push(lane.branch, self.tip, lease)
         )
         if lane.unpushed and lane.tip == lane.local_tip and not self.journal.dry_run:
-            self.repo.run("update-ref", "-d", UNPUSHED + lane.branch)
+            Runner(self.repo.directory, self.repo.env).run("update-ref", "-d", UNPUSHED + lane.branch)
         if (
             self.workspace.overview.viewer == "github-actions"
             and ACTIONS_TOKEN not in self.job.report.notices

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from backport.errors import GitError, UsageError
+from backport.git.process import Runner
 from backport.github import pulls
 from backport.github.address import locate
 from backport.model import Item, Pull
@@ -112,7 +113,7 @@ class Selector:
         if self.source.landing(sha) == sha:
             brought = [self.repo.commit(each) for each in self.source.brought_by(sha)]
         else:
-            brought = self.repo.log("--reverse", "--topo-order", sha, f"^{parents[0]}")
+            brought = self.repo.log(sha, exclude=parents[:1], oldest_first=True)
         return tuple(commit.sha for commit in brought if len(commit.parents) < 2) or (sha,)
 
     def _of_range(self, text: str) -> list[Item]:
@@ -120,7 +121,7 @@ class Selector:
         if not start or not end or end.startswith("."):
             raise UsageError(f"{text} is not a range.", "Write A..B for the commits after A, up to B.")
         found = self.repo.log(
-            "--first-parent", f"--max-count={MAX_ITEMS + 1}", self._commit(end), f"^{self._commit(start)}"
+            self._commit(end), exclude=[self._commit(start)], first_parent=True, limit=MAX_ITEMS + 1
         )
         if not found:
             raise UsageError(f"The range {text} has no commits.", "Put the older commit first.")
@@ -182,7 +183,9 @@ class Selector:
         doubtful = [sha for sha in shas if sha not in self.source.commits]
         known = [sha for sha in doubtful if self.repo.resolve(sha)]
         beyond = (
-            self.repo.text("rev-list", "--stdin", stdin="\n".join([*known, f"^{self.source.tip}\n"]))
+            Runner(self.repo.directory, self.repo.env).text(
+                "rev-list", "--stdin", stdin="\n".join([*known, f"^{self.source.tip}\n"])
+            )
             if known
             else ""
         )

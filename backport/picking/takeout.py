@@ -54,7 +54,7 @@ def _dependents(planner: Planner, item: Item, queued: list[Item]) -> list[Item]:
         applies = not with_it.take(each)
         if each is not item and without.take(twins[each]) and applies:
             broken.add(each)
-    planner.advisor.check_clean(without.spans())
+    planner.check_clean(without.spans())
     for key, twin in twins.items():
         if any(s.introduced_by and s.introduced_by.commit in own_commits(item) for s in twin.missing_symbols):
             broken.add(key)

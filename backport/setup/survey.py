@@ -67,7 +67,7 @@ def _title_prefix(workspace: Workspace, branches: list[str]) -> str | None:
     prefixes: Counter[str] = Counter()
     for branch in branches:
         for commit in workspace.repo.log(
-            "--first-parent", "--max-count=50", workspace.branches[branch], f"^{workspace.source_tip}"
+            workspace.branches[branch], exclude=[workspace.source_tip], first_parent=True, limit=50
         ):
             lines = (
                 commit.subject,

@@ -102,7 +102,7 @@ class Workspace:
 
     @cached_property
     def _local_refs(self) -> dict[str, str]:
-        return self.repo.refs("refs/heads", "refs/remotes", "refs/backport")
+        return {"refs/" + name: sha for name, sha in self.repo.refs("refs/").items()}
 
     def local(self, prefix: str) -> dict[str, str]:
         """The clone's own refs below a prefix, as they stood at first."""
@@ -132,7 +132,7 @@ class Workspace:
 
     @cached_property
     def _local_tags(self) -> dict[str, str]:
-        return {ref.removeprefix("refs/tags/"): sha for ref, sha in self.repo.refs("refs/tags").items()}
+        return self.repo.refs("refs/tags/")
 
     def fetch(self, branches: Iterable[str]) -> None:
         """Bring these branches and the source, with their whole history."""
@@ -190,7 +190,7 @@ class Workspace:
         if self.github:
             return self.source_overview.default_branch
         tracking = self.remotes.source.tracking
-        head = self.repo.attempt("symbolic-ref", "-q", tracking + "HEAD").out.decode(errors="replace").strip()
+        head = self.repo.symbolic_ref(tracking + "HEAD") or ""
         known = self.local(tracking) if self.options.source_repo else self.branches
         for name in (head.removeprefix(tracking), "main", "master", "develop", "trunk"):
             if name in known:

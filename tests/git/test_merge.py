@@ -73,7 +73,7 @@ def edited(files, changes, side):
 
 def commit(world, files, *parents):
     def entry(mode, data):
-        return Entry(mode, world.repo.objects.write("blob", data))  # any id will do for a submodule
+        return Entry(mode, world.repo.objects.write_blob(data))  # any id will do for a submodule
 
     tree = world.repo.objects.edit_tree(
         world.repo.empty_tree, {path: entry(*file) for path, file in files.items()}

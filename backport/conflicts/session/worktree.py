@@ -29,7 +29,7 @@ class Worktree:
         self.git = Runner(self.path, {**repo.env, "GIT_LITERAL_PATHSPECS": "1"})
 
     def create(self) -> None:
-        self.repo.run(
+        Runner(self.repo.directory, self.repo.env).run(
             *_NO_HOOKS, "worktree", "add", "--quiet", "--detach", "--", str(self.path), self.sitting.start
         )
         self.save()
@@ -50,7 +50,7 @@ class Worktree:
         self.sitting.save(self._git_dir)
 
     def remove(self) -> None:
-        self.repo.run("worktree", "remove", "--force", "--", str(self.path))
+        Runner(self.repo.directory, self.repo.env).run("worktree", "remove", "--force", "--", str(self.path))
 
     def snapshot(self) -> str:
         """The files as a tree, untracked ones too. The person's index is left alone."""
@@ -166,7 +166,7 @@ class Worktree:
                 "The worktree has left the commit that it was opened on.",
                 f"Return to {sitting.head[:10]}, or `backport abort --force`.",
             )
-        own = repo.log("--reverse", "--first-parent", head, f"^{sitting.head}")
+        own = repo.log(head, exclude=[sitting.head], oldest_first=True, first_parent=True)
         original = repo.commit(sitting.todo[0]) if sitting.todo else None
         parts = [(commit.tree, commit.message, commit.author, commit.author_date) for commit in own]
         if original:
@@ -226,7 +226,9 @@ class Worktree:
             raise NeedsPerson(f"Conflict markers are left in {', '.join(marked)}.", hint)
 
     def commits(self) -> list[str]:
-        return [commit.sha for commit in self.repo.log("--reverse", self.head, f"^{self.sitting.start}")]
+        return [
+            commit.sha for commit in self.repo.log(self.head, exclude=[self.sitting.start], oldest_first=True)
+        ]
 
     def move_to(self, tip: str) -> None:
         """Start over on a work branch that moved, with the person's commits as what is to be applied."""

@@ -1,0 +1,1 @@
+"""Checks on picks that apply cleanly, but may not work."""
