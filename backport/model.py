@@ -205,6 +205,7 @@ class Item:
     needed_for: Change | None = None  # taken as a prerequisite of this
     needs_person: bool = False  # not a conflict, but it will not settle until a person acts
     backport_pr: int | None = None  # the open backport PR that has it
+    needs_rebuild: bool = False  # it conflicts only with something that `pick --rebuild` would remove
 
     @property
     def name(self) -> str:
