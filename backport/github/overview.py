@@ -13,14 +13,18 @@ class Overview:
     default_branch: str
     viewer: str  # without "[bot]"
     permission: str | None  # None for an app's token
-    _first: list[str]
+    known_labels: list[str]  # the first page, and those that the searches found
     _labels: Listing[str]
 
+    def read_all_labels(self) -> list[str]:
+        """Read the rest of the repository's labels, and return all. Only the first call makes requests."""
+        read_all(self.github, [self._labels], "list the labels")
+        self.known_labels = list(dict.fromkeys([*self._labels.items, *self.known_labels]))
+        return self.known_labels
+
     def labels(self, *, complete: bool = True) -> list[str]:
-        """All labels; or, at no further request, the first hundred and those that the search found."""
-        if complete:
-            read_all(self.github, [self._labels], "list the labels")
-        return list(dict.fromkeys([*self._labels.items, *self._first]))
+        """Deprecated: use `known_labels` or `read_all_labels`."""
+        return self.read_all_labels() if complete else self.known_labels
 
 
 def read_overview(github: GitHubClient, searches: list[str]) -> Overview:
@@ -37,11 +41,12 @@ def read_overview(github: GitHubClient, searches: list[str]) -> Overview:
     repository = data["repository"]
     github.slug = repository["nameWithOwner"]
     labels.take(repository["labels"])
+    searched = [node["name"] for n in range(len(searches)) for node in repository[f"like{n}"]["nodes"]]
     return Overview(
         github,
         (repository["defaultBranchRef"] or {}).get("name", "main"),
         data["viewer"]["login"].removesuffix("[bot]"),
         repository["viewerPermission"],
-        [node["name"] for n in range(len(searches)) for node in repository[f"like{n}"]["nodes"]],
+        list(dict.fromkeys([*labels.items, *searched])),
         labels,
     )
