@@ -1,4 +1,4 @@
-"""Failures that a user can act on. Each names its cause, the next step and an exit code."""
+"""Errors that a user can act on, exit codes, and keeping secrets out of messages."""
 
 import re
 from collections.abc import Iterable
@@ -6,45 +6,58 @@ from enum import IntEnum
 
 
 class Exit(IntEnum):
+    """The exit codes of the command line."""
+
     DONE = 0
-    PERSON = 1
-    USAGE = 2
-    OUTSIDE = 3
-    PENDING = 4
+    PERSON = 1  # a person must act, for example on a conflict
+    USAGE = 2  # wrong usage, config or input; nothing was written
+    OUTSIDE = 3  # git, GitHub or the machine failed
+    PENDING = 4  # checks are still running
+
+
+_WORST_FIRST = (Exit.OUTSIDE, Exit.PERSON, Exit.USAGE, Exit.PENDING)
 
 
 def worst(codes: Iterable[Exit]) -> Exit:
     """The exit code of a run with mixed outcomes."""
     seen = set(codes)
-    return next((c for c in (Exit.OUTSIDE, Exit.PERSON, Exit.USAGE, Exit.PENDING) if c in seen), Exit.DONE)
+    for code in _WORST_FIRST:
+        if code in seen:
+            return code
+    return Exit.DONE
 
 
 _secrets: set[str] = set()
-_URL_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]{1,400}@")
+_MIN_SECRET_LENGTH = 8  # a shorter text is not a token, and hiding it would damage ordinary words
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]{1,400}@")  # the `user:password@` of a URL
 
 
 def keep_secret(secret: str) -> None:
-    """Have `redact` hide this text from now on."""
-    if len(secret) >= 8:  # a shorter one is no token, and hiding it would shred ordinary words
+    """Have `hide_secrets` and `redact` hide this text from now on."""
+    if len(secret) >= _MIN_SECRET_LENGTH:
         _secrets.add(secret)
 
 
 def hide_secrets(text: str) -> str:
+    """Replace each text that was given to `keep_secret` with `***`."""
     for secret in _secrets:
         text = text.replace(secret, "***")
     return text
 
 
 def redact(text: str) -> str:
-    """Hide the token, and the credentials in any URL."""
+    """Hide the secrets, and the credentials in any URL."""
     return _URL_CREDENTIALS.sub("***@", hide_secrets(text))
 
 
 class BackportError(Exception):
+    """An expected failure. `message` names the cause, `hint` the next step, and `code` the exit code."""
+
     code = Exit.OUTSIDE
 
     def __init__(self, message: str, hint: str) -> None:
-        self.message, self.hint = redact(message), redact(hint)
+        self.message = redact(message)
+        self.hint = redact(hint)
         super().__init__(self.message)
 
     def to_json(self) -> dict[str, str]:
@@ -58,7 +71,7 @@ class UsageError(BackportError):
 
 
 class NeedsPerson(BackportError):
-    """Going on would take a decision, or lose someone's work."""
+    """The run stopped, because continuing needs a decision or would lose someone's work."""
 
     code = Exit.PERSON
 
@@ -76,5 +89,5 @@ class HubError(BackportError):
 
     @property
     def final(self) -> bool:
-        """Whether GitHub said no to this very request, so that trying again would not help."""
+        """Whether GitHub rejected the request itself, so that a retry would not help."""
         return self.status in (403, 404, 410, 422)

@@ -1,18 +1,17 @@
-"""Reads config and list files as people save them."""
+"""Reads config and list files, in the encodings and line ends that editors save them with."""
 
-import codecs
+import math
 import sys
 from pathlib import Path
 
 from backport.errors import UsageError
 
 MAX_BYTES = 1 << 20
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# In order of preference. Latin-1 stands in for Windows-1252 where that leaves a byte undefined.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1", "utf_16_le", "utf_16_be"]
+_BOM = "\ufeff"
+_BOM_READ_AS_CP1252 = "ï»¿"  # from a UTF-8 file that an older editor changed
+_CTRL_Z = "\x1a"  # DOS tools end a file with it
 
 
 def read_text(path: Path) -> str:
@@ -27,16 +26,26 @@ def read_text(path: Path) -> str:
 
 
 def decode(data: bytes, name: str) -> str:
-    """UTF-8, UTF-16, UTF-32 or Windows-1252, with any line ends, as text with `\\n`."""
+    """Decode UTF-8, UTF-16, UTF-32 or Windows-1252, and turn every line end into `\\n`."""
+    from charset_normalizer import from_bytes  # slow to import, and many runs read no file
+
     if len(data) > MAX_BYTES:
         raise UsageError(f"{name} is larger than the limit of 1 MiB.", "Check that it is the right file.")
-    encoding = next((encoding for bom, encoding in _BOMS if data.startswith(bom)), "utf-8")
-    if encoding == "utf-8" and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
-    if "\0" in text:
+    # The library expects prose. With a threshold it rejects our files for their punctuation,
+    # and its `best()` takes a file as short as "#12\n" for UTF-16.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    preferred_first = sorted(matches, key=lambda match: _ENCODINGS.index(match.encoding))
+    readings = [str(match) for match in preferred_first if "\0" not in str(match)]
+    if not readings:
         raise UsageError(f"{name} is not a text file.", "Save it as plain text or CSV, in UTF-8.")
-    return text.replace("\ufeff", "").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    return _normalize(max(readings, key=_ascii_share))
+
+
+def _ascii_share(text: str) -> float:
+    """The part of a text that is ASCII, as most of a config or a list of pull requests is."""
+    return len(text.encode("ascii", "ignore")) / max(len(text), 1)
+
+
+def _normalize(text: str) -> str:
+    text = text.removeprefix(_BOM_READ_AS_CP1252).replace(_BOM, "").rstrip(_CTRL_Z)
+    return text.replace("\r\n", "\n").replace("\r", "\n")

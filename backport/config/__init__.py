@@ -1,1 +1,1 @@
-"""The config file."""
+"""The config file: a dataclass for each of its tables, and the code that loads it."""

@@ -1,6 +1,7 @@
 """The `[backport.ci]` table."""
 
 import re
+import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,35 +9,40 @@ from pathlib import Path
 
 from backport.config.globs import matches
 from backport.config.schema import Section, setting
-from backport.config.template import check_template
+from backport.config.template import check_allowed, check_needed
 
-ACTIONS = "actions"  # the one provider that is no comment bot
-_PATTERNS = ["checks", "trigger", "probe_flags", "started", "passed", "failed", "refused", "rejected"]
-_CAPTURES = ("run_id", "commit", "answers")
+ACTIONS = "actions"  # GitHub Actions: the only provider that is not a comment bot
+_BUILT_IN_BOTS = Path(__file__).with_name("providers.toml")
+_PLAIN_REGEXES = ("checks", "trigger", "probe_flags", "started", "passed", "failed", "refused", "rejected")
+_REGEXES_WITH_A_GROUP = ("run_id", "commit", "answers")
 
 
 @dataclass(frozen=True)
 class ProviderConfig(Section):
+    """A CI bot that is controlled through comments on the pull request."""
+
     account: str = setting(
-        "", "The bot's login. Only its replies are believed, and its checks are this bot's."
+        "", "The bot's login. Only its replies are trusted, and the checks that it posts belong to this bot."
     )
-    checks: str = setting("", "A regex for the names of further checks that this bot starts.")
-    check: str = setting("", "For a bot that runs everything as one check: that check's name.")
-    ignore: list[str] = setting([], "Globs of checks by this bot that are no tests.")
-    run: str = setting("", "The comment that starts pipelines. `{names}` stands for their names.")
-    arguments: str = setting("", "Added to the end of `run`.")
-    separator: str = setting("", "Between the names. By default, a comma and a space.")
-    limit: int = setting(0, "The most names in one comment. 0 is no limit.")
-    retry: str = setting("", "The comment that reruns all that failed, for checks whose job is not known.")
-    exclusive: bool = setting(False, "A new run kills the running one, so none is asked for during one.")
+    checks: str = setting("", "A regex for the names of other checks that this bot starts.")
+    check: str = setting("", "For a bot that runs everything as one check: the name of that check.")
+    ignore: list[str] = setting([], "Globs for this bot's checks that are not tests.")
+    run: str = setting("", "The comment that starts pipelines. `{names}` is replaced with their names.")
+    arguments: str = setting("", "Text to add to the end of `run`.")
+    separator: str = setting("", "The text between names. By default, a comma and a space.")
+    limit: int = setting(0, "The maximum number of names in one comment. 0 means no limit.")
+    retry: str = setting("", "The comment that reruns all failed checks. Used when a check's job is unknown.")
+    exclusive: bool = setting(False, "A new run cancels the current one, so wait until that has ended.")
     nested_jobs: bool = setting(False, "A check named `PIPELINE (JOB)` belongs to `PIPELINE`.")
     probe: str = setting("", "The comment for `--probe`: a partial run that never counts. Needs `{names}`.")
-    probe_flags: str = setting("", "A regex for what makes a trigger such a partial run.")
-    trigger: str = setting("", "A regex for triggers, with a group `names`. By default, `run` and `retry`.")
-    started: str = setting("", "A regex for the reply that a run began. It may have a group `count`.")
+    probe_flags: str = setting("", "A regex for the flags that make a comment start a partial run.")
+    trigger: str = setting(
+        "", "A regex for comments that start a run, with a group `names`. By default, `run` and `retry`."
+    )
+    started: str = setting("", "A regex for the reply that a run started. It may have a group `count`.")
     passed: str = setting("", "A regex for the reply that the run passed. Needs `check`.")
-    failed: str = setting("", "A regex for the reply that the run failed. It wins over `passed`.")
-    refused: str = setting("", "A regex for the reply that the sender lacks rights.")
+    failed: str = setting("", "A regex for the reply that the run failed. It has priority over `passed`.")
+    refused: str = setting("", "A regex for the reply that the sender lacks permission.")
     rejected: str = setting("", "A regex for the reply that nothing was started.")
     run_id: str = setting("", "A regex whose group is the run that a reply is about.")
     commit: str = setting("", "A regex whose group is the commit that a reply is about.")
@@ -44,38 +50,52 @@ class ProviderConfig(Section):
     job_row: str = setting("", "A regex with groups `check` and `job`, for replies that name a check's job.")
 
     def __post_init__(self) -> None:
-        check_template("run", self.run, "names")
+        check_allowed("run", self.run, ["names"])
         if self.probe:
-            check_template("probe", self.probe, "names", "names")
+            check_allowed("probe", self.probe, ["names"])
+            check_needed("probe", self.probe, "names")
         if self.limit < 0:
             raise ValueError("`limit` cannot be negative")
-        for key in (*_PATTERNS, *_CAPTURES, "job_row"):
-            try:
-                regex = re.compile(getattr(self, key))
-            except re.error as error:
-                raise ValueError(f"`{key}` is not a regex: {error}") from None
-            if regex.pattern and key in _CAPTURES and not regex.groups:
+        self._check_regexes()
+
+    def _check_regexes(self) -> None:
+        for key in _PLAIN_REGEXES:
+            self._compile(key)
+        for key in _REGEXES_WITH_A_GROUP:
+            regex = self._compile(key)
+            if regex.pattern and not regex.groups:
                 raise ValueError(f"`{key}` needs a group in parentheses")
-            if regex.pattern and key == "job_row" and not {"check", "job"} <= regex.groupindex.keys():
-                raise ValueError("`job_row` needs the groups (?P<check>…) and (?P<job>…)")
+        job_row = self._compile("job_row")
+        if job_row.pattern and not {"check", "job"}.issubset(job_row.groupindex):
+            raise ValueError("`job_row` needs the groups (?P<check>…) and (?P<job>…)")
+
+    def _compile(self, key: str) -> re.Pattern[str]:
+        try:
+            return re.compile(getattr(self, key))
+        except re.error as error:
+            raise ValueError(f"`{key}` is not a regex: {error}") from None
 
 
 @dataclass(frozen=True)
 class PathRule(Section):
-    paths: list[str] = setting([], "Globs, as in `.gitignore`.")
-    pipelines: list[str] = setting([], "The pipelines that must pass too when a pick touches such a path.")
+    """Pipelines that are required only when the picks change certain paths."""
+
+    paths: list[str] = setting([], "Globs as in `.gitignore`, including `!`.")
+    pipelines: list[str] = setting([], "The pipelines that must also pass when a pick changes such a path.")
 
 
 @dataclass(frozen=True)
 class CiConfig(Section):
-    providers: list[str] = setting([], "Who may be asked to run checks. By default, all that are seen.")
-    pipelines: list[str] = setting([], "The pipelines that must pass. By default, all that report.")
-    rules: list[PathRule] = setting([], "Further pipelines, by the files that the picks touch.")
-    ignore: list[str] = setting([], "Globs of checks to leave out, unless GitHub requires them.")
-    start_on_push: bool = setting(True, "`pick` asks `providers` for the pipelines after each push.")
-    retries: int = setting(3, "Reruns for each check and head.")
+    """The pipelines, and how to start them."""
+
+    providers: list[str] = setting([], "The providers that may run checks. By default, all that are seen.")
+    pipelines: list[str] = setting([], "The pipelines that must pass. By default, all that report a check.")
+    rules: list[PathRule] = setting([], "More pipelines, depending on the files that the picks change.")
+    ignore: list[str] = setting([], "Globs for checks to ignore, unless GitHub requires them.")
+    start_on_push: bool = setting(True, "After each push, `pick` asks `providers` to start the pipelines.")
+    retries: int = setting(3, "How often to rerun a check on the same commit.")
     answer_minutes: int = setting(10, "How long a bot or a pipeline may take to start.")
-    stale_minutes: int = setting(360, "After this long, a run that has not ended counts as failed.")
+    stale_minutes: int = setting(360, "A run that has not ended after this long counts as failed.")
     provider: dict[str, ProviderConfig] = setting({}, "Your own bots, and changes to the built-in ones.")
 
     def __post_init__(self) -> None:
@@ -84,34 +104,44 @@ class CiConfig(Section):
         if ACTIONS in self.provider:
             raise ValueError(f"the provider `{ACTIONS}` has no settings")
         if self.providers or self.provider:
-            self.check_names(self.providers, [*self.pipelines, *(p for r in self.rules for p in r.pipelines)])
+            pipelines = list(self.pipelines)
+            for rule in self.rules:
+                pipelines += rule.pipelines
+            self.check_names(self.providers, pipelines)
             for name, bot in self.bots.items():
                 _check_bot(name, bot)
 
     @cached_property
     def bots(self) -> dict[str, ProviderConfig]:
-        """The built-in comment bots with the project's changes, and the project's own."""
-        import tomllib
-
-        tables = tomllib.loads(Path(__file__).with_name("providers.toml").read_text("utf-8"))
+        """All comment bots by name: the built-in ones with the project's changes, and the project's own."""
+        tables = tomllib.loads(_BUILT_IN_BOTS.read_text("utf-8"))
         bots = {name: ProviderConfig(**table) for name, table in tables.items()}
-        for name, own in self.provider.items():
-            bots[name] = replace(bots.get(name, own), **{k: v for k, v in vars(own).items() if v})
+        for name, configured in self.provider.items():
+            changes = {key: value for key, value in vars(configured).items() if value}
+            bots[name] = replace(bots.get(name, configured), **changes)
         return bots
 
     def check_names(self, providers: Collection[str], pipelines: Collection[str]) -> None:
+        """Raise a `ValueError` for an unknown provider, or a pipeline name that no comment can hold."""
         known = [*self.bots, ACTIONS]
-        if unknown := [name for name in providers if name not in known]:
-            raise ValueError(f"there is no provider `{unknown[0]}`; there are {', '.join(known)}")
-        if any(not name.strip() or not name.isprintable() for name in pipelines):
-            raise ValueError("a pipeline's name must be one line, and not empty")
+        for name in providers:
+            if name not in known:
+                raise ValueError(f"there is no provider `{name}`; there are {', '.join(known)}")
+        for name in pipelines:
+            if not name.strip() or not name.isprintable():
+                raise ValueError("a pipeline's name must be one line, and not empty")
 
     def pipelines_for(self, paths: Collection[str]) -> list[str]:
-        rules = (r for r in self.rules if any(matches(glob, path) for glob in r.paths for path in paths))
-        return list(dict.fromkeys([*self.pipelines, *(name for rule in rules for name in rule.pipelines)]))
+        """The pipelines that must pass for a change to these paths."""
+        pipelines = list(self.pipelines)
+        for rule in self.rules:
+            if any(matches(rule.paths, path) for path in paths):
+                pipelines += rule.pipelines
+        return list(dict.fromkeys(pipelines))
 
 
 def _check_bot(name: str, bot: ProviderConfig) -> None:
+    """Checks that only make sense after the project's keys are merged with the built-in ones."""
     if not bot.run:
         raise ValueError(f"the provider `{name}` needs `run`, the comment that starts it")
     if (bot.passed or bot.failed) and not (bot.check and bot.account):

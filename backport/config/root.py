@@ -1,4 +1,4 @@
-"""The `[backport]` table, and the tables that steer `pick`."""
+"""The `[backport]` table, and its tables `pull_request` and `source_prs`."""
 
 import re
 from dataclasses import dataclass
@@ -9,29 +9,32 @@ from backport.config.ci import CiConfig
 from backport.config.conflicts import ConflictsConfig
 from backport.config.notes import NotesConfig
 from backport.config.schema import Section, setting
-from backport.config.template import check_template
+from backport.config.template import check_allowed, check_needed
 
 Mode = Literal["batch", "each"]
 
 
 @dataclass(frozen=True)
 class PullRequestConfig(Section):
+    """The pull requests that `pick` opens."""
+
     title: str = setting(
         "[{release}] Cherry-picks, round {round}",
-        "A batch's title. Takes `{release}`, `{branch}`, `{round}`.",
+        "The title in `batch` mode. May use `{release}`, `{branch}` and `{round}`.",
     )
     body: str = setting(
         "This cherry-picks the following commits for the release:\n\n{table}",
-        "The description. Needs `{table}`; takes `{release}`, `{branch}`. The co-authors always follow it.",
+        "The description. Needs `{table}`, and may use `{release}` and `{branch}`. "
+        "The co-authors are always added after it.",
     )
     branch: str = setting(
         "backport/{branch}-round-{round}",
-        "A batch's work branch. Needs `{round}`, and `{branch}` or `{release}`.",
+        "The work branch in `batch` mode. Needs `{round}`, and `{branch}` or `{release}`.",
     )
     each_title: str = setting(
         "{type}[{release}] {title} ({pr})",
         "The title in `each` mode. `{type}` is the title's conventional-commit prefix, in projects that use "
-        "them. `{pr}` is `#123`, or a short SHA. Also takes `{branch}`.",
+        "them. `{pr}` is `#123`, or a short SHA. May also use `{branch}`.",
     )
     each_branch: str = setting(
         "backport/{branch}-pr-{number}",
@@ -43,75 +46,98 @@ class PullRequestConfig(Section):
     teams: list[str] = setting([], "Teams to ask for a review, by slug.")
     assignees: list[str] = setting([], "People to assign.")
     authors_as_reviewers: bool = setting(False, "Ask the original authors for a review.")
-    copy_labels: bool = setting(False, "Copy the source PRs' labels, but never one that steers backports.")
-    copy_milestone: bool = setting(False, "Copy the source PRs' milestone, where they agree on one.")
+    copy_labels: bool = setting(False, "Copy the source PRs' labels, except those that control backports.")
+    copy_milestone: bool = setting(False, "Copy the source PRs' milestone, if they agree on one.")
 
     def __post_init__(self) -> None:
         if not self.title.strip() or not self.each_title.strip():
             raise ValueError("a title cannot be empty")
-        check_template("title", self.title, "release branch round")
-        check_template("body", self.body, "release branch table", "table")
-        check_template("branch", self.branch, "release branch round", "round", "branch release")
-        check_template("each_title", self.each_title, "release branch type title pr")
-        check_template("each_branch", self.each_branch, "release branch number", "number", "branch release")
+        check_allowed("title", self.title, ["release", "branch", "round"])
+
+        check_allowed("body", self.body, ["release", "branch", "table"])
+        check_needed("body", self.body, "table")
+
+        check_allowed("branch", self.branch, ["release", "branch", "round"])
+        check_needed("branch", self.branch, "round")
+        check_needed("branch", self.branch, "branch", "release")
+
+        check_allowed("each_title", self.each_title, ["release", "branch", "type", "title", "pr"])
+
+        check_allowed("each_branch", self.each_branch, ["release", "branch", "number"])
+        check_needed("each_branch", self.each_branch, "number")
+        check_needed("each_branch", self.each_branch, "branch", "release")
 
 
 @dataclass(frozen=True)
 class SourcePrsConfig(Section):
+    """The comment and labels that tell an original pull request what happened to it."""
+
     comment: bool = setting(False, "Keep one comment on each source PR, with the outcome for each release.")
     picked_label: str = setting("", "A label for PRs that were picked. Needs `{release}`.")
-    conflict_label: str = setting("", "A label for PRs that conflict, while they do. Takes `{release}`.")
+    conflict_label: str = setting("", "A label for PRs while they conflict. May use `{release}`.")
     remove_request_label: bool = setting(
         False,
-        "Take the request label off once picked. `picked_label` then defaults to `backported:{release}`.",
+        "Remove the request label after the pick. `picked_label` then defaults to `backported:{release}`.",
     )
 
     def __post_init__(self) -> None:
         if self.picked_label:
-            check_template("picked_label", self.picked_label, "release", "release")
-        check_template("conflict_label", self.conflict_label, "release")
+            check_allowed("picked_label", self.picked_label, ["release"])
+            check_needed("picked_label", self.picked_label, "release")
+        check_allowed("conflict_label", self.conflict_label, ["release"])
 
     @property
     def picked_template(self) -> str:
-        return self.picked_label or ("backported:{release}" if self.remove_request_label else "")
+        """`picked_label` or its default. Empty if picked PRs get no label."""
+        if self.remove_request_label and not self.picked_label:
+            return "backported:{release}"
+        return self.picked_label
 
 
 @dataclass(frozen=True)
 class Config(Section):
-    release: str = setting("", "The release to use when the command names none. In quotes.")
+    """The whole config."""
+
+    release: str = setting("", "The release to use when the command names none. Write it in quotes.")
     source: str = setting("", "The development branch. By default, the repository's default branch.")
     branch: str = setting(
-        "", "The release branches, such as `rel-{release}`. By default, any usual spelling."
+        "", "The name of a release branch, such as `rel-{release}`. By default, any common form."
     )
     label: str = setting(
-        "", "The request label, such as `release:{release}`. By default, any usual spelling."
+        "", "The label that requests a backport, such as `release:{release}`. By default, any common form."
     )
     label_pattern: str = setting(
-        "", "A regex for further request labels. Its first group, or its group `release`, is the release."
+        "", "A regex for more request labels. Its first group, or its group `release`, is the release."
     )
-    milestone: str = setting("", "Choose by this milestone, such as `v{release}`, and not by label.")
-    retired: list[str] = setting([], "Releases that are no longer served. `1.2` covers `1.2.3` too.")
-    approval_label: str = setting("", "Pick only PRs that also carry this label. Takes `{release}`.")
+    milestone: str = setting("", "Select PRs by this milestone, such as `v{release}`, instead of by label.")
+    retired: list[str] = setting([], "Releases that get no more backports. `1.2` also covers `1.2.3`.")
+    approval_label: str = setting("", "Pick only PRs that also have this label. May use `{release}`.")
     skip_label: str = setting(
-        "backport-skip:{release}", "Keeps a source PR out of a release, or takes it out."
+        "backport-skip:{release}", "This label keeps a source PR out of a release, or drops its pick."
     )
-    freeze_label: str = setting("backport-freeze", "On a backport PR: add nothing more to it.")
-    mode: Mode = setting("batch", "One PR for all changes (`batch`), or one for each (`each`).")
+    freeze_label: str = setting("backport-freeze", "Nothing is added to a backport PR with this label.")
+    mode: Mode = setting("batch", "One PR for all changes (`batch`), or one for each change (`each`).")
     signoff: bool = setting(False, "Add `Signed-off-by` to each pick.")
     pull_request: PullRequestConfig = setting(PullRequestConfig(), "The pull requests that `pick` opens.")
-    source_prs: SourcePrsConfig = setting(SourcePrsConfig(), "What the original pull requests hear.")
-    conflicts: ConflictsConfig = setting(ConflictsConfig(), "Paths that get no text merge.")
-    audit: AuditConfig = setting(AuditConfig(), "The findings of `audit`.")
+    source_prs: SourcePrsConfig = setting(SourcePrsConfig(), "Comments and labels on the original PRs.")
+    conflicts: ConflictsConfig = setting(ConflictsConfig(), "Paths that are never merged as text.")
+    audit: AuditConfig = setting(AuditConfig(), "What `audit` does not report.")
     ci: CiConfig = setting(CiConfig(), "The pipelines, and how to start them.")
     notes: NotesConfig = setting(NotesConfig(), "Release notes.")
 
     def __post_init__(self) -> None:
         for key in ("branch", "label", "milestone", "approval_label", "skip_label"):
-            check_template(key, getattr(self, key), "release")
+            check_allowed(key, getattr(self, key), ["release"])
         if not self.skip_label:
             raise ValueError("`skip_label` cannot be empty")
-        try:
-            if self.label_pattern and not re.compile(self.label_pattern).groups:
-                raise ValueError("`label_pattern` needs a group around the release, as in 'to-(.+)'")
-        except re.error as error:
-            raise ValueError(f"`label_pattern` is not a regex: {error}") from None
+        if self.label_pattern:
+            _check_label_pattern(self.label_pattern)
+
+
+def _check_label_pattern(label_pattern: str) -> None:
+    try:
+        regex = re.compile(label_pattern)
+    except re.error as error:
+        raise ValueError(f"`label_pattern` is not a regex: {error}") from None
+    if not regex.groups:
+        raise ValueError("`label_pattern` needs a group around the release, as in 'to-(.+)'")

@@ -1,4 +1,4 @@
-"""How a config section is declared. docs/config.md is generated from these declarations."""
+"""How a table of the config is declared. docs/config.md is generated from these declarations."""
 
 import copy
 from dataclasses import field
@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class Section:
-    """Base of the config dataclasses. Pydantic checks them, but is imported only when there is a file.
+    """The base of the config dataclasses. Pydantic validates them, but only when there is a config file.
 
     A section may check its values in `__post_init__`: the text of a `ValueError` is shown to the user.
     """
@@ -17,4 +17,5 @@ class Section:
 
 
 def setting(default: T, doc: str) -> T:
+    """Declare one key, with its default and its description for docs/config.md."""
     return field(default_factory=lambda: copy.copy(default), metadata={"doc": doc})
