@@ -1,4 +1,4 @@
-"""A comment bot's language: the commands that we write, and the comments that we read."""
+"""The syntax of a comment bot: the commands that we write, and the comments that we read."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,71 +7,120 @@ from functools import cached_property
 from backport.config.ci import CiConfig, ProviderConfig
 from backport.config.template import fill, pattern
 
-_READ = 20_000  # characters of a comment; the patterns may be a project's own, and slow
+# Only the start of a comment is searched, because a project's own regexes may be slow.
+_MAX_SEARCHED = 20_000
 
 
 class Bot:
+    """A CI bot that is controlled through comments, as its config describes it."""
+
     def __init__(self, name: str, config: ProviderConfig) -> None:
-        self.name, self.config = name, config
-        self.separator = config.separator or ", "
-        self.takes_names = "{names}" in config.run
+        self.name = name
+        self.config = config
+        self.takes_names = "{names}" in config.run  # if not, its command starts everything
+        self._separator = config.separator or ", "
 
     def is_account(self, login: str) -> bool:
-        return bool(login) and login.casefold() == self.config.account.removesuffix("[bot]").casefold()
+        account = self.config.account.removesuffix("[bot]")
+        return login != "" and login.casefold() == account.casefold()
 
     def claims(self, check: str) -> bool:
-        return check == self.config.check or bool(self.find(self.config.checks, check))
+        """Whether the config says that this bot starts the check of this name."""
+        return check == self.config.check or search(self.config.checks, check) is not None
 
-    @staticmethod
-    def find(regex: str, text: str) -> re.Match[str] | None:
-        return re.search(regex, text[:_READ], re.I | re.M) if regex else None
+    def can_name(self, pipeline: str) -> bool:
+        """Whether the bot would read this name, in a command, as one name."""
+        if not self.takes_names:
+            return True
+        separator = self._separator.strip() or " "
+        return pipeline.isprintable() and separator not in pipeline
 
-    def capture(self, regex: str, text: str) -> str:
-        return (found[1] or "") if (found := self.find(regex, text)) else ""
-
-    def can_name(self, name: str) -> bool:
-        """Whether the name survives in a command, as one name."""
-        return not self.takes_names or (name.isprintable() and (self.separator.strip() or " ") not in name)
-
-    def commands(self, names: Sequence[str]) -> list[str]:
+    def commands(self, pipelines: Sequence[str]) -> list[str]:
         """The comments that start these pipelines."""
-        size = (self.takes_names and self.config.limit) or len(names) or 1
-        groups = (self.separator.join(names[at : at + size]) for at in range(0, len(names), size))
-        return [f"{fill(self.config.run, names=group)} {self.config.arguments}".strip() for group in groups]
+        if not pipelines:
+            return []
+        per_comment = len(pipelines)
+        if self.takes_names and self.config.limit:
+            per_comment = self.config.limit
+        comments = []
+        for start in range(0, len(pipelines), per_comment):
+            names = self._separator.join(pipelines[start : start + per_comment])
+            command = fill(self.config.run, names=names)
+            comments.append(f"{command} {self.config.arguments}".strip())
+        return comments
 
-    @cached_property
-    def _triggers(self) -> list[str]:
-        """What we write ourselves is always recognised, whatever `trigger` says."""
-        own = [f"{self.config.run} {self.config.arguments}".strip(), self.config.retry, self.config.probe]
-        exact = [rf"\A{pattern(text, {'names': '.+'}).pattern}\Z" for text in own if text]
-        return [*exact, self.config.trigger]
-
-    def asked_names(self, comment: str) -> list[str] | None:
-        """The names in a trigger; none of them when it asks for everything. None for any other comment."""
-        for regex in filter(None, self._triggers):
-            if found := list(re.finditer(regex, comment[:_READ].strip(), re.I | re.M)):
-                lists = (each.groupdict().get("names") or "" for each in found)
-                names = (n.strip() for text in lists for n in text.split(self.separator.strip() or None))
-                return [name for name in names if name]
+    def parse_trigger(self, comment: str) -> list[str] | None:
+        """The pipelines that a comment asks for. Empty if it asks for all; None if it is not a trigger."""
+        text = comment[:_MAX_SEARCHED].strip()
+        for regex in self._trigger_regexes:
+            matches = list(re.finditer(regex, text, re.I | re.M))
+            if matches:
+                return self._names_in(matches)
         return None
 
     def is_probe(self, comment: str) -> bool:
-        own = self.config.probe and pattern(self.config.probe, {"names": ".+"}).fullmatch(comment.strip())
-        return bool(own or self.find(self.config.probe_flags, comment))
+        """Whether a trigger asks for a partial run."""
+        if self.config.probe and pattern(self.config.probe, {"names": ".+"}).fullmatch(comment.strip()):
+            return True
+        return search(self.config.probe_flags, comment) is not None
 
-    def jobs(self, replies: Iterable[str]) -> dict[str, str]:
-        """The job behind each check, where a reply tells."""
+    def parse_job_names(self, replies: Iterable[str]) -> dict[str, str]:
+        """For each check that a reply lists, the job name to use for it in a command."""
         if not self.config.job_row:
             return {}
-        rows = (row for reply in replies for row in re.finditer(self.config.job_row, reply[:_READ], re.M))
-        return {row["check"].strip(): row["job"].strip() for row in rows}
+        jobs = {}
+        for reply in replies:
+            for row in re.finditer(self.config.job_row, reply[:_MAX_SEARCHED], re.M):
+                jobs[row["check"].strip()] = row["job"].strip()
+        return jobs
+
+    @cached_property
+    def _trigger_regexes(self) -> list[str]:
+        """Our own commands come first, so that they are recognised whatever `trigger` says."""
+        run = f"{self.config.run} {self.config.arguments}".strip()
+        regexes = []
+        for template in (run, self.config.retry, self.config.probe):
+            if template:
+                command = pattern(template, {"names": ".+"}).pattern
+                regexes.append(rf"\A{command}\Z")
+        if self.config.trigger:
+            regexes.append(self.config.trigger)
+        return regexes
+
+    def _names_in(self, matches: Iterable[re.Match[str]]) -> list[str]:
+        separator = self._separator.strip() or None  # None splits at any white space
+        names = []
+        for match in matches:
+            listed = match.groupdict().get("names") or ""
+            names += [name.strip() for name in listed.split(separator) if name.strip()]
+        return names
+
+
+def search(regex: str, text: str) -> re.Match[str] | None:
+    """Search with a regex from a bot's config. An empty one matches nothing."""
+    if not regex:
+        return None
+    return re.search(regex, text[:_MAX_SEARCHED], re.I | re.M)
+
+
+def capture(regex: str, text: str) -> str:
+    """The first group of such a regex. Empty if it does not match."""
+    match = search(regex, text)
+    if not match:
+        return ""
+    return match[1] or ""
 
 
 def all_bots(config: CiConfig) -> dict[str, Bot]:
-    return {name: Bot(name, each) for name, each in config.bots.items()}
+    return {name: Bot(name, bot_config) for name, bot_config in config.bots.items()}
 
 
-def starter(pipeline: str, bots: Sequence[Bot]) -> Bot | None:
-    """Who can start a pipeline that has not reported."""
-    claiming = (bot for bot in bots if bot.claims(pipeline))
-    return next(claiming, None) or next((bot for bot in bots if not bot.config.check), None)
+def bot_for(pipeline: str, bots: Sequence[Bot]) -> Bot | None:
+    """The bot that can start a pipeline which has not reported yet."""
+    for bot in bots:
+        if bot.claims(pipeline):
+            return bot
+    for bot in bots:
+        if not bot.config.check:  # a bot with `check` runs only that one
+            return bot
+    return None

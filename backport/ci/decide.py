@@ -1,99 +1,147 @@
-"""Decides what to start, from one look at a pull request. It keeps no state, and writes nothing."""
+"""Decides what to start, from one snapshot of a pull request. It keeps no state, and writes nothing."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
-from backport.ci.asking import Asking, Limits
+from backport.ci.bot_comments import BotComments
 from backport.ci.bots import all_bots
-from backport.ci.dialogue import Dialogue
-from backport.ci.report import Check, PullReport, Trigger, hold
-from backport.ci.survey import Wanted, survey
+from backport.ci.collect_checks import Requirements, collect_checks
+from backport.ci.limits import Limits
+from backport.ci.report import Check, PullReport, PullState, Trigger, leave_to_person
+from backport.ci.rerun_policy import RerunPolicy
 from backport.config.ci import ACTIONS, CiConfig
 from backport.github.checks import Snapshot, Workflow
 
 
 def decide(
-    snapshot: Snapshot, config: CiConfig, wanted: Wanted, limits: Limits, probe: str | None = None
+    snapshot: Snapshot, config: CiConfig, requirements: Requirements, limits: Limits, probe: str | None = None
 ) -> PullReport:
-    """With `probe`, that partial run is the only thing to start."""
-    dialogues = {name: Dialogue(bot, snapshot) for name, bot in all_bots(config).items()}
-    checks = survey(snapshot, dialogues, wanted, config)
+    """Report on a pull request. The report's `triggered` lists what to send.
+
+    With `probe`, a partial run of those stages is the only thing to start.
+    """
+    comments = {name: BotComments(bot, snapshot) for name, bot in all_bots(config).items()}
+    checks = collect_checks(snapshot, comments, requirements, config)
+    _mark_stale(checks, limits)
+    policies = {name: RerunPolicy(each, snapshot, checks, limits) for name, each in comments.items()}
+    more_may_report = limits.is_recent(snapshot.pushed_at) or _any_running(checks)
+    is_open = snapshot.pull.state == "OPEN"
     report = PullReport(snapshot.pull, checks)
-    askings = {name: Asking(dialogue, snapshot, checks, limits) for name, dialogue in dialogues.items()}
-    pipelines: dict[tuple[str | None, str, Workflow | None], list[Check]] = {}
-    for check in checks:
-        if check.state == "running" and limits.is_stale(check.runs[-1].changed):
-            check.stale, check.note = True, "started and never finished"
-        pipelines.setdefault((check.provider, check.pipeline, check.workflow), []).append(check)
-    may_come = limits.is_fresh(snapshot.arrived) or any(check.state == "running" for check in checks)
-    for (provider, _, workflow), group in pipelines.items():
-        _excuse_jobs(group)
-        bad = [check for check in group if check.counts and check.state != "passed"]
-        if not bad:
+
+    for pipeline in _group_by_pipeline(checks):
+        _excuse_failed_jobs(pipeline)
+        unpassed = [check for check in pipeline if check.counts and check.state != "passed"]
+        if not unpassed:
             continue
-        if (workflow and workflow.needs_approval) or any(c.runs and c.runs[-1].needs_action for c in bad):
-            hold(bad, "waits for a person's approval")
-        elif any(check.state == "running" for check in group):
+        provider = pipeline[0].provider
+        workflow = pipeline[0].workflow
+        if _needs_approval(workflow, unpassed):
+            leave_to_person(unpassed, "waits for a person's approval")
+        elif _any_running(pipeline):
             continue
-        elif snapshot.pull.state != "OPEN":
-            hold(bad, "the pull request is not open")
-        elif provider is None or not wanted.allows(provider):
-            if any(check.runs for check in bad) or not may_come:
-                hold(
-                    bad, f"{provider} is not among the providers" if provider else "no provider can start it"
-                )
-        elif all(check.fails_on_base for check in _culprits(bad)) and not limits.force:
-            hold(bad, "not rerun without --force")
+        elif not is_open:
+            leave_to_person(unpassed, "the pull request is not open")
+        elif provider is None or not requirements.allows(provider):
+            _handle_no_provider(provider, unpassed, more_may_report)
+        elif _fails_on_base(unpassed) and not limits.force:
+            leave_to_person(unpassed, "not rerun without --force")
         elif workflow:
-            report.triggered += _rerun(workflow, bad, limits)
+            rerun = _rerun_workflow(workflow, unpassed, limits)
+            if rerun and probe is None:
+                report.triggered.append(rerun)
         else:
-            askings[provider].consider(group, bad)
-    if probe is not None:
-        report.triggered = []
-    for name, asking in askings.items():
-        if wanted.allows(name) and snapshot.pull.state == "OPEN":
-            texts = asking.commands() if probe is None else asking.probe(probe)
-            report.triggered += [Trigger(name, text) for text in texts]
-            report.notes += asking.notes()
-            report.error = report.error or asking.error
-    counted = [check for check in checks if check.counts]
-    if not counted:
+            policies[provider].consider(pipeline, unpassed)
+
+    for provider, policy in policies.items():
+        if is_open and requirements.allows(provider):
+            commands = policy.commands() if probe is None else policy.probe_commands(probe)
+            report.triggered += [Trigger(provider, command) for command in commands]
+            report.notes += policy.notes()
+            report.error = report.error or policy.error
+
+    if not any(check.counts for check in checks):
         report.notes.append("No check has reported. Name what must run with --provider and --pipeline.")
-    if any(check.stuck for check in counted) or not (counted or may_come):
-        report.state = "red"
-    elif counted and all(check.state == "passed" for check in counted) and not report.triggered:
-        report.state = "green"
+    report.state = _overall_state(report, more_may_report)
     return report
 
 
-def _excuse_jobs(group: Sequence[Check]) -> None:
-    """A pipeline that passed speaks for the jobs that ended before it, unless GitHub requires the job."""
-    for whole in group:
-        if whole.name == whole.pipeline and whole.state == "passed" and not whole.workflow:
-            for job in group:
-                last = job.runs[-1] if job.runs else None
-                if (
-                    last
-                    and job.state == "failed"
-                    and last.changed <= whole.runs[-1].changed
-                    and not last.required
-                ):
-                    job.counts, job.note = False, "its pipeline passed"
+def _mark_stale(checks: Sequence[Check], limits: Limits) -> None:
+    for check in checks:
+        if check.state == "running" and limits.is_stale(check.runs[-1].changed):
+            check.stale = True
+            check.note = "started and never finished"
 
 
-def _culprits(bad: Sequence[Check]) -> Sequence[Check]:
-    """A pipeline fails whenever one of its jobs does, so the jobs tell more."""
-    return [check for check in bad if check.name != check.pipeline] or bad
+def _any_running(checks: Sequence[Check]) -> bool:
+    return any(check.state == "running" for check in checks)
 
 
-def _rerun(workflow: Workflow, bad: Sequence[Check], limits: Limits) -> list[Trigger]:
+def _group_by_pipeline(checks: Sequence[Check]) -> list[list[Check]]:
+    groups = defaultdict(list)
+    for check in checks:
+        groups[check.provider, check.pipeline, check.workflow].append(check)
+    return list(groups.values())
+
+
+def _excuse_failed_jobs(pipeline: Sequence[Check]) -> None:
+    """If a pipeline passed, a job of it that failed earlier need not pass, unless GitHub requires it."""
+    for whole in pipeline:
+        if whole.name != whole.pipeline or whole.state != "passed" or whole.workflow:
+            continue
+        passed_at = whole.runs[-1].changed
+        for job in pipeline:
+            if job.state == "failed" and job.runs[-1].changed <= passed_at and not job.runs[-1].required:
+                job.counts = False
+                job.note = "its pipeline passed"
+
+
+def _needs_approval(workflow: Workflow | None, unpassed: Sequence[Check]) -> bool:
+    if workflow and workflow.needs_approval:
+        return True
+    return any(check.runs[-1].needs_action for check in unpassed if check.runs)
+
+
+def _handle_no_provider(provider: str | None, unpassed: Sequence[Check], more_may_report: bool) -> None:
+    """Leave checks that we cannot start to a person, unless they may still start by themselves."""
+    has_run = any(check.runs for check in unpassed)
+    if more_may_report and not has_run:
+        return
+    reason = f"{provider} is not among the providers" if provider else "no provider can start it"
+    leave_to_person(unpassed, reason)
+
+
+def _fails_on_base(unpassed: Sequence[Check]) -> bool:
+    """Whether all these failures are on the release branch too.
+
+    A pipeline fails whenever one of its jobs does, so only the jobs are compared, if there are any.
+    """
+    jobs = [check for check in unpassed if check.name != check.pipeline]
+    return all(check.fails_on_base for check in jobs or unpassed)
+
+
+def _rerun_workflow(workflow: Workflow, unpassed: Sequence[Check], limits: Limits) -> Trigger | None:
+    """The trigger that reruns a workflow's failed jobs. If there is none, the checks get a note on why."""
     if workflow.state == "running":
-        for check in bad:
+        for check in unpassed:
             check.stuck = check.stale
             check.note = "cancel its run to have it rerun" if check.stale else "rerun once its workflow ends"
-    elif not any(check.runs[-1].id for check in bad):
-        hold(bad, "the workflow has no failed job to rerun")
-    elif max(len(check.runs) for check in bad) > limits.retries:
-        hold(bad, limits.spent)
-    else:
-        return [Trigger(ACTIONS, f"rerun the failed jobs of {workflow.name}", workflow)]
-    return []
+        return None
+    if not any(check.runs[-1].id for check in unpassed):
+        leave_to_person(unpassed, "the workflow has no failed job to rerun")
+        return None
+    reruns = max(len(check.runs) for check in unpassed) - 1
+    if reruns >= limits.retries:
+        leave_to_person(unpassed, limits.no_reruns_left)
+        return None
+    return Trigger(ACTIONS, f"rerun the failed jobs of {workflow.name}", workflow)
+
+
+def _overall_state(report: PullReport, more_may_report: bool) -> PullState:
+    counted = [check for check in report.checks if check.counts]
+    if not counted:
+        return "pending" if more_may_report else "red"
+    if any(check.stuck for check in counted):
+        return "red"
+    if all(check.state == "passed" for check in counted) and not report.triggered:
+        return "green"
+    return "pending"

@@ -1,4 +1,4 @@
-"""What `ci` found and did."""
+"""The report of `backport ci`: what it found, and what it started."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -11,33 +11,42 @@ from backport.model import Json, Pull
 CheckState = Literal["passed", "failed", "running", "missing"]
 PullState = Literal["green", "red", "pending"]
 
+_EXIT_CODES = {"green": Exit.DONE, "red": Exit.PERSON, "pending": Exit.PENDING}
+
 
 @dataclass
 class Check:
-    """`pipeline` is what gets started: the check itself, or the pipeline or workflow whose job it is."""
+    """One check on a pull request's head, with all its attempts."""
 
     name: str
-    pipeline: str
-    provider: str | None
+    pipeline: str  # what gets started: the check itself, or the pipeline or workflow whose job it is
+    provider: str | None  # None if nobody can start it
     runs: list[Run]  # on this head, oldest first
     workflow: Workflow | None = None
     counts: bool = True  # it must pass
-    fails_on_base: bool = False
-    stale: bool = False
+    fails_on_base: bool = False  # it fails on the tip of the release branch too
+    stale: bool = False  # it has been running for so long that it counts as failed
     stuck: bool = False  # a person is needed
     note: str = ""
 
     @property
     def state(self) -> CheckState:
-        return "failed" if self.stale else self.runs[-1].state if self.runs else "missing"
+        if self.stale:
+            return "failed"
+        if not self.runs:
+            return "missing"
+        return self.runs[-1].state
 
     @property
     def flaky(self) -> bool:
+        """Whether it failed, and then passed on the same commit."""
         return self.state == "passed" and any(run.state == "failed" for run in self.runs)
 
     @property
     def url(self) -> str:
-        return self.runs[-1].url if self.runs else self.workflow.url if self.workflow else ""
+        if self.runs:
+            return self.runs[-1].url
+        return self.workflow.url if self.workflow else ""
 
     def to_json(self) -> Json:
         return {
@@ -54,14 +63,20 @@ class Check:
         }
 
 
-def hold(checks: Iterable[Check], reason: str) -> None:
-    """Leave these to a person."""
+def set_note(checks: Iterable[Check], note: str) -> None:
     for check in checks:
-        check.stuck, check.note = True, reason
+        check.note = note
+
+
+def leave_to_person(checks: Iterable[Check], reason: str) -> None:
+    """Mark checks that will not pass until a person acts."""
+    for check in checks:
+        check.stuck = True
+        check.note = reason
 
 
 class Trigger(NamedTuple):
-    """A comment; or, with `workflow`, a rerun of its failed jobs."""
+    """A request to start checks: a comment or, with `workflow`, a rerun of its failed jobs."""
 
     provider: str
     text: str
@@ -70,6 +85,8 @@ class Trigger(NamedTuple):
 
 @dataclass
 class PullReport:
+    """The checks of one pull request, and what was started for it."""
+
     pull: Pull
     checks: list[Check]
     state: PullState = "pending"
@@ -79,8 +96,8 @@ class PullReport:
 
     @property
     def exit_code(self) -> Exit:
-        by_state = {"green": Exit.DONE, "red": Exit.PERSON, "pending": Exit.PENDING}[self.state]
-        return worst([by_state, self.error.code]) if self.error else by_state
+        code = _EXIT_CODES[self.state]
+        return worst([code, self.error.code]) if self.error else code
 
     def to_json(self) -> Json:
         return {
@@ -98,6 +115,8 @@ class PullReport:
 
 @dataclass
 class CiReport:
+    """The result of `backport ci`."""
+
     pulls: list[PullReport]
     dry_run: bool = False
     timed_out: bool = False

@@ -3,14 +3,15 @@
 import time
 from collections.abc import Callable, Sequence
 
+from backport.ci.poller import CiPoller
 from backport.ci.report import CiReport
 from backport.ci.request import CiRequest
-from backport.ci.tender import Tender
 from backport.errors import Exit, UsageError
 from backport.github.client import GitHubClient
 from backport.options import Options
 from backport.picking.lanes import Lanes
 from backport.picking.refs import parse_ref
+from backport.recorder import WriteRecorder
 from backport.releases.release import Release
 from backport.releases.targets import find_targets
 from backport.workspace.session import Workspace
@@ -29,8 +30,10 @@ def ci(
         assert workspace.github
         request.check(workspace.config.ci)
         numbers = _named(workspace.github, request.pulls) if request.pulls else _open_backports(workspace)
-        tender = Tender(workspace, workspace.github, request)
-        report = CiReport(tender.start(numbers), options.dry_run)
+        recorder = WriteRecorder(dry_run=options.dry_run)
+        as_app = workspace.overview.permission is None
+        poller = CiPoller(workspace.github, workspace.config.ci, request, recorder, as_app=as_app)
+        report = CiReport(poller.poll(numbers), options.dry_run)
         deadline = time.monotonic() + request.timeout * 60
         pause = request.interval or max(2, len(numbers)) * _PAUSE
         while (
@@ -42,7 +45,7 @@ def ci(
             if on_poll:
                 on_poll(report)
             time.sleep(min(pause, left))
-            report.pulls = [tender.again(p) if p.exit_code == Exit.PENDING else p for p in report.pulls]
+            report.pulls = [poller.poll_again(p) if p.exit_code == Exit.PENDING else p for p in report.pulls]
         return report
 
 

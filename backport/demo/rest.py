@@ -163,7 +163,7 @@ def _edit_release(call: Call, number: str) -> Json:
     return release
 
 
-@route("GET", r"commits/(\w+)/statuses")
+@route("GET", r"statuses/(\w+)")
 def _statuses(call: Call, sha: str) -> list[Json]:
     return [
         {

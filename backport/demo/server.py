@@ -40,6 +40,8 @@ class Handler(BaseHTTPRequestHandler):
     def respond(self) -> None:
         url = urlsplit(self.path)
         data = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
+        if isinstance(data, list):
+            data = {"labels": data}
         token = self.headers.get("Authorization", "").rpartition(" ")[2]
         reply = self.server.answer(
             Exchange(self.command, url.path, {**dict(parse_qsl(url.query)), **data}, token)

@@ -1,1 +1,8 @@
-"""The only code that speaks HTTP."""
+"""The only code that knows GitHub's API: GraphQL, REST paths and paging.
+
+Other packages hold a `GitHubClient`, pass it to the functions that read (`pulls`, `releases`, `rules` and
+so on), and write through `GitHubWriter`.
+
+Private to this package: `check_nodes`, `connection`, `graphql`, `nodes`, `paging`, `requester`, `rest`
+and `retry`.
+"""

@@ -1,19 +1,23 @@
-"""What every online command first needs to know about the repository."""
+"""Reads what every online command first needs to know about the repository."""
 
 from dataclasses import dataclass
 from operator import itemgetter
 
-from backport.github.client import GitHubClient, literal
+from backport.github import graphql
+from backport.github.client import GitHubClient
+from backport.github.nodes import nodes_of
 from backport.github.paging import Listing, read_all
 
 
 @dataclass
 class Overview:
+    """The repository's default branch and labels, and the token's account."""
+
     github: GitHubClient
     default_branch: str
-    viewer: str  # without "[bot]"
-    permission: str | None  # None for an app's token
-    known_labels: list[str]  # the first page, and those that the searches found
+    viewer: str  # the token's account, without "[bot]"
+    permission: str | None  # such as "WRITE"; None for an app's token
+    known_labels: list[str]  # the first page, and those that the searches found; all after `read_all_labels`
     _labels: Listing[str]
 
     def read_all_labels(self) -> list[str]:
@@ -28,25 +32,30 @@ class Overview:
 
 
 def read_overview(github: GitHubClient, searches: list[str]) -> Overview:
-    """One request. It also brings `hub.slug` up to date, for a repository that was renamed."""
-    labels = Listing[str]("labels", "", "name", itemgetter("name"))
-    found = [
-        f"like{n}: labels(first: 100, query: {literal(s)}) {{ nodes {{ name }} }}"
-        for n, s in enumerate(searches)
-    ]
-    fields = (
-        f"nameWithOwner viewerPermission defaultBranchRef {{ name }} {labels.question()} {' '.join(found)}"
-    )
-    data = github.query(f"query {{ viewer {{ login }} {github.within(fields)} }}", f"show {github.slug}")
+    """Read the overview in one request. `searches` are parts of the label names to look for.
+
+    If the repository was renamed, this also updates `github.slug`.
+    """
+    labels = Listing[str]("labels", "name", itemgetter("name"))
+    search_by_alias = {f"search{index}": text for index, text in enumerate(searches)}
+    fields = ["nameWithOwner viewerPermission defaultBranchRef { name }", labels.next_page_field()]
+    for alias, text in search_by_alias.items():
+        fields.append(f"{alias}: labels(first: 100, query: {graphql.literal(text)}) {{ nodes {{ name }} }}")
+    document = f"query {{ viewer {{ login }} {graphql.repository_field(github, ' '.join(fields))} }}"
+    data = graphql.send(github, document, f"show {github.slug}")
+
     repository = data["repository"]
     github.slug = repository["nameWithOwner"]
-    labels.take(repository["labels"])
-    searched = [node["name"] for n in range(len(searches)) for node in repository[f"like{n}"]["nodes"]]
+    labels.add_page(repository["labels"])
+    known_labels = list(labels.items)
+    for alias in search_by_alias:
+        known_labels += [label["name"] for label in nodes_of(repository[alias])]
+    default_branch = repository["defaultBranchRef"] or {}  # null for an empty repository
     return Overview(
         github,
-        (repository["defaultBranchRef"] or {}).get("name", "main"),
-        data["viewer"]["login"].removesuffix("[bot]"),
-        repository["viewerPermission"],
-        list(dict.fromkeys([*labels.items, *searched])),
-        labels,
+        default_branch=default_branch.get("name", "main"),
+        viewer=data["viewer"]["login"].removesuffix("[bot]"),
+        permission=repository["viewerPermission"],
+        known_labels=list(dict.fromkeys(known_labels)),
+        _labels=labels,
     )

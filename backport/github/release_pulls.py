@@ -1,4 +1,4 @@
-"""The pull requests that bear on one release, read in as few requests as possible."""
+"""Reads the pull requests that concern one release, in as few requests as possible."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,7 +8,8 @@ from backport.github.client import GitHubClient
 from backport.github.paging import Listing, read_all, read_page
 from backport.model import Pull
 
-_MAX_OLDER_PAGES = 20  # a development branch, as the target of forward-ports, has PRs without end
+# A development branch can be the target of forward-ports, and has too many PRs to read them all.
+_MAX_OLDER_PAGES = 20
 
 
 class Selection(NamedTuple):
@@ -45,13 +46,20 @@ def read_branch_pulls(
     github: GitHubClient, branch: str, selection: Selection | None = None
 ) -> tuple[BranchPulls, list[Pull]]:
     """The PRs against a branch, and the selected ones. The lists share their requests."""
-    opened, closed, merged = (pulls.against(branch, state) for state in ("OPEN", "CLOSED", "MERGED"))
-    selected = [_listing(github, selection)] if selection else []
+    what = "list the pull requests"
+    opened = pulls.against(branch, "OPEN")
+    closed = pulls.against(branch, "CLOSED")
+    merged = pulls.against(branch, "MERGED")
+    sources = _listing(github, selection) if selection else None
+    needed_in_full = [sources, opened] if sources else [opened]
+
     for _ in range(1 + _MAX_OLDER_PAGES):
-        read_page(github, [*selected, opened, closed, merged], "list the pull requests")
-    read_all(github, [*selected, opened], "list the pull requests")
-    found = BranchPulls(opened.items, closed.items, merged.items, not closed.more and not merged.more)
-    return found, _selected(selected[0].items, selection) if selection else []
+        read_page(github, [*needed_in_full, closed, merged], what)
+    read_all(github, needed_in_full, what)
+
+    complete = not closed.more and not merged.more
+    selected = _selected(sources.items, selection) if sources and selection else []
+    return BranchPulls(opened.items, closed.items, merged.items, complete), selected
 
 
 def _listing(github: GitHubClient, selection: Selection) -> Listing[Pull]:
@@ -61,5 +69,8 @@ def _listing(github: GitHubClient, selection: Selection) -> Listing[Pull]:
 
 
 def _selected(found: list[Pull], selection: Selection) -> list[Pull]:
-    unique = {pull.number: pull for pull in found}.values()
-    return [pull for pull in unique if not selection.labels or any(map(pull.has_label, selection.labels))]
+    """The listed PRs that have one of the labels, each only once."""
+    unique = list({pull.number: pull for pull in found}.values())
+    if not selection.labels:
+        return unique
+    return [pull for pull in unique if any(pull.has_label(label) for label in selection.labels)]

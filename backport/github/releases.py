@@ -1,13 +1,19 @@
-"""GitHub's releases."""
+"""Reads GitHub's releases."""
 
-from itertools import count
-from typing import NamedTuple
+import itertools
+from typing import TYPE_CHECKING, NamedTuple
 
+from backport.github import rest
 from backport.github.client import GitHubClient
-from backport.model import Json
+
+if TYPE_CHECKING:
+    from github.GitRelease import GitRelease
+    from github.Repository import Repository
 
 
 class Release(NamedTuple):
+    """A release on GitHub, published or still a draft."""
+
     id: int
     tag: str
     body: str
@@ -15,31 +21,38 @@ class Release(NamedTuple):
     url: str
 
 
-def _release(node: Json) -> Release:
-    return Release(node["id"], node["tag_name"], node.get("body") or "", node["draft"], node["html_url"])
+def parse_release(release: "GitRelease") -> Release:
+    return Release(release.id, release.tag_name, release.body or "", release.draft, release.html_url)
 
 
 def find_release(github: GitHubClient, tag: str) -> Release | None:
-    """The published release of a tag, else its draft. Only the list shows drafts."""
-    same = []
-    for page in count(1):
-        nodes = github.get("releases", "list the releases", {"per_page": 100, "page": page})
-        same += [
-            _release(node) for node in nodes if node["tag_name"].removeprefix("v") == tag.removeprefix("v")
-        ]
-        if len(nodes) < 100:
+    """The published release of a tag, or else its draft. A leading `v` is ignored."""
+    version = tag.removeprefix("v")
+    matching = []
+    for page in itertools.count():  # GitHub's lookup by tag does not find drafts
+        releases = _read_page(github, page)
+        matching += [release for release in releases if release.tag.removeprefix("v") == version]
+        if len(releases) < rest.PAGE_SIZE:
             break
-    return min(same, key=lambda release: release.draft, default=None)
+    return min(matching, key=lambda release: release.draft, default=None)
 
 
-def create_draft(github: GitHubClient, tag: str, branch: str, body: str) -> Release:
-    request = {"tag_name": tag, "target_commitish": branch, "name": tag, "body": body, "draft": True}
-    made = github.write(
-        "POST", "releases", request, "create the draft release", lambda: find_release(github, tag)
-    )
-    return made if isinstance(made, Release) else _release(made)
+def _read_page(github: GitHubClient, page: int) -> list[Release]:
+    def request(repo: "Repository") -> list[Release]:
+        return [parse_release(release) for release in repo.get_releases().get_page(page)]
+
+    return rest.send(github, "list the releases", request)
+
+
+def create_draft(github: GitHubClient, tag: str, branch: str, body: str) -> Release | None:
+    """Deprecated: use `GitHubWriter.create_draft_release`."""
+    from backport.github.writes import direct
+
+    return direct(github).create_draft_release(tag, branch, body)
 
 
 def update_draft(github: GitHubClient, release: Release, body: str) -> None:
-    request = {"tag_name": release.tag, "body": body}
-    github.write("PATCH", f"releases/{release.id}", request, "update the draft release")
+    """Deprecated: use `GitHubWriter.update_draft_release`."""
+    from backport.github.writes import direct
+
+    direct(github).update_draft_release(release, body)

@@ -1,105 +1,179 @@
-"""One retry policy for reads and writes, and what each refusal means."""
+"""The one retry policy for all requests, and the error for each refusal. Private to this package."""
 
+import json
 import logging
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from http import HTTPStatus
+from typing import Any, NamedTuple, TypeVar
 
 from backport.errors import HubError
+from backport.model import Json
 
 log = logging.getLogger(__name__)
 
-PAUSES = (0.5, 2.0, 5.0)  # seconds before each further try
-LONGEST_WAIT = 120  # for a rate limit; past it, the next run is the better place to go on
-AGAIN = "Running the command again is safe, and finishes the job."
+T = TypeVar("T")
+
+PAUSES = (0.5, 2.0, 5.0)  # seconds before each further attempt
+_LONGEST_WAIT = 120  # seconds. After a longer rate limit, it is better to continue in the next run.
+_DEFAULT_WAIT = 60.0  # seconds, for a rate limit that does not say when it ends
+_NO_RESPONSE = 0  # in the place of an HTTP status
+_MAX_ERRORS_SHOWN = 3
+_MAX_MESSAGE_LENGTH = 1000
+_RUN_AGAIN = "Running the command again is safe, and finishes the job."
 
 
-class Answer(NamedTuple):
-    """`status` is 0 when no answer came."""
+class Response(NamedTuple):
+    """GitHub's response to one request. GraphQL reports its errors with the status 200."""
 
     status: int
     headers: Mapping[str, str]
     data: Any
 
+    @classmethod
+    def parse(cls, status: int, headers: Mapping[str, str], content: str | bytes) -> "Response":
+        try:
+            return cls(status, headers, json.loads(content or "null"))
+        except ValueError:  # a proxy's page, or a response that was cut short
+            if status < HTTPStatus.MULTIPLE_CHOICES:
+                status = _NO_RESPONSE
+            return cls(status, headers, {"message": "the response is not JSON"})
+
+    @classmethod
+    def missing(cls, cause: Exception) -> "Response":
+        """Stands for a response that never came."""
+        return cls(_NO_RESPONSE, {}, {"message": str(cause)})
+
     @property
-    def errors(self) -> list[Any]:
-        found = self.data.get("errors") if isinstance(self.data, dict) else None
-        return found if isinstance(found, list) else []
+    def ok(self) -> bool:
+        return HTTPStatus.OK <= self.status < HTTPStatus.MULTIPLE_CHOICES
+
+    def field(self, name: str) -> Any:
+        """A top-level field of the body, or None."""
+        return self.data.get(name) if isinstance(self.data, dict) else None
+
+    @property
+    def errors(self) -> list[Json]:
+        """The errors that the body lists. REST gives some as plain strings."""
+        listed = self.field("errors")
+        if not isinstance(listed, list):
+            return []
+        return [error if isinstance(error, dict) else {"message": error} for error in listed]
+
+    @property
+    def error_types(self) -> set[str | None]:
+        return {error.get("type") for error in self.errors}
 
     @property
     def message(self) -> str:
-        parts = [self.data.get("message")] if isinstance(self.data, dict) else []
-        parts += [e.get("message") or e.get("code") if isinstance(e, dict) else e for e in self.errors[:3]]
-        return ": ".join(str(part) for part in parts if part)[:1000] or "no message"
+        parts = [self.field("message")]
+        for error in self.errors[:_MAX_ERRORS_SHOWN]:
+            parts.append(error.get("message") or error.get("code"))
+        text = ": ".join(str(part) for part in parts if part)
+        return text[:_MAX_MESSAGE_LENGTH] or "no message"
 
     @property
     def rate_limited(self) -> bool:
-        if self.status == 200:
-            return any(
-                isinstance(e, dict) and e.get("type") in ("RATE_LIMITED", "RATE_LIMIT") for e in self.errors
+        if self.status == HTTPStatus.OK:
+            return bool(self.error_types & {"RATE_LIMITED", "RATE_LIMIT"})
+        if self.status == HTTPStatus.FORBIDDEN:
+            return (
+                "retry-after" in self.headers or self._quota_used_up or "rate limit" in self.message.lower()
             )
-        told = "retry-after" in self.headers or self.headers.get("x-ratelimit-remaining") == "0"
-        return self.status == 429 or (self.status == 403 and (told or "rate limit" in self.message.lower()))
+        return self.status == HTTPStatus.TOO_MANY_REQUESTS
 
     @property
-    def doubtful(self) -> bool:
-        """A passing fault, after which a write may or may not have happened."""
-        if self.status == 200:  # a GraphQL error that names no kind and no place in the query is the server's
-            vague = (e for e in self.errors if isinstance(e, dict) and not e.get("extensions"))
-            return any(e.get("type") in (None, "INTERNAL", "SERVICE_UNAVAILABLE") for e in vague)
-        return self.status == 0 or self.status >= 500
+    def transient(self) -> bool:
+        """Whether this is a transient error. A write may or may not have taken effect after one."""
+        if self.status == HTTPStatus.OK:
+            return any(_is_server_error(error) for error in self.errors)
+        return self.status == _NO_RESPONSE or self.status >= HTTPStatus.INTERNAL_SERVER_ERROR
 
     @property
-    def wait(self) -> float:
-        if self.headers.get("retry-after", "").isdigit():
-            return float(self.headers["retry-after"])
+    def seconds_to_wait(self) -> float:
+        """How long the rate limit lasts."""
+        retry_after = self.headers.get("retry-after", "")
+        if retry_after.isdigit():
+            return float(retry_after)
         reset = self.headers.get("x-ratelimit-reset", "")
-        if self.headers.get("x-ratelimit-remaining") == "0" and reset.isdigit():
+        if self._quota_used_up and reset.isdigit():
             return max(0.0, int(reset) - time.time() + 1)
-        return 60.0
+        return _DEFAULT_WAIT
+
+    @property
+    def _quota_used_up(self) -> bool:
+        return self.headers.get("x-ratelimit-remaining") == "0"
 
 
-def persist(send: Callable[[], Answer], what: str, happened: Callable[[], Any] | None = None) -> Answer:
-    """Send until a sure answer comes. After a doubtful one, a true `happened()` stands for the answer."""
-    for pause in (*PAUSES, None):
-        answer = send()
-        if answer.rate_limited:
-            if pause is None or answer.wait > LONGEST_WAIT:
-                hint = (
-                    f"Run the command again in {int(answer.wait // 60) + 1} min; it goes on where it stopped."
-                )
-                raise HubError(f"GitHub's rate limit stopped the request to {what}.", hint, 429)
-            log.warning("GitHub's rate limit: waiting %d s", answer.wait)
-            time.sleep(answer.wait)
-        elif answer.doubtful:
+class RequestFailed(Exception):
+    """One attempt failed. `send_with_retry` catches it, so it never leaves this package."""
+
+    def __init__(self, response: Response) -> None:
+        super().__init__(response.status)
+        self.response = response
+
+
+def send_with_retry(
+    send: Callable[[], T], what: str, already_applied: Callable[[], T | None] | None = None
+) -> T:
+    """Call `send` and return its result. Retry after a transient error or a short rate limit.
+
+    `what` completes the sentence "GitHub refused to ...".
+
+    A write that must not happen twice needs `already_applied`. After each transient error, it checks
+    whether the write took effect. If it returns a true value, that is the result.
+    """
+    for pause in (*PAUSES, None):  # None marks the last attempt
+        try:
+            return send()
+        except RequestFailed as failure:
+            response = failure.response
+        if response.rate_limited:
+            _wait_for_rate_limit(response, what, is_last_attempt=pause is None)
+        elif response.transient:
             time.sleep(pause or 0)
-            if happened and (done := happened()):
-                return Answer(200, {}, done)
+            result = already_applied() if already_applied else None
+            if result:
+                return result
         else:
             break
-    if not 200 <= answer.status < 300:
-        raise refusal(answer, what)
-    return answer
+    raise _error_for(response, what)
 
 
-def refusal(answer: Answer, what: str) -> HubError:
-    status, message = answer.status, answer.message
-    kinds = {error.get("type") for error in answer.errors if isinstance(error, dict)}
-    if status == 0:
-        hint = "Check the network, HTTPS_PROXY and REQUESTS_CA_BUNDLE, or use --offline. " + AGAIN
-        return HubError(f"GitHub did not answer the request to {what}: {message}", hint)
-    if status == 401:
-        hint = "The token is wrong or has expired. Set a new GITHUB_TOKEN, or run `gh auth login`."
-    elif "not permitted to create or approve pull requests" in message:
-        hint = (
+def _is_server_error(error: Json) -> bool:
+    """Whether a GraphQL error is the server's fault. A mistake in the query comes with `extensions`."""
+    return not error.get("extensions") and error.get("type") in (None, "INTERNAL", "SERVICE_UNAVAILABLE")
+
+
+def _wait_for_rate_limit(response: Response, what: str, *, is_last_attempt: bool) -> None:
+    seconds = response.seconds_to_wait
+    if is_last_attempt or seconds > _LONGEST_WAIT:
+        minutes = int(seconds // 60) + 1
+        hint = f"Run the command again in {minutes} min; it continues where it stopped."
+        raise HubError(f"GitHub's rate limit stopped the request to {what}.", hint, 429)
+    log.warning("GitHub's rate limit: waiting %d s", seconds)
+    time.sleep(seconds)
+
+
+def _error_for(response: Response, what: str) -> HubError:
+    if response.status == _NO_RESPONSE:
+        hint = f"Check the network, HTTPS_PROXY and REQUESTS_CA_BUNDLE, or use --offline. {_RUN_AGAIN}"
+        return HubError(f"GitHub did not answer the request to {what}: {response.message}", hint)
+    code = "" if response.status == HTTPStatus.OK else f" ({response.status})"
+    message = f"GitHub refused to {what}{code}: {response.message}"
+    return HubError(message, _hint_for(response), response.status)
+
+
+def _hint_for(response: Response) -> str:
+    if response.status == HTTPStatus.UNAUTHORIZED:
+        return "The token is wrong or has expired. Set a new GITHUB_TOKEN, or run `gh auth login`."
+    if "not permitted to create or approve pull requests" in response.message:
+        return (
             "Turn on Settings > Actions > General > 'Allow GitHub Actions to create and approve pull "
             "requests', or use a personal access token or a GitHub App's token."
         )
-    elif status == 403 or kinds & {"FORBIDDEN", "INSUFFICIENT_SCOPES"}:
-        hint = "The token lacks a right that this needs. `backport doctor` shows which."
-    elif status == 404 or "NOT_FOUND" in kinds:
-        hint = "Check the name (--repo OWNER/NAME), and that the token can see it."
-    else:
-        hint = AGAIN
-    code = "" if status == 200 else f" ({status})"
-    return HubError(f"GitHub refused to {what}{code}: {message}", hint, status)
+    if response.status == HTTPStatus.FORBIDDEN or response.error_types & {"FORBIDDEN", "INSUFFICIENT_SCOPES"}:
+        return "The token lacks a required permission. `backport doctor` shows which."
+    if response.status == HTTPStatus.NOT_FOUND or "NOT_FOUND" in response.error_types:
+        return "Check the name (--repo OWNER/NAME), and that the token can see it."
+    return _RUN_AGAIN

@@ -1,11 +1,30 @@
-"""Every write to GitHub. Each goes through the recorder, and none happens twice if an answer is lost."""
+"""Every write to GitHub. Each goes through the recorder, and none happens twice if a response is lost."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from http import HTTPStatus
+from typing import TYPE_CHECKING
+from urllib.parse import quote
 
-from backport.github import writes
+from backport import marks
+from backport.errors import HubError, NeedsPerson
+from backport.github import graphql, pulls, rest
+from backport.github.checks import Workflow
 from backport.github.client import GitHubClient
+from backport.github.releases import Release, find_release, parse_release
 from backport.model import Pull
 from backport.recorder import WriteRecorder
+
+if TYPE_CHECKING:
+    from github.Repository import Repository
+
+# Words in GitHub's refusal to enable auto-merge, and our hint for them. The first that matches is used.
+_AUTO_MERGE_HINTS = {
+    "is in clean status": "Nothing is left to wait for. Merge it yourself.",
+    "is in unstable status": "No required check or review is left to wait for. Merge it yourself once green.",
+    "protected branch rules not configured": "Require a check or a review on the branch, or merge by hand.",
+    "auto merge is not allowed": "Turn on Settings > General > 'Allow auto-merge'.",
+    "not allowed": "Choose a merge method that the repository allows, as in --auto-merge merge.",
+}
 
 
 class GitHubWriter:
@@ -15,25 +34,46 @@ class GitHubWriter:
         self._github = github
         self._recorder = recorder
 
+    # Pull requests
+
     def open_pull(self, draft: Pull) -> Pull | None:
         """Open a pull request with the title, body, branches and draft state of `draft`.
 
-        Returns it with its number, or the one that is already open for that branch. None in a dry run.
+        Returns `draft` itself, with its number, id and URL filled in. If a pull request turns out to be open
+        for that branch already, returns that one instead. Returns None in a dry run.
         """
         kind = "a draft pull request" if draft.draft else "a pull request"
         description = f"open {kind} against {draft.base}: {draft.title}"
-        return self._recorder.write(description, lambda: writes.open_pull(self._github, draft))
+        return self._recorder.write(description, lambda: _open_pull(self._github, draft))
 
     def set_body(self, number: int, body: str, *, listed: bool = True) -> None:
         """Replace a description. Give `listed=False` when only a hidden mark changes."""
+
+        def write() -> None:
+            rest.send(self._github, f"update #{number}", lambda repo: repo.get_pull(number).edit(body=body))
+
         if listed:
-            description = f"update the description of #{number}"
-            self._recorder.write(description, lambda: writes.set_body(self._github, number, body))
+            self._recorder.write(f"update the description of #{number}", write)
         else:
-            self._recorder.write_unlisted(lambda: writes.set_body(self._github, number, body))
+            self._recorder.write_unlisted(write)
 
     def make_draft(self, pull: Pull) -> None:
-        self._recorder.write(f"make #{pull.number} a draft", lambda: writes.make_draft(self._github, pull))
+        what = f"make #{pull.number} a draft"
+        inputs = f"pullRequestId: {graphql.literal(pull.id)}"
+        self._recorder.write(
+            what, lambda: graphql.mutate(self._github, "convertPullRequestToDraft", inputs, what)
+        )
+
+    def enable_auto_merge(self, pull: Pull, method: str) -> bool:
+        """Enable auto-merge, for the current head only. Returns False in a dry run.
+
+        GitHub refuses if it could merge at once. That raises `NeedsPerson`: we never merge instead.
+        """
+        description = f"turn on auto-merge ({method}) for #{pull.number}"
+        self._recorder.write(description, lambda: _enable_auto_merge(self._github, pull, method))
+        return not self._recorder.dry_run
+
+    # Comments
 
     def post_comment(self, number: int, body: str, *, purpose: str = "", after: int = 0) -> None:
         """Post a comment. It is listed with its `purpose`, or else with its text.
@@ -41,35 +81,217 @@ class GitHubWriter:
         `after` is the id of the newest comment known, so that an older one with the same text is not
         taken for this one.
         """
-        what = f" to {purpose}" if purpose else f": {body}"
-        description = f"comment on {_name(number)}{what}"
-        self._recorder.write(description, lambda: writes.post_comment(self._github, number, body, after))
+
+        def is_posted() -> bool:
+            comments = pulls.comments_of(self._github, [number])[number]
+            return any(
+                each.mine and each.id > after and each.body.strip() == body.strip() for each in comments
+            )
+
+        detail = f" to {purpose}" if purpose else f": {body}"
+        self._post_comment(f"comment on {_name(number)}{detail}", number, body, is_posted)
+
+    def post_comment_once(self, number: int, body: str, *, is_pull: bool) -> None:
+        """Post a comment on a pull request or issue, unless we have posted it before.
+
+        A comment that starts with a hidden mark is recognised by that mark, even if its text differs.
+        """
+
+        def is_posted() -> bool:
+            comments = pulls.comments_of(self._github, [number], "pullRequest" if is_pull else "issue")[
+                number
+            ]
+            return any(each.mine and _identity(each.body) == _identity(body) for each in comments)
+
+        if not is_posted():
+            self._post_comment(f"answer on #{number}", number, body, is_posted)
 
     def edit_comment(self, number: int, comment_id: int, body: str, *, purpose: str) -> None:
-        description = f"edit the comment on #{number} to {purpose}"
-        self._recorder.write(description, lambda: writes.edit_comment(self._github, comment_id, body))
+        self._write(
+            f"edit the comment on #{number} to {purpose}",
+            "edit a comment",
+            lambda repo: repo.get_issue(number).get_comment(comment_id).edit(body),
+        )
+
+    # Labels, reviewers, assignees and milestones
 
     def add_labels(self, number: int, labels: Sequence[str]) -> None:
-        description = f"label {_name(number)}: {', '.join(labels)}"
-        self._recorder.write(description, lambda: writes.add_labels(self._github, number, labels))
+        self._write(
+            f"label {_name(number)}: {', '.join(labels)}",
+            f"label #{number}",
+            lambda repo: repo.get_issue(number).add_to_labels(*labels),
+        )
 
     def remove_label(self, number: int, label: str) -> None:
-        description = f"unlabel #{number}: {label}"
-        self._recorder.write(description, lambda: writes.remove_label(self._github, number, label))
+        """Remove a label. It is no error if the label is already gone."""
+        self._recorder.write(
+            f"unlabel #{number}: {label}", lambda: _remove_label(self._github, number, label)
+        )
 
     def request_review(self, number: int, *, people: Sequence[str] = (), teams: Sequence[str] = ()) -> None:
-        description = f"ask for a review of {_name(number)}: {', '.join([*people, *teams])}"
-        self._recorder.write(description, lambda: writes.request_review(self._github, number, people, teams))
+        names = ", ".join([*people, *teams])
+        self._write(
+            f"ask for a review of {_name(number)}: {names}",
+            f"ask {names} to review",
+            lambda repo: repo.get_pull(number).create_review_request(list(people), list(teams)),
+        )
 
     def assign(self, number: int, people: Sequence[str]) -> list[str]:
         """Assign people. Returns those that GitHub ignored, which it does without an error."""
+
+        def request(repo: "Repository") -> list[str]:
+            issue = repo.get_issue(number)
+            issue.add_to_assignees(*people)
+            assigned = {user.login.lower() for user in issue.assignees or []}
+            return [login for login in people if login.lower() not in assigned]
+
         description = f"assign {_name(number)}: {', '.join(people)}"
-        return self._recorder.write(description, lambda: writes.assign(self._github, number, people)) or []
+        ignored = self._recorder.write(
+            description, lambda: rest.send(self._github, f"assign #{number}", request)
+        )
+        return ignored or []
 
     def set_milestone(self, number: int, milestone: int, title: str) -> None:
-        description = f"put {_name(number)} in {title}"
-        self._recorder.write(description, lambda: writes.set_milestone(self._github, number, milestone))
+        self._write(
+            f"put {_name(number)} in {title}",
+            f"set the milestone of #{number}",
+            lambda repo: repo.get_issue(number).edit(milestone=repo.get_milestone(milestone)),
+        )
+
+    # Workflows and releases
+
+    def rerun_failed_jobs(self, workflow: Workflow) -> None:
+        """Rerun a workflow's failed jobs. It is no error if someone else has just done so."""
+        description = f"rerun the failed jobs of {workflow.name}"
+        self._recorder.write(description, lambda: _rerun_failed_jobs(self._github, workflow))
+
+    def create_draft_release(self, tag: str, branch: str, body: str) -> Release | None:
+        """Create a draft release for a tag that need not exist yet. Returns None in a dry run."""
+
+        def request(repo: "Repository") -> Release:
+            created = repo.create_git_release(
+                tag, name=tag, message=body, draft=True, target_commitish=branch
+            )
+            return parse_release(created)
+
+        def write() -> Release:
+            what = "create the draft release"
+            return rest.send(self._github, what, request, lambda: find_release(self._github, tag))
+
+        return self._recorder.write(f"create the draft release {tag}", write)
+
+    def update_draft_release(self, release: Release, body: str) -> None:
+        # PyGithub's `update_release` would also overwrite the name, and the draft and pre-release flags.
+        changes = {"tag_name": release.tag, "body": body}
+        self._write(
+            f"update the draft release {release.tag}",
+            "update the draft release",
+            lambda repo: rest.raw(repo, "PATCH", f"releases/{release.id}", body=changes),
+        )
+
+    def _post_comment(self, description: str, number: int, body: str, is_posted: Callable[[], bool]) -> None:
+        self._write(
+            description,
+            f"comment on #{number}",
+            lambda repo: repo.get_issue(number).create_comment(body),
+            already_applied=is_posted,
+        )
+
+    def _write(
+        self,
+        description: str,
+        what: str,
+        request: Callable[["Repository"], object],
+        already_applied: Callable[[], bool] | None = None,
+    ) -> None:
+        """Record a REST write. `description` is for the list of writes, and `what` for an error."""
+        self._recorder.write(description, lambda: rest.send(self._github, what, request, already_applied))
 
 
 def _name(number: int) -> str:
     return f"#{number}" if number else "the new pull request"
+
+
+def _identity(comment: str) -> str:
+    """What makes two comments the same: the mark on the first line, or else the whole text."""
+    text = comment.strip()
+    first_line = text.partition("\n")[0].strip()
+    return first_line if marks.kind_of(first_line) else text
+
+
+def _open_pull(github: GitHubClient, draft: Pull) -> Pull:
+    fork_owner = _fork_owner(draft)
+    head = f"{fork_owner}:{draft.head}" if fork_owner else draft.head
+
+    def request(repo: "Repository") -> Pull:
+        created = repo.create_pull(draft.base, head, title=draft.title, body=draft.body, draft=draft.draft)
+        draft.number = created.number
+        draft.id = created.node_id
+        draft.url = created.html_url
+        return draft
+
+    def find_existing() -> Pull | None:
+        for pull in pulls.from_head(github, draft.head):
+            has_same_owner = _fork_owner(pull).lower() == fork_owner.lower()
+            if pull.state == "OPEN" and pull.base == draft.base and has_same_owner:
+                return pull
+        return None
+
+    try:
+        return rest.send(github, "open the pull request", request, find_existing)
+    except HubError as error:
+        is_duplicate = error.status == HTTPStatus.UNPROCESSABLE_ENTITY and "already exists" in error.message
+        existing = find_existing() if is_duplicate else None
+        if existing is None:
+            raise
+        return existing
+
+
+def _fork_owner(pull: Pull) -> str:
+    """The owner of the fork that has the PR's branch. Empty if the branch is not in a fork."""
+    return pull.head_repo.partition("/")[0]
+
+
+def _enable_auto_merge(github: GitHubClient, pull: Pull, method: str) -> None:
+    inputs = f"""
+        pullRequestId: {graphql.literal(pull.id)}
+        mergeMethod: {method.upper()}
+        expectedHeadOid: {graphql.literal(pull.head_sha)}"""
+    try:
+        graphql.mutate(github, "enablePullRequestAutoMerge", inputs, f"turn on auto-merge for #{pull.number}")
+    except HubError as error:
+        for words, hint in _AUTO_MERGE_HINTS.items():
+            if words in error.message.lower():
+                raise NeedsPerson(error.message, hint) from None
+        raise
+
+
+def _remove_label(github: GitHubClient, number: int, label: str) -> None:
+    # PyGithub's `remove_from_labels` does not escape a `/` in the name, as in `backport/1.24`.
+    path = f"issues/{number}/labels/{quote(label, safe='')}"
+    try:
+        rest.send(github, f"unlabel #{number}", lambda repo: rest.raw(repo, "DELETE", path))
+    except HubError as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+
+
+def _rerun_failed_jobs(github: GitHubClient, workflow: Workflow) -> None:
+    def rerun(repo: "Repository") -> bool:
+        return repo.get_workflow_run(workflow.id).rerun_failed_jobs()
+
+    def has_changed(repo: "Repository") -> bool:
+        run = repo.get_workflow_run(workflow.id)
+        return run.status != "completed" or run.updated_at.timestamp() > workflow.changed
+
+    def is_restarted() -> bool:
+        return rest.send(github, f"show the run of {workflow.name}", has_changed)
+
+    try:
+        rest.send(github, f"rerun {workflow.name}", rerun, is_restarted)
+    except HubError as error:
+        if error.status != HTTPStatus.FORBIDDEN:
+            raise
+        if not is_restarted():  # GitHub also refuses to rerun a workflow that is running
+            hint = "The token needs `actions: write`. A run can be rerun for 30 days, at most 50 times."
+            raise HubError(error.message, hint, error.status) from None

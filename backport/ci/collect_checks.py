@@ -1,0 +1,160 @@
+"""Lists the checks of a pull request's head, with the missing ones, and marks those that must pass.
+
+Names of checks and pipelines are compared without regard to case.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from backport.ci.bot_comments import BotComments
+from backport.ci.bots import Bot, bot_for
+from backport.ci.report import Check
+from backport.ci.reported_checks import reported_checks
+from backport.config.ci import CiConfig
+from backport.github.checks import Snapshot
+
+
+@dataclass(frozen=True)
+class Requirements:
+    """What must pass, and which providers may be asked to run it."""
+
+    providers: Sequence[str]  # if empty, every provider that is seen on the pull request
+    pipelines: Sequence[str]  # with the path rules applied
+    only_named: bool  # other checks need not pass, unless GitHub requires them
+    required_by_github: Sequence[str]
+
+    def allows(self, provider: str) -> bool:
+        return not self.providers or provider in self.providers
+
+
+def collect_checks(
+    snapshot: Snapshot, comments: Mapping[str, BotComments], requirements: Requirements, config: CiConfig
+) -> list[Check]:
+    """All checks that are not ignored, sorted by pipeline. `comments` is keyed by provider."""
+    checks = reported_checks(snapshot, comments)
+    bots = _bots_to_ask(checks, comments, requirements, config)
+    pipelines = _by_folded_name(_named_pipelines(requirements, bots))
+    named = _by_folded_name(requirements.required_by_github) | pipelines
+
+    nesting_providers = {name for name, each in comments.items() if each.bot.config.nested_jobs}
+    _assign_pipelines([check for check in checks if check.provider in nesting_providers], named, pipelines)
+
+    reported_names = set()
+    for check in checks:
+        reported_names |= _names_of(check, comments)
+    for folded, name in named.items():
+        if folded not in reported_names:
+            checks.append(_missing_check(name, snapshot, bots, is_pipeline=folded in pipelines))
+
+    kept = []
+    for check in checks:
+        is_named = not _names_of(check, comments).isdisjoint(named)
+        is_required = is_named or any(run.required for run in check.runs)
+        if _is_ignored(check, comments, config, is_required=is_required):
+            continue
+        if requirements.only_named and not is_required:
+            check.counts = False
+        kept.append(check)
+    _mark_failures_on_base(kept, snapshot)
+    return sorted(kept, key=_display_order)
+
+
+def _bots_to_ask(
+    checks: Sequence[Check], comments: Mapping[str, BotComments], requirements: Requirements, config: CiConfig
+) -> list[Bot]:
+    """The named bots. If none are named, those that are configured or have been active on the PR."""
+    if requirements.providers:
+        return [comments[name].bot for name in requirements.providers if name in comments]
+    with_checks = {check.provider for check in checks}
+    bots = []
+    for name, bot_comments in comments.items():
+        if name in config.provider or name in with_checks or bot_comments.replies:
+            bots.append(bot_comments.bot)
+    return bots
+
+
+def _named_pipelines(requirements: Requirements, bots: Sequence[Bot]) -> list[str]:
+    """The pipelines that must pass. A bot that runs everything as one check adds that check."""
+    names = list(requirements.pipelines)
+    if requirements.providers or not requirements.only_named:
+        names += [bot.config.check for bot in bots if bot.config.check]
+    return names
+
+
+def _by_folded_name(names: Iterable[str]) -> dict[str, str]:
+    return {name.casefold(): name for name in names}
+
+
+def _names_of(check: Check, comments: Mapping[str, BotComments]) -> set[str]:
+    """The folded names by which a check may be required: its own, its pipeline's and its job's."""
+    job = ""
+    if check.provider is not None and check.provider in comments:
+        job = comments[check.provider].job_names.get(check.name, "")
+    return {check.name.casefold(), check.pipeline.casefold(), job.casefold()}
+
+
+def _missing_check(name: str, snapshot: Snapshot, bots: Sequence[Bot], *, is_pipeline: bool) -> Check:
+    """A check that must pass and has not reported. If not `is_pipeline`, only GitHub requires it."""
+    bot = bot_for(name, bots)
+    if bot is None:
+        return Check(name, name, None, [])
+    if is_pipeline:
+        return Check(name, name, bot.name, [])
+    may_be_a_workflow_job = any(workflow.state != "passed" for workflow in snapshot.workflows)
+    if may_be_a_workflow_job and not bot.claims(name):
+        return Check(name, name, None, [])
+    pipeline = _pipeline_of_job(name) if bot.config.nested_jobs else ""
+    return Check(name, pipeline or name, bot.name, [])
+
+
+def _is_ignored(
+    check: Check, comments: Mapping[str, BotComments], config: CiConfig, *, is_required: bool
+) -> bool:
+    """A bot's `ignore` always applies. The project's does not apply to a required check."""
+    globs = []
+    if check.provider is not None and check.provider in comments:
+        globs += comments[check.provider].bot.config.ignore
+    if not is_required:
+        globs += config.ignore
+    return any(fnmatchcase(check.name, glob) for glob in globs)
+
+
+def _mark_failures_on_base(checks: Iterable[Check], snapshot: Snapshot) -> None:
+    oldest_first = sorted(snapshot.base_runs, key=lambda run: run.started)
+    state_on_base = {(run.poster, run.name): run.state for run in oldest_first}
+    for check in checks:
+        if check.state == "failed":
+            check.fails_on_base = state_on_base.get((check.runs[-1].poster, check.name)) == "failed"
+
+
+def _display_order(check: Check) -> tuple[str, bool, str]:
+    """Sorts by pipeline, with a pipeline's own check before its jobs."""
+    return check.pipeline.casefold(), check.name != check.pipeline, check.name
+
+
+def _assign_pipelines(checks: Sequence[Check], named: Collection[str], pipelines: Collection[str]) -> None:
+    """Put each check called `PIPELINE (JOB)` in its pipeline. `named` and `pipelines` hold folded names."""
+    known_names = {check.name.casefold() for check in checks} | set(named)
+    names_with_jobs = {_pipeline_of_job(check.name) for check in checks}
+    for check in checks:
+        # A pipeline's own name may end in parentheses too.
+        is_pipeline = check.name in names_with_jobs or check.name.casefold() in pipelines
+        pipeline = _pipeline_of_job(check.name)
+        if not is_pipeline and pipeline.casefold() in known_names:
+            check.pipeline = pipeline
+
+
+def _pipeline_of_job(name: str) -> str:
+    """`PIPELINE` for `PIPELINE (JOB)`, where `JOB` may have parentheses of its own. Otherwise empty."""
+    if not name.endswith(")"):
+        return ""
+    depth = 0
+    for index in range(len(name) - 1, 0, -1):
+        if name[index] == ")":
+            depth += 1
+        elif name[index] == "(":
+            depth -= 1
+        if depth == 0:
+            return name[: index - 1] if name[index - 1] == " " else ""
+    return ""

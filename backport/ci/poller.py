@@ -1,0 +1,137 @@
+"""Polls pull requests: reads their checks, decides what to start, and starts it."""
+
+import time
+from collections.abc import Sequence
+
+from backport.ci.collect_checks import Requirements
+from backport.ci.decide import decide
+from backport.ci.limits import Limits
+from backport.ci.report import PullReport, Trigger
+from backport.ci.request import ANY_METHOD, MERGE_METHODS, CiRequest
+from backport.config.ci import CiConfig
+from backport.errors import BackportError, NeedsPerson
+from backport.github import pulls, rules
+from backport.github.checks import Snapshot
+from backport.github.client import GitHubClient
+from backport.github.snapshot import read_snapshot
+from backport.github.writer import GitHubWriter
+from backport.model import CommitId, Pull
+from backport.recorder import WriteRecorder
+
+
+class CiPoller:
+    """Runs the polls of one `backport ci`. Between polls it keeps only what does not change."""
+
+    def __init__(
+        self,
+        github: GitHubClient,
+        config: CiConfig,
+        request: CiRequest,
+        recorder: WriteRecorder,
+        *,
+        as_app: bool,
+    ) -> None:
+        """`as_app` says that the token belongs to an app, which most bots ignore."""
+        self._github = github
+        self._config = config
+        self._request = request
+        self._writer = GitHubWriter(github, recorder)
+        self._as_app = as_app
+        self._required_by_branch: dict[str, list[str]] = {}
+        self._files_by_head: dict[CommitId, list[str]] = {}
+
+    def poll(self, numbers: Sequence[int]) -> list[PullReport]:
+        """Poll pull requests. All are read before the first write, so a wrong number changes nothing."""
+        snapshots = []
+        reports = []
+        for number in numbers:
+            snapshot = read_snapshot(self._github, number)
+            snapshots.append(snapshot)
+            reports.append(self._decide(snapshot))
+        for snapshot, report in zip(snapshots, reports, strict=True):
+            self._carry_out(snapshot, report)
+        return reports
+
+    def poll_again(self, previous: PullReport) -> PullReport:
+        """Poll one pull request again. The new report also lists the earlier triggers."""
+        try:
+            [report] = self.poll([previous.pull.number])
+        except BackportError as error:
+            previous.error = error
+            return previous
+        report.triggered = previous.triggered + report.triggered
+        return report
+
+    def _decide(self, snapshot: Snapshot) -> PullReport:
+        config = self._config
+        request = self._request
+        limits = Limits(
+            now=time.time(),
+            retries=config.retries if request.retries is None else request.retries,
+            answer_minutes=config.answer_minutes,
+            stale_minutes=config.stale_minutes,
+            as_app=self._as_app,
+            force=request.force,
+        )
+        required_by_rulesets = self._read_required_checks(snapshot.pull.base)
+        requirements = Requirements(
+            providers=request.providers or config.providers,
+            pipelines=request.pipelines or self._read_configured_pipelines(snapshot.pull),
+            only_named=bool(request.pipelines or config.pipelines),
+            required_by_github=[*snapshot.required, *required_by_rulesets],
+        )
+        return decide(snapshot, config, requirements, limits, request.probe)
+
+    def _read_required_checks(self, branch: str) -> list[str]:
+        if branch not in self._required_by_branch:
+            self._required_by_branch[branch] = rules.required_checks(self._github, branch)
+        return self._required_by_branch[branch]
+
+    def _read_configured_pipelines(self, pull: Pull) -> list[str]:
+        """The pipelines that the config names for this PR. Its files are read only for path rules."""
+        if not self._config.rules:
+            return self._config.pipelines_for([])
+        if pull.head_sha not in self._files_by_head:
+            self._files_by_head[pull.head_sha] = pulls.changed_files(self._github, pull.number)
+        return self._config.pipelines_for(self._files_by_head[pull.head_sha])
+
+    def _carry_out(self, snapshot: Snapshot, report: PullReport) -> None:
+        """Send the report's triggers. After an error, the report lists only those that were sent."""
+        planned = report.triggered
+        report.triggered = []
+        try:
+            for trigger in planned:
+                self._send(trigger, snapshot)
+                report.triggered.append(trigger)
+            if self._request.auto_merge:
+                self._enable_auto_merge(report, self._request.auto_merge)
+        except BackportError as error:
+            report.error = error
+
+    def _send(self, trigger: Trigger, snapshot: Snapshot) -> None:
+        if trigger.workflow:
+            self._writer.rerun_failed_jobs(trigger.workflow)
+        else:
+            newest_comment = max((comment.id for comment in snapshot.comments), default=0)
+            self._writer.post_comment(snapshot.pull.number, trigger.text, after=newest_comment)
+
+    def _enable_auto_merge(self, report: PullReport, method: str) -> None:
+        pull = report.pull
+        if pull.merging or pull.state != "OPEN":
+            return
+        if pull.draft:
+            hint = "Review it, and mark it ready."
+            raise NeedsPerson(f"#{pull.number} is a draft, so auto-merge stays off.", hint)
+        if report.state == "red" and report.checks:
+            report.notes.append("Auto-merge stays off while a check needs a person.")
+            return
+        if report.error or not any(check.runs for check in report.checks):
+            report.notes.append("Auto-merge stays off while no check has run.")
+            return
+        if method == ANY_METHOD:
+            allowed = rules.allowed_merge_methods(self._github)
+            method = next((each for each in MERGE_METHODS if each in allowed), "merge")
+        if self._writer.enable_auto_merge(pull, method):
+            pull.merging = True
+        else:
+            report.notes.append(f"Would turn on auto-merge ({method}).")

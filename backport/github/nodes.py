@@ -1,0 +1,102 @@
+"""The GraphQL fields that we select for pull requests and comments, and their parsers.
+
+Private to this package.
+"""
+
+from backport.model import Comment, Json, Pull
+
+_AUTHOR_FIELDS = "author { login __typename } authorAssociation viewerDidAuthor"
+_PULL_FIELDS = f"""
+    id number title body url state isDraft {_AUTHOR_FIELDS}
+    baseRefName headRefName headRefOid
+    labels(first: 100) {{ nodes {{ name }} }}
+    milestone {{ number title }}"""
+
+# For a pull request to pick from. The PRs of the merge commit's parent show whether it was rebased.
+SOURCE_FIELDS = f"""{_PULL_FIELDS}
+    commits {{ totalCount }}
+    mergeCommit {{
+        oid
+        parents(first: 1) {{ nodes {{ associatedPullRequests(first: 10) {{ nodes {{ number }} }} }} }}
+    }}"""
+
+# For a pull request against a release branch.
+BACKPORT_FIELDS = f"""{_PULL_FIELDS}
+    mergeCommit {{ oid }}
+    isCrossRepository headRepository {{ nameWithOwner }}
+    autoMergeRequest {{ enabledAt }} isInMergeQueue"""
+
+COMMENT_FIELDS = f"fullDatabaseId body createdAt {_AUTHOR_FIELDS}"
+
+_MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
+
+
+def parse_pull(node: Json) -> Pull:
+    """A pull request that was read with `SOURCE_FIELDS` or `BACKPORT_FIELDS`."""
+    merge_commit = node["mergeCommit"] or {}
+    by_bot = (node["author"] or {}).get("__typename") == "Bot"
+    from_fork = node.get("isCrossRepository", False)
+    # An app can open a PR between the repository's own branches only if a maintainer installed it.
+    by_installed_app = by_bot and not from_fork
+    milestone = node["milestone"]
+    return Pull(
+        number=node["number"],
+        title=node["title"],
+        state=node["state"],
+        id=node["id"],
+        url=node["url"],
+        body=node["body"] or "",
+        draft=node["isDraft"],
+        author=_author(node),
+        by_bot=by_bot,
+        trusted=_is_by_us_or_maintainer(node) or by_installed_app,
+        base=node["baseRefName"],
+        head=node["headRefName"],
+        head_sha=node["headRefOid"],
+        head_repo=_fork_slug(node) if from_fork else "",
+        labels=tuple(label["name"] for label in nodes_of(node["labels"])),
+        milestone=(milestone["number"], milestone["title"]) if milestone else None,
+        merge_commit=merge_commit.get("oid") if node["state"] == "MERGED" else None,
+        commit_count=node.get("commits", {}).get("totalCount", 1),
+        owns_parent=node["number"] in _pulls_of_parent(merge_commit),
+        merging=bool(node.get("autoMergeRequest") or node.get("isInMergeQueue")),
+    )
+
+
+def parse_comment(node: Json) -> Comment:
+    return Comment(
+        id=int(node["fullDatabaseId"]),
+        body=node["body"],
+        author=_author(node),
+        created=node["createdAt"],
+        mine=node["viewerDidAuthor"],
+        trusted=_is_by_us_or_maintainer(node),
+    )
+
+
+def nodes_of(page: Json | None) -> list[Json]:
+    """The items of a page. GitHub may give null for the page, or for any item."""
+    if not page:
+        return []
+    return [node for node in page["nodes"] if node]
+
+
+def _author(node: Json) -> str:
+    author = node["author"] or {}  # null for a deleted account
+    return str(author.get("login", "ghost")).removesuffix("[bot]")
+
+
+def _is_by_us_or_maintainer(node: Json) -> bool:
+    return bool(node["viewerDidAuthor"] or node["authorAssociation"] in _MAINTAINERS)
+
+
+def _fork_slug(node: Json) -> str:
+    fork = node["headRepository"] or {}  # null for a deleted fork
+    return str(fork.get("nameWithOwner", "ghost/deleted"))
+
+
+def _pulls_of_parent(merge_commit: Json) -> list[int]:
+    numbers = []
+    for parent in nodes_of(merge_commit.get("parents")):
+        numbers += [pull["number"] for pull in nodes_of(parent["associatedPullRequests"])]
+    return numbers

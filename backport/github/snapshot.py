@@ -1,0 +1,213 @@
+"""Reads the state of a pull request's CI: one GraphQL request, and one more if it has commit statuses."""
+
+import itertools
+import math
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from backport.errors import UsageError
+from backport.github import check_nodes, pulls, rest
+from backport.github.checks import Run, RunState, Snapshot, epoch_seconds
+from backport.github.client import GitHubClient
+from backport.github.graphql import commit_field, literal, read_repository
+from backport.github.nodes import BACKPORT_FIELDS, COMMENT_FIELDS, nodes_of, parse_comment, parse_pull
+from backport.github.paging import Listing, page_field, read_all
+from backport.model import Comment, CommitId, Json
+
+if TYPE_CHECKING:
+    from github.Repository import Repository
+
+_SUITE_DELAY = 60  # seconds from a push until GitHub has created its check suites
+_CLOCK_TOLERANCE = 5  # seconds
+
+
+class _StatusUpdate(NamedTuple):
+    """One entry in the history of a commit status."""
+
+    id: int
+    name: str
+    state: RunState
+    time: float
+    url: str
+
+
+def read_snapshot(github: GitHubClient, number: int) -> Snapshot:
+    """Read a pull request with its checks and comments."""
+    node = _read_pull(github, number)
+    pull = parse_pull(node)
+    head = _head_commit(github, node)
+    contexts = _context_listing(head, number)
+    suites = _suite_listing(head)
+    read_all(github, [contexts, suites], "read checks")
+
+    latest_runs = [check_nodes.parse_context(context) for context in contexts.items]
+    statuses = [check_nodes.parse_context(each) for each in contexts.items if check_nodes.is_status(each)]
+    failed_runs = _failed_check_runs(suites.items) + _read_failed_statuses(github, pull.head_sha, statuses)
+    runs = _oldest_first(failed_runs + latest_runs)
+    pushed_at = _estimate_push_time(node, head, suites.items, runs)
+
+    base = node["baseRef"] or {}  # null if the branch was deleted
+    protection = base.get("refUpdateRule") or {}
+    base_runs = []
+    if base and any(run.state == "failed" for run in latest_runs):
+        base_runs = _read_base_runs(github, base["target"])
+    return Snapshot(
+        pull=pull,
+        pushed_at=pushed_at,
+        conflicting=node["mergeable"] == "CONFLICTING",
+        runs=runs,
+        workflows=[check_nodes.parse_workflow(suite) for suite in suites.items if suite["workflowRun"]],
+        base_runs=base_runs,
+        required=protection.get("requiredStatusCheckContexts") or [],
+        comments=_read_comments(github, node, pushed_at),
+    )
+
+
+def _read_pull(github: GitHubClient, number: int) -> Json:
+    """The pull request, with the first page of each list."""
+    field = f"""pullRequest(number: {number}) {{
+        {BACKPORT_FIELDS} mergeable
+        commits(last: 1) {{ nodes {{ commit {{ {_head_fields(number)} }} }} }}
+        baseRef {{
+            refUpdateRule {{ requiredStatusCheckContexts }}
+            target {{ ... on Commit {{ oid {_contexts_field(None)} }} }}
+        }}
+        timelineItems(last: 1, itemTypes: [HEAD_REF_FORCE_PUSHED_EVENT]) {{
+            nodes {{ ... on HeadRefForcePushedEvent {{ createdAt }} }}
+        }}
+        comments(last: 100) {{ totalCount nodes {{ {COMMENT_FIELDS} }} }}
+    }}"""
+    repository = read_repository(github, field, f"read the checks of #{number}", allow_missing=True)
+    node: Json | None = repository["pullRequest"]
+    if not node:
+        raise UsageError(f"{github.slug} has no pull request #{number}.", "Check the number, and --repo.")
+    return node
+
+
+def _head_fields(pull_number: int) -> str:
+    suites = page_field("checkSuites", check_nodes.SUITE_FIELDS)
+    return f"oid committedDate {_contexts_field(pull_number)} {suites}"
+
+
+def _contexts_field(pull_number: int | None) -> str:
+    contexts = page_field("contexts", check_nodes.context_fields(pull_number))
+    return f"statusCheckRollup {{ {contexts} }}"
+
+
+def _head_commit(github: GitHubClient, pull: Json) -> Json:
+    """The head commit. It is usually the last of the PR's commits, which were read with the PR."""
+    for listed in nodes_of(pull["commits"]):
+        if listed["commit"]["oid"] == pull["headRefOid"]:
+            return dict(listed["commit"])
+    # GitHub lists the commits by date, and the list lags behind a push.
+    field = commit_field(pull["headRefOid"], _head_fields(pull["number"]))
+    return dict(read_repository(github, field, "read checks")["object"])
+
+
+def _path_to(commit: Json) -> list[str]:
+    return [f"object(oid: {literal(commit['oid'])})", "... on Commit"]
+
+
+def _context_listing(commit: Json, pull_number: int | None) -> Listing[Json]:
+    """The latest attempt of each check on a commit, starting with the page that came with the commit."""
+    path = [*_path_to(commit), "statusCheckRollup"]
+    listing = Listing[Json]("contexts", check_nodes.context_fields(pull_number), dict, path=path)
+    rollup = commit["statusCheckRollup"] or {}  # null for a commit without checks
+    listing.add_page(rollup.get("contexts"))
+    return listing
+
+
+def _suite_listing(commit: Json) -> Listing[Json]:
+    """The check suites of a commit, starting with the page that came with the commit."""
+    listing = Listing[Json]("checkSuites", check_nodes.SUITE_FIELDS, dict, path=_path_to(commit))
+    listing.add_page(commit["checkSuites"])
+    return listing
+
+
+def _read_base_runs(github: GitHubClient, commit: Json) -> list[Run]:
+    contexts = _context_listing(commit, None)
+    read_all(github, [contexts], "read checks")
+    return [check_nodes.parse_context(context) for context in contexts.items]
+
+
+def _failed_check_runs(suites: Sequence[Json]) -> list[Run]:
+    runs = []
+    for suite in suites:
+        runs += [check_nodes.parse_check_run(node, suite) for node in nodes_of(suite["checkRuns"])]
+    return runs
+
+
+def _read_failed_statuses(github: GitHubClient, sha: CommitId, statuses: Sequence[Run]) -> list[Run]:
+    """The earlier, failed attempts of these commit statuses. GraphQL has only the latest of each."""
+    if not statuses:
+        return []
+    updates = _read_status_updates(github, sha)
+    runs = []
+    for status in statuses:
+        runs += _earlier_failures(status, updates)
+    return runs
+
+
+def _read_status_updates(github: GitHubClient, sha: CommitId) -> list[_StatusUpdate]:
+    """The newest hundred updates to a commit's statuses, newest first."""
+
+    def request(repo: "Repository") -> list[_StatusUpdate]:
+        updates = []
+        for status in repo.get_commit(sha).get_statuses().get_page(0):
+            state = check_nodes.parse_state(status.state.upper())
+            created = status.created_at.timestamp()
+            updates.append(_StatusUpdate(status.id, status.context, state, created, status.target_url or ""))
+        return updates
+
+    return rest.send(github, "read commit statuses", request)
+
+
+def _earlier_failures(status: Run, updates: Sequence[_StatusUpdate]) -> list[Run]:
+    history = [update for update in updates if update.name == status.name and update.time <= status.changed]
+    # Consecutive updates with the same state and link are one attempt.
+    groups = itertools.groupby(history, key=lambda update: (update.state, update.url))
+    attempts = [next(group) for _, group in groups]
+    failures = []
+    for attempt in attempts[1:]:  # the first is `status` itself
+        if attempt.state == "failed":
+            failure = status._replace(
+                id=str(attempt.id),
+                state="failed",
+                started=attempt.time,
+                changed=attempt.time,
+                url=attempt.url,
+            )
+            failures.append(failure)
+    return failures
+
+
+def _oldest_first(runs: Sequence[Run]) -> list[Run]:
+    """Sort runs, with queued ones last. Of a run that is listed twice, the later entry is kept."""
+    by_id = {run.id: run for run in runs}
+    return sorted(by_id.values(), key=lambda run: run.started or run.changed or math.inf)
+
+
+def _estimate_push_time(pull: Json, head: Json, suites: Sequence[Json], runs: Sequence[Run]) -> float:
+    """When the head was pushed. GitHub does not say, so this is the latest of three lower bounds."""
+    bounds = [epoch_seconds(force_push["createdAt"]) for force_push in nodes_of(pull["timelineItems"])]
+    if suites:
+        first_suite = min(epoch_seconds(suite["createdAt"]) for suite in suites)
+        bounds.append(first_suite - _SUITE_DELAY)
+
+    # A commit's date comes from the committer's clock, so it counts only if nothing contradicts it.
+    committed = epoch_seconds(head["committedDate"])
+    is_in_future = committed > time.time() + _CLOCK_TOLERANCE
+    is_after_a_run = any(0 < run.started < committed for run in runs)
+    if not is_in_future and not is_after_a_run:
+        bounds.append(committed)
+    return max(bounds, default=0)
+
+
+def _read_comments(github: GitHubClient, pull: Json, pushed_at: float) -> list[Comment]:
+    """The newest comments: at least all since the push."""
+    comments = [parse_comment(node) for node in nodes_of(pull["comments"])]
+    has_older = pull["comments"]["totalCount"] > len(comments)
+    if has_older and epoch_seconds(comments[0].created) >= pushed_at:
+        return pulls.comments_of(github, [pull["number"]])[pull["number"]]
+    return comments
