@@ -8,12 +8,15 @@ import os
 import re
 import tempfile
 import typing
+from collections import Counter
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import typer.main
 import yaml
 
 from backport import cli
+from backport.cli.app import build_app
 from backport.config.root import Config
 from backport.demo import sample, tour
 from backport.demo.bots import Azure
@@ -22,85 +25,116 @@ from backport.views.text.markdown import table
 
 DOCS = Path(__file__).parent
 NOTICE = "<!-- Written by docs/generate.py. -->"
-_TYPES = {str: "text", bool: "true or false", int: "number", list[str]: "list of text"}
+
+# config.md
+
+_CONFIG_INTRO = (
+    "The config is `--config FILE`, else `.github/backport.toml`, else a `config.toml` that has a "
+    "`[backport]` table. When the checkout has neither, they are read from the source branch. "
+    "Every key is optional. [config.toml](../config.toml) is an example."
+)
+_TYPE_NAMES = {str: "text", bool: "true or false", int: "number", list[str]: "list of text"}
+_TABLE_HEADERS = {None: "[{}]", list: "[[{}]]", dict: "[{}.NAME]"}  # by what contains the table
 
 
 def config_page() -> str:
-    intro = (
-        "The config is `--config FILE`, else `.github/backport.toml`, else a `config.toml` that has a "
-        "`[backport]` table. When the checkout has neither, they are read from the source branch. "
-        "Every key is optional. [config.toml](../config.toml) is an example."
-    )
-    return "\n\n".join(["# Config", NOTICE, intro, *_section("backport", "[{}]", Config, "")])
+    return "\n\n".join(["# Config", NOTICE, _CONFIG_INTRO, *_config_section("backport", Config)])
 
 
-def _section(name: str, brackets: str, kind: type, doc: str) -> list[str]:
-    rows, below, hints = [], [], typing.get_type_hints(kind)
-    for field in dataclasses.fields(kind):
-        hint, said = hints[field.name], field.metadata["doc"]
-        inner = (typing.get_args(hint) or [hint])[-1]
-        if dataclasses.is_dataclass(inner):
-            shapes = {list: "[[{}]]", dict: "[{}.NAME]"}
-            below += _section(
-                f"{name}.{field.name}", shapes.get(typing.get_origin(hint), "[{}]"), inner, said
-            )
-            continue
-        choices = " or ".join(f'`"{each}"`' for each in typing.get_args(hint))
-        shown = choices if typing.get_origin(hint) is typing.Literal else _TYPES.get(hint, "table")
-        default = field.default_factory()
-        rows.append(
-            [
-                f"`{field.name}`",
-                shown,
-                f"`{json.dumps(default)}`" if default not in ("", [], {}) else "",
-                said,
-            ]
-        )
-    heading = f"## `{brackets.format(name)}`"
-    return [heading, *filter(None, [doc]), table(["Key", "Type", "Default", "Meaning"], rows), *below]
+def _config_section(name: str, section: type, description: str = "", container: Any = None) -> list[str]:
+    """The blocks about one table of the config, and then about the tables inside it."""
+    hints = typing.get_type_hints(section)
+    rows = []
+    inner_blocks = []
+    for field in dataclasses.fields(section):
+        hint = hints[field.name]
+        meaning = field.metadata["doc"]
+        origin = typing.get_origin(hint)
+        element = typing.get_args(hint)[-1] if origin else hint
+        if dataclasses.is_dataclass(element):
+            inner_blocks += _config_section(f"{name}.{field.name}", element, meaning, origin)
+        else:
+            rows.append([f"`{field.name}`", _type_name(hint), _default(field), meaning])
+    blocks = [f"## `{_TABLE_HEADERS[container].format(name)}`"]
+    if description:
+        blocks.append(description)
+    blocks.append(table(["Key", "Type", "Default", "Meaning"], rows))
+    return blocks + inner_blocks
+
+
+def _type_name(hint: Any) -> str:
+    if typing.get_origin(hint) is typing.Literal:
+        return " or ".join(f'`"{choice}"`' for choice in typing.get_args(hint))
+    return _TYPE_NAMES.get(hint, "table")
+
+
+def _default(field: dataclasses.Field) -> str:
+    default = field.default_factory()
+    return "" if default in ("", [], {}) else f"`{json.dumps(default)}`"
+
+
+# commands.md
+
+_COMMANDS_INTRO = "Options follow the command. `backport --install-completion` sets up the shell."
+_MIN_COMMANDS_TO_SHARE = 4  # an option of so many commands is described once, at the top
+
+
+class _Option(NamedTuple):
+    """An option or an argument of a command."""
+
+    usage: str
+    help: str
 
 
 def commands_page() -> str:
-    commands = typer.main.get_command(cli.app).commands
-    options = {name: dict(map(_parameter, command.params)) for name, command in commands.items()}
-    everywhere = [row for rows in options.values() for row in rows.items()]
-    shared = {name: said for name, said in everywhere if everywhere.count((name, said)) > 3}
-    blocks = [
-        "# Commands",
-        NOTICE,
-        "Options follow the command. `backport --install-completion` sets up the shell.",
-    ]
-    blocks += ["## Shared options", table(["Option", "Meaning"], [[f"`{k}`", v] for k, v in shared.items()])]
+    commands = typer.main.get_command(build_app()).commands
+    uses: Counter[_Option] = Counter()
+    for command in commands.values():
+        uses.update(_options_of(command))
+    shared = [option for option, count in uses.items() if count >= _MIN_COMMANDS_TO_SHARE]
+
+    blocks = ["# Commands", NOTICE, _COMMANDS_INTRO, "## Shared options", _option_table(shared)]
     for name, command in commands.items():
-        own = [[f"`{key}`", said] for key, said in options[name].items() if shared.get(key) != said]
-        also = " ".join(
-            f"`{key.split()[0]}`" for key, said in options[name].items() if shared.get(key) == said
-        )
-        blocks += [
-            f"## `{name}`",
-            command.help,
-            *[table(["Option", "Meaning"], own)] * bool(own),
-            f"Shared: {also}",
-        ]
+        blocks += [f"## `{name}`", command.help]
+        options = _options_of(command)
+        own = [option for option in options if option not in shared]
+        if own:
+            blocks.append(_option_table(own))
+        flags = [f"`{option.usage.split()[0]}`" for option in options if option in shared]
+        blocks.append(f"Shared: {' '.join(flags)}")
+    return "\n\n".join(blocks + _action_section())
+
+
+def _options_of(command: Any) -> list[_Option]:
+    options = []
+    for parameter in command.params:
+        if parameter.param_type_name == "argument":
+            usage = parameter.metavar
+        else:
+            usage = f"{parameter.opts[0]} {parameter.metavar or ''}".strip()
+        options.append(_Option(usage, parameter.help))
+    return options
+
+
+def _option_table(options: list[_Option]) -> str:
+    return table(["Option", "Meaning"], [[f"`{option.usage}`", option.help] for option in options])
+
+
+def _action_section() -> list[str]:
     action = yaml.safe_load((DOCS.parent / "action.yml").read_text())
-    inputs = [
-        [f"`{k}`", f"`{v['default']}`" * bool(v["default"]), v["description"]]
-        for k, v in action["inputs"].items()
-    ]
+    inputs = []
+    for name, spec in action["inputs"].items():
+        default = f"`{spec['default']}`" if spec["default"] else ""
+        inputs.append([f"`{name}`", default, spec["description"]])
     outputs = [[f"`{name}`", spec["description"]] for name, spec in action["outputs"].items()]
-    blocks += [
+    return [
         "## The Action",
         table(["Input", "Default", "Meaning"], inputs),
         table(["Output", "Meaning"], outputs),
     ]
-    return "\n\n".join(blocks)
 
 
-def _parameter(parameter: typing.Any) -> tuple[str, str]:
-    if parameter.param_type_name == "argument":
-        return parameter.metavar, parameter.help
-    return f"{parameter.opts[0]} {parameter.metavar or ''}".strip(), parameter.help
-
+# json.md
 
 _JSON_INTRO = """\
 With `--json`, stdout has one document, and progress goes to stderr. Every document has `"schema":
@@ -112,86 +146,102 @@ Each shape below comes from real runs on the demo's sample, with the elements of
 into one."""
 _JSON_NOTES = {
     "plan": """\
-`pick`, `drop`, `skip` and a finished `continue` give the same. `items` stand in the order applied,
-after what an open PR holds, and `status` is one of [six](picking.md#statuses). `commit` is a PR's
+`pick`, `drop`, `skip` and a finished `continue` give the same. `items` are in the order applied,
+after those of an open PR, and `status` is one of [six](picking.md#statuses). `commit` is a PR's
 last commit and `commits` are all of them. `base` is the release's tip, and `tree` the result of
-every pick that goes in. `needs` were tried, and `suspects` were not. A `null` in `blobs` is a
+every pick that goes in. `needs` are verified, and `suspects` are not. A `null` in `blobs` is a
 deleted file. In `each` mode, `tree`, `work_branch` and `pull_request` are `null`: see
 `pull_requests`, and each item's `backport_pr`.""",
     "resolve": "`abort` and an unfinished `continue` give the same. "
     "`state` is `open`, `aborted` or `planned`.",
     "ci": "A PR's `state` is `green`, `red` or `pending`; "
     "a check's is `passed`, `failed`, `running` or `missing`.",
-    "audit": "[The kinds](history.md) of finding. `about` is the change that the release holds.",
-    "error": "With several releases or PRs, the one that failed has such an `error` of its own.",
+    "audit": "[The kinds](history.md) of finding. `about` is the change that the release already has.",
+    "error": "With several releases or PRs, the one that failed has its own `error`.",
 }
+_VARYING_KEYS = ("worktree", "date", "content", "message", "hint", "diff", "url")  # differ from run to run
+_SHA = re.compile(r'"[0-9a-f]{40}"')
+# A list or object of up to four lines, with none inside it: its opening, its lines and its closing.
+_SHORT_CONTAINER = re.compile(r"(\[|\{)\n((?: +[^\[\]{}\n]+\n){1,4}) +(\]|\})")
 
 
 def json_page() -> str:
     blocks = ["# JSON", NOTICE, _JSON_INTRO]
-    for name, document in _documents().items():
-        text = json.dumps(_merged(document), indent=2)
-        text = re.sub(r'"[0-9a-f]{40}"', '"<sha>"', text)
-        text = re.sub(r"(?m)(\[|\{)\n((?: +[^\[\]{}\n]+\n){1,4}) +(\]|\})", _on_one_line, text)
-        blocks += [f"## `{name}`", *filter(None, [_JSON_NOTES.get(name)]), f"```json\n{text}\n```"]
+    for name, document in _sample_documents().items():
+        blocks.append(f"## `{name}`")
+        if name in _JSON_NOTES:
+            blocks.append(_JSON_NOTES[name])
+        text = json.dumps(document, indent=2)
+        text = _SHA.sub('"<sha>"', text)
+        text = _SHORT_CONTAINER.sub(_on_one_line, text)
+        blocks.append(f"```json\n{text}\n```")
     return "\n\n".join(blocks)
 
 
-def _on_one_line(found: re.Match[str]) -> str:
-    return found[1] + " ".join(map(str.strip, found[2].splitlines())) + found[3]
+def _on_one_line(match: re.Match[str]) -> str:
+    opening, lines, closing = match.groups()
+    return opening + " ".join(map(str.strip, lines.splitlines())) + closing
 
 
-def _merged(*values: typing.Any, key: str = "") -> typing.Any:
-    """One value that has every key of these. Text that differs from run to run is left out."""
+def _merged(values: list[Any], key: str = "") -> Any:
+    """One JSON value that has every key of these values. Each list is merged into one element."""
     given = [value for value in values if value is not None]
     if not given:
         return None
     if isinstance(given[0], dict):
-        keys = dict.fromkeys(name for value in given for name in value)
-        return {name: _merged(*(value.get(name) for value in given), key=name) for name in keys}
+        by_key: dict[str, list[Any]] = {}
+        for value in given:
+            for name, inner in value.items():
+                by_key.setdefault(name, []).append(inner)
+        return {name: _merged(inner, name) for name, inner in by_key.items()}
     if isinstance(given[0], list):
-        elements = [element for value in given for element in value]
-        return [_merged(*elements, key=key)] if elements else []
-    varies = key in ("worktree", "date", "content", "message", "hint", "diff", "url")
-    return "..." if varies else given[0]
+        elements = []
+        for value in given:
+            elements += value
+        return [_merged(elements, key)] if elements else []
+    return "..." if key in _VARYING_KEYS else given[0]
 
 
-def _documents() -> dict[str, typing.Any]:
+def _sample_documents() -> dict[str, Any]:
+    """Run the commands on the demo's sample, and return one merged document for each section."""
     documents = {}
 
-    def run(line: str, name: str = "") -> None:
+    def run(line: str, section: str = "") -> None:
         with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()):
             cli.run([*line.split(), "--json", "-C", str(clone)])
-        name = name or line.split()[0]
-        documents[name] = _merged(documents.get(name), json.loads(out.getvalue()))
+        section = section or line.split()[0]
+        documents[section] = _merged([documents.get(section), json.loads(out.getvalue())])
 
     with tour.sealed(), tempfile.TemporaryDirectory() as folder:
         project = sample.build(Path(folder, "github.git"))
         project.land("Raise the time-out", {"net.py": "TIMEOUT = 9\nRETRIES = 3\n"}, labels=[])
         project.land("Use plugins", {"main.py": "import plugins\nplugins.PLUGINS.append(1)\n"})
-        server, clone = StandIn(project), project.clone(Path(folder, "widget"))
+        server = StandIn(project)
+        clone = project.clone(Path(folder, "widget"))
         os.environ.update(server.environment(project.slug))
-        for line in ("plan", "plan 7", "pick"):
-            run(f"{line} --release 1.24", "plan")
-        for line in ("resolve 4 --release 1.24", "abort"):
-            run(line, "resolve")
+
+        run("plan --release 1.24")
+        run("plan 7 --release 1.24")
+        run("pick --release 1.24", "plan")
+        run("resolve 4 --release 1.24")
+        run("abort", "resolve")
         documents["resolve"]["item"] = "<an item, as in plan>"
-        pull, azure = project.pulls[max(project.pulls)], Azure(project, {"GPU CI": ["FAILURE", "SUCCESS"]})
+
+        pull = project.pulls[max(project.pulls)]
+        azure = Azure(project, {"GPU CI": ["FAILURE", "SUCCESS"]})
         azure.start(pull, "GPU CI")
         azure.finish()
         run("ci --release 1.24")
+
         project.merge(pull)
         sample.land_late_fix(project)
         run("plan --release 1.24")
-        for line in (
-            "audit --release 1.24",
-            "where 1",
-            "status",
-            "notes --release 1.24",
-            "init --dry-run",
-            "doctor",
-        ):
-            run(line)
+        run("audit --release 1.24")
+        run("where 1")
+        run("status")
+        run("notes --release 1.24")
+        run("init --dry-run")
+        run("doctor")
         run("plan --release 9", "error")
         server.stop()
         project.close_files()

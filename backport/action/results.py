@@ -1,22 +1,25 @@
-"""What the Action leaves behind: outputs, the job summary and annotations."""
+"""Writes the Action's results: the step's outputs, the job summary and annotations."""
 
 import json
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Callable
-from typing import Any
 
+from backport.cli.output import Outcome
 from backport.errors import BackportError, Exit, hide_secrets
-from backport.model import Json, Report
+from backport.model import Json
 from backport.picking.report import PickReport, ReleaseReport
 from backport.views.reports import picks
+from backport.views.reports.next_command import next_command
 from backport.views.text import markdown, terminal
 from backport.views.text.document import document, valid
 
-SUMMARY_LIMIT = 1_000_000  # bytes; GitHub takes 1 MiB from a step
+SUMMARY_LIMIT = 1_000_000  # bytes; GitHub accepts 1 MiB from a step
 OUTPUT_LIMIT = 400_000  # characters; a job's outputs hold 1 MB, counted in UTF-16
-_COUNTS = {
+_ANNOTATION_WIDTH = 1000
+_TITLE_WIDTH = 200
+_REMARK_WIDTH = 300
+_COUNTED_STATUSES = {  # by the name of the output
     "picked": "clean",
     "queued": "queued",
     "present": "present",
@@ -26,91 +29,126 @@ _COUNTS = {
 }
 
 
-def write(report: Report, view: Callable[[Any], str]) -> None:
-    _outputs(report.to_json(), report.exit_code)
+def write(outcome: Outcome) -> None:
+    """Write the results of a command that gave a report."""
+    report = outcome.report
+    _write_outputs(report.to_json(), report.exit_code)
     if not isinstance(report, PickReport):
-        return _summary(_block(view(report)))
+        _write_summary(_code_block(outcome.view(report)))
+        return
     for release in report.releases:
-        if release.error:
-            _annotate("error", f"{release.release}: {release.error.message} {release.error.hint}")
-        for notice in release.notices:
-            _annotate("warning", notice)
-        for item in (item for item in release.items if item.status == "conflict" or item.needs_person):
-            _annotate(
-                "warning",
-                f"{item.name} needs a person for {release.release}: {item.status}, {picks.remark(item)}",
-            )
-    return _summary(
-        "\n\n".join(_release(report, release) for release in report.releases)
-        or "No label asks for a release."
-    )
+        _annotate_release(release)
+    sections = [_release_summary(report, release) for release in report.releases]
+    _write_summary("\n\n".join(sections) or "No label names a release.")
 
 
 def write_failure(error: BackportError) -> None:
-    _outputs({"error": error.to_json()}, error.code)
+    """Write the results of a command that failed."""
+    _write_outputs({"error": error.to_json()}, error.code)
     _annotate("error", f"{error.message} {error.hint}")
-    _summary("### backport failed\n\n" + _block(terminal.lines(f"{error.message}\n{error.hint}")))
+    explanation = terminal.lines(f"{error.message}\n{error.hint}")
+    _write_summary(f"### backport failed\n\n{_code_block(explanation)}")
 
 
-def _release(report: PickReport, release: ReleaseReport) -> str:
-    rows = [
-        [item.status, item.name, markdown.text(item.title, 200), markdown.text(picks.remark(item), 300)]
-        for item in release.items
-    ]
-    said = [line for item in release.items for line in picks.details(item)] + list(
-        map(terminal.text, release.notices)
-    )
-    if release.error:
-        said += [terminal.text(release.error.message), terminal.text(release.error.hint)]
-    elif release.branch:
-        said.append(f"Next: {picks.next_command(report, release)}")
-    blocks = [
-        f"### Release {markdown.text(release.release)}",
-        *(f"Pull request: <{pull.url}>" for pull in release.pull_requests),
-        markdown.table(["Status", "Change", "Title", "Why"], rows) if rows else "Nothing is asked for.",
-        _block("\n".join(said)),
-    ]
-    return "\n\n".join(blocks)
+# Outputs
 
 
-def _block(text: str) -> str:
-    """Indented code, which nothing inside can end."""
-    return "\n".join(f"    {line}" for line in terminal.unstyled(text).replace("\r", "").split("\n"))
+def _write_outputs(content: Json, code: Exit) -> None:
+    """Write the outputs that action.yml declares. They come from the JSON, so they fit every command."""
+    releases = [release for release in content.get("releases", []) if isinstance(release, dict)]
+    pulls = list(content.get("pull_requests", []))
+    statuses: Counter[str] = Counter()
+    findings = 0
+    for release in releases:
+        pulls += release.get("pull_requests", [])
+        statuses.update(item["status"] for item in release.get("items", []))
+        findings += len(release.get("findings", []))
+    report = hide_secrets(document(content, indent=None))
+
+    outputs: dict[str, object] = {"pull-requests": json.dumps([pull["number"] for pull in pulls])}
+    for name, status in _COUNTED_STATUSES.items():
+        outputs[name] = statuses[status]
+    outputs["findings"] = findings
+    outputs["exit-code"] = int(code)
+    outputs["report"] = report if len(report) <= OUTPUT_LIMIT else ""
+    outputs["report-file"] = _save_report(report)
+    # No value has a line end, so none needs GitHub's multi-line syntax.
+    _append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in outputs.items()))
 
 
-def _outputs(content: Json, code: Exit) -> None:
-    releases = content.get("releases", [])
-    releases = [release for release in releases if isinstance(release, dict)]
-    statuses = Counter(item["status"] for release in releases for item in release.get("items", []))
-    numbers = [pull["number"] for holder in (content, *releases) for pull in holder.get("pull_requests", [])]
-    text = hide_secrets(document(content, indent=None))
+def _save_report(report: str) -> str:
+    """Save the JSON to a new file, and return its path."""
     descriptor, path = tempfile.mkstemp(".json", "backport-report-", os.environ.get("RUNNER_TEMP"))
     with open(descriptor, "w") as file:
-        file.write(text)
-    values = {
-        "pull-requests": json.dumps(numbers),
-        **{name: statuses[status] for name, status in _COUNTS.items()},
-        "findings": sum(len(release.get("findings", [])) for release in releases),
-        "exit-code": int(code),
-        "report": text if len(text) <= OUTPUT_LIMIT else "",
-        "report-file": path,
-    }
-    _append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in values.items()))  # one line each
-
-
-def _summary(text: str) -> None:
-    data = valid(hide_secrets(text)).encode()
-    if len(data) > SUMMARY_LIMIT:
-        data = data[:SUMMARY_LIMIT].rpartition(b"\n")[0] + b"\n\nThe rest is in the log."
-    _append("GITHUB_STEP_SUMMARY", data.decode() + "\n")
+        file.write(report)
+    return path
 
 
 def _append(variable: str, text: str) -> None:
-    if path := os.environ.get(variable):
+    """Append to the file that an environment variable names, if it is set."""
+    path = os.environ.get(variable)
+    if path:
         with open(path, "a", encoding="utf-8") as file:
             file.write(text)
 
 
+# The job summary
+
+
+def _write_summary(text: str) -> None:
+    data = valid(hide_secrets(text)).encode()
+    if len(data) > SUMMARY_LIMIT:
+        whole_lines = data[:SUMMARY_LIMIT].rpartition(b"\n")[0]
+        data = whole_lines + b"\n\nThe rest is in the log."
+    _append("GITHUB_STEP_SUMMARY", data.decode() + "\n")
+
+
+def _release_summary(report: PickReport, release: ReleaseReport) -> str:
+    blocks = [f"### Release {markdown.text(release.release)}"]
+    blocks += [f"Pull request: <{pull.url}>" for pull in release.pull_requests]
+    blocks.append(_item_table(release) if release.items else "No changes are requested.")
+    lines = []
+    for item in release.items:
+        lines += picks.details(item)
+    lines += map(terminal.text, release.notices)
+    if release.error:
+        lines += [terminal.text(release.error.message), terminal.text(release.error.hint)]
+    elif release.branch:
+        lines.append(f"Next: {next_command(report, release)}")
+    blocks.append(_code_block("\n".join(lines)))
+    return "\n\n".join(blocks)
+
+
+def _item_table(release: ReleaseReport) -> str:
+    rows = []
+    for item in release.items:
+        title = markdown.text(item.title, _TITLE_WIDTH)
+        remark = markdown.text(picks.remark(item), _REMARK_WIDTH)
+        rows.append([item.status, item.name, title, remark])
+    return markdown.table(["Status", "Change", "Title", "Why"], rows)
+
+
+def _code_block(text: str) -> str:
+    """An indented code block. Unlike a fenced one, nothing inside can end it."""
+    lines = terminal.unstyled(text).replace("\r", "").split("\n")
+    return "\n".join(f"    {line}" for line in lines)
+
+
+# Annotations
+
+
+def _annotate_release(release: ReleaseReport) -> None:
+    if release.error:
+        _annotate("error", f"{release.release}: {release.error.message} {release.error.hint}")
+    for notice in release.notices:
+        _annotate("warning", notice)
+    for item in release.items:
+        if item.status == "conflict" or item.needs_person:
+            reason = f"{item.status}, {picks.remark(item)}"
+            _annotate("warning", f"{item.name} needs a person for {release.release}: {reason}")
+
+
 def _annotate(level: str, message: str) -> None:
-    line = terminal.text(hide_secrets(message), 1000).replace("%", "%25")
+    """Print the workflow command that shows a message on the run's page."""
+    line = terminal.text(hide_secrets(message), _ANNOTATION_WIDTH).replace("%", "%25")
     print(f"::{level} title=backport::{line}".encode("ascii", "replace").decode())

@@ -1,64 +1,90 @@
-"""Turns the Action's inputs, which arrive as environment variables, into one command."""
+"""The Action's step: turns its inputs, which arrive as environment variables, into one command."""
 
 import os
 import re
 import shlex
-from typing import Any
 
 from backport import cli
 from backport.action import results
-from backport.cli.output import fail
+from backport.cli.output import Outcome, fail
 from backport.errors import BackportError, Exit, UsageError
+from backport.model import Report
 from backport.picking.report import PickReport
 
 COMMANDS = ("pick", "plan", "drop", "ci", "audit", "notes", "status", "where", "doctor", "comment")
-
-
-def _input(name: str) -> str:
-    return os.environ.get(f"INPUT_{name.upper().replace('-', '_')}", "").strip()
-
-
-def _arguments() -> list[str]:
-    command, releases = _input("command") or "pick", re.findall(r"[^\s,;]+", _input("releases"))
-    if command not in COMMANDS:
-        raise UsageError(
-            f"The input `command` is {command}.", f"Use one of {', '.join(COMMANDS)}; options go in `args`."
-        )
-    try:
-        more = shlex.split(_input("args"))
-    except ValueError as error:
-        raise UsageError(f"The input `args` cannot be read: {error}.", "Check its quotes.") from None
-    chosen = ["--all-releases"] if releases == ["all"] else [f"--release={release}" for release in releases]
-    mode = [f"--mode={_input('mode')}"] if _input("mode") and command in ("pick", "plan", "drop") else []
-    return [command, *chosen, *mode, *more]
-
-
-def _set_committer() -> None:
-    if not (committer := _input("committer")):
-        return
-    if not (found := re.fullmatch(r"([^<>]+?) *<([^<>]+)>", committer)):
-        raise UsageError(f"The input `committer` is {committer}.", "Write it as: Name <address@example.com>")
-    os.environ.update(GIT_COMMITTER_NAME=found[1], GIT_COMMITTER_EMAIL=found[2])
+_COMMANDS_WITH_MODE = ("pick", "plan", "drop")
+_RELEASE = re.compile(r"[^\s,;]+")  # one of a list with spaces, commas or semicolons between
+_COMMITTER = re.compile(r"(?P<name>[^<>]+?) *<(?P<email>[^<>]+)>")
 
 
 def run() -> int:
-    """The step's exit code. Checks that still run are no failure, and conflicts only on request."""
-    seen: list[Any] = []  # the report and its view, or the error
-    strict = _input("fail-on-conflict").lower() or "false"
+    """Run the command, write the step's outputs and summary, and return the step's exit code."""
+    arguments = []
     try:
-        if strict not in ("true", "false"):
-            raise UsageError(f"The input `fail-on-conflict` is {strict}.", "Use true or false.")
+        fail_on_conflict = _boolean_input("fail-on-conflict")
         _set_committer()
-        code = Exit(cli.run(_arguments(), seen))
-    except UsageError as error:
-        fail(error, as_json=False)
-        code, seen = error.code, [error]
-    if seen and isinstance(seen[0], BackportError):
-        results.write_failure(seen[0])
-    elif seen:
-        results.write(*seen)
-        if isinstance(report := seen[0], PickReport) and not any(
-            release.error for release in report.releases
-        ):
-            return code if strict == "true" else Exit.DONE
-    return Exit.DONE if code == Exit.PENDING else code
+        arguments = _arguments()
+        result = cli.execute(arguments)
+    except BackportError as error:
+        fail(error, as_json="--json" in arguments)
+        results.write_failure(error)
+        return error.code
+    if not isinstance(result, Outcome):
+        return result
+    results.write(result)
+    return _exit_code(result.report, fail_on_conflict)
+
+
+def _exit_code(report: Report, fail_on_conflict: bool) -> Exit:
+    """Running checks do not fail the step, and conflicts fail it only on request."""
+    if report.exit_code == Exit.PENDING:
+        return Exit.DONE
+    if isinstance(report, PickReport) and not fail_on_conflict:
+        has_error = any(release.error for release in report.releases)
+        if not has_error:
+            return Exit.DONE
+    return report.exit_code
+
+
+def _input(name: str) -> str:
+    variable = "INPUT_" + name.upper().replace("-", "_")
+    return os.environ.get(variable, "").strip()
+
+
+def _boolean_input(name: str) -> bool:
+    value = _input(name).lower() or "false"
+    if value not in ("true", "false"):
+        raise UsageError(f"The input `{name}` is {value}.", "Use true or false.")
+    return value == "true"
+
+
+def _arguments() -> list[str]:
+    """The command line that the inputs describe."""
+    command = _input("command") or "pick"
+    if command not in COMMANDS:
+        hint = f"Use one of {', '.join(COMMANDS)}; options go in `args`."
+        raise UsageError(f"The input `command` is {command}.", hint)
+    arguments = [command]
+    releases = _RELEASE.findall(_input("releases"))
+    if releases == ["all"]:
+        arguments.append("--all-releases")
+    else:
+        arguments += [f"--release={release}" for release in releases]
+    mode = _input("mode")
+    if mode and command in _COMMANDS_WITH_MODE:
+        arguments.append(f"--mode={mode}")
+    try:
+        arguments += shlex.split(_input("args"))
+    except ValueError as error:
+        raise UsageError(f"The input `args` cannot be read: {error}.", "Check its quotes.") from None
+    return arguments
+
+
+def _set_committer() -> None:
+    committer = _input("committer")
+    if not committer:
+        return
+    match = _COMMITTER.fullmatch(committer)
+    if not match:
+        raise UsageError(f"The input `committer` is {committer}.", "Write it as: Name <address@example.com>")
+    os.environ.update(GIT_COMMITTER_NAME=match["name"], GIT_COMMITTER_EMAIL=match["email"])

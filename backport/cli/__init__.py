@@ -1,71 +1,70 @@
-"""The command line. A command's code is imported when it runs, so that `--help` stays fast."""
+"""The command line. A command imports its code only when it runs, so that start-up stays fast."""
 
-import copy
 import gc
-import importlib
 import os
 import sys
 from collections.abc import Sequence
 
-from backport.cli.app import app
-from backport.cli.output import fail
+from backport.cli.app import build_app
+from backport.cli.output import Outcome, fail
 from backport.errors import BackportError, Exit, UsageError
 
-# The modules that add commands, in the order of the help.
-for _module in (
-    "picking",
-    "history",
-    "ci",
-    "resolve",
-    "setup",
-):  # fmt: skip
-    importlib.import_module(f"backport.cli.{_module}")
+_GC_THRESHOLD = 200_000  # a history is many small objects and few cycles, so collect rarely
 
 
-def run(arguments: Sequence[str], seen: list[object] | None = None) -> int:
-    """Run one command line, and return its exit code. Any failure becomes a message and a hint.
+def main() -> None:
+    """The entry point of the `backport` program."""
+    gc.set_threshold(_GC_THRESHOLD)
+    code = run(sys.argv[1:])
+    gc.freeze()  # so that Python does not walk all those objects when it exits
+    sys.exit(code)
 
-    `seen` receives the report and its view, or the error.
-    """
-    seen = [] if seen is None else seen
-    named = [each for each in app.registered_commands if [each.name] == list(arguments[:1])]
-    chosen = copy.copy(app)
-    chosen.registered_commands = named or app.registered_commands  # typer takes 2 ms to build each
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, print its report or error, and return its exit code."""
     try:
-        return int(
-            chosen(list(arguments) or ["--help"], prog_name="backport", standalone_mode=False, obj=seen) or 0
-        )
+        result = execute(arguments)
     except BackportError as error:
-        failure = error
+        fail(error, as_json="--json" in arguments)
+        return error.code
+    if isinstance(result, Outcome):
+        return result.report.exit_code
+    return result
+
+
+def execute(arguments: Sequence[str]) -> Outcome | int:
+    """Run one command line and print its report. Every failure is raised as a `BackportError`.
+
+    Returns the report with its view, or just an exit code when there is none, as for `--help`.
+    """
+    words = list(arguments) or ["--help"]
+    app = build_app(words[0])
+    try:
+        result: Outcome | int | None = app(words, prog_name="backport", standalone_mode=False)
+    except BackportError:
+        raise
     except BrokenPipeError:
         return Exit.DONE
     except Exception as error:
-        failure = _unforeseen(error)
-    seen[:] = [failure]
-    fail(failure, as_json="--json" in arguments)
-    return failure.code
+        raise _as_backport_error(error) from error
+    return result or Exit.DONE
 
 
-def _unforeseen(error: Exception) -> BackportError:
-    if hasattr(error, "format_message"):  # from the option parser, whose classes move between typer versions
-        command = getattr(getattr(error, "ctx", None), "command_path", "backport")
+def _as_backport_error(error: Exception) -> BackportError:
+    """Give a message and a hint to an exception from typer, from the system or from a bug."""
+    # Typer's exception classes move between its versions, so they are not tested with `isinstance`.
+    if hasattr(error, "format_message"):
+        context = getattr(error, "ctx", None)
+        command = context.command_path if context else "backport"
         return UsageError(error.format_message(), f"See `{command} --help`.")
     if type(error).__name__ == "Abort":
         return UsageError("Stopped.", "Running the command again is safe.")
     if isinstance(error, OSError):
-        return BackportError(
-            str(error), "Check the path, its permissions and the free space, then run again."
-        )
+        hint = "Check the path, its permissions and the free space, then run again."
+        return BackportError(str(error), hint)
     if os.environ.get("BACKPORT_DEBUG"):
         raise error
     return BackportError(
         f"Unexpected {type(error).__name__}: {error}",
-        "This is a fault in backport. Please report it, with the output of a run with BACKPORT_DEBUG=1.",
+        "This is a bug in backport. Please report it, with the output of a run with BACKPORT_DEBUG=1.",
     )
-
-
-def main() -> None:
-    gc.set_threshold(200_000)  # a history is many small objects and few cycles
-    code = run(sys.argv[1:])
-    gc.freeze()  # so that leaving does not walk them all
-    sys.exit(code)

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 
 import typer
 
@@ -11,33 +11,43 @@ from backport.errors import UsageError
 from backport.model import Item
 from backport.views.text import terminal
 
+_TITLE_WIDTH = 70
+_PROMPT = "Rows to toggle, Enter to continue, q to quit"
+
 
 def checklist() -> Callable[[str, list[Item]], set[str]]:
+    """The function for `Request.choose`. Raises at once if there is no terminal to ask on."""
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise UsageError("--interactive needs a terminal.", "Leave it out, or name the PRs to pick.")
     return _ask
 
 
 def _ask(release: str, items: list[Item]) -> set[str]:
-    """The commits that the person unticked."""
-    logging.getLogger("backport").info("")
-    offered = {
-        str(n): item for n, item in enumerate((i for i in items if i.status in ("clean", "conflict")), 1)
-    }
-    off: set[str] = set()
-    while offered:
-        rows = [
-            [key, "[ ]" if key in off else "[x]", item.name, item.status, terminal.text(item.title, 70)]
-            for key, item in offered.items()
-        ]
-        table = terminal.table(["Row", "Pick", "PR", "Status", "Title"], rows)
-        emit(f"\nRelease {terminal.text(release)}\n{table}", err=True)
-        answer = typer.prompt("Rows to toggle, Enter to go on, q to quit", "", show_default=False, err=True)
-        if not (keys := set(answer.replace(",", " ").split())):
-            break
-        if keys == {"q"}:
+    """Let the user untick items, and return the commits of those."""
+    logging.getLogger("backport").info("")  # hides the spinner
+    pickable = [item for item in items if item.status in ("clean", "conflict")]
+    if not pickable:
+        return set()
+    rows = {str(number): item for number, item in enumerate(pickable, 1)}
+    unticked: set[str] = set()
+    while True:
+        _show(release, rows, unticked)
+        answer = typer.prompt(_PROMPT, "", show_default=False, err=True)
+        toggled = set(answer.replace(",", " ").split())
+        if not toggled:
+            return {rows[number].commit or "" for number in unticked}
+        if toggled == {"q"}:
             raise UsageError("Stopped.", "Nothing was written.")
-        if unknown := keys - offered.keys():
+        unknown = toggled - rows.keys()
+        if unknown:
             emit(f"There is no row {terminal.text(min(unknown))}.", err=True)
-        off ^= keys - unknown
-    return {offered[key].commit or "" for key in off}
+        unticked ^= toggled - unknown
+
+
+def _show(release: str, rows: Mapping[str, Item], unticked: Collection[str]) -> None:
+    cells = []
+    for number, item in rows.items():
+        box = "[ ]" if number in unticked else "[x]"
+        cells.append([number, box, item.name, item.status, terminal.text(item.title, _TITLE_WIDTH)])
+    table = terminal.table(["Row", "Pick", "PR", "Status", "Title"], cells)
+    emit(f"\nRelease {terminal.text(release)}\n{table}", err=True)

@@ -1,6 +1,7 @@
 """The `ci` command."""
 
 import contextlib
+import itertools
 import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,17 +9,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from backport.cli.app import PLACE, Outcome, app, command
-from backport.cli.output import emit
+from backport.cli.output import Outcome, emit
+from backport.cli.shared_options import REPOSITORY, with_options
+from backport.errors import hide_secrets
+from backport.options import Options
 
 if TYPE_CHECKING:
     from backport.ci.report import CiReport
-    from backport.options import Options
 
 
-@command("ci", *PLACE, "releases", "all_releases", "branch", "source", "fork", "dry_run")
+@with_options(*REPOSITORY, "releases", "all_releases", "branch", "source", "fork", "dry_run")
 def ci(
-    options: "Options",
+    options: Options,
     pulls: Annotated[
         list[str] | None, Argument(metavar="[PR]...", help="Default: the release's open backport PRs.")
     ] = None,
@@ -31,11 +33,11 @@ def ci(
     ] = None,
     retries: Annotated[
         int | None,
-        Option("--retries", metavar="N", min=0, help="Reruns for each check and head. Default: 3."),
+        Option("--retries", metavar="N", min=0, help="Reruns of a check on one commit. Default: 3."),
     ] = None,
     force: Annotated[
         bool,
-        Option("--force", help="Also rerun what fails on the release branch, or did not start when asked."),
+        Option("--force", help="Also rerun checks that fail on the release branch, or that did not start."),
     ] = False,
     probe: Annotated[
         str | None, Option("--probe", metavar="STAGES", help="Start only a partial run, which never counts.")
@@ -45,14 +47,14 @@ def ci(
         Option("--auto-merge", metavar="[squash|merge|rebase]", help="Turn on GitHub's auto-merge."),
     ] = None,
     watch: Annotated[
-        bool, Option("--watch", help="Go on until green, out of reruns or out of time.")
+        bool, Option("--watch", help="Repeat until all checks pass, or reruns or time run out.")
     ] = False,
     timeout: Annotated[
-        float, Option("--timeout", metavar="MINUTES", min=0, help="How long --watch goes on.")
+        float, Option("--timeout", metavar="MINUTES", min=0, help="The time limit for --watch.")
     ] = 360,
     interval: Annotated[
         float | None,
-        Option("--interval", metavar="SECONDS", min=1, help="Between polls. Default: 30 or more."),
+        Option("--interval", metavar="SECONDS", min=1, help="Time between polls. Default: 30 or more."),
     ] = None,
 ) -> Outcome:
     """Show the checks, and rerun only what failed or never started."""
@@ -72,52 +74,55 @@ def ci(
         timeout=timeout,
         interval=interval,
     )
-    with _live_table() if watch and sys.stderr.isatty() else contextlib.nullcontext(_logger()) as on_poll:
-        return ci(options, request, on_poll), show
+    display = _live_table if watch and sys.stderr.isatty() else _log_lines
+    with display() as on_poll:
+        return Outcome(ci(options, request, on_poll), show)
 
 
 @contextlib.contextmanager
 def _live_table() -> Iterator[Callable[["CiReport"], None]]:
+    """For a terminal: redraws the report after each poll."""
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text
 
-    from backport.errors import hide_secrets
     from backport.views.reports.ci import show
 
     with Live(console=Console(stderr=True), transient=True, auto_refresh=False) as live:
-        yield lambda report: live.update(
-            Text.from_ansi(hide_secrets(show(report)), no_wrap=True), refresh=True
-        )
+
+        def redraw(report: "CiReport") -> None:
+            live.update(Text.from_ansi(hide_secrets(show(report)), no_wrap=True), refresh=True)
+
+        yield redraw
 
 
-def _logger() -> Callable[["CiReport"], None]:
-    """For a log: a line when something changed."""
+@contextlib.contextmanager
+def _log_lines() -> Iterator[Callable[["CiReport"], None]]:
+    """For a log: prints a line about a pull request whenever its state changes."""
     from backport.views.reports.ci import headline
 
-    last: dict[int, str] = {}
+    last_lines: dict[int, str] = {}
 
     def log(report: "CiReport") -> None:
-        for pull in report.pulls:
-            line = f"{headline(pull)}; {len(pull.triggered)} triggered"
-            if last.get(pull.pull.number) != line:
+        for pull_report in report.pulls:
+            number = pull_report.pull.number
+            line = f"{headline(pull_report)}; {len(pull_report.triggered)} triggered"
+            if last_lines.get(number) != line:
                 emit(line, err=True)
-            last[pull.pull.number] = line
+            last_lines[number] = line
 
-    return log
+    yield log
 
 
-class _OptionalMethod(TyperCommand):
-    """Typer has no option whose value may be left out."""
+class CiParser(TyperCommand):
+    """Allows `--auto-merge` without a value, which typer itself cannot do."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         from backport.ci.request import ANY_METHOD
 
-        filled = [
-            f"{word}={ANY_METHOD}" if word == "--auto-merge" and not following.isalpha() else word
-            for word, following in zip(args, [*args[1:], ""], strict=False)
-        ]
-        return super().parse_args(ctx, filled)
-
-
-app.registered_commands[-1].cls = _OptionalMethod
+        words = []
+        for word, following in itertools.pairwise([*args, ""]):
+            if word == "--auto-merge" and not following.isalpha():
+                word = f"--auto-merge={ANY_METHOD}"
+            words.append(word)
+        return super().parse_args(ctx, words)

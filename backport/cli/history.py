@@ -1,19 +1,18 @@
-"""The commands that say what releases hold: `notes`, `audit`, `where` and `status`."""
+"""The commands that show what releases contain: `notes`, `audit`, `where` and `status`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
-from backport.cli.app import CHOICE, RELEASE, Outcome, command
+from backport.cli.output import Outcome
+from backport.cli.shared_options import RELEASE, SELECTION, with_options
+from backport.options import Options
 
-if TYPE_CHECKING:
-    from backport.options import Options
 
-
-@command("notes", *RELEASE, "dry_run")
+@with_options(*RELEASE, "dry_run")
 def notes(
-    options: "Options",
+    options: Options,
     start: Annotated[
         str | None,
         Option("--from", metavar="REV", help="Default: the previous release tag, or the branch point."),
@@ -21,9 +20,9 @@ def notes(
     end: Annotated[str | None, Option("--to", metavar="REV", help="Default: the branch's tip.")] = None,
     tag: Annotated[
         str | None,
-        Option("--tag", metavar="TAG", help="The version's tag. Default: the tip's, or the next patch."),
+        Option("--tag", metavar="TAG", help="Default: the tag on the tip, or the next patch version."),
     ] = None,
-    pending: Annotated[bool, Option("--pending", help="Add what open backport PRs hold.")] = False,
+    pending: Annotated[bool, Option("--pending", help="Include the changes in open backport PRs.")] = False,
     format: Annotated[
         str | None, Option("--format", metavar="F", help="table (the default), markdown, rst, csv or json.")
     ] = None,
@@ -58,33 +57,33 @@ def notes(
         changelog=changelog,
         draft_release=draft_release,
     )
-    return notes(options, request), show
+    return Outcome(notes(options, request), show)
 
 
-@command("audit", *CHOICE)
-def audit(options: "Options") -> Outcome:
-    """List what a release still lacks, or should not hold."""
+@with_options(*SELECTION)
+def audit(options: Options) -> Outcome:
+    """List what a release is missing, or should not contain."""
     from backport.commands.audit import audit
     from backport.views.reports.audit import show
 
-    return audit(options), show
+    return Outcome(audit(options), show)
 
 
-@command("where", *RELEASE)
+@with_options(*RELEASE)
 def where(
-    options: "Options", ref: Annotated[str, Argument(metavar="REF", help="123, #123, a URL or a SHA.")]
+    options: Options, ref: Annotated[str, Argument(metavar="REF", help="123, #123, a URL or a SHA.")]
 ) -> Outcome:
-    """Show which release branches and tags hold a change."""
+    """Show which release branches and tags contain a change."""
     from backport.commands.where import where
     from backport.views.reports.where import show
 
-    return where(options, ref), show
+    return Outcome(where(options, ref), show)
 
 
-@command("status", *CHOICE)
-def status(options: "Options") -> Outcome:
-    """Show labelled pull requests against every active release."""
+@with_options(*SELECTION)
+def status(options: Options) -> Outcome:
+    """Show the status of labelled pull requests in every active release."""
     from backport.commands.status import status
     from backport.views.reports.status import show
 
-    return status(options), show
+    return Outcome(status(options), show)

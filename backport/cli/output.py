@@ -1,19 +1,31 @@
-"""Everything that the command line prints leaves through here."""
+"""Prints reports, errors and progress. Everything that the command line prints goes through here."""
 
 import contextlib
+import logging
 import os
 import sys
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import typer
 
 from backport.errors import BackportError, hide_secrets
+from backport.model import Report
 from backport.views.text import terminal
+from backport.views.text.document import document
+
+_SPINNER_WIDTH = 70
+
+
+class Outcome(NamedTuple):
+    """What a command returns: its report, and the function that turns the report into text."""
+
+    report: Report
+    view: Callable[[Any], str]
 
 
 def emit(output: str, *, err: bool = False) -> None:
-    """Print lines. Colour reaches only a terminal."""
+    """Print text to stdout or stderr, without secrets. Only a terminal gets the colours."""
     stream = sys.stderr if err else sys.stdout
     if err or os.environ.get("GITHUB_ACTIONS"):
         output = terminal.log_safe(output)
@@ -23,44 +35,61 @@ def emit(output: str, *, err: bool = False) -> None:
     typer.echo(output, err=err, color=colour, nl=not output.endswith("\n"))
 
 
-def fail(error: BackportError, *, as_json: bool) -> None:
-    if as_json:
-        from backport.views.text.document import document
+def show_report(outcome: Outcome, *, as_json: bool) -> None:
+    """Print a report as JSON or as text."""
+    output = document(outcome.report.to_json()) if as_json else outcome.view(outcome.report)
+    if output:
+        emit(output)
 
+
+def fail(error: BackportError, *, as_json: bool) -> None:
+    """Print an error to stderr, and with `as_json` also to stdout."""
+    if as_json:
         emit(document({"error": error.to_json()}))
-    message, hint = terminal.lines(error.message), terminal.lines(error.hint)
-    emit(f"{terminal.style('error:', 'red')} {message}\n{terminal.style('hint:', 'cyan')} {hint}", err=True)
+    emit(f"{terminal.style('error:', 'red')} {terminal.lines(error.message)}", err=True)
+    emit(f"{terminal.style('hint:', 'cyan')} {terminal.lines(error.hint)}", err=True)
 
 
 @contextlib.contextmanager
 def progress() -> Iterator[None]:
-    """Show the `backport` logger on stderr: warnings as lines, and on a terminal the rest as a spinner."""
-    import logging
-
-    status: Any = None
-    if sys.stderr.isatty():
-        from rich.console import Console
-
-        status = Console(stderr=True).status("")
-
-    class Show(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if status and (record.levelno >= logging.WARNING or not record.msg):
-                status.stop()  # an empty message clears the line, before a prompt or a live table
-            if record.levelno >= logging.WARNING:
-                emit(f"{terminal.style('warning:', 'yellow')} {terminal.text(record.getMessage())}", err=True)
-            elif status and record.msg:
-                from rich.text import Text
-
-                status.update(Text(terminal.text(record.getMessage(), 70)))
-                status.start()
-
-    logger, handler = logging.getLogger("backport"), Show()
+    """Show the messages of the `backport` logger on stderr, while the block runs."""
+    logger = logging.getLogger("backport")
+    handler = _ProgressHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
         yield
     finally:
         logger.removeHandler(handler)
-        if status:
-            status.stop()
+        handler.hide_spinner()
+
+
+class _ProgressHandler(logging.Handler):
+    """Prints warnings as lines. On a terminal, it shows other messages next to a spinner.
+
+    An empty message hides the spinner, to make room for a prompt or a live table.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._spinner = None
+        if sys.stderr.isatty():
+            from rich.console import Console
+
+            self._spinner = Console(stderr=True).status("")
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            self.hide_spinner()
+            emit(f"{terminal.style('warning:', 'yellow')} {terminal.text(record.getMessage())}", err=True)
+        elif not record.msg:
+            self.hide_spinner()
+        elif self._spinner:
+            from rich.text import Text
+
+            self._spinner.update(Text(terminal.text(record.getMessage(), _SPINNER_WIDTH)))
+            self._spinner.start()
+
+    def hide_spinner(self) -> None:
+        if self._spinner:
+            self._spinner.stop()

@@ -1,16 +1,15 @@
 """The commands that pick: `plan`, `pick` and `drop`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from backport.cli.app import CHOICE, RELEASE, Outcome, command
-
-if TYPE_CHECKING:
-    from backport.options import Options
-    from backport.picking.request import Request
-
+from backport.cli.checklist import checklist
+from backport.cli.output import Outcome
+from backport.cli.shared_options import RELEASE, SELECTION, with_options
+from backport.options import Options
+from backport.textfile import read_text
 
 Mode = Literal["batch", "each"]
 Accept = Literal["high", "all"]
@@ -26,39 +25,34 @@ FromFile = Annotated[
 ]
 ModeOption = Annotated[
     Mode | None,
-    Option("--mode", metavar="batch|each", help="One PR for all, or one for each. Default: batch."),
+    Option("--mode", metavar="batch|each", help="One PR for all changes, or one for each. Default: batch."),
 ]
 Prerequisites = Annotated[
-    bool, Option("--with-prerequisites", help="Also take the PRs that a conflict needs.")
+    bool, Option("--with-prerequisites", help="Also pick the earlier PRs that a conflicting one needs.")
 ]
 Proposals = Annotated[
     Accept | None,
     Option("--accept-proposals", metavar="high|all", help="Commit proposed resolutions, in a draft PR."),
 ]
-Rebuild = Annotated[bool, Option("--rebuild", help="Redo the work branch on the release's tip.")]
-NoPush = Annotated[bool, Option("--no-push", help="Leave the work branch local.")]
+Rebuild = Annotated[bool, Option("--rebuild", help="Rebuild the work branch on the release's tip.")]
+NoPush = Annotated[bool, Option("--no-push", help="Do not push the work branch.")]
 Signoff = Annotated[bool, Option("--signoff", help="Add Signed-off-by to each pick.")]
 
 
-def _request(options: "Options", refs: list[str] | None, from_file: Path | None, **flags: Any) -> "Request":
+def _all_refs(options: Options, refs: list[str] | None, from_file: Path | None) -> list[str]:
+    """The REFs on the command line, followed by those of `--from-file`."""
     from backport.picking.refs import read_list
-    from backport.picking.request import Request
-    from backport.textfile import read_text
 
-    name = "Standard input" if str(from_file) == "-" else str(from_file)
-    listed = read_list(read_text(options.find(from_file)), name) if from_file else []
-    return Request(refs=[*(refs or ()), *listed], **flags)
-
-
-def show(report: Any) -> str:
-    from backport.views.reports.picks import show
-
-    return show(report)
+    all_refs = list(refs or ())
+    if from_file:
+        name = "Standard input" if str(from_file) == "-" else str(from_file)
+        all_refs += read_list(read_text(options.find(from_file)), name)
+    return all_refs
 
 
-@command("plan", *CHOICE, "fork")
+@with_options(*SELECTION, "fork")
 def plan(
-    options: "Options",
+    options: Options,
     refs: Refs = None,
     from_file: FromFile = None,
     mode: ModeOption = None,
@@ -67,20 +61,25 @@ def plan(
     rebuild: Rebuild = False,
     diff: Annotated[bool, Option("--diff", help="Show each proposed resolution as a patch.")] = False,
 ) -> Outcome:
-    """Say what `pick` would do, and why."""
+    """Show what `pick` would do, and why."""
     from backport.commands.pick import plan
+    from backport.picking.request import Request
+    from backport.views.reports.picks import show
 
-    flags = {
-        "with_prerequisites": with_prerequisites,
-        "accept_proposals": accept_proposals,
-        "rebuild": rebuild,
-    }
-    return plan(options, _request(options, refs, from_file, mode=mode, diff=diff, **flags)), show
+    request = Request(
+        refs=_all_refs(options, refs, from_file),
+        mode=mode,
+        with_prerequisites=with_prerequisites,
+        accept_proposals=accept_proposals,
+        rebuild=rebuild,
+        diff=diff,
+    )
+    return Outcome(plan(options, request), show)
 
 
-@command("pick", *CHOICE, "fork", "dry_run")
+@with_options(*SELECTION, "fork", "dry_run")
 def pick(
-    options: "Options",
+    options: Options,
     refs: Refs = None,
     from_file: FromFile = None,
     mode: ModeOption = None,
@@ -96,13 +95,12 @@ def pick(
     ] = False,
 ) -> Outcome:
     """Pick, push, open or update the pull request, and start its CI."""
-    from backport.cli.checklist import checklist
     from backport.commands.pick import pick
+    from backport.picking.request import Request
+    from backport.views.reports.picks import show
 
-    request = _request(
-        options,
-        refs,
-        from_file,
+    request = Request(
+        refs=_all_refs(options, refs, from_file),
         mode=mode,
         with_prerequisites=with_prerequisites,
         accept_proposals=accept_proposals,
@@ -113,17 +111,18 @@ def pick(
         draft=draft,
         choose=checklist() if interactive else None,
     )
-    return pick(options, request), show
+    return Outcome(pick(options, request), show)
 
 
-@command("drop", *RELEASE, "fork", "dry_run")
+@with_options(*RELEASE, "fork", "dry_run")
 def drop(
-    options: "Options",
+    options: Options,
     refs: Annotated[list[str], Argument(metavar="REF...", help=_REF_HELP)],
     mode: ModeOption = None,
     no_push: NoPush = False,
 ) -> Outcome:
-    """Take picks out of the open pull request, and keep them out."""
+    """Remove picks from the open pull request, and keep them out."""
     from backport.commands.pick import drop
+    from backport.views.reports.picks import show
 
-    return drop(options, refs, mode=mode, no_push=no_push), show
+    return Outcome(drop(options, refs, mode=mode, no_push=no_push), show)

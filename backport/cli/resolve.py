@@ -1,34 +1,30 @@
-"""The commands that settle a conflict by hand."""
+"""The commands that resolve a conflict by hand: `resolve`, `continue`, `skip` and `abort`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from backport.cli.app import RELEASE, Outcome, command
+from backport.cli.output import Outcome
 from backport.cli.picking import ModeOption, NoPush, Signoff
+from backport.cli.shared_options import RELEASE, with_options
+from backport.options import Options
 
-if TYPE_CHECKING:
-    from backport.options import Options
-
-Which = Annotated[str | None, Argument(metavar="[REF]", help="Which conflict, when several are open.")]
-Force = Annotated[bool, Option("--force", help="Throw away what you changed in the worktree.")]
-
-
-def _show(report: Any) -> str:
-    from backport.views.reports.resolve import show
-
-    return show(report)
+WhichConflict = Annotated[
+    str | None, Argument(metavar="[REF]", help="Which conflict, when several are open.")
+]
+Force = Annotated[bool, Option("--force", help="Discard your changes in the worktree.")]
 
 
-@command("resolve", *RELEASE, "labels", "milestone", "fork", "dry_run")
+@with_options(*RELEASE, "labels", "milestone", "fork", "dry_run")
 def resolve(
-    options: "Options",
+    options: Options,
     refs: Annotated[
-        list[str], Argument(metavar="REF [REF]...", help="The conflict, then any to pick after it.")
+        list[str],
+        Argument(metavar="REF [REF]...", help="The change that conflicts, then any to pick after it."),
     ],
     worktree: Annotated[
-        Path | None, Option(metavar="DIR", help="Where to open it. Default: inside .git.")
+        Path | None, Option(metavar="DIR", help="Where to create the worktree. Default: inside .git.")
     ] = None,
     use_proposal: Annotated[
         bool, Option("--use-proposal", help="Start from the proposed resolution.")
@@ -40,35 +36,40 @@ def resolve(
     no_push: NoPush = False,
     signoff: Signoff = False,
 ) -> Outcome:
-    """Open a conflict in a worktree of its own."""
+    """Open a conflict in a separate worktree."""
     from backport.commands.resolve import resolve
     from backport.picking.request import Request
+    from backport.views.reports.resolve import show
 
     request = Request(mode=mode, no_push=no_push, signoff=signoff)
-    return resolve(
+    report = resolve(
         options, refs, request, directory=worktree, use_proposal=use_proposal, regenerate=regenerate
-    ), _show
+    )
+    return Outcome(report, show)
 
 
-@command("continue", *RELEASE, "dry_run")
-def continue_(options: "Options", ref: Which = None) -> Outcome:
+@with_options(*RELEASE, "dry_run")
+def continue_(options: Options, ref: WhichConflict = None) -> Outcome:
     """Commit your resolution, pick what was blocked, and update the pull request."""
     from backport.commands.resolve import continue_
+    from backport.views.reports.resolve import show
 
-    return continue_(options, ref), _show
+    return Outcome(continue_(options, ref), show)
 
 
-@command("skip", *RELEASE, "dry_run")
-def skip(options: "Options", ref: Which = None, force: Force = False) -> Outcome:
+@with_options(*RELEASE, "dry_run")
+def skip(options: Options, ref: WhichConflict = None, force: Force = False) -> Outcome:
     """Leave the open conflict's change out of the release, and pick the rest."""
     from backport.commands.resolve import skip
+    from backport.views.reports.resolve import show
 
-    return skip(options, ref, force=force), _show
+    return Outcome(skip(options, ref, force=force), show)
 
 
-@command("abort", *RELEASE, "dry_run")
-def abort(options: "Options", ref: Which = None, force: Force = False) -> Outcome:
-    """Close the open conflict's worktree, and change nothing."""
+@with_options(*RELEASE, "dry_run")
+def abort(options: Options, ref: WhichConflict = None, force: Force = False) -> Outcome:
+    """Remove the open conflict's worktree, and change nothing else."""
     from backport.commands.resolve import abort
+    from backport.views.reports.resolve import show
 
-    return abort(options, ref, force=force), _show
+    return Outcome(abort(options, ref, force=force), show)

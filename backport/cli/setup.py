@@ -1,21 +1,19 @@
-"""The commands around the work: `demo`, `init`, `doctor` and `comment`."""
+"""The commands for getting started, and for workflows: `demo`, `init`, `doctor` and `comment`."""
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
-from backport.cli.app import CHOICE, PLACE, Outcome, command
-from backport.cli.output import emit
-
-if TYPE_CHECKING:
-    from backport.options import Options
+from backport.cli.output import Outcome, emit
+from backport.cli.shared_options import REPOSITORY, SELECTION, with_options
+from backport.options import Options
 
 
-@command("init", "source", "offline", "dry_run", "repo", "remote", "directory")
+@with_options("source", "offline", "dry_run", "repo", "remote", "directory")
 def init(
-    options: "Options",
+    options: Options,
     workflow: Annotated[
         list[str] | None,
         Option(
@@ -23,28 +21,28 @@ def init(
         ),
     ] = None,
     action: Annotated[
-        str | None, Option(metavar="OWNER/NAME@REF", help="Where workflows find the Action.")
+        str | None, Option(metavar="OWNER/NAME@REF", help="The Action that the workflows use.")
     ] = None,
 ) -> Outcome:
     """Write a config that fits this repository, and workflows. Overwrites nothing."""
     from backport.commands.init import init
     from backport.views.reports.setup import show_init
 
-    return init(options, workflow or ["schedule"], action), show_init
+    return Outcome(init(options, workflow or ["schedule"], action), show_init)
 
 
-@command("doctor", *CHOICE, "fork")
-def doctor(options: "Options") -> Outcome:
-    """Check git, config, token, rights, branch, label and rules."""
+@with_options(*SELECTION, "fork")
+def doctor(options: Options) -> Outcome:
+    """Check git, config, token, permissions, branch, label and rules."""
     from backport.commands.doctor import doctor
     from backport.views.reports.setup import show_doctor
 
-    return doctor(options), show_doctor
+    return Outcome(doctor(options), show_doctor)
 
 
-@command("comment", *PLACE, "dry_run")
+@with_options(*REPOSITORY, "dry_run")
 def comment(
-    options: "Options",
+    options: Options,
     event: Annotated[
         Path, Option(envvar="GITHUB_EVENT_PATH", metavar="FILE", help="The issue_comment event.")
     ],
@@ -53,12 +51,12 @@ def comment(
     from backport.commands.comment import comment
     from backport.views.reports.setup import show_comment
 
-    return comment(options, event), show_comment
+    return Outcome(comment(options, event), show_comment)
 
 
-@command("demo")
+@with_options()
 def demo(
-    options: "Options",
+    options: Options,
     folder: Annotated[Path | None, Argument(metavar="[DIR]", help="Keep the sample repository here.")] = None,
     as_json: bool = False,
 ) -> Outcome:
@@ -66,4 +64,4 @@ def demo(
     from backport.commands.demo import demo
     from backport.views.reports.setup import show_demo
 
-    return demo(folder, partial(emit, err=as_json)), show_demo
+    return Outcome(demo(folder, partial(emit, err=as_json)), show_demo)

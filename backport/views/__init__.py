@@ -1,1 +1,1 @@
-"""Reports as text for people. Each view is a function from a report to a string."""
+"""Turns reports into text: `reports` has one view for each command, and `text` does all escaping."""

@@ -1,1 +1,1 @@
-"""Each command's report, as the text that a person reads."""
+"""The reports of the commands, as text. Each view is a function from a report to a string."""

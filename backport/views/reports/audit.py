@@ -1,35 +1,47 @@
-"""The findings of `audit`, each with its reason and the command that settles it."""
+"""The text of `audit`: each finding with its reason, and the command that fixes it."""
 
 from backport.audit.finding import Finding
 from backport.commands.audit import AuditReport, ReleaseAudit
-from backport.views.reports.failure import failure
+from backport.views.reports.failure import unavailable_release
 from backport.views.text.terminal import count, style, text
+
+_TITLE_WIDTH = 80
+_REASON_WIDTH = 400
 
 
 def show(report: AuditReport) -> str:
-    blocks = [block for release in report.releases for block in _release(release)]
+    blocks = []
+    for release in report.releases:
+        blocks += _release_blocks(release)
     if report.offline:
-        blocks.append("Offline, labels and the bodies of pull requests were not read.")
+        blocks.append("Labels and pull request bodies were not read, because of --offline.")
     if any(release.findings for release in report.releases):
         label = text(report.dismiss_label)
         blocks.append(
             f"To dismiss a finding, label its PR {label}, or add it to `dismiss` in [backport.audit]."
         )
-    return "\n\n".join(blocks) or "No label asks for a release."
+    return "\n\n".join(blocks) or "No label names a release."
 
 
-def _release(release: ReleaseAudit) -> list[str]:
+def _release_blocks(release: ReleaseAudit) -> list[str]:
     target = release.target
     if target.error or not target.branch:
-        return [failure(target)]
-    outcome = count(len(release.findings), "finding") if release.findings else "no findings"
-    outcome += f", {len(release.dismissed)} dismissed" if release.dismissed else ""
+        return [unavailable_release(target)]
     heading = style(text(f"Release {target.release} ({target.branch})"), "bold")
-    return [f"{heading}: {outcome}", *map(_finding, release.findings)]
+    outcome = count(len(release.findings), "finding") if release.findings else "no findings"
+    if release.dismissed:
+        outcome += f", {len(release.dismissed)} dismissed"
+    return [f"{heading}: {outcome}", *map(_finding_block, release.findings)]
 
 
-def _finding(finding: Finding) -> str:
+def _finding_block(finding: Finding) -> str:
     change = finding.change
-    name = " ".join(dict.fromkeys(filter(None, (change.name, change.commit[:10]))))
-    first = f"{style(finding.kind, 'yellow')}  {name}  {text(change.title, 80)}"
-    return f"{first}\n  It {text(finding.reason, 400)}\n  {style('Run:', 'bold')} {finding.command}"
+    name = change.name
+    if change.pr and change.commit:
+        name += f" {change.commit[:10]}"
+    lines = [
+        f"{style(finding.kind, 'yellow')}  {name}  {text(change.title, _TITLE_WIDTH)}",
+        f"  It {text(finding.reason, _REASON_WIDTH)}",
+        f"  {style('Run:', 'bold')} {finding.command}",
+    ]
+    return "\n".join(lines)

@@ -1,68 +1,77 @@
-"""The text of `ci`."""
+"""The text of `ci`: a table of checks for each pull request."""
 
 from backport.ci.report import Check, CiReport, PullReport
+from backport.views.reports.failure import error_lines
 from backport.views.text.terminal import count, style, table, text
 
 _COLOURS = {"passed": "green", "green": "green", "failed": "red", "red": "red", "missing": "yellow"}
+_COLUMNS = ("Check", "State", "Attempts", "Provider", "Note", "Link")
+_TITLE_WIDTH = 60
+_NAME_WIDTH = 70
 
 
 def show(report: CiReport) -> str:
     if not report.pulls:
         return "No backport pull request is open."
-    parts = [_pull(pull, report.dry_run) for pull in report.pulls]
+    blocks = [_pull_block(pull, report.dry_run) for pull in report.pulls]
     if report.timed_out:
-        parts.append("The time is up. Running the command again goes on from here.")
-    return "\n\n".join(parts)
+        blocks.append("Timed out. Run the command again to continue from here.")
+    return "\n\n".join(blocks)
 
 
 def headline(report: PullReport) -> str:
-    counted = [check for check in report.checks if check.counts]
-    passed = sum(check.state == "passed" for check in counted)
+    """One line with a pull request's state, and how many of its checks passed."""
     pull = report.pull
-    tally = f"{passed} of {count(len(counted), 'check')} passed on {pull.head_sha[:10]}"
-    closed = "" if pull.state == "OPEN" else f" ({pull.state.lower()})"
-    return (
-        f"{style(f'#{pull.number}', 'bold')} {text(pull.title, 60)}{closed}: {_state(report.state)}, {tally}"
-    )
+    name = f"{style(f'#{pull.number}', 'bold')} {text(pull.title, _TITLE_WIDTH)}"
+    if pull.state != "OPEN":
+        name += f" ({pull.state.lower()})"
+    required = [check for check in report.checks if check.counts]
+    passed = sum(check.state == "passed" for check in required)
+    tally = f"{passed} of {count(len(required), 'check')} passed on {pull.head_sha[:10]}"
+    return f"{name}: {_coloured(report.state)}, {tally}"
 
 
-def _pull(report: PullReport, dry_run: bool) -> str:
+def _pull_block(report: PullReport, dry_run: bool) -> str:
     lines = [headline(report)]
     if report.checks:
-        lines.append(
-            table(("Check", "State", "Attempts", "Provider", "Note", "Link"), [*map(_row, report.checks)])
-        )
+        lines.append(table(_COLUMNS, [_row(check) for check in report.checks]))
     verb = "Would trigger" if dry_run else "Triggered"
-    lines += [f"{verb} {text(trigger.provider)}: {text(trigger.text)}" for trigger in report.triggered]
+    for trigger in report.triggered:
+        lines.append(f"{verb} {text(trigger.provider)}: {text(trigger.text)}")
     lines += map(text, report.notes)
     if report.pull.merging:
-        lines.append("Auto-merge is on: GitHub merges once the checks and reviews that it requires pass.")
-    if error := report.error:
-        lines.append(f"{style('error:', 'red')} {text(error.message)}")
-        lines.append(f"{style('hint:', 'cyan')} {text(error.hint)}")
+        lines.append("Auto-merge is on: GitHub merges when the required checks and reviews pass.")
+    if report.error:
+        lines += error_lines(report.error)
     return "\n".join(lines)
 
 
 def _row(check: Check) -> list[str]:
-    remarks = {
-        "flaky: failed, then passed": check.flaky,
-        "fails on the release branch too": check.fails_on_base,
-        "optional": not check.counts,
-    }
-    notes = [remark for remark, applies in remarks.items() if applies] + [check.note] * bool(check.note)
-    name = (
-        f"{check.pipeline} / {check.name}" if check.workflow and check.name != check.pipeline else check.name
-    )
-    provider = text(check.provider or "-")
+    name = check.name
+    if check.workflow and check.name != check.pipeline:
+        name = f"{check.pipeline} / {check.name}"
     return [
-        text(name, 70),
-        _state(check.state),
+        text(name, _NAME_WIDTH),
+        _coloured(check.state),
         str(len(check.runs)),
-        provider,
-        "; ".join(notes),
+        text(check.provider or "-"),
+        "; ".join(_notes(check)),
         text(check.url),
     ]
 
 
-def _state(state: str) -> str:
+def _notes(check: Check) -> list[str]:
+    notes = []
+    if check.flaky:
+        notes.append("flaky: failed, then passed")
+    if check.fails_on_base:
+        notes.append("fails on the release branch too")
+    if not check.counts:
+        notes.append("optional")
+    if check.note:
+        notes.append(check.note)
+    return notes
+
+
+def _coloured(state: str) -> str:
     return style(state, _COLOURS.get(state, "cyan"))

@@ -1,42 +1,53 @@
-"""The reports of `demo`, `init`, `doctor` and `comment`."""
+"""The text of `demo`, `init`, `doctor` and `comment`."""
 
 from typing import TYPE_CHECKING
 
-from backport.views.text.terminal import lines, style, text
+from backport.views.text.terminal import lines, style, table, text
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # so that one of these commands does not load the other three
     from backport.commands.comment import CommentReport
     from backport.commands.demo import DemoReport
     from backport.commands.init import InitReport
     from backport.setup.checkup import Checkup
 
+_COLOURS = {"passed": "green", "warning": "yellow", "failed": "red"}
+_NEXT = style("Next:", "bold")
+
 
 def show_demo(report: "DemoReport") -> str:
-    kept = f"The sample is in {text(report.directory / 'widget')}.\n" if report.directory else ""
-    return f"\n{kept}{style('Next:', 'bold')} in a clone of your own project, run `backport init --dry-run`."
+    output = [""]
+    if report.directory:
+        output.append(f"The sample is in {text(report.directory / 'widget')}.")
+    output.append(f"{_NEXT} in a clone of your own project, run `backport init --dry-run`.")
+    return "\n".join(output)
 
 
 def show_comment(report: "CommentReport") -> str:
     if report.labels:
         return f"Labelled: {text(', '.join(report.labels))}"
-    return f"Refused: {text(report.answer)}" if report.answer else "The comment is no /backport command."
+    if report.answer:
+        return f"Refused: {text(report.answer)}"
+    return "The comment is not a /backport command."
 
 
 def show_init(report: "InitReport") -> str:
-    said = [*map(text, report.notices), *(f"Kept {text(path)}, which exists." for path in report.kept)]
+    output = [text(notice) for notice in report.notices]
+    output += [f"Kept {text(path)}, which exists." for path in report.kept]
     for path, content in report.files.items():
-        shown = [f"    {line}".rstrip() for line in lines(content).splitlines()]
-        said += ["", style(f"Would write {path}:", "bold"), *shown] if report.dry_run else [f"Wrote {path}."]
-    return "\n".join(
-        [*said, "", f"{style('Next:', 'bold')} backport {'init' if report.dry_run else 'doctor'}"]
-    )
+        if report.dry_run:
+            output += ["", style(f"Would write {path}:", "bold")]
+            output += [f"    {line}".rstrip() for line in lines(content).splitlines()]
+        else:
+            output.append(f"Wrote {path}.")
+    next_command = "backport init" if report.dry_run else "backport doctor"
+    output += ["", f"{_NEXT} {next_command}"]
+    return "\n".join(output)
 
 
 def show_doctor(report: "Checkup") -> str:
-    colours, said = {"passed": "green", "warning": "yellow", "failed": "red"}, []
+    rows = []
     for check in report.checks:
-        said.append(
-            f"{style(check.state.ljust(8), colours[check.state])} {check.name:9} {text(check.message)}"
-        )
-        said += [f"{'':8} {'fix':9} {text(check.fix)}"] * bool(check.fix)
-    return "\n".join(said)
+        rows.append([style(check.state, _COLOURS[check.state]), check.name, text(check.message)])
+        if check.fix:
+            rows.append(["", "fix", text(check.fix)])
+    return table([], rows, "plain")

@@ -1,28 +1,48 @@
-"""The branches that hold a change."""
+"""The text of `where`: the branches and tags that have a change."""
 
 from backport.commands.where import Place, WhereReport
 from backport.views.text.terminal import style, table, text
 
 _COLOURS = {"present": "green", "queued": "cyan", "partial": "yellow", "reverted": "red"}
+_COLUMNS = ("Branch", "Status", "Commit", "Evidence", "First tag")
+_HEADING_WIDTH = 110
 
 
 def show(report: WhereReport) -> str:
     item = report.item
-    heading = style(text(f"{item.name} {item.title}", 110), "bold")
+    blocks = [style(text(f"{item.name} {item.title}", _HEADING_WIDTH), "bold")]
     if not report.places:
-        return f"{heading}\n\nNo release can hold it: {text(item.reason)}."
+        blocks.append(f"It cannot be in any release: {text(item.reason)}.")
     rows = [_row(place) for place in report.places if place.status != "absent"]
-    absent = ", ".join(place.branch for place in report.places if place.status == "absent")
-    grid = table(["Branch", "Status", "Commit", "Evidence", "First tag"], rows) if rows else ""
-    return "\n\n".join(filter(None, [heading, grid, absent and text(f"Not on {absent}.")]))
+    if rows:
+        blocks.append(table(_COLUMNS, rows))
+    absent = [place.branch for place in report.places if place.status == "absent"]
+    if absent:
+        blocks.append(text(f"Not on {', '.join(absent)}."))
+    return "\n\n".join(blocks)
 
 
 def _row(place: Place) -> list[str]:
+    branch = text(place.branch)
+    status = _status(place)
+    evidence = place.evidence
+    if not evidence:
+        return [branch, status, "", "", _tags(place)]
+    if evidence.kind == "empty":
+        return [branch, status, "", "nothing left to pick", "unknown"]
+    return [branch, status, evidence.commit[:10], evidence.kind, _tags(place)]
+
+
+def _status(place: Place) -> str:
     status = style(place.status, _COLOURS[place.status])
-    status += f" in #{place.backport_pr}" if place.backport_pr else ""
-    status += f" by {place.reverted_by[:10]}" if place.reverted_by else ""
-    tags = ", then ".join(dict.fromkeys(filter(None, (place.tag, place.final_tag))))
-    kind, commit = (place.evidence.kind, place.evidence.commit[:10]) if place.evidence else ("", "")
-    if kind == "empty":
-        return [text(place.branch), status, "", "nothing left to pick", "unknown"]
-    return [text(place.branch), status, commit, kind, text(tags) or "none"]
+    if place.backport_pr:
+        status += f" in #{place.backport_pr}"
+    if place.reverted_by:
+        status += f" by {place.reverted_by[:10]}"
+    return status
+
+
+def _tags(place: Place) -> str:
+    """The first tag, and if that is a pre-release, the first final one too."""
+    tags = dict.fromkeys(tag for tag in (place.tag, place.final_tag) if tag)
+    return text(", then ".join(tags)) or "none"

@@ -1,1 +1,1 @@
-"""Tables and escaping for the terminal, Markdown, CSV and JSON."""
+"""Escaping, tables and command lines for the terminal, Markdown and JSON."""

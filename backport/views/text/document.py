@@ -1,4 +1,4 @@
-"""The JSON document of `--json`."""
+"""The JSON document that `--json` prints."""
 
 import json
 import re
@@ -6,7 +6,7 @@ import re
 from backport.model import Json
 
 SCHEMA = 1
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")  # how Python keeps a byte that was not UTF-8
 
 
 def valid(text: str) -> str:
@@ -14,14 +14,18 @@ def valid(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
-def _cleaned(value: object) -> object:
+def document(content: Json, indent: int | None = 2) -> str:
+    """A report as JSON. It is ASCII, and has nothing that a workflow runner would take for a command."""
+    text = json.dumps(_with_valid_text({"schema": SCHEMA, **content}), indent=indent)
+    return text.replace("##[", "#\\u0023[")
+
+
+def _with_valid_text(value: object) -> object:
+    """A copy of a JSON value, with `valid` applied to every string in it."""
     if isinstance(value, str):
         return valid(value)
     if isinstance(value, dict):
-        return {_cleaned(key): _cleaned(inner) for key, inner in value.items()}
-    return list(map(_cleaned, value)) if isinstance(value, list | tuple) else value
-
-
-def document(content: Json, indent: int | None = 2) -> str:
-    """ASCII, and with nothing that a workflow runner would take for a command."""
-    return json.dumps(_cleaned({"schema": SCHEMA, **content}), indent=indent).replace("##[", "#\\u0023[")
+        return {_with_valid_text(key): _with_valid_text(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_valid_text(inner) for inner in value]
+    return value

@@ -1,0 +1,102 @@
+"""The options that several commands share, and the decorator that adds them to a command."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from backport.cli.output import Outcome, progress, show_report
+from backport.options import Options
+
+Command = Callable[..., Outcome]
+
+# Groups of the options below, for `with_options`.
+REPOSITORY = ("repo", "remote", "directory", "config")
+RELEASE = (*REPOSITORY, "releases", "branch", "source", "source_repo", "offline")
+SELECTION = (*RELEASE, "all_releases", "labels", "milestone")
+
+
+def _declarations(
+    *,
+    releases: Annotated[
+        list[str] | None, Option("--release", metavar="X", help="The release, such as 1.24. Repeatable.")
+    ] = None,
+    all_releases: Annotated[
+        bool, Option("--all-releases", help="All labelled releases except retired ones.")
+    ] = False,
+    branch: Annotated[
+        str | None, Option("--branch", metavar="REV", help="The release branch, by its exact name.")
+    ] = None,
+    source: Annotated[
+        str | None,
+        Option("--source", metavar="REV", help="The development branch. Default: the default branch."),
+    ] = None,
+    labels: Annotated[
+        list[str] | None, Option("--label", metavar="L", help="Select PRs with this label. Repeatable.")
+    ] = None,
+    milestone: Annotated[
+        str | None, Option("--milestone", metavar="M", help="Select PRs in this milestone.")
+    ] = None,
+    repo: Annotated[
+        str | None,
+        Option("--repo", metavar="OWNER/NAME", help="Default: GITHUB_REPOSITORY, else the remote's URL."),
+    ] = None,
+    remote: Annotated[
+        str | None, Option("--remote", metavar="NAME", help="Default: upstream if there is one, else origin.")
+    ] = None,
+    source_repo: Annotated[
+        str | None,
+        Option("--source-repo", metavar="OWNER/NAME", help="Take the changes from this upstream repository."),
+    ] = None,
+    fork: Annotated[
+        bool, Option("--fork", help="Push work branches to your fork, and open the PR upstream.")
+    ] = False,
+    offline: Annotated[
+        bool, Option("--offline", help="Use only git history: no API, fetch, push or token.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show what would be written, and write nothing.")
+    ] = False,
+    directory: Annotated[Path | None, Option("-C", metavar="DIR", help="Run in this clone.")] = None,
+    config: Annotated[
+        Path | None,
+        Option("--config", metavar="FILE", help="Default: .github/backport.toml, else config.toml."),
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
+) -> None:
+    """Never called. Each parameter declares a shared option, named like its field of `Options`."""
+
+
+_SHARED = inspect.signature(_declarations).parameters
+
+
+def with_options(*names: str) -> Callable[[Command], Command]:
+    """Give a command these shared options and `--json`, and print the report that it returns.
+
+    The command gets the shared options as one `Options`, in its first parameter. Its other parameters
+    are its own options. If one is called `as_json`, that gets the value of `--json`.
+    """
+
+    def decorate(command: Command) -> Command:
+        own = inspect.signature(command).parameters
+
+        @functools.wraps(command)
+        def run(**values: Any) -> Outcome:
+            options = Options(**{name: values[name] for name in names if values[name] is not None})
+            own_values = {name: value for name, value in values.items() if name in own}
+            with progress():
+                outcome = command(options, **own_values)
+            show_report(outcome, as_json=values["as_json"])
+            return outcome
+
+        parameters = [own[name] for name in own if name not in ("options", "as_json")]
+        parameters += [_SHARED[name] for name in _SHARED if name in (*names, "as_json")]
+        # Typer finds a command's options in these two attributes.
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate

@@ -1,0 +1,60 @@
+"""Chooses the command to suggest after `plan`, `pick` or `drop`."""
+
+from dataclasses import replace
+
+from backport.model import Item
+from backport.picking.report import PickReport, ReleaseReport
+from backport.views.text import terminal
+from backport.views.text.command_line import backport_command, for_release, for_repository
+
+
+def next_command(report: PickReport, release: ReleaseReport) -> str:
+    """The command that takes a release one step further: drop, pick, resolve, check CI, or audit."""
+    request = report.request
+    options = for_release(report.options, release.release)
+    without_selection = replace(options, labels=(), milestone=None)
+    published = report.published and not report.options.dry_run
+    conflicts = [item for item in release.items if item.status == "conflict"]
+    unpicked = [item for item in release.items if _is_unpicked(item, published)]
+    refs = [_ref(item) for item in unpicked if item.named]
+
+    drop_flags = {"--mode": request.mode, "--no-push": request.no_push}
+    resolve_flags = {**drop_flags, "--signoff": request.signoff}
+    pick_flags = {
+        **resolve_flags,
+        "--draft": request.draft,
+        "--with-prerequisites": request.with_prerequisites,
+        "--accept-proposals": request.accept_proposals,
+    }
+
+    if request.drops and not published:
+        return backport_command("drop", request.drops, options=without_selection, flags=drop_flags)
+    rebuild_is_pending = request.rebuild and not published
+    if release.stale or rebuild_is_pending or any(item.needs_rebuild for item in conflicts):
+        return backport_command("pick", refs, options=options, flags={**pick_flags, "--rebuild": True})
+    if any(item.needs for item in conflicts) and not request.with_prerequisites:
+        flags = {**pick_flags, "--with-prerequisites": True}
+        return backport_command("pick", refs, options=options, flags=flags)
+    if any(item.status == "clean" for item in unpicked):
+        return backport_command("pick", refs, options=options, flags=pick_flags)
+    if conflicts:
+        refs = refs or [_ref(conflicts[0])]
+        return backport_command("resolve", refs, options=options, flags=resolve_flags)
+    if release.pull_requests and not request.no_push:
+        numbers = [pull.number for pull in release.pull_requests]
+        return backport_command("ci", numbers, options=for_repository(options))
+    if release.work_branch:
+        base = (release.base or "")[:10]
+        return terminal.command("git", "log", f"{base}..{release.work_branch}")
+    return backport_command("audit", options=replace(without_selection, fork=False))
+
+
+def _is_unpicked(item: Item, published: bool) -> bool:
+    return item.status == "conflict" or (item.status == "clean" and not published)
+
+
+def _ref(item: Item) -> str:
+    """The REF that names an item: its PR number, unless the item is just one commit out of its PR."""
+    if item.pull or len(item.commits) > 1:
+        return str(item.pr)
+    return (item.commit or "")[:10]

@@ -1,0 +1,49 @@
+"""Parsing the command line, and turning failures into messages."""
+
+import dataclasses
+
+import pytest
+
+from backport import __version__
+from backport.cli import shared_options
+from backport.cli.app import COMMANDS
+from backport.commands import pick
+from backport.options import Options
+
+
+def test_the_version(world):
+    assert world.run("--version").out == f"backport {__version__}\n"
+
+
+def test_the_help_lists_every_command_in_order(world):
+    listing = world.run().out.partition("Commands:\n")[2]
+    assert [line.split()[0] for line in listing.splitlines()] == list(COMMANDS)
+
+
+def test_a_command_has_only_the_shared_options_that_it_names(world):
+    assert "--offline" in world.run("where", "--help").out
+    assert "--dry-run" in world.run("where", "1", "--dry-run", code=2).err
+
+
+def test_a_misspelt_command_is_a_usage_error(world):
+    assert "pikc" in world.json("pikc", code=2)["error"]["message"]
+
+
+def test_every_field_of_options_is_a_shared_option():
+    fields = {field.name for field in dataclasses.fields(Options)}
+    assert set(shared_options._SHARED) == {*fields, "as_json"}
+
+
+@pytest.mark.parametrize("words", [["--mode", "all"], ["--accept-proposals", "low"]])
+def test_a_wrong_choice_names_the_option(world, words):
+    error = world.json("plan", *words, code=2)["error"]
+    assert words[0] in error["message"]
+    assert "backport plan --help" in error["hint"]
+
+
+def test_a_bug_shows_a_traceback_only_on_request(world, monkeypatch):
+    monkeypatch.setattr(pick, "plan", lambda options, request: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        world.run("plan")
+    monkeypatch.delenv("BACKPORT_DEBUG")
+    assert "Unexpected ZeroDivisionError" in world.run("plan", code=3).err

@@ -1,0 +1,41 @@
+"""The command that a pick report suggests."""
+
+from backport.model import Change, Item, Pull
+from backport.options import Options
+from backport.picking.report import PickReport, ReleaseReport
+from backport.picking.request import Request
+from backport.views.reports.next_command import next_command
+
+OPTIONS = Options(all_releases=True, labels=["x"], fork=True)
+SAME = "--release 1.24 --label x --fork"
+
+
+def suggested(*items, published=False, pulls=(), **request):
+    release = ReleaseReport("1.24", "rel-1.24", items=list(items), pull_requests=list(pulls))
+    return next_command(PickReport([release], OPTIONS, Request(**request), published), release)
+
+
+def item(status, **fields):
+    return Item(4, "a" * 40, "Fix", status, pull=Pull(4, "Fix", "MERGED"), **fields)
+
+
+def test_a_plan_leads_to_the_same_pick():
+    line = suggested(item("clean", named=True), mode="each", draft=True)
+    assert line == f"backport pick 4 {SAME} --mode each --draft"
+
+
+def test_a_rebuild_depends_on_the_field_and_not_on_the_reason():
+    assert suggested(item("conflict", needs_rebuild=True)) == f"backport pick {SAME} --rebuild"
+    assert suggested(item("conflict", reason="--rebuild")) == f"backport resolve 4 {SAME}"
+
+
+def test_prerequisites_are_suggested_until_they_were_tried():
+    conflict = item("conflict", needs=[Change(3, "b" * 40, "Earlier")])
+    assert suggested(conflict) == f"backport pick {SAME} --with-prerequisites"
+    assert suggested(conflict, with_prerequisites=True) == f"backport resolve 4 {SAME}"
+
+
+def test_each_command_gets_only_the_options_that_it_takes():
+    assert suggested(drops=["4"], signoff=True) == "backport drop 4 --release 1.24 --fork"
+    assert suggested(item("clean"), published=True, pulls=[Pull(9, "", "OPEN")]) == "backport ci 9"
+    assert suggested(item("present")) == "backport audit --release 1.24"
