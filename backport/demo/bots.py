@@ -1,4 +1,4 @@
-"""A scripted Azure Pipelines, which answers `/azp run` on the stand-in."""
+"""A scripted Azure Pipelines bot, which answers `/azp run` on the stand-in."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,32 +6,37 @@ from backport.demo.checks import Attempt
 from backport.demo.project import Note, Project, Request
 
 APP = "azure-pipelines"
+_COMMAND = "/azp run "
 
 
 class Azure:
-    """`scripts` gives each pipeline's conclusions, run by run. The last one repeats."""
+    """Starts check runs when a comment asks for them."""
 
     def __init__(self, project: Project, scripts: Mapping[str, Sequence[str]]) -> None:
-        self._project, self._scripts = project, {name: list(script) for name, script in scripts.items()}
+        """`scripts` gives each pipeline's conclusions, one for each run. The last one repeats."""
+        self._project = project
+        self._scripts = {name: list(script) for name, script in scripts.items()}
         self._running: list[Attempt] = []
-        project.listeners.append(self._hear)
+        project.listeners.append(self._on_comment)
 
     def start(self, pull: Request, *names: str) -> None:
+        """Start these pipelines on the pull request's head."""
         checks = self._project.checks
-        suite = checks.suite(self._project.ends(pull)[1], APP)
+        suite = checks.suite(self._project.ends(pull).head, APP)
         self._running += [checks.start(suite, name) for name in names]
 
     def finish(self) -> None:
-        """End all runs, as time would."""
+        """End each run with the next conclusion in its script."""
         while self._running:
             run = self._running.pop()
             script = self._scripts[run.name]
-            self._project.checks.end(run, script.pop(0) if script[1:] else script[0])
+            conclusion = script.pop(0) if len(script) > 1 else script[0]
+            self._project.checks.end(run, conclusion)
 
-    def _hear(self, pull: Request, note: Note) -> None:
-        if not note.body.startswith("/azp run ") or note.author.endswith("[bot]"):
+    def _on_comment(self, pull: Request, note: Note) -> None:
+        if not note.body.startswith(_COMMAND) or note.author.endswith("[bot]"):
             return
-        asked = [name.strip() for name in note.body.removeprefix("/azp run ").split(",")]
+        asked = [name.strip() for name in note.body.removeprefix(_COMMAND).split(",")]
         known = [name for name in asked if name in self._scripts]
         if note.author not in self._project.writers:
             text = f"Commenter does not have sufficient privileges for PR {pull.number}"

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from backport.demo.graphql import connection
-from backport.model import Json
+from backport.model import CommitId, Json
 
 
 @dataclass
@@ -23,16 +23,22 @@ class Suite:
 
     @property
     def latest(self) -> list["Attempt"]:
-        return list({run.name: run for run in self.runs}.values())
+        """The latest attempt of each check."""
+        return _latest(self.runs)
 
     @property
     def conclusion(self) -> str | None:
-        found = {run.conclusion for run in self.latest}
-        return self.outcome or (None if None in found or not found else min(found - {None}, key=str))
+        """None while it is running. Otherwise the first in the alphabet, so FAILURE wins over SUCCESS."""
+        if self.outcome:
+            return self.outcome
+        if any(run.conclusion is None for run in self.latest):
+            return None
+        return min((run.conclusion for run in self.latest if run.conclusion), default=None)
 
     @property
     def updated(self) -> str:
-        return max([self.created, *(run.ended or run.started for run in self.runs)])
+        changes = [run.ended or run.started for run in self.runs]
+        return max([self.created, *changes])
 
 
 @dataclass
@@ -48,63 +54,73 @@ class Attempt:
 
 
 class Checks:
-    def __init__(self, now: Callable[[], str], next_id: Callable[[], int]) -> None:
-        self._now, self._next_id = now, next_id
-        self.suites: dict[str, list[Suite]] = {}
-        self.statuses: dict[str, list[Attempt]] = {}
-        self.required: list[str] = []  # by classic branch protection
-        self.auto_merge_refusal = ""
+    """The checks of all commits of a project."""
 
-    def suite(self, sha: str, app: str, workflow: str = "") -> Suite:
+    def __init__(self, now: Callable[[], str], next_id: Callable[[], int]) -> None:
+        self._now = now
+        self._next_id = next_id
+        self.suites: dict[CommitId, list[Suite]] = {}
+        self.statuses: dict[CommitId, list[Attempt]] = {}
+        self.required: list[str] = []  # by classic branch protection
+        self.auto_merge_refusal = ""  # if set, enabling auto-merge fails with this message
+
+    def suite(self, sha: CommitId, app: str, workflow: str = "") -> Suite:
+        """An app's suite on a commit. It is created if there is none."""
         suites = self.suites.setdefault(sha, [])
-        if not (found := [suite for suite in suites if (suite.app, suite.workflow) == (app, workflow)]):
-            suites.append(Suite(self._next_id(), app, self._now(), workflow))
-        return (found or suites)[-1]
+        for suite in reversed(suites):
+            if suite.app == app and suite.workflow == workflow:
+                return suite
+        created = Suite(self._next_id(), app, self._now(), workflow)
+        suites.append(created)
+        return created
 
     def start(self, suite: Suite, name: str) -> Attempt:
-        suite.runs.append(run := Attempt(self._next_id(), name, self._now()))
+        run = Attempt(self._next_id(), name, self._now())
+        suite.runs.append(run)
         return run
 
     def end(self, run: Attempt, conclusion: str) -> None:
-        run.conclusion, run.ended = conclusion, self._now()
+        run.conclusion = conclusion
+        run.ended = self._now()
 
-    def set_status(self, sha: str, name: str, state: str, creator: str) -> None:
-        self.statuses.setdefault(sha, []).append(
-            Attempt(self._next_id(), name, self._now(), state, None, creator)
-        )
+    def set_status(self, sha: CommitId, name: str, state: str, creator: str) -> None:
+        update = Attempt(self._next_id(), name, self._now(), conclusion=state, creator=creator)
+        self.statuses.setdefault(sha, []).append(update)
 
-    def of_commit(self, sha: str) -> Json:
-        """The fields of a GraphQL `Commit`."""
+    def of_commit(self, sha: CommitId) -> Json:
+        """The fields of a GraphQL `Commit` that are about checks."""
         suites = self.suites.get(sha, [])
-        statuses = {status.name: status for status in self.statuses.get(sha, [])}.values()
-        contexts = [self._run(suite, run) for suite in suites for run in suite.latest]
-        contexts += map(self._status, statuses)
+        contexts = []
+        for suite in suites:
+            contexts += [self._run_node(suite, run) for run in suite.latest]
+        contexts += [self._status_node(status) for status in _latest(self.statuses.get(sha, []))]
         return {
             "statusCheckRollup": {"contexts": partial(connection, contexts)} if contexts else None,
-            "checkSuites": partial(connection, [partial(self._suite, suite) for suite in suites]),
+            "checkSuites": partial(connection, [partial(self._suite_node, suite) for suite in suites]),
         }
 
-    def _suite(self, suite: Suite) -> Json:
+    def _suite_node(self, suite: Suite) -> Json:
         def runs(filterBy: Json, **page: Any) -> Json:
             found = [run for run in suite.runs if run.conclusion in filterBy["conclusions"]]
-            return connection([self._run(suite, run) for run in found], **page)
+            return connection([self._run_node(suite, run) for run in found], **page)
 
-        workflow = {
+        workflow_run = {
             "databaseId": suite.id,
             "url": link(suite.id),
             "event": suite.event,
             "updatedAt": suite.updated,
+            "workflow": {"name": suite.workflow},
         }
         return {
             "status": "COMPLETED" if suite.conclusion else "IN_PROGRESS",
             "conclusion": suite.conclusion,
             "createdAt": suite.created,
             "app": {"slug": suite.app},
-            "workflowRun": {**workflow, "workflow": {"name": suite.workflow}} if suite.workflow else None,
+            "workflowRun": workflow_run if suite.workflow else None,
             "checkRuns": runs,
         }
 
-    def _run(self, suite: Suite, run: Attempt) -> Json:
+    def _run_node(self, suite: Suite, run: Attempt) -> Json:
         return {
             "__typename": "CheckRun",
             "id": f"CR_{run.id}",
@@ -115,10 +131,10 @@ class Checks:
             "completedAt": run.ended,
             "detailsUrl": link(run.id),
             "isRequired": run.name in self.required,
-            "checkSuite": partial(self._suite, suite),
+            "checkSuite": partial(self._suite_node, suite),
         }
 
-    def _status(self, status: Attempt) -> Json:
+    def _status_node(self, status: Attempt) -> Json:
         return {
             "__typename": "StatusContext",
             "id": f"SC_{status.id}",
@@ -131,5 +147,11 @@ class Checks:
         }
 
 
+def _latest(attempts: list[Attempt]) -> list[Attempt]:
+    by_name = {attempt.name: attempt for attempt in attempts}
+    return list(by_name.values())
+
+
 def link(number: int) -> str:
+    """The URL of a run's page."""
     return f"https://ci.example/{number}"

@@ -1,4 +1,8 @@
-"""Runs a GraphQL document over dictionaries and functions, with no schema."""
+"""Runs a GraphQL document over dictionaries and functions.
+
+There is no schema here, so a misspelt argument may go unnoticed. The tests check each document against
+GitHub's schema separately.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,53 +12,88 @@ from graphql.language import ast
 
 from backport.model import Json
 
+_MAX_PAGE_SIZE = 100
 
-class NotFound(Exception):
-    pass
+
+class FieldError(Exception):
+    """Makes a field null, and adds an error of this `type` to the response."""
+
+    type = ""
+
+
+class NotFound(FieldError):
+    """The object does not exist."""
+
+    type = "NOT_FOUND"
+
+
+class Unprocessable(FieldError):
+    """A mutation was refused."""
+
+    type = "UNPROCESSABLE"
 
 
 def connection(items: Sequence[Any], first: int = 0, last: int = 0, after: str = "0", **_: Any) -> Json:
-    """A page of a list. An item may be a function that gives it."""
-    if max(first, last) > 100:
-        raise ValueError("A page holds 100 items at most.")
+    """One page of a list. An item may be a function that returns it. A cursor is an index."""
+    if max(first, last) > _MAX_PAGE_SIZE:
+        raise ValueError(f"A page holds {_MAX_PAGE_SIZE} items at most.")
     start = max(len(items) - last, 0) if last else int(after or 0)
     end = min(start + (first or last), len(items))
-    page = {"hasNextPage": end < len(items), "hasPreviousPage": start > 0, "endCursor": str(end)}
-    return {"nodes": items[start:end], "totalCount": len(items), "pageInfo": page}
+    page_info = {"hasNextPage": end < len(items), "hasPreviousPage": start > 0, "endCursor": str(end)}
+    return {"nodes": items[start:end], "totalCount": len(items), "pageInfo": page_info}
 
 
 def execute(root: Json, document: str, variables: Json | None = None) -> Json:
-    errors: list[Json] = []
+    """The response to a document.
 
-    def select(value: Any, selections: ast.SelectionSetNode | None) -> Any:
-        value = value() if callable(value) else value
+    An object is a dictionary of its fields. A field may be a function, which gets the field's arguments.
+    """
+    definitions = parse(document).definitions
+    [operation] = [each for each in definitions if isinstance(each, ast.OperationDefinitionNode)]
+    execution = _Execution(variables)
+    response = {"data": execution.select(root, operation.selection_set)}
+    if execution.errors:
+        response["errors"] = execution.errors
+    return response
+
+
+class _Execution:
+    """Walks one document, and collects its errors."""
+
+    def __init__(self, variables: Json | None) -> None:
+        self._variables = variables
+        self.errors: list[Json] = []
+
+    def select(self, value: Any, selections: ast.SelectionSetNode | None) -> Any:
+        """The selected fields of an object, or of each object in a list."""
+        if callable(value):
+            value = value()
         if value is None or selections is None:
             return value
         if isinstance(value, list):
-            return [select(each, selections) for each in value]
+            return [self.select(item, selections) for item in value]
         result: Json = {}
         for node in selections.selections:
             if isinstance(node, ast.FieldNode):
-                result[(node.alias or node.name).value] = resolve(value, node)
-            elif isinstance(node, ast.InlineFragmentNode) and (
-                not node.type_condition or node.type_condition.name.value == value["__typename"]
-            ):
-                result.update(select(value, node.selection_set))
+                name = node.alias or node.name
+                result[name.value] = self._resolve(value, node)
+            elif isinstance(node, ast.InlineFragmentNode) and _applies_to(node, value):
+                result.update(self.select(value, node.selection_set))
         return result
 
-    def resolve(parent: Json, node: ast.FieldNode) -> Any:
-        arguments = {a.name.value: value_from_ast_untyped(a.value, variables) for a in node.arguments or ()}
-        value = parent[node.name.value]
+    def _resolve(self, parent: Json, field: ast.FieldNode) -> Any:
+        arguments = {}
+        for argument in field.arguments or ():
+            arguments[argument.name.value] = value_from_ast_untyped(argument.value, self._variables)
+        value = parent[field.name.value]
         try:
-            return select(value(**arguments) if callable(value) else value, node.selection_set)
-        except NotFound as error:
-            errors.append({"type": "NOT_FOUND", "message": str(error)})
-        except PermissionError as error:
-            errors.append({"type": "UNPROCESSABLE", "message": str(error)})
-        return None
+            if callable(value):
+                value = value(**arguments)
+            return self.select(value, field.selection_set)
+        except FieldError as error:
+            self.errors.append({"type": error.type, "message": str(error)})
+            return None
 
-    [operation] = [
-        each for each in parse(document).definitions if isinstance(each, ast.OperationDefinitionNode)
-    ]
-    data = select(root, operation.selection_set)
-    return {"data": data, "errors": errors} if errors else {"data": data}
+
+def _applies_to(fragment: ast.InlineFragmentNode, value: Json) -> bool:
+    return not fragment.type_condition or fragment.type_condition.name.value == value["__typename"]

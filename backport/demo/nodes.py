@@ -1,72 +1,88 @@
-"""A project as the objects of GitHub's GraphQL API."""
+"""Presents a project as the objects of GitHub's GraphQL API.
+
+A field that is costly, or that leads back to its own object, is a function, so it is built only if selected.
+"""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from backport.demo.graphql import NotFound, connection
+from backport.demo.graphql import NotFound, Unprocessable, connection
 from backport.demo.project import Note, Project, Request
-from backport.model import Json
+from backport.model import CommitId, Json
 
 
 def web_url(project: Project, path: str = "") -> str:
     return f"https://github.example/{project.slug}/{path}".rstrip("/")
 
 
-def actor(login: str) -> Json:
-    return {"__typename": "Bot" if login.endswith("[bot]") else "User", "login": login.removesuffix("[bot]")}
+def pull_node_id(project: Project, pull: Request) -> str:
+    return f"PR_{project.slug}#{pull.number}"
 
 
 def root(projects: Mapping[str, Project], viewer: str) -> Json:
+    """The top-level fields of queries and mutations. `viewer` is the account that sends them."""
+
     def repository(owner: str, name: str) -> Json:
-        if not (project := projects.get(f"{owner}/{name}".lower())):
+        project = projects.get(f"{owner}/{name}".lower())
+        if not project:
             raise NotFound(f"Could not resolve to a Repository with the name '{owner}/{name}'.")
         return Nodes(project, viewer).repository()
 
-    def find(node_id: str) -> Request:
+    def find_pull(node_id: str) -> tuple[Project, Request]:
         slug, _, number = node_id.removeprefix("PR_").partition("#")
-        return projects[slug.lower()].pulls[int(number)]
+        project = projects[slug.lower()]
+        return project, project.pulls[int(number)]
 
-    def to_draft(input: Json) -> Json:
-        find(input["pullRequestId"]).draft = True
+    def convert_to_draft(input: Json) -> Json:
+        _, pull = find_pull(input["pullRequestId"])
+        pull.draft = True
         return {"clientMutationId": None}
 
-    def auto_merge(input: Json) -> Json:
-        slug = input["pullRequestId"].removeprefix("PR_").partition("#")[0]
-        if refusal := projects[slug.lower()].checks.auto_merge_refusal:
-            raise PermissionError(refusal)
-        find(input["pullRequestId"]).auto_merge = input["mergeMethod"]
+    def enable_auto_merge(input: Json) -> Json:
+        project, pull = find_pull(input["pullRequestId"])
+        if project.checks.auto_merge_refusal:
+            raise Unprocessable(project.checks.auto_merge_refusal)
+        pull.auto_merge = input["mergeMethod"]
         return {"clientMutationId": None}
 
-    mutations = {"convertPullRequestToDraft": to_draft, "enablePullRequestAutoMerge": auto_merge}
-    return {"repository": repository, "viewer": {"login": viewer}, **mutations}
+    return {
+        "repository": repository,
+        "viewer": {"login": viewer},
+        "convertPullRequestToDraft": convert_to_draft,
+        "enablePullRequestAutoMerge": enable_auto_merge,
+    }
 
 
 class Nodes:
+    """Builds the objects of one project, as one account sees them."""
+
     def __init__(self, project: Project, viewer: str) -> None:
-        self.project, self.viewer = project, viewer
+        self.project = project
+        self.viewer = viewer
 
     def repository(self) -> Json:
         project = self.project
 
         def labels(query: str = "", **page: Any) -> Json:
-            return connection(
-                [{"name": name} for name in project.labels if query.lower() in name.lower()], **page
-            )
+            found = [{"name": name} for name in project.labels if query.lower() in name.lower()]
+            return connection(found, **page)
 
         def numbered(number: int) -> Json:
             if number not in project.pulls:
                 raise NotFound(f"Could not resolve to a PullRequest with the number of {number}.")
             return self.pull(project.pulls[number])
 
-        rights = "WRITE" if self.viewer in project.writers else "READ"
+        permission = "WRITE" if self.viewer in project.writers else "READ"
         return {
             "nameWithOwner": project.slug,
             "url": web_url(project),
-            "viewerPermission": None if self.viewer.endswith("[bot]") else rights,
+            "viewerPermission": None if self.viewer.endswith("[bot]") else permission,
             "defaultBranchRef": {"name": "main"},
-            **dict.fromkeys(("squashMergeAllowed", "mergeCommitAllowed", "rebaseMergeAllowed"), True),
+            "squashMergeAllowed": True,
+            "mergeCommitAllowed": True,
+            "rebaseMergeAllowed": True,
             "ref": lambda qualifiedName: {"refUpdateRule": None},  # no classic branch protection
             "labels": labels,
             "milestones": partial(connection, [self.milestone(title) for title in project.milestones]),
@@ -83,23 +99,17 @@ class Nodes:
         return {"number": number, "title": title, "pullRequests": partial(self.pulls, milestone=title)}
 
     def pulls(self, **arguments: Any) -> Json:
-        def fits(pull: Request) -> bool:
-            own = {"baseRefName": pull.base, "headRefName": pull.head, "milestone": pull.milestone}
-            labels = {name.lower() for name in arguments.get("labels", ())}
-            return (
-                all(arguments.get(key, value) == value for key, value in own.items())
-                and pull.state in arguments.get("states", [pull.state])
-                and ("labels" not in arguments or any(name.lower() in labels for name in pull.labels))
-            )
-
-        found = [partial(self.pull, pull) for pull in self.project.pulls.values() if fits(pull)]
-        newest_first = arguments.get("orderBy", {}).get("direction") == "DESC"
-        return connection(found[::-1] if newest_first else found, **arguments)
+        """A page of the pull requests that match the arguments."""
+        pulls = [pull for pull in self.project.pulls.values() if _matches(pull, arguments)]
+        if arguments.get("orderBy", {}).get("direction") == "DESC":
+            pulls.reverse()
+        return connection([partial(self.pull, pull) for pull in pulls], **arguments)
 
     def _authorship(self, login: str) -> Json:
         association = "MEMBER" if login in self.project.writers else "NONE"
+        kind = "Bot" if login.endswith("[bot]") else "User"
         return {
-            "author": actor(login),
+            "author": {"__typename": kind, "login": login.removesuffix("[bot]")},
             "authorAssociation": association,
             "viewerDidAuthor": login == self.viewer,
         }
@@ -108,18 +118,22 @@ class Nodes:
         project = self.project
 
         def commits(**page: Any) -> Json:
-            return connection(
-                [{"commit": partial(self.commit, c.sha)} for c in project.commits(pull)], **page
-            )
+            found = [{"commit": partial(self.commit, commit.sha)} for commit in project.commits(pull)]
+            return connection(found, **page)
 
         def files(**page: Any) -> Json:
-            base, head = project.ends(pull)
-            changes = project.repo.changes_between(project.repo.merge_base(base, head) or base, head)
-            return connection([{"path": change.path} for change in changes], **page)
+            return connection([{"path": path} for path in project.changed_paths(pull)], **page)
 
+        def base_ref() -> Json:
+            return {
+                "refUpdateRule": {"requiredStatusCheckContexts": project.checks.required},
+                "target": self.commit(project.at(pull.base).sha),
+            }
+
+        auto_merge = {"enabledAt": pull.created, "mergeMethod": pull.auto_merge}
         return {
             "__typename": "PullRequest",
-            "id": f"PR_{project.slug}#{pull.number}",
+            "id": pull_node_id(project, pull),
             "number": pull.number,
             "title": pull.title,
             "body": pull.body,
@@ -130,20 +144,16 @@ class Nodes:
             **self._authorship(pull.author),
             "baseRefName": pull.base,
             "headRefName": pull.head,
-            "headRefOid": lambda: project.ends(pull)[1],
+            "headRefOid": lambda: project.ends(pull).head,
             "isCrossRepository": bool(pull.fork),
             "headRepository": {"nameWithOwner": (pull.fork or project).slug},
             "labels": partial(connection, [{"name": name} for name in pull.labels]),
-            "milestone": pull.milestone and partial(self.milestone, pull.milestone),
-            "mergeCommit": pull.merge_commit and partial(self.commit, pull.merge_commit),
-            "autoMergeRequest": pull.auto_merge
-            and {"enabledAt": pull.created, "mergeMethod": pull.auto_merge},
+            "milestone": partial(self.milestone, pull.milestone) if pull.milestone else None,
+            "mergeCommit": partial(self.commit, pull.merge_commit) if pull.merge_commit else None,
+            "autoMergeRequest": auto_merge if pull.auto_merge else None,
             "isInMergeQueue": pull.in_queue,
             "mergeable": "UNKNOWN",
-            "baseRef": lambda: {
-                "refUpdateRule": {"requiredStatusCheckContexts": project.checks.required},
-                "target": self.commit(project.at(pull.base).sha),
-            },
+            "baseRef": base_ref,
             "timelineItems": partial(connection, []),
             "files": files,
             "commits": commits,
@@ -158,19 +168,32 @@ class Nodes:
             **self._authorship(note.author),
         }
 
-    def commit(self, sha: str) -> Json:
+    def commit(self, sha: CommitId) -> Json:
         commit = self.project.at(sha)
 
-        def related(**page: Any) -> Json:
-            return connection(
-                [partial(self.pull, p) for p in self.project.pulls.values() if sha in p.landed], **page
-            )
+        def associated(**page: Any) -> Json:
+            pulls = [pull for pull in self.project.pulls.values() if sha in pull.landed]
+            return connection([partial(self.pull, pull) for pull in pulls], **page)
 
         return {
             "__typename": "Commit",
             "oid": sha,
             "parents": partial(connection, [partial(self.commit, parent) for parent in commit.parents]),
-            "associatedPullRequests": related,
+            "associatedPullRequests": associated,
             "committedDate": datetime.fromtimestamp(commit.time, UTC).isoformat(),
             **self.project.checks.of_commit(sha),
         }
+
+
+def _matches(pull: Request, arguments: Json) -> bool:
+    """Whether a pull request passes the filters of `pullRequests`."""
+    exact_filters = {"baseRefName": pull.base, "headRefName": pull.head, "milestone": pull.milestone}
+    for name, value in exact_filters.items():
+        if name in arguments and arguments[name] != value:
+            return False
+    if "states" in arguments and pull.state not in arguments["states"]:
+        return False
+    if "labels" in arguments:
+        wanted = {label.lower() for label in arguments["labels"]}
+        return any(label.lower() in wanted for label in pull.labels)
+    return True

@@ -4,19 +4,32 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
-from backport.demo.checks import Suite, link
-from backport.demo.nodes import web_url
+from backport.demo.checks import Attempt, Suite, link
+from backport.demo.nodes import pull_node_id, web_url
 from backport.demo.project import Project, Request
-from backport.model import Json
+from backport.model import CommitId, Json
+
+# GitHub's limits, in characters.
+_MAX_BODY = 65536
+_MAX_TITLE = 256
+_MAX_LABEL = 50
+
+_DEFAULT_PAGE_SIZE = 30
 
 
 class Refusal(Exception):
+    """An error response."""
+
     def __init__(self, status: int, message: str) -> None:
-        self.status, self.message = status, message
+        self.status = status
+        self.message = message
 
 
 class Call(NamedTuple):
+    """A request, as a route's handler sees it."""
+
     project: Project
     viewer: str
     data: Json  # the query string and the body
@@ -29,29 +42,53 @@ class Call(NamedTuple):
 
     @property
     def body(self) -> str:
-        if len(body := self.data.get("body") or "") > 65536:
-            raise Refusal(422, "body is too long (maximum is 65536 characters)")
-        return str(body)
+        body: str = self.data.get("body") or ""
+        if len(body) > _MAX_BODY:
+            raise Refusal(422, f"body is too long (maximum is {_MAX_BODY} characters)")
+        return body
+
+    def page(self, items: list[Json]) -> list[Json]:
+        """The page of a list that the request asks for."""
+        size = int(self.data.get("per_page", _DEFAULT_PAGE_SIZE))
+        start = size * (int(self.data.get("page", 1)) - 1)
+        return items[start : start + size]
 
 
 Handler = Callable[..., Any]
-ROUTES: list[tuple[str, re.Pattern[str], Handler]] = []
+
+
+class _Route(NamedTuple):
+    method: str
+    path: re.Pattern[str]
+    handler: Handler
+
+
+_ROUTES: list[_Route] = []
+
+
+def dispatch(method: str, path: str, call: Call) -> Any:
+    """Run the handler for a path, and return the data of the response."""
+    for candidate in _ROUTES:
+        match = candidate.path.fullmatch(path)
+        if match and candidate.method == method:
+            return candidate.handler(call, *[unquote(group) for group in match.groups()])
+    raise Refusal(404, "Not Found")
 
 
 def route(method: str, path: str) -> Callable[[Handler], Handler]:
-    """The handler gets the call, and then the groups of the path's regex."""
+    """Register a handler. It gets the call, and then the groups of the path's regex."""
 
     def register(handler: Handler) -> Handler:
-        ROUTES.append((method, re.compile(path), handler))
+        _ROUTES.append(_Route(method, re.compile(path), handler))
         return handler
 
     return register
 
 
-def _shown(project: Project, pull: Request) -> Json:
+def _pull_json(project: Project, pull: Request) -> Json:
     return {
         "number": pull.number,
-        "node_id": f"PR_{project.slug}#{pull.number}",
+        "node_id": pull_node_id(project, pull),
         "html_url": web_url(project, f"pull/{pull.number}"),
         "assignees": [{"login": login} for login in pull.assignees],
     }
@@ -59,20 +96,30 @@ def _shown(project: Project, pull: Request) -> Json:
 
 @route("POST", "pulls")
 def _open(call: Call) -> Json:
-    project, base, title = call.project, call.data["base"], call.data["title"]
+    project = call.project
+    base = call.data["base"]
+    title = call.data["title"]
     owner, _, head = call.data["head"].rpartition(":")
-    fork = next(
-        (p for p in call.projects.values() if p is not project and p.slug.startswith(f"{owner}/")), None
-    )
-    tip = (fork or project).tip(head)
-    if not tip or not project.tip(base) or len(title) > 256:
+    fork = _fork_of(call, owner)
+    head_tip = (fork or project).tip(head)
+    base_tip = project.tip(base)
+    if not head_tip or not base_tip or len(title) > _MAX_TITLE:
         raise Refusal(422, "head, base or title is invalid")
-    if any((p.head, p.base, p.state, p.fork) == (head, base, "OPEN", fork) for p in project.pulls.values()):
-        raise Refusal(422, f"A pull request already exists for {head}.")
-    if project.repo.is_ancestor(tip, f"refs/heads/{base}"):
+    for other in project.pulls.values():
+        if other.state == "OPEN" and other.head == head and other.base == base and other.fork is fork:
+            raise Refusal(422, f"A pull request already exists for {head}.")
+    if project.repo.is_ancestor(head_tip, base_tip):
         raise Refusal(422, f"No commits between {base} and {head}")
-    details = {"body": call.body, "draft": call.data.get("draft", False), "fork": fork}
-    return _shown(project, project.add(title, head, base, call.viewer, **details))
+    draft = call.data.get("draft", False)
+    pull = project.add(title, head, base, call.viewer, body=call.body, draft=draft, fork=fork)
+    return _pull_json(project, pull)
+
+
+def _fork_of(call: Call, owner: str) -> Project | None:
+    for project in call.projects.values():
+        if project is not call.project and project.slug.startswith(f"{owner}/"):
+            return project
+    return None
 
 
 @route("PATCH", r"(?:pulls|issues)/(\d+)")
@@ -82,7 +129,7 @@ def _edit(call: Call, number: str) -> Json:
         pull.body = call.body
     if "milestone" in call.data:
         pull.milestone = call.project.milestones[call.data["milestone"] - 1]
-    return _shown(call.project, pull)
+    return _pull_json(call.project, pull)
 
 
 @route("POST", r"issues/(\d+)/comments")
@@ -92,45 +139,51 @@ def _comment(call: Call, number: str) -> Json:
 
 @route("PATCH", r"issues/comments/(\d+)")
 def _edit_comment(call: Call, number: str) -> Json:
-    [note] = [
-        note for pull in call.project.pulls.values() for note in pull.comments if note.id == int(number)
-    ]
-    note.body = call.body
-    return {"id": note.id}
+    for pull in call.project.pulls.values():
+        for note in pull.comments:
+            if note.id == int(number):
+                note.body = call.body
+                return {"id": note.id}
+    raise Refusal(404, "Not Found")
 
 
 @route("POST", r"issues/(\d+)/labels")
 def _label(call: Call, number: str) -> list[Json]:
-    if any(len(name) > 50 for name in call.data["labels"]):
-        raise Refusal(422, "name is too long (maximum is 50 characters)")
-    call.project.label(pull := call.pull(number), *call.data["labels"])
+    if any(len(name) > _MAX_LABEL for name in call.data["labels"]):
+        raise Refusal(422, f"name is too long (maximum is {_MAX_LABEL} characters)")
+    pull = call.pull(number)
+    call.project.label(pull, *call.data["labels"])
     return [{"name": name} for name in pull.labels]
 
 
-@route("DELETE", r"issues/(\d+)/labels/(.+)")
+@route("DELETE", r"issues/(\d+)/labels/([^/]+)")
 def _unlabel(call: Call, number: str, name: str) -> list[Json]:
-    if name not in (pull := call.pull(number)).labels:
+    pull = call.pull(number)
+    if name not in pull.labels:
         raise Refusal(404, "Label does not exist")
     pull.labels.remove(name)
-    return [{"name": name} for name in pull.labels]
+    return [{"name": label} for label in pull.labels]
 
 
 @route("POST", r"pulls/(\d+)/requested_reviewers")
 def _review(call: Call, number: str) -> Json:
-    pull, people, teams = call.pull(number), call.data["reviewers"], call.data["team_reviewers"]
+    pull = call.pull(number)
+    people = call.data["reviewers"]
+    teams = call.data["team_reviewers"]
     if pull.author in people:
         raise Refusal(422, "Review cannot be requested from pull request author.")
     if not (set(people) <= call.project.writers and set(teams) <= call.project.teams):
         raise Refusal(422, "Reviews may only be requested from collaborators.")
     pull.reviewers = list(dict.fromkeys([*pull.reviewers, *people, *teams]))
-    return _shown(call.project, pull)
+    return _pull_json(call.project, pull)
 
 
 @route("POST", r"issues/(\d+)/assignees")
 def _assign(call: Call, number: str) -> Json:
     pull = call.pull(number)
-    pull.assignees = sorted({*pull.assignees, *(set(call.data["assignees"]) & call.project.writers)})
-    return _shown(call.project, pull)
+    allowed = set(call.data["assignees"]) & call.project.writers  # GitHub silently ignores the others
+    pull.assignees = sorted(allowed.union(pull.assignees))
+    return _pull_json(call.project, pull)
 
 
 @route("GET", "collaborators/(.+)/permission")
@@ -145,15 +198,15 @@ def _rules(call: Call, branch: str) -> list[Json]:
 
 @route("GET", "releases")
 def _releases(call: Call) -> list[Json]:
-    size = int(call.data.get("per_page", 30))
-    return call.project.releases[::-1][size * (int(call.data.get("page", 1)) - 1) :][:size]
+    return call.page(call.project.releases[::-1])
 
 
 @route("POST", "releases")
 def _create_release(call: Call) -> Json:
     url = web_url(call.project, f"releases/tag/{call.data['tag_name']}")
-    call.project.releases.append({"draft": False, **call.data, "id": call.project.next_id(), "html_url": url})
-    return call.project.releases[-1]
+    release = {"draft": False, **call.data, "id": call.project.next_id(), "html_url": url}
+    call.project.releases.append(release)
+    return release
 
 
 @route("PATCH", r"releases/(\d+)")
@@ -165,21 +218,26 @@ def _edit_release(call: Call, number: str) -> Json:
 
 @route("GET", r"statuses/(\w+)")
 def _statuses(call: Call, sha: str) -> list[Json]:
-    return [
-        {
-            "id": s.id,
-            "context": s.name,
-            "state": str(s.conclusion).lower(),
-            "created_at": s.started,
-            "target_url": link(s.id),
-        }
-        for s in call.project.checks.statuses.get(sha, [])[::-1][: int(call.data["per_page"])]
-    ]
+    updates = call.project.checks.statuses.get(CommitId(sha), [])
+    return call.page([_status_json(update) for update in reversed(updates)])
+
+
+def _status_json(update: Attempt) -> Json:
+    return {
+        "id": update.id,
+        "context": update.name,
+        "state": str(update.conclusion).lower(),
+        "created_at": update.started,
+        "target_url": link(update.id),
+    }
 
 
 def _workflow_run(call: Call, number: str) -> Suite:
-    [suite] = [s for suites in call.project.checks.suites.values() for s in suites if s.id == int(number)]
-    return suite
+    for suites in call.project.checks.suites.values():
+        for suite in suites:
+            if suite.id == int(number):
+                return suite
+    raise Refusal(404, "Not Found")
 
 
 @route("GET", r"actions/runs/(\d+)")
@@ -190,7 +248,8 @@ def _run(call: Call, number: str) -> Json:
 
 @route("POST", r"actions/runs/(\d+)/rerun-failed-jobs")
 def _rerun(call: Call, number: str) -> Json:
-    if not (suite := _workflow_run(call, number)).conclusion:
+    suite = _workflow_run(call, number)
+    if not suite.conclusion:
         raise Refusal(403, "This workflow is already running")
     for run in suite.latest:
         if run.conclusion != "SUCCESS":

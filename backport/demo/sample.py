@@ -22,19 +22,23 @@ _PARSER = "def parse(text):\n    return [line.split() for line in text.splitline
 
 
 def build(path: Path) -> Project:
+    """Create the sample project, with its bare repository at `path`."""
     project = Project(path)
     project.commit("main", "Start", {"cache.py": _CACHE, "parser.py": _PARSER, "net.py": "TIMEOUT = 5\n"})
     project.branch("rel-1.24")
     project.tag("v1.24.0", "rel-1.24")
 
-    def edit(name: str, old: str, new: str) -> dict[str, str]:
-        return {name: (project.read("main", name) or "").replace(old, new)}
-
-    project.land("Skip blank lines in the parser", edit("parser.py", "splitlines()", "splitlines() if line"))
+    skip_blank = _edit(project, "parser.py", "splitlines()", "splitlines() if line")
+    project.land("Skip blank lines in the parser", skip_blank)
     project.land("Add a plugin API", {"plugins.py": "PLUGINS = []\n"}, labels=[])
-    expiry = "if entry and entry.created + 60 > time.time():\n        return entry.value\n    return None"
-    project.land("Expire cache entries", edit("cache.py", "return entry and entry.value", expiry), labels=[])
-    project.land("Keep entries at the expiry boundary", edit("cache.py", "60 >", "60 >="), author="grace")
+
+    # The second of these two conflicts without the first, which has no label.
+    check_age = "if entry and entry.created + 60 > time.time():\n        return entry.value\n    return None"
+    expire = _edit(project, "cache.py", "return entry and entry.value", check_age)
+    project.land("Expire cache entries", expire, labels=[])
+    boundary = _edit(project, "cache.py", "60 >", "60 >=")
+    project.land("Keep entries at the expiry boundary", boundary, author="grace")
+
     retries = {"net.py": "TIMEOUT = 5\nRETRIES = 3\n"}
     project.land("Retry on time-outs", retries, {"net.md": "Three tries.\n"}, method="rebase", author="alan")
     project.open("Speed up start-up", {"start.py": "LAZY = True\n"}, draft=True)
@@ -42,6 +46,12 @@ def build(path: Path) -> Project:
 
 
 def land_late_fix(project: Project) -> None:
-    """A fix for a picked change, which nobody labels."""
-    fix = {"parser.py": (project.read("main", "parser.py") or "").replace("if line", "if line.strip()")}
+    """Merge a fix for a picked change, without a release label."""
+    fix = _edit(project, "parser.py", "if line", "if line.strip()")
     project.land("Skip lines of spaces too", fix, labels=[], body="Fixes a regression from #1.")
+
+
+def _edit(project: Project, path: str, old: str, new: str) -> dict[str, str]:
+    """A file of `main`, with some text replaced."""
+    content = project.read("main", path) or ""
+    return {path: content.replace(old, new)}

@@ -5,53 +5,68 @@ import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from backport.demo import graphql, nodes
 from backport.demo.project import Project
-from backport.demo.rest import ROUTES, Call, Refusal
+from backport.demo.rest import Call, Refusal, dispatch
 from backport.model import Json
 
-TOKEN, VIEWER = "stand-in-token-0123456789", "release-manager"
+TOKEN = "stand-in-token-0123456789"
+VIEWER = "release-manager"  # the account of that token
+
+# A REST path, as on github.com or on GitHub Enterprise Server.
+_REST_PATH = re.compile("(?:/api/v3)?/repos/(?P<slug>[^/]+/[^/]+)/?(?P<route>.*)")
+_POLL_INTERVAL = 0.01  # seconds; `stop` takes up to this long
 
 
 class Exchange(NamedTuple):
+    """One request to the stand-in."""
+
     method: str
     path: str
-    data: Json
+    data: Json  # the query string and the body
     token: str
 
     @property
+    def is_graphql(self) -> bool:
+        return self.path.endswith("/graphql")
+
+    @property
     def writes(self) -> bool:
-        if self.path.endswith("/graphql"):
+        if self.is_graphql:
             return bool(self.data["query"].lstrip().startswith("mutation"))
         return self.method != "GET"
 
 
 class Reply(NamedTuple):
+    """The response to a request. `data` is sent as JSON."""
+
     status: int
     data: Any
     headers: tuple[tuple[str, str], ...] = ()
 
 
 class Handler(BaseHTTPRequestHandler):
+    """Turns HTTP into an `Exchange`, and the server's `Reply` back into HTTP."""
+
     server: "StandIn"
 
     def respond(self) -> None:
-        url = urlsplit(self.path)
-        data = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
-        if isinstance(data, list):
-            data = {"labels": data}
-        token = self.headers.get("Authorization", "").rpartition(" ")[2]
-        reply = self.server.answer(
-            Exchange(self.command, url.path, {**dict(parse_qsl(url.query)), **data}, token)
-        )
+        reply = self.server.answer(self.read_exchange())
         if reply:
-            self.send(
-                reply.status,
-                json.dumps(reply.data).encode(),
-                (("Content-Type", "application/json"), *reply.headers),
-            )
+            headers = (("Content-Type", "application/json"), *reply.headers)
+            self.send(reply.status, json.dumps(reply.data).encode(), headers)
+
+    def read_exchange(self) -> Exchange:
+        url = urlsplit(self.path)
+        length = int(self.headers["Content-Length"] or 0)
+        body = json.loads(self.rfile.read(length) or "{}")
+        if isinstance(body, list):  # GitHub also takes labels as a bare list, which PyGithub sends
+            body = {"labels": body}
+        data = dict(parse_qsl(url.query)) | body
+        token = self.headers.get("Authorization", "").rpartition(" ")[2]
+        return Exchange(self.command, url.path, data, token)
 
     def send(self, status: int, body: bytes, headers: tuple[tuple[str, str], ...]) -> None:
         self.send_response(status)
@@ -63,34 +78,39 @@ class Handler(BaseHTTPRequestHandler):
     do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = respond
 
     def log_message(self, format: str, *args: Any) -> None:
-        pass
+        """Print nothing."""
 
 
 class StandIn(ThreadingHTTPServer):
-    """Serves from the moment it is made, until `stop`."""
+    """A stand-in for GitHub's API. It serves from the moment it is created, until `stop`."""
 
     request_queue_size = 128
 
     def __init__(self, *projects: Project, handler: type[Handler] = Handler) -> None:
         super().__init__(("127.0.0.1", 0), handler)
         self.projects = {project.slug.lower(): project for project in projects}
-        self.accounts = {TOKEN: VIEWER}
+        self.accounts = {TOKEN: VIEWER}  # by token
         self.log: list[Exchange] = []
         self.lock = threading.RLock()
         self.url = f"http://127.0.0.1:{self.server_port}"
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=(_POLL_INTERVAL,), daemon=True).start()
 
     def stop(self) -> None:
         self.shutdown()
         self.server_close()
 
     def environment(self, slug: str) -> dict[str, str]:
-        """What leads the client here."""
-        api = {"GITHUB_API_URL": self.url, "GITHUB_GRAPHQL_URL": f"{self.url}/graphql"}
-        return {**api, "GITHUB_TOKEN": TOKEN, "GITHUB_REPOSITORY": slug, "no_proxy": "127.0.0.1"}
+        """The environment variables that make `backport` use this server."""
+        return {
+            "GITHUB_API_URL": self.url,
+            "GITHUB_GRAPHQL_URL": f"{self.url}/graphql",
+            "GITHUB_TOKEN": TOKEN,
+            "GITHUB_REPOSITORY": slug,
+            "no_proxy": "127.0.0.1",
+        }
 
     def answer(self, exchange: Exchange) -> Reply | None:
-        """None drops the connection."""
+        """Log and serve a request. A subclass may return None, which drops the connection."""
         with self.lock:
             self.log.append(exchange)
             try:
@@ -99,16 +119,14 @@ class StandIn(ThreadingHTTPServer):
                 return Reply(refusal.status, {"message": refusal.message})
 
     def _serve(self, exchange: Exchange) -> Any:
-        if not (viewer := self.accounts.get(exchange.token)):
+        viewer = self.accounts.get(exchange.token)
+        if not viewer:
             raise Refusal(401, "Bad credentials")
-        if exchange.path.endswith("/graphql"):
+        if exchange.is_graphql:
             root = nodes.root(self.projects, viewer)
             return graphql.execute(root, exchange.data["query"], exchange.data.get("variables"))
-        found = re.fullmatch("(?:/api/v3)?/repos/([^/]+/[^/]+)/?(.*)", exchange.path)
-        if found and (project := self.projects.get(found[1].lower())):
-            for method, path, handler in ROUTES:
-                if method == exchange.method and (parts := path.fullmatch(found[2])):
-                    return handler(
-                        Call(project, viewer, exchange.data, self.projects), *map(unquote, parts.groups())
-                    )
-        raise Refusal(404, "Not Found")
+        path = _REST_PATH.fullmatch(exchange.path)
+        if not path or path["slug"].lower() not in self.projects:
+            raise Refusal(404, "Not Found")
+        call = Call(self.projects[path["slug"].lower()], viewer, exchange.data, self.projects)
+        return dispatch(exchange.method, path["route"], call)

@@ -17,7 +17,8 @@ from backport.errors import BackportError
 from backport.model import Json
 from backport.views.text.terminal import style
 
-_OWN_GIT = {
+_KEPT_VARIABLES = ("GIT_EXEC_PATH", "GIT_PYTHON_GIT_EXECUTABLE")  # needed to find git
+_DEMO_GIT_ENV = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_COMMITTER_NAME": "Release Manager",
@@ -27,6 +28,8 @@ _OWN_GIT = {
 
 @dataclass
 class Tour:
+    """Runs commands in a clone of the sample project. `say` gets all text to show."""
+
     project: Project
     clone: Path
     env: dict[str, str]
@@ -34,9 +37,11 @@ class Tour:
     steps: list[Json] = field(default_factory=list)
 
     def tell(self, text: str) -> None:
+        """Explain the next step."""
         self.say("\n" + style(f"# {text}", "cyan"))
 
     def run(self, line: str, expected: int = 0) -> None:
+        """Run and show a `backport` command. Raises unless its exit code is `expected`."""
         self.say(style(f"$ backport {line}", "bold"))
         command = [sys.executable, "-P", "-m", "backport", *shlex.split(line)]
         done = subprocess.run(
@@ -48,9 +53,8 @@ class Tour:
             encoding="utf-8",
         )
         self.say(done.stdout + done.stderr)
-        self.steps.append(
-            {"command": f"backport {line}", "exit_code": done.returncode, "output": done.stdout}
-        )
+        step = {"command": f"backport {line}", "exit_code": done.returncode, "output": done.stdout}
+        self.steps.append(step)
         if done.returncode != expected:
             message = f"`backport {line}` gave exit code {done.returncode}, not {expected}. {done.stderr}"
             raise BackportError(message, "Please report this, with the output above.")
@@ -58,15 +62,12 @@ class Tour:
 
 @contextlib.contextmanager
 def sealed() -> Iterator[None]:
-    """The sample must not depend on the user's git config, hooks or signing key."""
+    """Hide the user's tokens and git config, so that no hook or signing key affects the sample."""
     before = dict(os.environ)
     for name in before:
-        if name.startswith(("GIT_", "GITHUB_", "GH_")) and name not in (
-            "GIT_EXEC_PATH",
-            "GIT_PYTHON_GIT_EXECUTABLE",
-        ):
+        if name.startswith(("GIT_", "GITHUB_", "GH_")) and name not in _KEPT_VARIABLES:
             del os.environ[name]
-    os.environ.update(_OWN_GIT)
+    os.environ.update(_DEMO_GIT_ENV)
     try:
         yield
     finally:
@@ -75,11 +76,12 @@ def sealed() -> Iterator[None]:
 
 
 def give(folder: Path, say: Callable[[str], None]) -> tuple[list[Json], Request]:
-    """The commands that ran, and the pull request that they opened."""
+    """Run the whole tour in a folder. Returns its steps, and the pull request that they opened."""
     with sealed(), contextlib.ExitStack() as cleanup:
         project = sample.build(folder / "github.git")
         cleanup.callback(project.close_files)
-        cleanup.callback((server := StandIn(project)).stop)
+        server = StandIn(project)
+        cleanup.callback(server.stop)
         env = {**os.environ, **server.environment(project.slug), "PYTHONIOENCODING": "utf-8"}
         tour = Tour(project, project.clone(folder / "widget"), env, say)
         pull = _pick(tour)
@@ -103,7 +105,7 @@ def _ci(tour: Tour, pull: Request) -> None:
     azure = Azure(tour.project, {"Linux CI": ["SUCCESS"], "GPU CI": ["FAILURE", "SUCCESS"]})
     azure.start(pull, "Linux CI", "GPU CI")
     azure.finish()
-    tour.tell("Its GPU pipeline fails. Only that one is asked for again.")
+    tour.tell("Its GPU pipeline fails. Only that one is started again.")
     tour.run("ci --release 1.24", expected=4)
     azure.finish()
     tour.tell("It passes on the same commit, so it was flaky.")
