@@ -1,5 +1,8 @@
+"""The fixtures and options that all tests share."""
+
 import os
 
+import github_schema
 import pytest
 from hypothesis import settings
 from world import World
@@ -8,6 +11,18 @@ from backport.github import retry
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require-schema",
+        action="store_true",
+        help="Fail if GraphQL cannot be checked against GitHub's schema.",
+    )
+
+
+def pytest_configure(config):
+    github_schema.configure(config)
 
 
 @pytest.fixture(autouse=True)

@@ -17,6 +17,7 @@ ROOT = Path(__file__).parent.parent
 
 
 def git(where, *args, stdin=None, check=True):
+    """Run git in a directory, and return its output."""
     done = subprocess.run(
         ["git", "-C", where, *args],
         input=stdin,
@@ -30,24 +31,38 @@ def git(where, *args, stdin=None, check=True):
 
 def rows(pull):
     """The cells of the table in a backport PR's body."""
-    lines = [line for line in pull.body.splitlines() if line.startswith("|")][2:]
-    return [[cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in lines]
+    lines = [line for line in pull.body.splitlines() if line.startswith("|")]
+    return [_cells(line) for line in lines[2:]]  # without the header and the line below it
+
+
+def _cells(row):
+    parts = re.split(r"(?<!\\)\|", row)  # at each `|` that is not escaped
+    return [part.strip() for part in parts[1:-1]]
+
+
+def _text_stream():
+    """Like the real stdout, it has a `buffer`."""
+    return io.TextIOWrapper(io.BytesIO(), "utf-8", newline="", write_through=True)
 
 
 class Result(NamedTuple):
+    """The exit code and output of a command."""
+
     code: int
     out: str
     err: str
 
 
 class Server(StandIn):
-    """`fault(exchange, serve)` may answer in the stand-in's place."""
+    """A stand-in that can fail. If set, `fault(exchange, serve)` answers; `serve()` is the normal reply."""
 
     fault = None
 
     def answer(self, exchange):
         serve = super().answer
-        return self.fault(exchange, lambda: serve(exchange)) if self.fault else serve(exchange)
+        if self.fault:
+            return self.fault(exchange, lambda: serve(exchange))
+        return serve(exchange)
 
     @property
     def writes(self):
@@ -55,11 +70,16 @@ class Server(StandIn):
 
 
 class World(Project):
-    """Commands run in `local`, a clone made on first use. For --offline, give `cwd=world.path`."""
+    """The project of one test, with its server.
+
+    Commands run in `local`, a clone made on first use. For --offline, give `cwd=world.path`.
+    """
 
     def __init__(self, root, monkeypatch):
         super().__init__(root / "origin.git")
-        self.root, self._local, self._others = root, None, []
+        self.root = root
+        self._local = None
+        self._others = []
         self.server = Server(self)
         for name, value in self.server.environment(self.slug).items():
             monkeypatch.setenv(name, value)
@@ -72,7 +92,7 @@ class World(Project):
             project.close_files()
 
     def copy(self, slug):
-        """A fork, served too."""
+        """Create a fork, on the same server."""
         project = Project(self.root / f"{slug}.git", slug, copy_of=self)
         self.server.projects[slug] = project
         self._others.append(project)
@@ -84,6 +104,7 @@ class World(Project):
         return self._local
 
     def fresh(self, *flags):
+        """A new clone."""
         return self.clone(self.root / f"clone-{len(list(self.root.iterdir()))}", *flags)
 
     def configure(self, text):
@@ -97,15 +118,19 @@ class World(Project):
         return {"core.txt": "".join(lines.get(f"l{n}", line) + "\n" for n, line in enumerate(old))}
 
     def files(self, revision):
+        """The paths at a revision, apart from `core.txt`."""
         return set(git(self.path, "ls-tree", "-r", "--name-only", revision).splitlines()) - {"core.txt"}
 
     def backports(self, base="rel-1.24"):
+        """The open pull requests against a branch."""
         return [pull for pull in self.pulls.values() if (pull.base, pull.state) == (base, "OPEN")]
 
     def run(self, *args, code=0, cwd=None, stdin=""):
         """Run the command line in this process. `code=None` takes any exit code."""
-        out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", newline="", write_through=True) for _ in range(2))
-        before, sys.stdin = sys.stdin, io.TextIOWrapper(io.BytesIO(stdin.encode()))
+        out = _text_stream()
+        err = _text_stream()
+        real_stdin = sys.stdin
+        sys.stdin = io.TextIOWrapper(io.BytesIO(stdin.encode()))
         try:
             with (
                 contextlib.chdir(cwd or self.local),
@@ -114,7 +139,7 @@ class World(Project):
             ):
                 exit_code = cli.run([str(arg) for arg in args])
         finally:
-            sys.stdin = before
+            sys.stdin = real_stdin
         result = Result(exit_code, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
         assert code in (None, result.code), result
         assert TOKEN not in result.out + result.err

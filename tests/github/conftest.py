@@ -1,0 +1,13 @@
+import pytest
+
+from backport.demo.server import TOKEN
+from backport.github.address import api_address
+from backport.github.client import GitHubClient
+
+
+@pytest.fixture
+def github(world):
+    """A client for the world's project."""
+    client = GitHubClient(api_address(None), TOKEN, world.slug)
+    yield client
+    client.close()
