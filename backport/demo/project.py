@@ -51,7 +51,7 @@ class Request:
     fork: "Project | None" = None
     merge_commit: CommitId | None = None
     landed: list[CommitId] = field(default_factory=list)  # the commits that GitHub associates with it
-    final: Ends | None = None  # fixed when it is closed
+    final: tuple[CommitId, CommitId] | None = None  # its base and head, fixed when it is closed
     auto_merge: str | None = None  # the merge method, if auto-merge is on
     in_queue: bool = False
     reviewers: list[str] = field(default_factory=list)
@@ -126,7 +126,7 @@ class Project(HostedRepository):
     def ends(self, pull: Request) -> Ends:
         """The base and head commits. The head of a fork is fetched, as GitHub does."""
         if pull.final:
-            return pull.final
+            return Ends(*pull.final)
         if pull.fork:
             self._git.run("fetch", "-q", str(pull.fork.path), f"+{pull.head}:refs/pull/{pull.number}/head")
         head_project = pull.fork or self
@@ -146,7 +146,7 @@ class Project(HostedRepository):
     def close(self, pull: Request) -> Request:
         pull.final = self.ends(pull)
         pull.state = "CLOSED"
-        self._git.run("update-ref", f"refs/pull/{pull.number}/head", pull.final.head)
+        self._git.run("update-ref", f"refs/pull/{pull.number}/head", self.ends(pull).head)
         return pull
 
     def merge(self, pull: Request, method: str = "squash", body: str | None = None) -> Request:
