@@ -1,4 +1,4 @@
-"""How often `plan` names a missing symbol when a pick's known prerequisite is left out.
+"""Measures how often `plan` names a missing symbol when a pick's known prerequisite is left out.
 
     python benchmarks/symbols.py REPO... [--source REV] [--commits N] [--limit N] [--seed N] [-v]
 
@@ -21,102 +21,134 @@ from backport.commands.pick import plan
 from backport.conflicts.trial import try_pick
 from backport.git import FilePatch, Merger, Repository
 from backport.git.process import Runner
+from backport.model import CommitId
 from backport.options import Options
 from backport.picking.request import Request
 
-_C = r"^(?:(?:class|struct) |[A-Za-z][\w:<>*& ]*[ *&:])(NAME)(?: ?\(| \{| :)"
+# A line that starts a class, a struct or a function, in C or C++.
+_C_DEFINITION = r"^(?:(?:class|struct) |[A-Za-z][\w:<>*& ]*[ *&:])(NAME)(?: ?\(| \{| :)"
+_JS_DEFINITION = r"^\s*(?:export )?(?:async )?(?:function|class) (NAME)\b"
 DEFINITIONS = {  # by suffix; both Python and `git grep -P` read them
     "py": r"^\s*(?:async )?(?:def|class) (NAME)\b",
     "go": r"^(?:func (?:\([^)]*\) )?|type )(NAME)\b",
     "rs": r"^\s*(?:pub\S* )?(?:fn|struct|enum) (NAME)\b",
-    **dict.fromkeys(("js", "ts"), r"^\s*(?:export )?(?:async )?(?:function|class) (NAME)\b"),
-    **dict.fromkeys(("c", "cc", "cpp", "h", "hpp"), _C),
+    **dict.fromkeys(("js", "ts"), _JS_DEFINITION),
+    **dict.fromkeys(("c", "cc", "cpp", "h", "hpp"), _C_DEFINITION),
 }
 CALL = re.compile(r"\b(\w{4,})[({]")
-NOT_CODE = re.compile(r"""(?:#|//|^\s*/?\*).*|"[^"]*"|'[^']*'|`[^`]*`""")
+COMMENT_OR_STRING = re.compile(r"""(?:#|//|^\s*/?\*).*|"[^"]*"|'[^']*'|`[^`]*`""")
+VENDORED = re.compile(r"(?:^|/)(?:vendor|third_party)/")
+MAX_FILES = 50  # changed by a commit of a case
+
+
+class Symbol(NamedTuple):
+    """A name in one language. The language is identified by its pattern in `DEFINITIONS`."""
+
+    definition: str
+    name: str
 
 
 class Case(NamedTuple):
-    prerequisite: str
-    pick: str
+    """`pick` calls `names`, which `prerequisite` defines."""
+
+    prerequisite: CommitId
+    pick: CommitId
     names: set[str]
-    suffix: str
+    definition: str
 
 
-def suffix_of(patch: FilePatch) -> str:
-    path = patch.change.path
-    return "" if re.search(r"(?:^|/)(?:vendor|third_party)/", path) else path.rpartition(".")[2]
+def defined_and_called(patches: list[FilePatch]) -> tuple[set[Symbol], set[Symbol]]:
+    """What the added lines of a commit define, and what they call."""
+    defined = set()
+    called = set()
+    for patch in patches:
+        path = patch.change.path
+        definition = DEFINITIONS.get(path.rpartition(".")[2])
+        if not definition or VENDORED.search(path):
+            continue
+        code = "\n".join(COMMENT_OR_STRING.sub("", line.decode(errors="replace")) for line in patch.added)
+        for name in re.findall(definition.replace("NAME", r"\w{4,}"), code, re.M):
+            defined.add(Symbol(definition, name))
+        for name in CALL.findall(code):
+            called.add(Symbol(definition, name))
+    return defined, called
 
 
-def candidates(repo: Repository, source: str, depth: int) -> Iterator[Case]:
-    shas = [commit.sha for commit in repo.log(source, merges=False, oldest_first=True, limit=depth)]
-    small = [
-        sha for sha, files in repo.changes(shas).items() if len(files) <= 50 and repo.commit(sha).parents
-    ]
-    definer: dict[tuple[str, str], str] = {}
+def candidates(repo: Repository, tip: CommitId, depth: int) -> Iterator[Case]:
+    """Each pair of commits in which the later one calls what the earlier one defined."""
+    commits = repo.log(tip, merges=False, oldest_first=True, limit=depth)
+    changes = repo.changes(commit.sha for commit in commits if commit.parents)
+    small = [sha for sha, files in changes.items() if len(files) <= MAX_FILES]
+    first_defined_in: dict[Symbol, CommitId] = {}
     for sha, patches in repo.patches(small).items():
-        defined, called = set(), set()
-        for patch in patches:
-            if pattern := DEFINITIONS.get(suffix_of(patch)):
-                lines = [NOT_CODE.sub("", line.decode(errors="replace")) for line in patch.added]
-                found = re.findall(pattern.replace("NAME", r"\w{4,}"), "\n".join(lines), re.M)
-                defined |= {(pattern, name) for name in found}
-                called |= {(pattern, name) for line in lines for name in CALL.findall(line)}
-        cases: dict[str, Case] = {}
-        for key in sorted((called - defined) & definer.keys()):
-            suffix = next(suffix for suffix, pattern in DEFINITIONS.items() if pattern == key[0])
-            cases.setdefault(definer[key], Case(definer[key], sha, set(), suffix)).names.add(key[1])
+        defined, called = defined_and_called(patches)
+        cases: dict[CommitId, Case] = {}
+        for symbol in sorted(called - defined):
+            prerequisite = first_defined_in.get(symbol)
+            if prerequisite:
+                case = cases.setdefault(prerequisite, Case(prerequisite, sha, set(), symbol.definition))
+                case.names.add(symbol.name)
         yield from cases.values()
-        definer = dict.fromkeys(defined, sha) | definer
+        for symbol in defined:
+            first_defined_in.setdefault(symbol, sha)
 
 
-def lacking(repo: Repository, case: Case) -> set[str]:
-    """Those of the names that nothing defined before the prerequisite, and that no code called."""
-    pattern = DEFINITIONS[case.suffix]
-    files = [f"*.{suffix}" for suffix, each in DEFINITIONS.items() if each == pattern]
+def new_names(repo: Repository, case: Case, release: CommitId) -> set[str]:
+    """Those of a case's names that the release neither defines nor calls."""
+    files = [f"*.{suffix}" for suffix, definition in DEFINITIONS.items() if definition == case.definition]
+    names = set()
+    for name in case.names:
+        definition = case.definition.replace("NAME", name)
+        call = rf"^[^#/\"']*\b{name}[({{]"  # a name that is called already is also some library's
+        grep = Runner(repo.directory).attempt("grep", "-qP", f"{definition}|{call}", release, "--", *files)
+        if grep.code:
+            names.add(name)
+    return names
 
-    def known(name: str) -> bool:  # a name that was called already is also some library's
-        regex = pattern.replace("NAME", name) + rf"|^[^#/\"']*\b{name}[({{]"
-        return (
-            not Runner(repo.directory)
-            .attempt("grep", "-qP", regex, f"{case.prerequisite}^", "--", *files)
-            .code
-        )
 
-    return {name for name in case.names if not known(name)}
+def reported_origins(options: Options, case: Case, names: set[str]) -> set[CommitId | None]:
+    """The commits that `plan` blames for these names. Empty if it reports none of them."""
+    [item] = plan(options, Request(refs=[case.pick])).releases[0].items
+    origins = set()
+    for symbol in item.missing_symbols:
+        if symbol.name in names:
+            origins.add(symbol.introduced_by.commit if symbol.introduced_by else None)
+    return origins
 
 
 def measure(path: Path, options: argparse.Namespace) -> Counter[str]:
+    """Count the cases of one repository, those that `plan` found, and those with the right origin."""
     tally: Counter[str] = Counter()
     with Repository(path) as repo:
-        cases = list(candidates(repo, options.source, options.commits))
-        merger = Merger(repo.scratch, repo.commit(options.source).sha)
+        tip = repo.commit(options.source)
+        cases = list(candidates(repo, tip.sha, options.commits))
         random.Random(options.seed).shuffle(cases)
+        merger = Merger(repo.scratch, tip.tree)
         for case in cases:
             if tally["cases"] == options.limit:
                 break
-            release = repo.commit(f"{case.prerequisite}^")
-            merge = try_pick(merger, release.tree, repo.commit(case.pick))
-            if not merge or not merge.clean:
+            release = repo.commit(case.prerequisite).parents[0]
+            merge = try_pick(merger, repo.tree_of(release), repo.commit(case.pick))
+            if not merge or not merge.clean or not repo.is_ancestor(case.prerequisite, case.pick):
                 continue
-            if not repo.is_ancestor(case.prerequisite, case.pick) or not (names := lacking(repo, case)):
+            names = new_names(repo, case, release)
+            if not names:
                 continue
-            where = Options(directory=path, offline=True, branch=release.sha, source=options.source)
-            [item] = plan(where, Request(refs=[case.pick])).to_json()["releases"][0]["items"]
-            hits = [symbol for symbol in item["missing_symbols"] if symbol["name"] in names]
-            origins = {(symbol["introduced_by"] or {}).get("commit") for symbol in hits}
-            tally.update(cases=1, found=bool(hits), attributed=case.prerequisite in origins)
+            plan_options = Options(directory=path, offline=True, branch=release, source=options.source)
+            origins = reported_origins(plan_options, case, names)
+            tally.update(cases=1, found=bool(origins), attributed=case.prerequisite in origins)
             if options.verbose and case.prerequisite not in origins:
-                verdict = "another origin" if hits else "missed"
+                verdict = "another origin" if origins else "missed"
                 print(f"  {verdict}: {case.pick[:10]} without {case.prerequisite[:10]}: {sorted(names)}")
     return tally
 
 
-def summary(name: object, tally: Counter[str]) -> str:
-    shares = (
-        f"{key} {tally[key]} ({tally[key] / (tally['cases'] or 1):.0%})" for key in ("found", "attributed")
-    )
-    return f"{name}: {tally['cases']} cases, {', '.join(shares)}"
+def summary(name: str, tally: Counter[str]) -> str:
+    parts = [f"{tally['cases']} cases"]
+    for key in ("found", "attributed"):
+        share = tally[key] / max(tally["cases"], 1)
+        parts.append(f"{key} {tally[key]} ({share:.0%})")
+    return f"{name}: {', '.join(parts)}"
 
 
 def main() -> None:
@@ -124,13 +156,14 @@ def main() -> None:
     parser.add_argument("repos", nargs="+", type=Path, metavar="REPO")
     parser.add_argument("--source", default="HEAD", help="the development branch (default HEAD)")
     parser.add_argument("--commits", type=int, default=1500, help="how far back to look (default 1500)")
-    parser.add_argument("--limit", type=int, default=30, help="cases a repository (default 30)")
+    parser.add_argument("--limit", type=int, default=30, help="cases for each repository (default 30)")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("-v", "--verbose", action="store_true", help="print each miss")
     options = parser.parse_args()
     total: Counter[str] = Counter()
     for path in options.repos:
-        total += (tally := measure(path, options))
+        tally = measure(path, options)
+        total += tally
         print(summary(path.name, tally), flush=True)
     print(summary("all", total))
 

@@ -1,1 +1,1 @@
-"""Why a pick conflicts or will not build, and how to settle it."""
+"""Explains conflicts, proposes resolutions, and checks clean picks. The way in is `advisor`."""

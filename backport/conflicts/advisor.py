@@ -1,104 +1,114 @@
-"""What `plan` can say about a pick beyond whether it applies."""
+"""Tells the planner why a pick conflicts, how to resolve it, and what may be wrong with a clean one."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from itertools import chain, islice
 
 from backport.config.conflicts import ConflictsConfig
+from backport.conflicts.checks.missing_symbols import find_missing_symbols
 from backport.conflicts.checks.pick import CleanPick, PickWarnings
-from backport.conflicts.earlier import earlier_answers
-from backport.conflicts.leads import Leads
-from backport.conflicts.prerequisites import Search
-from backport.conflicts.proposals import Answer, Proposer
-from backport.conflicts.symbols import Symbols
-from backport.conflicts.trail import Blobs, Trail
-from backport.conflicts.union import warn_of_unions
+from backport.conflicts.checks.union import find_union_merges
+from backport.conflicts.file_history import BlobCache, FileHistory
+from backport.conflicts.prerequisites.blame import BlameCandidates
+from backport.conflicts.prerequisites.search import PrerequisiteSearch
+from backport.conflicts.prerequisites.suspects import suspects_on_release, suspects_on_source
+from backport.conflicts.resolvers.other_releases import resolutions_on_other_releases
+from backport.conflicts.resolvers.proposal import propose
+from backport.conflicts.resolvers.protocol import ConflictedPick, Resolution
 from backport.git import Merge, Merger
 from backport.history.ledger import Ledger
-from backport.model import Change, Item, Proposal
-
-MAX_SUSPECTS = 3  # on each branch
+from backport.model import Change, CommitId, Proposal, TreeId
 
 
 class ConflictAdvisor:
-    """Advice for the picks onto one release. `other_branches` gives the other releases' tips by name."""
+    """Advice about the picks onto one release. `other_branches` gives the other releases' tips by name.
+
+    In its methods, `taken` are the source commits that the plan has already picked.
+    """
 
     def __init__(
-        self, ledger: Ledger, config: ConflictsConfig, other_branches: Callable[[], Mapping[str, str]]
+        self, presence: Ledger, config: ConflictsConfig, other_branches: Callable[[], Mapping[str, CommitId]]
     ) -> None:
-        self._ledger, self._config, self._other_branches = ledger, config, other_branches
-        self._source, self._repo = ledger.source, ledger.source.repo
-        self._trails: dict[str, Trail] = {}
+        self._presence = presence
+        self._config = config
+        self._other_branches = cache(other_branches)
+        self._source = presence.source
+        self._repo = presence.source.repo
+        self._histories: dict[CommitId, FileHistory] = {}
 
-    def find_prerequisites(self, onto: str, commits: Sequence[str], taken: Collection[str]) -> list[Change]:
-        """The source commits, oldest first, after which `commits` apply to the tree `onto`."""
-        search = Search(
-            self._source, self._merger, self._leads_to(commits[-1]), self._held, onto, commits, taken
+    def find_prerequisites(
+        self, onto: TreeId, commits: Sequence[CommitId], taken: Collection[CommitId]
+    ) -> list[Change]:
+        """The source commits, oldest first, after which `commits` apply cleanly to the tree `onto`."""
+        search = PrerequisiteSearch(
+            source=self._source,
+            merger=self._merger,
+            blame=self._blame_for(commits[-1]),
+            held=self._presence.held,
+            onto=onto,
+            commits=commits,
+            taken=taken,
         )
-        return self._sized(search.run())
+        return self._as_changes(search.run())
 
-    def find_suspects(self, commit: str, merge: Merge, taken: Collection[str]) -> list[Change]:
+    def find_suspects(self, commit: CommitId, merge: Merge, taken: Collection[CommitId]) -> list[Change]:
         """The last changes to the conflicting lines: first the source's, then the release's own."""
-        leads, conflicts = self._leads_to(commit), merge.conflicts
-        on_source = _likeliest(chain(*leads.on_source(commit, conflicts)), 2)[: MAX_SUSPECTS + 2]
-        had = {*taken, *self._held(on_source)}
-        absent = [sha for sha in on_source if sha not in had]
-        own = _likeliest(leads.on_release(Trail(self._blobs, self._ledger.tip, commit), conflicts), 1)
-        return self._sized(absent[:MAX_SUSPECTS] + own[:MAX_SUSPECTS])
+        blame = self._blame_for(commit)
+        release_history = FileHistory(self._blobs, tip=self._presence.tip, exclude=commit)
+        suspects = suspects_on_source(blame, commit, merge.conflicts, taken, self._presence.held)
+        suspects += suspects_on_release(blame, release_history, merge.conflicts)
+        return self._as_changes(suspects)
 
-    def propose(self, onto: str, commit: str, merge: Merge) -> Proposal | None:
-        """A resolution of `merge`, the conflicted pick of `commit`, when every path has one."""
+    def propose(self, onto: TreeId, commit: CommitId, merge: Merge) -> Proposal | None:
+        """A resolution of `merge`, the conflicted pick of `commit`. None unless every path has one."""
 
         @cache
-        def earlier() -> dict[str, Answer]:
-            return earlier_answers(
-                self._source, self._merger, self._branches, onto, self._repo.commit(commit), merge
+        def on_other_releases() -> dict[str, Resolution]:
+            return resolutions_on_other_releases(
+                self._source, self._merger, self._other_branches(), onto, self._repo.commit(commit), merge
             )
 
-        return Proposer(self._repo.scratch, self._config, self._trail(commit), earlier, onto, merge).propose(
-            self._repo
+        pick = ConflictedPick(
+            repo=self._repo.scratch,
+            config=self._config,
+            history=self._history_up_to(commit),
+            onto=onto,
+            merge=merge,
+            on_other_releases=on_other_releases,
         )
+        return propose(pick, store_in=self._repo)
 
     def check_clean_picks(self, picks: Sequence[CleanPick]) -> list[PickWarnings]:
         """What may be wrong with picks that applied cleanly, one after the other. One result for each."""
-        spans = [(Item(None, None, "", commits=pick.commits), pick.before, pick.after) for pick in picks]
-        Symbols(self._source, Blobs(self._repo)).check(spans)
-        warn_of_unions(self._repo, self._ledger.tip, lambda: self._merger, spans)
-        return [PickWarnings(tuple(item.missing_symbols), tuple(item.warnings)) for item, _, _ in spans]
+        all_symbols = find_missing_symbols(self._source, picks)
+        all_warnings = find_union_merges(self._repo, self._presence.tip, lambda: self._merger, picks)
+        return [
+            PickWarnings(tuple(symbols), tuple(warnings))
+            for symbols, warnings in zip(all_symbols, all_warnings, strict=True)
+        ]
 
     @cached_property
     def _merger(self) -> Merger:
-        return Merger(self._repo.scratch, self._ledger.tip)
+        """For trial merges, which leave no objects in the clone."""
+        return Merger(self._repo.scratch, self._repo.tree_of(self._presence.tip))
 
     @cached_property
-    def _blobs(self) -> Blobs:
-        return Blobs(self._repo.scratch)
+    def _blobs(self) -> BlobCache:
+        return BlobCache(self._repo.scratch)
 
-    @cached_property
-    def _branches(self) -> Mapping[str, str]:
-        return self._other_branches()
+    def _history_up_to(self, commit: CommitId) -> FileHistory:
+        """The history that leads to a source commit, as far as the release does not share it."""
+        if commit not in self._histories:
+            self._histories[commit] = FileHistory(self._blobs, tip=commit, exclude=self._presence.tip)
+        return self._histories[commit]
 
-    def _trail(self, commit: str) -> Trail:
-        if commit not in self._trails:
-            self._trails[commit] = Trail(self._blobs, commit, self._ledger.tip)
-        return self._trails[commit]
+    def _blame_for(self, commit: CommitId) -> BlameCandidates:
+        return BlameCandidates(self._blobs, self._history_up_to(commit))
 
-    def _leads_to(self, commit: str) -> Leads:
-        return Leads(self._blobs, self._trail(commit))
-
-    def _held(self, shas: Collection[str]) -> list[str]:
-        return [sha for sha, holding in self._ledger.find(shas).items() if not holding.reverted_by]
-
-    def _sized(self, shas: Sequence[str]) -> list[Change]:
-        return [
-            replace(self._source.change(sha), lines=sum(len(p.added) + len(p.removed) for p in patches))
-            for sha, patches in self._repo.patches(shas).items()
-        ]
-
-
-def _likeliest(places: Iterable[Iterator[str]], depth: int) -> list[str]:
-    """The last writers of all places, then those before them. Among equals, who wrote the most places."""
-    ranks = Counter((rank, sha) for writers in places for rank, sha in enumerate(islice(writers, depth)))
-    return list(dict.fromkeys(sha for _, sha in sorted(ranks, key=lambda key: (key[0], -ranks[key]))))
+    def _as_changes(self, shas: Sequence[CommitId]) -> list[Change]:
+        """Each commit with its title, PR number and size."""
+        changes = []
+        for sha, patches in self._repo.patches(shas).items():
+            size = sum(len(patch.added) + len(patch.removed) for patch in patches)
+            changes.append(replace(self._source.change(sha), lines=size))
+        return changes

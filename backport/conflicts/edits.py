@@ -1,13 +1,20 @@
-"""Differences between sequences of lines or tokens. It runs in process: a search needs hundreds."""
+"""Diffs between sequences of lines or tokens. They run without git, since one search needs hundreds."""
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-Span = tuple[int, int]
-_MAX_PAIRS = 250_000  # difflib is quadratic, so a larger stretch with no landmark counts as one edit
+Lines = list[bytes]
+_MAX_PAIRS = 250_000  # difflib is quadratic, so a larger stretch without an anchor counts as one edit
+
+
+class Span(NamedTuple):
+    """The lines `[start:end]` of a file. An empty span is the place between two lines."""
+
+    start: int
+    end: int
 
 
 class Edit(NamedTuple):
@@ -18,74 +25,134 @@ class Edit(NamedTuple):
     new_start: int
     new_end: int
 
+    @property
+    def span(self) -> Span:
+        """The lines of the old side that it replaces."""
+        return Span(self.start, self.end)
+
+    @property
+    def is_insertion(self) -> bool:
+        return self.start == self.end
+
     def touches(self, span: Span, margin: int = 0) -> bool:
-        """As in git's merge, neighbours touch."""
-        return self.start <= span[1] + margin and span[0] <= self.end + margin
+        """Whether it overlaps a span, or is at most `margin` lines away. As for git, neighbours touch."""
+        return self.start <= span.end + margin and span.start <= self.end + margin
 
 
-def split_lines(data: bytes) -> list[bytes]:
-    """Lines with their ends. As for git, a lone carriage return ends none."""
-    *whole, rest = data.split(b"\n")
-    return [line + b"\n" for line in whole] + [rest] * bool(rest)
-
-
-def is_text(data: bytes) -> bool:
-    return b"\0" not in data[:8000]
+def split_lines(data: bytes) -> Lines:
+    """The lines, with their ends. As for git, a lone carriage return does not end a line."""
+    *whole_lines, rest = data.split(b"\n")
+    lines = [line + b"\n" for line in whole_lines]
+    if rest:
+        lines.append(rest)
+    return lines
 
 
 def diff(old: Sequence[bytes], new: Sequence[bytes]) -> list[Edit]:
-    """A patience diff: what occurs once on each side is matched first."""
-    edits, todo = [], [Edit(0, len(old), 0, len(new))]
-    while todo:
-        a, end, b, new_end = todo.pop()
-        while a < end and b < new_end and old[a] == new[b]:
-            a, b = a + 1, b + 1
-        while a < end and b < new_end and old[end - 1] == new[new_end - 1]:
-            end, new_end = end - 1, new_end - 1
-        if a == end and b == new_end:
+    """The edits that turn `old` into `new`, in order.
+
+    This is a patience diff: lines that occur once on each side, the anchors, are matched first.
+    """
+    edits = []
+    stretches = [Edit(0, len(old), 0, len(new))]
+    while stretches:
+        stretch = _without_equal_ends(stretches.pop(), old, new)
+        old_part = old[stretch.start : stretch.end]
+        new_part = new[stretch.new_start : stretch.new_end]
+        if not old_part and not new_part:
             continue
-        left, right = old[a:end], new[b:new_end]
-        if gaps := list(_between_landmarks(left, right)):
-            todo += [Edit(a + i, a + j, b + k, b + m) for i, j, k, m in gaps]
-        elif 0 < len(left) * len(right) <= _MAX_PAIRS:
-            codes = SequenceMatcher(None, left, right, autojunk=False).get_opcodes()
-            edits += [Edit(a + i, a + j, b + k, b + m) for tag, i, j, k, m in codes if tag != "equal"]
+        gaps = _gaps_between_anchors(old_part, new_part)
+        if gaps:
+            stretches += [_inside(stretch, gap) for gap in gaps]
+        elif 0 < len(old_part) * len(new_part) <= _MAX_PAIRS:
+            edits += [_inside(stretch, edit) for edit in _difflib_edits(old_part, new_part)]
         else:
-            edits.append(Edit(a, end, b, new_end))
+            edits.append(stretch)
     return sorted(edits)
 
 
-def _between_landmarks(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[Edit]:
-    in_old, in_new = Counter(old), Counter(new)
-    places = {line: at for at, line in enumerate(new)}
-    pairs = [(at, places[line]) for at, line in enumerate(old) if in_old[line] == 1 == in_new.get(line)]
-    tails: list[int] = []  # of the longest runs that rise on both sides
-    before: dict[int, int] = {}
-    for _, place in pairs:
-        length = bisect_left(tails, place)
-        before[place] = tails[length - 1] if length else -1
-        tails[length : length + 1] = [place]
-    origin = {place: at for at, place in pairs} | {-1: -1}
-    end, new_end, place = len(old), len(new), tails[-1] if tails else -2
-    while place > -2:
-        if origin[place] + 1 < end or place + 1 < new_end:
-            yield Edit(origin[place] + 1, end, place + 1, new_end)
-        end, new_end, place = origin[place], place, before.get(place, -2)
-
-
-def carry(span: Span, edits: Sequence[Edit]) -> Span:
-    """Where a span of the old side lies on the new side. It grows to cover the edits that it cuts."""
+def map_span(span: Span, edits: Sequence[Edit]) -> Span:
+    """Where a span of the old side lies on the new side. It grows to cover the edits that it cuts into."""
     start, end = span
     for edit in edits:
-        if edit.start > span[1]:
+        if edit.start > span.end:
             break
-        if edit.start <= span[0]:
-            start = (
-                edit.new_start
-                if span[0] < edit.end or span[0] == edit.start
-                else edit.new_end + span[0] - edit.end
-            )
-        end = edit.new_end + max(span[1] - edit.end, 0)
-        if edit.start == span[1] < edit.end:
+        if edit.start == span.start or edit.start < span.start < edit.end:
+            start = edit.new_start
+        elif edit.start < span.start:
+            start = edit.new_end + span.start - edit.end
+        if edit.start == span.end < edit.end:  # the edit begins right after the span
             end = edit.new_start
-    return start, max(start, end)
+        else:
+            end = edit.new_end + max(span.end - edit.end, 0)
+    return Span(start, max(start, end))
+
+
+def _without_equal_ends(stretch: Edit, old: Sequence[bytes], new: Sequence[bytes]) -> Edit:
+    """Shrink a stretch by the lines that both sides share at its start and its end."""
+    start, end, new_start, new_end = stretch
+    while start < end and new_start < new_end and old[start] == new[new_start]:
+        start += 1
+        new_start += 1
+    while start < end and new_start < new_end and old[end - 1] == new[new_end - 1]:
+        end -= 1
+        new_end -= 1
+    return Edit(start, end, new_start, new_end)
+
+
+def _inside(stretch: Edit, edit: Edit) -> Edit:
+    """Turn positions within a stretch into positions within the whole."""
+    return Edit(
+        stretch.start + edit.start,
+        stretch.start + edit.end,
+        stretch.new_start + edit.new_start,
+        stretch.new_start + edit.new_end,
+    )
+
+
+def _difflib_edits(old: Sequence[bytes], new: Sequence[bytes]) -> list[Edit]:
+    opcodes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return [Edit(*positions) for tag, *positions in opcodes if tag != "equal"]
+
+
+def _gaps_between_anchors(old: Sequence[bytes], new: Sequence[bytes]) -> list[Edit]:
+    """The stretches before, between and after the anchors. Empty if there is no anchor."""
+    old_counts = Counter(old)
+    new_counts = Counter(new)
+    new_positions = {line: position for position, line in enumerate(new)}
+    old_position_of = {}  # of each unique line, by its new position, in the old order
+    for position, line in enumerate(old):
+        if old_counts[line] == 1 and new_counts.get(line) == 1:
+            old_position_of[new_positions[line]] = position
+    if not old_position_of:
+        return []
+
+    anchors = _longest_increasing(list(old_position_of))
+    old_position_of[len(new)] = len(old)  # a last anchor, just past the end of both sides
+    gaps = []
+    start = new_start = 0
+    for new_end in [*anchors, len(new)]:
+        end = old_position_of[new_end]
+        if start < end or new_start < new_end:
+            gaps.append(Edit(start, end, new_start, new_end))
+        start = end + 1
+        new_start = new_end + 1
+    return gaps
+
+
+def _longest_increasing(numbers: Sequence[int]) -> list[int]:
+    """A longest increasing subsequence of distinct numbers. There must be at least one."""
+    tails: list[int] = []  # for each length, the smallest number that ends a subsequence so long
+    previous: dict[int, int] = {}
+    for number in numbers:
+        index = bisect_left(tails, number)
+        if index:
+            previous[number] = tails[index - 1]
+        if index == len(tails):
+            tails.append(number)
+        else:
+            tails[index] = number
+    backwards = [tails[-1]]
+    while backwards[-1] in previous:
+        backwards.append(previous[backwards[-1]])
+    return backwards[::-1]

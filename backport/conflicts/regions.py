@@ -1,34 +1,38 @@
-"""Git's merge of one file, as the text that merged and the regions that did not."""
+"""Splits git's merge of one file into the text that merged and the regions that conflict."""
 
 import re
 from typing import NamedTuple
 
-from backport.conflicts.edits import split_lines
+from backport.conflicts.edits import Lines, split_lines
 from backport.git import Repository
 from backport.git.merge import merge_texts
 
-_WIDTH = 47  # no real file has markers this wide, unlike a heading's underline of seven `=`
-_MARKERS = re.compile(rb"^(?:<{%d}|\|{%d}|={%d}|>{%d})(?: x)?\r?\n" % ((_WIDTH,) * 4), re.M)
-
-Lines = list[bytes]
+_MARKER_SIZE = 47  # no real file has a line like that, while a heading may be underlined with seven `=`
+# A line with one of the four conflict markers. `merge_texts` labels them `x`.
+_MARKER_LINE = rb"(?m)^(?:<{%d}|\|{%d}|={%d}|>{%d})(?: x)?\r?\n" % ((_MARKER_SIZE,) * 4)
 
 
 class Region(NamedTuple):
-    """`ours` is the release's side, `theirs` the pick's, and `base` that of the pick's parent."""
+    """A conflict in a text. `ours` is the release's side, `theirs` the pick's, and `base` its parent's."""
 
     base: Lines
     ours: Lines
     theirs: Lines
 
 
-def split(repo: Repository, base: bytes, ours: bytes, theirs: bytes) -> list[bytes | Region] | None:
-    """None when git cannot merge them as text."""
-    merged = merge_texts(repo, base, ours, theirs, _WIDTH)
-    pieces = _MARKERS.split(merged.text) if merged else []
-    if len(pieces) % 4 != 1:
+def merge_into_regions(
+    repo: Repository, base: bytes, ours: bytes, theirs: bytes
+) -> list[bytes | Region] | None:
+    """Merged text and regions in turn, with text first and last. None if git cannot merge them as text."""
+    merged = merge_texts(repo, base, ours, theirs, _MARKER_SIZE)
+    if not merged:
         return None
-    parts: list[bytes | Region] = [pieces[0]]
-    for at in range(1, len(pieces), 4):
-        left, middle, right = map(split_lines, pieces[at : at + 3])
-        parts += [Region(middle, left, right), pieces[at + 3]]
+    first_text, *pieces = re.split(_MARKER_LINE, merged.text)
+    if len(pieces) % 4:
+        return None
+    parts: list[bytes | Region] = [first_text]
+    for index in range(0, len(pieces), 4):
+        our_text, base_text, their_text, text_after = pieces[index : index + 4]
+        parts.append(Region(split_lines(base_text), split_lines(our_text), split_lines(their_text)))
+        parts.append(text_after)
     return parts

@@ -1,12 +1,12 @@
-"""Trial picks of commits that nobody asked for."""
+"""Trial picks: merges that only answer a question, and whose failure must not fail the plan."""
 
 from backport.errors import GitError
 from backport.git import Merge, Merger
-from backport.model import Commit
+from backport.model import Commit, TreeId
 
 
-def try_pick(merger: Merger, onto: str, commit: Commit) -> Merge | None:
-    """None when git cannot tell, as in a clone that lacks a blob. That must not fail the plan."""
+def try_pick(merger: Merger, onto: TreeId, commit: Commit) -> Merge | None:
+    """Pick a commit onto a tree. None if git cannot, as in a clone that lacks a blob."""
     try:
         return merger.pick(onto, commit)
     except GitError:

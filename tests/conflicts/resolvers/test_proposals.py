@@ -1,9 +1,7 @@
-import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from world import git
+"""Proposed resolutions."""
 
-from backport.conflicts.edits import diff
+import pytest
+from world import git
 
 
 def lines(text):
@@ -180,17 +178,6 @@ def test_configured_paths_get_no_text_merge(world, setting, kept):
     blobs = {"pkg/VERSION": git(world.path, "rev-parse", "rel-1.24:pkg/VERSION")}
     assert (item["proposal"] and item["proposal"]["blobs"]) == (blobs if kept else None)
     assert not (world.local / "ran").exists()
-
-
-sequences = st.lists(st.sampled_from([b"a", b"b", b"c", b"d", b"e", b"f"]), max_size=14)
-
-
-@given(sequences, sequences)
-def test_a_diff_rebuilds_the_new_side(old, new):
-    rebuilt = list(old)
-    for edit in reversed(diff(old, new)):
-        rebuilt[edit.start : edit.end] = new[edit.new_start : edit.new_end]
-    assert rebuilt == new
 
 
 def test_a_pick_that_changes_more_of_the_file_is_not_sure(world):

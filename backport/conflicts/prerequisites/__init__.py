@@ -1,0 +1,1 @@
+"""Finds the earlier commits that a conflicting pick depends on."""

@@ -1,0 +1,91 @@
+"""Reuses the way a person resolved the same change on another release branch."""
+
+import re
+from collections.abc import Mapping
+
+from backport import marks
+from backport.conflicts.resolvers.protocol import Resolution
+from backport.conflicts.trial import try_pick
+from backport.git import Merge, Merger
+from backport.history.commit_range import CommitRange, title_of
+from backport.model import Commit, CommitId, TreeId
+
+MAX_BACKPORTS = 4  # of one commit, that are tried
+_MAX_SEARCH_LENGTH = 200
+_MAX_GENERIC_TITLE_LENGTH = 20  # so short a title does not identify a change
+_MAX_PICK_TRAILERS = 2  # a pick of a pick has two. With more, the commit is a batch
+_BRANCH_PREFIX = r"^\[[^\]]{1,40}\]:? *"  # such as `[release/1.2] `
+
+
+def resolutions_on_other_releases(
+    source: CommitRange,
+    merger: Merger,
+    branches: Mapping[str, CommitId],
+    onto: TreeId,
+    commit: Commit,
+    merge: Merge,
+) -> dict[str, Resolution]:
+    """Resolutions by path for `merge`, the conflicted pick of `commit` onto the tree `onto`.
+
+    This picks another branch's backport of the commit instead, and takes the files that then merge cleanly.
+    """
+    objects = merger.repo.objects
+    resolutions: dict[str, Resolution] = {}
+    for backport in _find_backports(source, branches, commit):
+        before_backport = source.repo.parent_tree(backport)
+        original_pick = try_pick(merger, before_backport, commit)
+        if not original_pick:
+            continue
+        conflicted_in_both = _conflicting_paths(merge) & _conflicting_paths(original_pick)
+        if not conflicted_in_both:
+            continue
+        reused = try_pick(merger, onto, backport)
+        if not reused:
+            continue
+        branch = next(name for name, tip in branches.items() if source.repo.is_ancestor(backport.sha, tip))
+        for path in conflicted_in_both - _conflicting_paths(reused):
+            entry = objects.entry(reused.tree, path)
+            # A file left unchanged there says little about this branch, unless it is the same file here.
+            if entry != objects.entry(onto, path) or entry == objects.entry(before_backport, path):
+                resolution = Resolution({path: entry}, f"as resolved on {branch}", confident=True)
+                resolutions.setdefault(path, resolution)
+    return resolutions
+
+
+def _conflicting_paths(merge: Merge) -> set[str]:
+    return {conflict.path for conflict in merge.conflicts}
+
+
+def _find_backports(source: CommitRange, branches: Mapping[str, CommitId], commit: Commit) -> list[Commit]:
+    """The commits on these branches in which a person backported just this change, newest first."""
+    if not branches:
+        return []
+    title = title_of(commit)[:_MAX_SEARCH_LENGTH]
+    texts = [commit.sha] if "\0" in title else [commit.sha, title]
+    mentions = source.repo.log(
+        *branches.values(), exclude=[source.tip, source.release], merges=False, containing=texts
+    )
+    backports = []
+    for candidate in mentions:
+        if _is_backport_of(candidate, commit) and not _is_from_a_proposal(candidate):
+            backports.append(candidate)
+    return backports[:MAX_BACKPORTS]
+
+
+def _is_backport_of(candidate: Commit, commit: Commit) -> bool:
+    """Judge by the `cherry picked from` trailer, or without one by the subject."""
+    if candidate.message.count("cherry picked from") > _MAX_PICK_TRAILERS:
+        return False
+    picked_from = marks.picked_from(candidate.message)
+    if picked_from:
+        return picked_from == commit.sha
+    if len(title_of(commit)) <= _MAX_GENERIC_TITLE_LENGTH:
+        return False
+    subject = re.sub(_BRANCH_PREFIX, "", candidate.subject)
+    without_pr_number = subject.rpartition(" (#")[0]
+    return commit.subject in (subject, without_pr_number)
+
+
+def _is_from_a_proposal(commit: Commit) -> bool:
+    trailers = marks.trailers(commit.message, marks.RESOLVED_TRAILER)
+    return any(trailer.endswith(" confidence)") for trailer in trailers)
