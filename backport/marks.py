@@ -4,64 +4,116 @@ A later release must still read all of it: see docs/marks.md before changing a s
 """
 
 import re
+from typing import NamedTuple
+
+from backport.model import CommitId
 
 FORMAT = 1
 
-TABLE_COLUMNS = ("Commit ID", "PR Number", "Commit Title")
-TABLE_HEADER = re.compile(r"\| *Commit ID *\| *PR Number *\| *Commit Title *\|")
-_ROW = re.compile(r"^\| *`?([0-9a-f]{7,64})`? *\| *(?:[\w./-]*#(\d{1,9}))? *\|", re.M)
+# In commit messages
 
 DROP_TRAILER = "Backport-Drop"  # on our revert commit: the source commit that was taken out
-RESOLVED_TRAILER = "Backport-Resolved"  # how a conflict was settled
+RESOLVED_TRAILER = "Backport-Resolved"  # how a conflict was resolved
 NEEDED_TRAILER = "Backport-Needed-For"  # on a prerequisite: the change that it was taken for
 NUDGE_TRAILER = "Backport-Nudge"  # on the empty commit that keeps a `[skip ci]` off the branch's tip
+BY_HAND = "by hand"  # the value of RESOLVED_TRAILER for a person's resolution
 
-_PICKED = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40,64})\)\r?$", re.M)
-_MARK = re.compile(r"^<!-- backport:\d+ ([a-z]+)((?: [\w./%:+-]+)*) -->\r?$", re.M)
+_PICKED_LINE = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40,64})\)\r?$", re.M)
 
 
-def picked_line(sha: str) -> str:
+def picked_line(sha: CommitId) -> str:
+    """The line that `git cherry-pick -x` adds."""
     return f"(cherry picked from commit {sha})"
 
 
-def picked_from(message: str) -> str | None:
+def picked_from(message: str) -> CommitId | None:
     """The commit that this one was picked from. Earlier such lines came along with the message."""
-    found = _PICKED.findall(message)
-    return str(found[-1]) if found else None
+    sources = _PICKED_LINE.findall(message)
+    return CommitId(sources[-1]) if sources else None
 
 
 def trailers(message: str, key: str) -> list[str]:
     """The values of a trailer that we added: those after the last cherry-pick line, if there is one."""
-    own = message[max(message.rfind("(cherry picked from commit "), 0) :]
-    return [value.strip() for value in re.findall(rf"^{key}: (.*)$", own, re.M)]
+    start = max(message.rfind("(cherry picked from commit "), 0)
+    return [value.strip() for value in re.findall(rf"^{key}: (.*)$", message[start:], re.M)]
+
+
+# In descriptions and comments: hidden marks
+
+_MARK = re.compile(r"^<!-- backport:\d+ ([a-z]+)((?: [\w./%:+-]+)*) -->\r?$", re.M)
 
 
 def mark(kind: str, *values: object) -> str:
-    """A hidden line for a body or comment."""
+    """A hidden line for a description or comment."""
     return " ".join([f"<!-- backport:{FORMAT}", kind, *map(str, values), "-->"])
 
 
 def read(text: str, kind: str) -> list[list[str]]:
     """The values of each mark of this kind. A mark counts only on a line of its own."""
-    return [values.split() for found, values in _MARK.findall(text) if found == kind]
+    return [values.split() for found_kind, values in _MARK.findall(text) if found_kind == kind]
 
 
 def kind_of(line: str) -> str | None:
-    found = _MARK.fullmatch(line)
-    return found[1] if found else None
+    """The kind of mark that a line is, if it is one."""
+    match = _MARK.fullmatch(line)
+    return match[1] if match else None
 
 
-def table_rows(text: str) -> list[tuple[str, int | None]]:
-    """The short SHA and PR number of each row of our table."""
-    return [(sha, int(number) if number else None) for sha, number in _ROW.findall(text)]
+class Block(NamedTuple):
+    """A run of lines in a text. One of ours starts with its mark; any other text has no `mark`."""
+
+    mark: str | None
+    lines: list[str]
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it ends with an `end` mark."""
+        return kind_of(self.lines[-1]) == "end"
+
+
+def split_blocks(text: str, kind: str) -> list[Block]:
+    """Split a text into our blocks of one kind and the text between them. No line is lost.
+
+    A block runs from its mark to an `end` mark, the next block, or the end of the text.
+    """
+    blocks: list[Block] = []
+    for line in text.split("\n"):
+        if kind_of(line) == kind:
+            blocks.append(Block(line.rstrip("\r"), []))
+        elif not blocks or (blocks[-1].mark and blocks[-1].is_closed):
+            blocks.append(Block(None, []))
+        blocks[-1].lines.append(line)
+    return blocks
 
 
 def without_notes(text: str) -> str:
-    """The text less our notes, which name what was left out and so must never be read as picks."""
-    kept, inside = [], False
-    for line in text.split("\n"):
-        kind = kind_of(line)
-        inside = kind == "notes" or (inside and kind != "end")
-        if not inside and not kind:
-            kept.append(line)
+    """The text without our marks and notes. The notes name what was left out, and must not read as picks."""
+    kept = []
+    for block in split_blocks(text, "notes"):
+        if not block.mark:
+            kept += [line for line in block.lines if not kind_of(line)]
     return "\n".join(kept)
+
+
+# In descriptions and comments: the table
+
+TABLE_COLUMNS = ("Commit ID", "PR Number", "Commit Title")
+TABLE_HEADER = re.compile(r"\| *Commit ID *\| *PR Number *\| *Commit Title *\|")
+_ROW = re.compile(r"^\| *`?([0-9a-f]{7,64})`? *\| *(?:[\w./-]*#(\d{1,9}))? *\|", re.M)
+
+
+class TableRow(NamedTuple):
+    """The change that a row of our table names."""
+
+    short_sha: str
+    pr: int | None
+
+
+def table_rows(text: str) -> list[TableRow]:
+    """Every row of our table in a text."""
+    return [TableRow(sha, int(number) if number else None) for sha, number in _ROW.findall(text)]
+
+
+def listed_changes(text: str) -> list[TableRow]:
+    """The changes that a description says it contains: its table's rows, outside our notes."""
+    return table_rows(without_notes(text))

@@ -233,4 +233,5 @@ class Item:
             "warnings": self.warnings,
             "needed_for": self.needed_for and self.needed_for.to_json(),
             "backport_pr": self.backport_pr,
+            "needs_person": self.needs_person or self.status == "conflict",
         }

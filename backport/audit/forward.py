@@ -15,8 +15,9 @@ from backport.history.inventory import Inventory, is_explained, take_inventory
 from backport.history.judge import DAY
 from backport.history.ledger import Ledger
 from backport.history.reverts import may_revert, reverted_references, reverted_title
-from backport.releases.naming import version_key
 from backport.releases.release import Release
+from backport.releases.versions import version_key
+from backport.workspace.load import Workspace
 
 _KIND: Kind = "not-forward-ported"
 _DORMANT = 180 * DAY  # a newer line with no commit for so long is taken to have ended
@@ -28,15 +29,15 @@ class ForwardPorts:
     Git's slow answers are asked for at once, in `pool`, and waited for only by `findings`.
     """
 
-    def __init__(self, release: Release, pool: Executor) -> None:
-        workspace, ledger, branch = release.workspace, release.ledger, release.branch
+    def __init__(self, workspace: Workspace, release: Release, pool: Executor) -> None:
+        ledger, branch = release.presence.ledger, release.branch
         self._release, chores = release, Chores(workspace.config.audit, ledger.content)
-        older, newer = _neighbours(release)
+        older, newer = _neighbours(workspace, release)
         for other in (ledger, *newer.values()):
             pool.submit(other.read_ahead, files=other is ledger)
         steps = [Upgrade(chores, name, other, branch, ledger) for name, other in older.items()]
         if not workspace.options.source_repo:  # a fork's own changes are not upstream's business
-            steps.append(Upgrade(chores, branch, ledger, workspace.source_name, None))
+            steps.append(Upgrade(chores, branch, ledger, workspace.source.name, None))
         self._steps = [(step, step.own_work()) for step in steps][::-1]
         # The release's own work is held only against the source, where a port must go first.
         self._steps += [(Upgrade(chores, branch, ledger, name, other), []) for name, other in newer.items()]
@@ -53,13 +54,15 @@ class ForwardPorts:
         return list(found.values())
 
 
-def _neighbours(release: Release) -> tuple[dict[str, Ledger], dict[str, Ledger]]:
+def _neighbours(workspace: Workspace, release: Release) -> tuple[dict[str, Ledger], dict[str, Ledger]]:
     """The branches just before this one and of the line before, and that of the next line still in use."""
-    naming, repo = release.workspace.naming, release.workspace.repo
+    naming, repo = workspace.naming, workspace.repo
     own = version_key(naming.of_branch(release.branch) or "")
-    tips = release.siblings() if own else {}
-    versions = {name: naming.of_branch(name) or "" for name in tips if name != release.workspace.source_name}
-    keys = {name: version_key(version) for name, version in versions.items() if not naming.retired(version)}
+    tips = workspace.release_branches.fetch_neighbours(release.branch) if own else {}
+    versions = {name: naming.of_branch(name) or "" for name in tips if name != workspace.source.name}
+    keys = {
+        name: version_key(version) for name, version in versions.items() if not naming.is_retired(version)
+    }
     before = [name for name, key in keys.items() if key and key < own]
     older = before[-1:] + [name for name in before if keys[name][:2] != own[:2]][-1:]
     alive = repo.commit(release.tip).time - _DORMANT
@@ -67,7 +70,7 @@ def _neighbours(release: Release) -> tuple[dict[str, Ledger], dict[str, Ledger]]
         name for name, key in keys.items() if key[:2] > own[:2] and repo.commit(tips[name]).time >= alive
     ]
     newer = [name for name in after if keys[name][:2] == keys[after[0]][:2]][-1:]
-    source, beside = release.source, release.ledger.beside
+    source, beside = release.source, release.presence.ledger.beside
     return (
         {name: beside(source, tips[name], source.cut) for name in older},
         {name: beside(CommitRange(repo, source.tip, tips[name]), tips[name]) for name in newer},

@@ -1,50 +1,71 @@
-"""Warns about changes that are about to be picked, when the source branch later fixed or reverted them."""
+"""Finds the later fixes and reverts of changes that are about to be picked, so that `plan` can warn."""
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from backport.audit.blame import read_blame
 from backport.audit.sequels import Sequels
-from backport.history.ledger import Ledger
-from backport.model import Item
+from backport.history.change import SourceChange
+from backport.history.presence import Presence
+from backport.model import Change, CommitId
 
-_KEY = re.compile(r"\b[0-9a-f]{7}|(?<=[#/ R-])\d+\b")
+C = TypeVar("C", bound=SourceChange)
 
-
-def warn_about_picks(ledger: Ledger, items: Sequence[Item]) -> None:
-    """Add to the `warnings` of the items that are going in. A fix among `items` is no cause for one."""
-    source, sequels = ledger.source, Sequels(ledger)
-    picks = [item for item in items if item.commit and item.status in ("clean", "queued", "conflict")]
-    requested = {
-        part
-        for item in items
-        for sha in (*item.commits, item.commit)
-        if sha and item.status != "skipped"
-        for part in source.brought_by(sha)
-    }
-    found = [(item, fix, "fixed") for item, fix in _fixes(ledger, picks) if not sequels.standing_revert(fix)]
-    for item in picks:
-        reverts = (sequels.standing_revert(sha) for sha in item.commits or (item.commit or "",))
-        found += [(item, revert, "reverted") for revert in reverts if revert]
-    found = [(item, sha, verb) for item, sha, verb in found if sha not in requested]
-    held = ledger.find(sha for _, sha, _ in found) if found else {}
-    for item, sha, verb in found:
-        lack = "not among the picks" if item.named else "not labelled"
-        warning = f"{item.name} was {verb} by {source.change(sha).name}, which is {lack}"
-        if sha not in held and warning not in item.warnings:
-            item.warnings.append(warning)
+# The start of a SHA, or a number after `#`, `/`, `PR` or `GH-`. A quick test before a message is parsed.
+_POSSIBLE_KEY = re.compile(r"\b[0-9a-f]{7}|(?<=[#/ R-])\d+\b")
 
 
-def _fixes(ledger: Ledger, picks: list[Item]) -> Iterator[tuple[Item, str]]:
-    source = ledger.source
-    by_key = {str(item.pr): item for item in picks if item.pr}
-    for item in picks:
-        for sha in filter(None, (*item.commits, item.commit)):
-            by_key.update((part[:7], item) for part in source.brought_by(sha))
-    first = min((source.positions.get(item.commit or "", 0) for item in picks), default=len(source.commits))
-    for commit in list(source.commits.values())[first:]:
-        named = (by_key[key] for key in by_key.keys() & _KEY.findall(commit.message))
-        if any(commit.sha != item.commit for item in named):  # a squash commit names its own PR
-            for target, _ in read_blame(commit.message, ledger.project):
-                if blamed := by_key.get(target.sha[:7] or str(target.number)):
-                    yield blamed, commit.sha
+class FollowUp(NamedTuple):
+    """A later change on the source branch, and what it did to an earlier one."""
+
+    change: Change
+    verb: str  # "fixed" or "reverted"
+
+
+def find_follow_ups(
+    presence: Presence, picks: Sequence[C], requested: Sequence[SourceChange]
+) -> dict[C, list[FollowUp]]:
+    """The follow-ups of each pick that the release lacks, and that are not among `requested`."""
+    source = presence.source
+    reverts = Sequels(presence.ledger)
+    found = []
+    for pick, fix in _fixes(presence, picks):
+        if not reverts.standing_revert(fix):
+            found.append((pick, FollowUp(source.change(fix), "fixed")))
+    for pick in picks:
+        for revert in filter(None, map(reverts.standing_revert, pick.commits)):
+            found.append((pick, FollowUp(source.change(revert), "reverted")))
+
+    covered: set[CommitId] = set()
+    for change in requested:
+        for sha in change.all_commits:
+            covered.update(source.brought_by(sha))
+    covered.update(
+        presence.find([later.change.commit for _, later in found if later.change.commit not in covered])
+    )
+    follow_ups: dict[C, list[FollowUp]] = {}
+    for pick, later in found:
+        if later.change.commit not in covered:
+            follow_ups.setdefault(pick, []).append(later)
+    return follow_ups
+
+
+def _fixes(presence: Presence, picks: Sequence[C]) -> Iterator[tuple[C, CommitId]]:
+    """Each source commit that blames one of the picks, with that pick."""
+    if not picks:
+        return
+    source = presence.source
+    by_key = {str(pick.pr): pick for pick in picks if pick.pr}
+    for pick in picks:
+        for sha in pick.all_commits:
+            by_key.update((part[:7], pick) for part in source.brought_by(sha))
+    oldest = min(source.positions.get(pick.summary().commit, 0) for pick in picks)
+    for commit in list(source.commits.values())[oldest:]:
+        mentioned = by_key.keys() & _POSSIBLE_KEY.findall(commit.message)
+        if all(by_key[key].commit == commit.sha for key in mentioned):  # a squash commit names its own PR
+            continue
+        for blame in read_blame(commit.message, presence.project):
+            blamed = by_key.get(blame.target.sha[:7] or str(blame.target.number))
+            if blamed:
+                yield blamed, commit.sha

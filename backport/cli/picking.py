@@ -41,7 +41,7 @@ Signoff = Annotated[bool, Option("--signoff", help="Add Signed-off-by to each pi
 
 def _all_refs(options: Options, refs: list[str] | None, from_file: Path | None) -> list[str]:
     """The REFs on the command line, followed by those of `--from-file`."""
-    from backport.picking.refs import read_list
+    from backport.picking.list_file import read_list
 
     all_refs = list(refs or ())
     if from_file:

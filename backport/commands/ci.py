@@ -1,20 +1,19 @@
-"""`backport ci`."""
+"""`backport ci`: show the checks of backport PRs, and rerun what failed or never started."""
 
 import time
 from collections.abc import Callable, Sequence
 
 from backport.ci.poller import CiPoller
-from backport.ci.report import CiReport
+from backport.ci.report import CiReport, PullReport
 from backport.ci.request import CiRequest
 from backport.errors import Exit, UsageError
-from backport.github.client import GitHubClient
+from backport.github.release_pulls import read_open_pulls
+from backport.history.references import names_repository, parse_ref
 from backport.options import Options
-from backport.picking.lanes import Lanes
-from backport.picking.refs import parse_ref
 from backport.recorder import WriteRecorder
-from backport.releases.release import Release
-from backport.releases.targets import find_targets
-from backport.workspace.session import Workspace
+from backport.workspace.find_targets import find_targets
+from backport.workspace.load import Workspace, open_workspace
+from backport.workspace.load_release import work_branch_names
 
 _PAUSE = 15  # seconds for each pull request: 480 requests an hour at most, of a workflow's 1,000
 
@@ -26,48 +25,60 @@ def ci(
     request = request or CiRequest()
     if options.offline:
         raise UsageError("`ci` reads checks from GitHub.", "Leave out --offline.")
-    with Workspace(options) as workspace:
-        assert workspace.github
+    with open_workspace(options, needs_history=False) as workspace:
+        connection = workspace.require_connection()
         request.check(workspace.config.ci)
-        numbers = _named(workspace.github, request.pulls) if request.pulls else _open_backports(workspace)
+        if request.pulls:
+            numbers = _named_pulls(connection.github.slug, request.pulls)
+        else:
+            numbers = _open_backports(workspace)
         recorder = WriteRecorder(dry_run=options.dry_run)
-        as_app = workspace.overview.permission is None
-        poller = CiPoller(workspace.github, workspace.config.ci, request, recorder, as_app=as_app)
+        as_app = connection.overview.permission is None
+        poller = CiPoller(connection.github, workspace.config.ci, request, recorder, as_app=as_app)
         report = CiReport(poller.poll(numbers), options.dry_run)
-        deadline = time.monotonic() + request.timeout * 60
-        pause = request.interval or max(2, len(numbers)) * _PAUSE
-        while (
-            request.watch and not options.dry_run and any(p.exit_code == Exit.PENDING for p in report.pulls)
-        ):
-            if (left := deadline - time.monotonic()) <= 0:
-                report.timed_out = True
-                break
-            if on_poll:
-                on_poll(report)
-            time.sleep(min(pause, left))
-            report.pulls = [poller.poll_again(p) if p.exit_code == Exit.PENDING else p for p in report.pulls]
+        if request.watch and not report.dry_run:  # a dry run starts nothing that could end
+            _watch(poller, report, request, on_poll)
         return report
 
 
-def _named(github: GitHubClient, refs: Sequence[str]) -> list[int]:
+def _watch(
+    poller: CiPoller, report: CiReport, request: CiRequest, on_poll: Callable[[CiReport], None] | None
+) -> None:
+    """Keep the report up to date until no pull request is pending, or the time is up."""
+    deadline = time.monotonic() + request.timeout * 60
+    pause = request.interval or max(2, len(report.pulls)) * _PAUSE
+    while any(map(_is_pending, report.pulls)):
+        remaining = deadline - time.monotonic()
+        if remaining <= 0:
+            report.timed_out = True
+            return
+        if on_poll:
+            on_poll(report)
+        time.sleep(min(pause, remaining))
+        report.pulls = [poller.poll_again(pull) if _is_pending(pull) else pull for pull in report.pulls]
+
+
+def _is_pending(pull: PullReport) -> bool:
+    return pull.exit_code == Exit.PENDING
+
+
+def _named_pulls(slug: str, refs: Sequence[str]) -> list[int]:
     numbers = []
     for text in refs:
         ref = parse_ref(text)
-        if not ref.number or ref.place.lower() not in (
-            "",
-            github.slug.lower(),
-            github.slug.lower().split("/")[0],
-        ):
-            raise UsageError(f"{text} is no pull request of {github.slug}.", "Give its number or its URL.")
+        if not ref.number or (ref.place and not names_repository(ref.place, slug)):
+            raise UsageError(f"{text} is not a pull request of {slug}.", "Give its number or its URL.")
         numbers.append(ref.number)
     return list(dict.fromkeys(numbers))
 
 
 def _open_backports(workspace: Workspace) -> list[int]:
-    targets = find_targets(workspace)
-    if error := next(
-        (target.error for target in targets if target.error and not workspace.options.all_releases), None
-    ):
-        raise error
-    lanes = (Lanes(Release(workspace, target)) for target in targets if target.branch and not target.error)
-    return sorted(pull.number for each in lanes for pull in each.ours("OPEN"))
+    github = workspace.require_connection().github
+    numbers = []
+    for target in find_targets(workspace):
+        if target.error and not workspace.options.all_releases:
+            raise target.error
+        if target.branch:
+            names = work_branch_names(workspace, target)
+            numbers += [pull.number for pull in read_open_pulls(github, target.branch) if names.is_ours(pull)]
+    return sorted(numbers)

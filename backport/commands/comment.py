@@ -1,101 +1,115 @@
-"""`backport comment`: turns a `/backport 1.24` comment into a label, which any later run settles."""
+"""`backport comment`: turns a `/backport 1.24` comment into a label, which any later run acts on."""
 
 import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from backport import marks
 from backport.config.template import fill
 from backport.errors import Exit, UsageError
-from backport.github import pulls, writes
-from backport.github.client import GitHubClient
+from backport.github import pulls
+from backport.github.writer import GitHubWriter
 from backport.model import Json
 from backport.options import Options
-from backport.releases.naming import plain
-from backport.releases.targets import NoLabel, find_branch, request_labels
+from backport.recorder import WriteRecorder
+from backport.releases.labels import NoLabel
+from backport.releases.versions import normalize
 from backport.views.text import markdown
-from backport.workspace.session import Workspace
+from backport.workspace.load import Workspace, open_workspace
+from backport.workspace.load_release import label_finder
 
+# `/backport`, and the rest of the comment's first line.
 _COMMAND = re.compile(r"/backport(?:[ \t]+([^\r\n]*))?(?![^\r\n])")
+_RELEASE_NAME = re.compile(r"\w[\w./-]{0,49}")
 _USAGE = "Write `/backport` and one or more releases on the first line, as in: `/backport 1.24`"
 _MAX_RELEASES = 20
 
 
 @dataclass
 class CommentReport:
+    """The labels that a comment asked for, or why it was refused."""
+
     labels: list[str] = field(default_factory=list)
-    answer: str | None = None  # why it was refused
+    answer: str | None = None
     exit_code: Exit = Exit.DONE
 
     def to_json(self) -> Json:
         return {"labels": self.labels, "answer": self.answer}
 
 
+class _Event(NamedTuple):
+    """What we need of an `issue_comment` event."""
+
+    number: int
+    is_pull: bool
+    comment_id: int
+    login: str
+    text: str
+
+
 class _Refused(Exception):
-    pass
+    """Its text is the answer to the comment."""
 
 
 def comment(options: Options, event: Path) -> CommentReport:
-    """`event` is the file with an `issue_comment` event. A refusal is answered, once, and is no failure."""
-    try:
-        payload = json.loads(event.read_bytes())
-        said, issue = payload["comment"], payload["issue"]
-        number, key, login, text = (
-            int(issue["number"]),
-            int(said["id"]),
-            said["user"]["login"],
-            said["body"].strip(),
-        )
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        raise UsageError(
-            f"{event} is not an issue_comment event.", "Run this from a workflow with `on: issue_comment`."
-        ) from None
-    if not (found := _COMMAND.match(text)):
+    """`event` is the file with an `issue_comment` event. A refusal is answered once, and is not a failure."""
+    said = _read_event(event)
+    command = _COMMAND.match(said.text)
+    if not command:
         return CommentReport()
-    with Workspace(options) as workspace:
-        github = workspace.online
+    with open_workspace(options, needs_history=False) as workspace:
+        github = workspace.require_connection().github
+        writer = GitHubWriter(github, WriteRecorder(dry_run=options.dry_run))
         try:
-            if "pull_request" not in issue:
+            if not said.is_pull:
                 raise _Refused("Only a pull request can be backported.")
-            if not pulls.can_write(github, login):
+            if not pulls.can_write(github, said.login):
                 raise _Refused("Only people with write access can ask for a backport.")
-            report = CommentReport(_labels(workspace, found[1] or ""))
+            labels = [_label_for(workspace, release) for release in _parse_releases(command[1] or "")]
         except _Refused as refusal:
-            report = CommentReport(answer=str(refusal))
-        if report.labels and not options.dry_run:
-            writes.add_labels(github, number, report.labels)
-        elif report.answer and not options.dry_run:
-            _answer(github, number, key, report.answer, is_pull="pull_request" in issue)
+            body = f"{marks.mark('answer', said.comment_id)}\n{refusal}"
+            writer.post_comment_once(said.number, body, is_pull=said.is_pull)
+            return CommentReport(answer=str(refusal))
+        report = CommentReport(list(dict.fromkeys(labels)))
+        writer.add_labels(said.number, report.labels)
         return report
 
 
-def _labels(workspace: Workspace, words: str) -> list[str]:
-    releases = [plain(word) for word in re.split(r"[\s,]+", words[:1000]) if word not in ("", "to", "and")]
-    if not 0 < len(releases) <= _MAX_RELEASES or not all(
-        re.fullmatch(r"\w[\w./-]{0,49}", r) for r in releases
-    ):
+def _read_event(path: Path) -> _Event:
+    try:
+        payload = json.loads(path.read_bytes())
+        return _Event(
+            number=int(payload["issue"]["number"]),
+            is_pull="pull_request" in payload["issue"],
+            comment_id=int(payload["comment"]["id"]),
+            login=payload["comment"]["user"]["login"],
+            text=payload["comment"]["body"].strip(),
+        )
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        hint = "Run this from a workflow with `on: issue_comment`."
+        raise UsageError(f"{path} is not an issue_comment event.", hint) from None
+
+
+def _parse_releases(text: str) -> list[str]:
+    words = re.split(r"[\s,]+", text[:1000])
+    releases = [normalize(word) for word in words if word not in ("", "to", "and")]
+    if not 0 < len(releases) <= _MAX_RELEASES or not all(map(_RELEASE_NAME.fullmatch, releases)):
         raise _Refused(f"That was not understood. {_USAGE}")
-    labels = []
-    for release in (workspace.naming.of_branch(release) or release for release in releases):
-        try:
-            target = find_branch(workspace, release)
-            if workspace.naming.retired(target.release) or not workspace.naming.of_branch(target.branch):
-                raise _Refused(f"{markdown.code(release)} is not a release that takes backports.")
-            labels.append(request_labels(workspace, target)[0])
-        except NoLabel:
-            labels.append(fill(workspace.config.label or "release:{release}", release=target.release))
-        except UsageError as error:
-            raise _Refused(markdown.text(f"{error.message} {error.hint}")) from None
-    return list(dict.fromkeys(labels))
+    return releases
 
 
-def _answer(github: GitHubClient, number: int, key: int, text: str, *, is_pull: bool) -> None:
-    body = f"{marks.mark('answer', key)}\n{text}"
-
-    def answered() -> bool:
-        comments = pulls.comments_of(github, [number], "pullRequest" if is_pull else "issue")[number]
-        return any(each.mine and [str(key)] in marks.read(each.body, "answer") for each in comments)
-
-    if not answered():
-        github.write("POST", f"issues/{number}/comments", {"body": body}, f"answer on #{number}", answered)
+def _label_for(workspace: Workspace, name: str) -> str:
+    """The request label of a release, which may be named by its branch. The label need not exist yet."""
+    naming = workspace.naming
+    release = naming.of_branch(name) or name
+    try:
+        target = workspace.release_branches.find(release)
+        if naming.is_retired(target.release) or not naming.of_branch(target.branch):
+            raise _Refused(f"{markdown.code(release)} is not a release that takes backports.")
+        return label_finder(workspace).find(target.release)[0]
+    except NoLabel:
+        return fill(workspace.config.label or "release:{release}", release=target.release)
+    except UsageError as error:
+        raise _Refused(markdown.text(f"{error.message} {error.hint}")) from None

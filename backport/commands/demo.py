@@ -8,7 +8,7 @@ from pathlib import Path
 
 from backport.demo import tour
 from backport.errors import Exit, UsageError
-from backport.git.process import git_version
+from backport.git import git_version
 from backport.model import Json
 
 

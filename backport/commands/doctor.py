@@ -1,21 +1,33 @@
-"""`backport doctor`."""
+"""`backport doctor`: checks git, the config, the token, permissions, branches, labels and rules."""
 
-import dataclasses
+from dataclasses import replace
 
-from backport.git.process import git_version
+from backport.git import git_version
 from backport.options import Options
 from backport.setup.checkup import Checkup
-from backport.workspace.session import Workspace
+from backport.workspace.connection import connect
+from backport.workspace.load import load_workspace, open_clone, open_workspace
 
 
 def doctor(options: Options) -> Checkup:
     """Check the set-up, as far as each failure allows. It writes nothing."""
     checkup = Checkup()
     with checkup.checking("git"):
-        checkup.passed("git", "version {}.{}".format(*git_version()))
-        with checkup.checking("config"), Workspace(dataclasses.replace(options, offline=True)) as local:
-            with checkup.checking("token"), Workspace(options) as workspace:
-                checkup.examine(workspace)
-                return checkup
-            checkup.examine(local)
+        major, minor = git_version()
+        checkup.passed("git", f"version {major}.{minor}")
+        with checkup.checking("config"):
+            if options.offline or not _examine_online(checkup, options):
+                with open_workspace(replace(options, offline=True)) as workspace:
+                    checkup.examine(workspace)
     return checkup
+
+
+def _examine_online(checkup: Checkup, options: Options) -> bool:
+    """Returns false if GitHub cannot be reached, which leaves the checks that work offline."""
+    with open_clone(options) as clone:
+        connection = None
+        with checkup.checking("token"):
+            connection = connect(clone.repo, clone.remotes, options)
+        if connection:
+            checkup.examine(load_workspace(clone, connection))
+        return connection is not None

@@ -13,7 +13,7 @@ from backport.model import Json
 from backport.options import Options
 from backport.setup import backportrc
 from backport.setup.survey import survey
-from backport.workspace.session import Workspace
+from backport.workspace.load import open_workspace
 
 WORKFLOWS = ("schedule", "merge", "comment", "audit")
 _PLACEHOLDER = "OWNER/backport@v0.1.0"
@@ -44,7 +44,7 @@ def init(options: Options, workflows: Sequence[str] = ("schedule",), action: str
         )
     if action and not re.fullmatch(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*", action):
         raise UsageError(f"--action {action} is no reference to an action.", "Write OWNER/NAME@REF.")
-    with Workspace(options) as workspace:
+    with open_workspace(options) as workspace:
         root = workspace.repo.work_tree
         if not root and not options.dry_run:
             raise UsageError(
@@ -56,9 +56,9 @@ def init(options: Options, workflows: Sequence[str] = ("schedule",), action: str
                 textfile.read_text(root / backportrc.NAME), report.settings
             )
         if options.source:
-            report.settings["source"] = workspace.source_name
-        files = {} if workspace.found_config else {OWN_FILE: _as_toml(report.settings)}
-        report.kept += [workspace.found_config[1]] if workspace.found_config else []
+            report.settings["source"] = workspace.source.name
+        files = {} if workspace.config_name else {OWN_FILE: _as_toml(report.settings)}
+        report.kept += [workspace.config_name] if workspace.config_name else []
     if OWN_FILE in files:
         parse_config(files[OWN_FILE], "The new config")
     action = action or _own_reference()

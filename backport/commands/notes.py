@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from backport.errors import Exit, UsageError
+from backport.git.refs import RefStore
 from backport.history.commit_range import CommitRange
 from backport.model import Json
 from backport.notes import changelog as changelogs
@@ -17,11 +18,11 @@ from backport.notes.formats import Notes
 from backport.notes.sections import arrange
 from backport.notes.span import Span, find_span
 from backport.options import Options
-from backport.picking.survey import open_backports
 from backport.releases.release import Release
-from backport.releases.targets import find_targets
 from backport.views.text.document import document
-from backport.workspace.session import Workspace
+from backport.workspace.find_targets import find_targets
+from backport.workspace.load import Workspace, open_workspace
+from backport.workspace.load_release import load_release
 
 _log = logging.getLogger(__name__)
 
@@ -78,13 +79,16 @@ def notes(options: Options, request: NotesRequest) -> NotesReport:
     columns = formats.choose_columns(request.columns)
     if options.offline and request.end and not (options.branch or options.releases):
         options = replace(options, branch=request.end)
-    with Workspace(options) as workspace:
-        release = Release(workspace, find_targets(workspace)[0])
-        span = find_span(workspace, release.target, request.start, request.end, request.tag)
+    with open_workspace(options) as workspace:
+        target = find_targets(workspace)[0]
+        release = load_release(workspace, target)
+        span = find_span(workspace, target, request.start, request.end, request.tag)
         _log.info("Reading %s since %s", release.branch, span.start_name)
         entries = _entries(release, span)
-        name_backports(release.pulls("MERGED"), entries)
-        entries = describe(workspace, entries + _pending(release, entries) if request.pending else entries)
+        name_backports(release.pulls.merged, entries)
+        entries = describe(
+            workspace, entries + _pending(release, workspace.remote, entries) if request.pending else entries
+        )
         entries, sections = arrange(workspace, entries, span.end)
         found = Notes(span.version, entries, sections, contributors(entries), options.source_repo or "")
         report = NotesReport(release.branch, span, found, options.dry_run)
@@ -108,22 +112,22 @@ def _check(options: Options, request: NotesRequest) -> None:
 
 
 def _entries(release: Release, span: Span) -> list[Entry]:
-    workspace, repo = release.workspace, release.workspace.repo
+    repo = release.source.repo
     base = CommitRange(repo, span.end, span.start).cut or span.start
-    source = CommitRange(repo, workspace.source_tip, base)
-    entries = collect(release.ledger.beside(source, span.end, span.start))
+    source = CommitRange(repo, release.source.tip, base)
+    entries = collect(release.presence.of_range(source, span.end, span.start))
     if repo.is_ancestor(span.start, span.end):
         return entries
-    shipped = release.ledger.beside(source, span.start).held(
+    shipped = release.presence.of_range(source, span.start).held(
         entry.commit for entry in entries
     )  # by an older release's branch
     return [entry for entry in entries if entry.commit not in shipped]
 
 
-def _pending(release: Release, entries: list[Entry]) -> list[Entry]:
+def _pending(release: Release, remote: RefStore, entries: list[Entry]) -> list[Entry]:
     listed, pending = {sha for entry in entries for sha in entry.commits}, []
-    for pull in open_backports(release):
-        for entry in collect(release.ledger_of(pull.head_sha)):
+    for pull in release.pulls.fetch_finished(remote):
+        for entry in collect(release.presence.added_by(pull.head_sha)):
             if listed.isdisjoint(entry.commits):
                 listed.update(entry.commits)
                 pending.append(replace(entry, pending=True, backport_pr=pull.number))
@@ -152,10 +156,10 @@ def _deliver(workspace: Workspace, report: NotesReport, request: NotesRequest, c
         data = changelogs.updated(path, found.version, lambda style: text(usual, *style))
         action = "create" if not path.exists() else "keep" if data == path.read_bytes() else "update"
         report.writes.append(Written("changelog", str(path), action))
-    if request.draft_release and workspace.github:
+    if request.draft_release and workspace.connection:
         from backport.notes.draft import Draft
 
-        draft = Draft(workspace.github, report.span.tag, report.branch, text("markdown"))
+        draft = Draft(workspace.connection.github, report.span.tag, report.branch, text("markdown"))
     if path and not options.dry_run and report.writes[0].action != "keep":
         changelogs.write(path, data)
     if draft:

@@ -6,22 +6,28 @@ from dataclasses import dataclass, field, replace
 from backport.errors import BackportError, Exit, UsageError, worst
 from backport.model import Item, Json
 from backport.options import Options
-from backport.picking.select import Selector
-from backport.picking.survey import survey
-from backport.releases.release import Release
-from backport.releases.targets import Target, find_targets
-from backport.workspace.session import Workspace
+from backport.picking.plan.classify import classify
+from backport.picking.reporting import to_item
+from backport.picking.wiring import make_selector
+from backport.releases.targets import Target
+from backport.workspace.find_targets import find_targets
+from backport.workspace.load import Workspace, open_workspace
+from backport.workspace.load_release import find_selection, load_release
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
+
+_CELL_KEYS = ("pr", "commit", "title", "reason", "evidence", "backport_pr")
 
 
 def standing(item: Item) -> str:
-    """No pick is tried, so one that is still to do is `missing`, and not `clean` or `conflict`."""
+    """An item's status here. No pick is tried, so one that is still to do is `missing`, not `clean`."""
     return "missing" if item.status == "clean" else item.status
 
 
 @dataclass
 class StatusReport:
+    """Where each labelled pull request stands with each release."""
+
     targets: list[Target]
     grid: dict[int, dict[str, Item]] = field(default_factory=dict)  # by PR, then by release
 
@@ -30,45 +36,49 @@ class StatusReport:
         return worst(target.error.code for target in self.targets if target.error)
 
     def to_json(self) -> Json:
-        def cell(item: Item) -> Json:
-            keys = ("pr", "commit", "title", "reason", "evidence", "backport_pr")
-            return {
-                **{key: value for key, value in item.to_json().items() if key in keys},
-                "status": standing(item),
-            }
+        return {"releases": [self._release_json(target) for target in self.targets]}
 
+    def _release_json(self, target: Target) -> Json:
+        items = [row[target.release] for row in self.grid.values() if target.release in row]
         return {
-            "releases": [
-                {
-                    "release": target.release,
-                    "branch": target.branch or None,
-                    "items": [
-                        cell(row[target.release]) for row in self.grid.values() if target.release in row
-                    ],
-                    "error": target.error and target.error.to_json(),
-                }
-                for target in self.targets
-            ]
+            "release": target.release,
+            "branch": target.branch or None,
+            "items": [_cell_json(item) for item in items],
+            "error": target.error and target.error.to_json(),
         }
 
 
 def status(options: Options) -> StatusReport:
+    """Show the labelled pull requests of the named releases, or else of all active ones."""
     if options.offline:
         raise UsageError(
             "`status` reads labels, and --offline cannot.", "Use `backport where REF --offline`."
         )
-    named = options.releases or options.branch or options.labels or options.milestone
-    with Workspace(options if named else replace(options, all_releases=True)) as workspace:
-        report = StatusReport(find_targets(workspace))
-        for target in (target for target in report.targets if target.branch):
-            _log.info("Reading %s", target.branch)
+    if not (options.releases or options.branch or options.labels or options.milestone):
+        options = replace(options, all_releases=True)
+    with open_workspace(options) as workspace:
+        targets = find_targets(workspace)
+        grid: dict[int, dict[str, Item]] = {}
+        for target in targets:
             try:
-                release = Release(workspace, target)
-                for item in survey(release, Selector(release).labelled()):
-                    report.grid.setdefault(item.pr or 0, {})[target.release] = item
+                for item in _labelled_items(workspace, target):
+                    grid.setdefault(item.pr or 0, {})[target.release] = item
             except BackportError as error:
-                if len(report.targets) == 1:
+                if len(targets) == 1:
                     raise
                 target.error = error
-        report.grid = dict(sorted(report.grid.items()))
-        return report
+        return StatusReport(targets, dict(sorted(grid.items())))
+
+
+def _labelled_items(workspace: Workspace, target: Target) -> list[Item]:
+    if not target.branch:
+        return []
+    log.info("Reading %s", target.branch)
+    release = load_release(workspace, target, find_selection(workspace, target))
+    candidates = make_selector(workspace, release).labelled()
+    return [to_item(decision) for decision in classify(release, workspace.remote, candidates)]
+
+
+def _cell_json(item: Item) -> Json:
+    whole = item.to_json()
+    return {**{key: whole[key] for key in _CELL_KEYS}, "status": standing(item)}

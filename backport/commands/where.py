@@ -1,33 +1,39 @@
-"""`backport where`: which release branches and tags hold a change."""
+"""`backport where`: which release branches and tags have a change."""
 
 import logging
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from backport.errors import Exit, UsageError
-from backport.history.search import HEAD_START, written
-from backport.model import Evidence, Item, Json
+from backport.history.presence import State
+from backport.model import CommitId, Evidence, Item, Json
 from backport.options import Options
-from backport.picking.screen import own_commits
-from backport.picking.select import Selector
-from backport.picking.survey import survey
+from backport.picking.plan.classify import classify
+from backport.picking.plan.decision import Candidate, Decision
+from backport.picking.reporting import to_item
+from backport.picking.wiring import make_selector
 from backport.releases.release import Release
 from backport.releases.tags import Tag, tags_on
-from backport.releases.targets import Target, find_targets, release_branches
-from backport.workspace.session import Workspace
+from backport.releases.targets import Target
+from backport.workspace.find_targets import fetch_targets, find_targets
+from backport.workspace.load import Workspace, open_workspace
+from backport.workspace.load_release import load_release
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 @dataclass
 class Place:
+    """Where a change stands on one release branch."""
+
     release: str
     branch: str
     status: str = "absent"  # or present, partial, reverted, queued
     evidence: Evidence | None = None
-    reverted_by: str | None = None
+    reverted_by: CommitId | None = None
     backport_pr: int | None = None
     tag: str | None = None  # the first that shipped it
-    final_tag: str | None = None  # the first that is no pre-release
+    final_tag: str | None = None  # the first that is not a pre-release
 
     def to_json(self) -> Json:
         commit = self.evidence and self.evidence.commit
@@ -36,6 +42,8 @@ class Place:
 
 @dataclass
 class WhereReport:
+    """A change, and its place on each release branch, oldest first."""
+
     item: Item
     places: list[Place]
     exit_code: Exit = Exit.DONE
@@ -46,61 +54,68 @@ class WhereReport:
 
 
 def where(options: Options, ref: str) -> WhereReport:
-    with Workspace(options) as workspace:
-        releases = [Release(workspace, target) for target in _targets(workspace)]
-        first, *others = Selector(releases[0]).named([ref])
+    """Look for one change on the named releases, or else on every release branch."""
+    with open_workspace(options) as workspace:
+        oldest, *newer = _targets(workspace)
+        release = load_release(workspace, oldest)
+        candidate, *others = make_selector(workspace, release).named([ref])
         if others:
             raise UsageError(f"{ref} is {len(others) + 1} changes.", "Name one pull request or commit.")
-        if not first.commits:
-            return WhereReport(first, [])
-        return WhereReport(first, [_place(release, first) for release in releases])
+        report = WhereReport(to_item(Decision.initial(candidate)), [])
+        if candidate.commits:
+            releases = [release, *(load_release(workspace, target) for target in newer)]
+            report.places = [_find_place(workspace, each, candidate) for each in releases]
+        return report
 
 
 def _targets(workspace: Workspace) -> list[Target]:
-    """Oldest first."""
     if workspace.options.releases or workspace.options.branch:
         targets = find_targets(workspace)
-        if failed := next((target.error for target in targets if target.error), None):
-            raise failed
+        for target in targets:
+            if target.error:
+                raise target.error
         return targets
-    known = {
-        name: release
-        for name, release in release_branches(workspace).items()
-        if name != workspace.source_name
-    }
-    if not known:
+    targets = []
+    for name, release in workspace.release_branches.all().items():
+        if name != workspace.source.name:
+            targets.append(Target(release, name, workspace.remote.branches[name]))
+    if not targets:
         hint = 'Name one with --branch, or set a template such as branch = "rel-{release}" in the config.'
         raise UsageError("No branch is named like a release.", hint)
-    workspace.fetch(known)
-    return [Target(release, name, workspace.branches[name]) for name, release in known.items()]
+    return fetch_targets(workspace, targets)
 
 
-def _place(release: Release, asked: Item) -> Place:
-    repo, place, commits = release.workspace.repo, Place(release.name, release.branch), own_commits(asked)
-    ended = repo.commit(release.tip).time + HEAD_START < min(written(repo.commit(sha)) for sha in commits)
-    if ended and not release.pulls("OPEN"):
+def _find_place(workspace: Workspace, release: Release, candidate: Candidate) -> Place:
+    place = Place(release.name, release.branch)
+    if release.presence.ended_before(candidate) and not release.pulls.open:
         return place
-    _log.info("Searching %s", release.branch)
-    [item] = survey(release, [replace(asked, warnings=[], named=True)])
-    holdings = [each for _, each in sorted(release.ledger.find(commits).items())]
-    if item.status == "present" and item.evidence:
-        place.status, place.evidence = "partial" if item.evidence.partial else "present", item.evidence
-    elif item.status == "queued":
-        place.status, place.evidence, place.backport_pr = "queued", item.evidence, item.backport_pr
-        return place
-    elif holdings:
-        place.evidence = holdings[0].evidence
-        place.reverted_by = next(filter(None, (holding.reverted_by for holding in holdings)), None)
-        place.status = "reverted" if place.reverted_by else "partial"
+    log.info("Searching %s", release.branch)
+    [decision] = classify(release, workspace.remote, [candidate])
+    if decision.status == "queued":
+        return Place(
+            release.name, release.branch, "queued", decision.evidence, backport_pr=decision.backport_pr
+        )
+    verdict = release.presence.check([candidate])[candidate]
+    if decision.status == "present" and decision.evidence:
+        place.status = "partial" if decision.evidence.partial else "present"
+        place.evidence = decision.evidence
+    elif verdict.state is not State.ABSENT:
+        place.status = "reverted" if verdict.state is State.REVERTED else "partial"
+        place.evidence = verdict.evidence
+        place.reverted_by = verdict.reverted_by
     if place.evidence and place.evidence.kind != "empty":
-        tags = _tags_with(release, place.evidence.commit, place.reverted_by)
+        tags = _tags_with(release, workspace.remote.tags, place.evidence.commit, place.reverted_by)
         place.tag = next((tag.name for tag in tags if tag.ships), None)
         place.final_tag = next((tag.name for tag in tags if tag.final), None)
     return place
 
 
-def _tags_with(release: Release, commit: str, reverted_by: str | None) -> list[Tag]:
-    def since(start: str) -> set[str]:
-        return release.workspace.repo.descendants(start, release.tip)
-
-    return tags_on(release.workspace.tags, since(commit) - (since(reverted_by) if reverted_by else set()))
+def _tags_with(
+    release: Release, tags: Mapping[str, CommitId], commit: CommitId, reverted_by: CommitId | None
+) -> list[Tag]:
+    """The branch's release tags that have a commit and not its revert, lowest first."""
+    repo = release.source.repo
+    commits = repo.descendants(commit, release.tip)
+    if reverted_by:
+        commits -= repo.descendants(reverted_by, release.tip)
+    return tags_on(tags, commits)

@@ -2,7 +2,17 @@
 
 from backport.git.diffs import FileChange, FilePatch, Hunk
 from backport.git.merge import Merge, Merger
-from backport.git.process import decode, encode
+from backport.git.process import decode, encode, git_version
 from backport.git.repository import Repository
 
-__all__ = ["FileChange", "FilePatch", "Hunk", "Merge", "Merger", "Repository", "decode", "encode"]
+__all__ = [
+    "FileChange",
+    "FilePatch",
+    "Hunk",
+    "Merge",
+    "Merger",
+    "Repository",
+    "decode",
+    "encode",
+    "git_version",
+]

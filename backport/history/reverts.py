@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from backport import marks
 from backport.history.claims import title_key
 from backport.history.references import SEVERAL, Project, Reference
-from backport.model import Commit
+from backport.model import Commit, CommitId
 
 _SAYS = re.compile(
     r"(?:^[*\s-]{0,4}(?:\[[^\]\n]{0,60}\] ?)?Revert(?:s|ed|ing)?|\bThis\s(?:\w{1,12}\s){0,2}reverts)"
@@ -14,8 +14,14 @@ _SAYS = re.compile(
     rf"|^{marks.DROP_TRAILER}: ([0-9a-f]{{7,64}})",
     re.I | re.M,
 )
+_GIT_REVERT_LINE = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.M)
 _QUOTES = re.compile(r'revert:? ["“\'](.+)["”\']', re.I)
 _NUMBER = re.compile(r"\(#(\d{1,9})\)\"")
+
+
+def reverted_commits(message: str) -> list[CommitId]:
+    """The commits that a message names in the line that `git revert` writes."""
+    return _GIT_REVERT_LINE.findall(message)
 
 
 def may_revert(message: str) -> bool:

@@ -7,8 +7,8 @@ from functools import cached_property
 from backport.audit.chores import is_housekeeping
 from backport.history.claims import title_key
 from backport.history.commit_range import CommitRange, pull_number, title_of
-from backport.history.inventory import is_explained, take_inventory
-from backport.history.ledger import Ledger
+from backport.history.inventory import is_explained
+from backport.history.presence import Presence
 from backport.model import Evidence
 from backport.notes.entry import Entry
 from backport.notes.rows import Row, read_rows
@@ -16,13 +16,14 @@ from backport.notes.rows import Row, read_rows
 _OWN = "own"
 
 
-def collect(ledger: Ledger) -> list[Entry]:
+def collect(presence: Presence) -> list[Entry]:
     """An entry for each change that the ledger's commits made and kept, in the order they arrived."""
-    return _Collector(ledger).entries()
+    return _Collector(presence).entries()
 
 
 class _Collector:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, presence: Presence) -> None:
+        self.presence, ledger = presence, presence.ledger
         self.ledger, self.source, self.own, self.repo = ledger, ledger.source, ledger.own, ledger.repo
 
     def entries(self) -> list[Entry]:
@@ -40,7 +41,7 @@ class _Collector:
         search, commits = self.ledger.search, self.own.commits
         holders = [sha for sha in commits if not self._merged_in(sha)]
         among = [sha for sha in self.source.commits if sha not in commits or self._merged_in(sha)]
-        inventory = take_inventory(search, holders, among)
+        inventory = self.presence.inventory(holders, among)
         inventory = {
             holder: {sha: evidence for sha, evidence in found.items() if self._is_original(sha, evidence)}
             for holder, found in inventory.items()

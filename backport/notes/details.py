@@ -10,7 +10,7 @@ from backport.git.commits import apply_mailmap
 from backport.github.merged import merged_pulls
 from backport.model import Person, Pull
 from backport.notes.entry import Entry
-from backport.workspace.session import Workspace
+from backport.workspace.load import Workspace
 
 _CO_AUTHOR = re.compile(r"^Co-authored-by: *([^<>\n]{0,200}?) *<([^<>\s]{0,200})>", re.I | re.M)
 _NOTE = re.compile(
@@ -62,11 +62,12 @@ def _release_note(text: str) -> str:
 def _read_pulls(workspace: Workspace, entries: list[Entry]) -> dict[str, Pull]:
     """The PR of each entry, by commit. A fork's own work has PRs in the fork."""
     pulls: dict[str, Pull] = {}
-    for github in filter(None, dict.fromkeys([workspace.source_github, workspace.github])):
+    connection = workspace.connection
+    for github in dict.fromkeys([connection.source_github, connection.github]) if connection else ():
         mine = [
             entry
             for entry in entries
-            if github is (workspace.source_github if entry.evidence else workspace.github)
+            if github is (connection.source_github if entry.evidence else connection.github)
         ]
         found = merged_pulls(github, [entry.pr or entry.commit for entry in mine])
         pulls.update(
@@ -106,7 +107,7 @@ def _credit(workspace: Workspace, entries: list[Entry]) -> None:
         helpers = [Person(*found) for commit in commits for found in _CO_AUTHOR.findall(commit.message)]
         written.append([*authors, *helpers])
     names = apply_mailmap(
-        workspace.repo, workspace.source_tip, (person for people in written for person in people)
+        workspace.repo, workspace.source.tip, (person for people in written for person in people)
     )
     bots = {name.casefold() for name in workspace.config.notes.bots}
     for entry, people in zip(entries, written, strict=True):

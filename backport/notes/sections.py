@@ -7,7 +7,7 @@ from typing import Any
 from backport import textfile
 from backport.errors import UsageError
 from backport.notes.entry import Entry
-from backport.workspace.session import Workspace
+from backport.workspace.load import Workspace
 
 BREAKING, OTHER = "Breaking changes", "Other changes"
 _FILES = (".github/release.yml", ".github/release.yaml")
@@ -51,7 +51,7 @@ def arrange(workspace: Workspace, entries: list[Entry], tip: str) -> tuple[list[
     if not categories:
         categories, hidden = _from_file(workspace, tip)
     hidden.labels |= _names(config.hide_labels)
-    if not workspace.github:  # with no labels to go by, a catch-all would take everything
+    if not workspace.connection:  # with no labels to go by, a catch-all would take everything
         categories = []
     shown = [entry for entry in entries if not hidden.takes(entry)]
     for entry in shown:
@@ -86,7 +86,7 @@ def _filter(table: Any) -> Filter:
 
 def _from_file(workspace: Workspace, tip: str) -> tuple[list[Category], Filter]:
     """GitHub's own settings for generated notes, from the release branch or else from the source."""
-    for tree in (workspace.repo.commit(sha).tree for sha in (tip, workspace.source_tip)):
+    for tree in (workspace.repo.commit(sha).tree for sha in (tip, workspace.source.tip)):
         for name in _FILES:
             if (data := workspace.repo.objects.file(tree, name)) is not None:
                 return _parse(textfile.decode(data, name), name)

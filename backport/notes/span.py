@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from backport.errors import UsageError
 from backport.history.commit_range import CommitRange
-from backport.releases.naming import line_of
 from backport.releases.tags import Tag, parse_tag, tags_on
 from backport.releases.targets import Target
-from backport.workspace.session import Workspace
+from backport.releases.versions import line_of
+from backport.workspace.load import Workspace
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,10 @@ def find_span(
     workspace: Workspace, target: Target, start: str | None, end: str | None, tag: str | None
 ) -> Span:
     end_sha = _commit(workspace, end, "--to") if end else target.tip
-    cut = CommitRange(workspace.repo, workspace.source_tip, end_sha).cut
+    cut = CommitRange(workspace.repo, workspace.source.tip, end_sha).cut
     if not cut:
         hint = "Name the branch that it was cut from with --source."
-        raise UsageError(f"{end or target.branch} shares no history with {workspace.source_name}.", hint)
+        raise UsageError(f"{end or target.branch} shares no history with {workspace.source.name}.", hint)
     tags = _own_tags(workspace, target, end_sha, cut)
     named = parse_tag(tag or end or "") or (parse_tag(target.release) if line_of(target.release) else None)
     existing = next((each for each in tags if named and each.rank == named.rank), None)
@@ -55,9 +55,9 @@ def find_span(
 def _own_tags(workspace: Workspace, target: Target, end: str, cut: str) -> list[Tag]:
     """Those from the branch point on, and the release line's older ones if the source was merged in since."""
     since_cut = {cut, *workspace.repo.reachable([end], cut)}
-    tags = tags_on(workspace.tags, since_cut)
+    tags = tags_on(workspace.remote.tags, since_cut)
     if line := parse_tag(target.release):
-        others = tags_on(workspace.tags, set(workspace.tags.values()) - since_cut)
+        others = tags_on(workspace.remote.tags, set(workspace.remote.tags.values()) - since_cut)
         alike = (tag for tag in others if tag.number[:2] == line.number[:2])
         tags += [tag for tag in alike if workspace.repo.is_ancestor(tag.commit, cut)]
     return sorted(tags)
@@ -67,7 +67,9 @@ def _name(workspace: Workspace, target: Target, this: Tag | None, previous: Tag 
     """An untagged tip is the next patch release."""
     if this and this.commit:
         return this.name
-    latest = previous or max(tags_on(workspace.tags, set(workspace.tags.values())), default=None)
+    latest = previous or max(
+        tags_on(workspace.remote.tags, set(workspace.remote.tags.values())), default=None
+    )
     prefix, line = latest.prefix if latest else "v", parse_tag(target.release)
     if this or not line:
         return prefix + this.version if this else target.release
@@ -76,13 +78,13 @@ def _name(workspace: Workspace, target: Target, this: Tag | None, previous: Tag 
 
 
 def _commit(workspace: Workspace, text: str, flag: str) -> str:
-    if workspace.github and text in workspace.branches:
-        workspace.fetch([text])
-        return workspace.branches[text]
-    if sha := workspace.tags.get(text):
-        if workspace.github:
+    if workspace.connection and text in workspace.remote.branches:
+        workspace.remote.fetch([text])
+        return workspace.remote.branches[text]
+    if sha := workspace.remote.tags.get(text):
+        if workspace.connection:
             workspace.remote.fetch([], commits=[sha])
         return sha
-    if sha := workspace.repo.resolve(text) or workspace.branches.get(text):
+    if sha := workspace.repo.resolve(text) or workspace.remote.branches.get(text):
         return sha
     raise UsageError(f"{flag} {text}: there is no such revision.", "Give a tag, a branch or a commit.")

@@ -2,56 +2,73 @@
 
 from dataclasses import dataclass, field
 
-from backport.errors import BackportError, Exit, worst
-from backport.model import Item, Json, Pull
+from backport.errors import BackportError, Exit, NeedsPerson, worst
+from backport.model import CommitId, Item, Json, Pull, TreeId
 from backport.options import Options
 from backport.picking.request import Request
 
 
 @dataclass
 class ReleaseReport:
+    """The outcome for one release."""
+
     release: str
     branch: str | None = None
-    base: str | None = None
-    tree: str | None = None
+    base: CommitId | None = None  # the release's tip
+    tree: TreeId | None = None  # after every pick that goes in
     work_branch: str | None = None  # in `each` mode, see `pull_requests`
     pull_requests: list[Pull] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     writes: list[str] = field(default_factory=list)  # made, or with --dry-run, held back
-    stale: bool = False  # the open PR conflicts with the release branch
+    stale: bool = False  # a work branch conflicts with the release branch
     error: BackportError | None = None
 
     @property
     def blocked(self) -> bool:
+        """Whether an item needs a person."""
         return any(item.status == "conflict" or item.needs_person for item in self.items)
 
     @property
+    def needs_person(self) -> bool:
+        """Whether anything about the release calls for exit code 1."""
+        return self.blocked or self.stale or isinstance(self.error, NeedsPerson)
+
+    @property
     def exit_code(self) -> Exit:
-        return worst([self.error.code if self.error else Exit.DONE, Exit(self.blocked or self.stale)])
+        codes = [self.error.code] if self.error else []
+        if self.needs_person:
+            codes.append(Exit.PERSON)
+        return worst(codes)
 
     def to_json(self) -> Json:
-        pulls = [
-            {"number": pull.number, "url": pull.url, "work_branch": pull.head} for pull in self.pull_requests
-        ]
-        main = next((pull for pull in pulls if pull["work_branch"] == self.work_branch), None)
+        main_pull = None
+        pulls = []
+        for pull in self.pull_requests:
+            pulls.append({"number": pull.number, "url": pull.url, "work_branch": pull.head})
+            if pull.head == self.work_branch:
+                main_pull = {"number": pull.number, "url": pull.url}
         return {
             "release": self.release,
             "branch": self.branch,
             "base": self.base,
             "tree": self.tree,
             "work_branch": self.work_branch,
-            "pull_request": main and {"number": main["number"], "url": main["url"]},
+            "pull_request": main_pull,
             "pull_requests": pulls,
             "items": [item.to_json() for item in self.items],
             "notices": self.notices,
             "writes": self.writes,
+            "stale": self.stale,
+            "needs_person": self.needs_person,
             "error": self.error and self.error.to_json(),
         }
 
 
 @dataclass
 class PickReport:
+    """The outcome for every release of one run."""
+
     releases: list[ReleaseReport]
     options: Options
     request: Request
@@ -60,10 +77,13 @@ class PickReport:
     @property
     def exit_code(self) -> Exit:
         code = worst(release.exit_code for release in self.releases)
-        wrote = any(release.writes for release in self.releases)
-        return Exit.PERSON if code == Exit.USAGE and wrote else code  # 2 promises that nothing was written
+        if code == Exit.USAGE and any(release.writes for release in self.releases):
+            return Exit.PERSON  # 2 would promise that nothing was written
+        return code
 
     def to_json(self) -> Json:
+        result: Json = {"releases": [release.to_json() for release in self.releases]}
         errors = [release.error for release in self.releases if release.error]
-        failed = {"error": errors[0].to_json()} if errors and len(errors) == len(self.releases) else {}
-        return {"releases": [release.to_json() for release in self.releases], **failed}
+        if errors and len(errors) == len(self.releases):
+            result["error"] = errors[0].to_json()
+        return result

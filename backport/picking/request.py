@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from backport.config.root import Mode
-from backport.model import Item
+from backport.model import CommitId, Item
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """The first fields are the command-line options of those names."""
+    """The request of `plan` and `pick`. The first fields are the command-line options of those names."""
 
     refs: Sequence[str] = ()
     mode: Mode | None = None
@@ -22,11 +22,13 @@ class Request:
     no_push: bool = False
     signoff: bool = False
     draft: bool = False
-    choose: Callable[[str, list[Item]], Collection[str]] | None = None  # gives the commits to pass over
+    # Is given a release's name and its planned items, and returns the commits of those to leave out.
+    choose: Callable[[str, list[Item]], Collection[str]] | None = None
     drops: Sequence[str] = ()  # REFs to take out, and keep out
     also_labels: bool = False  # consult the labels although there are REFs or drops
-    resolution: Sequence[str] = ()  # a person's commits for the first REF, to put on the work branch
+    resolution: Sequence[CommitId] = ()  # a person's commits for the first REF, to put on the work branch
 
     @property
     def by_label(self) -> bool:
+        """Whether the run looks at labels."""
         return self.also_labels or not (self.refs or self.drops)

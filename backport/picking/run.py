@@ -1,135 +1,169 @@
-"""One run over every release: plan all, then publish each. One's failure does not stop the others."""
+"""One run of `plan`, `pick` or `drop`: plan every release, then publish each.
 
-from functools import partial
+One release's failure does not stop the others.
+"""
+
+from typing import NamedTuple
 
 from backport.errors import BackportError, UsageError
-from backport.git.remote import PushRefused
-from backport.picking.job import Job
+from backport.git.writer import GitWriter, PushRefused
+from backport.model import CommitId
+from backport.picking import wiring
+from backport.picking.plan.decision import Reason
+from backport.picking.plan.planner import Excluded
+from backport.picking.plan.release_plan import ReleasePlan
+from backport.picking.plan.resolution import ResolutionConflicts
+from backport.picking.publish.outcome import PublishOutcome
+from backport.picking.publish.publisher import publish_locally
+from backport.picking.publish.pull_request import Overtaken
 from backport.picking.report import PickReport, ReleaseReport
+from backport.picking.reporting import to_item, to_report
 from backport.picking.request import Request
-from backport.picking.resolution import ResolutionConflicts
-from backport.releases.targets import Target, find_targets
-from backport.workspace.session import Workspace
+from backport.recorder import WriteRecorder
+from backport.releases.labels import NoLabel
+from backport.releases.targets import Target
+from backport.workspace.find_targets import fetch_targets, find_targets
+from backport.workspace.load import Workspace
+from backport.workspace.load_release import find_selection, load_release
 
-_TRIES = 4
-_WORKFLOW = (
-    "it changes a workflow file, which this token may not push; "
-    "use a personal access token or a GitHub App's token with the workflows permission"
-)
+_MAX_ATTEMPTS = 4
+
+
+class _Planned(NamedTuple):
+    """A plan, with what it takes to make it again."""
+
+    target: Target
+    excluded: Excluded
+    plan: ReleasePlan
 
 
 def run(workspace: Workspace, request: Request, *, publish: bool) -> PickReport:
     targets = find_targets(workspace)
-    planned = [
-        _plan(workspace, target, request, alone=len(targets) == 1, publish=publish) for target in targets
-    ]
-    reports = [each.report if isinstance(each, Job) else each for each in planned]
+    planned: dict[int, _Planned] = {}  # by the index of the release's report
+    reports = []
+    for index, target in enumerate(targets):
+        if target.error or not target.branch:
+            reports.append(_without_branch(target))
+            continue
+        try:
+            planned[index] = _plan_and_choose(workspace, target, request)
+        except BackportError as error:
+            if len(targets) == 1 and isinstance(error, UsageError | ResolutionConflicts):
+                raise
+            reports.append(ReleaseReport(target.release, target.branch, target.tip, error=error))
+        else:
+            reports.append(to_report(planned[index].plan))
+
     if publish and request.strict and any(report.blocked or report.error for report in reports):
-        publish = False
         reports[-1].notices.append("Nothing was written, because of --strict.")
+        publish = False
     if publish:
-        reports = [_publish(each) if isinstance(each, Job) else each for each in planned]
+        for index, each in planned.items():
+            reports[index] = _publish_with_retries(workspace, request, each)
     return PickReport(reports, workspace.options, request, publish)
 
 
-def _plan(
-    workspace: Workspace, target: Target, request: Request, *, alone: bool, publish: bool
-) -> Job | ReleaseReport:
-    if target.error or not target.branch:
-        notices = [] if target.error else [f"{', '.join(target.labels)} has no branch yet."]
-        return ReleaseReport(target.release, notices=notices, error=target.error)
-    try:
-        job = Job(workspace, target, request).plan(
-            will_write=publish and not (request.no_push or workspace.options.dry_run)
-        )
-        if request.choose and (unticked := request.choose(target.release, job.report.items)):
-            job = Job(
-                workspace, target, request, dict.fromkeys(unticked, ("it was not chosen", False))
-            ).plan()
-    except BackportError as error:
-        if alone and isinstance(error, UsageError | ResolutionConflicts):
-            raise
-        return ReleaseReport(target.release, target.branch, target.tip, error=error)
-    return job
-
-
-def _publish(job: Job) -> ReleaseReport:
-    """Where another run got there first, or the push was refused over a workflow file, plan again."""
-    from backport.picking.publish import Overtaken
-
-    for tries_left in reversed(range(_TRIES)):
+def plan_release(workspace: Workspace, target: Target, request: Request, excluded: Excluded) -> ReleasePlan:
+    """Load a release as it stands now, and plan it."""
+    selection = None
+    if request.by_label:
         try:
+            selection = find_selection(workspace, target)
+        except NoLabel:
+            if not request.also_labels:
+                raise
+    release = load_release(workspace, target, selection)
+    return wiring.make_planner(workspace, release, request).plan(excluded)
+
+
+def _without_branch(target: Target) -> ReleaseReport:
+    if target.error:
+        return ReleaseReport(target.release, error=target.error)
+    return ReleaseReport(target.release, notices=[f"{', '.join(target.labels)} has no branch yet."])
+
+
+def _plan_and_choose(workspace: Workspace, target: Target, request: Request) -> _Planned:
+    """Plan a release. With --interactive, plan it again without what the person unticks."""
+    plan = plan_release(workspace, target, request, {})
+    if not request.choose:
+        return _Planned(target, {}, plan)
+    unticked = request.choose(target.release, [to_item(decision) for decision in plan.decisions])
+    excluded = {CommitId(sha): Reason.NOT_CHOSEN for sha in unticked}
+    if excluded:
+        plan = plan_release(workspace, target, request, excluded)
+    return _Planned(target, excluded, plan)
+
+
+def _publish(
+    workspace: Workspace,
+    plan: ReleasePlan,
+    request: Request,
+    recorder: WriteRecorder,
+    outcome: PublishOutcome,
+) -> None:
+    if workspace.connection and not request.no_push:
+        wiring.make_github_publisher(workspace, plan, request, recorder, outcome).publish()
+        return
+    committer = wiring.make_committer(workspace, plan.release, signoff=request.signoff)
+    git = GitWriter(workspace.repo, workspace.push_remote, recorder)
+    publish_locally(plan, committer, git, wiring.make_work_branches(workspace, plan.release))
+
+
+def _publish_with_retries(workspace: Workspace, request: Request, planned: _Planned) -> ReleaseReport:
+    """Publish a plan. If another run got there first, or a workflow file was refused, plan again."""
+    recorder = WriteRecorder(dry_run=workspace.options.dry_run)
+    outcome = PublishOutcome()
+    failure = None
+    try:
+        for attempt in range(1, _MAX_ATTEMPTS + 1):
             try:
-                _write(job)
+                _publish(workspace, planned.plan, request, recorder, outcome)
                 break
             except (Overtaken, PushRefused) as error:
-                barred = (
-                    _workflow_picks(job) if isinstance(error, PushRefused) and error.over_workflow else {}
-                )
-                if not tries_left or not (barred or isinstance(error, Overtaken) or error.moved):
+                excluded = _excluded_for_retry(error, planned, strict=request.strict)
+                if excluded is None or attempt == _MAX_ATTEMPTS:
                     raise
-                if barred and job.request.strict:
-                    raise
-                job = _plan_again(job, barred)
-                if job.request.strict and job.report.blocked:
-                    break
-        except ResolutionConflicts:
-            raise
-        except BackportError as error:
-            job.report.error = error
-            break
-    return job.report
+            earlier_notices = [*planned.plan.notices, *outcome.notices]
+            planned = _plan_again(workspace, planned.target, request, excluded)
+            outcome = PublishOutcome(notices=earlier_notices)
+            if request.strict and planned.plan.blocked:
+                break
+    except ResolutionConflicts:
+        raise
+    except BackportError as error:
+        failure = error
+    report = to_report(planned.plan, outcome)
+    report.writes = recorder.writes
+    report.error = failure
+    return report
 
 
-def _plan_again(job: Job, barred: dict[str, tuple[str, bool]]) -> Job:
-    workspace, target = job.workspace, job.release.target
-    for remote in {workspace.remote, workspace.remotes.push}:
-        remote.forget()
-    workspace.remote.fetch([target.branch])
-    target.tip = workspace.branches[target.branch]
-    again = Job(workspace, target, job.request, job.barred | barred).plan()
-    again.report.writes = job.report.writes
-    again.report.notices = list(dict.fromkeys([*job.report.notices, *again.report.notices]))
-    return again
+def _excluded_for_retry(
+    error: Overtaken | PushRefused, planned: _Planned, *, strict: bool
+) -> Excluded | None:
+    """What the next plan must exclude, or None if planning again would not help."""
+    if isinstance(error, Overtaken):
+        return planned.excluded
+    refused = _workflow_picks(planned.plan) if error.changes_workflow else {}
+    if refused.keys() - planned.excluded.keys():
+        return None if strict else {**refused, **planned.excluded}
+    return planned.excluded if error.branch_moved else None
 
 
-def _workflow_picks(job: Job) -> dict[str, tuple[str, bool]]:
-    steps = [step for plan in job.plans for step in plan.engine.steps if step.kind == "pick"]
-    changes = job.repo.changes(step.of.sha for step in steps)
-    touching = (
-        sha for sha, files in changes.items() if any(f.path.startswith(".github/workflows/") for f in files)
-    )
-    return {sha: (_WORKFLOW, True) for sha in touching if sha not in job.barred}
+def _workflow_picks(plan: ReleasePlan) -> dict[CommitId, Reason]:
+    """The picked commits that change a workflow file."""
+    picked = []
+    for branch in plan.branches:
+        picked += [step.commit.sha for step in branch.state.steps if step.kind == "pick"]
+    refused = {}
+    for sha, files in plan.release.source.repo.changes(picked).items():
+        if any(file.path.startswith(".github/workflows/") for file in files):
+            refused[sha] = Reason.CHANGES_WORKFLOW
+    return refused
 
 
-def _write(job: Job) -> None:
-    from backport.picking import notify
-    from backport.picking.commits import Committer
-    from backport.picking.journal import Journal
-    from backport.picking.publish import Publisher
-
-    workspace = job.workspace
-    journal = Journal(job.report, dry_run=workspace.options.dry_run)
-    committer = Committer(job.release, signoff=job.request.signoff)
-    github = None if job.request.no_push else workspace.github
-    own_source = (
-        github if github is workspace.source_github else None
-    )  # upstream's PRs are not ours to write on
-    publishers = [Publisher(job, plan, committer, journal) for plan in job.plans]
-    if own_source:
-        notify.record_drops(job, own_source, journal)
-    for publisher in publishers:
-        publisher.publish()
-    if own_source:
-        notify.notify(job, own_source, journal)
-    for pull in job.lanes.ours("MERGED") if github else ():
-        if (
-            workspace.remotes.push.branches.get(pull.head) == pull.head_sha
-        ):  # else it holds more than was merged
-            try:
-                journal.do(
-                    f"delete the merged branch {pull.head}",
-                    partial(workspace.remotes.push.push, pull.head, None, pull.head_sha),
-                )
-            except PushRefused as error:
-                job.report.notices.append(error.message)
+def _plan_again(workspace: Workspace, target: Target, request: Request, excluded: Excluded) -> _Planned:
+    for remote in {workspace.remote, workspace.push_remote}:
+        remote.refresh()
+    [target] = fetch_targets(workspace, [target])
+    return _Planned(target, excluded, plan_release(workspace, target, request, excluded))

@@ -2,94 +2,111 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from backport.config.root import Config
 from backport.config.template import pattern
+from backport.releases.versions import NUMBER, normalize
 
-_NUMBER = r"\d{1,9}(?:\.\d{1,9}){0,3}"
 _BRANCH_WORD = r"(?:releases?|rel|stable|maintenance|maint|support|branch|lts)"
-_LABEL_WORD = (
+# What comes before the version in `release:1.24`, `needs backport to 1.24` or `cherry-pick/release-1.24`.
+_LABEL_PREFIX = (
     r"(?:(?:needs?|kind|status|type)[-_ :/]{1,2})?"
     r"(?:releases?|rel|back-?ports?|cherry[- ]?picks?|target|stable)"
     rf"(?:[-_ :/]{{1,2}}(?:to|for|needed|requested))?[-_ :/]{{0,3}}(?:{_BRANCH_WORD}[-_/]?)?"
 )
+_NOT_ONLY_DIGITS = r"(?!\d+$)"
 
 
-def plain(release: str) -> str:
-    """`v1.24` and `1.24.x` are `1.24`."""
-    found = re.fullmatch(rf"[vV]?({_NUMBER})(?:\.[xX])?", release.strip())
-    return found[1] if found else release.strip()
+class RequestLabel(NamedTuple):
+    """A label that asks for a backport to `release`."""
+
+    name: str
+    release: str
+    is_bare: bool  # it is only a version, such as `1.24`, which may mean much else
 
 
-def version_key(release: str) -> tuple[int, ...]:
-    return tuple(int(part[:18]) for part in re.findall(r"\d+", release, re.A))
+class Naming:
+    """Reads release names from branches and labels: by the config's templates, or else the usual spellings.
 
+    `code_names` are releases that are not a version number, such as `jazzy`.
+    """
 
-def line_of(release: str) -> str | None:
-    """`1.24` for the patch release `1.24.3`."""
-    return release.rpartition(".")[0] if re.fullmatch(r"\d+(\.\d+){2,}", release) else None
+    def __init__(self, config: Config, code_names: Iterable[str] = ()) -> None:
+        self._config = config
+        release = "|".join([NUMBER, *map(re.escape, code_names)])
+        version = rf"v?(?P<release>{release})(?:\.x)?"
+        any_release = {"release": rf"{release}|[\w.-]+"}
+
+        if config.branch:
+            self._branch = pattern(config.branch, {"release": release})
+        else:  # rel-1.24, release/v1.24, 1.24.x, 1.24-stable
+            prefix = rf"(?:{_BRANCH_WORD}[-_/]?|r)?"
+            suffix = rf"(?:[-_/](?:{_BRANCH_WORD}|x))?"
+            self._branch = re.compile(_NOT_ONLY_DIGITS + prefix + version + suffix, re.I)
+
+        self._bare_label = re.compile(_NOT_ONLY_DIGITS + version, re.I)
+        self._request_labels = []
+        if config.label_pattern:
+            self._request_labels.append(re.compile(config.label_pattern, re.I))
+        if config.label:
+            self._request_labels.append(pattern(config.label, any_release, re.I))
+        else:
+            self._request_labels.append(re.compile(rf"{_LABEL_PREFIX}{version}(?:-todo)?", re.I))
+            self._request_labels.append(re.compile(rf"{version}[-_ ](?:back-?port|cherry-pick)", re.I))
+            self._request_labels.append(self._bare_label)
+
+        source_prs = config.source_prs
+        templates = (
+            config.skip_label,
+            config.approval_label,
+            source_prs.conflict_label,
+            source_prs.picked_template,
+        )
+        self._status_labels = [pattern(template, any_release, re.I) for template in templates if template]
+
+    def of_branch(self, name: str) -> str | None:
+        """The release that a branch is for."""
+        return _release_in(self._branch.fullmatch(name))
+
+    def of_label(self, name: str) -> str | None:
+        """The release that a label asks for."""
+        label = self.parse_label(name)
+        return label.release if label else None
+
+    def parse_label(self, name: str) -> RequestLabel | None:
+        """What a label asks for, if it is a request."""
+        if self._is_status_label(name):
+            return None
+        for regex in self._request_labels:
+            release = _release_in(regex.fullmatch(name.strip()))
+            if release:  # a label may spell out the branch's name
+                return RequestLabel(name, self.of_branch(release) or release, regex is self._bare_label)
+        return None
+
+    def is_backport_label(self, name: str) -> bool:
+        """Whether a label asks for backports, controls them or reports on them."""
+        if self.of_label(name) or self._is_status_label(name):
+            return True
+        return name.casefold() == self._config.freeze_label.casefold()
+
+    def is_retired(self, release: str) -> bool:
+        return any(f"{release}.".startswith(f"{normalize(old)}.") for old in self._config.retired)
+
+    def _is_status_label(self, name: str) -> bool:
+        """Whether it is a skip, approval, conflict or picked label. Those name a release too."""
+        return any(regex.fullmatch(name) for regex in self._status_labels)
 
 
 def is_tagged(release: str, tags: Iterable[str]) -> bool:
+    """Whether one of these tags marks the final version of a release."""
     final = re.compile(rf"(?:v|V|{_BRANCH_WORD}[-_/]v?)?{re.escape(release)}")
     return any(map(final.fullmatch, tags))
 
 
-class Naming:
-    """`names` are releases that are no version number, such as `jazzy`."""
-
-    def __init__(self, config: Config, names: Iterable[str] = ()) -> None:
-        self._config = config
-        release = "|".join([_NUMBER, *map(re.escape, names)])
-        version = rf"v?(?P<release>{release})(?:\.x)?"
-        self._bare = rf"(?!\d+$){version}"
-        parts = {"release": rf"{release}|[\w.-]+"}
-        usual_branch = rf"(?!\d+$)(?:{_BRANCH_WORD}[-_/]?|r)?{version}(?:[-_/](?:{_BRANCH_WORD}|x))?"
-        self._branch = (
-            pattern(config.branch, {"release": release}) if config.branch else re.compile(usual_branch, re.I)
-        )
-        usual_labels = (
-            rf"{_LABEL_WORD}{version}(?:-todo)?",
-            rf"{version}[-_ ](?:back-?port|cherry-pick)",
-            self._bare,
-        )
-        self._labels = (
-            [pattern(config.label, parts, re.I)]
-            if config.label
-            else [re.compile(p, re.I) for p in usual_labels]
-        )
-        if config.label_pattern:
-            self._labels.insert(0, re.compile(config.label_pattern, re.I))
-        picked = config.source_prs.picked_template
-        ours = (config.skip_label, config.approval_label, config.source_prs.conflict_label, picked)
-        self._ours = [pattern(template, parts, re.I) for template in ours if template]
-
-    def of_branch(self, name: str) -> str | None:
-        """The release that a branch is for."""
-        return _release(self._branch.fullmatch(name))
-
-    def of_label(self, name: str) -> str | None:
-        """The release that a label asks for."""
-        return self.ranked(name)[1]
-
-    def ranked(self, label: str) -> tuple[bool, str | None]:
-        """Whether a label is a bare version, which may mean much else, and the release that it asks for."""
-        if not any(ours.fullmatch(label) for ours in self._ours):
-            for regex in self._labels:
-                if release := _release(regex.fullmatch(label.strip())):
-                    return regex.pattern == self._bare, self.of_branch(release) or release
-        return False, None
-
-    def steers(self, label: str) -> bool:
-        """Whether a label asks for, or reports on, backports."""
-        known = self.of_label(label) or label.casefold() == self._config.freeze_label.casefold()
-        return bool(known) or any(ours.fullmatch(label) for ours in self._ours)
-
-    def retired(self, release: str) -> bool:
-        return any(f"{release}.".startswith(f"{plain(old)}.") for old in self._config.retired)
-
-
-def _release(found: re.Match[str] | None) -> str | None:
-    if not found or not found.re.groups:
+def _release_in(match: re.Match[str] | None) -> str | None:
+    """The group `release` of a match, or else its first group."""
+    if not match or not match.re.groups:
         return None
-    return plain(found["release" if "release" in found.re.groupindex else 1] or "") or None
+    group = "release" if "release" in match.re.groupindex else 1
+    return normalize(match[group] or "") or None

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from backport.config.root import Config
 from backport.github import pulls
 from backport.model import Json
-from backport.releases.naming import Naming, version_key
-from backport.workspace.session import Workspace
+from backport.releases.naming import Naming
+from backport.releases.versions import version_key
+from backport.workspace.load import Workspace
 
 _VERSION = re.compile(r"\d+(?:\.\d+)+")
 _TITLE_PREFIX = re.compile(r"\[[^\[\]{}]{0,30}\d\.\d[^\[\]{}]{0,30}\] ")
@@ -22,18 +23,20 @@ _BOT_FILES = {
 def survey(workspace: Workspace) -> tuple[Json, list[str]]:
     """The settings, and a line for how each was found."""
     usual, settings, notes = Naming(Config()), Json(), []
-    branches = [name for name in workspace.branches if usual.of_branch(name)]
+    branches = [name for name in workspace.remote.branches if usual.of_branch(name)]
     branches = branches or [
-        name for name in workspace.branches if re.fullmatch(rf"[A-Za-z]+[-_/]v?{_VERSION.pattern}", name)
+        name
+        for name in workspace.remote.branches
+        if re.fullmatch(rf"[A-Za-z]+[-_/]v?{_VERSION.pattern}", name)
     ]
     if found := _commonest_spelling(branches):
         settings["branch"], branches = found
         notes.append(f"Release branches are named like {branches[-1]} ({len(branches)} of them).")
     else:
         notes.append("No branch is named like a release. Set `branch` once there is one.")
-    labels = workspace.source_overview.labels() if workspace.github else []
+    labels = workspace.connection.source_overview.read_all_labels() if workspace.connection else []
     if found := _commonest_spelling(
-        name for name in labels if usual.of_label(name) and not usual.ranked(name)[0]
+        name for name in labels if (label := usual.parse_label(name)) and not label.is_bare
     ):
         settings["label"] = found[0]
         notes.append(f"Request labels are named like {found[1][-1]}.")
@@ -63,11 +66,11 @@ def _commonest_spelling(names: Iterable[str]) -> tuple[str, list[str]] | None:
 
 
 def _title_prefix(workspace: Workspace, branches: list[str]) -> str | None:
-    workspace.fetch(branches)
+    workspace.remote.fetch(branches)
     prefixes: Counter[str] = Counter()
     for branch in branches:
         for commit in workspace.repo.log(
-            workspace.branches[branch], exclude=[workspace.source_tip], first_parent=True, limit=50
+            workspace.remote.branches[branch], exclude=[workspace.source.tip], first_parent=True, limit=50
         ):
             lines = (
                 commit.subject,
@@ -80,9 +83,11 @@ def _title_prefix(workspace: Workspace, branches: list[str]) -> str | None:
 
 def _bots(workspace: Workspace) -> list[str]:
     """Online, the bots that people call in recent PRs. From git alone, those that have files here."""
-    if workspace.github:
+    if workspace.connection:
         said = [
-            comment.body.lstrip() for comment in pulls.recent_comments(workspace.github) if comment.trusted
+            comment.body.lstrip()
+            for comment in pulls.recent_comments(workspace.connection.github)
+            if comment.trusted
         ]
         calls = {
             "azp": ("/azp run", "/AzurePipelines run"),
@@ -90,7 +95,7 @@ def _bots(workspace: Workspace) -> list[str]:
             "prow": ("/retest", "/test ", "/ok-to-test"),
         }
         return [name for name, starts in calls.items() if any(text.startswith(starts) for text in said)]
-    tree = workspace.repo.commit(workspace.source_tip).tree
+    tree = workspace.repo.commit(workspace.source.tip).tree
     return [
         name
         for name, paths in _BOT_FILES.items()

@@ -1,61 +1,101 @@
-"""Which of a clone's remotes has the releases, which the changes, and which gets the work branches."""
+"""Chooses which remote has the releases, which has the changes, and which gets the work branches."""
 
 import os
 import re
-from functools import cached_property
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from backport.errors import UsageError
-from backport.git import Repository
-from backport.git.remote import Remote
+from backport.git.refs import RemoteAddress
 from backport.github.address import SLUG, locate
 from backport.options import Options
 
+_URL_SETTING = re.compile(r"remote\.(.+)\.url")
 
-class Remotes:
-    def __init__(self, repo: Repository, options: Options) -> None:
-        self._repo, self._options = repo, options
-        keys = ((re.fullmatch(r"remote\.(.+)\.url", key), url) for key, url in repo.settings.items())
-        self.urls = {found[1]: url for found, url in keys if found}
-        from_runner = os.environ.get("GITHUB_REPOSITORY", "")
-        self._named = options.repo or (from_runner if SLUG.fullmatch(from_runner) else None)
 
-    @property
-    def slug(self) -> str | None:
-        """The repository's `owner/name`, as far as options and URLs tell."""
-        at = locate(self.main.url)
-        return self._named or (at.slug if at else None)
+class RemoteChoice(NamedTuple):
+    """The remote for each job. Without --source-repo and --fork, all three are the same."""
 
-    def _leading_to(self, slug: str | None) -> str | None:
-        places = ((name, locate(url)) for name, url in self.urls.items())
-        return next((name for name, at in places if at and slug and at.slug.lower() == slug.lower()), None)
+    main: RemoteAddress  # has the release branches
+    source: RemoteAddress  # has the source branch
+    push: RemoteAddress  # gets the work branches
+    slug: str | None  # the `owner/name` of `main`, as far as options and URLs tell
+    urls: dict[str, str]  # of every configured remote, by name
 
-    @cached_property
-    def main(self) -> Remote:
-        given, names = self._options.remote, list(self.urls)
-        if given and given not in names:
-            raise UsageError(f"There is no remote {given}.", f"Remotes: {', '.join(names) or 'none'}.")
-        usual = ("origin", *names) if self._options.source_repo else ("upstream", "origin", *names)
-        first = next((name for name in usual if name in names), "origin")
-        return Remote(self._repo, given or self._leading_to(self._named) or first)
 
-    @cached_property
-    def source(self) -> Remote:
-        if not (slug := self._options.source_repo):
-            return self.main
-        if name := self._leading_to(slug):
-            return Remote(self._repo, name)
-        if at := locate(self.main.url):
-            return Remote(self._repo, slug.join(self.main.url.rsplit(at.slug, 1)), f"refs/backport/{slug}/")
-        if "upstream" in self.urls:
-            return Remote(self._repo, "upstream")
-        raise UsageError(f"No remote leads to {slug}.", "Add one: git remote add upstream URL")
+def choose_remotes(settings: Mapping[str, str], options: Options) -> RemoteChoice:
+    """`settings` is git's config."""
+    urls = {}
+    for key, value in settings.items():
+        match = _URL_SETTING.fullmatch(key)
+        if match:
+            urls[match[1]] = value
+    named_slug = options.repo or _slug_from_runner()
+    main = _main_remote(urls, options, named_slug)
+    source = _source_remote(urls, main, options.source_repo) if options.source_repo else main
+    push = _fork_remote(urls, main, settings.get("remote.pushdefault")) if options.fork else main
+    return RemoteChoice(main, source, push, named_slug or slug_of(main.url), urls)
 
-    @cached_property
-    def push(self) -> Remote:
-        if not self._options.fork:
-            return self.main
-        others = [name for name in self.urls if name != self.main.name]
-        usual = (self._repo.settings.get("remote.pushdefault"), "origin", "fork", *others[: len(others) == 1])
-        if name := next((name for name in usual if name in others), None):
-            return Remote(self._repo, name)
-        raise UsageError("--fork finds no remote for your fork.", "Add one: git remote add fork URL")
+
+def slug_of(url: str) -> str | None:
+    """The `owner/name` in a remote's URL. None for a path."""
+    location = locate(url)
+    return location.slug if location else None
+
+
+def _slug_from_runner() -> str | None:
+    slug = os.environ.get("GITHUB_REPOSITORY", "")
+    return slug if SLUG.fullmatch(slug) else None
+
+
+def _main_remote(urls: Mapping[str, str], options: Options, slug: str | None) -> RemoteAddress:
+    if options.remote:
+        if options.remote not in urls:
+            raise UsageError(
+                f"There is no remote {options.remote}.", f"Remotes: {', '.join(urls) or 'none'}."
+            )
+        return _configured(urls, options.remote)
+    named = _leading_to(urls, slug) if slug else None
+    if named:
+        return named
+    # With --source-repo, `upstream` is where the changes come from, and the releases are our own.
+    preferred = ("origin",) if options.source_repo else ("upstream", "origin")
+    for name in (*preferred, *urls):
+        if name in urls:
+            return _configured(urls, name)
+    return _configured(urls, "origin")
+
+
+def _source_remote(urls: Mapping[str, str], main: RemoteAddress, slug: str) -> RemoteAddress:
+    named = _leading_to(urls, slug)
+    if named:
+        return named
+    own_slug = slug_of(main.url)
+    if own_slug:  # the other repository is on the same host
+        before, _, after = main.url.rpartition(own_slug)
+        url = before + slug + after
+        return RemoteAddress(url, url, f"refs/backport/{slug}/")
+    if "upstream" in urls:
+        return _configured(urls, "upstream")
+    raise UsageError(f"No remote leads to {slug}.", "Add one: git remote add upstream URL")
+
+
+def _fork_remote(urls: Mapping[str, str], main: RemoteAddress, push_default: str | None) -> RemoteAddress:
+    others = [name for name in urls if name != main.name]
+    for name in (push_default, "origin", "fork"):
+        if name and name in others:
+            return _configured(urls, name)
+    if len(others) == 1:
+        return _configured(urls, others[0])
+    raise UsageError("--fork finds no remote for your fork.", "Add one: git remote add fork URL")
+
+
+def _leading_to(urls: Mapping[str, str], slug: str) -> RemoteAddress | None:
+    for name, url in urls.items():
+        if (slug_of(url) or "").lower() == slug.lower():
+            return _configured(urls, name)
+    return None
+
+
+def _configured(urls: Mapping[str, str], name: str) -> RemoteAddress:
+    return RemoteAddress(name, urls.get(name, name), f"refs/remotes/{name}/")

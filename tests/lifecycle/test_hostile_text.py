@@ -11,7 +11,10 @@ from world import git, rows
 
 from backport import marks
 from backport.errors import UsageError
-from backport.picking import body, message, refs
+from backport.history.co_authors import co_authors
+from backport.history.references import qualify_numbers
+from backport.picking import list_file
+from backport.picking.publish import messages, pr_body
 from backport.views.text import markdown
 
 TITLES = [
@@ -106,24 +109,24 @@ def test_any_title_is_one_cell_of_plain_text(title):
 
 @given(texts)
 def test_composing_a_body_twice_changes_nothing(text):
-    content = body.Content(
+    content = pr_body.Content(
         ["| 0a1b2c3d4e | #1 | Fix |"], ["- Left out: x"], {"a@b": "Co-authored-by: a <a@b>"}
     )
-    once, _ = body.compose(body.new_body("Intro\n\n{table}") + "\n" + text, content)
-    assert body.compose(once, content)[0] == once
+    once, _ = pr_body.compose(pr_body.new_body("Intro\n\n{table}") + "\n" + text, content)
+    assert pr_body.compose(once, content)[0] == once
 
 
 def parse_all(text):
     marks.without_notes(text), marks.table_rows(text), marks.read(text, "skip"), marks.picked_from(text)
     (
-        message.co_authors(text),
-        message.link_upstream(text, "a/b", set),
-        body.take_apart(text),
+        co_authors(text),
+        qualify_numbers(text, "a/b", set),
+        pr_body.take_apart(text),
         markdown.text(text),
     )
     with contextlib.suppress(UsageError):
-        refs.read_list(text, "list")
-    return marks.picked_from(message.with_trailers(text, [marks.picked_line("a" * 40)]))
+        list_file.read_list(text, "list")
+    return marks.picked_from(messages.with_trailers(text, [marks.picked_line("a" * 40)]))
 
 
 @given(texts)

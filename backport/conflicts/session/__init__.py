@@ -1,1 +1,1 @@
-"""Settling a conflict by hand, in a worktree of its own."""
+"""Resolving a conflict by hand, in a worktree of its own: `resolve`, `continue`, `skip` and `abort`."""

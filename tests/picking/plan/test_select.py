@@ -205,10 +205,10 @@ def test_each_kind_of_ref(world, offline):
     [
         ("99", "no pull request #99"),
         ("other/library#1", "not a pull request of acme/widget"),
-        ("nonsense", "no commit"),
+        ("nonsense", "not a pull request or a known commit"),
         ("main..main", "no commits"),
         ("main...rel-1.24", "not a range"),
-        ("--upload-pack=x", "no commit"),
+        ("--upload-pack=x", "not a pull request or a known commit"),
     ],
 )
 def test_bad_refs(world, ref, said):

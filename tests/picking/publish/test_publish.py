@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from world import git, rows
 
-from backport.picking import body
+from backport.picking.publish import pr_body
 
 
 def test_labels_become_one_pull_request_and_the_clone_is_untouched(world):
@@ -203,7 +203,7 @@ def test_a_branch_in_the_way_is_named(world):
 
 
 def test_a_long_table_continues_in_comments(world, monkeypatch):
-    monkeypatch.setattr(body, "LIMIT", 2_500)
+    monkeypatch.setattr(pr_body, "LIMIT", 2_500)
     pulls = [world.land(f"Fix {n} " + "long " * 40, {f"f{n}": "1"}) for n in range(12)]
     world.pick()
     [pull] = world.backports()

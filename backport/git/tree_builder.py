@@ -1,0 +1,127 @@
+"""Applies commits to a tree, in memory. `pick` commits exactly the trees that are made here."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from backport.git.merge import Merge, Merger
+from backport.git.repository import Repository
+from backport.model import Commit, CommitId, TreeId
+
+# pick: a source commit. revert and copy: a commit of the work branch; a copy keeps its message.
+StepKind = Literal["pick", "revert", "copy"]
+
+
+class Step(NamedTuple):
+    """One commit to write: what is done with `commit`, and the tree that results."""
+
+    kind: StepKind
+    commit: Commit
+    tree: TreeId
+    resolutions: tuple[str, ...] = ()  # how its conflicts were resolved
+    kept_trailers: tuple[str, ...] = ()  # those that it had before a rebuild
+
+
+@dataclass(frozen=True)
+class TreeState:
+    """A tree, and the steps that led to it from `start`."""
+
+    start: TreeId
+    tree: TreeId
+    attributes: TreeId  # the tree whose .gitattributes files rule the next merge
+    picked: frozenset[CommitId] = frozenset()  # the source commits that are in the tree
+    steps: tuple[Step, ...] = ()
+
+    @classmethod
+    def at(cls, tree: TreeId) -> "TreeState":
+        """The state before any step."""
+        return cls(start=tree, tree=tree, attributes=tree)
+
+    def with_picked(self, shas: Iterable[CommitId]) -> "TreeState":
+        """The same state, in which these source commits count as picked."""
+        return replace(self, picked=self.picked.union(shas))
+
+
+class FailedPick(NamedTuple):
+    """A commit that conflicts, and the state to which it does not apply."""
+
+    commit: Commit
+    state: TreeState
+    merge: Merge
+
+
+class TreeBuilder:
+    """Makes each new `TreeState` from an old one. To try something out, ignore the result."""
+
+    def __init__(self, repo: Repository) -> None:
+        self.repo = repo
+        self._mergers: dict[TreeId, Merger] = {}
+
+    def merger(self, state: TreeState) -> Merger:
+        """The merger that obeys this state's attributes."""
+        if state.attributes not in self._mergers:
+            self._mergers[state.attributes] = Merger(self.repo, state.attributes)
+        return self._mergers[state.attributes]
+
+    def apply(self, state: TreeState, kind: StepKind, commits: Iterable[Commit]) -> TreeState | FailedPick:
+        """Pick, revert or copy these commits in turn, up to the first conflict."""
+        for commit in commits:
+            merger = self.merger(state)
+            merge = merger.revert(state.tree, commit) if kind == "revert" else merger.pick(state.tree, commit)
+            if not merge.clean:
+                return FailedPick(commit, state, merge)
+            state = self.add_step(state, Step(kind, commit, merge.tree))
+        return state
+
+    def add_step(self, state: TreeState, step: Step) -> TreeState:
+        """The state after a step. One that changes nothing is dropped, unless it copies an empty commit."""
+        if step.kind == "pick":
+            state = state.with_picked([step.commit.sha])
+        copies_empty_commit = step.kind == "copy" and self.repo.is_empty(step.commit)
+        if step.tree == state.tree and not copies_empty_commit:
+            return state
+        state = replace(state, tree=step.tree, steps=(*state.steps, step))
+        paths = self.repo.changed_paths([step.commit.sha])
+        if any(path.rpartition("/")[2] == ".gitattributes" for path in paths):
+            return replace(state, attributes=step.tree)  # as in a checkout, they rule the picks that follow
+        return state
+
+    def pick_change(
+        self,
+        state: TreeState,
+        commits: Sequence[CommitId],
+        merge_commit: CommitId | None,
+        skip: Collection[CommitId] = (),
+    ) -> TreeState | FailedPick:
+        """Pick the commits of one change, except those in `skip` and those that are already picked.
+
+        A change that was merged with `merge_commit` is picked as that one commit when its own commits
+        do not give the merge's diff, or when they conflict and their sum does not.
+        """
+        remaining = [sha for sha in commits if sha not in state.picked and sha not in skip]
+        if not merge_commit or len(remaining) < len(commits):
+            result = self._pick(state, remaining)
+        elif not self._add_up(state, commits, merge_commit):
+            result = self._pick(state, [merge_commit])
+        else:
+            result = self._pick(state, commits)
+            if isinstance(result, FailedPick):
+                as_one = self._pick(state, [merge_commit])
+                result = result if isinstance(as_one, FailedPick) else as_one
+        if isinstance(result, FailedPick):
+            return result
+        return result.with_picked(commits)
+
+    def _pick(self, state: TreeState, shas: Sequence[CommitId]) -> TreeState | FailedPick:
+        return self.apply(state, "pick", map(self.repo.commit, shas))
+
+    def _add_up(self, state: TreeState, commits: Sequence[CommitId], merge_commit: CommitId) -> bool:
+        """Whether a change's commits give its merge commit's diff. A merge may have changes of its own."""
+        merge = self.repo.commit(merge_commit)
+        tree = self.repo.parent_tree(merge)
+        for sha in commits:
+            result = self.merger(state).pick(tree, self.repo.commit(sha))
+            if not result.clean:
+                return False
+            tree = result.tree
+        return tree == merge.tree

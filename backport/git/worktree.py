@@ -1,0 +1,110 @@
+"""A linked worktree, in which a person or a command works on real files."""
+
+import os
+import shutil
+from pathlib import Path
+
+from backport.errors import GitError
+from backport.git.commits import committer_env
+from backport.git.porcelain import WITH_STATUS, open_git
+from backport.git.process import failure
+from backport.git.repository import Repository
+from backport.model import Commit, CommitId, Person, TreeId
+
+_NO_HOOKS = f"core.hooksPath={os.devnull}"
+
+
+class Worktree:
+    """A worktree of `repo` at `path`, with a detached HEAD. It need not exist yet."""
+
+    def __init__(self, repo: Repository, path: Path) -> None:
+        self.path = path
+        self._repo = repo
+        self._git = open_git(path, {**repo.env, "GIT_LITERAL_PATHSPECS": "1"})
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / ".git").exists()
+
+    def create(self, start: CommitId) -> None:
+        git = open_git(self._repo.directory, self._repo.env)
+        result = git(c=_NO_HOOKS).worktree(
+            "add", "--quiet", "--detach", "--", self.path, start, **WITH_STATUS
+        )
+        _output("worktree", result)
+
+    def remove(self) -> None:
+        """Delete the worktree, with whatever is in it."""
+        git = open_git(self._repo.directory, self._repo.env)
+        _output("worktree", git.worktree("remove", "--force", "--", self.path, **WITH_STATUS))
+
+    def head(self) -> CommitId:
+        return CommitId(_output("rev-parse", self._git.rev_parse("HEAD", **WITH_STATUS)))
+
+    def git_dir(self) -> Path:
+        """The worktree's own directory inside `.git`, which is deleted with it."""
+        return Path(_output("rev-parse", self._git.rev_parse(absolute_git_dir=True, **WITH_STATUS)))
+
+    def snapshot(self) -> TreeId:
+        """The files as a tree, untracked ones too. The worktree's own index is left alone."""
+        index = shutil.copy2(self.git_dir() / "index", self._repo.temp / "index")
+        with self._git.custom_environment(GIT_INDEX_FILE=str(index)):
+            _output("add", self._git.add(all=True, **WITH_STATUS))
+            return TreeId(_output("write-tree", self._git.write_tree(**WITH_STATUS)))
+
+    def unmerged_paths(self) -> list[str]:
+        rows = self._list_files(unmerged=True)
+        return list(dict.fromkeys(row.partition("\t")[2] for row in rows))
+
+    def untracked_paths(self) -> list[str]:
+        """The files that git neither tracks nor ignores."""
+        return self._list_files(others=True, exclude_standard=True)
+
+    def reset(self, sha: CommitId) -> None:
+        """Move HEAD and the files to a commit, and discard all changes."""
+        _output("reset", self._git.reset(sha, quiet=True, hard=True, **WITH_STATUS))
+
+    def replace_files(self, tree: TreeId) -> None:
+        """Make the index and the files match a tree. HEAD stays."""
+        _output("add", self._git.add(all=True, **WITH_STATUS))
+        _output("read-tree", self._git.read_tree(tree, reset=True, u=True, **WITH_STATUS))
+
+    def cherry_pick(self, commit: Commit, committer: Person, *, record_origin: bool) -> None:
+        """Run `git cherry-pick`, and leave any conflict open."""
+        config = ["merge.conflictStyle=zdiff3", "rerere.enabled=false", _NO_HOOKS]
+        code, _, errors = self._git(c=config).cherry_pick(
+            commit.sha,
+            x=record_origin,
+            mainline=1 if commit.is_merge else None,
+            env=committer_env(committer),
+            **WITH_STATUS,
+        )
+        if code > 1:  # 1 is a conflict
+            hint = "Run `backport abort`, then start again."
+            raise GitError(f"git cherry-pick failed: {errors.strip()}", hint)
+
+    def check_out_ours(self, path: str) -> None:
+        """Put HEAD's side of a conflicted file in place, if HEAD has the file."""
+        self._git.checkout("--", path, ours=True, **WITH_STATUS)
+
+    def stage(self, *paths: str) -> None:
+        _output("add", self._git.add("--", *paths, all=True, force=True, **WITH_STATUS))
+
+    def delete(self, path: str) -> None:
+        _output("rm", self._git.rm("--", path, quiet=True, force=True, **WITH_STATUS))
+
+    def keep_head_as(self, name: str) -> None:
+        """Keep HEAD's commits from garbage collection for as long as the worktree exists."""
+        _output("update-ref", self._git.update_ref(f"refs/worktree/{name}", "HEAD", **WITH_STATUS))
+
+    def _list_files(self, **options: bool) -> list[str]:
+        output = _output("ls-files", self._git.ls_files(z=True, **options, **WITH_STATUS))
+        return output.split("\0")[:-1]
+
+
+def _output(command: str, result: tuple[int, str, str]) -> str:
+    """The output of a command that ran `WITH_STATUS`. Raises if it failed."""
+    code, output, errors = result
+    if code:
+        raise failure(command, errors)
+    return output

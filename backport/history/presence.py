@@ -1,0 +1,265 @@
+"""Answers "does this branch have this change?", with evidence, for every command.
+
+There are three kinds of evidence, and nothing outside this package looks for any of them:
+
+1. The branch's commits name the change or make its diff (`ledger.py`).
+2. A merged backport PR picked it with a resolution, which a squash has hidden (`rounds.py`).
+3. Picking it again would change nothing (`check_by_picking`).
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from backport.errors import GitError
+from backport.git.refs import RefStore
+from backport.git.tree_builder import FailedPick, TreeBuilder, TreeState
+from backport.history.change import SourceChange
+from backport.history.commit_range import CommitRange
+from backport.history.inventory import Inventory, take_inventory
+from backport.history.ledger import Ledger, Match
+from backport.history.picks import PickedCommit, read_picks
+from backport.history.references import Project
+from backport.history.rounds import MergedRounds
+from backport.history.search import HEAD_START, written
+from backport.model import Commit, CommitId, Evidence, Pull
+
+__all__ = ["Match", "MergedPulls", "PickedCommit", "Presence", "State", "Verdict", "read_picks"]
+
+C = TypeVar("C", bound=SourceChange)
+
+
+class State(Enum):
+    """How much of a change a branch has."""
+
+    PRESENT = auto()
+    INCOMPLETE = auto()  # some of its commits
+    REVERTED = auto()  # it had some or all of them, and took one out again
+    ABSENT = auto()
+
+
+class Verdict(NamedTuple):
+    """The answer for one change."""
+
+    state: State
+    evidence: Evidence | None = None  # for every state but ABSENT
+    commits: frozenset[CommitId] = frozenset()  # those of its commits that the branch has now
+    reverted_by: CommitId | None = None
+    partial: bool = False  # a commit of the branch says that it took only a part
+
+
+class MergedPulls(NamedTuple):
+    """The trusted pull requests that were merged into a branch. There are none when offline."""
+
+    remote: RefStore  # has their original commits
+    all: Sequence[Pull] = ()
+    rounds: Sequence[Pull] = ()  # those from our work branches
+
+
+class Presence:
+    """Which changes of `source` the branch at `tip` has.
+
+    It looks at the commits that the branch made since it was cut, or with `since`, only at those after it.
+    """
+
+    def __init__(
+        self,
+        source: CommitRange,
+        tip: CommitId,
+        project: Project,
+        merged: MergedPulls,
+        since: CommitId | None = None,
+    ) -> None:
+        self.source = source
+        self.tip = tip
+        self.project = project
+        self._repo = source.repo
+        self._merged = merged
+        bodies = {pull.merge_commit: pull.body for pull in merged.all if pull.merge_commit}
+        self.ledger = Ledger(
+            source, tip, since=since, slug=project.slug, upstream=project.upstream, bodies=bodies
+        )
+        self._rounds = MergedRounds(self.ledger, merged.rounds, merged.remote)
+        self._verdicts: dict[SourceChange, Verdict] = {}
+
+    def added_by(self, head: CommitId) -> "Presence":
+        """What a branch on top of this one adds, such as an open pull request."""
+        return Presence(self.source, head, self.project, MergedPulls(self._merged.remote), since=self.tip)
+
+    def of_range(self, source: CommitRange, tip: CommitId, since: CommitId | None = None) -> "Presence":
+        """The same questions about another branch or range. The two share the diffs that they have read."""
+        other = Presence(source, tip, self.project, self._merged, since)
+        other.ledger.content = self.ledger.content
+        return other
+
+    # Whole changes
+
+    def check(self, changes: Sequence[C]) -> dict[C, Verdict]:
+        """The verdict on each change, from the branch's history. Asking about many at once is faster."""
+        unknown = [change for change in changes if change not in self._verdicts]
+        matches = self._find_commits_of(unknown)
+        for change in unknown:
+            self._verdicts[change] = self._decide(change, matches)
+        return {change: self._verdicts[change] for change in changes}
+
+    def commits_present(self, change: SourceChange) -> frozenset[CommitId]:
+        """Those of a change's commits that the branch has now, and that a pick should skip."""
+        return self.check([change])[change].commits
+
+    def is_complete(self, change: SourceChange, commits: Collection[CommitId]) -> bool:
+        """Whether some of a change's commits are among `commits`, and the branch has all the others."""
+        if change.all_commits.isdisjoint(commits):
+            return False
+        missing = self._missing(change, commits)
+        return not missing or missing <= self.commits_present(change)
+
+    def check_by_picking(self, change: SourceChange) -> Evidence | None:
+        """Evidence that picking a change onto the tip would change nothing, whatever the history says.
+
+        This costs a merge, so it is asked last. It holds only for the tip: an earlier pick may undo it.
+        """
+        if self._certainly_changes_tip(change):
+            return None
+        start = TreeState.at(self._repo.tree_of(self.tip))
+        skip = self.commits_present(change)
+        try:
+            result = self._builder.pick_change(start, change.commits, change.merge_commit, skip)
+        except GitError:  # a partial clone lacks a blob
+            return None
+        if isinstance(result, FailedPick) or result.steps:
+            return None
+        return Evidence("empty", self.tip)
+
+    def ended_before(self, change: SourceChange) -> bool:
+        """Whether the branch's last commit is so much older than a change that it cannot have it."""
+        first_written = min(written(self._repo.commit(sha)) for sha in change.all_commits)
+        return self._repo.commit(self.tip).time + HEAD_START < first_written
+
+    # Single commits
+
+    def find(self, shas: Iterable[CommitId]) -> dict[CommitId, Match]:
+        """Those of these source commits that the branch has, or had and reverted."""
+        wanted = list(shas)
+        matches = self.ledger.find(wanted)
+        for sha in wanted:
+            if sha in matches and not matches[sha].reverted_by:
+                continue
+            evidence = self._rounds.find_commit(sha)
+            if evidence:
+                matches[sha] = Match(evidence)
+        return {sha: matches[sha] for sha in wanted if sha in matches}
+
+    def held(self, shas: Iterable[CommitId]) -> dict[CommitId, Match]:
+        """Those of these source commits that the branch has now."""
+        return {sha: match for sha, match in self.find(shas).items() if not match.reverted_by}
+
+    def inventory(self, holders: Collection[CommitId], among: Collection[CommitId]) -> Inventory:
+        """The question turned round: which source commits did each of the branch's `holders` bring?
+
+        That includes those that were reverted later. Changes that no message names are looked for `among`
+        these source commits.
+        """
+        inventory = take_inventory(self.ledger.search, holders, among)
+        for holder, found in inventory.items():
+            found.update(self._rounds.unexplained_in(holder, found))
+        return inventory
+
+    # Work branches
+
+    def picks_in(self, commits: Sequence[Commit], changes: Sequence[SourceChange] = ()) -> list[PickedCommit]:
+        """The picks among the `commits` of a branch on top of this one, oldest first.
+
+        Trailers show most. A pick that lacks one is found only if it is among `changes`.
+        """
+        picks = read_picks(commits)
+        if not changes or not commits:
+            return picks
+        by_sha = {commit.sha: commit for commit in commits}
+        with_trailer = {pick.source for pick in picks}
+        for sha, match in self.added_by(commits[-1].sha)._find_commits_of(changes).items():
+            if match.evidence.commit in by_sha and sha not in with_trailer:
+                picks.append(PickedCommit(sha, by_sha[match.evidence.commit], match.reverted_by))
+        return self.in_branch_order(picks, commits)
+
+    def in_branch_order(self, picks: Iterable[PickedCommit], commits: Sequence[Commit]) -> list[PickedCommit]:
+        """Picks in the order of their commits. Those that share a commit are in the source's order."""
+        order = {commit.sha: index for index, commit in enumerate(commits)}
+        positions = self.source.positions
+        return sorted(picks, key=lambda pick: (order[pick.commit.sha], positions.get(pick.source, 0)))
+
+    def brought_by(self, head: CommitId, changes: Sequence[C], *, is_work_branch: bool) -> dict[C, Evidence]:
+        """Those of these changes that an open pull request would complete, if it were merged."""
+        found: dict[CommitId, Evidence] = {}
+        if is_work_branch:
+            for pick in read_picks(self._repo.log(head, exclude=[self.tip], oldest_first=True)):
+                if not pick.reverted_by:
+                    found[pick.source] = Evidence("trailer", pick.commit.sha)
+        else:
+            for sha, match in self.added_by(head)._find_commits_of(changes).items():
+                if not match.reverted_by and not match.evidence.partial:
+                    found[sha] = match.evidence
+        complete = [change for change in changes if self.is_complete(change, found)]
+        return {change: found[_last_of(change, found)] for change in complete}
+
+    # How the answers are found
+
+    def _find_commits_of(self, changes: Sequence[SourceChange]) -> dict[CommitId, Match]:
+        """The matches in the ledger, which is also told the PR numbers that only GitHub knows."""
+        shas: list[CommitId] = []
+        numbers: dict[CommitId, int] = {}
+        for change in changes:
+            shas += change.commits
+            if change.commits and change.merge_commit:
+                shas.append(change.merge_commit)
+            if change.pull:
+                numbers.update(dict.fromkeys(change.all_commits, change.pull.number))
+        return self.ledger.find(shas, numbers) if shas else {}
+
+    def _decide(self, change: SourceChange, all_matches: Mapping[CommitId, Match]) -> Verdict:
+        ordered = (change.commit, *change.commits)
+        matches = {sha: all_matches[sha] for sha in ordered if sha and sha in all_matches}
+        standing = frozenset(sha for sha, match in matches.items() if not match.reverted_by)
+        reverts = [match.reverted_by for match in matches.values() if match.reverted_by]
+        is_whole = bool(standing) and not self._missing(change, standing)
+        if is_whole and (not reverts or change.commit in standing):
+            partial = any(match.evidence.partial for match in matches.values())
+            last = matches[_last_of(change, standing)]
+            return Verdict(State.PRESENT, last.evidence, change.all_commits, partial=partial)
+        evidence = self._rounds.find_change(change)
+        if evidence:
+            return Verdict(State.PRESENT, evidence, change.all_commits)
+        if not matches:
+            return Verdict(State.ABSENT)
+        evidence = matches[min(matches)].evidence
+        if reverts:
+            return Verdict(State.REVERTED, evidence, standing, reverts[0])
+        return Verdict(State.INCOMPLETE, evidence, standing)
+
+    def _missing(self, change: SourceChange, commits: Collection[CommitId]) -> set[CommitId]:
+        """The commits of a change that are not among `commits`. An empty commit is never missed."""
+        if change.merge_commit in commits:
+            return set()
+        absent = [self._repo.commit(sha) for sha in change.commits if sha not in commits]
+        return {commit.sha for commit in absent if not self._repo.is_empty(commit)}
+
+    def _certainly_changes_tip(self, change: SourceChange) -> bool:
+        """A cheap test: does the tip still have a file exactly as it was before the change?"""
+        if len(change.commits) != 1:
+            return False
+        tree = self._repo.tree_of(self.tip)
+        for file in self._repo.all_changes(change.commits):
+            entry = self._repo.objects.entry(tree, file.path)
+            if entry == (file.old_mode, file.old):
+                return True
+        return False
+
+    @cached_property
+    def _builder(self) -> TreeBuilder:
+        return TreeBuilder(self._repo.scratch)
+
+
+def _last_of(change: SourceChange, shas: Collection[CommitId]) -> CommitId:
+    """The newest of a change's commits among `shas`. Its merge commit is the newest of all."""
+    newest_first = (change.commit, *reversed(change.commits))
+    return next(sha for sha in newest_first if sha and sha in shas)

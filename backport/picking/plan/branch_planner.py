@@ -1,0 +1,178 @@
+"""Plans one work branch: first what to take out of it, then what to add."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from backport.conflicts.advisor import ConflictAdvisor
+from backport.errors import NeedsPerson
+from backport.model import CommitId
+from backport.picking.plan.apply import PickApplier
+from backport.picking.plan.decision import Candidate, Decision, Obstacle, Reason, commits_of
+from backport.picking.plan.drop import Dropper
+from backport.picking.plan.filter import Exclusions
+from backport.picking.plan.order import interleave
+from backport.picking.plan.picker import Picker, clean_picks
+from backport.picking.plan.queued import changes_on_branch
+from backport.picking.plan.rebuild import Rebuilder
+from backport.picking.plan.release_plan import BranchPlan
+from backport.picking.plan.remedies import Remedies
+from backport.picking.plan.resolution import add_resolution, find_resolved
+from backport.picking.plan.select import Selector
+from backport.picking.plan.staleness import is_stale, suggest_rebuild
+from backport.picking.request import Request
+from backport.picking.work_branch import WorkBranch
+from backport.releases.release import Release
+
+
+class BranchPlanner:
+    """Plans the work branches of one release, one at a time."""
+
+    def __init__(
+        self,
+        release: Release,
+        request: Request,
+        selector: Selector,
+        exclusions: Exclusions,
+        picker: Picker,
+        advisor: ConflictAdvisor,
+    ) -> None:
+        self._release = release
+        self._request = request
+        self._selector = selector
+        self._picker = picker
+        self._advisor = advisor
+        remedies = Remedies(release, request, selector, exclusions, picker, advisor)
+        self._applier = PickApplier(release.presence, picker, remedies)
+
+    def plan(
+        self, branch: WorkBranch, decisions: Sequence[Decision], unwanted: Collection[CommitId]
+    ) -> BranchPlan:
+        """`decisions` are about the changes requested for this branch. `unwanted` commits are to go out."""
+        plan = self.plan_drops(branch, decisions, unwanted)
+        new = _not_on_branch(plan, decisions, unwanted)
+        never_picked = [each.candidate for each in new if each.candidate.to_drop and each.status == "skipped"]
+        plan = replace(plan, dropped=(*plan.dropped, *never_picked))
+        closed = self._why_closed(branch)
+        if closed:
+            new = [each.because(closed.reason, *closed.details) if each.is_pending else each for each in new]
+        plan, new = self._add_resolution(plan, new)
+        has_work = branch.commits if self._request.mode == "batch" else branch.standing_picks
+        if self._request.rebuild and has_work:
+            plan = self._rebuild(plan, new, closed)
+        else:
+            plan = self._extend(plan, new)
+        return self._with_clean_pick_warnings(plan)
+
+    def plan_drops(
+        self, branch: WorkBranch, decisions: Sequence[Decision], unwanted: Collection[CommitId]
+    ) -> BranchPlan:
+        """A plan with the changes that the branch has, and the reverts of those that it should not have."""
+        on_branch = changes_on_branch(self._release, self._selector, branch, decisions, unwanted)
+        requested = {decision.candidate for decision in decisions}
+        to_drop = []
+        for index, decision in enumerate(on_branch):
+            if self.is_unwanted(decision.candidate, unwanted):
+                if decision.status == "queued":
+                    to_drop.append(decision.candidate)
+            elif decision.candidate not in requested:
+                on_branch[index] = self._warn_if_unlabelled(branch, decision)
+
+        tree = self._picker.repo.tree_of(branch.tip)
+        picked = {pick.source for pick in branch.standing_picks}
+        for decision in on_branch:
+            picked.update(decision.candidate.commits)
+        state = replace(self._picker.start, start=tree, tree=tree).with_picked(picked)
+        state, on_branch = Dropper(self._picker, self._advisor, branch, to_drop).drop(state, on_branch)
+        dropped = [decision.candidate for decision in on_branch if decision.reason is Reason.DROPPED]
+        return BranchPlan(branch, tuple(on_branch), state, dropped=tuple(dropped))
+
+    def is_unwanted(self, candidate: Candidate, unwanted: Collection[CommitId] = ()) -> bool:
+        """Whether a change has one of the `unwanted` commits, or a skip label that counts in this run."""
+        if not candidate.all_commits.isdisjoint(unwanted):
+            return True
+        if not self._request.by_label or candidate.named or not candidate.pull:
+            return False
+        return bool(self._release.labels.skip_labels_on(candidate.pull))
+
+    def _warn_if_unlabelled(self, branch: WorkBranch, decision: Decision) -> Decision:
+        candidate = decision.candidate
+        is_prerequisite = any(pick.needed_for for pick in branch.standing_picks_of(candidate))
+        if not self._request.by_label or not candidate.pull or is_prerequisite:
+            return decision
+        warning = f"has no request label, and stays in; `backport drop {candidate.pr}` takes it out"
+        return decision.with_warnings(warning)
+
+    def _why_closed(self, branch: WorkBranch) -> Obstacle | None:
+        """Why nothing may be added to a branch, if that is so."""
+        if branch.pull and branch.pull.merging:
+            return Obstacle(Reason.ROUND_MERGING, (branch.pull.number,))
+        if branch.pull and branch.pull.has_label(self._release.labels.freeze):
+            return Obstacle(Reason.ROUND_FROZEN, (branch.pull.number,))
+        return None
+
+    def _add_resolution(self, plan: BranchPlan, new: list[Decision]) -> tuple[BranchPlan, list[Decision]]:
+        """A person's resolution goes in first, so that the changes which it blocked can follow."""
+        resolution = [self._picker.repo.commit(sha) for sha in self._request.resolution]
+        resolved = find_resolved(resolution, [decision for decision in new if decision.is_pending])
+        if not resolved:
+            return plan, new
+        state = add_resolution(self._picker, plan.state, plan.branch, resolution, resolved.candidate)
+        decisions = (*plan.decisions, resolved.because(Reason.RESOLVED_BY_HAND))
+        rest = [decision for decision in new if decision is not resolved]
+        return replace(plan, state=state, decisions=decisions), rest
+
+    def _extend(self, plan: BranchPlan, new: Sequence[Decision]) -> BranchPlan:
+        """Put the new picks on the branch's tip."""
+        branch = plan.branch
+        state, applied = self._applier.apply(plan.state, new)
+        added = interleave(self._release.source, applied, new)
+        stale = False
+        if branch.commits:
+            added = suggest_rebuild(self._release, self._picker, branch, plan.decisions, added)
+            stale = is_stale(self._picker, branch, state.tree)
+        return replace(plan, decisions=(*plan.decisions, *added), state=state, stale=stale)
+
+    def _rebuild(self, plan: BranchPlan, new: Sequence[Decision], closed: Obstacle | None) -> BranchPlan:
+        """With a PR for each change, one that cannot be rebuilt stays as it is, and stops no other."""
+        decisions = [*plan.decisions, *new]
+        try:
+            if closed:
+                raise NeedsPerson(f"{plan.branch.name} is not rebuilt: {closed.text}.", "Lift that first.")
+            rebuilder = Rebuilder(self._release, self._picker, self._applier, plan.branch, decisions)
+            state, applied = rebuilder.rebuild()
+        except NeedsPerson as error:
+            if self._request.mode == "batch" or not plan.decisions:
+                raise
+            *earlier, last = plan.decisions
+            return replace(plan, decisions=(*earlier, last.left_to_person(f"{error.message} {error.hint}")))
+        ordered = interleave(self._release.source, applied, decisions)
+        return replace(plan, decisions=tuple(ordered), state=state, rebuilt=True)
+
+    def _with_clean_pick_warnings(self, plan: BranchPlan) -> BranchPlan:
+        """Add what may be wrong with the picks that applied, such as a name that the release lacks."""
+        picks = clean_picks(plan.state, [each.candidate for each in plan.decisions if each.status == "clean"])
+        if not picks:
+            return plan
+        findings = dict(zip(picks, self._advisor.check_clean_picks(list(picks.values())), strict=True))
+        decisions = []
+        for decision in plan.decisions:
+            found = findings.get(decision.candidate)
+            if found:
+                decision = replace(
+                    decision.with_warnings(*found.warnings), missing_symbols=found.missing_symbols
+                )
+            decisions.append(decision)
+        return replace(plan, decisions=tuple(decisions))
+
+
+def _not_on_branch(
+    plan: BranchPlan, decisions: Sequence[Decision], unwanted: Collection[CommitId]
+) -> list[Decision]:
+    """The requested changes that the branch does not have. A commit that goes out with its PR is not one."""
+    on_branch = {decision.candidate for decision in plan.decisions}
+    going_out = commits_of(on_branch).intersection(unwanted)
+    new = []
+    for decision in decisions:
+        if decision.candidate not in on_branch and not decision.candidate.all_commits & going_out:
+            new.append(decision)
+    return new

@@ -1,0 +1,173 @@
+"""The values that planning passes along: a `Candidate` is a requested change, a `Decision` its outcome."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import NamedTuple
+
+from backport.history.change import SourceChange
+from backport.model import Change, CommitId, Conflict, Evidence, MissingSymbol, Proposal, Status
+
+
+class Reason(Enum):
+    """Why a change has its status. Each value is the status and a text for people, with `{}` for details."""
+
+    TO_PICK = "clean", ""
+    RESOLVED_BY_PROPOSAL = "clean", "resolved by proposal: {}"
+    RESOLVED_BY_HAND = "clean", "resolved by hand"
+
+    PRESENT = "present", ""
+    QUEUED = "queued", "in {}"
+    REBUILT_BY_PROPOSAL = "queued", "resolved by proposal: {}"
+
+    CONFLICT = "conflict", ""
+    CONFLICT_WITH_OLD_BASE = "conflict", "only the branch's old base is in the way: use `pick --rebuild`"
+    CONFLICT_WITH_ORDER = "conflict", "only the order of the picks is in the way: use `pick --rebuild`"
+
+    DRAFT = "waiting", "a draft"
+    NOT_MERGED = "waiting", "not merged yet"
+
+    # The pull request has no commits on the source branch that we could pick.
+    TARGETS_RELEASE = "skipped", "it is a pull request against {} itself"
+    CLOSED = "skipped", "closed without being merged"
+    NO_MERGE_COMMIT = "skipped", "GitHub names no merge commit"
+    MERGED_ELSEWHERE = "skipped", "merged into {}, not {}"
+    NOT_ON_SOURCE = "skipped", "its commit is not on {}: merged a moment ago, or the branch was rewritten"
+    COMMITS_UNKNOWN = "skipped", "its merge commit does not show which commits are its own; name them as REFs"
+
+    # A person decided against it.
+    REVERTED = "skipped", "reverted on {} by {}; name it to pick it again"
+    DROPPED = "skipped", "it was dropped from this release; name it to pick it again"
+    SKIP_LABEL = "skipped", "it has the label {}"
+    NOT_APPROVED = "skipped", "it lacks the label {}"
+    BACKPORT_CLOSED = "skipped", "its backport PR {} was closed; name it to try again"
+    NOT_CHOSEN = "skipped", "it was not chosen"
+
+    # It cannot go in now.
+    ROUND_MERGING = "skipped", "backport PR {} is set to merge, so it waits for the next round"
+    ROUND_FROZEN = "skipped", "backport PR {} is frozen, so it waits for the next round"
+    REDUNDANT = "skipped", "the picks before it already make this change"
+    MESSAGE_TOO_LARGE = "skipped", "its commit message is larger than the limit of 4 MiB"
+    CHANGES_WORKFLOW = (
+        "skipped",
+        "it changes a workflow file, which this token may not push; "
+        "use a personal access token or a GitHub App's token with the workflows permission",
+    )
+
+    def __init__(self, status: Status, template: str) -> None:
+        self.status = status
+        self.template = template
+
+
+_NEEDS_PERSON = (Reason.COMMITS_UNKNOWN, Reason.MESSAGE_TOO_LARGE, Reason.CHANGES_WORKFLOW)
+
+
+class Obstacle(NamedTuple):
+    """A reason not to pick, and the details for its text."""
+
+    reason: Reason
+    details: tuple[object, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return self.reason.template.format(*self.details)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Candidate(SourceChange):
+    """A change that was requested, or that a work branch or a conflict brought into the plan."""
+
+    named: bool = False  # given as a REF, which overrides labels and earlier drops
+    to_drop: bool = False  # given to `drop` or `skip`
+    obstacle: Obstacle | None = None  # why it has no commits
+
+
+@dataclass(frozen=True)
+class ConflictDetails:
+    """What is known about a conflict, and what might resolve it."""
+
+    conflicts: tuple[Conflict, ...]
+    proposal: Proposal | None = None
+    failed_commit: CommitId | None = None  # None once a proposal has resolved it
+    commits_to_pick: tuple[CommitId, ...] = ()  # all that a person has to pick to resolve it
+    prerequisites: tuple[Change, ...] = ()  # verified: it applies after these
+    suspects: tuple[Change, ...] = ()  # not verified: these wrote the conflicting lines
+    diff: str | None = None  # the proposal as a patch, on request
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """What happens to a candidate, and why. The methods return changed copies."""
+
+    candidate: Candidate
+    reason: Reason = Reason.TO_PICK
+    details: tuple[object, ...] = ()
+    evidence: Evidence | None = None  # when present or queued
+    backport_pr: int | None = None  # when queued
+    conflict: ConflictDetails | None = None
+    needed_for: Change | None = None  # it is picked as a prerequisite of this
+    missing_symbols: tuple[MissingSymbol, ...] = ()
+    warnings: tuple[str, ...] = ()
+    unfinished: bool = False  # what was asked for could not be done; a warning says why
+
+    @classmethod
+    def initial(cls, candidate: Candidate) -> "Decision":
+        """To pick it, unless it has no commits."""
+        if candidate.obstacle:
+            return cls(candidate, candidate.obstacle.reason, candidate.obstacle.details)
+        return cls(candidate)
+
+    @property
+    def status(self) -> Status:
+        return self.reason.status
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether nothing has ruled out a pick so far."""
+        return self.reason is Reason.TO_PICK
+
+    @property
+    def explanation(self) -> str | None:
+        return Obstacle(self.reason, self.details).text or None
+
+    @property
+    def needs_person(self) -> bool:
+        """Whether it will not settle until a person acts, for a reason other than a conflict."""
+        return self.unfinished or self.reason in _NEEDS_PERSON
+
+    def because(self, reason: Reason, *details: object) -> "Decision":
+        """With a new reason. Evidence for the old one no longer applies."""
+        return replace(self, reason=reason, details=details, evidence=None, backport_pr=None)
+
+    def present(self, evidence: Evidence | None) -> "Decision":
+        return replace(self.because(Reason.PRESENT), evidence=evidence)
+
+    def queued(self, where: str, evidence: Evidence, backport_pr: int | None) -> "Decision":
+        return replace(self.because(Reason.QUEUED, where), evidence=evidence, backport_pr=backport_pr)
+
+    def with_warnings(self, *warnings: str) -> "Decision":
+        return replace(self, warnings=(*self.warnings, *warnings))
+
+    def left_to_person(self, warning: str) -> "Decision":
+        return replace(self.with_warnings(warning), unfinished=True)
+
+
+def pending(decisions: Iterable[Decision]) -> list[Candidate]:
+    """The candidates that are still to be picked."""
+    return [decision.candidate for decision in decisions if decision.is_pending]
+
+
+def commits_of(candidates: Iterable[Candidate]) -> set[CommitId]:
+    """Every commit of these candidates, merge commits too."""
+    commits: set[CommitId] = set()
+    for candidate in candidates:
+        commits |= candidate.all_commits
+    return commits
+
+
+def by_commit(decisions: Iterable[Decision]) -> dict[CommitId, Decision]:
+    """The decision about each source commit. Where two share a commit, the later one wins."""
+    index = {}
+    for decision in decisions:
+        index.update(dict.fromkeys(decision.candidate.all_commits, decision))
+    return index

@@ -1,0 +1,96 @@
+"""Takes picks out of a work branch, with revert commits."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+from backport.conflicts.advisor import ConflictAdvisor
+from backport.git.tree_builder import FailedPick, TreeState
+from backport.options import Options
+from backport.picking.plan.apply import Applied
+from backport.picking.plan.decision import Candidate, Decision, Reason
+from backport.picking.plan.picker import Picker, clean_picks
+from backport.picking.work_branch import WorkBranch
+from backport.views.text.command_line import backport_command
+
+
+class Dropper:
+    """Drops the `unwanted` changes from one work branch."""
+
+    def __init__(
+        self, picker: Picker, advisor: ConflictAdvisor, branch: WorkBranch, unwanted: Collection[Candidate]
+    ) -> None:
+        self._picker = picker
+        self._advisor = advisor
+        self._branch = branch
+        self._unwanted = unwanted
+
+    def drop(self, state: TreeState, on_branch: Sequence[Decision]) -> Applied:
+        """Revert the unwanted changes, newest first. One that later commits cannot do without stays."""
+        decisions = {decision.candidate: decision for decision in on_branch}
+        staying = [candidate for candidate in decisions if candidate not in self._unwanted]
+        for candidate in reversed(decisions):
+            if candidate not in self._unwanted:
+                continue
+            queued = [other for other, decision in decisions.items() if decision.status == "queued"]
+            state, decisions[candidate] = self._drop_one(state, decisions[candidate], queued, staying)
+            if decisions[candidate].reason is Reason.DROPPED:
+                warning = f"stays in, although it was taken for {candidate.name}"
+                for prerequisite in self._taken_for(candidate, staying):
+                    decisions[prerequisite] = decisions[prerequisite].with_warnings(warning)
+        return Applied(state, list(decisions.values()))
+
+    def _drop_one(
+        self, state: TreeState, decision: Decision, queued: Sequence[Candidate], staying: Sequence[Candidate]
+    ) -> tuple[TreeState, Decision]:
+        candidate = decision.candidate
+        commits = {pick.commit.sha: pick.commit for pick in self._branch.standing_picks_of(candidate)}
+        sources = {pick.source for pick in self._branch.standing_picks if pick.commit.sha in commits}
+        squashed_with = [other for other in staying if other.all_commits & sources]
+        if squashed_with:
+            warning = f"cannot be taken out alone, as it is in one commit with {_names(squashed_with)}"
+            return state, decision.left_to_person(warning)
+
+        already_reverted = {step.commit.sha for step in state.steps}
+        to_revert = [commit for commit in reversed(commits.values()) if commit.sha not in already_reverted]
+        without = replace(state, picked=state.picked - candidate.all_commits)
+        result = self._picker.builder.apply(without, "revert", to_revert)
+        dependents = self._dependents(candidate, queued)
+        if isinstance(result, FailedPick):
+            return state, decision.left_to_person(_why_revert_fails(candidate, dependents))
+        decision = decision.because(Reason.DROPPED)
+        if dependents:
+            decision = decision.with_warnings(f"{_names(dependents)} stays in, but depends on it")
+        return result, decision
+
+    def _taken_for(self, candidate: Candidate, staying: Sequence[Candidate]) -> list[Candidate]:
+        """The changes that were picked as prerequisites of this one."""
+        picks = self._branch.standing_picks
+        sources = {pick.source for pick in picks if pick.needed_for.endswith(candidate.name)}
+        return [other for other in staying if other.all_commits & sources]
+
+    def _dependents(self, candidate: Candidate, queued: Sequence[Candidate]) -> list[Candidate]:
+        """The picks that conflict without this one, or use names that it introduced."""
+        others = [other for other in queued if other is not candidate]
+        _, fail_anyway = self._picker.pick_what_applies(queued)
+        state, fail_without = self._picker.pick_what_applies(others)
+        dependents = set(fail_without) - set(fail_anyway)
+        picks = clean_picks(state, others)
+        for other, found in zip(picks, self._advisor.check_clean_picks(list(picks.values())), strict=True):
+            origins = {
+                symbol.introduced_by.commit for symbol in found.missing_symbols if symbol.introduced_by
+            }
+            if origins & candidate.all_commits:
+                dependents.add(other)
+        return [other for other in others if other in dependents]
+
+
+def _why_revert_fails(candidate: Candidate, dependents: Sequence[Candidate]) -> str:
+    if not dependents:
+        return "cannot be taken out, as a person's commit on the branch builds on it; revert it by hand"
+    refs = [each.pr or each.name for each in (candidate, *dependents)]
+    command = backport_command("drop", refs, options=Options())
+    return f"cannot be taken out alone, as {_names(dependents)} depends on it; run `{command}`"
+
+
+def _names(candidates: Iterable[Candidate]) -> str:
+    return " ".join(candidate.name for candidate in candidates)

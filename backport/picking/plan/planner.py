@@ -1,0 +1,201 @@
+"""Plans the backport for one release. `ReleasePlanner.plan` shows the steps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from backport.audit.warnings import find_follow_ups
+from backport.conflicts.advisor import ConflictAdvisor
+from backport.git.refs import RefStore
+from backport.model import CommitId
+from backport.picking.plan.branch_planner import BranchPlanner
+from backport.picking.plan.decision import Candidate, Decision, Reason, commits_of, pending
+from backport.picking.plan.filter import (
+    Exclusions,
+    mark_present,
+    mark_queued_elsewhere,
+    mark_queued_on_branch,
+)
+from backport.picking.plan.notices import find_notices
+from backport.picking.plan.order import in_source_order
+from backport.picking.plan.picker import Picker
+from backport.picking.plan.queued import with_unmarked_picks
+from backport.picking.plan.release_plan import BranchPlan, ReleasePlan
+from backport.picking.plan.resolution import check_not_lost
+from backport.picking.plan.select import Selector
+from backport.picking.request import Request
+from backport.picking.work_branch import WorkBranch, WorkBranches
+from backport.releases.release import Release
+
+# Source commits that this run must not pick, each with the reason.
+Excluded = Mapping[CommitId, Reason]
+
+
+class _Assignment(NamedTuple):
+    """A work branch, and the requested changes that belong on it."""
+
+    branch: WorkBranch
+    candidates: list[Candidate]
+
+
+class ReleasePlanner:
+    """Makes a `ReleasePlan`. `request.mode` must be set. `remote` has the release's open pull requests."""
+
+    def __init__(
+        self,
+        release: Release,
+        request: Request,
+        selector: Selector,
+        work_branches: WorkBranches,
+        advisor: ConflictAdvisor,
+        remote: RefStore,
+    ) -> None:
+        self._release = release
+        self._request = request
+        self._selector = selector
+        self._work_branches = work_branches
+        self._remote = remote
+        self._batch = request.mode == "batch"
+        self._exclusions = Exclusions(release)
+        self._picker = Picker(release.presence)
+        self._branch_planner = BranchPlanner(
+            release, request, selector, self._exclusions, self._picker, advisor
+        )
+
+    def plan(self, excluded: Excluded) -> ReleasePlan:
+        # 1. Find the requested changes, and the commits that are to be taken out.
+        candidates, unwanted = self._select()
+
+        # 2. Mark those that the release branch, or their work branch, already has.
+        decisions = mark_present(self._release, [Decision.initial(candidate) for candidate in candidates])
+        assignments, decisions = self._assign_to_branches(decisions)
+        branches = [assignment.branch for assignment in assignments]
+
+        # 3. A change to take out may be in another of our PRs, such as one opened in the other mode.
+        other_branches = self._work_branches.others_with(unwanted, branches)
+        other_plans = [self._branch_planner.plan_drops(branch, [], unwanted) for branch in other_branches]
+        dropped_elsewhere = self._unwanted_in(other_plans, unwanted)
+        decisions = _without(decisions, commits_of(each.candidate for each in dropped_elsewhere) & unwanted)
+
+        # 4. Mark those that another PR brings, or that must not be picked.
+        decisions = self._rule_out(decisions, branches, excluded)
+
+        # 5. Pick the rest.
+        plans, decisions = self._plan_branches(assignments, decisions, unwanted)
+        decisions += dropped_elsewhere
+        plans += other_plans
+        if self._request.resolution:
+            resolution = [self._picker.repo.commit(sha) for sha in self._request.resolution]
+            check_not_lost(self._picker, resolution, branches, decisions)
+
+        # 6. Add what a person should know.
+        decisions = self._with_follow_up_warnings(decisions)
+        notices = find_notices(self._release, self._request, plans, decisions)
+        return ReleasePlan(self._release, self._batch, tuple(plans), tuple(decisions), tuple(notices))
+
+    def _select(self) -> tuple[list[Candidate], set[CommitId]]:
+        to_drop = self._selector.named(self._request.drops, to_drop=True)
+        named = self._selector.named(self._request.refs)
+        labelled = self._selector.labelled()
+        candidates = in_source_order(self._release.source, [*to_drop, *named, *labelled])
+        with_skip_label = filter(self._branch_planner.is_unwanted, candidates)
+        return candidates, commits_of([*to_drop, *with_skip_label])
+
+    def _assign_to_branches(self, decisions: Sequence[Decision]) -> tuple[list[_Assignment], list[Decision]]:
+        """Find the work branch for each change, and mark the changes that are already on theirs."""
+        self._work_branches.fetch_open()
+        if self._batch:
+            groups = [(self._work_branches.for_batch(), list(decisions))]
+        else:
+            groups = [
+                (self._work_branches.for_change(each.candidate), [each])
+                for each in decisions
+                if each.is_pending
+            ]
+        updated = {decision.candidate: decision for decision in decisions}
+        assignments = []
+        for branch, group in groups:
+            branch = with_unmarked_picks(self._release, self._selector, branch, group)
+            for decision in mark_queued_on_branch(self._release, branch, group):
+                updated[decision.candidate] = decision
+            assignments.append(_Assignment(branch, [decision.candidate for decision in group]))
+        return assignments, list(updated.values())
+
+    def _unwanted_in(self, plans: Sequence[BranchPlan], unwanted: set[CommitId]) -> list[Decision]:
+        found = []
+        for plan in plans:
+            found += [
+                each for each in plan.decisions if self._branch_planner.is_unwanted(each.candidate, unwanted)
+            ]
+        return found
+
+    def _rule_out(
+        self, decisions: Sequence[Decision], branches: Sequence[WorkBranch], excluded: Excluded
+    ) -> list[Decision]:
+        on_own_branch = {decision.candidate for decision in decisions if decision.status == "queued"}
+        result = []
+        for decision in mark_queued_elsewhere(self._release, self._remote, decisions, branches):
+            candidate = decision.candidate
+            exclusions = [excluded[sha] for sha in candidate.all_commits if sha in excluded]
+            if candidate.to_drop and candidate not in on_own_branch:
+                decision = self._drop_from_outside(decision)
+            elif exclusions and decision.is_pending:
+                decision = decision.because(exclusions[0])
+            result.append(decision)
+        return self._exclusions.mark(result)
+
+    def _drop_from_outside(self, decision: Decision) -> Decision:
+        """The decision for a change to drop that none of our work branches has."""
+        if decision.status == "queued":
+            return decision.left_to_person(
+                f"#{decision.backport_pr} still holds it: take it out there, "
+                "or give --fork if it is from yours"
+            )
+        if decision.status == "present":
+            return decision.left_to_person(f"{self._release.branch} already holds it: revert it there")
+        if decision.is_pending:
+            return decision.because(Reason.DROPPED)
+        return decision
+
+    def _plan_branches(
+        self, assignments: Sequence[_Assignment], decisions: Sequence[Decision], unwanted: set[CommitId]
+    ) -> tuple[list[BranchPlan], list[Decision]]:
+        """A plan for each branch, and all decisions in the order of the report."""
+        current = {decision.candidate: decision for decision in decisions}
+        plans = []
+        for branch, candidates in assignments:
+            group = [current[candidate] for candidate in candidates if candidate in current]
+            plans.append(self._branch_planner.plan(branch, group, unwanted))
+        if self._batch:
+            plan = replace(plans[0], sees_all_requests=self._request.by_label)
+            return [plan], list(plan.decisions)
+        # With a branch for each change, the branch's decisions stand in the place of that change.
+        plan_of = {
+            assignment.candidates[0]: plan for assignment, plan in zip(assignments, plans, strict=True)
+        }
+        final: list[Decision] = []
+        for candidate, decision in current.items():
+            final += plan_of[candidate].decisions if candidate in plan_of else [decision]
+        return plans, final
+
+    def _with_follow_up_warnings(self, decisions: Sequence[Decision]) -> list[Decision]:
+        """Warn about each pick that the source later fixed or reverted, unless that is requested too."""
+        picks = [each.candidate for each in decisions if each.status in ("clean", "queued", "conflict")]
+        requested = [each.candidate for each in decisions if each.status != "skipped"]
+        follow_ups = find_follow_ups(self._release.presence, picks, requested)
+        result = []
+        for decision in decisions:
+            candidate = decision.candidate
+            lack = "not among the picks" if candidate.named else "not labelled"
+            warnings = [
+                f"{candidate.name} was {later.verb} by {later.change.name}, which is {lack}"
+                for later in follow_ups.get(candidate, ())
+            ]
+            result.append(decision.with_warnings(*dict.fromkeys(warnings)))
+        return result
+
+
+def _without(decisions: Sequence[Decision], commits: set[CommitId]) -> list[Decision]:
+    """Leave out the pending changes that have one of these commits."""
+    duplicates = {candidate for candidate in pending(decisions) if candidate.all_commits & commits}
+    return [decision for decision in decisions if decision.candidate not in duplicates]

@@ -1,0 +1,163 @@
+"""What is done about a pick that conflicts: take its prerequisites, accept a proposal, or explain it."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from backport.conflicts.advisor import ConflictAdvisor
+from backport.git.tree_builder import FailedPick, Step, TreeState
+from backport.model import CommitId, Proposal
+from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, Reason
+from backport.picking.plan.filter import Exclusions, mark_present
+from backport.picking.plan.order import in_source_order
+from backport.picking.plan.picker import Picker
+from backport.picking.plan.select import Selector
+from backport.picking.request import Request
+from backport.releases.release import Release
+
+log = logging.getLogger(__name__)
+
+
+class Outcome(NamedTuple):
+    """The result of trying one pick: the new state, the decision, and what was picked before it."""
+
+    state: TreeState
+    decision: Decision
+    prerequisites: tuple[Decision, ...] = ()
+
+
+class Remedies:
+    """Applies the remedies that `request` allows."""
+
+    def __init__(
+        self,
+        release: Release,
+        request: Request,
+        selector: Selector,
+        exclusions: Exclusions,
+        picker: Picker,
+        advisor: ConflictAdvisor,
+    ) -> None:
+        self._release = release
+        self._request = request
+        self._selector = selector
+        self._exclusions = exclusions
+        self._picker = picker
+        self._advisor = advisor
+
+    def try_all(
+        self, state: TreeState, decision: Decision, failure: FailedPick, known: Mapping[Candidate, Decision]
+    ) -> Outcome:
+        """Try each remedy in turn. If none works, the decision stays a conflict.
+
+        `known` has the decisions about the other requested changes.
+        """
+        outcome = Outcome(state, decision)
+        if self._request.with_prerequisites:
+            outcome = self._with_prerequisites(state, decision, known)
+        if self._request.accept_proposals and outcome.decision.status == "conflict":
+            outcome = self._with_proposals(state, outcome.decision, failure)
+        return outcome
+
+    def explain(self, state: TreeState, candidate: Candidate, failure: FailedPick) -> ConflictDetails:
+        """Everything that helps a person with a conflict that remains."""
+        log.info("Explaining the conflict of %s", candidate.name)
+        sha = failure.commit.sha
+        commits = self._commits_to_pick(state, candidate, failure)
+        prerequisites = self._advisor.find_prerequisites(state.tree, commits, state.picked)
+        suspects = [] if prerequisites else self._advisor.find_suspects(sha, failure.merge, state.picked)
+        proposal = self._propose(failure)
+        diff = None
+        if proposal and self._request.diff:
+            diff = self._picker.repo.diff_text(failure.state.tree, proposal.tree)
+        return ConflictDetails(
+            conflicts=tuple(failure.merge.conflicts),
+            proposal=proposal,
+            failed_commit=sha,
+            commits_to_pick=tuple(commits),
+            prerequisites=tuple(self._selector.with_numbers(prerequisites)),
+            suspects=tuple(self._selector.with_numbers(suspects)),
+            diff=diff,
+        )
+
+    def _with_prerequisites(
+        self, state: TreeState, decision: Decision, known: Mapping[Candidate, Decision]
+    ) -> Outcome:
+        candidate = decision.candidate
+        needed = self._prerequisites(state, candidate, known)
+        if not needed:
+            return Outcome(state, decision)
+        for prerequisite in needed:
+            if prerequisite.status == "skipped":
+                name = prerequisite.candidate.name
+                warning = f"its prerequisite {name} was not taken: {prerequisite.explanation}"
+                return Outcome(state, decision.with_warnings(warning))
+        after = self._picker.pick_all(state, [*(each.candidate for each in needed), candidate])
+        if not after:
+            warning = "its prerequisites do not apply as whole pull requests; name their commits"
+            return Outcome(state, decision.with_warnings(warning))
+        taken = [replace(each.because(Reason.TO_PICK), needed_for=candidate.summary()) for each in needed]
+        return Outcome(after, decision.because(Reason.TO_PICK), tuple(taken))
+
+    def _prerequisites(
+        self, state: TreeState, candidate: Candidate, known: Mapping[Candidate, Decision]
+    ) -> list[Decision]:
+        """The whole changes that a pick needs before it, oldest first, each with what rules it out."""
+        commits = self._picker.remaining_commits(state, candidate)
+        needed = [
+            change.commit for change in self._advisor.find_prerequisites(state.tree, commits, state.picked)
+        ]
+        owners: dict[CommitId, Candidate] = {}
+        for other in known:
+            if other is not candidate:
+                owners.update(dict.fromkeys(other.commits, other))
+        unrequested = self._selector.whole_changes([sha for sha in needed if sha not in owners])
+        owners.update(unrequested)
+        new = [Decision.initial(each) for each in dict.fromkeys(unrequested.values())]
+        decisions = dict(known)
+        for decision in self._exclusions.mark(mark_present(self._release, new)):
+            decisions[decision.candidate] = decision
+        ordered = in_source_order(self._release.source, [owners[sha] for sha in needed])
+        return [decisions[each] for each in ordered]
+
+    def _with_proposals(self, state: TreeState, decision: Decision, first: FailedPick) -> Outcome:
+        """Resolve every conflicting commit of a change with a proposal, or none."""
+        builder = self._picker.builder
+        commits = [
+            builder.repo.commit(sha) for sha in self._commits_to_pick(state, decision.candidate, first)
+        ]
+        rules: set[str] = set()
+        details = None
+        result: TreeState | FailedPick = first
+        while isinstance(result, FailedPick):
+            proposal = self._propose(result)
+            if not proposal or self._request.accept_proposals not in ("all", proposal.confidence):
+                return Outcome(state, decision)
+            rules.update(proposal.rules.values())
+            details = ConflictDetails(tuple(result.merge.conflicts), proposal)
+            step = Step("pick", result.commit, proposal.tree, _describe(proposal))
+            resolved = builder.add_step(result.state, step)
+            result = builder.apply(
+                resolved, "pick", [each for each in commits if each.sha not in resolved.picked]
+            )
+        if result.tree == state.tree:
+            return Outcome(state, decision.with_warnings("the proposal leaves nothing of it to pick"))
+        decision = decision.because(Reason.RESOLVED_BY_PROPOSAL, "; ".join(sorted(rules)))
+        return Outcome(result, replace(decision, conflict=details))
+
+    def _propose(self, failure: FailedPick) -> Proposal | None:
+        return self._advisor.propose(failure.state.tree, failure.commit.sha, failure.merge)
+
+    def _commits_to_pick(self, state: TreeState, candidate: Candidate, failure: FailedPick) -> list[CommitId]:
+        """A change's remaining commits, or its merge commit if it has to be picked as one."""
+        if failure.commit.sha in candidate.commits:
+            return self._picker.remaining_commits(state, candidate)
+        return [failure.commit.sha]
+
+
+def _describe(proposal: Proposal) -> tuple[str, ...]:
+    """The values of a resolved commit's `Backport-Resolved` trailers."""
+    return tuple(
+        f"{path}: {rule} ({proposal.confidence} confidence)" for path, rule in proposal.rules.items()
+    )

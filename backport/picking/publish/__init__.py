@@ -1,0 +1,1 @@
+"""Carries out a `ReleasePlan`. `publisher.py` runs the steps: commits, push, pull request, source PRs."""

@@ -1,0 +1,35 @@
+"""What publishing has achieved so far. The caller keeps it, so that a failure does not lose it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from backport.errors import HubError
+from backport.model import Pull
+from backport.picking.plan.decision import Candidate, Decision
+
+
+@dataclass
+class PublishOutcome:
+    """The writes themselves are listed by the `WriteRecorder`."""
+
+    opened: list[Pull] = field(default_factory=list)
+    backport_prs: dict[Candidate, int] = field(default_factory=dict)  # the PR that now has each change
+    notices: list[str] = field(default_factory=list)
+
+    def backport_pr(self, decision: Decision) -> int | None:
+        """The open backport PR that has a change, now or from before this run."""
+        return decision.backport_pr or self.backport_prs.get(decision.candidate)
+
+    @contextmanager
+    def optional(self) -> Iterator[None]:
+        """For writes that the backport can do without: a refusal ends the block, and becomes a notice.
+
+        A transient error still fails the run.
+        """
+        try:
+            yield
+        except HubError as error:
+            if not error.final:
+                raise
+            self.notices.append(error.message)

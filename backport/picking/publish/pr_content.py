@@ -1,0 +1,161 @@
+"""What a backport PR's description says: the table, what was left out or resolved, and who is credited."""
+
+import re
+from collections.abc import Iterable
+
+from backport import marks
+from backport.git import Repository
+from backport.history.co_authors import co_authors
+from backport.history.commit_range import title_of
+from backport.history.presence import PickedCommit
+from backport.model import Change, CommitId, Person
+from backport.picking.plan.decision import Candidate, Decision, Reason, by_commit, commits_of
+from backport.picking.publish import pr_body
+from backport.picking.publish.commits import CommittedBranch
+from backport.picking.publish.messages import UpstreamLinks
+from backport.picking.publish.pr_title import TITLE_LIMIT
+from backport.views.text import markdown
+
+_PLAIN_NAME = re.compile(r"[\w./#-]{1,200}")
+_MAX_PATHS = 5
+_MAX_LISTED = 10
+_CODE_WIDTH = 200
+
+
+class PullRequestContent:
+    """Describes a branch as it will be pushed. All of it comes from the branch and the plan."""
+
+    def __init__(self, repo: Repository, committed: CommittedBranch, links: UpstreamLinks) -> None:
+        self._repo = repo
+        self._committed = committed
+        self._plan = committed.plan
+        self._links = links
+        self._owners = {sha: decision.candidate for sha, decision in by_commit(self._plan.decisions).items()}
+
+    def for_body(self, old_body: str, *, trusted: bool) -> pr_body.Content:
+        """Our content for a description that reads `old_body`, whose marks count only if `trusted`."""
+        credits = self._credits(self._committed.standing_picks)
+        ever_credited = self._credits([*self._committed.picks, *self._plan.branch.picks])
+        return pr_body.Content(
+            rows=self._rows(),
+            notes=[*self._resolved_notes(), *self._left_out_notes(old_body)],
+            credits=credits,
+            marks=self._skip_marks(old_body if trusted else ""),
+            uncredited=ever_credited.keys() - credits.keys(),
+        )
+
+    def _change_of(self, pick: PickedCommit) -> Change:
+        owner = self._owners.get(pick.source)
+        return owner.summary() if owner else Change(None, pick.source, title_of(pick.commit))
+
+    def _rows(self) -> list[str]:
+        rows: dict[CommitId, str] = {}
+        for pick in self._committed.standing_picks:
+            change = self._change_of(pick)
+            title = markdown.text(change.title, TITLE_LIMIT)
+            if _PLAIN_NAME.fullmatch(pick.needed_for):  # a trailer is outside text too
+                title += f" (needed for {pick.needed_for})"
+            row = markdown.row([change.commit[:10], self._links.reference(change.pr), title])
+            rows.setdefault(change.commit, row)
+        return list(rows.values())
+
+    def _skip_marks(self, old_body: str) -> list[str]:
+        """A mark for each change that was dropped, now or earlier, and has not been picked again."""
+        dropped: list[str | None] = [values[0] for values in marks.read(old_body, "skip") if values]
+        dropped += [candidate.commit for candidate in self._plan.dropped]
+        on_branch: list[Candidate] = []
+        for pick in self._committed.picks:
+            owner = self._owners.get(pick.source)
+            if owner and pick.reverted_by:
+                dropped.append(owner.commit)
+            elif owner:
+                on_branch.append(owner)
+        picked_again = commits_of(on_branch)
+        return [marks.mark("skip", sha) for sha in dict.fromkeys(dropped) if sha and sha not in picked_again]
+
+    # The notes have no `#12`, SHA or URL: after a squash, tools would read those as picked.
+
+    def _resolved_notes(self) -> list[str]:
+        notes = []
+        for pick in self._committed.standing_picks:
+            if pick.resolutions:
+                how = ", ".join(markdown.code(each, _CODE_WIDTH) for each in pick.resolutions[:_MAX_LISTED])
+                notes.append(f"- Resolved: {self._with_title(self._change_of(pick))}: {how}")
+        return notes
+
+    def _left_out_notes(self, old_body: str) -> list[str]:
+        notes = []
+        for decision in self._plan.decisions:
+            if (
+                decision.status in ("conflict", "waiting", "skipped")
+                and decision.reason is not Reason.REDUNDANT
+            ):
+                name = self._with_title(decision.candidate.summary())
+                notes.append(f"{pr_body.LEFT_OUT}{name}: {self._why_left_out(decision)}")
+        if not self._plan.sees_all_requests:
+            notes += self._notes_of_other_runs(old_body)
+        return sorted(notes, key=_first_number)
+
+    def _notes_of_other_runs(self, old_body: str) -> list[str]:
+        """The old notes about changes that this run did not look at."""
+        names = [self._inert_name(decision.candidate.summary()) for decision in self._plan.decisions]
+        looked_at = tuple(f"{pr_body.LEFT_OUT}{name} " for name in names)
+        old_lines = pr_body.take_apart(old_body).ours
+        return [
+            line for line in old_lines if line.startswith(pr_body.LEFT_OUT) and not line.startswith(looked_at)
+        ]
+
+    def _why_left_out(self, decision: Decision) -> str:
+        if decision.status != "conflict" or not decision.conflict:
+            return markdown.text(decision.explanation or "")
+        conflicts = decision.conflict.conflicts
+        text = "conflicts in " + ", ".join(
+            markdown.code(each.path, _CODE_WIDTH) for each in conflicts[:_MAX_PATHS]
+        )
+        if len(conflicts) > _MAX_PATHS:
+            text += " and more"
+        needs = dict.fromkeys(map(self._inert_name, decision.conflict.prerequisites[:_MAX_LISTED]))
+        if needs:
+            text += f"; needs {', '.join(needs)}"
+        return text
+
+    def _inert_name(self, change: Change) -> str:
+        if not change.pr:
+            return f"commit {change.commit[:6]}"
+        if self._links.upstream:
+            return f"upstream PR {change.pr}"
+        return f"[PR {change.pr}](../pull/{change.pr})"
+
+    def _with_title(self, change: Change) -> str:
+        return f"{self._inert_name(change)} {markdown.text(change.title, TITLE_LIMIT)}"
+
+    def _credits(self, picks: Iterable[PickedCommit]) -> dict[str, str]:
+        """A `Co-authored-by` line for each author and co-author, by e-mail address."""
+        credits: dict[str, str] = {}
+        for pick in picks:
+            for person in map(_made_safe, self._people(pick)):
+                if re.fullmatch(r"[^@#]+@[^@#]+", person.email):
+                    credits.setdefault(person.email.lower(), f"Co-authored-by: {person}")
+        return credits
+
+    def _people(self, pick: PickedCommit) -> list[Person]:
+        commits = [pick.commit]
+        owner = self._owners.get(pick.source)
+        if owner and pick.source == owner.commit:  # a merge that was picked as one stands for its commits
+            commits += map(self._repo.commit, owner.commits)
+        people = []
+        for commit in commits:
+            people += [commit.author, *co_authors(commit.message)]
+        return people
+
+
+def _made_safe(person: Person) -> Person:
+    """Without the characters that would make a link, a mention or markup."""
+    name = re.sub(r"[<>`@#]|\](?=\()|://", "", markdown.inert(person.name, 100))
+    email = re.sub(r"[<>`\s]", "", markdown.inert(person.email, 200))
+    return Person(name or "Unknown", email)
+
+
+def _first_number(note: str) -> int:
+    match = re.search(r"\d{1,9}", note)
+    return int(match[0]) if match else -1

@@ -1,0 +1,139 @@
+"""What follows a push: labels, reviewers, assignees, the milestone, and the comments that start CI."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from backport.ci.first import first_triggers
+from backport.config.root import Config
+from backport.errors import HubError
+from backport.git import Repository
+from backport.github.writer import GitHubWriter
+from backport.history.presence import read_picks
+from backport.model import Comment, Commit, Pull
+from backport.picking.plan.decision import by_commit
+from backport.picking.publish.commits import CommittedBranch
+from backport.picking.publish.outcome import PublishOutcome
+from backport.releases.naming import Naming
+
+# GitHub's limits
+_MAX_REVIEWERS = 15
+_MAX_ASSIGNEES = 10
+_MAX_LABELS = 100
+
+
+@dataclass(frozen=True)
+class PullRequestMetadata:
+    """What to set on a pull request after one push. Applying it twice changes nothing."""
+
+    labels: Sequence[str]
+    reviewers: Sequence[str]
+    teams: Sequence[str]
+    assignees: Sequence[str]
+    milestone: tuple[int, str] | None
+    triggers: Sequence[str]  # the comments that start CI
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(
+            (self.labels, self.reviewers, self.teams, self.assignees, self.milestone, self.triggers)
+        )
+
+    def apply(
+        self,
+        github: GitHubWriter,
+        outcome: PublishOutcome,
+        pull: Pull,
+        comments: Sequence[Comment],
+        after: int,
+    ) -> None:
+        """A trigger is not sent again if it is among the `comments` with an id above `after`."""
+        number = pull.number
+        labels = [label for label in self.labels if not pull.has_label(label)]
+        _write_each_if_refused(outcome, labels, lambda some: github.add_labels(number, some))
+        people = [login for login in self.reviewers if login != pull.author][:_MAX_REVIEWERS]
+        _write_each_if_refused(outcome, people, lambda some: github.request_review(number, people=some))
+        _write_each_if_refused(outcome, self.teams, lambda some: github.request_review(number, teams=some))
+        if self.assignees:
+            with outcome.optional():
+                ignored = github.assign(number, self.assignees)
+                if ignored:
+                    outcome.notices.append(f"GitHub did not assign {', '.join(ignored)} to #{number}.")
+        if self.milestone:
+            with outcome.optional():
+                github.set_milestone(number, *self.milestone)
+        sent = {comment.body.strip() for comment in comments if comment.trusted and comment.id > after}
+        for trigger in self.triggers:
+            if trigger not in sent:
+                with outcome.optional():
+                    github.post_comment(number, trigger, after=after)
+
+
+@dataclass(frozen=True)
+class MetadataRules:
+    """Works out the metadata from the config and the source PRs."""
+
+    repo: Repository
+    config: Config
+    naming: Naming
+    viewer: str  # the token's account, which cannot review its own PR
+    given_labels: Collection[str]  # those of --label, which are requests whatever their spelling
+    source_prs_are_ours: bool  # false in a fork, where upstream's labels and people mean nothing
+
+    def for_push(
+        self, committed: CommittedBranch, pushed: Sequence[Commit], *, new: bool
+    ) -> PullRequestMetadata:
+        """Only a `new` PR gets the config's fixed values, so that people can remove them."""
+        config = self.config.pull_request
+        sources = _source_pulls(committed, pushed) if self.source_prs_are_ours else []
+        labels = list(config.labels) if new else []
+        reviewers = list(config.reviewers) if new else []
+        for pull in sources:
+            if config.copy_labels:
+                labels += [label for label in pull.labels if not self._is_backport_label(label)]
+            if config.authors_as_reviewers and not pull.by_bot:
+                reviewers.append(pull.author)
+        logins = dict.fromkeys(login.lstrip("@") for login in reviewers)
+        teams = config.teams if new else []
+        assignees = config.assignees if new else []
+        milestones = {pull.milestone for pull in sources if pull.milestone}
+        copies_milestone = new and config.copy_milestone and len(milestones) == 1
+        return PullRequestMetadata(
+            labels=list(dict.fromkeys(labels))[:_MAX_LABELS],
+            reviewers=[login for login in logins if login.lower() != self.viewer.lower()],
+            teams=[team.rpartition("/")[2] for team in teams],
+            assignees=[login.lstrip("@") for login in assignees[:_MAX_ASSIGNEES]],
+            milestone=milestones.pop() if copies_milestone else None,
+            triggers=self._triggers(committed),
+        )
+
+    def _triggers(self, committed: CommittedBranch) -> list[str]:
+        if not self.config.ci.providers:  # the usual case, which needs no look at the changed files
+            return []
+        paths = self.repo.changed_paths(pick.commit.sha for pick in committed.standing_picks)
+        return first_triggers(self.config.ci, paths)
+
+    def _is_backport_label(self, label: str) -> bool:
+        is_given = any(label.casefold() == given.casefold() for given in self.given_labels)
+        return is_given or self.naming.is_backport_label(label)
+
+
+def _source_pulls(committed: CommittedBranch, pushed: Sequence[Commit]) -> list[Pull]:
+    owners = by_commit(committed.plan.decisions)
+    pulls = [owners[pick.source].candidate.pull for pick in read_picks(pushed) if pick.source in owners]
+    return [pull for pull in pulls if pull]
+
+
+def _write_each_if_refused(
+    outcome: PublishOutcome, names: Sequence[str], write: Callable[[Sequence[str]], None]
+) -> None:
+    """GitHub refuses a whole list because of one name in it. Then the names are sent one by one."""
+    if len(names) > 1:
+        try:
+            write(names)
+            return
+        except HubError as error:
+            if not error.final:
+                raise
+    for name in names:
+        with outcome.optional():
+            write([name])

@@ -1,0 +1,109 @@
+"""Publishes the plan for one release: to local branches, or to pull requests on GitHub."""
+
+from dataclasses import dataclass
+
+from backport.config.root import PullRequestConfig
+from backport.git.refs import RefStore
+from backport.git.writer import GitWriter
+from backport.github.client import GitHubClient
+from backport.github.writer import GitHubWriter
+from backport.model import Pull
+from backport.picking.plan.release_plan import BranchPlan, ReleasePlan
+from backport.picking.publish import pr_body
+from backport.picking.publish.commits import CommittedBranch, Committer, commit_branch
+from backport.picking.publish.outcome import PublishOutcome
+from backport.picking.publish.pr_content import PullRequestContent
+from backport.picking.publish.pr_metadata import MetadataRules
+from backport.picking.publish.pr_title import batch_title, single_title
+from backport.picking.publish.pull_request import PullRequestPublisher
+from backport.picking.publish.push import delete_merged_branches, move_local_branch
+from backport.picking.publish.source_prs import SourcePrUpdater
+from backport.picking.work_branch import WorkBranches
+from backport.views.text import markdown
+
+
+def publish_locally(
+    plan: ReleasePlan, committer: Committer, git: GitWriter, work_branches: WorkBranches
+) -> None:
+    """Put the picks on local branches, for --no-push and --offline."""
+    release = plan.release
+    branches = [commit_branch(each, release.presence, committer, for_ci=False) for each in plan.branches]
+    for committed in branches:
+        move_local_branch(release.source.repo, git, work_branches, committed)
+
+
+@dataclass(frozen=True)
+class GitHubPublisher:
+    """Pushes the picks, and opens or updates their pull requests."""
+
+    plan: ReleasePlan
+    config: PullRequestConfig
+    as_draft: bool
+    committer: Committer
+    metadata_rules: MetadataRules
+    source_prs: SourcePrUpdater | None  # None in a fork: upstream's PRs are not ours to write on
+    work_branches: WorkBranches
+    push_remote: RefStore
+    git: GitWriter
+    github: GitHubWriter
+    reader: GitHubClient
+    outcome: PublishOutcome
+
+    def publish(self) -> None:
+        release = self.plan.release
+        # All commits come first, so that a failure to sign one leaves nothing half done.
+        branches = [
+            commit_branch(each, release.presence, self.committer, for_ci=True) for each in self.plan.branches
+        ]
+        if self.source_prs:
+            self.source_prs.update_skip_labels()
+        for committed in branches:
+            if committed.commits:
+                self._publish_branch(committed)
+        if self.source_prs:
+            self.source_prs.report_outcomes()
+        delete_merged_branches(self.git, self.push_remote, release.pulls.our_merged, self.outcome)
+
+    def _publish_branch(self, committed: CommittedBranch) -> None:
+        release = self.plan.release
+        repo = release.source.repo
+        publisher = PullRequestPublisher(
+            committed=committed,
+            content=PullRequestContent(repo, committed, self.committer.links),
+            metadata_rules=self.metadata_rules,
+            freeze_label=release.labels.freeze,
+            git=self.git,
+            github=self.github,
+            reader=self.reader,
+            outcome=self.outcome,
+        )
+        pull = committed.plan.branch.pull
+        if pull:
+            publisher.update(pull)
+        elif committed.commits[-1].tree != repo.tree_of(release.tip):
+            self.work_branches.check_can_create(committed.plan.branch.name)
+            pull = publisher.open(self._new_pull(committed.plan))
+        for decision in committed.plan.decisions:
+            if pull and decision.status in ("clean", "queued"):
+                self.outcome.backport_prs[decision.candidate] = pull.number
+
+    def _new_pull(self, plan: BranchPlan) -> Pull:
+        """The pull request to open for a branch, with an empty table and no number yet."""
+        release = self.plan.release
+        if self.plan.batch:
+            title = batch_title(self.config, release, plan)
+        else:
+            title = single_title(self.config, release, plan, self.committer.links)
+        names = {"release": markdown.text(release.name), "branch": markdown.text(release.branch)}
+        return Pull(
+            number=0,
+            title=title,
+            state="OPEN",
+            body=pr_body.new_body(self.config.body, **names),
+            draft=self.as_draft,
+            author=self.metadata_rules.viewer,
+            trusted=True,
+            base=release.branch,
+            head=plan.branch.name,
+            head_repo=release.work_branch_names.fork,
+        )

@@ -1,0 +1,207 @@
+"""Pushes a work branch, and opens or updates its pull request.
+
+A run may die after any write. So the table is rebuilt from the branch each time, and what must happen only
+once after a push is announced beforehand by a `pending` mark, which the next run finds and finishes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from backport import marks
+from backport.errors import GitError
+from backport.git.writer import GitWriter
+from backport.github import pulls
+from backport.github.client import GitHubClient
+from backport.github.writer import GitHubWriter
+from backport.history.presence import read_picks
+from backport.model import Comment, Commit, Pull
+from backport.picking.publish import pr_body
+from backport.picking.publish.comments import post_or_edit
+from backport.picking.publish.commits import CommittedBranch
+from backport.picking.publish.outcome import PublishOutcome
+from backport.picking.publish.pr_content import PullRequestContent
+from backport.picking.publish.pr_metadata import MetadataRules, PullRequestMetadata
+from backport.picking.publish.push import push_branch
+
+ACTIONS_TOKEN_NOTICE = (
+    "This run uses the workflow's GITHUB_TOKEN: workflows on the pull request wait for approval or do not "
+    "start, and CI bots may ignore its comments. Use a GitHub App's token or a personal access token."
+)
+_NEW = "new"  # in a `pending` mark, in place of the tip before the push
+
+
+class Overtaken(GitError):
+    """Someone else changed the branch or the PR after it was read. Planning again will do."""
+
+    def __init__(self, pull: Pull) -> None:
+        super().__init__(f"#{pull.number} changed while this run was working.", "Run the command again.")
+
+
+class _PendingPush(NamedTuple):
+    """A push whose labels, reviewers and CI triggers may be unfinished."""
+
+    head: str
+    since: str  # the tip before the push, or `_NEW`
+    last_comment: int  # the id of the last comment before it
+
+    @property
+    def mark(self) -> str:
+        return marks.mark("pending", self.head[:12], self.since[:12], self.last_comment)
+
+
+@dataclass(frozen=True)
+class PullRequestPublisher:
+    """Publishes one work branch."""
+
+    committed: CommittedBranch
+    content: PullRequestContent
+    metadata_rules: MetadataRules
+    freeze_label: str
+    git: GitWriter
+    github: GitHubWriter
+    reader: GitHubClient
+    outcome: PublishOutcome
+
+    def open(self, draft: Pull) -> Pull | None:
+        """Push, and open the PR that `draft` describes. Returns it, or None in a dry run."""
+        self._push()
+        metadata = self._metadata(_NEW)
+        pending = None if metadata.is_empty else _PendingPush(self.committed.tip, _NEW, 0)
+        body, overflow = self._compose(draft, pending)
+        draft = replace(draft, body=body, draft=draft.draft or _has_proposals(self.committed.commits))
+        opened = self.github.open_pull(draft)
+        if opened:
+            self.outcome.opened.append(opened)
+        if opened and opened is not draft:  # a response was lost, or another run opened it
+            self._finish(opened, self._find_pending(opened))
+            return opened
+        pull = opened or draft
+        self._continue_table(pull, overflow)
+        if pending:
+            metadata.apply(self.github, self.outcome, pull, [], after=0)
+        if pending and opened:
+            self._update_body(opened)
+        return opened
+
+    def update(self, pull: Pull) -> None:
+        """Push, if there is anything new, and bring the open PR up to date."""
+        pending = self._find_pending(pull)
+        old_tip = self.committed.plan.branch.remote_tip
+        if self.committed.tip != old_tip:
+            pull = self._check_still_open(pull)
+            if _has_proposals(self.committed.added) and not pull.draft:
+                self.github.make_draft(pull)
+            since = pending.since if pending else old_tip or _NEW
+            if not self._metadata(since).is_empty:
+                pending = self._announce_push(pull, since)
+            self._push()
+        self._finish(pull, pending)
+
+    def _finish(self, pull: Pull, pending: _PendingPush | None) -> None:
+        """What follows a push: the metadata, the table, and removing the `pending` mark."""
+        if pending:
+            metadata = self._metadata(pending.since)
+            metadata.apply(self.github, self.outcome, pull, self._read_comments(pull), pending.last_comment)
+        body, overflow = self._compose(pull)
+        self._continue_table(pull, overflow)
+        if pending or body != pull.body:
+            self._update_body(pull)
+
+    def _push(self) -> None:
+        if self.committed.tip == self.committed.plan.branch.remote_tip:
+            return
+        push_branch(self.git, self.committed)
+        if (
+            self.metadata_rules.viewer == "github-actions"
+            and ACTIONS_TOKEN_NOTICE not in self.outcome.notices
+        ):
+            self.outcome.notices.append(ACTIONS_TOKEN_NOTICE)
+
+    def _check_still_open(self, planned: Pull) -> Pull:
+        """The PR as it is now. Raises if it was closed, frozen or set to merge since the plan was made."""
+        pull = self._read_again(planned)
+        if pull.state != "OPEN" or (self._takes_picks(planned) and not self._takes_picks(pull)):
+            raise Overtaken(pull)
+        return pull
+
+    def _takes_picks(self, pull: Pull) -> bool:
+        return not pull.merging and not pull.has_label(self.freeze_label)
+
+    def _announce_push(self, pull: Pull, since: str) -> _PendingPush:
+        last_comment = max((comment.id for comment in self._read_comments(pull)), default=0)
+        pending = _PendingPush(self.committed.tip, since, last_comment)
+        lines = [line for line in pull.body.split("\n") if marks.kind_of(line) != "pending"]
+        self.github.set_body(pull.number, "\n".join([*lines, "", pending.mark]), listed=False)
+        return pending
+
+    def _find_pending(self, pull: Pull) -> _PendingPush | None:
+        """The mark of a run that pushed and then died."""
+        if not pull.trusted:
+            return None
+        for values in marks.read(pull.body, "pending"):
+            if len(values) != len(_PendingPush._fields):
+                continue
+            head, since, last_comment = values
+            if last_comment.isdigit() and any(
+                commit.sha.startswith(head) for commit in self.committed.commits
+            ):
+                return _PendingPush(head, since, int(last_comment))
+        return None
+
+    def _metadata(self, since: str) -> PullRequestMetadata:
+        """The metadata for the commits after `since`."""
+        commits = self.committed.commits
+        pushed = commits
+        for index, commit in enumerate(commits):
+            if commit.sha.startswith(since):
+                pushed = commits[index + 1 :]
+                break
+        return self.metadata_rules.for_push(self.committed, pushed, new=since == _NEW)
+
+    def _compose(self, pull: Pull, pending: _PendingPush | None = None) -> pr_body.Composed:
+        content = self.content.for_body(pull.body, trusted=pull.trusted)
+        if pending:
+            content = content._replace(marks=[*content.marks, pending.mark])
+        return pr_body.compose(pull.body, content)
+
+    def _update_body(self, pull: Pull) -> None:
+        """Read the description once more first: a person may have edited it while we worked."""
+        pull = self._read_again(pull)
+        if pull.head_sha not in (self.committed.tip, self.committed.plan.branch.remote_tip, ""):
+            raise Overtaken(pull)
+        body = self._compose(pull).body
+        if body != pull.body:
+            self.github.set_body(pull.number, body)
+
+    def _continue_table(self, pull: Pull, pages: Sequence[str]) -> None:
+        """Keep the comments in which a long table goes on."""
+        if not pages and not marks.read(pull.body, "continued"):
+            return
+        existing = {}
+        for comment in self._read_comments(pull):
+            found = marks.read(comment.body, "continued")
+            if comment.trusted and found and found[0]:
+                page_number = found[0][0]
+                existing[page_number] = comment
+        texts = list(pages)
+        while len(texts) < len(existing):
+            texts.append(f"{marks.mark('continued', len(texts) + 1)}\n\nThe table now ends above.")
+        for number, text in enumerate(texts, 1):
+            with self.outcome.optional():
+                post_or_edit(self.github, pull.number, text, existing.get(str(number)), "continue the table")
+
+    def _read_again(self, pull: Pull) -> Pull:
+        fresh = pulls.read_backport_pull(self.reader, pull.number) or pull
+        return replace(fresh, trusted=pull.trusted)
+
+    def _read_comments(self, pull: Pull) -> list[Comment]:
+        if not pull.number:  # a dry run has not opened it
+            return []
+        return pulls.comments_of(self.reader, [pull.number])[pull.number]
+
+
+def _has_proposals(commits: Sequence[Commit]) -> bool:
+    """Whether a pick among these was resolved by a proposal, which no person has checked."""
+    standing = [pick for pick in read_picks(commits) if not pick.reverted_by]
+    return any(pick.resolutions and pick.resolutions != [marks.BY_HAND] for pick in standing)

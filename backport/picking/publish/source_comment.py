@@ -1,0 +1,86 @@
+"""The text of our comment on a source PR. It has a section for each release branch."""
+
+from dataclasses import dataclass
+
+from backport import marks
+from backport.git import Repository
+from backport.options import Options
+from backport.picking.plan.decision import Candidate, ConflictDetails, Decision
+from backport.views.text import markdown, terminal
+from backport.views.text.command_line import backport_command
+
+_MAX_LISTED = 20
+_MAX_COMMITS_IN_COMMAND = 200
+_WIDTH = 200
+
+
+@dataclass(frozen=True)
+class SourceComment:
+    """Writes the section of one release branch. `source` and `mode` are the flags that its commands need."""
+
+    repo: Repository
+    branch: str
+    source: str | None
+    mode: str | None
+
+    def updated(self, comment: str, decision: Decision, backport_pr: int | None) -> str:
+        """The comment with this branch's section added or replaced. Sections are sorted by their marks."""
+        sections: dict[str, list[str]] = {}
+        for block in marks.split_blocks(comment.replace("\r\n", "\n"), "release"):
+            sections.setdefault(block.mark or "", []).extend(block.lines)
+        mark = marks.mark("release", self.branch.encode(errors="replace").hex())
+        sections[mark] = [mark, self._outcome(decision, backport_pr)]
+        texts = ["\n".join(sections[key]).strip() for key in sorted(sections)]
+        return "\n\n".join(filter(None, texts))
+
+    def _outcome(self, decision: Decision, backport_pr: int | None) -> str:
+        branch = markdown.code(self.branch)
+        if decision.status == "present":
+            if decision.evidence and decision.evidence.kind != "empty":
+                return f"{branch} holds this change, in {decision.evidence.commit[:10]}."
+            return f"{branch} holds this change."
+        if decision.status in ("clean", "queued"):
+            return f"Picked for {branch} in #{backport_pr}." if backport_pr else f"Picked for {branch}."
+        if decision.status == "conflict" and decision.conflict:
+            return self._conflict(decision.candidate, decision.conflict)
+        return f"Not picked for {branch}: {markdown.text(decision.explanation or '')}."
+
+    def _conflict(self, candidate: Candidate, details: ConflictDetails) -> str:
+        paths = ", ".join(
+            markdown.code(conflict.path, _WIDTH) for conflict in details.conflicts[:_MAX_LISTED]
+        )
+        lines = [f"This conflicts with {markdown.code(self.branch)} in {paths}."]
+        if details.prerequisites:
+            lines += ["", "It applies after these:"]
+        elif details.suspects:
+            lines += ["", "These wrote the conflicting lines:"]
+        for change in (details.prerequisites or details.suspects)[:_MAX_LISTED]:
+            lines.append(f"- {change.name} {markdown.text(change.title, _WIDTH)}")
+        lines += ["", "With `backport`, one of:" if details.prerequisites else "With `backport`:", ""]
+        lines += [f"    {command}" for command in self._backport_commands(candidate, details)]
+        lines += ["", "With git alone:", ""]
+        lines += [f"    {command}" for command in self._git_commands(candidate, details)]
+        return "\n".join(lines)
+
+    def _backport_commands(self, candidate: Candidate, details: ConflictDetails) -> list[str]:
+        options = Options(branch=self.branch, source=self.source)
+        resolve = backport_command("resolve", [candidate.pr], options=options, flags={"--mode": self.mode})
+        if not details.prerequisites:
+            return [resolve]
+        flags = {"--mode": self.mode, "--with-prerequisites": True}
+        return [backport_command("pick", [candidate.pr], options=options, flags=flags), resolve]
+
+    def _git_commands(self, candidate: Candidate, details: ConflictDetails) -> list[str]:
+        commits = [change.commit for change in details.prerequisites]
+        if details.failed_commit in candidate.commits:
+            commits += candidate.commits
+        else:  # it has to be picked as its merge commit
+            commits += details.commits_to_pick
+        cherry_pick = ["git", "cherry-pick", "-x"]
+        if any(self.repo.commit(sha).is_merge for sha in commits):
+            cherry_pick += ["-m", "1"]
+        return [
+            "git fetch origin",
+            terminal.command("git", "switch", "-c", f"backport-{candidate.pr}", f"origin/{self.branch}"),
+            terminal.command(*cherry_pick, *commits[:_MAX_COMMITS_IN_COMMAND]),
+        ]

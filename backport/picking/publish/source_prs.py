@@ -1,0 +1,102 @@
+"""Tells the source PRs what became of them, with labels and one comment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from backport import marks
+from backport.config.root import SourcePrsConfig
+from backport.github import pulls
+from backport.github.client import GitHubClient
+from backport.github.writer import GitHubWriter
+from backport.model import Pull
+from backport.picking.plan.decision import Candidate, Decision
+from backport.picking.plan.release_plan import ReleasePlan
+from backport.picking.publish.comments import post_or_edit
+from backport.picking.publish.outcome import PublishOutcome
+from backport.picking.publish.source_comment import SourceComment
+
+
+@dataclass(frozen=True)
+class SourcePrUpdater:
+    """Updates the source PRs of one plan."""
+
+    plan: ReleasePlan
+    config: SourcePrsConfig
+    comment: SourceComment
+    github: GitHubWriter
+    reader: GitHubClient
+    outcome: PublishOutcome
+
+    def update_skip_labels(self) -> None:
+        """The skip label keeps a drop in force, and naming a PR lifts it. Do this before the push."""
+        labels = self.plan.release.labels
+        for dropped in self._dropped_pulls():
+            if not labels.skip_labels_on(dropped):
+                with self.outcome.optional():
+                    self.github.add_labels(dropped.number, [labels.skip])
+        for decision in self.plan.decisions:
+            pull = decision.candidate.pull
+            if pull and decision.candidate.named and decision.status == "clean":
+                self._remove_labels(pull, labels.skip_labels_on(pull))
+
+    def report_outcomes(self) -> None:
+        """Set the picked and conflict labels, and write the comment. Do this after the push."""
+        outcomes: dict[int, tuple[Pull, Decision]] = {}
+        for decision in self.plan.decisions:
+            pull = decision.candidate.pull
+            if pull and decision.candidate.commits:
+                # A change may have a backport PR of its own, and be a prerequisite in a later one.
+                outcomes.setdefault(pull.number, (pull, decision))
+        for pull, decision in outcomes.values():
+            with self.outcome.optional():
+                self._update_labels(pull, decision)
+        if self.config.comment and outcomes:
+            self._update_comments({number: decision for number, (_, decision) in outcomes.items()})
+
+    def _dropped_pulls(self) -> list[Pull]:
+        """A PR may be dropped before it is even merged."""
+        dropped: list[Candidate] = []
+        for branch in self.plan.branches:
+            dropped += branch.dropped
+        for decision in self.plan.decisions:
+            if decision.candidate.to_drop and decision.status == "waiting":
+                dropped.append(decision.candidate)
+        return [candidate.pull for candidate in dropped if candidate.pull]
+
+    def _update_labels(self, pull: Pull, decision: Decision) -> None:
+        """Adding comes first: if it is refused, the request label must stay, or nothing finds the PR."""
+        release = self.plan.release
+        is_picked = decision.status in ("clean", "queued", "present")
+        to_add = []
+        to_remove = []
+        if is_picked:
+            to_add.append(release.labels.picked)
+        if decision.status == "conflict":
+            to_add.append(release.labels.conflict)
+        else:
+            to_remove.append(release.labels.conflict)
+        if is_picked and self.config.remove_request_label:
+            to_remove += release.requests.labels
+        if not is_picked and not self.config.remove_request_label:
+            to_remove.append(release.labels.picked)
+        missing = [label for label in to_add if label and not pull.has_label(label)]
+        if missing:
+            self.github.add_labels(pull.number, missing)
+        self._remove_labels(pull, [label for label in to_remove if label and pull.has_label(label)])
+
+    def _remove_labels(self, pull: Pull, labels: Sequence[str]) -> None:
+        for label in labels:
+            with self.outcome.optional():
+                self.github.remove_label(pull.number, label)
+
+    def _update_comments(self, decisions: dict[int, Decision]) -> None:
+        comments = pulls.comments_of(self.reader, decisions)
+        for number, decision in decisions.items():
+            ours = [each for each in comments[number] if each.trusted and marks.read(each.body, "release")]
+            existing = ours[0] if ours else None
+            if not existing and decision.status == "present":  # old news, not worth a notification
+                continue
+            old_text = existing.body if existing else ""
+            text = self.comment.updated(old_text, decision, self.outcome.backport_pr(decision))
+            with self.outcome.optional():
+                post_or_edit(self.github, number, text, existing, "tell the outcome")

@@ -1,0 +1,113 @@
+"""Builds the planner and the publisher from a workspace. This is where online and offline part ways."""
+
+from dataclasses import replace
+from functools import partial
+
+from backport.conflicts.advisor import ConflictAdvisor
+from backport.git.commits import signing_is_on
+from backport.git.writer import GitWriter
+from backport.github.writer import GitHubWriter
+from backport.picking.plan.planner import ReleasePlanner
+from backport.picking.plan.release_plan import ReleasePlan
+from backport.picking.plan.select import Selector
+from backport.picking.plan.select_github import GitHubSelector
+from backport.picking.publish.commits import Committer
+from backport.picking.publish.messages import UpstreamLinks
+from backport.picking.publish.outcome import PublishOutcome
+from backport.picking.publish.pr_metadata import MetadataRules
+from backport.picking.publish.publisher import GitHubPublisher
+from backport.picking.publish.source_comment import SourceComment
+from backport.picking.publish.source_prs import SourcePrUpdater
+from backport.picking.request import Request
+from backport.picking.work_branch import OfflineWorkBranches, WorkBranches
+from backport.recorder import WriteRecorder
+from backport.releases.release import Release
+from backport.workspace.load import Workspace
+from backport.workspace.remotes import slug_of
+
+
+def make_selector(workspace: Workspace, release: Release) -> Selector:
+    source_name = workspace.source.name
+    remote = workspace.source_remote
+    if not workspace.connection:
+        # Offline, nothing says which remote a REF's repository is, so that of any remote will do.
+        slugs = [workspace.project.upstream or workspace.project.slug, *map(slug_of, workspace.remote_urls)]
+        return Selector(release.source, source_name, remote.address.tracking, list(filter(None, slugs)))
+    github = workspace.connection.source_github
+    # After a rename, the options or the remote's URL may still have the old name.
+    slugs = [github.slug, workspace.project.upstream or slug_of(remote.address.url)]
+    return GitHubSelector(release, source_name, github, remote, list(filter(None, slugs)))
+
+
+def make_work_branches(workspace: Workspace, release: Release) -> WorkBranches:
+    kind = WorkBranches if workspace.connection else OfflineWorkBranches
+    return kind(release, workspace.push_remote, workspace.naming, workspace.source.name)
+
+
+def make_advisor(workspace: Workspace, release: Release) -> ConflictAdvisor:
+    fetch_other_branches = partial(workspace.release_branches.fetch_neighbours, release.branch)
+    return ConflictAdvisor(release.presence, workspace.config.conflicts, fetch_other_branches)
+
+
+def make_planner(workspace: Workspace, release: Release, request: Request) -> ReleasePlanner:
+    return ReleasePlanner(
+        release=release,
+        request=replace(request, mode=request.mode or workspace.config.mode),
+        selector=make_selector(workspace, release),
+        work_branches=make_work_branches(workspace, release),
+        advisor=make_advisor(workspace, release),
+        remote=workspace.remote,
+    )
+
+
+def make_committer(workspace: Workspace, release: Release, *, signoff: bool = False) -> Committer:
+    connection = workspace.connection
+    links = UpstreamLinks(workspace.project.upstream, release.source, connection and connection.source_github)
+    return Committer(
+        workspace.repo,
+        links,
+        login=connection.overview.viewer if connection else None,
+        sign=signing_is_on(workspace.repo)
+        and not workspace.options.dry_run,  # signing may ask for a passphrase
+        signoff=signoff or workspace.config.signoff,
+    )
+
+
+def make_github_publisher(
+    workspace: Workspace,
+    plan: ReleasePlan,
+    request: Request,
+    recorder: WriteRecorder,
+    outcome: PublishOutcome,
+) -> GitHubPublisher:
+    options = workspace.options
+    config = workspace.config
+    connection = workspace.require_connection()
+    github = GitHubWriter(connection.github, recorder)
+    source_prs = None
+    if not options.source_repo:
+        source = workspace.source.name if options.source else None
+        comment = SourceComment(workspace.repo, plan.release.branch, source, request.mode)
+        source_prs = SourcePrUpdater(plan, config.source_prs, comment, github, connection.github, outcome)
+    metadata_rules = MetadataRules(
+        repo=workspace.repo,
+        config=config,
+        naming=workspace.naming,
+        viewer=connection.overview.viewer,
+        given_labels=options.labels,
+        source_prs_are_ours=not options.source_repo,
+    )
+    return GitHubPublisher(
+        plan=plan,
+        config=config.pull_request,
+        as_draft=request.draft or config.pull_request.draft,
+        committer=make_committer(workspace, plan.release, signoff=request.signoff),
+        metadata_rules=metadata_rules,
+        source_prs=source_prs,
+        work_branches=make_work_branches(workspace, plan.release),
+        push_remote=workspace.push_remote,
+        git=GitWriter(workspace.repo, workspace.push_remote, recorder),
+        github=github,
+        reader=connection.github,
+        outcome=outcome,
+    )

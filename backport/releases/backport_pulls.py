@@ -1,0 +1,90 @@
+"""The pull requests against a release branch: ours, and other people's."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from backport import marks
+from backport.git.refs import RefStore
+from backport.github import pulls
+from backport.github.client import GitHubClient
+from backport.github.release_pulls import BranchPulls
+from backport.model import Pull
+from backport.releases.work_branch_names import WorkBranchNames
+
+
+class BackportPulls:
+    """The PRs against one release branch, newest first. This base class is the offline form, with none.
+
+    The attributes are plain lists. The methods may ask GitHub.
+    """
+
+    def __init__(self) -> None:
+        self.open: list[Pull] = []
+        self.merged: list[Pull] = []
+        self.our_open: list[Pull] = []
+        self.our_closed: list[Pull] = []
+        self.our_merged: list[Pull] = []
+        self.complete = True  # false if the oldest ones were not read
+
+    @property
+    def ours(self) -> list[Pull]:
+        return [*self.our_open, *self.our_closed, *self.our_merged]
+
+    def author_may_push(self, pull: Pull) -> bool:
+        """Whether a PR is by someone with write access."""
+        return False
+
+    def read_ours_from(self, branch: str) -> list[Pull]:
+        """Every PR that this work branch ever had, against any base."""
+        return []
+
+    def read_table(self, pull: Pull) -> list[marks.TableRow]:
+        """The changes that a PR lists, including those that did not fit in its description."""
+        return marks.listed_changes(pull.body)
+
+    def fetch_finished(self, remote: RefStore) -> list[Pull]:
+        """Fetch and return the open backports, oldest first: ours, and ready ones by people who may push."""
+        finished = []
+        for pull in reversed(self.open):
+            if pull in self.our_open or (not pull.draft and self.author_may_push(pull)):
+                finished.append(pull)
+        remote.fetch(commits=[pull.head_sha for pull in finished])
+        return finished
+
+
+class GitHubBackportPulls(BackportPulls):
+    """The PRs that were read from GitHub."""
+
+    def __init__(self, github: GitHubClient, names: WorkBranchNames, found: BranchPulls) -> None:
+        self._github = github
+        self._names = names
+        self.open = self._with_trust(found.open)
+        self.merged = self._with_trust(found.merged)
+        self.our_open = list(filter(names.is_ours, self.open))
+        self.our_closed = list(filter(names.is_ours, self._with_trust(found.closed)))
+        self.our_merged = list(filter(names.is_ours, self.merged))
+        self.complete = found.complete
+
+    def author_may_push(self, pull: Pull) -> bool:
+        if self._names.is_ours(pull) or (pull.trusted and not pull.head_repo):
+            return True
+        return pulls.can_write(self._github, pull.author)
+
+    def read_ours_from(self, branch: str) -> list[Pull]:
+        return list(filter(self._names.is_ours, pulls.from_head(self._github, branch)))
+
+    def read_table(self, pull: Pull) -> list[marks.TableRow]:
+        texts = [pull.body]
+        if marks.read(pull.body, "continued"):
+            comments = pulls.comments_of(self._github, [pull.number])[pull.number]
+            texts += [comment.body for comment in comments if comment.trusted]
+        return marks.listed_changes("\n".join(texts))
+
+    def _with_trust(self, found: Iterable[Pull]) -> list[Pull]:
+        """To a workflow's token, a member whose membership is private looks like a stranger. So ask."""
+        checked = []
+        for pull in found:
+            if not pull.trusted and self._names.is_ours(pull):
+                pull = replace(pull, trusted=pulls.can_write(self._github, pull.author))
+            checked.append(pull)
+        return checked

@@ -1,0 +1,99 @@
+"""Finds the branch of a release."""
+
+from backport.config.template import fill
+from backport.errors import UsageError
+from backport.git.refs import RefStore
+from backport.model import CommitId
+from backport.releases.naming import Naming, is_tagged
+from backport.releases.targets import Target
+from backport.releases.versions import line_of, version_key
+
+_OLDER_NEIGHBOURS = 4
+_NEWER_NEIGHBOURS = 6
+_MAX_NAMES_IN_HINT = 20
+
+
+class NoBranch(UsageError):
+    """A release has no branch, or none that still takes changes."""
+
+
+class ReleaseBranches:
+    """The release branches of a remote. `template` is the config's `branch`, if it has one."""
+
+    def __init__(self, remote: RefStore, naming: Naming, template: str) -> None:
+        self._remote = remote
+        self._naming = naming
+        self._template = template
+
+    def all(self) -> dict[str, str]:
+        """The release of each release branch, by branch name, oldest first. Fetches nothing."""
+        releases = {}
+        for name in self._remote.branches:
+            release = self._naming.of_branch(name)
+            if release:
+                releases[name] = release
+        oldest_first = sorted(releases, key=lambda name: (version_key(releases[name]), name))
+        return {name: releases[name] for name in oldest_first}
+
+    def find(self, release: str) -> Target:
+        """The one branch of a release. Raises if there is none, or several."""
+        known = self.all()
+        names = self._own_branches(release, known)
+        if not names:
+            patch = self._open_patch_release(release, known)
+            if patch:
+                return self.find(patch)
+            names = [name for name in known if known[name] == line_of(release)]
+        if not names and release in self._remote.branches:
+            names = [release]
+        if not names:
+            raise NoBranch(f"There is no branch for release {release}.", self.describe())
+        if len(names) > 1:
+            hint = (
+                'Choose one with --branch, or set a template such as branch = "rel-{release}" in the config.'
+            )
+            raise UsageError(f"Release {release} has several branches: {', '.join(names)}.", hint)
+        [name] = names
+        if release == name:  # the user typed the branch's name
+            release = known.get(name, release)
+        return Target(release, name, self._remote.branches[name])
+
+    def is_released(self, release: str) -> bool:
+        """Whether it is a patch release that has been tagged, so that a branch of its own is finished."""
+        return bool(line_of(release)) and is_tagged(release, self._remote.tags)
+
+    def fetch_neighbours(self, branch: str) -> dict[str, CommitId]:
+        """Fetch the release branches nearest to this one, and return their tips by name."""
+        names = list(self.all())
+        index = names.index(branch) if branch in names else len(names)
+        older = names[max(0, index - _OLDER_NEIGHBOURS) : index]
+        newer = names[index + 1 : index + 1 + _NEWER_NEIGHBOURS]
+        self._remote.fetch([*older, *newer])
+        return {name: self._remote.branches[name] for name in (*older, *newer)}
+
+    def describe(self) -> str:
+        """A hint that says which branches there are."""
+        known = list(self.all())
+        if known:
+            return f"Release branches: {', '.join(known[-_MAX_NAMES_IN_HINT:])}."
+        others = ", ".join(list(self._remote.branches)[:_MAX_NAMES_IN_HINT]) or "none"
+        return f"No branch is named like a release; name one with --branch. Branches: {others}."
+
+    def _own_branches(self, release: str, known: dict[str, str]) -> list[str]:
+        """The branches that are named for exactly this release."""
+        names = [name for name in known if known[name] == release]
+        from_template = fill(self._template, release=release)
+        if not names and from_template in self._remote.branches:
+            return [from_template]
+        return names
+
+    def _open_patch_release(self, line: str, known: dict[str, str]) -> str | None:
+        """In a project with a branch for each patch release: the newest of this line that is not tagged."""
+        patches = sorted({release for release in known.values() if line_of(release) == line}, key=version_key)
+        if not patches:
+            return None
+        untagged = [patch for patch in patches if not is_tagged(patch, self._remote.tags)]
+        if not untagged:
+            hint = f"Create the next patch's branch, or name one exactly, as in --release {patches[-1]}."
+            raise NoBranch(f"Every branch of {line} is tagged as released: {', '.join(patches)}.", hint)
+        return untagged[-1]

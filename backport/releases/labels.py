@@ -1,0 +1,139 @@
+"""The labels of a release: those that ask for a backport, and those that we read or set on source PRs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from backport.config.root import Config
+from backport.config.template import fill
+from backport.errors import UsageError
+from backport.github.overview import Overview
+from backport.model import Pull
+from backport.releases.branches import ReleaseBranches
+from backport.releases.naming import Naming, RequestLabel
+from backport.releases.versions import line_of
+
+_MAX_LABELS_IN_HINT = 20
+
+
+class NoLabel(UsageError):
+    """No label asks for a release, or a label that the user named does not exist."""
+
+
+class RequestLabelFinder:
+    """Finds request labels among the labels of the repository that has the source PRs."""
+
+    def __init__(self, overview: Overview, naming: Naming, config: Config, branches: ReleaseBranches) -> None:
+        self._overview = overview
+        self._naming = naming
+        self._config = config
+        self._branches = branches
+
+    def read_all(self) -> dict[str, list[str]]:
+        """The request labels of every release that has any."""
+        return self._by_release(self._overview.read_all_labels())
+
+    def find(self, release: str) -> list[str]:
+        """The labels whose PRs are wanted in a release. Reads all labels only if it has to."""
+        labels = self._for_release(release, self._overview.known_labels)
+        if not labels:
+            labels = self._for_release(release, self._overview.read_all_labels())
+        if labels:
+            return labels
+        if self._config.label:
+            return [fill(self._config.label, release=release)]
+        raise self._error(f"There is no label for release {release}.", release)
+
+    def check(self, names: Sequence[str], release: str) -> list[str]:
+        """The labels that the user named, as GitHub spells them. Raises if one does not exist."""
+        spellings = _by_folded_name(self._overview.known_labels)
+        if any(name.casefold() not in spellings for name in names):
+            spellings = _by_folded_name(self._overview.read_all_labels())
+        for name in names:
+            if name.casefold() not in spellings:
+                raise self._error(f"There is no label {name}.", release)
+        return [spellings[name.casefold()] for name in names]
+
+    def _for_release(self, release: str, existing: Iterable[str]) -> list[str]:
+        """A line also gets the labels of its patch releases that have no branch of their own.
+
+        A patch release with no label gets that of its line.
+        """
+        by_release = self._by_release(existing)
+        with_branch = set(self._branches.all().values())
+        patches = [name for name in by_release if line_of(name) == release and name not in with_branch]
+        chosen = [name for name in (release, *patches) if name in by_release]
+        if not chosen:
+            chosen = [name for name in by_release if name == line_of(release)]
+        labels = []
+        for name in chosen:
+            if len(by_release[name]) > 1 and not self._config.label_pattern:
+                hint = 'Choose with --label, or set a template in the config: label = "release:{release}"'
+                raise UsageError(f"Release {name} has several labels: {', '.join(by_release[name])}.", hint)
+            labels += by_release[name]
+        return labels
+
+    def _by_release(self, existing: Iterable[str]) -> dict[str, list[str]]:
+        """The request labels of each release. A bare `1.24` counts only where no clearer label exists."""
+        requests: dict[str, list[RequestLabel]] = {}
+        for name in existing:
+            label = self._naming.parse_label(name)
+            if label:
+                requests.setdefault(label.release, []).append(label)
+        by_release = {}
+        for release, labels in requests.items():
+            clear = [label for label in labels if not label.is_bare]
+            by_release[release] = [label.name for label in clear or labels]
+        return by_release
+
+    def _error(self, message: str, release: str) -> NoLabel:
+        requests = [name for name in self._overview.known_labels if self._naming.of_label(name)]
+        known = "No label names a release."
+        if requests:
+            known = f"Labels that name a release: {', '.join(requests[-_MAX_LABELS_IN_HINT:])}."
+        advice = f"Label PRs `release:{release}`, give --label or --milestone, or name the PRs."
+        return NoLabel(message, f"{known} {advice}")
+
+
+def _by_folded_name(labels: Iterable[str]) -> dict[str, str]:
+    return {label.casefold(): label for label in labels}
+
+
+@dataclass(frozen=True)
+class StatusLabels:
+    """The config's label templates, filled in for one release. An empty label is one that is not in use."""
+
+    skip: str
+    approval: str
+    picked: str
+    conflict: str
+    freeze: str
+    _skip_spellings: frozenset[str]
+    _approval_spellings: frozenset[str]
+
+    @classmethod
+    def of(cls, config: Config, release: str, line: str) -> "StatusLabels":
+        """`line` is the release that the branch is named for. We write that, so `1.24.3` and `1.24` agree."""
+        skip_names = (release, line, line_of(line) or line)
+        return cls(
+            skip=fill(config.skip_label, release=line),
+            approval=fill(config.approval_label, release=line),
+            picked=fill(config.source_prs.picked_template, release=line),
+            conflict=fill(config.source_prs.conflict_label, release=line),
+            freeze=config.freeze_label,
+            _skip_spellings=frozenset(
+                fill(config.skip_label, release=name).casefold() for name in skip_names
+            ),
+            _approval_spellings=frozenset(
+                fill(config.approval_label, release=name) for name in (release, line)
+            ),
+        )
+
+    def skip_labels_on(self, pull: Pull) -> list[str]:
+        """The labels of a source PR that keep it out of this release."""
+        return [label for label in pull.labels if label.casefold() in self._skip_spellings]
+
+    def approves(self, pull: Pull | None) -> bool:
+        """Whether a source PR has the approval label, or needs none."""
+        if not self.approval:
+            return True
+        return pull is not None and any(map(pull.has_label, self._approval_spellings))

@@ -1,0 +1,26 @@
+"""Release names, which are version numbers such as `1.24` or `1.24.3`, or else code names."""
+
+import re
+
+NUMBER = r"\d{1,9}(?:\.\d{1,9}){0,3}"
+_SPELLED = re.compile(rf"[vV]?({NUMBER})(?:\.[xX])?")
+_PATCH_RELEASE = re.compile(r"\d+(\.\d+){2,}")
+
+
+def normalize(release: str) -> str:
+    """The plain name of a release: `v1.24` and `1.24.x` are `1.24`."""
+    release = release.strip()
+    match = _SPELLED.fullmatch(release)
+    return match[1] if match else release
+
+
+def version_key(release: str) -> tuple[int, ...]:
+    """The numbers in a name, for sorting."""
+    return tuple(int(digits[:18]) for digits in re.findall(r"\d+", release, re.A))
+
+
+def line_of(release: str) -> str | None:
+    """The release line of a patch release: `1.24` for `1.24.3`. None for any other name."""
+    if _PATCH_RELEASE.fullmatch(release):
+        return release.rpartition(".")[0]
+    return None

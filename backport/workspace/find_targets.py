@@ -1,0 +1,143 @@
+"""Works out which releases a command is about, from its options."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from backport.errors import UsageError
+from backport.github import pulls
+from backport.history.references import parse_ref
+from backport.releases.branches import NoBranch, ReleaseBranches
+from backport.releases.targets import Target
+from backport.releases.versions import normalize, version_key
+from backport.workspace.load import Workspace
+from backport.workspace.load_release import label_finder, work_branch_names
+
+_MAX_NAMES_IN_MESSAGE = 20
+
+
+def names_a_release(workspace: Workspace) -> bool:
+    """Whether the options or the config say which release is meant."""
+    options = workspace.options
+    return bool(options.releases or options.branch or options.all_releases or workspace.config.release)
+
+
+def find_targets(workspace: Workspace) -> list[Target]:
+    """The releases that the options name, with their branches fetched. Raises if none can be found."""
+    options = workspace.options
+    releases = list(dict.fromkeys(map(normalize, options.releases)))
+    if options.all_releases:
+        if releases or options.branch or options.labels or options.milestone:
+            raise UsageError("--all-releases finds the releases and labels itself.", "Give it alone.")
+        targets = _labelled_releases(workspace)
+    elif options.branch:
+        targets = [_named_branch(workspace, options.branch, releases)]
+    else:
+        targets = _named_releases(
+            workspace.release_branches, releases or [normalize(workspace.config.release)]
+        )
+    for target in targets:
+        if target.branch == workspace.source.name and not options.source_repo:
+            hint = "Name the development branch with --source, or another release."
+            raise UsageError(f"{target.branch} is both the release branch and the source.", hint)
+    return fetch_targets(workspace, targets)
+
+
+def fetch_targets(workspace: Workspace, targets: Sequence[Target]) -> list[Target]:
+    """Fetch the targets' branches, and return the targets with the tips that arrived."""
+    workspace.remote.fetch(target.branch for target in targets)
+    if not workspace.connection:
+        return list(targets)
+    return [
+        replace(target, tip=workspace.remote.branches.get(target.branch, target.tip)) for target in targets
+    ]
+
+
+def infer_release(workspace: Workspace, refs: Sequence[str]) -> Workspace:
+    """The workspace, with the release that `drop 123` or `resolve 123` means if none was named.
+
+    The release branches are narrowed by the PRs' labels, then by which have a work branch. It never guesses.
+    """
+    if names_a_release(workspace):
+        return workspace
+    releases = workspace.release_branches.all()
+    labelled = _branches_labelled_for(workspace, refs)
+    branches = [name for name in releases if name in labelled] or list(releases)
+    existing = [*workspace.push_remote.pushed_branches, *workspace.repo.refs("refs/heads/")]
+    in_use = []
+    for name in branches:
+        if any(map(work_branch_names(workspace, Target(releases[name], name)).is_work_branch, existing)):
+            in_use.append(name)
+    possible = [releases[name] for name in in_use or branches]
+    if len(possible) == 1:
+        return replace(workspace, options=replace(workspace.options, releases=possible))
+    message = "No release was named."
+    if possible:
+        message += f" It could be {', '.join(possible[-_MAX_NAMES_IN_MESSAGE:])}."
+    raise UsageError(message, "Give --release X or --branch NAME.")
+
+
+def _named_branch(workspace: Workspace, text: str, releases: Sequence[str]) -> Target:
+    if len(releases) > 1:
+        raise UsageError("--branch names one branch, for one release.", "Give --release once, or not at all.")
+    name, tip = workspace.remote.find_branch(text, "--branch")
+    release = releases[0] if releases else workspace.naming.of_branch(name)
+    return Target(release or name, name, tip)
+
+
+def _named_releases(branches: ReleaseBranches, releases: Sequence[str]) -> list[Target]:
+    if not any(releases):
+        raise UsageError("No release was named.", f"Give --release X or --branch NAME. {branches.describe()}")
+    targets = {}
+    for release in releases:
+        target = _find_or_error(branches, release)
+        targets[target.branch or target.release] = target
+    errors = [target.error for target in targets.values() if target.error]
+    if len(errors) == len(targets):
+        raise errors[0]
+    return list(targets.values())
+
+
+def _labelled_releases(workspace: Workspace) -> list[Target]:
+    """A target for each branch that labels ask for."""
+    if not workspace.connection:
+        raise UsageError("--all-releases reads labels, and --offline cannot.", "Name each with --release.")
+    branches = workspace.release_branches
+    labels = label_finder(workspace).read_all()
+    targets: dict[str, Target] = {}
+    for release in sorted(labels, key=version_key):
+        if workspace.naming.is_retired(release):
+            continue
+        target = _find_or_error(branches, release)
+        branch_release = workspace.naming.of_branch(target.branch) or release
+        if isinstance(target.error, NoBranch):
+            target = Target(release)  # a label may come before its branch
+        elif branches.is_released(branch_release):
+            continue
+        elif target.branch:
+            target = replace(target, release=branch_release)
+        targets.setdefault(target.branch or release, target).labels.extend(labels[release])
+    return list(targets.values())
+
+
+def _find_or_error(branches: ReleaseBranches, release: str) -> Target:
+    try:
+        return branches.find(release)
+    except UsageError as error:
+        return Target(release, error=error)
+
+
+def _branches_labelled_for(workspace: Workspace, refs: Sequence[str]) -> set[str]:
+    """The release branches that the labels of these PRs ask for."""
+    if not workspace.connection:
+        return set()
+    numbers = [ref.number for ref in map(parse_ref, refs) if ref.number]
+    labels: list[str] = []
+    for pull in pulls.by_number(workspace.connection.source_github, numbers).values():
+        labels += pull.labels
+    branches = set()
+    for release in filter(None, map(workspace.naming.of_label, labels)):
+        try:
+            branches.add(workspace.release_branches.find(release).branch)
+        except NoBranch:
+            continue
+    return branches

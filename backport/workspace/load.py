@@ -1,0 +1,149 @@
+"""Opens the workspace. Everything is loaded here, once; reading a `Workspace` makes no request."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from backport.config.root import Config
+from backport.errors import UsageError
+from backport.git import Repository
+from backport.git.refs import Branch, LocalRefs, RefStore
+from backport.git.remote import NO_NETWORK
+from backport.github.address import SLUG
+from backport.history.references import Project
+from backport.options import Options
+from backport.releases.branches import ReleaseBranches
+from backport.releases.naming import Naming
+from backport.releases.versions import normalize
+from backport.workspace.config_file import ConfigFile, read_branch_config, read_local_config
+from backport.workspace.connection import Connection, connect
+from backport.workspace.remotes import RemoteChoice, choose_remotes
+
+
+class Clone(NamedTuple):
+    """What can be read without the network."""
+
+    options: Options
+    repo: Repository
+    remotes: RemoteChoice
+    local_config: ConfigFile | None
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """The parts that a command works with."""
+
+    options: Options
+    repo: Repository
+    connection: Connection | None  # None when offline
+    remote: RefStore  # has the release branches
+    source_remote: RefStore
+    push_remote: RefStore  # gets the work branches
+    remote_urls: tuple[str, ...]  # of every configured remote
+    source: Branch
+    project: Project
+    config: Config
+    config_name: str | None  # None when the defaults apply
+    naming: Naming
+    release_branches: ReleaseBranches
+
+    def require_connection(self) -> Connection:
+        if not self.connection:
+            raise UsageError("This needs GitHub.", "Leave out --offline.")
+        return self.connection
+
+
+@contextmanager
+def open_workspace(options: Options, *, needs_history: bool = True) -> Iterator[Workspace]:
+    """Load the workspace. Without `needs_history`, the source branch is fetched only to read its config."""
+    with open_clone(options) as clone:
+        connection = None if options.offline else connect(clone.repo, clone.remotes, options)
+        yield load_workspace(clone, connection, needs_history=needs_history)
+
+
+@contextmanager
+def open_clone(options: Options) -> Iterator[Clone]:
+    """The first step of `open_workspace`."""
+    for flag, slug in (("--repo", options.repo), ("--source-repo", options.source_repo)):
+        if slug and not SLUG.fullmatch(slug):
+            raise UsageError(f"{flag} {slug} is not a repository's name.", f"Write {flag} OWNER/NAME.")
+    with Repository(options.directory, NO_NETWORK if options.offline else None) as repo:
+        remotes = choose_remotes(repo.settings, options)
+        yield Clone(options, repo, remotes, read_local_config(repo, options))
+
+
+def load_workspace(clone: Clone, connection: Connection | None, *, needs_history: bool = True) -> Workspace:
+    """The last step of `open_workspace`."""
+    options, repo, choice, config_file = clone
+    remote, source_remote, push_remote = _ref_stores(clone, connection)
+    finder = _SourceFinder(clone, connection, source_remote)
+    if config_file:
+        source = finder.find(options.source or config_file.config.source, fetch=needs_history)
+    else:
+        source, config_file = finder.find_with_config()
+    config = config_file.config if config_file else Config()
+    named = [*options.releases, config.release, options.branch]
+    naming = Naming(config, [normalize(name) for name in named if name])
+    return Workspace(
+        options=options,
+        repo=repo,
+        connection=connection,
+        remote=remote,
+        source_remote=source_remote,
+        push_remote=push_remote,
+        remote_urls=tuple(choice.urls.values()),
+        source=source,
+        project=Project(connection.github.slug if connection else choice.slug, options.source_repo),
+        config=config,
+        config_name=config_file.name if config_file else None,
+        naming=naming,
+        release_branches=ReleaseBranches(remote, naming, config.branch),
+    )
+
+
+def _ref_stores(clone: Clone, connection: Connection | None) -> tuple[RefStore, RefStore, RefStore]:
+    """The main, source and push remotes."""
+    if connection:
+        return connection.remote, connection.source_remote, connection.push_remote
+    choice = clone.remotes
+    stores = {
+        address: LocalRefs(clone.repo, address) for address in (choice.main, choice.source, choice.push)
+    }
+    return stores[choice.main], stores[choice.source], stores[choice.push]
+
+
+class _SourceFinder:
+    """Finds the source branch. It may have the config, and the config may name another source branch."""
+
+    def __init__(self, clone: Clone, connection: Connection | None, remote: RefStore) -> None:
+        self._options = clone.options
+        self._repo = clone.repo
+        self._connection = connection
+        self._remote = remote
+
+    def find(self, name: str | None, *, fetch: bool = True) -> Branch:
+        """The branch of this name, or with none, the default branch."""
+        branch = self._remote.find_branch(name or self._default_branch(), "--source")
+        if not self._connection or not fetch:
+            return branch
+        self._remote.fetch([branch.name])
+        return Branch(branch.name, self._remote.branches[branch.name])
+
+    def find_with_config(self) -> tuple[Branch, ConfigFile | None]:
+        """For a clone with no config of its own."""
+        source = self.find(self._options.source)
+        if self._options.source_repo:  # another project's config is not ours
+            return source, None
+        config_file = read_branch_config(self._repo, source)
+        if not config_file and self._connection and source.name != self._default_branch():
+            config_file = read_branch_config(self._repo, self.find(None))  # a forward-port
+        if config_file and config_file.config.source and not self._options.source:
+            source = self.find(config_file.config.source)
+        return source, config_file
+
+    def _default_branch(self) -> str:
+        if self._connection:
+            return self._connection.source_overview.default_branch
+        assert isinstance(self._remote, LocalRefs)
+        return self._remote.default_branch(pushed_only=bool(self._options.source_repo))

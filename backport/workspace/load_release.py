@@ -1,0 +1,93 @@
+"""Loads one release: the pull requests that bear on it, and its history."""
+
+from backport.config.template import fill
+from backport.errors import UsageError
+from backport.github import release_pulls
+from backport.github.release_pulls import Selection
+from backport.history.commit_range import CommitRange
+from backport.history.presence import MergedPulls, Presence
+from backport.model import Pull
+from backport.releases.backport_pulls import BackportPulls, GitHubBackportPulls
+from backport.releases.labels import RequestLabelFinder, StatusLabels
+from backport.releases.release import Release, Requests
+from backport.releases.targets import Target
+from backport.releases.work_branch_names import WorkBranchNames
+from backport.workspace.load import Workspace
+
+
+def find_selection(workspace: Workspace, target: Target) -> Selection:
+    """The labels and milestone that ask for a release. Raises `NoLabel` if there are none."""
+    options = workspace.options
+    if not workspace.connection:
+        hint = "Name the PRs or commits, or use --from-file."
+        raise UsageError("--offline cannot see labels or milestones.", hint)
+    if options.labels:
+        return Selection(
+            label_finder(workspace).check(options.labels, target.release), options.milestone or ""
+        )
+    milestone = options.milestone or fill(workspace.config.milestone, release=target.release)
+    if target.labels or milestone:
+        return Selection(target.labels, milestone)
+    return Selection(label_finder(workspace).find(target.release))
+
+
+def load_release(workspace: Workspace, target: Target, selection: Selection | None = None) -> Release:
+    """Load a release whose branch has been fetched. With `selection`, also the PRs that ask for it."""
+    line = _line(workspace, target)
+    labels = StatusLabels.of(workspace.config, target.release, line)
+    names = work_branch_names(workspace, target)
+    pulls, requests = _read_pulls(workspace, target.branch, names, selection, labels)
+    source = CommitRange(workspace.repo, workspace.source.tip, target.tip)
+    merged = MergedPulls(workspace.remote, _trusted(pulls.merged), _trusted(pulls.our_merged))
+    return Release(
+        name=target.release,
+        line=line,
+        branch=target.branch,
+        tip=target.tip,
+        source=source,
+        presence=Presence(source, target.tip, workspace.project, merged),
+        pulls=pulls,
+        requests=requests,
+        labels=labels,
+        work_branch_names=names,
+    )
+
+
+def label_finder(workspace: Workspace) -> RequestLabelFinder:
+    overview = workspace.require_connection().source_overview
+    return RequestLabelFinder(overview, workspace.naming, workspace.config, workspace.release_branches)
+
+
+def work_branch_names(workspace: Workspace, target: Target) -> WorkBranchNames:
+    fork = workspace.connection.fork if workspace.connection else ""
+    return WorkBranchNames(workspace.config.pull_request, target.branch, _line(workspace, target), fork)
+
+
+def _line(workspace: Workspace, target: Target) -> str:
+    return workspace.naming.of_branch(target.branch) or target.release
+
+
+def _read_pulls(
+    workspace: Workspace,
+    branch: str,
+    names: WorkBranchNames,
+    selection: Selection | None,
+    labels: StatusLabels,
+) -> tuple[BackportPulls, Requests]:
+    connection = workspace.connection
+    if not connection:
+        return BackportPulls(), Requests()
+    request_labels = tuple(selection.labels) if selection else ()
+    if selection and request_labels and workspace.config.source_prs.remove_request_label:
+        # Once a PR is picked, its picked label is all that still finds it.
+        selection = selection._replace(labels=[*request_labels, labels.picked])
+    if selection and workspace.options.source_repo:  # two repositories cannot share a request
+        selected = release_pulls.read_selected(connection.source_github, selection)
+        found, _ = release_pulls.read_branch_pulls(connection.github, branch)
+    else:
+        found, selected = release_pulls.read_branch_pulls(connection.github, branch, selection)
+    return GitHubBackportPulls(connection.github, names, found), Requests(request_labels, tuple(selected))
+
+
+def _trusted(pulls: list[Pull]) -> list[Pull]:
+    return [pull for pull in pulls if pull.trusted]
