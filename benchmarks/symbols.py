@@ -136,7 +136,9 @@ def measure(path: Path, options: argparse.Namespace) -> Counter[str]:
                 continue
             plan_options = Options(directory=path, offline=True, branch=release, source=options.source)
             origins = reported_origins(plan_options, case, names)
-            tally.update(cases=1, found=bool(origins), attributed=case.prerequisite in origins)
+            tally["cases"] += 1
+            tally["found"] += bool(origins)
+            tally["attributed"] += case.prerequisite in origins
             if options.verbose and case.prerequisite not in origins:
                 verdict = "another origin" if origins else "missed"
                 print(f"  {verdict}: {case.pick[:10]} without {case.prerequisite[:10]}: {sorted(names)}")
