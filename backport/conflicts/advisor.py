@@ -16,7 +16,7 @@ from backport.conflicts.resolvers.other_releases import resolutions_on_other_rel
 from backport.conflicts.resolvers.proposal import propose
 from backport.conflicts.resolvers.protocol import ConflictedPick, Resolution
 from backport.git import Merge, Merger
-from backport.history.ledger import Ledger
+from backport.history.presence import Presence
 from backport.model import Change, CommitId, Proposal, TreeId
 
 
@@ -27,7 +27,10 @@ class ConflictAdvisor:
     """
 
     def __init__(
-        self, presence: Ledger, config: ConflictsConfig, other_branches: Callable[[], Mapping[str, CommitId]]
+        self,
+        presence: Presence,
+        config: ConflictsConfig,
+        other_branches: Callable[[], Mapping[str, CommitId]],
     ) -> None:
         self._presence = presence
         self._config = config
