@@ -1,4 +1,4 @@
-"""`backport demo`."""
+"""`backport demo`: the whole flow on a sample repository, with no token and no network."""
 
 import contextlib
 import tempfile
@@ -14,6 +14,8 @@ from backport.model import Json
 
 @dataclass
 class DemoReport:
+    """The commands that were run with their output, and the pull request that they opened."""
+
     steps: list[Json]
     pull_request: Json
     directory: Path | None
@@ -28,15 +30,11 @@ class DemoReport:
 
 
 def demo(directory: Path | None = None, say: Callable[[str], None] = lambda _: None) -> DemoReport:
-    """The whole flow on a sample, which stays only if `directory` is given. `say` gets the story."""
-    git_version()
+    """Run the demo. The sample stays only if `directory` is given. `say` gets the text as it goes."""
+    git_version()  # fails early if git is missing or too old
     if directory and directory.exists() and (not directory.is_dir() or any(directory.iterdir())):
         raise UsageError(f"{directory} is not an empty directory.", "Name a new one, or none.")
-    place = (
-        contextlib.nullcontext(str(directory))
-        if directory
-        else tempfile.TemporaryDirectory(prefix="backport-demo-")
-    )
-    with place as folder:
+    with contextlib.ExitStack() as cleanup:
+        folder = directory or cleanup.enter_context(tempfile.TemporaryDirectory(prefix="backport-demo-"))
         steps, pull = tour.give(Path(folder).absolute(), say)
     return DemoReport(steps, {"number": pull.number, "title": pull.title, "body": pull.body}, directory)

@@ -1,99 +1,48 @@
 """`backport notes`: release notes that name the original changes."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import replace
 
-from backport.errors import Exit, UsageError
-from backport.git.refs import RefStore
-from backport.history.commit_range import CommitRange
-from backport.model import Json
-from backport.notes import changelog as changelogs
-from backport.notes import formats
-from backport.notes.collect import collect
-from backport.notes.details import contributors, describe, name_backports
-from backport.notes.entry import Entry
+from backport.errors import UsageError
+from backport.notes import details, formats
+from backport.notes.categories import read_categories
+from backport.notes.deliver import deliver
 from backport.notes.formats import Notes
+from backport.notes.gather import entries_in, pending_entries
+from backport.notes.people import contributors, with_people
+from backport.notes.report import NotesReport, NotesRequest, Written
 from backport.notes.sections import arrange
-from backport.notes.span import Span, find_span
+from backport.notes.span import Span, SpanFinder
 from backport.options import Options
+from backport.recorder import WriteRecorder
 from backport.releases.release import Release
-from backport.views.text.document import document
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
 from backport.workspace.load_release import load_release
 
-_log = logging.getLogger(__name__)
+__all__ = ["NotesReport", "NotesRequest", "Written", "notes"]
 
-
-@dataclass(frozen=True, kw_only=True)
-class NotesRequest:
-    """Each field is the option of that name. `start` is `--from`, and `end` is `--to`."""
-
-    start: str | None = None
-    end: str | None = None
-    tag: str | None = None
-    pending: bool = False
-    format: str | None = None
-    columns: Sequence[str] = ()
-    template: Path | None = None
-    changelog: Path | None = None
-    draft_release: bool = False
-
-
-@dataclass(frozen=True)
-class Written:
-    kind: str  # changelog or draft-release
-    place: str
-    action: str  # create, update or keep
-
-
-@dataclass
-class NotesReport:
-    branch: str
-    span: Span
-    notes: Notes
-    dry_run: bool
-    text: str = ""
-    writes: list[Written] = field(default_factory=list)
-    exit_code: Exit = Exit.DONE
-
-    def to_json(self) -> Json:
-        return {
-            "branch": self.branch,
-            "version": self.span.version,
-            "tag": self.span.tag,
-            "from": self.span.start,
-            "to": self.span.end,
-            "entries": [entry.to_json() for entry in self.notes.entries],
-            "sections": self.notes.sections,
-            "contributors": self.notes.contributors,
-            "writes": [vars(written) for written in self.writes],
-            "dry_run": self.dry_run,
-        }
+log = logging.getLogger(__name__)
 
 
 def notes(options: Options, request: NotesRequest) -> NotesReport:
+    """Write the notes of one release."""
     _check(options, request)
     columns = formats.choose_columns(request.columns)
     if options.offline and request.end and not (options.branch or options.releases):
         options = replace(options, branch=request.end)
+    if request.changelog:
+        request = replace(request, changelog=options.directory / request.changelog)
+    if request.template:
+        request = replace(request, template=options.find(request.template))
     with open_workspace(options) as workspace:
-        target = find_targets(workspace)[0]
-        release = load_release(workspace, target)
-        span = find_span(workspace, target, request.start, request.end, request.tag)
-        _log.info("Reading %s since %s", release.branch, span.start_name)
-        entries = _entries(release, span)
-        name_backports(release.pulls.merged, entries)
-        entries = describe(
-            workspace, entries + _pending(release, workspace.remote, entries) if request.pending else entries
-        )
-        entries, sections = arrange(workspace, entries, span.end)
-        found = Notes(span.version, entries, sections, contributors(entries), options.source_repo or "")
+        release = load_release(workspace, find_targets(workspace)[0])
+        finder = SpanFinder(release, workspace.remote, workspace.source.name)
+        span = finder.find(request.start, request.end, request.tag)
+        found = _read_notes(workspace, release, span, pending=request.pending)
         report = NotesReport(release.branch, span, found, options.dry_run)
-        _deliver(workspace, report, request, columns)
-        return report
+        github = workspace.connection.github if workspace.connection else None
+        return deliver(report, request, columns, github, WriteRecorder(dry_run=report.dry_run))
 
 
 def _check(options: Options, request: NotesRequest) -> None:
@@ -111,60 +60,19 @@ def _check(options: Options, request: NotesRequest) -> None:
         raise UsageError(f"{flag} needs GitHub.", "Leave out --offline.")
 
 
-def _entries(release: Release, span: Span) -> list[Entry]:
-    repo = release.source.repo
-    base = CommitRange(repo, span.end, span.start).cut or span.start
-    source = CommitRange(repo, release.source.tip, base)
-    entries = collect(release.presence.of_range(source, span.end, span.start))
-    if repo.is_ancestor(span.start, span.end):
-        return entries
-    shipped = release.presence.of_range(source, span.start).held(
-        entry.commit for entry in entries
-    )  # by an older release's branch
-    return [entry for entry in entries if entry.commit not in shipped]
-
-
-def _pending(release: Release, remote: RefStore, entries: list[Entry]) -> list[Entry]:
-    listed, pending = {sha for entry in entries for sha in entry.commits}, []
-    for pull in release.pulls.fetch_finished(remote):
-        for entry in collect(release.presence.added_by(pull.head_sha)):
-            if listed.isdisjoint(entry.commits):
-                listed.update(entry.commits)
-                pending.append(replace(entry, pending=True, backport_pr=pull.number))
-    return pending
-
-
-def _deliver(workspace: Workspace, report: NotesReport, request: NotesRequest, columns: list[str]) -> None:
-    """Everything is checked before anything is written."""
-    found, options = report.notes, workspace.options
-
-    def text(usual: str, level: int = 2, rule: str = "-") -> str:
-        if request.template:
-            return formats.from_template(found, options.find(request.template))
-        return {
-            "table": lambda: formats.as_table(found, columns),
-            "markdown": lambda: formats.as_markdown(found, level),
-            "rst": lambda: formats.as_rst(found, rule),
-            "csv": lambda: formats.as_csv(found, columns),
-            "json": lambda: document(report.to_json()),
-        }[request.format or usual]()
-
-    path, data, draft = request.changelog and options.directory / request.changelog, b"", None
-    usual = "rst" if path and changelogs.is_rst(path) else "markdown"
-    report.text = text(usual if path or request.draft_release else "table")
-    if path:
-        data = changelogs.updated(path, found.version, lambda style: text(usual, *style))
-        action = "create" if not path.exists() else "keep" if data == path.read_bytes() else "update"
-        report.writes.append(Written("changelog", str(path), action))
-    if request.draft_release and workspace.connection:
-        from backport.notes.draft import Draft
-
-        draft = Draft(workspace.connection.github, report.span.tag, report.branch, text("markdown"))
-    if path and not options.dry_run and report.writes[0].action != "keep":
-        changelogs.write(path, data)
-    if draft:
-        if not options.dry_run:
-            draft.save()
-        report.writes.append(
-            Written("draft-release", draft.release.url if draft.release else draft.tag, draft.action)
-        )
+def _read_notes(workspace: Workspace, release: Release, span: Span, *, pending: bool) -> Notes:
+    log.info("Reading %s since %s", release.branch, span.start_name)
+    repo = workspace.repo
+    config = workspace.config.notes
+    entries = details.with_backport_prs(release.pulls.merged, entries_in(release, span))
+    if pending:
+        entries += pending_entries(release, workspace.remote, entries)
+    categories = read_categories(repo, config, [span.end, workspace.source.tip])
+    if workspace.connection:
+        pulls = details.read_pulls(workspace.connection.github, workspace.connection.source_github, entries)
+    else:
+        pulls = {}
+        categories = categories._replace(sections=())  # with no labels, a catch-all would take everything
+    entries = with_people(repo, workspace.source.tip, config.bots, details.with_details(repo, entries, pulls))
+    entries, sections = arrange(entries, categories)
+    return Notes(span.version, entries, sections, contributors(entries), workspace.project.upstream or "")

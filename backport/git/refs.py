@@ -54,11 +54,18 @@ class RefStore(Protocol):
     def find_branch(self, text: str, flag: str) -> Branch:
         """The branch that the user named with the option `flag`. Raises if there is none."""
 
+    def find_commit(self, text: str, flag: str) -> CommitId:
+        """Fetch and return the commit of a branch, tag or revision that the user named with `flag`."""
+
     def fetch(self, branches: Iterable[str] = (), commits: Iterable[CommitId] = ()) -> None:
         """Make sure that the clone has these branches and commits, with all their history."""
 
     def refresh(self) -> None:
         """List the branches and tags again."""
+
+
+def no_such_revision(text: str, flag: str) -> UsageError:
+    return UsageError(f"{flag} {text}: there is no such revision.", "Give a tag, a branch or a commit.")
 
 
 class LocalRefs:
@@ -101,6 +108,12 @@ class LocalRefs:
             if tip:
                 return Branch(branch_name, tip)
         raise UsageError(f"{flag} {text}: there is no such revision.", "Check its spelling.")
+
+    def find_commit(self, text: str, flag: str) -> CommitId:
+        sha = self.tags.get(text) or self._repo.resolve(text) or self.branches.get(text)
+        if not sha:
+            raise no_such_revision(text, flag)
+        return sha
 
     def default_branch(self, *, pushed_only: bool) -> str:
         """The full ref of the remote's default branch, or else of a branch with a usual name for one."""

@@ -9,7 +9,7 @@ from typing import Any
 from backport.errors import GitError, UsageError
 from backport.git.porcelain import WITH_STATUS, open_git
 from backport.git.process import Runner, encode
-from backport.git.refs import Branch, RemoteAddress
+from backport.git.refs import Branch, RemoteAddress, no_such_revision
 from backport.git.repository import Repository
 from backport.model import BlobId, CommitId
 
@@ -67,6 +67,16 @@ class Remote:
                 return Branch(name, self.branches[name])
         hint = "Check its spelling. Only --offline takes other revisions."
         raise UsageError(f"{flag} {text}: there is no such branch.", hint)
+
+    def find_commit(self, text: str, flag: str) -> CommitId:
+        if text in self.branches:
+            self.fetch([text])
+            return self.branches[text]
+        sha = self.tags.get(text) or self._repo.resolve(text)
+        if not sha:
+            raise no_such_revision(text, flag)
+        self.fetch(commits=[sha])
+        return sha
 
     def fetch(self, branches: Iterable[str] = (), commits: Iterable[CommitId] = ()) -> None:
         """Asks only for what the clone lacks. A branch that the remote does not have is ignored."""

@@ -1,8 +1,5 @@
 """The handle that other packages hold for one repository on GitHub."""
 
-from collections.abc import Callable
-from typing import Any
-
 from backport.github.address import Address
 from backport.github.connection import Connection
 
@@ -27,12 +24,3 @@ class GitHubClient:
 
     def close(self) -> None:
         self.connection.close()
-
-    def prepare_to_write(self) -> None:
-        """Deprecated: does nothing."""
-
-    def write(self, method: str, path: str, body: Any, what: str, already_applied: Callable[[], Any]) -> None:
-        """Deprecated: use `GitHubWriter`."""
-        from backport.github import rest
-
-        rest.send(self, what, lambda repo: rest.raw(repo, method, path, body=body), already_applied)

@@ -26,10 +26,6 @@ class Overview:
         self.known_labels = list(dict.fromkeys([*self._labels.items, *self.known_labels]))
         return self.known_labels
 
-    def labels(self, *, complete: bool = True) -> list[str]:
-        """Deprecated: use `known_labels` or `read_all_labels`."""
-        return self.read_all_labels() if complete else self.known_labels
-
 
 def read_overview(github: GitHubClient, searches: list[str]) -> Overview:
     """Read the overview in one request. `searches` are parts of the label names to look for.

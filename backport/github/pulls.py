@@ -8,8 +8,14 @@ from backport.errors import HubError, UsageError
 from backport.github import rest
 from backport.github.client import GitHubClient
 from backport.github.graphql import commit_field, literal, read_repository
-from backport.github.nodes import BACKPORT_FIELDS as BACKPORT_FIELDS
-from backport.github.nodes import COMMENT_FIELDS, SOURCE_FIELDS, nodes_of, parse_comment, parse_pull
+from backport.github.nodes import (
+    BACKPORT_FIELDS,
+    COMMENT_FIELDS,
+    SOURCE_FIELDS,
+    nodes_of,
+    parse_comment,
+    parse_pull,
+)
 from backport.github.paging import Listing, batches, read_all, read_each
 from backport.model import Comment, CommitId, Json, Pull
 

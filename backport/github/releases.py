@@ -42,17 +42,3 @@ def _read_page(github: GitHubClient, page: int) -> list[Release]:
         return [parse_release(release) for release in repo.get_releases().get_page(page)]
 
     return rest.send(github, "list the releases", request)
-
-
-def create_draft(github: GitHubClient, tag: str, branch: str, body: str) -> Release | None:
-    """Deprecated: use `GitHubWriter.create_draft_release`."""
-    from backport.github.writes import direct
-
-    return direct(github).create_draft_release(tag, branch, body)
-
-
-def update_draft(github: GitHubClient, release: Release, body: str) -> None:
-    """Deprecated: use `GitHubWriter.update_draft_release`."""
-    from backport.github.writes import direct
-
-    direct(github).update_draft_release(release, body)

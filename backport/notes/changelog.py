@@ -8,30 +8,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from backport.errors import UsageError
-from backport.releases.tags import Tag, parse_tag
+from backport.notes.headings import VERSION, Heading, markdown_headings, rst_headings
+from backport.releases.tags import parse_tag
 
-_ATX = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
-_RULE = re.compile(r"([=~^*+#\"'`-])\1{2,}\s*")
-_FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
-_VERSION = re.compile(
-    r"(?<![\w.])v?\d+(?:\.\d+)+(?:[-.]?(?:dev|alpha|a|beta|b|pre|rc|post)\.?\d*)?(?!\.?\w)", re.I
-)
-_LEADING_VERSION = re.compile(r"(?:version |release )?\W{0,3}v?\d+\.\d", re.I)
-_TRAILING = re.compile(r"\s*$|\[[^\]]+\]: |\.\. _.+:|<a (?:name|id)=")  # link targets are not the section's
-_BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-
-
-class Heading(NamedTuple):
-    start: int  # lines
-    end: int
-    level: int
-    rule: str  # the underline's character, doubled when there is an overline too; none for `## Title`
-    title: str
-
-    @property
-    def version(self) -> Tag | None:
-        found = _VERSION.search(self.title)
-        return parse_tag(found[0]) if found else None
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_STARTS_WITH_VERSION = re.compile(r"(?:version |release )?\W{0,3}v?\d+\.\d", re.I)
+# Empty lines and link targets at the end of a section, which are not part of it.
+_TRAILING = re.compile(r"\s*$|\[[^\]]+\]: |\.\. _.+:|<a (?:name|id)=")
+# The file is written back byte for byte, so its encoding is taken from its mark and never guessed.
+_ENCODINGS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_USUAL_LEVEL = 2
+_RST_RULES = "-~^+*"
+_HINT = "Check the name after --changelog."
 
 
 class Style(NamedTuple):
@@ -47,23 +35,21 @@ def is_rst(path: Path) -> bool:
 
 def updated(path: Path, version: str, body: Callable[[Style], str]) -> bytes:
     """The file's bytes with this version's section in it. An existing heading stays as it is."""
-    try:
-        data = path.read_bytes() if path.exists() or not path.parent.is_dir() else b""
-    except OSError as error:
-        raise UsageError(
-            f"Cannot read {path}: {error.strerror}.", "Check the name after --changelog."
-        ) from None
-    bom = next((bom for bom in _BOMS if data.startswith(bom)), b"")
-    encoding = _BOMS.get(bom, "utf-8")
-    errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
-    if len(data) % 2 if encoding != "utf-8" else b"\0" in data:
-        raise UsageError(f"{path} is not a text file.", "Check the name after --changelog.")
-    text = data[len(bom) :].decode(encoding, errors)
-    return bom + _with_section(text, version, body, is_rst(path)).encode(encoding, errors)
+    data = _read(path)
+    bom = next((bom for bom in _ENCODINGS if data.startswith(bom)), b"")
+    encoding = _ENCODINGS.get(bom, "utf-8")
+    if encoding == "utf-8":
+        errors, is_text = "surrogateescape", b"\0" not in data
+    else:
+        errors, is_text = "surrogatepass", len(data) % 2 == 0
+    if not is_text:
+        raise UsageError(f"{path} is not a text file.", _HINT)
+    changelog = _Changelog(data[len(bom) :].decode(encoding, errors), version, rst=is_rst(path))
+    return bom + changelog.with_section(body).encode(encoding, errors)
 
 
 def write(path: Path, data: bytes) -> None:
-    """All or nothing, so that a full disk cannot cost the old text."""
+    """Replace the file in one step, so that a full disk cannot cost the old text."""
     path = path.resolve()
     draft = path.with_name(f".{path.name}.backport")
     try:
@@ -75,98 +61,121 @@ def write(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _with_section(text: str, version: str, body: Callable[[Style], str], rst: bool) -> str:
-    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
-    endings = {"\n": text.count("\n") - text.count("\r\n"), "\r\n": text.count("\r\n")}
-    newline = "\r" if "\r" in text and "\n" not in text else max(endings, key=endings.__getitem__)
-    headings, wanted = _headings([line.rstrip("\r\n") for line in lines], rst), parse_tag(version)
-    versions = _versions(headings, version)
-    top = min((heading.level for heading in versions), default=2)
-    same = next(
-        (
-            h
-            for h in versions
-            if h.title == version or (h.version and wanted and h.version.rank == wanted.rank)
-        ),
-        None,
-    )
-    model = same or next(iter(versions), None) or Heading(0, 0, top, "-" * rst, "")
-    inner = next((h.rule for h in headings if h.level == model.level + 1 and len(h.rule) == 1), "")
-    unused = next((rule for rule in "-~^+*" if all(rule != h.rule for h in [*headings, model])), "'")
-    content = body(Style(model.level + 1, inner or unused)) or "No changes."
-    if same:
-        start, end, section = same.end, _section_end(lines, headings, versions, same), f"\n{content}\n"
-    else:
-        older = next(
-            (h for h in versions if not (h.version and wanted) or h.version.rank < wanted.rank), None
-        )
-        above = (
-            older.start
-            if older
-            else _section_end(lines, headings, versions, versions[-1])
-            if versions
-            else len(lines)
-        )
-        start = end = _before_targets(lines, above) if older else above
-        section = (
-            "\n" * bool(start and lines[start - 1].strip()) + f"{_heading(version, model)}\n\n{content}\n"
-        )
-    before, after = "".join(lines[:start]), "".join(lines[end:])
-    section = "\n" * (not before.endswith(("\n", "\r")) and bool(before)) + section
-    section += "\n" * bool(after and lines[end].strip())
-    return before + section.replace("\n", newline) + after
+def _read(path: Path) -> bytes:
+    """A file that does not exist yet is empty, provided that its directory exists."""
+    if not path.exists() and path.parent.is_dir():
+        return b""
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.", _HINT) from None
 
 
-def _versions(headings: list[Heading], own: str) -> list[Heading]:
-    """The headings of releases. One that only mentions a number, like `Python 3.12`, ranks below them."""
-    numbered = [heading for heading in headings if heading.version or heading.title == own]
-    levels = {heading.level for heading in numbered if _LEADING_VERSION.match(heading.title)}
-    levels = levels or {min((heading.level for heading in numbered), default=0)}
-    return [h for h in numbered if h.level == min(levels) or _LEADING_VERSION.match(h.title)]
+class _Changelog:
+    """The text of a changelog, and the place in it for `version`."""
+
+    def __init__(self, text: str, version: str, *, rst: bool) -> None:
+        self._version = version
+        self._tag = parse_tag(version)
+        self._rst = rst
+        self._newline = _usual_line_end(text)
+        self._lines: list[str] = _LINE.findall(text)
+        bare_lines = [line.rstrip("\r\n") for line in self._lines]
+        self._headings = rst_headings(bare_lines) if rst else markdown_headings(bare_lines)
+        self._releases = self._release_headings()
+
+    def with_section(self, body: Callable[[Style], str]) -> str:
+        existing = next(filter(self._is_this_version, self._releases), None)
+        model = existing or self._model_heading()
+        content = body(self._inner_style(model)) or "No changes."
+        if existing:
+            return self._splice(existing.end, self._section_end(existing), f"\n{content}\n")
+        start = self._place_for_new_section()
+        section = f"{self._new_heading(model)}\n\n{content}\n"
+        if start and self._lines[start - 1].strip():
+            section = "\n" + section
+        return self._splice(start, start, section)
+
+    def _splice(self, start: int, end: int, section: str) -> str:
+        """The text with these lines replaced."""
+        before = "".join(self._lines[:start])
+        after = "".join(self._lines[end:])
+        if before and not before.endswith(("\n", "\r")):
+            section = "\n" + section
+        if after and self._lines[end].strip():
+            section += "\n"
+        return before + section.replace("\n", self._newline) + after
+
+    def _release_headings(self) -> list[Heading]:
+        """The headings of releases. One that only mentions a number, like `Python 3.12`, ranks below them."""
+        numbered = [
+            heading for heading in self._headings if heading.version or heading.title == self._version
+        ]
+        certain = [heading for heading in numbered if _STARTS_WITH_VERSION.match(heading.title)]
+        level = min((heading.level for heading in certain or numbered), default=0)
+        return [heading for heading in numbered if heading.level == level or heading in certain]
+
+    def _is_this_version(self, heading: Heading) -> bool:
+        if heading.title == self._version:
+            return True
+        return bool(heading.version and self._tag and heading.version.rank == self._tag.rank)
+
+    def _model_heading(self) -> Heading:
+        """The heading whose look a new one copies."""
+        if self._releases:
+            return self._releases[0]
+        return Heading(0, 0, _USUAL_LEVEL, "-" if self._rst else "", "")
+
+    def _inner_style(self, model: Heading) -> Style:
+        """The rule that the file already uses one level down, or else one that it does not use at all."""
+        level = model.level + 1
+        for heading in self._headings:
+            if heading.level == level and len(heading.rule) == 1:
+                return Style(level, heading.rule)
+        used = {heading.rule for heading in (*self._headings, model)}
+        return Style(level, next((rule for rule in _RST_RULES if rule not in used), "'"))
+
+    def _new_heading(self, model: Heading) -> str:
+        title = self._version
+        spelling = VERSION.search(model.title)
+        if spelling and spelling[0].startswith("v") and title[0].isdigit():
+            title = f"v{title}"
+        if not model.rule:
+            return f"{'#' * model.level} {title}"
+        rule = model.rule[0] * max(len(title), 4)
+        has_overline = len(model.rule) > 1
+        return f"{rule}\n{title}\n{rule}" if has_overline else f"{title}\n{rule}"
+
+    def _place_for_new_section(self) -> int:
+        """The line above the first older release, or else after the last release."""
+        for heading in self._releases:
+            if not heading.version or not self._tag or heading.version.rank < self._tag.rank:
+                return self._start_with_anchor(heading)
+        if self._releases:
+            return self._section_end(self._releases[-1])
+        return len(self._lines)
+
+    def _start_with_anchor(self, heading: Heading) -> int:
+        """An anchor just above a heading belongs to it."""
+        for index in range(max(heading.start - 2, 0), heading.start):
+            if self._lines[index].startswith((".. _", "<a ")):
+                return index
+        return heading.start
+
+    def _section_end(self, own: Heading) -> int:
+        """Another release's heading ends it at any level: some changelogs nest patch releases."""
+        end = len(self._lines)
+        for heading in self._headings:
+            if heading.start > own.start and (heading.level <= own.level or heading in self._releases):
+                end = heading.start
+                break
+        while end > own.end and _TRAILING.match(self._lines[end - 1]):
+            end -= 1
+        return end
 
 
-def _heading(version: str, model: Heading) -> str:
-    found = _VERSION.search(model.title)
-    title = "v" * bool(found and found[0][0] == "v" and version[0].isdigit()) + version
-    if not model.rule:
-        return f"{'#' * model.level} {title}"
-    rule = model.rule[0] * max(len(title), 4)
-    return "\n".join([rule] * (len(model.rule) - 1) + [title, rule])
-
-
-def _section_end(lines: list[str], headings: list[Heading], versions: list[Heading], own: Heading) -> int:
-    """Another version's heading ends it at any level: some changelogs rank patches below minor releases."""
-    later = (h for h in headings if h.start > own.start and (h.level <= own.level or h in versions))
-    end = next((heading.start for heading in later), len(lines))
-    while end > own.end and _TRAILING.match(lines[end - 1]):
-        end -= 1
-    return end
-
-
-def _before_targets(lines: list[str], heading: int) -> int:
-    """An anchor just above a heading belongs to it."""
-    above = [n for n in range(max(heading - 2, 0), heading) if lines[n].startswith((".. _", "<a "))]
-    return above[0] if above else heading
-
-
-def _headings(lines: list[str], rst: bool) -> list[Heading]:
-    found: list[Heading] = []
-    rules, fence = [] if rst else ["=", "-"], ""
-    for n, line in enumerate(lines):
-        marker = None if rst else _FENCE.match(line)
-        if marker or fence:
-            fence = (
-                marker[1] if marker and not fence else "" if marker and marker[1].startswith(fence) else fence
-            )
-        elif atx := None if rst else _ATX.match(line):
-            found.append(Heading(n, n + 1, len(atx[1]), "", atx[2].strip()))
-        elif n and (rule := _RULE.fullmatch(line)) and (rst or rule[1] in rules) and _is_title(lines[n - 1]):
-            over = rst and n > 1 and lines[n - 2] == line and not (found and found[-1].end == n - 1)
-            kind = rule[1] * (1 + over)
-            rules += [kind] * (kind not in rules)
-            found.append(Heading(n - 1 - over, n + 1, rules.index(kind) + 1, kind, lines[n - 1].strip()))
-    return found
-
-
-def _is_title(line: str) -> bool:
-    return bool(line.strip()) and not _RULE.fullmatch(line) and not line.startswith(("- ", "* ", "#", "|"))
+def _usual_line_end(text: str) -> str:
+    if "\r" in text and "\n" not in text:
+        return "\r"
+    windows = text.count("\r\n")
+    return "\r\n" if windows > text.count("\n") - windows else "\n"

@@ -1,48 +1,67 @@
 """Keeps the notes in a draft GitHub release."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from backport import marks
 from backport.errors import UsageError
-from backport.github import releases
 from backport.github.client import GitHubClient
+from backport.github.releases import Release, find_release
+from backport.github.writer import GitHubWriter
 
-_LONGEST_BODY = 125_000
-_START, _END = marks.mark("release-notes"), marks.mark("end")
+_MAX_BODY_LENGTH = 125_000
+_KIND = "release-notes"
 
 
-@dataclass
-class Draft:
-    """Making one checks everything and writes nothing."""
+class Draft(NamedTuple):
+    """The draft release as it should be. `existing` is the one that GitHub has now."""
 
-    github: GitHubClient
     tag: str
     branch: str
-    notes: str
+    body: str
+    existing: Release | None
 
-    def __post_init__(self) -> None:
-        self.release = releases.find_release(self.github, self.tag)
-        if self.release and not self.release.draft:
-            hint = "A published release is never changed. Name the next version with --tag."
-            raise UsageError(f"The release {self.release.tag} is already published.", hint)
-        self.body = _with_notes(self.release.body if self.release else "", self.notes)
-        if len(self.body) > _LONGEST_BODY:
-            hint = "Narrow the range with --from, or use --changelog."
-            raise UsageError(
-                f"The notes are longer than the {_LONGEST_BODY:,} characters of a release.", hint
-            )
-        self.action = "create" if not self.release else "keep" if self.body == self.release.body else "update"
+    @property
+    def action(self) -> str:
+        if not self.existing:
+            return "create"
+        return "keep" if self.body == self.existing.body else "update"
 
-    def save(self) -> None:
-        if not self.release:
-            self.release = releases.create_draft(self.github, self.tag, self.branch, self.body)
-        elif self.action == "update":
-            releases.update_draft(self.github, self.release, self.body)
+    def save(self, github: GitHubWriter) -> str:
+        """Create or update the draft. Returns its URL, or the tag if a dry run did not create it."""
+        if not self.existing:
+            created = github.create_draft_release(self.tag, self.branch, self.body)
+            return created.url if created else self.tag
+        if self.action == "update":
+            github.update_draft_release(self.existing, self.body)
+        return self.existing.url
+
+
+def prepare_draft(github: GitHubClient, tag: str, branch: str, notes: str) -> Draft:
+    """Check that the notes can go into the draft of this tag. Writes nothing."""
+    existing = find_release(github, tag)
+    if existing and not existing.draft:
+        hint = "A published release is never changed. Name the next version with --tag."
+        raise UsageError(f"The release {existing.tag} is already published.", hint)
+    body = _with_notes(existing.body if existing else "", notes)
+    if len(body) > _MAX_BODY_LENGTH:
+        hint = "Narrow the range with --from, or use --changelog."
+        raise UsageError(f"The notes are longer than the {_MAX_BODY_LENGTH:,} characters of a release.", hint)
+    return Draft(tag, branch, body, existing)
 
 
 def _with_notes(body: str, notes: str) -> str:
-    """What a person wrote around our part stays."""
-    before, found, rest = body.partition(_START)
-    after = rest.partition(_END)[2] if _END in rest else rest
-    gap = "\n\n" if before and not found else ""
-    return f"{before}{gap}{_START}\n\n{notes}\n\n{_END}{after}"
+    """Replace our block, or add it at the end. What a person wrote around it stays."""
+    ours = [marks.mark(_KIND), "", notes, "", marks.mark("end")]
+    blocks = marks.split_blocks(body, _KIND)
+    old = next((block for block in blocks if block.mark), None)
+    if not old:
+        return "\n".join([body, "", *ours] if body else ours)
+    lines = []
+    for block in blocks:
+        if block is not old:
+            lines += block.lines
+        elif old.is_closed:
+            lines += ours
+        else:  # someone removed the end mark, so nothing tells our text from theirs
+            lines += [*ours, *old.lines[1:]]
+    return "\n".join(lines)

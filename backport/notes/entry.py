@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from backport.model import Json, Person
+from backport.model import CommitId, Json, Person
 
 
 @dataclass
@@ -10,10 +10,10 @@ class Entry:
     """An original change: a PR or commit of the source branch, or work done only on the release branch."""
 
     pr: int | None
-    commit: str
+    commit: CommitId
     title: str
-    commits: list[str]  # all that it stands for, `commit` last
-    release_commit: str
+    commits: list[CommitId]  # all that it stands for, `commit` last
+    release_commit: CommitId  # the commit that brought it to the release branch
     backport_pr: int | None = None
     evidence: str | None = None  # None for work done only on the release branch
     partial: bool = False

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 from backport import marks
 
-_ROW_START = re.compile(r"\n(?=\|)(?!\|\s*\n)")
-_SPAN = re.compile(r"(`+) ?(.*?) ?\1")
+_ROW_START = re.compile(r"\n(?=\|)(?!\|\s*\n)")  # a pipe alone on its line is the end of a wrapped row
+_CODE_SPAN = re.compile(r"(`+) ?(.*?) ?\1")
+_MAX_TITLE_LENGTH = 1000
 
 
 class Row(NamedTuple):
+    """A row of the table. `sha` is the short SHA of the source commit."""
+
     position: int
     sha: str
     number: int | None
@@ -17,12 +20,23 @@ class Row(NamedTuple):
 
 
 def read_rows(text: str) -> list[Row]:
-    header = marks.TABLE_HEADER.search(text := marks.without_notes(text).replace("\r", ""))
-    table = text[header.end() :].partition("\n\n")[0] if header else ""
+    """The rows of the first table of ours in a description or commit message."""
+    text = marks.without_notes(text).replace("\r", "")
+    header = marks.TABLE_HEADER.search(text)
+    if not header:
+        return []
+    table = text[header.end() :].partition("\n\n")[0]
     rows: list[Row] = []
-    for line in (" ".join(wrapped.split("\n")) for wrapped in _ROW_START.split(table)):
+    for wrapped in _ROW_START.split(table):
+        line = wrapped.replace("\n", " ")
         for sha, number in marks.table_rows(line):
-            title = line.split("|", 3)[3][:1000].rpartition("|")[0].strip().replace("\\|", "|")
-            span = _SPAN.fullmatch(title)
-            rows.append(Row(len(rows), sha, number, span[2] if span else title))
+            rows.append(Row(len(rows), sha, number, _title(line)))
     return rows
+
+
+def _title(row: str) -> str:
+    """The third cell, without our escaping."""
+    rest = row.split("|", 3)[3][:_MAX_TITLE_LENGTH]
+    title = rest.rpartition("|")[0].strip().replace("\\|", "|")
+    span = _CODE_SPAN.fullmatch(title)
+    return span[2] if span else title

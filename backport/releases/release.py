@@ -24,6 +24,7 @@ class Release:
 
     name: str  # as the user asked for it, such as `1.24.3`
     line: str  # as the branch is named, such as `1.24`
+    has_own_branch: bool  # the branch is named for exactly this release
     branch: str
     tip: CommitId
     source: CommitRange  # the source branch's commits that the release does not descend from

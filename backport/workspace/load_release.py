@@ -42,6 +42,7 @@ def load_release(workspace: Workspace, target: Target, selection: Selection | No
     return Release(
         name=target.release,
         line=line,
+        has_own_branch=workspace.naming.of_branch(target.branch) == target.release,
         branch=target.branch,
         tip=target.tip,
         source=source,

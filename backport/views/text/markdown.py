@@ -56,7 +56,7 @@ def text(value: str, width: int | None = None) -> str:
 
 def row(cells: Sequence[str]) -> str:
     """A table row. The cells must already be escaped, apart from their pipes."""
-    return "| " + " | ".join(map(_escape_pipes, cells)) + " |"
+    return "| " + " | ".join(map(escape_pipes, cells)) + " |"
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -68,7 +68,7 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join([row(headers), rule, *map(row, rows)])
 
 
-def _escape_pipes(cell: str) -> str:
+def escape_pipes(cell: str) -> str:
     """A pipe would end its cell even inside a code span."""
     cell = cell.replace("\\|", f"\\{_JOINER}|")  # or that backslash would escape the one that we add
     return cell.replace("|", "\\|")

@@ -1,0 +1,79 @@
+"""Renders finished notes, and puts them in a changelog or a draft release."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from backport.github.client import GitHubClient
+from backport.github.writer import GitHubWriter
+from backport.notes import changelog, formats
+from backport.notes.changelog import Style
+from backport.notes.draft import prepare_draft
+from backport.notes.report import NotesReport, NotesRequest, Written
+from backport.notes.template import from_template
+from backport.recorder import WriteRecorder
+from backport.views.text.document import document
+
+_TOP_LEVEL = Style(level=2, rule="-")
+
+
+@dataclass(frozen=True)
+class _Renderer:
+    """Renders in the user's template or format, or else in the one that is usual for the place."""
+
+    report: NotesReport
+    request: NotesRequest
+    columns: Sequence[str]
+
+    def render(self, usual_format: str, style: Style = _TOP_LEVEL) -> str:
+        notes = self.report.notes
+        if self.request.template:
+            return from_template(notes, self.request.template)
+        match self.request.format or usual_format:
+            case "table":
+                return formats.as_table(notes, self.columns)
+            case "markdown":
+                return formats.as_markdown(notes, style.level)
+            case "rst":
+                return formats.as_rst(notes, style.rule)
+            case "csv":
+                return formats.as_csv(notes, self.columns)
+            case _:
+                return document(self.report.to_json())
+
+
+def deliver(
+    report: NotesReport,
+    request: NotesRequest,
+    columns: Sequence[str],
+    github: GitHubClient | None,
+    recorder: WriteRecorder,
+) -> NotesReport:
+    """The report with its text and its writes. Everything is checked before anything is written."""
+    renderer = _Renderer(report, request, columns)
+    path = request.changelog
+    usual_format = "rst" if path and changelog.is_rst(path) else "markdown"
+    text = renderer.render(usual_format if path or request.draft_release else "table")
+    data = b""
+    if path:
+        data = changelog.updated(
+            path, report.notes.version, lambda style: renderer.render(usual_format, style)
+        )
+    draft = None
+    if request.draft_release and github:
+        draft = prepare_draft(github, report.span.tag, report.branch, renderer.render("markdown"))
+
+    writes = []
+    if path:
+        writes.append(_save_changelog(path, data, recorder))
+    if draft and github:
+        writes.append(Written("draft-release", draft.save(GitHubWriter(github, recorder)), draft.action))
+    return replace(report, text=text, writes=writes)
+
+
+def _save_changelog(path: Path, data: bytes, recorder: WriteRecorder) -> Written:
+    action = "update" if path.exists() else "create"
+    if path.exists() and path.read_bytes() == data:
+        return Written("changelog", str(path), "keep")
+    recorder.write(f"{action} {path}", lambda: changelog.write(path, data))
+    return Written("changelog", str(path), action)

@@ -1,0 +1,82 @@
+"""The checks of `doctor`. Each tries what a real run would do, and writes nothing."""
+
+from backport.errors import UsageError
+from backport.picking import wiring
+from backport.picking.publish.pull_request import ACTIONS_TOKEN_NOTICE
+from backport.releases.targets import Target
+from backport.setup.branch_rules import check_rules
+from backport.setup.check_list import Check, CheckList
+from backport.workspace.connection import Connection
+from backport.workspace.find_targets import fetch_targets, find_targets, names_a_release
+from backport.workspace.load import Workspace
+from backport.workspace.load_release import find_selection, load_release
+
+
+def check_workspace(results: CheckList, workspace: Workspace) -> None:
+    results.passed("config", workspace.config_name or "none, so the defaults apply")
+    if workspace.connection:
+        _check_token(results, workspace, workspace.connection)
+    with results.checking("branch"):
+        for target in _targets(workspace):
+            if target.error:
+                results.checks.append(Check("branch", "failed", target.error.message, target.error.hint))
+            elif not target.branch:
+                results.checks.append(Check("branch", "warning", f"{target.release} has no branch yet."))
+            else:
+                _check_release(results, workspace, target)
+
+
+def _check_token(results: CheckList, workspace: Workspace, connection: Connection) -> None:
+    viewer = connection.overview.viewer
+    slug = connection.github.slug
+    results.passed("token", f"{viewer} can read {slug}")
+    if viewer == "github-actions":
+        results.checks.append(
+            Check("token", "warning", "It is the workflow's own token.", ACTIONS_TOKEN_NOTICE)
+        )
+    with results.checking("rights"):
+        if connection.overview.permission in ("READ", "TRIAGE") and not connection.fork:
+            raise UsageError(f"{viewer} cannot push to {slug}.", "Ask for write access, or use --fork.")
+        connection.push_remote.check_push_access(workspace.source.tip)
+        results.passed("rights", f"{connection.push_remote.address.name} accepts pushes")
+
+
+def _targets(workspace: Workspace) -> list[Target]:
+    """The releases that were named, or else the newest."""
+    if names_a_release(workspace):
+        return find_targets(workspace)
+    releases = workspace.release_branches.all()
+    if not releases:
+        hint = 'Set `branch = "rel-{release}"` or the like in the config.'
+        raise UsageError("No branch is named like a release.", hint)
+    newest = list(releases)[-1]
+    return fetch_targets(workspace, [Target(releases[newest], newest, workspace.remote.branches[newest])])
+
+
+def _check_release(results: CheckList, workspace: Workspace, target: Target) -> None:
+    results.passed(
+        "branch", f"{target.release} is {target.branch}, and changes come from {workspace.source.name}"
+    )
+    release = load_release(workspace, target)
+    committer = wiring.make_committer(workspace, release)
+    with results.checking("identity"):
+        identity = str(committer.identity.person)
+        if committer.sign:
+            committer.commit(workspace.repo.tree_of(target.tip), target.tip, "Try the key\n")
+            identity += ", signing"
+        results.passed("identity", identity)
+    connection = workspace.connection
+    if not connection:
+        return
+    with results.checking("label"):
+        selection = find_selection(workspace, target)
+        results.passed("label", ", ".join(selection.labels) or f"the milestone {selection.milestone}")
+    with results.checking("rules"):
+        work_branches = wiring.make_work_branches(workspace, release)
+        branch = work_branches.for_batch()
+        if not branch.pull:
+            work_branches.check_can_create(branch.name)
+        in_fork = bool(connection.fork)
+        results.checks += check_rules(
+            connection.github, branch.name, target.branch, in_fork=in_fork, signs=committer.sign
+        )

@@ -1,0 +1,135 @@
+"""Detects a repository's habits, as settings for its config."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from backport.config.root import Config
+from backport.git import Repository
+from backport.git.refs import RefStore
+from backport.model import Comment, Commit, CommitId, Json
+from backport.releases.naming import Naming
+from backport.releases.versions import version_key
+
+_VERSION = re.compile(r"\d+(?:\.\d+)+")
+_ANY_VERSIONED_BRANCH = re.compile(rf"[A-Za-z]+[-_/]v?{_VERSION.pattern}")
+_TITLE_PREFIX = re.compile(r"\[[^\[\]{}]{0,30}\d\.\d[^\[\]{}]{0,30}\] ")  # `[release/1.24] `
+_RECENT_NAMES = 5
+_RECENT_BRANCHES = 3
+_RECENT_COMMITS = 50
+_MIN_PREFIXED_TITLES = 3
+# How people call each CI bot, and the files that show that a project has it.
+_BOT_COMMANDS = {
+    "azp": ("/azp run", "/AzurePipelines run"),
+    "bot": ("/bot run",),
+    "prow": ("/retest", "/test ", "/ok-to-test"),
+}
+_BOT_FILES = {
+    "azp": ("azure-pipelines.yml", ".azure-pipelines.yml", ".azure-pipelines", ".pipelines"),
+    "bot": (".github/workflows/blossom-ci.yml",),
+    "prow": (".prow.yaml", ".prow", "OWNERS_ALIASES"),
+}
+
+
+@dataclass
+class Detected:
+    """Settings for the config, and a line for how each was found."""
+
+    settings: Json = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+
+
+class _Spelling(NamedTuple):
+    template: str
+    names: list[str]  # all that follow it, oldest first
+
+
+def detect_settings(
+    repo: Repository, remote: RefStore, source_tip: CommitId, labels: Sequence[str], bots: Sequence[str]
+) -> Detected:
+    """`labels` are the repository's, and `bots` the CI bots that it was seen to use."""
+    found = Detected()
+    usual = Naming(Config())
+    branches = [name for name in remote.branches if usual.of_branch(name)]
+    branch = _commonest_spelling(branches or filter(_ANY_VERSIONED_BRANCH.fullmatch, remote.branches))
+    if branch:
+        found.settings["branch"] = branch.template
+        found.notices.append(
+            f"Release branches are named like {branch.names[-1]} ({len(branch.names)} of them)."
+        )
+    else:
+        found.notices.append("No branch is named like a release. Set `branch` once there is one.")
+
+    requests = filter(None, map(usual.parse_label, labels))
+    label = _commonest_spelling(request.name for request in requests if not request.is_bare)
+    if label:
+        found.settings["label"] = label.template
+        found.notices.append(f"Request labels are named like {label.names[-1]}.")
+
+    prefix = _title_prefix(repo, remote, source_tip, branch.names[-_RECENT_BRANCHES:] if branch else [])
+    if prefix:
+        found.settings["pull_request"] = {
+            "title": prefix + "Cherry-picks, round {round}",
+            "each_title": "{type}" + prefix + "{title} ({pr})",
+        }
+        found.notices.append(f"Backports have titles that start with {prefix.strip()}.")
+
+    if bots:
+        found.settings["ci"] = {"providers": [*bots, "actions"], "start_on_push": False}
+        found.notices.append(
+            f"CI bots: {', '.join(bots)}. Set `start_on_push = true` to have `pick` start them."
+        )
+    return found
+
+
+def bots_called_in(comments: Iterable[Comment]) -> list[str]:
+    """The CI bots that maintainers call in these comments."""
+    texts = [comment.body.lstrip() for comment in comments if comment.trusted]
+    return [
+        bot for bot, commands in _BOT_COMMANDS.items() if any(text.startswith(commands) for text in texts)
+    ]
+
+
+def bots_with_files_in(repo: Repository, commit: CommitId) -> list[str]:
+    """The CI bots that have a file in this commit."""
+    tree = repo.tree_of(commit)
+    return [bot for bot, paths in _BOT_FILES.items() if any(repo.objects.entry(tree, path) for path in paths)]
+
+
+def _commonest_spelling(names: Iterable[str]) -> _Spelling | None:
+    """The template that most of the newest names follow. Of two that are as common, the newer."""
+    templates = {}
+    for name in sorted(names, key=version_key):
+        templates[name] = re.sub(r"\d+(?:\.\d+)*", "{release}", name, count=1)
+    if not templates:
+        return None
+    recent = list(templates.values())[-_RECENT_NAMES:]
+    [(best, _)] = Counter(reversed(recent)).most_common(1)
+    return _Spelling(best, [name for name, template in templates.items() if template == best])
+
+
+def _title_prefix(
+    repo: Repository, remote: RefStore, source_tip: CommitId, branches: Sequence[str]
+) -> str | None:
+    """The template of the tag that the titles of backports to these branches start with."""
+    remote.fetch(branches)
+    templates: Counter[str] = Counter()
+    for branch in branches:
+        commits = repo.log(
+            remote.branches[branch], exclude=[source_tip], first_parent=True, limit=_RECENT_COMMITS
+        )
+        for prefix in filter(None, map(_prefix_of, commits)):
+            templates[_VERSION.sub("{release}", prefix.replace(branch, "{branch}"))] += 1
+    for template, count in templates.most_common(1):
+        if count >= _MIN_PREFIXED_TITLES:
+            return template
+    return None
+
+
+def _prefix_of(commit: Commit) -> str | None:
+    """A merge commit has the PR's title below its subject."""
+    body = commit.message.partition("\n")[2].lstrip()
+    match = _TITLE_PREFIX.match(commit.subject) or _TITLE_PREFIX.match(body)
+    return match[0] if match else None

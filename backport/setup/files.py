@@ -1,0 +1,69 @@
+"""The text of the files that `init` writes: the config, and the workflows."""
+
+import json
+import re
+from collections.abc import Sequence
+from importlib import metadata, resources
+
+from backport.errors import UsageError
+from backport.model import Json
+
+WORKFLOWS = ("schedule", "merge", "comment", "audit")
+ACTION_PLACEHOLDER = "OWNER/backport@v0.1.0"
+_ACTION_REFERENCE = re.compile(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*")
+_GITHUB_URL = re.compile(r"github\.com[/:]([\w.-]+/[\w.-]+?)(?:\.git)?$")
+
+
+def workflow_files(names: Sequence[str], action: str | None) -> dict[str, str]:
+    """The workflows that --workflow names, by path. `action` is where they find this Action."""
+    chosen = _expand(names)
+    if action and not _ACTION_REFERENCE.fullmatch(action):
+        raise UsageError(f"--action {action} is not a reference to an action.", "Write OWNER/NAME@REF.")
+    action = action or _installed_from() or ACTION_PLACEHOLDER
+    files = {}
+    for name in chosen:
+        file_name = f"backport-{name}.yml"
+        text = resources.files("backport.setup").joinpath("workflows", file_name).read_text("utf-8")
+        files[f".github/workflows/{file_name}"] = text.replace(ACTION_PLACEHOLDER, action)
+    return files
+
+
+def config_text(settings: Json) -> str:
+    """The settings as TOML. JSON spells these strings, booleans and lists in the same way."""
+    tables: dict[str, Json] = {"backport": {}}
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            tables[f"backport.{key}"] = value
+        else:
+            tables["backport"][key] = value
+    blocks = []
+    for name, table in tables.items():
+        lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in table.items()]
+        blocks.append("\n".join([f"[{name}]", *lines]))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _expand(names: Sequence[str]) -> list[str]:
+    chosen: list[str] = []
+    for name in names:
+        if name == "all":
+            chosen += WORKFLOWS
+        elif name in WORKFLOWS:
+            chosen.append(name)
+        elif name != "none":
+            raise UsageError(
+                f"There is no workflow {name}.", f"Choose from {', '.join(WORKFLOWS)}, all or none."
+            )
+    return chosen
+
+
+def _installed_from() -> str | None:
+    """`owner/name@commit`, if this copy was installed from GitHub."""
+    try:
+        origin = json.loads(metadata.distribution("backport-assistant").read_text("direct_url.json") or "{}")
+    except metadata.PackageNotFoundError:
+        return None
+    match = _GITHUB_URL.search(origin.get("url", ""))
+    if not match or "vcs_info" not in origin:
+        return None
+    return f"{match[1]}@{origin['vcs_info']['commit_id']}"
