@@ -40,7 +40,7 @@ def trailers(message: str, key: str) -> list[str]:
 
 # In descriptions and comments: hidden marks
 
-_MARK = re.compile(r"^<!-- backport:\d+ ([a-z]+)((?: [\w./%:+-]+)*) -->\r?$", re.M)
+_MARK = re.compile(r"^<!-- backport:\d+ ([a-z-]+)((?: [\w./%:+-]+)*) -->\r?$", re.M)
 
 
 def mark(kind: str, *values: object) -> str:

@@ -1,6 +1,6 @@
 """Times `backport` beside its peers, and as the job grows. docs/performance.md has the method.
 
-python benchmarks/speed.py [peers] [offline] [growth] [--real CLONE SOURCE BRANCH]...
+python benchmarks/speed.py [peers] [offline] [growth] [--real CLONE SOURCE BRANCH]... [--beside PROGRAM]
 """
 
 import argparse
@@ -68,9 +68,9 @@ class Bench:
         git(self.clone, "cherry-pick", *(line.split()[1] for line in sorted(by_date)))
         self.agree(self.clone, "HEAD")
 
-    def online(self) -> Tool:
-        commands = [[BACKPORT, "pick", "--release", RELEASE]]
-        return self.tool("backport pick", commands, lambda: self.agree(self.project.path, WORK))
+    def online(self, program: Path = BACKPORT, name: str = "backport") -> Tool:
+        commands = [[program, "pick", "--release", RELEASE]]
+        return self.tool(f"{name} pick", commands, lambda: self.agree(self.project.path, WORK))
 
     def idle(self) -> Tool:
         def after() -> None:
@@ -89,9 +89,9 @@ class Bench:
         tool.before = before
         return tool
 
-    def offline(self) -> Tool:
-        commands = [[BACKPORT, "pick", "--offline", "--release", RELEASE, *self.pulls]]
-        return self.tool("backport pick --offline", commands, lambda: self.agree(self.clone, WORK))
+    def offline(self, program: Path = BACKPORT, name: str = "backport") -> Tool:
+        commands = [[program, "pick", "--offline", "--release", RELEASE, *self.pulls]]
+        return self.tool(f"{name} pick --offline", commands, lambda: self.agree(self.clone, WORK))
 
     def plain_git(self) -> Tool:
         commands = [
@@ -187,6 +187,15 @@ def beside_git(bench: Bench, root: Path, runs: int) -> None:
     show(f"{bench.size.files:,} files", [(offline, None), (plain, offline)])
 
 
+def beside_other_version(bench: Bench, program: Path, root: Path, runs: int) -> None:
+    pairs = [(make(bench), make(bench, program, "other")) for make in (Bench.online, Bench.offline)]
+    rows = []
+    for ours, other in pairs:
+        alternate([other, ours], runs, root)
+        rows += [(other, None), (ours, other)]
+    show("Versions", rows)
+
+
 def start_up(root: Path, runs: int) -> None:
     typer = Tool("import typer", [[sys.executable, "-c", "import typer"]], root)
     ours = Tool("backport --help", [[BACKPORT, "--help"]], root)
@@ -223,9 +232,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help="peers, offline or growth; by default all")
     parser.add_argument("--real", nargs=3, action="append", default=[], metavar=("CLONE", "SOURCE", "BRANCH"))
+    parser.add_argument("--beside", type=Path, metavar="PROGRAM", help="another version of backport")
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
-    parts = set(options.parts or ([] if options.real else ["peers", "offline", "growth"]))
+    parts = set(options.parts or ([] if options.real or options.beside else ["peers", "offline", "growth"]))
     if unknown := parts - {"peers", "offline", "growth"}:
         parser.error(f"there is no part {unknown.pop()}")
     with tempfile.TemporaryDirectory(prefix="backport-speed-") as folder:
@@ -233,7 +243,9 @@ def main() -> None:
         (root / "gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.com\n")
         os.environ.update(SEALED, GIT_CONFIG_GLOBAL=str(root / "gitconfig"))
         print(git(root, "--version"), end="\n\n")
-        bench = Bench(root, Size()) if parts else None
+        bench = Bench(root, Size()) if parts or options.beside else None
+        if options.beside:
+            beside_other_version(bench, options.beside.absolute(), root, options.runs)
         if "peers" in parts:
             beside_peers(bench, root, options.runs)
         if "offline" in parts:

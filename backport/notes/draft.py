@@ -1,5 +1,6 @@
 """Keeps the notes in a draft GitHub release."""
 
+import re
 from typing import NamedTuple
 
 from backport import marks
@@ -10,6 +11,10 @@ from backport.github.writer import GitHubWriter
 
 _MAX_BODY_LENGTH = 125_000
 _KIND = "release-notes"
+_START = marks.mark(_KIND)
+_END = marks.mark("end")
+# Where a person typed on the line of a mark. A mark counts only on a line of its own.
+_TEXT_BESIDE_MARK = re.compile(rf"(?<=[^\n])(?={_START}|{_END})|(?:(?<={_START})|(?<={_END}))(?=[^\r\n])")
 
 
 class Draft(NamedTuple):
@@ -51,8 +56,8 @@ def prepare_draft(github: GitHubClient, tag: str, branch: str, notes: str) -> Dr
 
 def _with_notes(body: str, notes: str) -> str:
     """Replace our block, or add it at the end. What a person wrote around it stays."""
-    ours = [marks.mark(_KIND), "", notes, "", marks.mark("end")]
-    blocks = marks.split_blocks(body, _KIND)
+    ours = [_START, "", notes, "", _END]
+    blocks = marks.split_blocks(_TEXT_BESIDE_MARK.sub("\n", body), _KIND)
     old = next((block for block in blocks if block.mark), None)
     if not old:
         return "\n".join([body, "", *ours] if body else ours)
