@@ -14,8 +14,7 @@ from backport.conflicts import identifiers
 from backport.conflicts.checks import name_search
 from backport.conflicts.checks.pick import CleanPick
 from backport.conflicts.file_history import BlobCache, FileHistory
-from backport.git import FilePatch, Repository
-from backport.git.process import decode
+from backport.git import FilePatch, Repository, decode
 from backport.history.commit_range import CommitRange
 from backport.model import CommitId, MissingSymbol, TreeId
 

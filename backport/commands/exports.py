@@ -1,0 +1,59 @@
+"""The types that `backport.commands` exports. Importing this module loads every command."""
+
+from backport.audit.finding import Finding
+from backport.ci.report import Check as CiCheck
+from backport.ci.report import CiReport, PullReport, Trigger
+from backport.ci.request import CiRequest
+from backport.commands.audit import AuditReport, ReleaseAudit
+from backport.commands.comment import CommentReport
+from backport.commands.demo import DemoReport
+from backport.commands.init import InitReport
+from backport.commands.status import StatusReport
+from backport.commands.where import Place, WhereReport
+from backport.conflicts.session.report import ResolveReport
+from backport.conflicts.session.state import ResolveSession
+from backport.github.checks import Run, Workflow
+from backport.notes.entry import Entry as NotesEntry
+from backport.notes.formats import Notes
+from backport.notes.report import NotesReport, NotesRequest, Written
+from backport.notes.span import Span
+from backport.options import Options
+from backport.picking.report import PickReport, ReleaseReport
+from backport.picking.request import Request
+from backport.releases.targets import Target
+from backport.setup.checkup import Check as DoctorCheck
+from backport.setup.checkup import Checkup
+
+__all__ = [
+    "AuditReport",
+    "Checkup",
+    "CiCheck",
+    "CiReport",
+    "CiRequest",
+    "CommentReport",
+    "DemoReport",
+    "DoctorCheck",
+    "Finding",
+    "InitReport",
+    "Notes",
+    "NotesEntry",
+    "NotesReport",
+    "NotesRequest",
+    "Options",
+    "PickReport",
+    "Place",
+    "PullReport",
+    "ReleaseAudit",
+    "ReleaseReport",
+    "Request",
+    "ResolveReport",
+    "ResolveSession",
+    "Run",
+    "Span",
+    "StatusReport",
+    "Target",
+    "Trigger",
+    "WhereReport",
+    "Workflow",
+    "Written",
+]
