@@ -301,3 +301,15 @@ def test_a_changelog_is_written_through_its_link_and_only_on_request(world, tmp_
     assert link.is_symlink() and real.read_bytes() == old.replace(
         b"## ", section.replace(b"\n", b"\r\n") + b"## "
     )
+
+
+def test_text_on_the_line_of_a_mark_stays_outside_the_draft_notes(world):
+    world.tag("v1.24.0", REL)
+    own(world, "First")
+    run(world, "--draft-release", offline=False)
+    [release] = world.releases
+    release["body"] = f"Before. {release['body']} After.".replace("\n", "\r\n")
+    own(world, "Second")
+    run(world, "--draft-release", offline=False)
+    assert re.fullmatch(r"Before\..*- First.*- Second.*After\.", release["body"], re.S)
+    assert release["body"].count("First") == 1
