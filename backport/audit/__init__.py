@@ -1,1 +1,1 @@
-"""What a release still lacks, or should not hold."""
+"""Finds what a release still lacks or should not have: missed fixes, reverts and missing forward-ports."""

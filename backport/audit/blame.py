@@ -1,141 +1,170 @@
-"""Reads which earlier change a message blames. A passing mention blames nothing."""
+"""Reads which earlier change a message blames for a bug. A mere mention blames nothing."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from backport.history.references import ONE, SEVERAL, Project, Reference, may_refer
 
-_LINK = re.compile(r"\[([^\[\]\n]{0,200})\]\(([^\s()]{1,300})\)")
-_QUOTED = re.compile(r"^\s*(?:>|<(?:li|p|h\d)>).*|<!--[^>]{0,2000}-->", re.M)
-_BREAK = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*] |#+ |[A-Z][\w-]{1,20}:\s|Fixes\s))|(?<=[.!?])\s+(?=[A-Z#])")
-_MENTION = re.compile(SEVERAL, re.I)
-_ONE = re.compile(ONE, re.I)
-_NOUN = (
-    r"(?:\b(?:the|this|a|my|our|recent|previous|earlier|merge|commits?|PRs?|pull|request|changes?|fix|in)\b)"
-)
-_LEAD = rf"(?:[\s:(`]{{1,3}}{_NOUN}){{0,4}}[\s:(`]{{0,3}}$"
-_ASIDE = r"`?\)?(?: ?\((?:[^()]|\([^()]{0,60}\)){0,200}\)){0,2},?(?: (?:which|that))? "
-_ADVERB = r"(?:(?:has|have|had|also|unfortunately|apparently|seems to have|appears to have) ){0,2}"
+# Most runs read no message closely, so the patterns stay strings, and `re` compiles them on first use.
 
-_TROUBLE = re.compile(
+# Splitting a message into sentences.
+_MARKDOWN_LINK = r"\[(?P<text>[^\[\]\n]{0,200})\]\((?P<url>[^\s()]{1,300})\)"
+_QUOTATION = r"(?m)^\s*(?:>|<(?:li|p|h\d)>).*|<!--[^>]{0,2000}-->"
+_SENTENCE_BREAK = r"\n\s*\n|\n(?=\s*(?:[-*] |#+ |[A-Z][\w-]{1,20}:\s|Fixes\s))|(?<=[.!?])\s+(?=[A-Z#])"
+
+# What a message or sentence is about.
+_TROUBLE = (
     r"\b(?:bug\w*|regress\w+|br[eo]a?k(?:e|s|en|age|ing)?|crash\w*|panic\w*|(?:fail|hang|leak)(?:s|ed|ing|ures?)?"
     r"|deadlock\w*|rac[ey]|typos?|mistake\w*|wrong\w*|incorrect\w*|flak\w+|segfault\w*"
-    r"|corner case|off-by-one|problems?|no longer works?|(?:does ?n.t|does not|stopped) work\w*)\b",
-    re.I,
+    r"|corner case|off-by-one|problems?|no longer works?|(?:does ?n.t|does not|stopped) work\w*)\b"
 )
-_REPAIR = re.compile(
-    r"\b(?:(?:hot|bug)?fix\w*|correct|repair\w*|restore|unbreak|avoid|prevent|issues?)\b", re.I
-)
-_TIDYING = re.compile(
-    r"\b(?:nits?|refactor|simplify|unify|optimi[sz]e|speed ?up|clean ?ups?|tidy|rename|document)\b",
-    re.I,
-)
-_DENIED = re.compile(r"(?:\b(?:not|no|never|nor|unrelated to)\b|n't\b)(?: \w+){0,2} $", re.I)
+_REPAIR = r"\b(?:(?:hot|bug)?fix\w*|correct|repair\w*|restore|unbreak|avoid|prevent|issues?)\b"
+_TIDYING = r"\b(?:nits?|refactor|simplify|unify|optimi[sz]e|speed ?up|clean ?ups?|tidy|rename|document)\b"
+_NEGATION = r"(?:\b(?:not|no|never|nor|unrelated to)\b|n't\b)(?: \w+){0,2} $"
 
-# Words before or after a reference. The plain ones blame it by themselves.
-_PLAIN_BEFORE = re.compile(
+# What may stand between a phrase and the reference that it is about.
+_FILLER_WORD = (
+    r"(?:\b(?:the|this|a|my|our|recent|previous|earlier|merge|commits?|PRs?|pull|request|changes?|fix|in)\b)"
+)
+_UP_TO_REFERENCE = rf"(?:[\s:(`]{{1,3}}{_FILLER_WORD}){{0,4}}[\s:(`]{{0,3}}$"
+_ASIDE = r"`?\)?(?: ?\((?:[^()]|\([^()]{0,60}\)){0,200}\)){0,2},?(?: (?:which|that))? "
+_ADVERBS = r"(?:(?:has|have|had|also|unfortunately|apparently|seems to have|appears to have) ){0,2}"
+
+# Phrases that always blame: "regression from #12", "#12 broke", "this was introduced in #12".
+_BLAME_BEFORE = (
     r"\b(?:regress(?:ions?|ed)(?: \w+){0,3}? (?:from|in|by|since|after|with)"
     r"|(?:broken?|caused|breakage|fallout|oversight|bugs?|typos?) (?:in|by|since|from|after)"
-    rf"|(?:missed|forgotten|overlooked) (?:in|by)|fix-?up (?:for|of|to)|root cause(?: is| was)?){_LEAD}",
-    re.I,
+    r"|(?:missed|forgotten|overlooked) (?:in|by)|fix-?up (?:for|of|to)|root cause(?: is| was)?)"
+    + _UP_TO_REFERENCE
 )
-_PLAIN_AFTER = re.compile(
-    rf"{_ASIDE}{_ADVERB}(?:broke|breaks|regressed|forgot|missed|accidentally|inadvertently|mistakenly"
-    r"|incorrectly|erroneously|wrongly|unintentionally|caused|causes|(?:is|was) (?:causing|breaking))\b",
-    re.I,
+_BLAME_AFTER = (
+    rf"^{_ASIDE}{_ADVERBS}(?:broke|breaks|regressed|forgot|missed|accidentally|inadvertently|mistakenly"
+    r"|incorrectly|erroneously|wrongly|unintentionally|caused|causes|(?:is|was) (?:causing|breaking))\b"
 )
-_NO_CULPRIT = re.compile(rf"\b(?:issue |fix introduced (?:in|by){_LEAD})$", re.I)
-_FIXES = re.compile(rf"\bfix(?:es|ed)?{_LEAD}", re.I)
-_THIS_CAME = re.compile(
-    rf"(?:^\W{{0,3}}|\b(?:this|it) (?:was|is|got|has been) )introduced (?:in|by|on|with){_LEAD}", re.I
+_THIS_WAS_INTRODUCED = (
+    rf"(?:^\W{{0,3}}|\b(?:this|it) (?:was|is|got|has been) )introduced (?:in|by|on|with){_UP_TO_REFERENCE}"
 )
-# These blame it in a message that is about a repair...
-_ORIGIN_BEFORE = re.compile(
-    rf"\b(?:introduced (?:in|by|on|with)|amends|partial(?:ly)?[ -]reverts?(?: of)?|reverts part of){_LEAD}",
-    re.I,
+# A phrase that blames a commit or PR, but not an issue: "Fixes: 1234abc".
+_FIXES_BEFORE = rf"\bfix(?:es|ed)?{_UP_TO_REFERENCE}"
+# Phrases that blame in a message about a repair: "introduced in #12", "#12 introduced".
+_ORIGIN_BEFORE = (
+    r"\b(?:introduced (?:in|by|on|with)|amends|partial(?:ly)?[ -]reverts?(?: of)?|reverts part of)"
+    + _UP_TO_REFERENCE
 )
-_ORIGIN_AFTER = re.compile(rf"(?!, which){_ASIDE}{_ADVERB}introduce[ds]\b", re.I)
-# ...and these in a sentence that is about trouble.
-_TIME_BEFORE = re.compile(rf"\b(?<!even )(?:since|after|because of|due to){_LEAD}", re.I)
+_ORIGIN_AFTER = rf"^(?!, which){_ASIDE}{_ADVERBS}introduce[ds]\b"
+# Phrases that blame in a sentence about trouble: "fails since #12".
+_TIME_BEFORE = rf"\b(?<!even )(?:since|after|because of|due to){_UP_TO_REFERENCE}"
+# Phrases that never blame: "issue #12", "the fix introduced in #12".
+_INNOCENT_BEFORE = rf"\b(?:issue |fix introduced (?:in|by){_UP_TO_REFERENCE})$"
 
-# A message with none of these matches none of the above.
-_STEMS = (
+# A message with none of these matches none of the phrases above.
+_WORD_STEMS = (
     *("fix", "regress", "brok", "break", "caus", "fallout", "oversight", "bug", "typo", "missed", "forgot"),
     *("overlooked", "ly ", "introduc", "amends", "revert", "since", "after", "due to", "ly\n"),
 )
-_LONGEST_MESSAGE = 65_536
-_LONGEST_QUOTE = 200
+_MAX_MESSAGE_LENGTH = 65_536
+_MAX_QUOTE_LENGTH = 200
+_CONTEXT_BEFORE = 120  # characters
+_CONTEXT_AFTER = 400
 
 
 class Blame(NamedTuple):
+    """A change that a message blames, and the words in which it does."""
+
     target: Reference
     quote: str
 
 
+class _Mention(NamedTuple):
+    """One or more references in a row, with the text of the sentence around them."""
+
+    before: str
+    text: str
+    after: str
+
+
 def read_blame(message: str, project: Project) -> list[Blame]:
-    """What a commit message or a PR's title and body say that they repair."""
-    lowered = message[:_LONGEST_MESSAGE].lower()
-    if not any(stem in lowered for stem in _STEMS):
+    """The changes that a commit message, or a PR's title and description, says that it repairs."""
+    message = message[:_MAX_MESSAGE_LENGTH]
+    lowered = message.lower()
+    if not any(stem in lowered for stem in _WORD_STEMS):
         return []
-    subject, _, body = message[:_LONGEST_MESSAGE].strip().partition("\n")
-    repair = bool(_REPAIR.search(subject) or _TROUBLE.search(subject))
-    if _TIDYING.search(subject) and not repair and not _TROUBLE.search(body):
-        return []  # some projects credit the origin of what they merely tidy with a `Fixes:` line
-    text = _LINK.sub(_link_target, _QUOTED.sub("", f"{subject}\n\n{body}"))
-    sentences = (" ".join(part.split()) for part in _BREAK.split(text))
-    return [
-        blame
-        for sentence in filter(may_refer, sentences)
-        for blame in _in_sentence(sentence, project, repair)
-    ]
+    subject, _, body = message.strip().partition("\n")
+    is_repair = _has(_REPAIR, subject) or _has(_TROUBLE, subject)
+    if not is_repair and _has(_TIDYING, subject) and not _has(_TROUBLE, body):
+        return []  # some projects use a `Fixes:` line for the origin of code that they only tidy
+    blames = []
+    for sentence in filter(may_refer, _sentences(f"{subject}\n\n{body}")):
+        for match in re.finditer(SEVERAL, sentence, re.I):
+            start, end = match.span()
+            before = sentence[max(0, start - _CONTEXT_BEFORE) : start]
+            mention = _Mention(before, match[0], sentence[end : end + _CONTEXT_AFTER])
+            if _is_blamed(mention, is_repair=is_repair):
+                quote = _excerpt(sentence, start)
+                blames += [Blame(target, quote) for target in project.references(mention.text)]
+    return blames
 
 
-def _link_target(link: re.Match[str]) -> str:
-    return link[2] if _ONE.fullmatch(link[2]) else link[1]
+def _sentences(text: str) -> list[str]:
+    """Each sentence on one line, without quotations and Markdown links."""
+    text = re.sub(_QUOTATION, "", text)
+    text = re.sub(_MARKDOWN_LINK, _unlink, text)
+    return [" ".join(part.split()) for part in re.split(_SENTENCE_BREAK, text)]
 
 
-def _in_sentence(sentence: str, project: Project, repair: bool) -> Iterator[Blame]:
-    for mention in _MENTION.finditer(sentence):
-        start, end = mention.span()
-        before, after = sentence[max(0, start - 120) : start], sentence[end : end + 400]
-        if (
-            before.endswith("(")
-            and after == ")"
-            and mention[0].startswith("#")
-            and not _says(_PLAIN_BEFORE, before[:-1])
-        ):
-            continue  # the number that GitHub puts after a title
-        if _NO_CULPRIT.search(before):
-            continue
-        trouble = bool(_TROUBLE.search(f"{before} {after}"))
-        blamed = (
-            _says(_PLAIN_BEFORE, before)
-            or _THIS_CAME.search(before)
-            or _PLAIN_AFTER.match(after)
-            or (_says(_FIXES, before) and _is_no_issue(before, mention[0]))
-            or (trouble and _says(_TIME_BEFORE, before))
-            or (
-                (repair or trouble or _REPAIR.search(before))
-                and (_says(_ORIGIN_BEFORE, before) or _ORIGIN_AFTER.match(after))
-            )
-        )
-        if blamed:
-            quote = _excerpt(sentence, start)
-            yield from (Blame(target, quote) for target in project.references(mention[0]))
+def _unlink(link: re.Match[str]) -> str:
+    """A link's URL if that is a commit or PR, and otherwise its text."""
+    is_reference = re.fullmatch(ONE, link["url"], re.I)
+    return link["url"] if is_reference else link["text"]
 
 
-def _says(words: re.Pattern[str], before: str) -> bool:
-    found = words.search(before)
-    return bool(found and not _DENIED.search(before[: found.start()]))
+def _is_blamed(mention: _Mention, *, is_repair: bool) -> bool:
+    before, _, after = mention
+    if _is_title_suffix(mention) or _has(_INNOCENT_BEFORE, before):
+        return False
+    if _affirms(_BLAME_BEFORE, before) or _has(_THIS_WAS_INTRODUCED, before) or _has(_BLAME_AFTER, after):
+        return True
+    if _affirms(_FIXES_BEFORE, before) and not _may_be_issue(mention):
+        return True
+    is_trouble = _has(_TROUBLE, f"{before} {after}")
+    if is_trouble and _affirms(_TIME_BEFORE, before):
+        return True
+    if is_repair or is_trouble or _has(_REPAIR, before):
+        return _affirms(_ORIGIN_BEFORE, before) or _has(_ORIGIN_AFTER, after)
+    return False
 
 
-def _is_no_issue(before: str, mention: str) -> bool:
-    """`Fixes #12` nearly always names an issue."""
-    return "#" not in mention.partition("/pull/")[0] or "PR" in before[-4:] + mention
+def _is_title_suffix(mention: _Mention) -> bool:
+    """Whether it is the `(#12)` that GitHub puts after a title."""
+    if not (mention.before.endswith("(") and mention.text.startswith("#") and mention.after == ")"):
+        return False
+    return not _affirms(_BLAME_BEFORE, mention.before[:-1])
 
 
-def _excerpt(sentence: str, at: int) -> str:
-    start = max(0, min(at - _LONGEST_QUOTE // 2, len(sentence) - _LONGEST_QUOTE))
-    end = start + _LONGEST_QUOTE
-    return "..." * (start > 0) + sentence[start:end].strip() + "..." * (end < len(sentence))
+def _may_be_issue(mention: _Mention) -> bool:
+    """`Fixes #12` nearly always names an issue. `Fixes PR #12` and a PR's URL do not."""
+    has_number = "#" in mention.text.partition("/pull/")[0]
+    return has_number and "PR" not in mention.before[-4:] + mention.text
+
+
+def _has(pattern: str, text: str) -> bool:
+    return bool(re.search(pattern, text, re.I))
+
+
+def _affirms(pattern: str, text: str) -> bool:
+    """Whether a text has a phrase, with no "not" in front of it."""
+    match = re.search(pattern, text, re.I)
+    return match is not None and not _has(_NEGATION, text[: match.start()])
+
+
+def _excerpt(sentence: str, position: int) -> str:
+    """The part of a sentence around a position, with dots where it is cut."""
+    centred_start = position - _MAX_QUOTE_LENGTH // 2
+    start = max(0, min(centred_start, len(sentence) - _MAX_QUOTE_LENGTH))
+    end = start + _MAX_QUOTE_LENGTH
+    excerpt = sentence[start:end].strip()
+    if start > 0:
+        excerpt = "..." + excerpt
+    if end < len(sentence):
+        excerpt += "..."
+    return excerpt

@@ -1,4 +1,4 @@
-"""One thing that stands between a release and its tag."""
+"""One problem that `audit` reports."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,13 +10,15 @@ Kind = Literal["missed-fix", "reverted", "not-picked", "not-merged", "not-forwar
 
 @dataclass(frozen=True)
 class Finding:
+    """A change that needs attention before the release is tagged. `reason` continues "It ..."."""
+
     kind: Kind
     change: Change  # its commit is empty when the PR is not merged
     reason: str
-    about: Change | None = None
+    about: Change | None = None  # the change that it fixes or reverts
     onto: str | None = None  # the branch that lacks the change, when that is not the audited one
     origin: str | None = None  # the branch that has it, when that is not the source
-    command: str | None = None  # settles it
+    command: str | None = None  # a command line that resolves it
 
     def to_json(self) -> Json:
         return {

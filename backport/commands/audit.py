@@ -1,17 +1,21 @@
-"""`backport audit`: what a release still lacks, or should not hold."""
+"""`backport audit`: what a release still lacks, or should not have."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
+from backport.audit.dismissal import is_dismissed
 from backport.audit.finding import Finding
-from backport.audit.fixes import Fixes
-from backport.audit.forward import ForwardPorts
-from backport.errors import BackportError, Exit, worst
+from backport.audit.fixes import find_missed_fixes
+from backport.audit.forward_ports import ForwardPortCheck
+from backport.audit.neighbours import find_neighbours
+from backport.audit.report import AuditReport, ReleaseAudit
+from backport.errors import BackportError
+from backport.github.client import GitHubClient
 from backport.github.merged import merged_pulls
 from backport.github.release_pulls import Selection
-from backport.model import Json, Pull
+from backport.model import Item, Pull
 from backport.options import Options
 from backport.picking.plan.classify import classify
 from backport.picking.plan.order import in_source_order
@@ -20,98 +24,67 @@ from backport.picking.wiring import make_selector
 from backport.releases.labels import NoLabel
 from backport.releases.release import Release
 from backport.releases.targets import Target
-from backport.releases.versions import line_of
+from backport.views.text.command_line import backport_command
 from backport.views.text.terminal import command
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
 from backport.workspace.load_release import find_selection, load_release
 
-_log = logging.getLogger(__name__)
+__all__ = ["AuditReport", "ReleaseAudit", "audit"]
 
-
-@dataclass
-class ReleaseAudit:
-    target: Target
-    findings: list[Finding] = field(default_factory=list)
-    dismissed: list[Finding] = field(default_factory=list)
-
-    def to_json(self) -> Json:
-        return {
-            "release": self.target.release,
-            "branch": self.target.branch or None,
-            "findings": [finding.to_json() for finding in self.findings],
-            "dismissed": [finding.to_json() for finding in self.dismissed],
-            "error": self.target.error and self.target.error.to_json(),
-        }
-
-
-@dataclass
-class AuditReport:
-    releases: list[ReleaseAudit]
-    dismiss_label: str
-    offline: bool
-
-    @property
-    def exit_code(self) -> Exit:
-        errors = [each.target.error.code for each in self.releases if each.target.error]
-        return worst([*errors, *(Exit.PERSON for each in self.releases if each.findings)])
-
-    def to_json(self) -> Json:
-        return {"releases": [release.to_json() for release in self.releases]}
+log = logging.getLogger(__name__)
 
 
 def audit(options: Options) -> AuditReport:
+    """Audit each release. If there are several, an error in one is reported, and the others go on."""
     with open_workspace(options) as workspace:
-        audits = [ReleaseAudit(target) for target in find_targets(workspace)]
-        pulls: dict[int | str, Pull] = {}
-        for each in (each for each in audits if each.target.branch):
+        results = [ReleaseAudit(target) for target in find_targets(workspace)]
+        pulls = _SourcePulls(workspace.connection.source_github if workspace.connection else None)
+        for result in results:
+            if not result.target.branch:
+                continue
             try:
-                _audit(
-                    workspace,
-                    load_release(workspace, each.target, _selection(workspace, each.target)),
-                    each,
-                    pulls,
-                )
+                _audit_release(workspace, result, pulls)
             except BackportError as error:
-                if len(audits) == 1:
+                if len(results) == 1:
                     raise
-                each.target.error = error
-        return AuditReport(audits, workspace.config.audit.dismiss_label, options.offline)
+                result.target.error = error
+        return AuditReport(results, workspace.config.audit.dismiss_label, options.offline)
 
 
-def _audit(
-    workspace: Workspace, release: Release, result: ReleaseAudit, pulls: dict[int | str, Pull]
-) -> None:
-    """`pulls` gathers the source's PRs, by number or commit, from one release to the next."""
-    _log.info("Auditing %s", release.branch)
-    source = release.source
-    labelled = list(_labelled(workspace, release))
-    if workspace.connection:
-        keys = [source.number(sha) or sha for sha in source.commits if source.landing(sha) == sha]
-        pulls.update(
-            merged_pulls(workspace.connection.source_github, [key for key in keys if key not in pulls])
-        )
-    known = {pull.number: pull for pull in pulls.values()}
-    with ThreadPoolExecutor(2) as pool:  # git reads ahead while the messages are parsed
-        pool.submit(lambda: source.older_subjects)
-        ports = ForwardPorts(workspace, release, pool)
-        found = [*Fixes(release.presence.ledger, known).findings(), *labelled, *ports.findings()]
-    if workspace.connection:
-        keys = [each.change.pr or each.change.commit for each in found]
-        pulls = {**pulls, **{pull.number: pull for pull in release.requests.pulls}} if labelled else pulls
-        pulls.update(
-            merged_pulls(workspace.connection.source_github, [key for key in keys if key not in pulls])
-        )
-    for finding in found:
-        pull = pulls.get(finding.change.pr or finding.change.commit)
-        finding = replace(finding, change=replace(finding.change, pr=pull.number)) if pull else finding
-        finding = replace(finding, command=finding.command or _pick_command(workspace, release, finding))
-        (result.dismissed if _is_dismissed(workspace, release, finding, pull) else result.findings).append(
-            finding
-        )
+class _SourcePulls:
+    """The source's merged PRs, by number or by commit. Each is read once for all releases."""
+
+    def __init__(self, github: GitHubClient | None) -> None:
+        self._github = github
+        self.known: dict[int | str, Pull] = {}
+
+    def load(self, keys: Iterable[int | str]) -> None:
+        if self._github:
+            self.known.update(merged_pulls(self._github, [key for key in keys if key not in self.known]))
+
+
+def _audit_release(workspace: Workspace, result: ReleaseAudit, pulls: _SourcePulls) -> None:
+    release = load_release(workspace, result.target, _selection(workspace, result.target))
+    log.info("Auditing %s", release.branch)
+    findings = _all_findings(workspace, release, pulls)
+    labelled: dict[int | str, Pull] = {pull.number: pull for pull in release.requests.pulls}
+    keys = [finding.change.pr or finding.change.commit for finding in findings]
+    pulls.load(key for key in keys if key not in labelled)
+    for key, finding in zip(keys, findings, strict=True):
+        pull = labelled.get(key) or pulls.known.get(key)
+        if pull:
+            finding = replace(finding, change=replace(finding.change, pr=pull.number))
+        if not finding.command:
+            finding = replace(finding, command=_pick_command(workspace.options, release, finding))
+        if is_dismissed(finding, pull, release, workspace.config.audit):
+            result.dismissed.append(finding)
+        else:
+            result.findings.append(finding)
 
 
 def _selection(workspace: Workspace, target: Target) -> Selection | None:
+    """The labels that ask for a release. Unlike `pick`, an audit can do without any."""
     options = workspace.options
     if options.offline and not (options.labels or options.milestone):
         return None
@@ -120,44 +93,67 @@ def _selection(workspace: Workspace, target: Target) -> Selection | None:
     except NoLabel:
         if options.labels:
             raise
-        _log.warning("No label asks for %s, so no labelled pull request was looked for.", target.release)
+        log.warning("No label asks for %s, so labelled pull requests were not checked.", target.release)
         return None
 
 
-def _labelled(workspace: Workspace, release: Release) -> Iterator[Finding]:
+def _all_findings(workspace: Workspace, release: Release, pulls: _SourcePulls) -> list[Finding]:
+    source = release.source
+    outstanding = _outstanding_requests(workspace, release)
+    pulls.load(source.number(sha) or sha for sha in source.commits if source.landing(sha) == sha)
+    by_number = {pull.number: pull for pull in pulls.known.values()}
+    with ThreadPoolExecutor(2) as pool:  # git reads ahead while the messages are parsed
+        pool.submit(lambda: source.older_subjects)
+        forward_ports = _start_forward_port_check(workspace, release, pool)
+        return [*find_missed_fixes(release.presence, by_number), *outstanding, *forward_ports.findings()]
+
+
+def _start_forward_port_check(
+    workspace: Workspace, release: Release, pool: ThreadPoolExecutor
+) -> ForwardPortCheck:
+    neighbours = find_neighbours(release, workspace.release_branches, workspace.naming, workspace.source.name)
+    return ForwardPortCheck(
+        release,
+        older=[load_release(workspace, target) for target in neighbours.older],
+        newer=[load_release(workspace, target) for target in neighbours.newer],
+        # A fork's own changes need not go upstream.
+        source_name=None if workspace.options.source_repo else workspace.source.name,
+        config=workspace.config.audit,
+        pool=pool,
+    )
+
+
+def _outstanding_requests(workspace: Workspace, release: Release) -> list[Finding]:
+    """A finding for each labelled PR that the release does not have yet."""
     candidates = in_source_order(release.source, make_selector(workspace, release).labelled())
-    for item in map(to_item, classify(release, workspace.remote, candidates)):
-        if item.status == "waiting":
-            reason = f"is labelled, but {item.reason}"
-            yield Finding("not-merged", item.change, reason, command=command("gh", "pr", "merge", item.pr))
-        elif item.status == "queued":
-            merge = command("gh", "pr", "merge", item.backport_pr)
-            yield Finding("not-picked", item.change, f"is waiting {item.reason}", command=merge)
-        elif item.status != "present" and item.commits:
-            yield Finding("not-picked", item.change, f"is labelled, but {item.reason or 'not picked yet'}")
+    items = map(to_item, classify(release, workspace.remote, candidates))
+    return list(filter(None, map(_finding_for_request, items)))
 
 
-def _pick_command(workspace: Workspace, release: Release, finding: Finding) -> str:
-    options, change = workspace.options, finding.change
-    whole = finding.kind == "not-picked" or release.source.pulls.get(change.pr or 0) == change.commit
-    words = ["backport", "pick", change.pr if change.pr and whole else change.commit[:12]]
-    by_branch = finding.onto or (options.branch and release.branch)
-    words += ["--branch", by_branch] if by_branch else ["--release", release.name]
-    for flag, value in (
-        ("--source", finding.origin or options.source),
-        ("--source-repo", options.source_repo),
-    ):
-        words += [flag, value] if value else []
-    return command(*words, *["--offline"] * options.offline)
+def _finding_for_request(item: Item) -> Finding | None:
+    if item.status == "waiting":
+        merge = command("gh", "pr", "merge", item.pr)
+        return Finding("not-merged", item.change, f"is labelled, but {item.reason}", command=merge)
+    if item.status == "queued":
+        merge = command("gh", "pr", "merge", item.backport_pr)
+        return Finding("not-picked", item.change, f"is waiting {item.reason}", command=merge)
+    if item.status != "present" and item.commits:
+        return Finding("not-picked", item.change, f"is labelled, but {item.reason or 'not picked yet'}")
+    return None
 
 
-def _is_dismissed(workspace: Workspace, release: Release, finding: Finding, pull: Pull | None) -> bool:
-    """A skip label is a decision too, but only about the release that it names."""
-    config = workspace.config.audit
-    names = (release.name, release.line, line_of(release.line) or release.line, release.branch)
-    labels = [config.dismiss_label, *(f"{config.dismiss_label}:{name}" for name in names)]
-    if pull and (
-        any(map(pull.has_label, labels)) or (not finding.onto and release.labels.skip_labels_on(pull))
-    ):
-        return True
-    return config.dismisses(names, finding.change.pr, finding.change.commit)
+def _pick_command(options: Options, release: Release, finding: Finding) -> str:
+    """The `pick` that resolves a finding. It names the PR, unless just one of the PR's commits is meant."""
+    change = finding.change
+    ref: int | str = change.commit[:12]
+    if change.pr and (finding.kind == "not-picked" or release.source.pulls.get(change.pr) == change.commit):
+        ref = change.pr
+    branch = finding.onto or (release.branch if options.branch else None)
+    pick_options = Options(
+        releases=() if branch else (release.name,),
+        branch=branch,
+        source=finding.origin or options.source,
+        source_repo=options.source_repo,
+        offline=options.offline,
+    )
+    return backport_command("pick", [ref], options=pick_options)

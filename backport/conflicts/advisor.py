@@ -47,7 +47,7 @@ class ConflictAdvisor:
             source=self._source,
             merger=self._merger,
             blame=self._blame_for(commits[-1]),
-            held=self._presence.held,
+            held=self._presence.find_present,
             onto=onto,
             commits=commits,
             taken=taken,
@@ -58,7 +58,7 @@ class ConflictAdvisor:
         """The last changes to the conflicting lines: first the source's, then the release's own."""
         blame = self._blame_for(commit)
         release_history = FileHistory(self._blobs, tip=self._presence.tip, exclude=commit)
-        suspects = suspects_on_source(blame, commit, merge.conflicts, taken, self._presence.held)
+        suspects = suspects_on_source(blame, commit, merge.conflicts, taken, self._presence.find_present)
         suspects += suspects_on_release(blame, release_history, merge.conflicts)
         return self._as_changes(suspects)
 

@@ -1,1 +1,1 @@
-"""What a branch holds, and how its commits refer to each other."""
+"""Reads git history. `presence.py` is the one place that says whether a branch has a change."""

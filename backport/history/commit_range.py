@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from backport.git import Repository
-from backport.history.claims import title_key
+from backport.history.titles import title_key
 from backport.model import Change, Commit, CommitId
 
 _MERGE_SUBJECT = re.compile(r"Merge pull request #(\d{1,9})\b")
@@ -53,7 +53,7 @@ class CommitRange:
     def __init__(self, repo: Repository, tip: CommitId, base: CommitId) -> None:
         self.repo = repo
         self.tip = tip
-        self.release = base
+        self.base = base
 
     @property
     def commits(self) -> dict[CommitId, Commit]:
@@ -64,6 +64,15 @@ class CommitRange:
     def positions(self) -> dict[CommitId, int]:
         """Each commit's index in `commits`."""
         return {sha: position for position, sha in enumerate(self.commits)}
+
+    def position(self, sha: CommitId) -> int:
+        """A commit's index in `commits`. A commit outside the range counts as older than all."""
+        return self.positions.get(sha, -1)
+
+    @cached_property
+    def ordinary_commits(self) -> list[CommitId]:
+        """Those of `commits` that have exactly one parent."""
+        return [sha for sha, commit in self.commits.items() if len(commit.parents) == 1]
 
     @cached_property
     def cut(self) -> CommitId | None:
@@ -90,9 +99,14 @@ class CommitRange:
         """The commits that came with a landing, oldest first, itself last."""
         return self._by_landing.get(landing, [landing])
 
+    def parts(self, merge: CommitId) -> list[CommitId]:
+        """The commits that a merge brought in, except other merges and empty commits."""
+        inner = [self.commits[sha] for sha in self.brought_by(merge)[:-1]]
+        return [commit.sha for commit in inner if not commit.is_merge and not self.repo.is_empty(commit)]
+
     def touching(self, paths: Iterable[str]) -> list[CommitId]:
         """The commits, merges aside, that change any of these paths."""
-        return self.repo.commits_touching(paths, self.tip, self.release)
+        return self.repo.commits_touching(paths, self.tip, self.base)
 
     def number(self, sha: CommitId) -> int | None:
         """A commit's pull request, as far as subjects tell."""
@@ -162,7 +176,7 @@ class CommitRange:
 
     @cached_property
     def _walk(self) -> _Walk:
-        unordered = {commit.sha: commit for commit in self.repo.log(self.tip, exclude=[self.release])}
+        unordered = {commit.sha: commit for commit in self.repo.log(self.tip, exclude=[self.base])}
         walk = _Walk({}, {})
         for landing in _first_parent_line(unordered, self.tip):
             # Depth first, with each commit after its parents. A stack, since histories are deep.

@@ -2,7 +2,7 @@
 
 There are three kinds of evidence, and nothing outside this package looks for any of them:
 
-1. The branch's commits name the change or make its diff (`ledger.py`).
+1. The branch's commits name the change or make its diff (`matching/`).
 2. A merged backport PR picked it with a resolution, which a squash has hidden (`rounds.py`).
 3. Picking it again would change nothing (`check_by_picking`).
 """
@@ -17,15 +17,27 @@ from backport.git.refs import RefStore
 from backport.git.tree_builder import FailedPick, TreeBuilder, TreeState
 from backport.history.change import SourceChange
 from backport.history.commit_range import CommitRange
-from backport.history.inventory import Inventory, take_inventory
-from backport.history.ledger import Ledger, Match
+from backport.history.dates import earliest_backport_time
+from backport.history.diffs.reader import DiffReader
+from backport.history.matching.commit_matcher import CommitMatcher, Match
+from backport.history.origins import Contents, Inventory, Origins
 from backport.history.picks import PickedCommit, read_picks
 from backport.history.references import Project
+from backport.history.revert_history import RevertHistory
 from backport.history.rounds import MergedRounds
-from backport.history.search import HEAD_START, written
 from backport.model import Commit, CommitId, Evidence, Pull
 
-__all__ = ["Match", "MergedPulls", "PickedCommit", "Presence", "State", "Verdict", "read_picks"]
+__all__ = [
+    "Contents",
+    "Inventory",
+    "Match",
+    "MergedPulls",
+    "PickedCommit",
+    "Presence",
+    "State",
+    "Verdict",
+    "read_picks",
+]
 
 C = TypeVar("C", bound=SourceChange)
 
@@ -70,18 +82,34 @@ class Presence:
         project: Project,
         merged: MergedPulls,
         since: CommitId | None = None,
+        diffs: DiffReader | None = None,
     ) -> None:
         self.source = source
         self.tip = tip
         self.project = project
+        self.diffs = diffs or DiffReader(source.repo)
+        self.descriptions = {pull.merge_commit: pull.body for pull in merged.all if pull.merge_commit}
         self._repo = source.repo
         self._merged = merged
-        bodies = {pull.merge_commit: pull.body for pull in merged.all if pull.merge_commit}
-        self.ledger = Ledger(
-            source, tip, since=since, slug=project.slug, upstream=project.upstream, bodies=bodies
-        )
-        self._rounds = MergedRounds(self.ledger, merged.rounds, merged.remote)
+        self._since = since
         self._verdicts: dict[SourceChange, Verdict] = {}
+
+    @cached_property
+    def own(self) -> CommitRange:
+        """The commits of the branch that are looked at."""
+        return CommitRange(self._repo, self.tip, self._since or self.source.cut or self.source.tip)
+
+    @cached_property
+    def origins(self) -> Origins:
+        """The reverse question: which source commits does a commit of the branch contain?"""
+        return Origins(self._matcher, self._rounds, self.diffs, self.project)
+
+    @cached_property
+    def source_reverts(self) -> RevertHistory:
+        """Which changes the source branch itself has reverted."""
+        return RevertHistory(
+            self.source, self._matcher.source_reverts, self.diffs, self._matcher.evidence.matcher
+        )
 
     def added_by(self, head: CommitId) -> "Presence":
         """What a branch on top of this one adds, such as an open pull request."""
@@ -89,9 +117,7 @@ class Presence:
 
     def of_range(self, source: CommitRange, tip: CommitId, since: CommitId | None = None) -> "Presence":
         """The same questions about another branch or range. The two share the diffs that they have read."""
-        other = Presence(source, tip, self.project, self._merged, since)
-        other.ledger.content = self.ledger.content
-        return other
+        return Presence(source, tip, self.project, self._merged, since, self.diffs)
 
     # Whole changes
 
@@ -133,15 +159,15 @@ class Presence:
 
     def ended_before(self, change: SourceChange) -> bool:
         """Whether the branch's last commit is so much older than a change that it cannot have it."""
-        first_written = min(written(self._repo.commit(sha)) for sha in change.all_commits)
-        return self._repo.commit(self.tip).time + HEAD_START < first_written
+        earliest = min(earliest_backport_time(self._repo.commit(sha)) for sha in change.all_commits)
+        return self._repo.commit(self.tip).time < earliest
 
     # Single commits
 
     def find(self, shas: Iterable[CommitId]) -> dict[CommitId, Match]:
         """Those of these source commits that the branch has, or had and reverted."""
         wanted = list(shas)
-        matches = self.ledger.find(wanted)
+        matches = self._matcher.find(wanted)
         for sha in wanted:
             if sha in matches and not matches[sha].reverted_by:
                 continue
@@ -150,20 +176,13 @@ class Presence:
                 matches[sha] = Match(evidence)
         return {sha: matches[sha] for sha in wanted if sha in matches}
 
-    def held(self, shas: Iterable[CommitId]) -> dict[CommitId, Match]:
+    def find_present(self, shas: Iterable[CommitId]) -> dict[CommitId, Match]:
         """Those of these source commits that the branch has now."""
         return {sha: match for sha, match in self.find(shas).items() if not match.reverted_by}
 
-    def inventory(self, holders: Collection[CommitId], among: Collection[CommitId]) -> Inventory:
-        """The question turned round: which source commits did each of the branch's `holders` bring?
-
-        That includes those that were reverted later. Changes that no message names are looked for `among`
-        these source commits.
-        """
-        inventory = take_inventory(self.ledger.search, holders, among)
-        for holder, found in inventory.items():
-            found.update(self._rounds.unexplained_in(holder, found))
-        return inventory
+    def reverted_by(self, sha: CommitId, brought_by: CommitId) -> CommitId | None:
+        """The commit that took out a change, after the branch's commit `brought_by` had made it."""
+        return self._matcher.reverted_by(sha, brought_by)
 
     # Work branches
 
@@ -205,7 +224,7 @@ class Presence:
     # How the answers are found
 
     def _find_commits_of(self, changes: Sequence[SourceChange]) -> dict[CommitId, Match]:
-        """The matches in the ledger, which is also told the PR numbers that only GitHub knows."""
+        """The matches of their commits. The matcher is also told the PR numbers that only GitHub knows."""
         shas: list[CommitId] = []
         numbers: dict[CommitId, int] = {}
         for change in changes:
@@ -214,7 +233,7 @@ class Presence:
                 shas.append(change.merge_commit)
             if change.pull:
                 numbers.update(dict.fromkeys(change.all_commits, change.pull.number))
-        return self.ledger.find(shas, numbers) if shas else {}
+        return self._matcher.find(shas, numbers) if shas else {}
 
     def _decide(self, change: SourceChange, all_matches: Mapping[CommitId, Match]) -> Verdict:
         ordered = (change.commit, *change.commits)
@@ -253,6 +272,16 @@ class Presence:
             if entry == (file.old_mode, file.old):
                 return True
         return False
+
+    @cached_property
+    def _matcher(self) -> CommitMatcher:
+        return CommitMatcher(
+            self.own, self.source, self.project, self.diffs, self.descriptions, with_ancestors=not self._since
+        )
+
+    @cached_property
+    def _rounds(self) -> MergedRounds:
+        return MergedRounds(self._matcher, self._merged.rounds, self._merged.remote)
 
     @cached_property
     def _builder(self) -> TreeBuilder:

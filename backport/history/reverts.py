@@ -1,22 +1,29 @@
-"""Which commits say that they revert which."""
+"""Reads what a commit message says that it reverts."""
 
 import re
 from collections.abc import Iterable
 
 from backport import marks
-from backport.history.claims import title_key
 from backport.history.references import SEVERAL, Project, Reference
+from backport.history.titles import title_key
 from backport.model import Commit, CommitId
 
-_SAYS = re.compile(
+# Such as "Reverts #12", "This partly reverts commit 1234abc", or the trailer that `drop` writes.
+# It is slow to compile, so it stays a string, and `re` compiles it on first use.
+_REVERT_SENTENCE = (
     r"(?:^[*\s-]{0,4}(?:\[[^\]\n]{0,60}\] ?)?Revert(?:s|ed|ing)?|\bThis\s(?:\w{1,12}\s){0,2}reverts)"
-    rf"(?:[\s:]{{1,4}}(?:commits?|PRs?|the|changes?|from|in|of)\b){{0,4}}[\s:(`]{{1,4}}({SEVERAL})"
-    rf"|^{marks.DROP_TRAILER}: ([0-9a-f]{{7,64}})",
-    re.I | re.M,
+    rf"(?:[\s:]{{1,4}}(?:commits?|PRs?|the|changes?|from|in|of)\b){{0,4}}[\s:(`]{{1,4}}(?P<named>{SEVERAL})"
+    rf"|^{marks.DROP_TRAILER}: (?P<dropped>[0-9a-f]{{7,64}})"
 )
 _GIT_REVERT_LINE = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.M)
-_QUOTES = re.compile(r'revert:? ["“\'](.+)["”\']', re.I)
-_NUMBER = re.compile(r"\(#(\d{1,9})\)\"")
+_QUOTED_TITLE = re.compile(r'revert:? ["“\'](.+)["”\']', re.I)
+_NUMBER_IN_QUOTES = re.compile(r"\(#(\d{1,9})\)\"")
+_RELANDED_TITLE = re.compile(r'(?:re-?(?:apply|land|do|introduce|add)):? "?(.+?)"?$')
+
+
+def may_revert(message: str) -> bool:
+    """A quick test that is false for most messages that revert nothing."""
+    return "evert" in message or marks.DROP_TRAILER in message
 
 
 def reverted_commits(message: str) -> list[CommitId]:
@@ -24,43 +31,61 @@ def reverted_commits(message: str) -> list[CommitId]:
     return _GIT_REVERT_LINE.findall(message)
 
 
-def may_revert(message: str) -> bool:
-    return "evert" in message or marks.DROP_TRAILER in message
-
-
 def reverted_references(message: str, project: Project) -> list[Reference]:
-    """The commits and pull requests that a message says it reverts."""
-    named = [ref for match in _SAYS.finditer(message) for ref in project.references(match[1] or match[2])]
+    """The commits and pull requests that a message says it reverts, in any words."""
+    references = []
+    for match in re.finditer(_REVERT_SENTENCE, message, re.I | re.M):
+        references += project.references(match["named"] or match["dropped"])
+    if references:
+        return references
     subject = message.partition("\n")[0]
-    if not named and (title := reverted_title(subject)) and not reverted_title(title):
-        named += [Reference(number=int(number)) for number in _NUMBER.findall(subject)]
-    return named
+    title = reverted_title(subject)
+    if not title or reverted_title(title):  # the revert of a revert restores the PR that it names
+        return []
+    return [Reference(number=int(number)) for number in _NUMBER_IN_QUOTES.findall(subject)]
 
 
 def reverted_title(subject: str) -> str | None:
-    """The title in `Revert "Title"`, as a key."""
-    found = _QUOTES.fullmatch(title_key(subject))
-    return title_key(found[1]) if found else None
+    """The title in `Revert "Title"`, as a `title_key`."""
+    match = _QUOTED_TITLE.fullmatch(title_key(subject))
+    return title_key(match[1]) if match else None
 
 
-class Reverts:
-    """The reverts among some commits, by what they name."""
+def relanded_title(key: str) -> str | None:
+    """The title in `Reland "Title"` or `Reapply "Title"`. Both are a `title_key`."""
+    match = _RELANDED_TITLE.match(key)
+    return title_key(match[1]) if match else None
+
+
+def is_revert(commit: Commit, project: Project) -> bool:
+    """Whether a commit says that it reverts something."""
+    if not may_revert(commit.message):
+        return False
+    return bool(reverted_title(commit.subject) or reverted_references(commit.message, project))
+
+
+class RevertIndex:
+    """The reverts among some commits, by the short SHA, PR number or title that they name."""
 
     def __init__(self, commits: Iterable[Commit], project: Project) -> None:
-        self._named: dict[str | int, list[str]] = {}
+        self._reverts: dict[str | int, list[CommitId]] = {}
         for commit in commits:
-            if may_revert(commit.message):
-                named = reverted_references(commit.message, project)
-                keys: list[str | int | None] = [ref.sha[:7] or ref.number for ref in named]
-                for key in filter(None, [*keys, reverted_title(commit.subject)]):
-                    self._named.setdefault(key, []).append(commit.sha)
+            if not may_revert(commit.message):
+                continue
+            for reference in reverted_references(commit.message, project):
+                self._add(reference.sha[:7] or reference.number, commit.sha)
+            self._add(reverted_title(commit.subject), commit.sha)
 
-    def __bool__(self) -> bool:
-        return bool(self._named)
-
-    def naming(self, commit: Commit, number: int | None) -> list[str]:
-        """Those that name the commit by its SHA, title or pull request. Titles repeat, so check the diff."""
-        if not self._named:
+    def naming(self, commit: Commit, number: int | None) -> list[CommitId]:
+        """The reverts that name a commit or its PR. Titles repeat, so the caller must check the diff."""
+        if not self._reverts:
             return []
-        keys = (commit.sha[:7], title_key(commit.subject), number or 0)
-        return list(dict.fromkeys(sha for key in keys for sha in self._named.get(key, ())))
+        reverts: list[CommitId] = []
+        for key in (commit.sha[:7], title_key(commit.subject), number):
+            if key:
+                reverts += self._reverts.get(key, ())
+        return list(dict.fromkeys(reverts))
+
+    def _add(self, key: str | int | None, revert: CommitId) -> None:
+        if key:
+            self._reverts.setdefault(key, []).append(revert)

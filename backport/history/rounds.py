@@ -13,7 +13,7 @@ from backport.git import Merger
 from backport.git.refs import RefStore
 from backport.history.change import SourceChange
 from backport.history.commit_range import pull_number
-from backport.history.ledger import Ledger
+from backport.history.matching.commit_matcher import CommitMatcher
 from backport.history.picks import PickedCommit, read_picks
 from backport.model import Commit, CommitId, Evidence, Pull
 
@@ -29,12 +29,13 @@ class _Row(NamedTuple):
 
 
 class MergedRounds:
-    """Our backport PRs that were merged into the branch of `ledger`. `remote` has their original commits."""
+    """Our backport PRs that were merged into the branch of `matcher`. `remote` has their original commits."""
 
-    def __init__(self, ledger: Ledger, pulls: Sequence[Pull], remote: RefStore) -> None:
-        self._ledger = ledger
-        self._source = ledger.source
-        self._repo = ledger.repo
+    def __init__(self, matcher: CommitMatcher, pulls: Sequence[Pull], remote: RefStore) -> None:
+        self._matcher = matcher
+        self._own = matcher.own
+        self._source = matcher.source
+        self._repo = matcher.source.repo
         self._pulls = pulls
         self._remote = remote
         self._commits: dict[int, list[Commit]] = {}
@@ -67,7 +68,7 @@ class MergedRounds:
         rows = {}
         for pull in self._pulls:
             squash = pull.merge_commit
-            if squash and squash in self._ledger.commits:
+            if squash and squash in self._own.commits:
                 rows[squash] = [_Row(pull, squash, row.short_sha) for row in marks.listed_changes(pull.body)]
         return rows
 
@@ -127,7 +128,7 @@ class MergedRounds:
         if picked_paths.isdisjoint(self._repo.changed_paths([row.squash])):
             return False
         for pick in picks:
-            if self._would_apply_again(pick) or self._ledger.reverted_by(pick.source, row.squash):
+            if self._would_apply_again(pick) or self._matcher.reverted_by(pick.source, row.squash):
                 return False
         return True
 
@@ -139,16 +140,16 @@ class MergedRounds:
         """The PR's commits as they were before the squash. Fetches them."""
         if pull.number not in self._commits:
             self._remote.fetch(commits=[pull.head_sha])
-            commits = self._repo.log(pull.head_sha, exclude=[self._ledger.tip], oldest_first=True)
+            commits = self._repo.log(pull.head_sha, exclude=[self._own.tip], oldest_first=True)
             self._commits[pull.number] = commits
         return self._commits[pull.number]
 
     def _would_apply_again(self, pick: PickedCommit) -> bool:
         """A pick that would apply once more was taken out, before the merge or since."""
-        tree = self._repo.tree_of(self._ledger.tip)
+        tree = self._repo.tree_of(self._own.tip)
         again = self._merger.pick(tree, pick.commit)
         return again.clean and again.tree != tree
 
     @cached_property
     def _merger(self) -> Merger:
-        return Merger(self._repo.scratch, self._repo.tree_of(self._ledger.tip))
+        return Merger(self._repo.scratch, self._repo.tree_of(self._own.tip))

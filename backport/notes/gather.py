@@ -21,7 +21,7 @@ def entries_in(release: Release, span: Span) -> list[Entry]:
     if repo.is_ancestor(span.start, span.end):
         return entries
     # The span starts on an older release's branch, which has shipped some of these as backports.
-    shipped = release.presence.of_range(source, span.start).held(entry.commit for entry in entries)
+    shipped = release.presence.of_range(source, span.start).find_present(entry.commit for entry in entries)
     return [entry for entry in entries if entry.commit not in shipped]
 
 

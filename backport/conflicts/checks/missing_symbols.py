@@ -50,7 +50,7 @@ def find_missing_symbols(source: CommitRange, picks: Sequence[CleanPick]) -> lis
         candidates = _not_on_release(repo, release, candidates)
 
     blobs = BlobCache(repo)
-    histories = {each.parent: FileHistory(blobs, each.parent, source.release) for each in candidates}
+    histories = {each.parent: FileHistory(blobs, each.parent, source.base) for each in candidates}
     for candidate in candidates:
         of_this_pick = symbols[candidate.pick_index]
         if len(of_this_pick) < MAX_NAMES:

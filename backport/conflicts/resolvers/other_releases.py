@@ -63,7 +63,7 @@ def _find_backports(source: CommitRange, branches: Mapping[str, CommitId], commi
     title = title_of(commit)[:_MAX_SEARCH_LENGTH]
     texts = [commit.sha] if "\0" in title else [commit.sha, title]
     mentions = source.repo.log(
-        *branches.values(), exclude=[source.tip, source.release], merges=False, containing=texts
+        *branches.values(), exclude=[source.tip, source.base], merges=False, containing=texts
     )
     backports = []
     for candidate in mentions:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from backport.audit.warnings import find_follow_ups
+from backport.audit.follow_ups import find_follow_ups
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.refs import RefStore
 from backport.model import CommitId

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from backport.audit.blame import read_blame
-from backport.audit.sequels import Sequels
 from backport.history.change import SourceChange
 from backport.history.presence import Presence
 from backport.model import Change, CommitId
@@ -28,22 +27,21 @@ def find_follow_ups(
 ) -> dict[C, list[FollowUp]]:
     """The follow-ups of each pick that the release lacks, and that are not among `requested`."""
     source = presence.source
-    reverts = Sequels(presence.ledger)
+    reverts = presence.source_reverts
     found = []
     for pick, fix in _fixes(presence, picks):
-        if not reverts.standing_revert(fix):
+        if not reverts.final_revert(fix):
             found.append((pick, FollowUp(source.change(fix), "fixed")))
     for pick in picks:
-        for revert in filter(None, map(reverts.standing_revert, pick.commits)):
+        for revert in filter(None, map(reverts.final_revert, pick.commits)):
             found.append((pick, FollowUp(source.change(revert), "reverted")))
 
     covered: set[CommitId] = set()
     for change in requested:
         for sha in change.all_commits:
             covered.update(source.brought_by(sha))
-    covered.update(
-        presence.find([later.change.commit for _, later in found if later.change.commit not in covered])
-    )
+    unrequested = [later.change.commit for _, later in found if later.change.commit not in covered]
+    covered.update(presence.find(unrequested))
     follow_ups: dict[C, list[FollowUp]] = {}
     for pick, later in found:
         if later.change.commit not in covered:

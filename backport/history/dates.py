@@ -1,0 +1,15 @@
+"""What dates say about whether a branch's commit can contain a source commit."""
+
+from backport.model import Commit
+
+DAY = 86400  # seconds
+
+# A fix is sometimes made on a release branch first. It reaches the source within this time.
+_HEAD_START = 90 * DAY
+
+
+def earliest_backport_time(commit: Commit) -> int:
+    """The earliest time at which another branch is likely to have made this commit's change."""
+    author_time = commit.author_date.partition(" ")[0]
+    written = int(author_time) if author_time.isdigit() else 0
+    return min(written, commit.time) - _HEAD_START

@@ -1,0 +1,162 @@
+"""Compares the diffs of two commits. `change` is the one that is looked for, and `other` may contain it."""
+
+from dataclasses import dataclass, field
+from posixpath import basename
+
+from backport.git import FileChange
+from backport.git.objects import MISSING_MODE
+from backport.history.diffs.reader import DiffReader, LineCounts, same_sign, sample
+from backport.model import CommitId
+
+_IDENTICAL_FILE_WEIGHT = 5  # in lines, for a file that both commits change to the very same bytes
+_MAX_FILES_FOR_RENAMES = 100  # in a larger commit, no renamed file is looked for
+_SAMPLED_FILES = 4
+
+
+@dataclass
+class Overlap:
+    """How many of a change's lines another commit makes too. Lines that needed no change are not counted."""
+
+    added: int = 0  # both commits add them
+    removed: int = 0  # both commits remove them
+    missing: dict[str, LineCounts] = field(default_factory=dict)  # by path
+    overwritten: int = 0  # missing only because a later change in the same commit undid them
+
+    @property
+    def found(self) -> int:
+        return self.added + self.removed
+
+    @property
+    def missing_count(self) -> int:
+        return sum(len(lines) for lines in self.missing.values())
+
+    @property
+    def share(self) -> float:
+        """The part of the change that is there, from 0 to 1.
+
+        Only added lines count, if there are any: two different changes to one line remove the same line.
+        """
+        not_added = 0
+        for lines in self.missing.values():
+            not_added += sum(count > 0 for count in lines.values())
+        if self.added or not_added:
+            made = self.added + self.overwritten
+            return made / (made + not_added)
+        if self.missing_count:
+            return self.removed / (self.removed + self.missing_count)
+        return 1.0
+
+
+def identical(diffs: DiffReader, change: CommitId, other: CommitId) -> bool:
+    """Whether both commits turn the same bytes into the same bytes."""
+    files = diffs.files(change)
+    return bool(files) and files == diffs.files(other)
+
+
+def same_lines(diffs: DiffReader, change: CommitId, other: CommitId) -> bool:
+    """Whether both commits add and remove the same lines, in the same files."""
+    ours = diffs.files(change)
+    theirs = diffs.files(other)
+    if ours.keys() != theirs.keys():
+        return False
+    return all(
+        file == theirs[path] or diffs.delta(file) == diffs.delta(theirs[path]) for path, file in ours.items()
+    )
+
+
+def opposite(diffs: DiffReader, change: CommitId, other: CommitId) -> bool:
+    """Whether one commit puts back exactly the bytes that the other replaced."""
+    ours = diffs.files(change)
+    theirs = diffs.files(other)
+    if ours.keys() != theirs.keys():
+        return False
+    for path, file in ours.items():
+        if file.old == file.new or (file.old, file.new) != (theirs[path].new, theirs[path].old):
+            return False
+    return True
+
+
+def resembles(diffs: DiffReader, change: CommitId, other: CommitId) -> bool:
+    """A quick test that rules out most unrelated pairs: do a few files share a quarter of the lines?"""
+    ours = diffs.files(change)
+    theirs = diffs.files(other)
+    shared_paths = [path for path in ours if path in theirs]
+    found = 0
+    total = 0
+    for path in sample(shared_paths, _SAMPLED_FILES):
+        if ours[path] == theirs[path]:
+            found += _IDENTICAL_FILE_WEIGHT
+            total += _IDENTICAL_FILE_WEIGHT
+            continue
+        wanted = diffs.delta(ours[path])
+        made = diffs.delta(theirs[path])
+        found += sum(same_sign(wanted[line], made[line]) for line in wanted.keys() & made.keys())
+        total += len(wanted)
+    return found * 4 >= total
+
+
+def related(diffs: DiffReader, change: CommitId, other: CommitId) -> bool:
+    """Whether two commits share at least a file name or a line, as even a rewritten pick does."""
+    our_names = set(map(basename, diffs.files(change)))
+    their_names = set(map(basename, diffs.files(other)))
+    if not our_names or our_names & their_names:
+        return True
+    their_lines = {line.strip() for _, line in diffs.changed_lines(other)}
+    return any(line.strip() in their_lines for _, line in diffs.changed_lines(change))
+
+
+def overlap(diffs: DiffReader, change: CommitId, other: CommitId, *, reverse: bool = False) -> Overlap:
+    """How much of `change` is in `other`. With `reverse`, how much of the revert of `change` is."""
+    result = Overlap()
+    for path, file in diffs.files(change).items():
+        if reverse:
+            file = FileChange(path, file.status, file.new_mode, file.old_mode, file.new, file.old)
+        counterpart = diffs.files(other).get(path) or _renamed_counterpart(diffs, file, change, other)
+        if counterpart and (counterpart.old, counterpart.new) == (file.old, file.new):
+            result.added += _IDENTICAL_FILE_WEIGHT
+            continue
+        made = diffs.delta(counterpart) if counterpart else {}
+        not_made = {}
+        for line, count in diffs.delta(file).items():
+            if not same_sign(count, made.get(line, 0)):
+                not_made[line] = count
+            elif count > 0:
+                result.added += 1
+            else:
+                result.removed += 1
+        if not not_made:
+            continue
+        current = diffs.lines_after(counterpart) if counterpart else diffs.lines_at(other, path)
+        missing = diffs.unmade(file, not_made, current)
+        if missing:
+            result.missing[path] = missing
+    return result
+
+
+def undoes(diffs: DiffReader, revert: CommitId, change: CommitId) -> bool:
+    """Whether `revert` takes most of `change` out."""
+    undone = overlap(diffs, change, revert, reverse=True)
+    if undone.found or undone.missing_count:
+        return undone.found > undone.missing_count
+    return not diffs.files(change).keys().isdisjoint(diffs.files(revert))
+
+
+def _renamed_counterpart(
+    diffs: DiffReader, file: FileChange, change: CommitId, other: CommitId
+) -> FileChange | None:
+    """The file of `other` that shares most lines with this one, if its branch has no file at this path."""
+    ours = diffs.files(change)
+    theirs = diffs.files(other)
+    if len(theirs) > _MAX_FILES_FOR_RENAMES or diffs.repo.objects.entry(diffs.repo.tree_of(other), file.path):
+        return None
+    candidates = [candidate for path, candidate in theirs.items() if path not in ours]
+    if file.old_mode == MISSING_MODE:  # a new file was not renamed, so at most its directory differs
+        candidates = [each for each in candidates if basename(each.path) == basename(file.path)]
+    best = None
+    most_shared = 0
+    for candidate in candidates:
+        shared = len(diffs.delta(file).items() & diffs.delta(candidate).items())
+        if shared > most_shared:
+            best = candidate
+            most_shared = shared
+    return best

@@ -1,0 +1,140 @@
+"""Reads the files and lines that commits change.
+
+A file's change is the net count of each line that it adds or removes. That needs no diff, and so it does
+not depend on how git aligns the hunks of a larger commit.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from posixpath import basename
+from typing import TypeVar
+
+from backport.git import FileChange, Repository
+from backport.git.objects import MISSING_MODE, SUBMODULE_MODE
+from backport.model import BlobId, CommitId, ObjectId
+
+T = TypeVar("T")
+LineCounts = dict[bytes, int]  # above zero for an added line, below zero for a removed one
+NamedLine = tuple[str, bytes]  # a file's name or path, and a line of it
+PathIndex = dict[str, list[CommitId]]  # the commits that change each path
+
+_WORD_CHARACTER = re.compile(rb"[\w\x80-\xff]")
+_BINARY_TEST_LENGTH = 8000  # as in git, a NUL among this many bytes makes a file binary
+_CACHED_FILES = 512
+
+
+class DiffReader:
+    """Reads what commits change against their first parent, and remembers it."""
+
+    def __init__(self, repo: Repository) -> None:
+        self.repo = repo
+        self._files: dict[CommitId, dict[str, FileChange]] = {}
+        self._deltas: dict[tuple[BlobId, BlobId], LineCounts] = {}
+        self._count_lines = lru_cache(maxsize=_CACHED_FILES)(self._read_and_count_lines)
+
+    # Files
+
+    def load(self, shas: Iterable[CommitId]) -> None:
+        """Learn which files these commits change, in one git process."""
+        unread = [sha for sha in shas if sha not in self._files]
+        for sha, changes in self.repo.changes(unread).items():
+            self._files[sha] = {change.path: change for change in changes}
+
+    def files(self, sha: CommitId) -> dict[str, FileChange]:
+        """The files that a commit changes, by path."""
+        if sha not in self._files:
+            self.load([sha])
+        return self._files[sha]
+
+    def index_by_path(self, shas: Sequence[CommitId]) -> PathIndex:
+        """These commits, under each path that they change."""
+        self.load(shas)
+        index: PathIndex = {}
+        for sha in shas:
+            for path in self._files[sha]:
+                index.setdefault(path, []).append(sha)
+        return index
+
+    def sharing_half(self, sha: CommitId, index: Mapping[str, list[CommitId]]) -> list[CommitId]:
+        """The commits of an index that change at least half of the files that `sha` changes."""
+        paths = self.files(sha)
+        shared: Counter[CommitId] = Counter()
+        for path in paths:
+            shared.update(index.get(path, ()))
+        return [other for other, count in shared.items() if 2 * count >= len(paths)]
+
+    def prefetch(self, pairs: Iterable[tuple[CommitId, CommitId]]) -> None:
+        """In a partial clone, fetch at once the blobs needed to look for each first commit in the second."""
+        if not self.repo.prefetch:
+            return
+        blobs: set[BlobId] = set()
+        for change, other in pairs:
+            other_files = self.files(other)
+            for path, file in self.files(change).items():
+                blobs.update(file.blobs)
+                if path in other_files:
+                    blobs.update(other_files[path].blobs)
+        self.repo.prefetch(blobs)
+
+    # Lines
+
+    def delta(self, file: FileChange) -> LineCounts:
+        """The lines that a file gains and loses. Blank lines and bare punctuation are left out."""
+        key = file.old, file.new
+        if key not in self._deltas:
+            old = self._count_lines(file.old_mode, file.old)
+            new = self.lines_after(file)
+            changed = {line for line, _ in old.items() ^ new.items()}
+            self._deltas[key] = {
+                line: new[line] - old[line] for line in changed if _WORD_CHARACTER.search(line)
+            }
+        return self._deltas[key]
+
+    def changed_lines(self, *shas: CommitId) -> set[NamedLine]:
+        """Each line that these commits add or remove, with its file's base name."""
+        lines: set[NamedLine] = set()
+        for sha in shas:
+            for path, file in self.files(sha).items():
+                name = basename(path)
+                lines.update((name, line) for line in self.delta(file))
+        return lines
+
+    def lines_after(self, file: FileChange) -> Counter[bytes]:
+        """How often each line occurs in the new version of a changed file."""
+        return self._count_lines(file.new_mode, file.new)
+
+    def lines_at(self, sha: CommitId, path: str) -> Counter[bytes]:
+        """How often each line occurs in a file of a commit's tree."""
+        entry = self.repo.objects.entry(self.repo.tree_of(sha), path)
+        if not entry:
+            return Counter()
+        return self._count_lines(entry.mode, entry.oid)
+
+    def unmade(self, file: FileChange, lines: LineCounts, current: Counter[bytes]) -> LineCounts:
+        """Those of a file's changed `lines` that its `current` version still has to add or remove."""
+        wanted = self.lines_after(file)
+        return {
+            line: count for line, count in lines.items() if same_sign(wanted[line] - current[line], count)
+        }
+
+    def _read_and_count_lines(self, mode: str, oid: ObjectId) -> Counter[bytes]:
+        """A binary file, a submodule or a blob that the clone lacks counts as one line: its id."""
+        if mode == MISSING_MODE:
+            return Counter()
+        data = None if mode == SUBMODULE_MODE else self.repo.objects.read(oid)
+        if not data or b"\0" in data[:_BINARY_TEST_LENGTH]:
+            return Counter([oid.encode()])
+        return Counter(data.splitlines())
+
+
+def same_sign(one: int, other: int) -> bool:
+    """Whether two line counts both add, or both remove."""
+    return one * other > 0
+
+
+def sample(items: list[T], limit: int) -> list[T]:
+    """At most `limit` items, evenly spaced."""
+    step = max(1, (len(items) - 1) // limit + 1)
+    return items[::step]

@@ -1,0 +1,119 @@
+"""Finds the commits of a branch that took a source commit, by their messages or by their diffs alone."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from backport.history.commit_range import CommitRange
+from backport.history.dates import earliest_backport_time
+from backport.history.diffs import compare
+from backport.history.diffs.reader import DiffReader, PathIndex
+from backport.history.matching.claim_index import Claimant, ClaimIndex
+from backport.history.matching.claims import Claim
+from backport.history.matching.diff_matcher import DiffMatcher
+from backport.model import Commit, CommitId, Evidence
+
+# The kinds of claim, the most direct first.
+_KINDS = ("trailer", "forward-port", "table", "author", "subject", "number", "list", "branch-name", "pr-body")
+_MIN_DISTINCTIVE_TITLE = 16  # characters
+
+
+class EvidenceFinder:
+    """Looks for source commits among the branch's commits in `own`. It does not consider later reverts."""
+
+    def __init__(self, own: CommitRange, source: CommitRange, diffs: DiffReader, claims: ClaimIndex) -> None:
+        self.matcher = DiffMatcher(source, diffs, claims)
+        self._own = own
+        self._source = source
+        self._repo = source.repo
+        self._diffs = diffs
+        self._claims = claims
+
+    def prepare(self, source_shas: Iterable[CommitId]) -> None:
+        """Ask git at once for all that the search for these commits will need."""
+        shas = []
+        for landing in dict.fromkeys(map(self._source.landing, source_shas)):
+            shas += self._source.brought_by(landing)
+        pairs = []
+        for sha in shas:
+            pairs += [(sha, claimant.sha) for claimant in self._claims.claimants(sha)]
+        self._diffs.load([*shas, *(branch_sha for _, branch_sha in pairs)])
+        if self._repo.prefetch:
+            for sha in shas:
+                pairs += [(sha, candidate) for candidate in self._content_candidates(sha)]
+            self._diffs.prefetch(pairs)
+
+    # By message
+
+    def by_claim(self, source_sha: CommitId) -> Iterator[Evidence]:
+        """The commits that name a source commit and whose diff confirms that, the best evidence first."""
+        original = self._repo.commit(source_sha)
+        claimants = [self._note_same_author(each, original) for each in self._claims.claimants(source_sha)]
+        partial = {claimant.sha for claimant in claimants if claimant.claim.partial}
+
+        def rank(claimant: Claimant) -> tuple[bool, int, int, int]:
+            sha, claim = claimant
+            parent_count = len(self._own.commits[sha].parents)
+            return sha in partial, parent_count, _KINDS.index(claim.kind), self._own.positions[sha]
+
+        confirmed = {source_sha}
+        for branch_sha, claim in sorted(claimants, key=rank):
+            if branch_sha not in confirmed and self._is_confirmed(source_sha, branch_sha, claim):
+                confirmed.add(branch_sha)
+                yield Evidence(claim.kind, branch_sha, partial=branch_sha in partial)
+
+    def _note_same_author(self, claimant: Claimant, original: Commit) -> Claimant:
+        """A copy that git made keeps the author and date as well as the title, which is a stronger claim."""
+        copy = self._own.commits[claimant.sha]
+        same_author = copy.author.email == original.author.email and copy.author_date == original.author_date
+        if same_author and claimant.claim.is_subject_title:
+            return Claimant(claimant.sha, claimant.claim._replace(kind="author"))
+        return claimant
+
+    def _is_confirmed(self, source_sha: CommitId, branch_sha: CommitId, claim: Claim) -> bool:
+        """The weaker a claim, the more of the change the diff must have."""
+        is_generic = bool(claim.title) and self._source.is_generic(claim.title)
+        is_copy = claim.kind == "trailer" and self._claims.copy_of(branch_sha) == source_sha
+        if is_copy or (claim.kind == "author" and not is_generic):
+            return compare.related(self._diffs, source_sha, branch_sha)
+        is_only_title = bool(claim.title) and claim.kind != "author"
+        if is_only_title and (is_generic or len(claim.title) < _MIN_DISTINCTIVE_TITLE):
+            return self.matcher.contains(source_sha, branch_sha)
+        parts = self._source.parts(source_sha)
+        if not parts:
+            return self.matcher.confirms(source_sha, branch_sha)
+        # To name a PR is not to say that all of its commits were taken.
+        if all(self.matcher.confirms(part, branch_sha) for part in parts):
+            return True
+        return self.matcher.contains(source_sha, branch_sha)
+
+    # By diff alone
+
+    def by_content(self, source_sha: CommitId) -> Iterator[Evidence]:
+        """The commits whose diff makes all of a source commit's change, oldest first."""
+        for branch_sha in self._content_candidates(source_sha):
+            if self.matcher.contains(source_sha, branch_sha):
+                yield self.content_evidence(source_sha, branch_sha)
+
+    def content_evidence(self, source_sha: CommitId, branch_sha: CommitId) -> Evidence:
+        """The evidence for a commit that is known to contain a source commit's diff."""
+        is_exact = compare.same_lines(self._diffs, source_sha, branch_sha)
+        return Evidence("patch-id" if is_exact else "content", branch_sha)
+
+    def exact_reverts(self, branch_sha: CommitId) -> list[CommitId]:
+        """The commits that put back exactly the bytes that this one replaced."""
+        first_path = next(iter(self._diffs.files(branch_sha)), "")
+        same_path = self._by_path.get(first_path, ())
+        return [other for other in same_path if compare.opposite(self._diffs, branch_sha, other)]
+
+    def _content_candidates(self, source_sha: CommitId) -> list[CommitId]:
+        """The commits that are recent enough and change at least half of the same files, oldest first."""
+        earliest = earliest_backport_time(self._repo.commit(source_sha))
+        candidates = []
+        for sha in self._diffs.sharing_half(source_sha, self._by_path):
+            if sha != source_sha and self._own.commits[sha].time >= earliest:
+                candidates.append(sha)
+        return sorted(candidates, key=self._own.positions.__getitem__)
+
+    @cached_property
+    def _by_path(self) -> PathIndex:
+        return self._diffs.index_by_path(self._own.ordinary_commits)
