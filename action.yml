@@ -41,10 +41,10 @@ outputs:
     description: How many changes this run picked.
     value: ${{ steps.run.outputs.picked }}
   queued:
-    description: How many an open pull request held already.
+    description: How many were already in an open backport pull request.
     value: ${{ steps.run.outputs.queued }}
   present:
-    description: How many the release branch holds.
+    description: How many the release branch already has.
     value: ${{ steps.run.outputs.present }}
   conflicts:
     description: How many conflict.

@@ -203,7 +203,7 @@ class Item:
     diff: str | None = None  # the proposal as a patch, on request
     warnings: list[str] = field(default_factory=list)
     needed_for: Change | None = None  # taken as a prerequisite of this
-    needs_person: bool = False  # not a conflict, but it will not settle until a person acts
+    needs_person: bool = False  # not a conflict, but a person must act
     backport_pr: int | None = None  # the open backport PR that has it
     needs_rebuild: bool = False  # it conflicts only with something that `pick --rebuild` would remove
 

@@ -151,7 +151,8 @@ after those of an open PR, and `status` is one of [six](picking.md#statuses). `c
 last commit and `commits` are all of them. `base` is the release's tip, and `tree` the result of
 every pick that goes in. `needs` are verified, and `suspects` are not. A `null` in `blobs` is a
 deleted file. In `each` mode, `tree`, `work_branch` and `pull_request` are `null`: see
-`pull_requests`, and each item's `backport_pr`.""",
+`pull_requests`, and each item's `backport_pr`. `needs_person` and `stale` give the
+[cause of exit code 1](release.md#finding-the-cause-of-exit-code-1).""",
     "resolve": "`abort` and an unfinished `continue` give the same. "
     "`state` is `open`, `aborted` or `planned`.",
     "ci": "A PR's `state` is `green`, `red` or `pending`; "

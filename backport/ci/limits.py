@@ -25,4 +25,4 @@ class Limits:
     @property
     def no_reruns_left(self) -> str:
         """The note for a check that has used all its reruns."""
-        return f"no rerun left of {self.retries}"
+        return f"no reruns left (the limit is {self.retries})"

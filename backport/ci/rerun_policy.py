@@ -40,11 +40,11 @@ class RerunPolicy:
         if last_is_pending and self._blocks_new_trigger(triggers[-1], unpassed):
             return
         if any(check.name == check.pipeline and check.state == "passed" for check in pipeline):
-            leave_to_person(unpassed, "its pipeline passed without it")
+            leave_to_person(unpassed, "its pipeline passed and did not run it")
         elif self._count_reruns(pipeline, triggers) >= self._limits.retries:
             leave_to_person(unpassed, self._limits.no_reruns_left)
         elif self._would_cancel_a_run():
-            set_note(unpassed, "waits: a new run would cancel the running one")
+            set_note(unpassed, "not rerun yet: a new run would cancel the current one")
         else:
             self._to_start += unpassed
 

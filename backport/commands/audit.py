@@ -93,7 +93,9 @@ def _selection(workspace: Workspace, target: Target) -> Selection | None:
     except NoLabel:
         if options.labels:
             raise
-        log.warning("No label asks for %s, so labelled pull requests were not checked.", target.release)
+        log.warning(
+            "There is no request label for %s, so labelled pull requests were not checked.", target.release
+        )
         return None
 
 
@@ -133,7 +135,7 @@ def _outstanding_requests(workspace: Workspace, release: Release) -> list[Findin
 def _finding_for_request(item: Item) -> Finding | None:
     if item.status == "waiting":
         merge = command("gh", "pr", "merge", item.pr)
-        return Finding("not-merged", item.change, f"is labelled, but {item.reason}", command=merge)
+        return Finding("not-merged", item.change, f"is labelled, but is {item.reason}", command=merge)
     if item.status == "queued":
         merge = command("gh", "pr", "merge", item.backport_pr)
         return Finding("not-picked", item.change, f"is waiting {item.reason}", command=merge)

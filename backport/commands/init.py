@@ -26,7 +26,7 @@ class InitReport:
     settings: Json
     notices: list[str]
     dry_run: bool
-    files: dict[str, str] = field(default_factory=dict)  # written, or with --dry-run, held back
+    files: dict[str, str] = field(default_factory=dict)  # written, or with --dry-run, only listed
     kept: list[str] = field(default_factory=list)  # these existed
     exit_code: Exit = Exit.DONE
 

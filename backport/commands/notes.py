@@ -52,9 +52,12 @@ def _check(options: Options, request: NotesRequest) -> None:
         hint = f"Choose from {', '.join(formats.FORMATS)}, or give --template FILE."
         raise UsageError(f"--format {request.format}: there is no such format.", hint)
     if request.format and request.template:
-        raise UsageError("--template is a format of its own.", "Leave out --format.")
+        raise UsageError("--template cannot be combined with --format.", "Leave out --format.")
     if request.format in ("csv", "json") and (request.changelog or request.draft_release):
-        raise UsageError(f"--format {request.format} is not for readers.", "Use markdown, rst or table.")
+        raise UsageError(
+            f"--format {request.format} cannot be used in a changelog or a release.",
+            "Use markdown, rst or table.",
+        )
     if options.offline and (request.pending or request.draft_release):
         flag = "--pending" if request.pending else "--draft-release"
         raise UsageError(f"{flag} needs GitHub.", "Leave out --offline.")

@@ -48,7 +48,7 @@ def resolve(
         plan = plan_release(workspace, target, replace(request, refs=refs[:1]), {})
         named = [decision for decision in plan.decisions if decision.candidate.named]
         if len(named) != 1:
-            raise UsageError(f"{refs[0]} is several changes.", "Name the one that conflicts.")
+            raise UsageError(f"{refs[0]} names several changes.", "Name the one that conflicts.")
         [decision] = named
         existing = begin.find_open(workspace.repo, decision.candidate.name, target.branch)
         session = existing or begin.new_session(plan, decision, workspace.options, request, directory)
@@ -121,7 +121,7 @@ def _continue(workspace: Workspace, worktree: ConflictWorktree) -> ResolveReport
             if moved.tip == session.start:
                 raise
             worktree.move_to(moved.tip)
-            notice = "The work branch moved meanwhile, and your resolution conflicts with what it gained."
+            notice = "The work branch moved meanwhile, and your resolution conflicts with its new commits."
     if not session.copying:
         advisor = wiring.make_advisor(workspace, release)
         worktree.offer(advisor.propose(failure.state.tree, failure.commit.sha, failure.merge))
@@ -134,7 +134,7 @@ def _publish_resolution(workspace: Workspace, worktree: ConflictWorktree) -> Pic
     session = worktree.session
     if workspace.repo.tree_of(worktree.files.head()) == workspace.repo.tree_of(session.start):
         hint = "Leave it out with `backport skip --force`."
-        raise NeedsPerson(f"The resolution leaves nothing of {session.name}.", hint)
+        raise NeedsPerson(f"With this resolution, the pick of {session.name} is empty.", hint)
     request = replace(_following_pick(workspace, session), resolution=worktree.commits())
     report = run(workspace, request, publish=True)
     if not report.releases[0].error:
@@ -172,6 +172,6 @@ def _disposable_worktree(
     """The session's worktree. Raises if removing it would lose work, unless that is forced."""
     worktree = ConflictWorktree(repo, session)
     if not force and worktree.has_work():
-        hint = f"`backport continue` takes it. `backport {command} --force` throws it away."
-        raise NeedsPerson(f"{session.path} holds work of yours.", hint)
+        hint = f"Use `backport continue` to keep them, or `backport {command} --force` to discard them."
+        raise NeedsPerson(f"{session.path} contains changes that you made.", hint)
     return worktree

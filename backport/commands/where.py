@@ -60,7 +60,7 @@ def where(options: Options, ref: str) -> WhereReport:
         release = load_release(workspace, oldest)
         candidate, *others = make_selector(workspace, release).named([ref])
         if others:
-            raise UsageError(f"{ref} is {len(others) + 1} changes.", "Name one pull request or commit.")
+            raise UsageError(f"{ref} names {len(others) + 1} changes.", "Name one pull request or commit.")
         report = WhereReport(to_item(Decision.initial(candidate)), [])
         if candidate.commits:
             releases = [release, *(load_release(workspace, target) for target in newer)]

@@ -47,7 +47,7 @@ class ConflictAdvisor:
             source=self._source,
             merger=self._merger,
             blame=self._blame_for(commits[-1]),
-            held=self._presence.find_present,
+            find_present=self._presence.find_present,
             onto=onto,
             commits=commits,
             taken=taken,

@@ -79,10 +79,10 @@ def _parse(text: str, name: str) -> Categories:
             sections.append(Category(str(category["title"]), wanted, _filter(category.get("exclude"))))
         return Categories(sections, _filter(settings.get("exclude")))
     except (yaml.YAMLError, RecursionError) as error:
-        fault = f"it is not YAML: {' '.join(str(error).split())}"
+        problem = f"it is not YAML: {' '.join(str(error).split())}"
     except (AttributeError, KeyError, TypeError):
-        fault = "`changelog.categories` must be a list, with a `title` and `labels` in each"
-    raise UsageError(f"Cannot use {name}: {fault}.", "Correct it, or set `sections` in [backport.notes].")
+        problem = "`changelog.categories` must be a list, with a `title` and `labels` in each"
+    raise UsageError(f"Cannot use {name}: {problem}.", "Correct it, or set `sections` in [backport.notes].")
 
 
 def _filter(table: Any) -> EntryFilter:

@@ -20,7 +20,7 @@ class ReleaseReport:
     pull_requests: list[Pull] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
-    writes: list[str] = field(default_factory=list)  # made, or with --dry-run, held back
+    writes: list[str] = field(default_factory=list)  # made, or with --dry-run, only listed
     stale: bool = False  # a work branch conflicts with the release branch
     error: BackportError | None = None
 
@@ -82,8 +82,14 @@ class PickReport:
         return code
 
     def to_json(self) -> Json:
-        result: Json = {"releases": [release.to_json() for release in self.releases]}
+        result: Json = {"releases": [self._release_json(release) for release in self.releases]}
         errors = [release.error for release in self.releases if release.error]
         if errors and len(errors) == len(self.releases):
             result["error"] = errors[0].to_json()
         return result
+
+    def _release_json(self, release: ReleaseReport) -> Json:
+        document = release.to_json()
+        if release.exit_code == Exit.USAGE and self.exit_code == Exit.PERSON:
+            document["needs_person"] = True  # the run reports this usage error as exit code 1
+        return document

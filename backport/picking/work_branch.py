@@ -110,7 +110,7 @@ class WorkBranches:
         for length in range(1, len(parts)):
             folder = "/".join(parts[:length])
             if folder in self._neighbouring_branches():
-                raise UsageError(f"The branch `{folder}` keeps git from creating {name}.", hint)
+                raise UsageError(f"The branch `{folder}` prevents git from creating {name}.", hint)
         if not is_valid_branch_name(name):
             raise UsageError(f"`{name}` cannot be a branch's name.", hint)
         if name in (self._release.branch, self._source_name) or self._naming.of_branch(name):

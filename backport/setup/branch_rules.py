@@ -38,7 +38,7 @@ def check_rules(
     if not signs and _needs_signatures(github, work_rules, release_branch):
         fix = "Set commit.gpgSign and user.signingKey; docs/action.md has a recipe for workflows."
         problems.append(Check("rules", "failed", "Commits must be signed, and git here does not sign.", fix))
-    return problems or [Check("rules", "passed", f"none would refuse {work_branch}")]
+    return problems or [Check("rules", "passed", f"no rule blocks a push to {work_branch}")]
 
 
 def _refuses(rule: Json, branch: str) -> bool:

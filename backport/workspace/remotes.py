@@ -77,7 +77,7 @@ def _source_remote(urls: Mapping[str, str], main: RemoteAddress, slug: str) -> R
         return RemoteAddress(url, url, f"refs/backport/{slug}/")
     if "upstream" in urls:
         return _configured(urls, "upstream")
-    raise UsageError(f"No remote leads to {slug}.", "Add one: git remote add upstream URL")
+    raise UsageError(f"No remote points to {slug}.", "Add one: git remote add upstream URL")
 
 
 def _fork_remote(urls: Mapping[str, str], main: RemoteAddress, push_default: str | None) -> RemoteAddress:

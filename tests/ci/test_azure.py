@@ -81,7 +81,7 @@ def test_the_budget_holds_across_machines_and_starts_anew_with_each_head(stage, 
         azure.finish()
         result = stage.world.run("ci", stage.pull.number, *named("A"), cwd=stage.world.fresh(), code=None)
     assert (result.code, len(stage.sent)) == (1, 3 if started_by_push else 4)
-    assert "no rerun left of 3" in result.out
+    assert "no reruns left (the limit is 3)" in result.out
     stage.push()
     assert stage.ci(*named("A"), code=4)["triggered"]
 

@@ -35,7 +35,7 @@ def test_where_sees_open_backports_and_unmerged_changes(world):
 def test_where_refuses_what_is_not_one_change(world):
     world.land("One", {"a": "1\n"})
     world.land("Two", {"b": "1\n"})
-    assert "is 2 changes" in world.run("where", "origin/rel-1.24..origin/main", code=2).err
+    assert "names 2 changes" in world.run("where", "origin/rel-1.24..origin/main", code=2).err
     assert "no pull request #77" in world.run("where", "77", code=2).err
 
 

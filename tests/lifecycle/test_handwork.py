@@ -94,7 +94,7 @@ def test_a_drop_that_takes_nothing_out_says_so(world):
     world.commit("mine", f"Theirs\n\n(cherry picked from commit {theirs.merge_commit})", {"b": "1"})
     world.add("Backport", "mine", "rel-1.24", "grace")
     assert "revert it there" in world.run("drop", 1, *RELEASE, code=1).out
-    assert "#3 still holds it" in world.run("drop", 2, *RELEASE, code=1).out
+    assert "#3 still has it" in world.run("drop", 2, *RELEASE, code=1).out
 
 
 def test_a_rebuild_keeps_trailers_and_obeys_a_skip_label(world):
@@ -183,7 +183,7 @@ def test_a_commit_that_is_resolved_to_nothing_counts_as_settled(world):
 
     worktree = Path(world.json("resolve", 2, *RELEASE)["worktree"])
     git(worktree, "checkout", "--ours", "core.txt")
-    assert "leaves nothing" in world.run("continue", code=1).err
+    assert "is empty" in world.run("continue", code=1).err
     (worktree / "core.txt").write_text(world.core(l5="on second thoughts")["core.txt"])
     world.run("continue")
     assert numbers(world.backports()[0]) == ["#1", "#2"]
@@ -232,7 +232,7 @@ def test_a_change_that_is_also_anothers_prerequisite(world):
     unchanged_by(world)
     assert len(base.comments) == 1 and "in #3" in base.comments[0].body
     assert "`backport drop 1 2`" in world.run("drop", 1, code=1).out
-    assert "although it was taken for #2" in world.run("drop", 2).out
+    assert "picked as a prerequisite of #2" in world.run("drop", 2).out
     world.run("drop", 1)
     assert {world.at(pull.head).tree for pull in world.backports()} == {world.at("rel-1.24").tree}
     assert set(unchanged_by(world).values()) == {"skipped"}

@@ -39,3 +39,11 @@ def test_a_rebuild_that_is_refused(world):
     world.commit(world.backports()[0].head, "By hand", world.core(l5="mine"), "grace")
     world.commit("rel-1.24", "Hotfix", world.core(l5="hotfix"))
     assert flags(world.report("--rebuild", code=1)) == (False, True, [])
+
+
+def test_a_usage_error_in_one_release_after_a_write_for_another(world):
+    world.land("Fine", {"a": "1"})
+    done, failed = world.json("pick", "--release", "1.24", "--release", "9.9", code=1)["releases"]
+    assert done["writes"]
+    assert (done["needs_person"], failed["needs_person"]) == (False, True)
+    assert "9.9" in failed["error"]["message"]

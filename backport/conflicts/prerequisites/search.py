@@ -30,7 +30,7 @@ class _Failure(NamedTuple):
 class PrerequisiteSearch:
     """One search, for picking `commits` onto the tree `onto`.
 
-    `held` tells which of some commits the release has. `taken` are the commits already picked into `onto`.
+    `find_present` keeps the commits that the release has. `taken` are the commits already picked into `onto`.
     """
 
     def __init__(
@@ -39,7 +39,7 @@ class PrerequisiteSearch:
         source: CommitRange,
         merger: Merger,
         blame: BlameCandidates,
-        held: Callable[[Collection[CommitId]], Collection[CommitId]],
+        find_present: Callable[[Collection[CommitId]], Collection[CommitId]],
         onto: TreeId,
         commits: Sequence[CommitId],
         taken: Collection[CommitId],
@@ -47,7 +47,7 @@ class PrerequisiteSearch:
         self._source = source
         self._merger = merger
         self._blame = blame
-        self._held = held
+        self._find_present = find_present
         self._onto = onto
         self._commits = commits
         self._excluded = {*taken, *commits}
@@ -63,7 +63,7 @@ class PrerequisiteSearch:
             if len(found) != 1:  # a guess may still find a set, or a smaller one
                 found = self._guess(failure, try_pairs=len(found) > 2) or found
             # Asking whether the release has a commit costs more than trying it, so that comes last.
-            on_release = self._held(found)
+            on_release = self._find_present(found)
             if not on_release:
                 return found
             self._excluded.update(on_release)

@@ -17,12 +17,12 @@ def suspects_on_source(
     commit: CommitId,
     conflicts: Sequence[Conflict],
     taken: Collection[CommitId],
-    held: Callable[[Collection[CommitId]], Collection[CommitId]],
+    find_present: Callable[[Collection[CommitId]], Collection[CommitId]],
 ) -> list[CommitId]:
-    """The source commits that the release lacks. `held` tells which of some commits it has."""
+    """The source commits that the release lacks. `find_present` tells which of some commits it has."""
     places = chain.from_iterable(blame.on_source(commit, conflicts))
     suspects = _most_likely_first(places, depth=2)[: MAX_SUSPECTS + _SPARE_SUSPECTS]
-    on_release = {*taken, *held(suspects)}
+    on_release = {*taken, *find_present(suspects)}
     return [sha for sha in suspects if sha not in on_release][:MAX_SUSPECTS]
 
 

@@ -107,5 +107,5 @@ def _lasting_ref(candidate: Candidate, typed: str) -> str:
 def _no_conflict(decision: Decision) -> UsageError:
     state = decision.status
     why = f" ({decision.explanation})" if decision.explanation else ""
-    hint = "`backport pick` takes it." if state == "clean" else "There is nothing to resolve."
+    hint = "Use `backport pick` to pick it." if state == "clean" else "There is nothing to resolve."
     return UsageError(f"{decision.candidate.name} does not conflict: it is {state}{why}.", hint)

@@ -31,7 +31,9 @@ def commit_resolution(worktree: ConflictWorktree, committer: Committer) -> None:
     head = worktree.files.head()
     if not repo.is_ancestor(session.head, head):
         hint = f"Return to {session.head[:10]}, or `backport abort --force`."
-        raise NeedsPerson("The worktree has left the commit that it was opened on.", hint)
+        raise NeedsPerson(
+            "The worktree is no longer based on the commit where the conflict was opened.", hint
+        )
     own = repo.log(head, exclude=[session.head], oldest_first=True, first_parent=True)
     original = repo.commit(session.todo[0]) if session.todo else None
 

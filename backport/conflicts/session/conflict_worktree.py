@@ -109,11 +109,11 @@ class ConflictWorktree:
         undecided = [path for path in self.files.unmerged_paths() if unmarked.get(path) == self._digest(path)]
         if undecided:
             hint = "Edit or regenerate each, keep it as it is with `git add`, or drop it with `git rm`."
-            raise NeedsPerson(f"Still undecided: {', '.join(undecided)}.", hint)
+            raise NeedsPerson(f"These files are not resolved yet: {', '.join(undecided)}.", hint)
         untracked = self.files.untracked_paths()
         if untracked:
             names = ", ".join(untracked[:_MAX_PATHS_IN_MESSAGE])
-            raise NeedsPerson(f"Git does not know these files: {names}.", "`git add` each, or delete it.")
+            raise NeedsPerson(f"These files are untracked: {names}.", "`git add` each, or delete it.")
         return self.files.snapshot()
 
     def move_to(self, tip: CommitId) -> None:

@@ -137,7 +137,10 @@ class BranchPlanner:
         decisions = [*plan.decisions, *new]
         try:
             if closed:
-                raise NeedsPerson(f"{plan.branch.name} is not rebuilt: {closed.text}.", "Lift that first.")
+                raise NeedsPerson(
+                    f"{plan.branch.name} is not rebuilt: {closed.text}.",
+                    "Unfreeze it or cancel its merge, then run again.",
+                )
             rebuilder = Rebuilder(self._release, self._picker, self._applier, plan.branch, decisions)
             state, applied = rebuilder.rebuild()
         except NeedsPerson as error:

@@ -21,8 +21,11 @@ class Reason(Enum):
     REBUILT_BY_PROPOSAL = "queued", "resolved by proposal: {}"
 
     CONFLICT = "conflict", ""
-    CONFLICT_WITH_OLD_BASE = "conflict", "only the branch's old base is in the way: use `pick --rebuild`"
-    CONFLICT_WITH_ORDER = "conflict", "only the order of the picks is in the way: use `pick --rebuild`"
+    CONFLICT_WITH_OLD_BASE = (
+        "conflict",
+        "conflicts only because the work branch has an old base: use `pick --rebuild`",
+    )
+    CONFLICT_WITH_ORDER = "conflict", "conflicts only because of the order of the picks: use `pick --rebuild`"
 
     DRAFT = "waiting", "a draft"
     NOT_MERGED = "waiting", "not merged yet"
@@ -132,7 +135,7 @@ class Decision:
 
     @property
     def needs_person(self) -> bool:
-        """Whether it will not settle until a person acts, for a reason other than a conflict."""
+        """Whether a person must act, for a reason other than a conflict."""
         return self.unfinished or self.reason in _NEEDS_PERSON
 
     def because(self, reason: Reason, *details: object) -> "Decision":

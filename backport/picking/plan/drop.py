@@ -34,7 +34,7 @@ class Dropper:
             queued = [other for other, decision in decisions.items() if decision.status == "queued"]
             state, decisions[candidate] = self._drop_one(state, decisions[candidate], queued, staying)
             if decisions[candidate].reason is Reason.DROPPED:
-                warning = f"stays in, although it was taken for {candidate.name}"
+                warning = f"stays in the PR, although it was picked as a prerequisite of {candidate.name}"
                 for prerequisite in self._taken_for(candidate, staying):
                     decisions[prerequisite] = decisions[prerequisite].with_warnings(warning)
         return Applied(state, list(decisions.values()))

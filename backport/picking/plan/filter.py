@@ -39,7 +39,7 @@ def _apply_verdict(decision: Decision, verdict: Verdict, branch: str) -> Decisio
     if verdict.commits:
         total = len(decision.candidate.commits)
         return decision.with_warnings(
-            f"the release already holds {len(verdict.commits)} of its {total} commits"
+            f"the release already has {len(verdict.commits)} of its {total} commits"
         )
     return decision
 

@@ -40,4 +40,4 @@ def _about_unrequested_pulls(
     in_use.update(plan.branch.pull.number for plan in plans if plan.branch.pull)
     for pull in release.pulls.our_open:
         if pull.number not in in_use:
-            yield f"#{pull.number} holds nothing that is still to be picked. It stays open."
+            yield f"#{pull.number} has nothing that is still to be picked. It stays open."

@@ -148,11 +148,11 @@ class ReleasePlanner:
         """The decision for a change to drop that none of our work branches has."""
         if decision.status == "queued":
             return decision.left_to_person(
-                f"#{decision.backport_pr} still holds it: take it out there, "
-                "or give --fork if it is from yours"
+                f"#{decision.backport_pr} still has it: drop it there, "
+                "or give --fork if that PR is from your fork"
             )
         if decision.status == "present":
-            return decision.left_to_person(f"{self._release.branch} already holds it: revert it there")
+            return decision.left_to_person(f"{self._release.branch} already has it: revert it there")
         if decision.is_pending:
             return decision.because(Reason.DROPPED)
         return decision

@@ -95,7 +95,7 @@ class Rebuilder:
         base = repo.merge_base(ours, theirs) or ours
         merge = self._picker.merger.merge(repo.tree_of(base), repo.tree_of(ours), repo.tree_of(theirs))
         if more or not merge.clean or merge.tree != commit.tree:
-            raise self._refusal(f"The merge {commit.sha[:10]} holds a person's resolution")
+            raise self._refusal(f"The merge {commit.sha[:10]} contains a person's conflict resolution")
 
     def _copy(self, commit: Commit, owner: Decision | None) -> None:
         result = self._picker.builder.apply(self._state, "copy", [commit])
@@ -141,7 +141,9 @@ class Rebuilder:
         conflicts = [each.candidate.name for each in self._applied.values() if each.status == "conflict"]
         if conflicts:
             raise self._refusal(f"{' '.join(conflicts)} conflicts with the new tip")
-        raise NeedsPerson(f"Rebuilt, {self._branch.name} would hold nothing.", f"Close {self._branch.label}.")
+        raise NeedsPerson(
+            f"After a rebuild, {self._branch.name} would have no changes.", f"Close {self._branch.label}."
+        )
 
     def _with_kept_trailers(self) -> TreeState:
         """A pick that is made afresh keeps who signed it off, and what it was taken for."""

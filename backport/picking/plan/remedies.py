@@ -142,7 +142,7 @@ class Remedies:
                 resolved, "pick", [each for each in commits if each.sha not in resolved.picked]
             )
         if result.tree == state.tree:
-            return Outcome(state, decision.with_warnings("the proposal leaves nothing of it to pick"))
+            return Outcome(state, decision.with_warnings("with the proposal, the pick would be empty"))
         decision = decision.because(Reason.RESOLVED_BY_PROPOSAL, "; ".join(sorted(rules)))
         return Outcome(result, replace(decision, conflict=details))
 

@@ -62,5 +62,5 @@ def check_not_lost(
         now = f"{decision.candidate.name} is {decision.status} now"
         if decision.explanation:
             now += f" ({decision.explanation})"
-    hint = "Its worktree keeps it for a later `backport continue`. `backport abort --force` throws it away."
+    hint = "Its worktree keeps it for a later `backport continue`. `backport abort --force` discards it."
     raise NeedsPerson(f"{now}, so your resolution did not go in.", hint)

@@ -84,7 +84,7 @@ class Selector:
         unknown = [number for number in numbers if not landings[number]]
         if unknown:
             hint = "A rebase merge leaves no number in git: name its commits as A..B, or leave out --offline."
-            raise UsageError(f"No subject on {self._source_name} names {list_numbers(unknown)}.", hint)
+            raise UsageError(f"No commit subject on {self._source_name} names {list_numbers(unknown)}.", hint)
         return [replace(self._of_landing(sha), pr=number) for number, sha in landings.items() if sha]
 
     def _pulls_around(self, shas: Sequence[CommitId]) -> list[Candidate]:

@@ -32,7 +32,7 @@ def move_local_branch(
         work_branches.check_can_create(branch.name)
     if branch.local_tip and repo.is_checked_out(branch.name):
         hint = "Switch to another branch, and run again."
-        raise NeedsPerson(f"{branch.name} is checked out, and would move under your files.", hint)
+        raise NeedsPerson(f"{branch.name} is checked out, so it cannot be updated.", hint)
     if branch.local_tip and not repo.is_ancestor(branch.local_tip, branch.tip):
         hint = "Push, rebase or rename it, and run again."
         raise NeedsPerson(f"Your {branch.name} has commits that the remote's lacks.", hint)

@@ -37,8 +37,8 @@ class SourceComment:
         branch = markdown.code(self.branch)
         if decision.status == "present":
             if decision.evidence and decision.evidence.kind != "empty":
-                return f"{branch} holds this change, in {decision.evidence.commit[:10]}."
-            return f"{branch} holds this change."
+                return f"{branch} has this change, in {decision.evidence.commit[:10]}."
+            return f"{branch} has this change."
         if decision.status in ("clean", "queued"):
             return f"Picked for {branch} in #{backport_pr}." if backport_pr else f"Picked for {branch}."
         if decision.status == "conflict" and decision.conflict:
@@ -51,9 +51,9 @@ class SourceComment:
         )
         lines = [f"This conflicts with {markdown.code(self.branch)} in {paths}."]
         if details.prerequisites:
-            lines += ["", "It applies after these:"]
+            lines += ["", "It applies cleanly after these changes:"]
         elif details.suspects:
-            lines += ["", "These wrote the conflicting lines:"]
+            lines += ["", "These changes edited the conflicting lines:"]
         for change in (details.prerequisites or details.suspects)[:_MAX_LISTED]:
             lines.append(f"- {change.name} {markdown.text(change.title, _WIDTH)}")
         lines += ["", "With `backport`, one of:" if details.prerequisites else "With `backport`:", ""]

@@ -99,4 +99,4 @@ class SourcePrUpdater:
             old_text = existing.body if existing else ""
             text = self.comment.updated(old_text, decision, self.outcome.backport_pr(decision))
             with self.outcome.optional():
-                post_or_edit(self.github, number, text, existing, "tell the outcome")
+                post_or_edit(self.github, number, text, existing, "report the outcome")

@@ -2,7 +2,7 @@
 # So the request survives even when the run that would pick it is cancelled.
 name: Backport on a comment
 
-on: # zizmor: ignore[dangerous-triggers] The sender's rights are checked; no pull request's code is run.
+on: # zizmor: ignore[dangerous-triggers] The sender's permission is checked; no pull request's code is run.
   issue_comment:
     types: [created]
 

@@ -1,5 +1,5 @@
 # Picks as soon as a pull request is merged, or a merged one is labelled.
-# A waiting run is cancelled by a newer one, so each run settles all labels.
+# A waiting run is cancelled by a newer one, so each run handles all labels.
 name: Backport on merge or label
 
 on: # zizmor: ignore[dangerous-triggers] The base is checked out; no pull request's code is run.

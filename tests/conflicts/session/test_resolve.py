@@ -107,7 +107,7 @@ def test_a_conflict_without_markers_needs_a_decision(world):
     world.commit("rel-1.24", "Remove it", {"core.txt": None})
     world.land("Edit", {**world.core(l5="main"), "a": "1"})
     worktree = world.json("resolve", 1, "--release", "1.24", "--offline")["worktree"]
-    assert "undecided: core.txt" in world.run("continue", code=1).err
+    assert "not resolved yet: core.txt" in world.run("continue", code=1).err
     git(worktree, "rm", "-q", "core.txt")
     world.run("continue")
     assert git(world.local, "ls-tree", "--name-only", "backport/rel-1.24-round-1") == "a"

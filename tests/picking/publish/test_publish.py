@@ -199,7 +199,7 @@ def test_templates(world):
 def test_a_branch_in_the_way_is_named(world):
     world.land("Fix", {"a": "1"})
     world.branch("backport")
-    assert "`backport` keeps git from creating" in world.report(code=2)["error"]["message"]
+    assert "`backport` prevents git from creating" in world.report(code=2)["error"]["message"]
 
 
 def test_a_long_table_continues_in_comments(world, monkeypatch):
