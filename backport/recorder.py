@@ -1,4 +1,4 @@
-"""The one place where `--dry-run` takes effect."""
+"""Every write goes through here, so that `--dry-run` can skip it."""
 
 from collections.abc import Callable
 from typing import TypeVar

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from backport.audit.blame import read_blame
+from backport.audit.fix_references import read_blame
 from backport.history.change import SourceChange
 from backport.history.presence import Presence
 from backport.model import Change, CommitId
@@ -54,14 +54,15 @@ def _fixes(presence: Presence, picks: Sequence[C]) -> Iterator[tuple[C, CommitId
     if not picks:
         return
     source = presence.source
-    by_key = {str(pick.pr): pick for pick in picks if pick.pr}
+    by_key = {str(pick.pr): pick for pick in picks if pick.pr}  # by PR number, and by short SHA
     for pick in picks:
         for sha in pick.all_commits:
             by_key.update((part[:7], pick) for part in source.brought_by(sha))
     oldest = min(source.positions.get(pick.summary().commit, 0) for pick in picks)
     for commit in list(source.commits.values())[oldest:]:
-        mentioned = by_key.keys() & _POSSIBLE_KEY.findall(commit.message)
-        if all(by_key[key].commit == commit.sha for key in mentioned):  # a squash commit names its own PR
+        mentioned = [by_key[key] for key in _POSSIBLE_KEY.findall(commit.message) if key in by_key]
+        others = [pick for pick in mentioned if pick.commit != commit.sha]  # a squash commit names its own PR
+        if not others:
             continue
         for blame in read_blame(commit.message, presence.project):
             blamed = by_key.get(blame.target.sha[:7] or str(blame.target.number))

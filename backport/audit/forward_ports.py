@@ -39,7 +39,7 @@ class ForwardPortCheck:
         if source_name:
             self._upgrades.append(Upgrade(release.branch, release.presence, source_name, None, chores))
         for other in reversed(older):
-            presence = other.presence.of_range(source, other.tip, since=source.cut)
+            presence = other.presence.of_range(source, other.tip, since=source.branch_point)
             self._upgrades.append(Upgrade(other.branch, presence, release.branch, release.presence, chores))
         # Work that was done only on this release must go to the source first, so a newer release skips it.
         self._own_work = {upgrade: upgrade.own_work() for upgrade in self._upgrades}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from backport.audit.blame import read_blame
+from backport.audit.fix_references import read_blame
 from backport.history.commit_range import CommitRange
 from backport.history.references import Project, Reference, may_refer
 from backport.history.reverts import may_revert, reverted_references, reverted_title

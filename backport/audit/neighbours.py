@@ -36,7 +36,7 @@ def find_neighbours(
     earlier_lines = [each for each in before if _line(each.release) != _line(version)]
     older = {each.branch: each for each in before[-1:] + earlier_lines[-1:]}
 
-    repo = release.source.repo
+    repo = release.repo
     active_since = repo.commit(release.tip).time - _DORMANT_AFTER
     later_lines = [each for each in targets if _line(each.release) > _line(version)]
     active = [each for each in later_lines if repo.commit(each.tip).time >= active_since]

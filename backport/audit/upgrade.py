@@ -64,8 +64,8 @@ class Upgrade:
         shared = self._older.source.commits
         if self._newer:
             shared = self._newer.own.commits
-            if self._newer.source.cut:
-                cut_time = self._diffs.repo.commit(self._newer.source.cut).time
+            if self._newer.source.branch_point:
+                cut_time = self._diffs.repo.commit(self._newer.source.branch_point).time
         own = self._older.own
         return [
             sha for sha in own.ordinary_commits if own.commits[sha].time >= cut_time and sha not in shared

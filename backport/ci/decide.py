@@ -16,7 +16,7 @@ from backport.github.checks import Snapshot, Workflow
 def decide(
     snapshot: Snapshot, config: CiConfig, requirements: Requirements, limits: Limits, probe: str | None = None
 ) -> PullReport:
-    """Report on a pull request. The report's `triggered` lists what to send.
+    """Decide which checks of a pull request to start. The report's `triggered` lists what to send.
 
     With `probe`, a partial run of those stages is the only thing to start.
     """

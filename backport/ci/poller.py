@@ -116,6 +116,7 @@ class CiPoller:
             self._writer.post_comment(snapshot.pull.number, trigger.text, after=newest_comment)
 
     def _enable_auto_merge(self, report: PullReport, method: str) -> None:
+        """Turn on auto-merge, unless the PR is a draft, has no checks, or needs a person."""
         pull = report.pull
         if pull.merging or pull.state != "OPEN":
             return

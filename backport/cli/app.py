@@ -5,17 +5,17 @@ from typing import Annotated
 import typer
 
 from backport import __version__
-from backport.cli import ci, history, picking, resolve, setup
+from backport.cli import ci, picking, queries, resolve, setup
 from backport.cli.output import emit
 
 COMMANDS = {  # in the order of the help
     "plan": picking.plan,
     "pick": picking.pick,
     "drop": picking.drop,
-    "notes": history.notes,
-    "audit": history.audit,
-    "where": history.where,
-    "status": history.status,
+    "notes": queries.notes,
+    "audit": queries.audit,
+    "where": queries.where,
+    "status": queries.status,
     "ci": ci.ci,
     "resolve": resolve.resolve,
     "continue": resolve.continue_,

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from backport.cli.output import Outcome, emit
-from backport.cli.shared_options import REPOSITORY, with_options
+from backport.cli.shared_options import REPOSITORY_OPTIONS, with_options
 from backport.errors import hide_secrets
 from backport.options import Options
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from backport.ci.report import CiReport
 
 
-@with_options(*REPOSITORY, "releases", "all_releases", "branch", "source", "fork", "dry_run")
+@with_options(*REPOSITORY_OPTIONS, "releases", "all_releases", "branch", "source", "fork", "dry_run")
 def ci(
     options: Options,
     pulls: Annotated[

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from backport.cli.checklist import checklist
 from backport.cli.output import Outcome
-from backport.cli.shared_options import RELEASE, SELECTION, with_options
+from backport.cli.shared_options import RELEASE_OPTIONS, SELECTION_OPTIONS, with_options
 from backport.options import Options
 from backport.textfile import read_text
 
@@ -50,7 +50,7 @@ def _all_refs(options: Options, refs: list[str] | None, from_file: Path | None) 
     return all_refs
 
 
-@with_options(*SELECTION, "fork")
+@with_options(*SELECTION_OPTIONS, "fork")
 def plan(
     options: Options,
     refs: Refs = None,
@@ -77,7 +77,7 @@ def plan(
     return Outcome(plan(options, request), show)
 
 
-@with_options(*SELECTION, "fork", "dry_run")
+@with_options(*SELECTION_OPTIONS, "fork", "dry_run")
 def pick(
     options: Options,
     refs: Refs = None,
@@ -114,7 +114,7 @@ def pick(
     return Outcome(pick(options, request), show)
 
 
-@with_options(*RELEASE, "fork", "dry_run")
+@with_options(*RELEASE_OPTIONS, "fork", "dry_run")
 def drop(
     options: Options,
     refs: Annotated[list[str], Argument(metavar="REF...", help=_REF_HELP)],

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from backport.cli.output import Outcome
 from backport.cli.picking import ModeOption, NoPush, Signoff
-from backport.cli.shared_options import RELEASE, with_options
+from backport.cli.shared_options import RELEASE_OPTIONS, with_options
 from backport.options import Options
 
 WhichConflict = Annotated[
@@ -16,7 +16,7 @@ WhichConflict = Annotated[
 Force = Annotated[bool, Option("--force", help="Discard your changes in the worktree.")]
 
 
-@with_options(*RELEASE, "labels", "milestone", "fork", "dry_run")
+@with_options(*RELEASE_OPTIONS, "labels", "milestone", "fork", "dry_run")
 def resolve(
     options: Options,
     refs: Annotated[
@@ -48,7 +48,7 @@ def resolve(
     return Outcome(report, show)
 
 
-@with_options(*RELEASE, "dry_run")
+@with_options(*RELEASE_OPTIONS, "dry_run")
 def continue_(options: Options, ref: WhichConflict = None) -> Outcome:
     """Commit your resolution, pick what was blocked, and update the pull request."""
     from backport.commands.resolve import continue_
@@ -57,7 +57,7 @@ def continue_(options: Options, ref: WhichConflict = None) -> Outcome:
     return Outcome(continue_(options, ref), show)
 
 
-@with_options(*RELEASE, "dry_run")
+@with_options(*RELEASE_OPTIONS, "dry_run")
 def skip(options: Options, ref: WhichConflict = None, force: Force = False) -> Outcome:
     """Leave the open conflict's change out of the release, and pick the rest."""
     from backport.commands.resolve import skip
@@ -66,7 +66,7 @@ def skip(options: Options, ref: WhichConflict = None, force: Force = False) -> O
     return Outcome(skip(options, ref, force=force), show)
 
 
-@with_options(*RELEASE, "dry_run")
+@with_options(*RELEASE_OPTIONS, "dry_run")
 def abort(options: Options, ref: WhichConflict = None, force: Force = False) -> Outcome:
     """Remove the open conflict's worktree, and change nothing else."""
     from backport.commands.resolve import abort

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from backport.cli.output import Outcome, emit
-from backport.cli.shared_options import REPOSITORY, SELECTION, with_options
+from backport.cli.shared_options import REPOSITORY_OPTIONS, SELECTION_OPTIONS, with_options
 from backport.options import Options
 
 
@@ -31,7 +31,7 @@ def init(
     return Outcome(init(options, workflow or ["schedule"], action), show_init)
 
 
-@with_options(*SELECTION, "fork")
+@with_options(*SELECTION_OPTIONS, "fork")
 def doctor(options: Options) -> Outcome:
     """Check git, config, token, permissions, branch, label and rules."""
     from backport.commands.doctor import doctor
@@ -40,7 +40,7 @@ def doctor(options: Options) -> Outcome:
     return Outcome(doctor(options), show_doctor)
 
 
-@with_options(*REPOSITORY, "dry_run")
+@with_options(*REPOSITORY_OPTIONS, "dry_run")
 def comment(
     options: Options,
     event: Annotated[

@@ -14,9 +14,9 @@ from backport.options import Options
 Command = Callable[..., Outcome]
 
 # Groups of the options below, for `with_options`.
-REPOSITORY = ("repo", "remote", "directory", "config")
-RELEASE = (*REPOSITORY, "releases", "branch", "source", "source_repo", "offline")
-SELECTION = (*RELEASE, "all_releases", "labels", "milestone")
+REPOSITORY_OPTIONS = ("repo", "remote", "directory", "config")
+RELEASE_OPTIONS = (*REPOSITORY_OPTIONS, "releases", "branch", "source", "source_repo", "offline")
+SELECTION_OPTIONS = (*RELEASE_OPTIONS, "all_releases", "labels", "milestone")
 
 
 def _declarations(

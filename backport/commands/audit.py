@@ -17,9 +17,9 @@ from backport.github.merged import merged_pulls
 from backport.github.release_pulls import Selection
 from backport.model import Item, Pull
 from backport.options import Options
+from backport.picking.build_report import to_item
 from backport.picking.plan.classify import classify
 from backport.picking.plan.order import in_source_order
-from backport.picking.reporting import to_item
 from backport.picking.wiring import make_selector
 from backport.releases.labels import NoLabel
 from backport.releases.release import Release

@@ -8,11 +8,11 @@ from backport.notes import details, formats
 from backport.notes.categories import read_categories
 from backport.notes.deliver import deliver
 from backport.notes.formats import Notes
-from backport.notes.gather import entries_in, pending_entries
 from backport.notes.people import contributors, with_people
 from backport.notes.report import NotesReport, NotesRequest, Written
 from backport.notes.sections import arrange
 from backport.notes.span import Span, SpanFinder
+from backport.notes.span_entries import entries_in, pending_entries
 from backport.options import Options
 from backport.recorder import WriteRecorder
 from backport.releases.release import Release

@@ -13,9 +13,9 @@ from backport.errors import Exit, NeedsPerson, UsageError
 from backport.git import Repository
 from backport.options import Options
 from backport.picking import wiring
+from backport.picking.build_report import to_item
 from backport.picking.plan.resolution import ResolutionConflicts
 from backport.picking.report import PickReport
-from backport.picking.reporting import to_item
 from backport.picking.request import Request
 from backport.picking.run import plan_release, run
 from backport.recorder import WriteRecorder

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from backport.errors import BackportError, Exit, UsageError, worst
 from backport.model import Item, Json
 from backport.options import Options
+from backport.picking.build_report import to_item
 from backport.picking.plan.classify import classify
-from backport.picking.reporting import to_item
 from backport.picking.wiring import make_selector
 from backport.releases.targets import Target
 from backport.workspace.find_targets import find_targets

@@ -8,9 +8,9 @@ from backport.errors import Exit, UsageError
 from backport.history.presence import State
 from backport.model import CommitId, Evidence, Item, Json
 from backport.options import Options
+from backport.picking.build_report import to_item
 from backport.picking.plan.classify import classify
 from backport.picking.plan.decision import Candidate, Decision
-from backport.picking.reporting import to_item
 from backport.picking.wiring import make_selector
 from backport.releases.release import Release
 from backport.releases.tags import Tag, tags_on
@@ -86,6 +86,7 @@ def _targets(workspace: Workspace) -> list[Target]:
 
 
 def _find_place(workspace: Workspace, release: Release, candidate: Candidate) -> Place:
+    """A change's status on one release branch, with the first tags that have it."""
     place = Place(release.name, release.branch)
     if release.presence.ended_before(candidate) and not release.pulls.open:
         return place
@@ -114,7 +115,7 @@ def _tags_with(
     release: Release, tags: Mapping[str, CommitId], commit: CommitId, reverted_by: CommitId | None
 ) -> list[Tag]:
     """The branch's release tags that have a commit and not its revert, lowest first."""
-    repo = release.source.repo
+    repo = release.repo
     commits = repo.descendants(commit, release.tip)
     if reverted_by:
         commits -= repo.descendants(reverted_by, release.tip)

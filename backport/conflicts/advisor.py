@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 from backport.config.conflicts import ConflictsConfig
 from backport.conflicts.checks.missing_symbols import find_missing_symbols
-from backport.conflicts.checks.pick import CleanPick, PickWarnings
+from backport.conflicts.checks.types import CleanPick, PickWarnings
 from backport.conflicts.checks.union import find_union_merges
 from backport.conflicts.file_history import BlobCache, FileHistory
 from backport.conflicts.prerequisites.blame import BlameCandidates

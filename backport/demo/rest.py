@@ -58,6 +58,8 @@ Handler = Callable[..., Any]
 
 
 class _Route(NamedTuple):
+    """A REST endpoint, and the method that serves it."""
+
     method: str
     path: re.Pattern[str]
     handler: Handler

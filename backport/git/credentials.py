@@ -4,7 +4,7 @@ import os
 import re
 import sys
 
-from backport.git.porcelain import open_git
+from backport.git.gitpython import open_git
 from backport.git.process import add_config
 from backport.git.refs import RemoteAddress
 from backport.git.repository import Repository

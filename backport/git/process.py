@@ -1,7 +1,7 @@
 """Runs git's plumbing commands, once or as a long-lived process. Private to this package.
 
 A plan makes hundreds of these calls and streams bytes through them, so they use `subprocess`.
-Remotes and worktrees go through GitPython: see `porcelain.py`.
+Remotes and worktrees go through GitPython: see `gitpython.py`.
 """
 
 import contextlib

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from backport.errors import GitError, UsageError
-from backport.git.porcelain import WITH_STATUS, open_git
+from backport.git.gitpython import WITH_STATUS, open_git
 from backport.git.process import Runner, encode
 from backport.git.refs import Branch, RemoteAddress, no_such_revision
 from backport.git.repository import Repository
@@ -79,7 +79,7 @@ class Remote:
         return sha
 
     def fetch(self, branches: Iterable[str] = (), commits: Iterable[CommitId] = ()) -> None:
-        """Asks only for what the clone lacks. A branch that the remote does not have is ignored."""
+        """Fetch what the clone lacks of these. A branch that the remote does not have is ignored."""
         repo = self._repo
         names = [name for name in dict.fromkeys(branches) if name in self.branches]
         if not repo.shallow:

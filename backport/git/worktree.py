@@ -6,7 +6,7 @@ from pathlib import Path
 
 from backport.errors import GitError
 from backport.git.commits import committer_env
-from backport.git.porcelain import WITH_STATUS, open_git
+from backport.git.gitpython import WITH_STATUS, open_git
 from backport.git.process import failure
 from backport.git.repository import Repository
 from backport.model import Commit, CommitId, Person, TreeId

@@ -4,7 +4,7 @@ import logging
 import re
 
 from backport.errors import GitError
-from backport.git.porcelain import WITH_STATUS, open_git
+from backport.git.gitpython import WITH_STATUS, open_git
 from backport.git.process import Runner
 from backport.git.refs import RefStore
 from backport.git.repository import Repository

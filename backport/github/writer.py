@@ -36,15 +36,15 @@ class GitHubWriter:
 
     # Pull requests
 
-    def open_pull(self, draft: Pull) -> Pull | None:
-        """Open a pull request with the title, body, branches and draft state of `draft`.
+    def open_pull(self, new_pull: Pull) -> Pull | None:
+        """Open a pull request with the title, body, branches and draft state of `new_pull`.
 
-        Returns `draft` itself, with its number, id and URL filled in. If a pull request turns out to be open
-        for that branch already, returns that one instead. Returns None in a dry run.
+        Returns `new_pull` itself, with its number, id and URL filled in. If a pull request turns out to be
+        open for that branch already, returns that one instead. Returns None in a dry run.
         """
-        kind = "a draft pull request" if draft.draft else "a pull request"
-        description = f"open {kind} against {draft.base}: {draft.title}"
-        return self._recorder.write(description, lambda: _open_pull(self._github, draft))
+        kind = "a draft pull request" if new_pull.draft else "a pull request"
+        description = f"open {kind} against {new_pull.base}: {new_pull.title}"
+        return self._recorder.write(description, lambda: _open_pull(self._github, new_pull))
 
     def set_body(self, number: int, body: str, *, listed: bool = True) -> None:
         """Replace a description. Give `listed=False` when only a hidden mark changes."""
@@ -219,21 +219,23 @@ def _identity(comment: str) -> str:
     return first_line if marks.kind_of(first_line) else text
 
 
-def _open_pull(github: GitHubClient, draft: Pull) -> Pull:
-    fork_owner = _fork_owner(draft)
-    head = f"{fork_owner}:{draft.head}" if fork_owner else draft.head
+def _open_pull(github: GitHubClient, new_pull: Pull) -> Pull:
+    fork_owner = _fork_owner(new_pull)
+    head = f"{fork_owner}:{new_pull.head}" if fork_owner else new_pull.head
 
     def request(repo: "Repository") -> Pull:
-        created = repo.create_pull(draft.base, head, title=draft.title, body=draft.body, draft=draft.draft)
-        draft.number = created.number
-        draft.id = created.node_id
-        draft.url = created.html_url
-        return draft
+        created = repo.create_pull(
+            new_pull.base, head, title=new_pull.title, body=new_pull.body, draft=new_pull.draft
+        )
+        new_pull.number = created.number
+        new_pull.id = created.node_id
+        new_pull.url = created.html_url
+        return new_pull
 
     def find_existing() -> Pull | None:
-        for pull in pulls.from_head(github, draft.head):
+        for pull in pulls.from_head(github, new_pull.head):
             has_same_owner = _fork_owner(pull).lower() == fork_owner.lower()
-            if pull.state == "OPEN" and pull.base == draft.base and has_same_owner:
+            if pull.state == "OPEN" and pull.base == new_pull.base and has_same_owner:
                 return pull
         return None
 

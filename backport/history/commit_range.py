@@ -39,6 +39,8 @@ def title_of(commit: Commit) -> str:
 
 
 class _Walk(NamedTuple):
+    """The commits of a range in order, and the landing of each."""
+
     commits: dict[CommitId, Commit]
     landings: dict[CommitId, CommitId]
 
@@ -75,7 +77,7 @@ class CommitRange:
         return [sha for sha, commit in self.commits.items() if len(commit.parents) == 1]
 
     @cached_property
-    def cut(self) -> CommitId | None:
+    def branch_point(self) -> CommitId | None:
         """The newest commit on the first-parent line of `tip` that `base` descends from.
 
         It is the merge base, except after the release was merged back into the source.
@@ -93,6 +95,7 @@ class CommitRange:
         return None
 
     def landing(self, sha: CommitId) -> CommitId:
+        """The merge commit that brought a commit to the branch, or else the commit itself."""
         return self._walk.landings.get(sha, sha)
 
     def brought_by(self, landing: CommitId) -> list[CommitId]:
@@ -149,7 +152,7 @@ class CommitRange:
     @cached_property
     def older_subjects(self) -> dict[CommitId, str]:
         """The subject of each commit before the range, newest first."""
-        return self.repo.subjects(self.cut) if self.cut else {}
+        return self.repo.subjects(self.branch_point) if self.branch_point else {}
 
     @cached_property
     def _older_pulls(self) -> dict[int, CommitId]:

@@ -7,9 +7,9 @@ from backport.history.dates import earliest_backport_time
 from backport.history.diffs import compare
 from backport.history.diffs.reader import DiffReader
 from backport.history.matching.commit_matcher import CommitMatcher
+from backport.history.merged_rounds import MergedRounds
 from backport.history.references import Project
 from backport.history.reverts import is_revert
-from backport.history.rounds import MergedRounds
 from backport.history.titles import mentions_picking, title_key
 from backport.model import CommitId, Evidence
 

@@ -3,7 +3,7 @@
 There are three kinds of evidence, and nothing outside this package looks for any of them:
 
 1. The branch's commits name the change or make its diff (`matching/`).
-2. A merged backport PR picked it with a resolution, which a squash has hidden (`rounds.py`).
+2. A merged backport PR picked it with a resolution, which a squash has hidden (`merged_rounds.py`).
 3. Picking it again would change nothing (`check_by_picking`).
 """
 
@@ -20,11 +20,11 @@ from backport.history.commit_range import CommitRange
 from backport.history.dates import earliest_backport_time
 from backport.history.diffs.reader import DiffReader
 from backport.history.matching.commit_matcher import CommitMatcher, Match
+from backport.history.merged_rounds import MergedRounds
 from backport.history.origins import Contents, Inventory, Origins
 from backport.history.picks import PickedCommit, read_picks
 from backport.history.references import Project
 from backport.history.revert_history import RevertHistory
-from backport.history.rounds import MergedRounds
 from backport.model import Commit, CommitId, Evidence, Pull
 
 __all__ = [
@@ -97,7 +97,7 @@ class Presence:
     @cached_property
     def own(self) -> CommitRange:
         """The commits of the branch that are looked at."""
-        return CommitRange(self._repo, self.tip, self._since or self.source.cut or self.source.tip)
+        return CommitRange(self._repo, self.tip, self._since or self.source.branch_point or self.source.tip)
 
     @cached_property
     def origins(self) -> Origins:
@@ -207,7 +207,9 @@ class Presence:
         positions = self.source.positions
         return sorted(picks, key=lambda pick: (order[pick.commit.sha], positions.get(pick.source, 0)))
 
-    def brought_by(self, head: CommitId, changes: Sequence[C], *, is_work_branch: bool) -> dict[C, Evidence]:
+    def completed_by(
+        self, head: CommitId, changes: Sequence[C], *, is_work_branch: bool
+    ) -> dict[C, Evidence]:
         """Those of these changes that an open pull request would complete, if it were merged."""
         found: dict[CommitId, Evidence] = {}
         if is_work_branch:
@@ -236,24 +238,25 @@ class Presence:
         return self._matcher.find(shas, numbers) if shas else {}
 
     def _decide(self, change: SourceChange, all_matches: Mapping[CommitId, Match]) -> Verdict:
+        """Combine the matches of a change's commits. If they do not show all of it, ask the merged rounds."""
         ordered = (change.commit, *change.commits)
         matches = {sha: all_matches[sha] for sha in ordered if sha and sha in all_matches}
-        standing = frozenset(sha for sha, match in matches.items() if not match.reverted_by)
+        unreverted = frozenset(sha for sha, match in matches.items() if not match.reverted_by)
         reverts = [match.reverted_by for match in matches.values() if match.reverted_by]
-        is_whole = bool(standing) and not self._missing(change, standing)
-        if is_whole and (not reverts or change.commit in standing):
+        is_whole = bool(unreverted) and not self._missing(change, unreverted)
+        if is_whole and (not reverts or change.commit in unreverted):
             partial = any(match.evidence.partial for match in matches.values())
-            last = matches[_last_of(change, standing)]
+            last = matches[_last_of(change, unreverted)]
             return Verdict(State.PRESENT, last.evidence, change.all_commits, partial=partial)
         evidence = self._rounds.find_change(change)
         if evidence:
             return Verdict(State.PRESENT, evidence, change.all_commits)
         if not matches:
             return Verdict(State.ABSENT)
-        evidence = matches[min(matches)].evidence
+        evidence = next(iter(matches.values())).evidence
         if reverts:
-            return Verdict(State.REVERTED, evidence, standing, reverts[0])
-        return Verdict(State.INCOMPLETE, evidence, standing)
+            return Verdict(State.REVERTED, evidence, unreverted, reverts[0])
+        return Verdict(State.INCOMPLETE, evidence, unreverted)
 
     def _missing(self, change: SourceChange, commits: Collection[CommitId]) -> set[CommitId]:
         """The commits of a change that are not among `commits`. An empty commit is never missed."""

@@ -32,19 +32,19 @@ class SpanFinder:
 
     def __init__(self, release: Release, remote: RefStore, source_name: str) -> None:
         self._release = release
-        self._repo: Repository = release.source.repo
+        self._repo: Repository = release.repo
         self._remote = remote
         self._source_name = source_name
 
     def find(self, start: str | None, end: str | None, tag: str | None) -> Span:
-        """The arguments are --from, --to and --tag. By default, from the previous release tag to the tip."""
+        """The span that --from, --to and --tag give. By default, from the previous release tag to the tip."""
         release = self._release
         end_sha = self._remote.find_commit(end, "--to") if end else release.tip
-        cut = CommitRange(self._repo, release.source.tip, end_sha).cut
-        if not cut:
+        branch_point = CommitRange(self._repo, release.source.tip, end_sha).branch_point
+        if not branch_point:
             hint = "Name the branch that it was cut from with --source."
             raise UsageError(f"{end or release.branch} shares no history with {self._source_name}.", hint)
-        tags = self._own_tags(end_sha, cut)
+        tags = self._own_tags(end_sha, branch_point)
 
         version = parse_tag(tag or end or "")
         if not version and line_of(release.name):
@@ -55,7 +55,7 @@ class SpanFinder:
             version = existing[0]
             if not end and not tag and not release.has_own_branch:
                 end_sha = version.commit  # that patch release is out, and its branch has moved on
-        elif not version and at_end and end_sha != cut:
+        elif not version and at_end and end_sha != branch_point:
             version = at_end[-1]
 
         previous = _previous(tags, version)
@@ -64,17 +64,17 @@ class SpanFinder:
             return Span(self._remote.find_commit(start, "--from"), start, end_sha, name)
         if previous:
             return Span(previous.commit, previous.name, end_sha, name)
-        return Span(cut, "the branch point", end_sha, name)
+        return Span(branch_point, "the branch point", end_sha, name)
 
-    def _own_tags(self, end: CommitId, cut: CommitId) -> list[Tag]:
+    def _own_tags(self, end: CommitId, branch_point: CommitId) -> list[Tag]:
         """The tags from the branch point on, and the line's older ones if the source was merged in since."""
         all_tags = self._remote.tags
-        since_cut = {cut, *self._repo.reachable([end], exclude=cut)}
+        since_cut = {branch_point, *self._repo.reachable([end], exclude=branch_point)}
         tags = tags_on(all_tags, since_cut)
         line = parse_tag(self._release.name)
         if line:
             for tag in tags_on(all_tags, set(all_tags.values()) - since_cut):
-                if _same_line(tag, line) and self._repo.is_ancestor(tag.commit, cut):
+                if _same_line(tag, line) and self._repo.is_ancestor(tag.commit, branch_point):
                     tags.append(tag)
         return sorted(tags)
 

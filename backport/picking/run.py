@@ -9,15 +9,15 @@ from backport.errors import BackportError, UsageError
 from backport.git.writer import GitWriter, PushRefused
 from backport.model import CommitId
 from backport.picking import wiring
+from backport.picking.build_report import to_item, to_report
 from backport.picking.plan.decision import Reason
 from backport.picking.plan.planner import Excluded
 from backport.picking.plan.release_plan import ReleasePlan
 from backport.picking.plan.resolution import ResolutionConflicts
 from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.publisher import publish_locally
-from backport.picking.publish.pull_request import Overtaken
+from backport.picking.publish.pull_request import PullRequestChanged
 from backport.picking.report import PickReport, ReleaseReport
-from backport.picking.reporting import to_item, to_report
 from backport.picking.request import Request
 from backport.recorder import WriteRecorder
 from backport.releases.labels import NoLabel
@@ -38,29 +38,33 @@ class _Planned(NamedTuple):
 
 
 def run(workspace: Workspace, request: Request, *, publish: bool) -> PickReport:
+    """Plan each requested release. With `publish`, then write the commits and pull requests."""
     targets = find_targets(workspace)
-    planned: dict[int, _Planned] = {}  # by the index of the release's report
-    reports = []
-    for index, target in enumerate(targets):
-        if target.error or not target.branch:
-            reports.append(_without_branch(target))
-            continue
-        try:
-            planned[index] = _plan_and_choose(workspace, target, request)
-        except BackportError as error:
-            if len(targets) == 1 and isinstance(error, UsageError | ResolutionConflicts):
-                raise
-            reports.append(ReleaseReport(target.release, target.branch, target.tip, error=error))
-        else:
-            reports.append(to_report(planned[index].plan))
-
-    if publish and request.strict and any(report.blocked or report.error for report in reports):
+    results = [_try_to_plan(workspace, target, request, only=len(targets) == 1) for target in targets]
+    reports = [to_report(each.plan) if isinstance(each, _Planned) else each for each in results]
+    if not publish:
+        return PickReport(reports, workspace.options, request, published=False)
+    if request.strict and any(report.blocked or report.error for report in reports):
         reports[-1].notices.append("Nothing was written, because of --strict.")
-        publish = False
-    if publish:
-        for index, each in planned.items():
-            reports[index] = _publish_with_retries(workspace, request, each)
-    return PickReport(reports, workspace.options, request, publish)
+        return PickReport(reports, workspace.options, request, published=False)
+    for index, result in enumerate(results):
+        if isinstance(result, _Planned):
+            reports[index] = _publish_with_retries(workspace, request, result)
+    return PickReport(reports, workspace.options, request, published=True)
+
+
+def _try_to_plan(
+    workspace: Workspace, target: Target, request: Request, *, only: bool
+) -> _Planned | ReleaseReport:
+    """A release's plan, or a report of why it has none. For the `only` release, a usage error is raised."""
+    if target.error or not target.branch:
+        return _without_branch(target)
+    try:
+        return _plan_and_choose(workspace, target, request)
+    except BackportError as error:
+        if only and isinstance(error, UsageError | ResolutionConflicts):
+            raise
+        return ReleaseReport(target.release, target.branch, target.tip, error=error)
 
 
 def plan_release(workspace: Workspace, target: Target, request: Request, excluded: Excluded) -> ReleasePlan:
@@ -119,7 +123,7 @@ def _publish_with_retries(workspace: Workspace, request: Request, planned: _Plan
             try:
                 _publish(workspace, planned.plan, request, recorder, outcome)
                 break
-            except (Overtaken, PushRefused) as error:
+            except (PullRequestChanged, PushRefused) as error:
                 excluded = _excluded_for_retry(error, planned, strict=request.strict)
                 if excluded is None or attempt == _MAX_ATTEMPTS:
                     raise
@@ -139,10 +143,10 @@ def _publish_with_retries(workspace: Workspace, request: Request, planned: _Plan
 
 
 def _excluded_for_retry(
-    error: Overtaken | PushRefused, planned: _Planned, *, strict: bool
+    error: PullRequestChanged | PushRefused, planned: _Planned, *, strict: bool
 ) -> Excluded | None:
     """What the next plan must exclude, or None if planning again would not help."""
-    if isinstance(error, Overtaken):
+    if isinstance(error, PullRequestChanged):
         return planned.excluded
     refused = _workflow_picks(planned.plan) if error.changes_workflow else {}
     if refused.keys() - planned.excluded.keys():
@@ -156,7 +160,7 @@ def _workflow_picks(plan: ReleasePlan) -> dict[CommitId, Reason]:
     for branch in plan.branches:
         picked += [step.commit.sha for step in branch.state.steps if step.kind == "pick"]
     refused = {}
-    for sha, files in plan.release.source.repo.changes(picked).items():
+    for sha, files in plan.release.repo.changes(picked).items():
         if any(file.path.startswith(".github/workflows/") for file in files):
             refused[sha] = Reason.CHANGES_WORKFLOW
     return refused

@@ -15,7 +15,7 @@ from backport.picking.publish.commits import Committer
 from backport.picking.publish.messages import UpstreamLinks
 from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.pr_metadata import MetadataRules
-from backport.picking.publish.publisher import GitHubPublisher
+from backport.picking.publish.publisher import ReleasePublisher
 from backport.picking.publish.source_comment import SourceComment
 from backport.picking.publish.source_prs import SourcePrUpdater
 from backport.picking.request import Request
@@ -79,7 +79,7 @@ def make_github_publisher(
     request: Request,
     recorder: WriteRecorder,
     outcome: PublishOutcome,
-) -> GitHubPublisher:
+) -> ReleasePublisher:
     options = workspace.options
     config = workspace.config
     connection = workspace.require_connection()
@@ -97,7 +97,7 @@ def make_github_publisher(
         given_labels=options.labels,
         source_prs_are_ours=not options.source_repo,
     )
-    return GitHubPublisher(
+    return ReleasePublisher(
         plan=plan,
         config=config.pull_request,
         as_draft=request.draft or config.pull_request.draft,

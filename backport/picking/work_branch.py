@@ -33,18 +33,18 @@ class WorkBranch:
     picks: tuple[PickedCommit, ...]
 
     @property
-    def label(self) -> str:
+    def display_name(self) -> str:
         """How messages refer to it."""
         return f"#{self.pull.number}" if self.pull else self.name
 
     @cached_property
-    def standing_picks(self) -> list[PickedCommit]:
+    def unreverted_picks(self) -> list[PickedCommit]:
         """The picks that were not reverted."""
         return [pick for pick in self.picks if not pick.reverted_by]
 
-    def standing_picks_of(self, change: SourceChange) -> list[PickedCommit]:
+    def unreverted_picks_of(self, change: SourceChange) -> list[PickedCommit]:
         commits = change.all_commits
-        return [pick for pick in self.standing_picks if pick.source in commits]
+        return [pick for pick in self.unreverted_picks if pick.source in commits]
 
 
 class WorkBranches:
@@ -52,7 +52,7 @@ class WorkBranches:
 
     def __init__(self, release: Release, remote: RefStore, naming: Naming, source_name: str) -> None:
         self._release = release
-        self._repo = release.source.repo
+        self._repo = release.repo
         self._names = release.work_branch_names
         self._remote = remote
         self._naming = naming
@@ -98,8 +98,8 @@ class WorkBranches:
         for pull in self._release.pulls.our_open:
             if pull.head in known_names:
                 continue
-            branch = self._read(pull.head, 0, pull)
-            if any(pick.source in sources for pick in branch.standing_picks):
+            branch = self._read(pull.head, self._names.round_of(pull.head) or 0, pull)
+            if any(pick.source in sources for pick in branch.unreverted_picks):
                 found.append(branch)
         return found
 
@@ -149,6 +149,7 @@ class WorkBranches:
         return any(pull.base != self._release.branch for pull in self._release.pulls.read_ours_from(name))
 
     def _read(self, name: str, round_number: int, pull: Pull | None) -> WorkBranch:
+        """Fetch a work branch, and read its commits and picks."""
         repo = self._repo
         release_tip = self._release.tip
         if pull and name not in self._remote.pushed_branches:
@@ -157,9 +158,7 @@ class WorkBranches:
         remote_tip = self._remote.pushed_branches.get(name)
         local_tip = self._local_branches.get(name)
         unpushed = bool(local_tip) and self._has_unpushed_picks(name, remote_tip)
-        tip = remote_tip or local_tip or release_tip
-        if remote_tip and local_tip and self._trusts_local_branch(unpushed=unpushed):
-            tip = local_tip if repo.is_ancestor(remote_tip, local_tip) else remote_tip
+        tip = self._choose_tip(remote_tip, local_tip, unpushed=unpushed) or release_tip
         commits = repo.log(tip, exclude=[release_tip], oldest_first=True) if tip != release_tip else []
         base = repo.merge_base(tip, release_tip) if commits else None
         return WorkBranch(
@@ -175,6 +174,16 @@ class WorkBranches:
             picks=tuple(read_picks(commits)),
         )
 
+    def _choose_tip(
+        self, remote_tip: CommitId | None, local_tip: CommitId | None, *, unpushed: bool
+    ) -> CommitId | None:
+        """The remote's tip, unless there is none, or the local branch is trusted and ahead of it."""
+        if not remote_tip or not local_tip:
+            return remote_tip or local_tip
+        if self._trusts_local_branch(unpushed=unpushed) and self._repo.is_ancestor(remote_tip, local_tip):
+            return local_tip
+        return remote_tip
+
     def _has_unpushed_picks(self, name: str, remote_tip: CommitId | None) -> bool:
         left_at = self._repo.resolve(UNPUSHED_REFS + name)
         if not left_at:
@@ -186,7 +195,7 @@ class OfflineWorkBranches(WorkBranches):
     """Work branches when there are no pull requests to ask, and the local branch is the one that counts."""
 
     def for_batch(self) -> WorkBranch:
-        """A round is over when the release has all its picks."""
+        """The branch of the last round, or of the next one if the release has all its picks."""
         names = (*self._local_branches, *self._remote.pushed_branches)
         last = max((self._names.round_of(name) or 0 for name in names), default=0)
         if last:
@@ -196,7 +205,7 @@ class OfflineWorkBranches(WorkBranches):
         return self._read(self._names.for_round(last + 1), last + 1, None)
 
     def _is_merged(self, branch: WorkBranch) -> bool:
-        sources = {pick.source for pick in branch.standing_picks if self._repo.resolve(pick.source)}
+        sources = {pick.source for pick in branch.unreverted_picks if self._repo.resolve(pick.source)}
         return bool(sources) and sources <= self._release.presence.find(sources).keys()
 
     def _neighbouring_branches(self) -> Collection[str]:

@@ -42,7 +42,7 @@ class BackportPulls:
         """The changes that a PR lists, including those that did not fit in its description."""
         return marks.listed_changes(pull.body)
 
-    def fetch_finished(self, remote: RefStore) -> list[Pull]:
+    def fetch_ready(self, remote: RefStore) -> list[Pull]:
         """Fetch and return the open backports, oldest first: ours, and ready ones by people who may push."""
         finished = []
         for pull in reversed(self.open):

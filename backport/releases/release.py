@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from backport.git import Repository
 from backport.history.commit_range import CommitRange
 from backport.history.presence import Presence
 from backport.model import CommitId, Pull
@@ -20,7 +21,7 @@ class Requests:
 
 @dataclass(frozen=True)
 class Release:
-    """A release branch with its history and pull requests. `workspace/releases.py` loads it."""
+    """A release branch with its history and pull requests. `workspace/load_release.py` loads it."""
 
     name: str  # as the user asked for it, such as `1.24.3`
     line: str  # as the branch is named, such as `1.24`
@@ -33,3 +34,7 @@ class Release:
     requests: Requests  # empty unless the command asked for them
     labels: StatusLabels
     work_branch_names: WorkBranchNames
+
+    @property
+    def repo(self) -> Repository:
+        return self.source.repo

@@ -3,7 +3,7 @@
 from backport.github import rules
 from backport.github.client import GitHubClient
 from backport.model import Json
-from backport.setup.check_list import Check
+from backport.setup.doctor_results import Check
 
 _BLOCKING_RULES = {
     "creation",

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from backport.errors import Exit
 from backport.model import Json
-from backport.setup.check_list import Check, CheckList
-from backport.setup.checks import check_workspace
+from backport.setup.doctor_checks import check_workspace
+from backport.setup.doctor_results import Check, CheckList
 from backport.workspace.load import Workspace
 
 __all__ = ["Check", "Checkup"]

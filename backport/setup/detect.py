@@ -42,6 +42,8 @@ class Detected:
 
 
 class _Spelling(NamedTuple):
+    """A pattern of branch or label names, such as `rel-{release}`."""
+
     template: str
     names: list[str]  # all that follow it, oldest first
 

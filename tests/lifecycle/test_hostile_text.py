@@ -121,7 +121,7 @@ def parse_all(text):
     (
         co_authors(text),
         qualify_numbers(text, "a/b", set),
-        pr_body.take_apart(text),
+        pr_body.split_body(text),
         markdown.text(text),
     )
     with contextlib.suppress(UsageError):

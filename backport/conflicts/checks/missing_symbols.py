@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from backport.conflicts import identifiers
 from backport.conflicts.checks import name_search
-from backport.conflicts.checks.pick import CleanPick
+from backport.conflicts.checks.types import CleanPick
 from backport.conflicts.file_history import BlobCache, FileHistory
 from backport.git import FilePatch, Repository, decode
 from backport.history.commit_range import CommitRange

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from pathlib import PurePosixPath
 
-from backport.conflicts.checks.pick import CleanPick
+from backport.conflicts.checks.types import CleanPick
 from backport.conflicts.regions import Region, merge_into_regions
 from backport.git import Merger, Repository
 from backport.model import CommitId

@@ -36,7 +36,7 @@ def new_session(
     if decision.status != "conflict" or not decision.conflict:
         raise _no_conflict(decision)
     release = plan.release
-    repo = release.source.repo
+    repo = release.repo
     folder = re.sub(r"[^\w.]+", "-", f"{release.branch[:80]}-{candidate.name}")
     path = directory.absolute() if directory else repo.common_dir / "backport" / folder
     if path.exists() and (not path.is_dir() or any(path.iterdir())):

@@ -18,6 +18,8 @@ _CONFLICTS_COMMENT = re.compile(r"^# Conflicts:\n(#.*\n?)*", re.M)  # git adds i
 
 
 class _NewCommit(NamedTuple):
+    """A commit that is still to be written."""
+
     tree: TreeId
     message: str
     author: Signature

@@ -22,6 +22,8 @@ class Claimant(NamedTuple):
 
 
 class _CommitClaims(NamedTuple):
+    """All that one commit of the branch claims."""
+
     claims: list[Claim]
     copy_of: CommitId | None  # set if its trailers name exactly one source commit
 

@@ -12,7 +12,7 @@ from backport.model import BlobId, CommitId
 from backport.picking.plan.decision import Candidate, Decision, Reason, pending
 from backport.picking.plan.order import in_source_order
 from backport.picking.plan.picker import Picker
-from backport.picking.plan.remedies import Outcome, Remedies
+from backport.picking.plan.remedies import Attempt, Remedies
 
 log = logging.getLogger(__name__)
 
@@ -43,27 +43,27 @@ class PickApplier:
             log.info("Picking %s (%d of %d)", candidate.name, number, len(todo))
             if candidate in applied:  # as the prerequisite of an earlier one
                 continue
-            outcome = self._pick_or_remedy(state, known[candidate], known)
-            state = outcome.state
-            for decision in (*outcome.prerequisites, outcome.decision):
+            attempt = self._pick_or_remedy(state, known[candidate], known)
+            state = attempt.state
+            for decision in (*attempt.prerequisites, attempt.decision):
                 _move_to_end(applied, decision)
                 known[decision.candidate] = decision
         if any(decision.needed_for for decision in applied.values()):
             state, applied = self._restore_source_order(start, state, applied)
-        return self._retry_conflicts(state, applied)
+        return self._retry_or_explain_conflicts(state, applied)
 
     def _pick_or_remedy(
         self, state: TreeState, decision: Decision, known: Mapping[Candidate, Decision]
-    ) -> Outcome:
+    ) -> Attempt:
         result = self._picker.pick(state, decision.candidate)
         if isinstance(result, FailedPick):
             return self._remedies.try_all(state, decision.because(Reason.CONFLICT), result, known)
-        return Outcome(result, self._after_clean_pick(decision, state, result))
+        return Attempt(result, self._after_clean_pick(decision, state, result))
 
     def _after_clean_pick(self, decision: Decision, before: TreeState, after: TreeState) -> Decision:
-        """A pick that changes nothing is either on the release already, or repeats an earlier pick."""
+        """The decision for a pick with no conflict. An empty one is present, or repeats an earlier pick."""
         if after.tree != before.tree:
-            return decision.because(Reason.TO_PICK)
+            return decision.because(Reason.APPLIES)
         evidence = self._presence.check_by_picking(decision.candidate)
         if evidence:
             return decision.present(evidence)
@@ -82,7 +82,7 @@ class PickApplier:
             return state, applied
         return reordered, {candidate: applied[candidate] for candidate in ordered}
 
-    def _retry_conflicts(self, state: TreeState, applied: Mapping[Candidate, Decision]) -> Applied:
+    def _retry_or_explain_conflicts(self, state: TreeState, applied: Mapping[Candidate, Decision]) -> Applied:
         """Judge each conflict against the branch as it will stand, which is what the next run will see."""
         final = dict(applied)
         for candidate, decision in applied.items():

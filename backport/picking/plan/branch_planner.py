@@ -9,7 +9,7 @@ from backport.model import CommitId
 from backport.picking.plan.apply import PickApplier
 from backport.picking.plan.decision import Candidate, Decision, Obstacle, Reason, commits_of
 from backport.picking.plan.drop import Dropper
-from backport.picking.plan.filter import Exclusions
+from backport.picking.plan.filter import Exclusions, why_no_new_picks
 from backport.picking.plan.order import interleave
 from backport.picking.plan.picker import Picker, clean_picks
 from backport.picking.plan.queued import changes_on_branch
@@ -47,26 +47,28 @@ class BranchPlanner:
     def plan(
         self, branch: WorkBranch, decisions: Sequence[Decision], unwanted: Collection[CommitId]
     ) -> BranchPlan:
-        """`decisions` are about the changes requested for this branch. `unwanted` commits are to go out."""
-        plan = self.plan_drops(branch, decisions, unwanted)
+        """Plan a branch that should gain the changes in `decisions`, and lose the `unwanted` commits."""
+        plan = self.starting_plan(branch, decisions, unwanted)
         new = _not_on_branch(plan, decisions, unwanted)
         never_picked = [each.candidate for each in new if each.candidate.to_drop and each.status == "skipped"]
         plan = replace(plan, dropped=(*plan.dropped, *never_picked))
-        closed = self._why_closed(branch)
-        if closed:
-            new = [each.because(closed.reason, *closed.details) if each.is_pending else each for each in new]
+        obstacle = why_no_new_picks(branch.pull, self._release.labels.freeze)
+        if obstacle:
+            new = [
+                each.because(obstacle.reason, *obstacle.details) if each.is_pending else each for each in new
+            ]
         plan, new = self._add_resolution(plan, new)
-        has_work = branch.commits if self._request.mode == "batch" else branch.standing_picks
+        has_work = branch.commits if self._request.mode == "batch" else branch.unreverted_picks
         if self._request.rebuild and has_work:
-            plan = self._rebuild(plan, new, closed)
+            plan = self._rebuild(plan, new, obstacle)
         else:
             plan = self._extend(plan, new)
         return self._with_clean_pick_warnings(plan)
 
-    def plan_drops(
+    def starting_plan(
         self, branch: WorkBranch, decisions: Sequence[Decision], unwanted: Collection[CommitId]
     ) -> BranchPlan:
-        """A plan with the changes that the branch has, and the reverts of those that it should not have."""
+        """The plan before any new pick: the changes that the branch has, and reverts of unwanted ones."""
         on_branch = changes_on_branch(self._release, self._selector, branch, decisions, unwanted)
         requested = {decision.candidate for decision in decisions}
         to_drop = []
@@ -78,7 +80,7 @@ class BranchPlanner:
                 on_branch[index] = self._warn_if_unlabelled(branch, decision)
 
         tree = self._picker.repo.tree_of(branch.tip)
-        picked = {pick.source for pick in branch.standing_picks}
+        picked = {pick.source for pick in branch.unreverted_picks}
         for decision in on_branch:
             picked.update(decision.candidate.commits)
         state = replace(self._picker.start, start=tree, tree=tree).with_picked(picked)
@@ -96,22 +98,14 @@ class BranchPlanner:
 
     def _warn_if_unlabelled(self, branch: WorkBranch, decision: Decision) -> Decision:
         candidate = decision.candidate
-        is_prerequisite = any(pick.needed_for for pick in branch.standing_picks_of(candidate))
+        is_prerequisite = any(pick.needed_for for pick in branch.unreverted_picks_of(candidate))
         if not self._request.by_label or not candidate.pull or is_prerequisite:
             return decision
         warning = f"has no request label, and stays in; `backport drop {candidate.pr}` takes it out"
         return decision.with_warnings(warning)
 
-    def _why_closed(self, branch: WorkBranch) -> Obstacle | None:
-        """Why nothing may be added to a branch, if that is so."""
-        if branch.pull and branch.pull.merging:
-            return Obstacle(Reason.ROUND_MERGING, (branch.pull.number,))
-        if branch.pull and branch.pull.has_label(self._release.labels.freeze):
-            return Obstacle(Reason.ROUND_FROZEN, (branch.pull.number,))
-        return None
-
     def _add_resolution(self, plan: BranchPlan, new: list[Decision]) -> tuple[BranchPlan, list[Decision]]:
-        """A person's resolution goes in first, so that the changes which it blocked can follow."""
+        """Add a person's resolution, if there is one. It goes first, so that what it blocked can follow."""
         resolution = [self._picker.repo.commit(sha) for sha in self._request.resolution]
         resolved = find_resolved(resolution, [decision for decision in new if decision.is_pending])
         if not resolved:
@@ -132,13 +126,13 @@ class BranchPlanner:
             stale = is_stale(self._picker, branch, state.tree)
         return replace(plan, decisions=(*plan.decisions, *added), state=state, stale=stale)
 
-    def _rebuild(self, plan: BranchPlan, new: Sequence[Decision], closed: Obstacle | None) -> BranchPlan:
-        """With a PR for each change, one that cannot be rebuilt stays as it is, and stops no other."""
+    def _rebuild(self, plan: BranchPlan, new: Sequence[Decision], obstacle: Obstacle | None) -> BranchPlan:
+        """Redo the branch on the release's tip. In `each` mode, a failure does not stop the other PRs."""
         decisions = [*plan.decisions, *new]
         try:
-            if closed:
+            if obstacle:
                 raise NeedsPerson(
-                    f"{plan.branch.name} is not rebuilt: {closed.text}.",
+                    f"{plan.branch.name} is not rebuilt: {obstacle.text}.",
                     "Unfreeze it or cancel its merge, then run again.",
                 )
             rebuilder = Rebuilder(self._release, self._picker, self._applier, plan.branch, decisions)

@@ -12,7 +12,8 @@ from backport.model import Change, CommitId, Conflict, Evidence, MissingSymbol, 
 class Reason(Enum):
     """Why a change has its status. Each value is the status and a text for people, with `{}` for details."""
 
-    TO_PICK = "clean", ""
+    NOT_TRIED = "clean", "not tried yet"  # a finished plan has none of these
+    APPLIES = "clean", ""
     RESOLVED_BY_PROPOSAL = "clean", "resolved by proposal: {}"
     RESOLVED_BY_HAND = "clean", "resolved by hand"
 
@@ -103,7 +104,7 @@ class Decision:
     """What happens to a candidate, and why. The methods return changed copies."""
 
     candidate: Candidate
-    reason: Reason = Reason.TO_PICK
+    reason: Reason = Reason.NOT_TRIED
     details: tuple[object, ...] = ()
     evidence: Evidence | None = None  # when present or queued
     backport_pr: int | None = None  # when queued
@@ -126,11 +127,13 @@ class Decision:
 
     @property
     def is_pending(self) -> bool:
-        """Whether nothing has ruled out a pick so far."""
-        return self.reason is Reason.TO_PICK
+        """Whether it has not been tried yet, and nothing has ruled it out."""
+        return self.reason is Reason.NOT_TRIED
 
     @property
     def explanation(self) -> str | None:
+        if self.is_pending:
+            return None
         return Obstacle(self.reason, self.details).text or None
 
     @property

@@ -43,8 +43,8 @@ class Dropper:
         self, state: TreeState, decision: Decision, queued: Sequence[Candidate], staying: Sequence[Candidate]
     ) -> tuple[TreeState, Decision]:
         candidate = decision.candidate
-        commits = {pick.commit.sha: pick.commit for pick in self._branch.standing_picks_of(candidate)}
-        sources = {pick.source for pick in self._branch.standing_picks if pick.commit.sha in commits}
+        commits = {pick.commit.sha: pick.commit for pick in self._branch.unreverted_picks_of(candidate)}
+        sources = {pick.source for pick in self._branch.unreverted_picks if pick.commit.sha in commits}
         squashed_with = [other for other in staying if other.all_commits & sources]
         if squashed_with:
             warning = f"cannot be taken out alone, as it is in one commit with {_names(squashed_with)}"
@@ -64,7 +64,7 @@ class Dropper:
 
     def _taken_for(self, candidate: Candidate, staying: Sequence[Candidate]) -> list[Candidate]:
         """The changes that were picked as prerequisites of this one."""
-        picks = self._branch.standing_picks
+        picks = self._branch.unreverted_picks
         sources = {pick.source for pick in picks if pick.needed_for.endswith(candidate.name)}
         return [other for other in staying if other.all_commits & sources]
 

@@ -10,7 +10,7 @@ from backport import marks
 from backport.git.refs import RefStore
 from backport.history.presence import State, Verdict
 from backport.model import CommitId, Evidence, Pull
-from backport.picking.plan.decision import Candidate, Decision, Reason, pending
+from backport.picking.plan.decision import Candidate, Decision, Obstacle, Reason, pending
 from backport.picking.work_branch import WorkBranch
 from backport.releases.release import Release
 
@@ -48,13 +48,13 @@ def mark_queued_on_branch(
     release: Release, branch: WorkBranch, decisions: Sequence[Decision]
 ) -> list[Decision]:
     """Mark the changes that a work branch has, or has reverted."""
-    standing = {pick.source for pick in branch.standing_picks}
-    reverted = {pick.source for pick in branch.picks} - standing
+    unreverted = {pick.source for pick in branch.unreverted_picks}
+    reverted = {pick.source for pick in branch.picks} - unreverted
     result = []
     for decision in decisions:
         candidate = decision.candidate
         if decision.is_pending:
-            if release.presence.is_complete(candidate, standing):
+            if release.presence.is_complete(candidate, unreverted):
                 decision = queued_on(branch, decision)
             elif reverted & candidate.all_commits and not candidate.named:
                 decision = decision.because(Reason.DROPPED)
@@ -64,9 +64,9 @@ def mark_queued_on_branch(
 
 def queued_on(branch: WorkBranch, decision: Decision) -> Decision:
     """The decision for a change that a work branch has."""
-    last = branch.standing_picks_of(decision.candidate)[-1]
+    last = branch.unreverted_picks_of(decision.candidate)[-1]
     evidence = Evidence("trailer" if last.has_trailer else "content", last.commit.sha)
-    return decision.queued(branch.label, evidence, branch.pull.number if branch.pull else None)
+    return decision.queued(branch.display_name, evidence, branch.pull.number if branch.pull else None)
 
 
 def mark_queued_elsewhere(
@@ -83,7 +83,9 @@ def mark_queued_elsewhere(
     remote.fetch(commits=[pull.head_sha for pull in others])
     for pull in others:
         is_ours = release.work_branch_names.is_ours(pull)
-        brought = release.presence.brought_by(pull.head_sha, pending(result.values()), is_work_branch=is_ours)
+        brought = release.presence.completed_by(
+            pull.head_sha, pending(result.values()), is_work_branch=is_ours
+        )
         if brought and release.pulls.author_may_push(pull):
             for candidate, evidence in brought.items():
                 result[candidate] = result[candidate].queued(f"#{pull.number}", evidence, pull.number)
@@ -98,6 +100,15 @@ def _other_open_pulls(release: Release, own: Sequence[WorkBranch]) -> list[Pull]
             others.append(pull)
     others.sort(key=lambda pull: not pull.trusted)
     return others[:_MAX_OTHER_PULLS]
+
+
+def why_no_new_picks(pull: Pull | None, freeze_label: str) -> Obstacle | None:
+    """Why nothing may be added to an open backport PR, if that is so."""
+    if pull and pull.merging:
+        return Obstacle(Reason.ROUND_MERGING, (pull.number,))
+    if pull and pull.has_label(freeze_label):
+        return Obstacle(Reason.ROUND_FROZEN, (pull.number,))
+    return None
 
 
 class Exclusions:
@@ -131,7 +142,7 @@ class Exclusions:
         return decision
 
     def _has_huge_message(self, shas: Collection[CommitId]) -> bool:
-        repo = self._release.source.repo
+        repo = self._release.repo
         return any(len(repo.commit(sha).message) > _MAX_MESSAGE_LENGTH for sha in shas)
 
     @cached_property

@@ -14,7 +14,7 @@ def find_notices(
 ) -> list[str]:
     notices: list[str] = []
     for plan in plans:
-        notices += _about_branch(release.source.repo, release.branch, plan)
+        notices += _about_branch(release.repo, release.branch, plan)
     if request.mode == "each" and request.by_label:
         notices += _about_unrequested_pulls(release, plans, decisions)
     return notices
@@ -23,9 +23,9 @@ def find_notices(
 def _about_branch(repo: Repository, release_branch: str, plan: BranchPlan) -> Iterator[str]:
     branch = plan.branch
     if plan.stale:
-        yield f"{branch.label} conflicts with {release_branch}, which moved: use `pick --rebuild`."
+        yield f"{branch.display_name} conflicts with {release_branch}, which moved: use `pick --rebuild`."
     if branch.pull and plan.dropped and plan.state.tree == repo.tree_of(branch.base):
-        yield f"{branch.label} is left with no change. It stays open."
+        yield f"{branch.display_name} is left with no change. It stays open."
     if branch.unpushed and branch.local_tip and not repo.is_ancestor(branch.local_tip, branch.tip):
         yield (
             f"Your local {branch.name} was never pushed, and the remote's differs. It is not used "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from backport.conflicts.checks.pick import CleanPick
+from backport.conflicts.checks.types import CleanPick
 from backport.git import Merger
 from backport.git.tree_builder import FailedPick, TreeBuilder, TreeState
 from backport.history.presence import Presence

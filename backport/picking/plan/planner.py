@@ -63,6 +63,7 @@ class ReleasePlanner:
         )
 
     def plan(self, excluded: Excluded) -> ReleasePlan:
+        """Decide what happens to each requested change, and compute the trees of the commits to write."""
         # 1. Find the requested changes, and the commits that are to be taken out.
         candidates, unwanted = self._select()
 
@@ -73,7 +74,7 @@ class ReleasePlanner:
 
         # 3. A change to take out may be in another of our PRs, such as one opened in the other mode.
         other_branches = self._work_branches.others_with(unwanted, branches)
-        other_plans = [self._branch_planner.plan_drops(branch, [], unwanted) for branch in other_branches]
+        other_plans = [self._branch_planner.starting_plan(branch, [], unwanted) for branch in other_branches]
         dropped_elsewhere = self._unwanted_in(other_plans, unwanted)
         decisions = _without(decisions, commits_of(each.candidate for each in dropped_elsewhere) & unwanted)
 
@@ -94,6 +95,7 @@ class ReleasePlanner:
         return ReleasePlan(self._release, self._batch, tuple(plans), tuple(decisions), tuple(notices))
 
     def _select(self) -> tuple[list[Candidate], set[CommitId]]:
+        """The requested changes in the source's order, and the commits that must leave the work branches."""
         to_drop = self._selector.named(self._request.drops, to_drop=True)
         named = self._selector.named(self._request.refs)
         labelled = self._selector.labelled()
@@ -132,6 +134,7 @@ class ReleasePlanner:
     def _rule_out(
         self, decisions: Sequence[Decision], branches: Sequence[WorkBranch], excluded: Excluded
     ) -> list[Decision]:
+        """Mark the changes that another PR brings, that are to be dropped, or that are excluded."""
         on_own_branch = {decision.candidate for decision in decisions if decision.status == "queued"}
         result = []
         for decision in mark_queued_elsewhere(self._release, self._remote, decisions, branches):

@@ -37,7 +37,7 @@ def _listed_without_trailer(
     for row in marks.listed_changes(branch.pull.body):
         if row.short_sha in with_trailer:
             continue
-        sha = release.source.repo.resolve(row.short_sha)
+        sha = release.repo.resolve(row.short_sha)
         if sha and any(part[:10] not in with_trailer for part in selector.merged_by(sha)):
             shas.append(sha)
     requested = {decision.candidate.commit: decision.candidate for decision in decisions}
@@ -56,7 +56,7 @@ def changes_on_branch(
 
     Where one of `decisions` is about the change, that is the one. `unwanted` commits are to be taken out.
     """
-    sources = [pick.source for pick in branch.standing_picks if release.source.repo.resolve(pick.source)]
+    sources = [pick.source for pick in branch.unreverted_picks if release.repo.resolve(pick.source)]
     # To drop one commit takes its whole PR out, so the PR is looked up.
     requested = [each for each in decisions if each.candidate.pull or not each.candidate.to_drop]
     owners = by_commit(each for each in requested if each.status in ("queued", "present"))

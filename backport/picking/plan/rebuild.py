@@ -41,7 +41,7 @@ class Rebuilder:
 
     def rebuild(self) -> Applied:
         """Replay the branch, with the new picks at their places in the source's order."""
-        picks = self._branch.standing_picks
+        picks = self._branch.unreverted_picks
         owner_of_commit = {pick.commit.sha: self._owners.get(pick.source) for pick in picks}
         edited = {self._owners.get(pick.source) for pick in picks if not self._is_unedited(pick)}
         left_out = self._commits_to_leave_out()
@@ -106,13 +106,13 @@ class Rebuilder:
             )
         self._state = result
         if owner:
-            sources = [pick.source for pick in self._branch.standing_picks if pick.commit.sha == commit.sha]
+            sources = [pick.source for pick in self._branch.unreverted_picks if pick.commit.sha == commit.sha]
             self._state = result.with_picked(sources)
             self._applied.setdefault(owner.candidate, owner)
 
     def _pick_again(self, queued: Decision) -> None:
-        """It stays queued if it still applies."""
-        self._apply([queued.because(Reason.TO_PICK)])
+        """Pick a queued change afresh. It stays queued if it still applies."""
+        self._apply([queued.because(Reason.NOT_TRIED)])
         again = self._applied[queued.candidate]
         if again.status != "clean":
             return
@@ -142,13 +142,14 @@ class Rebuilder:
         if conflicts:
             raise self._refusal(f"{' '.join(conflicts)} conflicts with the new tip")
         raise NeedsPerson(
-            f"After a rebuild, {self._branch.name} would have no changes.", f"Close {self._branch.label}."
+            f"After a rebuild, {self._branch.name} would have no changes.",
+            f"Close {self._branch.display_name}.",
         )
 
     def _with_kept_trailers(self) -> TreeState:
         """A pick that is made afresh keeps who signed it off, and what it was taken for."""
         kept = {}
-        for pick in self._branch.standing_picks:
+        for pick in self._branch.unreverted_picks:
             _, trailers = _split_message(pick)
             prefixes = ("Signed-off-by:", marks.NEEDED_TRAILER)
             kept[pick.source] = tuple(line for line in trailers if line.startswith(prefixes))

@@ -1,4 +1,4 @@
-"""What is done about a pick that conflicts: take its prerequisites, accept a proposal, or explain it."""
+"""What is done about a pick that conflicts: `try_all` tries to resolve it, and `explain` describes it."""
 
 import logging
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ from backport.releases.release import Release
 log = logging.getLogger(__name__)
 
 
-class Outcome(NamedTuple):
+class Attempt(NamedTuple):
     """The result of trying one pick: the new state, the decision, and what was picked before it."""
 
     state: TreeState
@@ -48,17 +48,17 @@ class Remedies:
 
     def try_all(
         self, state: TreeState, decision: Decision, failure: FailedPick, known: Mapping[Candidate, Decision]
-    ) -> Outcome:
+    ) -> Attempt:
         """Try each remedy in turn. If none works, the decision stays a conflict.
 
         `known` has the decisions about the other requested changes.
         """
-        outcome = Outcome(state, decision)
+        attempt = Attempt(state, decision)
         if self._request.with_prerequisites:
-            outcome = self._with_prerequisites(state, decision, known)
-        if self._request.accept_proposals and outcome.decision.status == "conflict":
-            outcome = self._with_proposals(state, outcome.decision, failure)
-        return outcome
+            attempt = self._with_prerequisites(state, decision, known)
+        if self._request.accept_proposals and attempt.decision.status == "conflict":
+            attempt = self._with_proposals(state, attempt.decision, failure)
+        return attempt
 
     def explain(self, state: TreeState, candidate: Candidate, failure: FailedPick) -> ConflictDetails:
         """Everything that helps a person with a conflict that remains."""
@@ -83,22 +83,22 @@ class Remedies:
 
     def _with_prerequisites(
         self, state: TreeState, decision: Decision, known: Mapping[Candidate, Decision]
-    ) -> Outcome:
+    ) -> Attempt:
         candidate = decision.candidate
         needed = self._prerequisites(state, candidate, known)
         if not needed:
-            return Outcome(state, decision)
+            return Attempt(state, decision)
         for prerequisite in needed:
             if prerequisite.status == "skipped":
                 name = prerequisite.candidate.name
                 warning = f"its prerequisite {name} was not taken: {prerequisite.explanation}"
-                return Outcome(state, decision.with_warnings(warning))
+                return Attempt(state, decision.with_warnings(warning))
         after = self._picker.pick_all(state, [*(each.candidate for each in needed), candidate])
         if not after:
             warning = "its prerequisites do not apply as whole pull requests; name their commits"
-            return Outcome(state, decision.with_warnings(warning))
-        taken = [replace(each.because(Reason.TO_PICK), needed_for=candidate.summary()) for each in needed]
-        return Outcome(after, decision.because(Reason.TO_PICK), tuple(taken))
+            return Attempt(state, decision.with_warnings(warning))
+        taken = [replace(each.because(Reason.APPLIES), needed_for=candidate.summary()) for each in needed]
+        return Attempt(after, decision.because(Reason.APPLIES), tuple(taken))
 
     def _prerequisites(
         self, state: TreeState, candidate: Candidate, known: Mapping[Candidate, Decision]
@@ -121,7 +121,7 @@ class Remedies:
         ordered = in_source_order(self._release.source, [owners[sha] for sha in needed])
         return [decisions[each] for each in ordered]
 
-    def _with_proposals(self, state: TreeState, decision: Decision, first: FailedPick) -> Outcome:
+    def _with_proposals(self, state: TreeState, decision: Decision, first: FailedPick) -> Attempt:
         """Resolve every conflicting commit of a change with a proposal, or none."""
         builder = self._picker.builder
         commits = [
@@ -133,7 +133,7 @@ class Remedies:
         while isinstance(result, FailedPick):
             proposal = self._propose(result)
             if not proposal or self._request.accept_proposals not in ("all", proposal.confidence):
-                return Outcome(state, decision)
+                return Attempt(state, decision)
             rules.update(proposal.rules.values())
             details = ConflictDetails(tuple(result.merge.conflicts), proposal)
             step = Step("pick", result.commit, proposal.tree, _describe(proposal))
@@ -142,9 +142,9 @@ class Remedies:
                 resolved, "pick", [each for each in commits if each.sha not in resolved.picked]
             )
         if result.tree == state.tree:
-            return Outcome(state, decision.with_warnings("with the proposal, the pick would be empty"))
+            return Attempt(state, decision.with_warnings("with the proposal, the pick would be empty"))
         decision = decision.because(Reason.RESOLVED_BY_PROPOSAL, "; ".join(sorted(rules)))
-        return Outcome(result, replace(decision, conflict=details))
+        return Attempt(result, replace(decision, conflict=details))
 
     def _propose(self, failure: FailedPick) -> Proposal | None:
         return self._advisor.propose(failure.state.tree, failure.commit.sha, failure.merge)

@@ -1,4 +1,4 @@
-"""Puts a person's resolution on a work branch, or makes sure that it is not needed."""
+"""Adds a person's conflict resolution to a work branch, and fails if it would be lost."""
 
 from collections.abc import Iterable, Sequence
 

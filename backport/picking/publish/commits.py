@@ -72,14 +72,14 @@ class CommittedBranch:
         return self.commits[-1].sha if self.commits else self.plan.branch.tip
 
     @property
-    def standing_picks(self) -> list[PickedCommit]:
+    def unreverted_picks(self) -> list[PickedCommit]:
         return [pick for pick in self.picks if not pick.reverted_by]
 
 
 def commit_branch(
-    plan: BranchPlan, presence: Presence, committer: Committer, *, for_ci: bool
+    plan: BranchPlan, presence: Presence, committer: Committer, *, add_commit_for_ci: bool
 ) -> CommittedBranch:
-    """Write the commits of a plan. With `for_ci`, make sure that the tip does not tell CI to skip."""
+    """Write the commits of a plan. With `add_commit_for_ci`, an empty commit follows a last `[skip ci]`."""
     branch = plan.branch
     if plan.rebuilt and _rebuild_changes_nothing(plan, presence.tip):
         kept, added = branch.commits, []
@@ -90,7 +90,7 @@ def commit_branch(
             branch.commits,
             committer.commit_steps(branch.tip, plan.state.steps, _prerequisites(plan)),
         )
-    if added and for_ci and markdown.skips_ci(added[-1].message):
+    if added and add_commit_for_ci and markdown.skips_ci(added[-1].message):
         added.append(committer.commit(added[-1].tree, added[-1].sha, NUDGE_MESSAGE))
     commits = (*kept, *added)
     picks = [*read_picks(commits), *_picks_without_trailer(plan, commits, added)]
@@ -120,7 +120,7 @@ def _picks_without_trailer(
     reverted = {step.commit.sha for step in steps if step.kind == "revert"}
     on_branch = {commit.sha for commit in commits}
     picks = []
-    for pick in plan.branch.standing_picks:
+    for pick in plan.branch.unreverted_picks:
         commit = copies.get(pick.commit.sha, pick.commit)
         if not pick.has_trailer and commit.sha in on_branch and pick.commit.sha not in reverted:
             picks.append(PickedCommit(pick.source, commit))

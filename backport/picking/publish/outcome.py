@@ -11,7 +11,7 @@ from backport.picking.plan.decision import Candidate, Decision
 
 @dataclass
 class PublishOutcome:
-    """The writes themselves are listed by the `WriteRecorder`."""
+    """The PRs that were opened, and the notices. The `WriteRecorder` lists the writes themselves."""
 
     opened: list[Pull] = field(default_factory=list)
     backport_prs: dict[Candidate, int] = field(default_factory=dict)  # the PR that now has each change

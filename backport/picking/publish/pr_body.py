@@ -51,7 +51,8 @@ def new_body(template: str, **values: str) -> str:
     return fill(template, table="\n" + "\n".join(_TABLE_HEAD) + "\n", **values)
 
 
-def take_apart(body: str) -> Parts:
+def split_body(body: str) -> Parts:
+    """Sort a description's lines into our table, notes and marks, the credits, and people's own text."""
     parts = Parts()
     in_table = False
     seen_table = False
@@ -77,7 +78,7 @@ def take_apart(body: str) -> Parts:
 
 def compose(body: str, content: Content) -> Composed:
     """Put our content into a description. If it already says the same, it is returned as it is."""
-    parts = take_apart(body)
+    parts = split_body(body)
     before = "\n".join(parts.before).strip("\n")
     after = "\n".join(parts.after).strip("\n")
     credit_lines = {email: line for email, line in parts.credits.items() if email not in content.uncredited}

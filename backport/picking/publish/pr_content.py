@@ -34,7 +34,7 @@ class PullRequestContent:
 
     def for_body(self, old_body: str, *, trusted: bool) -> pr_body.Content:
         """Our content for a description that reads `old_body`, whose marks count only if `trusted`."""
-        credits = self._credits(self._committed.standing_picks)
+        credits = self._credits(self._committed.unreverted_picks)
         ever_credited = self._credits([*self._committed.picks, *self._plan.branch.picks])
         return pr_body.Content(
             rows=self._rows(),
@@ -50,7 +50,7 @@ class PullRequestContent:
 
     def _rows(self) -> list[str]:
         rows: dict[CommitId, str] = {}
-        for pick in self._committed.standing_picks:
+        for pick in self._committed.unreverted_picks:
             change = self._change_of(pick)
             title = markdown.text(change.title, TITLE_LIMIT)
             if _PLAIN_NAME.fullmatch(pick.needed_for):  # a trailer is outside text too
@@ -77,7 +77,7 @@ class PullRequestContent:
 
     def _resolved_notes(self) -> list[str]:
         notes = []
-        for pick in self._committed.standing_picks:
+        for pick in self._committed.unreverted_picks:
             if pick.resolutions:
                 how = ", ".join(markdown.code(each, _CODE_WIDTH) for each in pick.resolutions[:_MAX_LISTED])
                 notes.append(f"- Resolved: {self._with_title(self._change_of(pick))}: {how}")
@@ -100,7 +100,7 @@ class PullRequestContent:
         """The old notes about changes that this run did not look at."""
         names = [self._inert_name(decision.candidate.summary()) for decision in self._plan.decisions]
         looked_at = tuple(f"{pr_body.LEFT_OUT}{name} " for name in names)
-        old_lines = pr_body.take_apart(old_body).ours
+        old_lines = pr_body.split_body(old_body).ours
         return [
             line for line in old_lines if line.startswith(pr_body.LEFT_OUT) and not line.startswith(looked_at)
         ]

@@ -1,9 +1,9 @@
 """What follows a push: labels, reviewers, assignees, the milestone, and the comments that start CI."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from backport.ci.first import first_triggers
+from backport.ci.push_triggers import first_triggers
 from backport.config.root import Config
 from backport.errors import HubError
 from backport.git import Repository
@@ -46,7 +46,7 @@ class PullRequestMetadata:
         comments: Sequence[Comment],
         after: int,
     ) -> None:
-        """A trigger is not sent again if it is among the `comments` with an id above `after`."""
+        """Write the metadata. A trigger that is among the `comments` with an id above `after` is skipped."""
         number = pull.number
         labels = [label for label in self.labels if not pull.has_label(label)]
         _write_each_if_refused(outcome, labels, lambda some: github.add_labels(number, some))
@@ -77,31 +77,31 @@ class MetadataRules:
     naming: Naming
     viewer: str  # the token's account, which cannot review its own PR
     given_labels: Collection[str]  # those of --label, which are requests whatever their spelling
-    source_prs_are_ours: bool  # false in a fork, where upstream's labels and people mean nothing
+    source_prs_are_ours: bool  # false with --source-repo, where upstream's labels and people mean nothing
 
     def for_push(
         self, committed: CommittedBranch, pushed: Sequence[Commit], *, new: bool
     ) -> PullRequestMetadata:
-        """Only a `new` PR gets the config's fixed values, so that people can remove them."""
+        """The metadata after a push. Only a `new` PR gets the fixed values, so people can remove them."""
         config = self.config.pull_request
         sources = _source_pulls(committed, pushed) if self.source_prs_are_ours else []
-        labels = list(config.labels) if new else []
-        reviewers = list(config.reviewers) if new else []
+        if not new:
+            config = replace(config, labels=[], reviewers=[], teams=[], assignees=[], copy_milestone=False)
+        labels = list(config.labels)
+        reviewers = list(config.reviewers)
         for pull in sources:
             if config.copy_labels:
                 labels += [label for label in pull.labels if not self._is_backport_label(label)]
             if config.authors_as_reviewers and not pull.by_bot:
                 reviewers.append(pull.author)
         logins = dict.fromkeys(login.lstrip("@") for login in reviewers)
-        teams = config.teams if new else []
-        assignees = config.assignees if new else []
         milestones = {pull.milestone for pull in sources if pull.milestone}
-        copies_milestone = new and config.copy_milestone and len(milestones) == 1
+        copies_milestone = config.copy_milestone and len(milestones) == 1
         return PullRequestMetadata(
             labels=list(dict.fromkeys(labels))[:_MAX_LABELS],
             reviewers=[login for login in logins if login.lower() != self.viewer.lower()],
-            teams=[team.rpartition("/")[2] for team in teams],
-            assignees=[login.lstrip("@") for login in assignees[:_MAX_ASSIGNEES]],
+            teams=[team.rpartition("/")[2] for team in config.teams],
+            assignees=[login.lstrip("@") for login in config.assignees[:_MAX_ASSIGNEES]],
             milestone=milestones.pop() if copies_milestone else None,
             triggers=self._triggers(committed),
         )
@@ -109,7 +109,7 @@ class MetadataRules:
     def _triggers(self, committed: CommittedBranch) -> list[str]:
         if not self.config.ci.providers:  # the usual case, which needs no look at the changed files
             return []
-        paths = self.repo.changed_paths(pick.commit.sha for pick in committed.standing_picks)
+        paths = self.repo.changed_paths(pick.commit.sha for pick in committed.unreverted_picks)
         return first_triggers(self.config.ci, paths)
 
     def _is_backport_label(self, label: str) -> bool:
@@ -126,7 +126,7 @@ def _source_pulls(committed: CommittedBranch, pushed: Sequence[Commit]) -> list[
 def _write_each_if_refused(
     outcome: PublishOutcome, names: Sequence[str], write: Callable[[Sequence[str]], None]
 ) -> None:
-    """GitHub refuses a whole list because of one name in it. Then the names are sent one by one."""
+    """Send a list of names. If GitHub refuses it because of one name, send them one by one."""
     if len(names) > 1:
         try:
             write(names)

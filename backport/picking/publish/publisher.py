@@ -15,7 +15,7 @@ from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.pr_content import PullRequestContent
 from backport.picking.publish.pr_metadata import MetadataRules
 from backport.picking.publish.pr_title import batch_title, single_title
-from backport.picking.publish.pull_request import PullRequestPublisher
+from backport.picking.publish.pull_request import BranchPublisher
 from backport.picking.publish.push import delete_merged_branches, move_local_branch
 from backport.picking.publish.source_prs import SourcePrUpdater
 from backport.picking.work_branch import WorkBranches
@@ -27,13 +27,15 @@ def publish_locally(
 ) -> None:
     """Put the picks on local branches, for --no-push and --offline."""
     release = plan.release
-    branches = [commit_branch(each, release.presence, committer, for_ci=False) for each in plan.branches]
+    branches = [
+        commit_branch(each, release.presence, committer, add_commit_for_ci=False) for each in plan.branches
+    ]
     for committed in branches:
-        move_local_branch(release.source.repo, git, work_branches, committed)
+        move_local_branch(release.repo, git, work_branches, committed)
 
 
 @dataclass(frozen=True)
-class GitHubPublisher:
+class ReleasePublisher:
     """Pushes the picks, and opens or updates their pull requests."""
 
     plan: ReleasePlan
@@ -41,7 +43,7 @@ class GitHubPublisher:
     as_draft: bool
     committer: Committer
     metadata_rules: MetadataRules
-    source_prs: SourcePrUpdater | None  # None in a fork: upstream's PRs are not ours to write on
+    source_prs: SourcePrUpdater | None  # None with --source-repo: upstream's PRs are not ours to write on
     work_branches: WorkBranches
     push_remote: RefStore
     git: GitWriter
@@ -53,7 +55,8 @@ class GitHubPublisher:
         release = self.plan.release
         # All commits come first, so that a failure to sign one leaves nothing half done.
         branches = [
-            commit_branch(each, release.presence, self.committer, for_ci=True) for each in self.plan.branches
+            commit_branch(each, release.presence, self.committer, add_commit_for_ci=True)
+            for each in self.plan.branches
         ]
         if self.source_prs:
             self.source_prs.update_skip_labels()
@@ -66,8 +69,8 @@ class GitHubPublisher:
 
     def _publish_branch(self, committed: CommittedBranch) -> None:
         release = self.plan.release
-        repo = release.source.repo
-        publisher = PullRequestPublisher(
+        repo = release.repo
+        publisher = BranchPublisher(
             committed=committed,
             content=PullRequestContent(repo, committed, self.committer.links),
             metadata_rules=self.metadata_rules,

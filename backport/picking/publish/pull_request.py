@@ -16,6 +16,7 @@ from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
 from backport.history.presence import read_picks
 from backport.model import Comment, Commit, Pull
+from backport.picking.plan.filter import why_no_new_picks
 from backport.picking.publish import pr_body
 from backport.picking.publish.comments import post_or_edit
 from backport.picking.publish.commits import CommittedBranch
@@ -31,7 +32,7 @@ ACTIONS_TOKEN_NOTICE = (
 _NEW = "new"  # in a `pending` mark, in place of the tip before the push
 
 
-class Overtaken(GitError):
+class PullRequestChanged(GitError):
     """Someone else changed the branch or the PR after it was read. Planning again will do."""
 
     def __init__(self, pull: Pull) -> None:
@@ -51,7 +52,7 @@ class _PendingPush(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PullRequestPublisher:
+class BranchPublisher:
     """Publishes one work branch."""
 
     committed: CommittedBranch
@@ -63,23 +64,24 @@ class PullRequestPublisher:
     reader: GitHubClient
     outcome: PublishOutcome
 
-    def open(self, draft: Pull) -> Pull | None:
-        """Push, and open the PR that `draft` describes. Returns it, or None in a dry run."""
+    def open(self, new_pull: Pull) -> Pull | None:
+        """Push, and open the PR that `new_pull` describes. Returns it, or None in a dry run."""
         self._push()
         metadata = self._metadata(_NEW)
         pending = None if metadata.is_empty else _PendingPush(self.committed.tip, _NEW, 0)
-        body, overflow = self._compose(draft, pending)
-        draft = replace(draft, body=body, draft=draft.draft or _has_proposals(self.committed.commits))
-        opened = self.github.open_pull(draft)
+        body, overflow = self._compose(new_pull, pending)
+        as_draft = new_pull.draft or _has_proposals(self.committed.commits)
+        new_pull = replace(new_pull, body=body, draft=as_draft)
+        opened = self.github.open_pull(new_pull)
         if opened:
             self.outcome.opened.append(opened)
-        if opened and opened is not draft:  # a response was lost, or another run opened it
+        already_existed = opened is not new_pull  # a response was lost, or another run opened it
+        if opened and already_existed:
             self._finish(opened, self._find_pending(opened))
             return opened
-        pull = opened or draft
-        self._continue_table(pull, overflow)
+        self._continue_table(new_pull, overflow)
         if pending:
-            metadata.apply(self.github, self.outcome, pull, [], after=0)
+            metadata.apply(self.github, self.outcome, new_pull, [], after=0)
         if pending and opened:
             self._update_body(opened)
         return opened
@@ -122,11 +124,11 @@ class PullRequestPublisher:
         """The PR as it is now. Raises if it was closed, frozen or set to merge since the plan was made."""
         pull = self._read_again(planned)
         if pull.state != "OPEN" or (self._takes_picks(planned) and not self._takes_picks(pull)):
-            raise Overtaken(pull)
+            raise PullRequestChanged(pull)
         return pull
 
     def _takes_picks(self, pull: Pull) -> bool:
-        return not pull.merging and not pull.has_label(self.freeze_label)
+        return not why_no_new_picks(pull, self.freeze_label)
 
     def _announce_push(self, pull: Pull, since: str) -> _PendingPush:
         last_comment = max((comment.id for comment in self._read_comments(pull)), default=0)
@@ -166,10 +168,10 @@ class PullRequestPublisher:
         return pr_body.compose(pull.body, content)
 
     def _update_body(self, pull: Pull) -> None:
-        """Read the description once more first: a person may have edited it while we worked."""
+        """Update the description. It is read again first, since a person may have edited it meanwhile."""
         pull = self._read_again(pull)
         if pull.head_sha not in (self.committed.tip, self.committed.plan.branch.remote_tip, ""):
-            raise Overtaken(pull)
+            raise PullRequestChanged(pull)
         body = self._compose(pull).body
         if body != pull.body:
             self.github.set_body(pull.number, body)
@@ -203,5 +205,5 @@ class PullRequestPublisher:
 
 def _has_proposals(commits: Sequence[Commit]) -> bool:
     """Whether a pick among these was resolved by a proposal, which no person has checked."""
-    standing = [pick for pick in read_picks(commits) if not pick.reverted_by]
-    return any(pick.resolutions and pick.resolutions != [marks.BY_HAND] for pick in standing)
+    unreverted = [pick for pick in read_picks(commits) if not pick.reverted_by]
+    return any(pick.resolutions and pick.resolutions != [marks.BY_HAND] for pick in unreverted)

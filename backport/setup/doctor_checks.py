@@ -5,7 +5,7 @@ from backport.picking import wiring
 from backport.picking.publish.pull_request import ACTIONS_TOKEN_NOTICE
 from backport.releases.targets import Target
 from backport.setup.branch_rules import check_rules
-from backport.setup.check_list import Check, CheckList
+from backport.setup.doctor_results import Check, CheckList
 from backport.workspace.connection import Connection
 from backport.workspace.find_targets import fetch_targets, find_targets, names_a_release
 from backport.workspace.load import Workspace

@@ -7,12 +7,12 @@ from backport.audit.chores import is_housekeeping
 from backport.history.commit_range import CommitRange, pull_number, title_of
 from backport.history.presence import Presence
 from backport.model import Commit, CommitId
-from backport.notes.arrivals import Arrival, find_arrivals, landed_later
 from backport.notes.entry import Entry
 from backport.notes.rows import Row, read_rows
+from backport.notes.shipped_changes import Arrival, find_arrivals, landed_later
 
 
-def collect(presence: Presence) -> list[Entry]:
+def build_entries(presence: Presence) -> list[Entry]:
     """An entry for each change that the branch's commits made and kept, in the order they arrived."""
     return _EntryBuilder(presence).build(find_arrivals(presence))
 

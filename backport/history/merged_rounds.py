@@ -1,4 +1,4 @@
-"""Finds picks in a squash-merged backport PR whose diff differs from them, because they were resolved.
+"""Finds picks inside squash-merged backport PRs, where the squash commit's diff does not show them.
 
 The PR's table only says where to look. The proof is the pick among the PR's own commits.
 Use it through `presence.py`.

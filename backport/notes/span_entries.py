@@ -6,7 +6,7 @@ from dataclasses import replace
 from backport.git.refs import RefStore
 from backport.history.commit_range import CommitRange
 from backport.model import CommitId
-from backport.notes.collect import collect
+from backport.notes.build_entries import build_entries
 from backport.notes.entry import Entry
 from backport.notes.span import Span
 from backport.releases.release import Release
@@ -14,10 +14,10 @@ from backport.releases.release import Release
 
 def entries_in(release: Release, span: Span) -> list[Entry]:
     """An entry for each change that arrived in the span."""
-    repo = release.source.repo
-    base = CommitRange(repo, span.end, span.start).cut or span.start
+    repo = release.repo
+    base = CommitRange(repo, span.end, span.start).branch_point or span.start
     source = CommitRange(repo, release.source.tip, base)
-    entries = collect(release.presence.of_range(source, span.end, since=span.start))
+    entries = build_entries(release.presence.of_range(source, span.end, since=span.start))
     if repo.is_ancestor(span.start, span.end):
         return entries
     # The span starts on an older release's branch, which has shipped some of these as backports.
@@ -31,8 +31,8 @@ def pending_entries(release: Release, remote: RefStore, merged: Sequence[Entry])
     for entry in merged:
         listed.update(entry.commits)
     pending = []
-    for pull in release.pulls.fetch_finished(remote):
-        for entry in collect(release.presence.added_by(pull.head_sha)):
+    for pull in release.pulls.fetch_ready(remote):
+        for entry in build_entries(release.presence.added_by(pull.head_sha)):
             if listed.isdisjoint(entry.commits):
                 listed.update(entry.commits)
                 pending.append(replace(entry, pending=True, backport_pr=pull.number))

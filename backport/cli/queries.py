@@ -6,11 +6,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from backport.cli.output import Outcome
-from backport.cli.shared_options import RELEASE, SELECTION, with_options
+from backport.cli.shared_options import RELEASE_OPTIONS, SELECTION_OPTIONS, with_options
 from backport.options import Options
 
 
-@with_options(*RELEASE, "dry_run")
+@with_options(*RELEASE_OPTIONS, "dry_run")
 def notes(
     options: Options,
     start: Annotated[
@@ -60,7 +60,7 @@ def notes(
     return Outcome(notes(options, request), show)
 
 
-@with_options(*SELECTION)
+@with_options(*SELECTION_OPTIONS)
 def audit(options: Options) -> Outcome:
     """List what a release is missing, or should not contain."""
     from backport.commands.audit import audit
@@ -69,7 +69,7 @@ def audit(options: Options) -> Outcome:
     return Outcome(audit(options), show)
 
 
-@with_options(*RELEASE)
+@with_options(*RELEASE_OPTIONS)
 def where(
     options: Options, ref: Annotated[str, Argument(metavar="REF", help="123, #123, a URL or a SHA.")]
 ) -> Outcome:
@@ -80,7 +80,7 @@ def where(
     return Outcome(where(options, ref), show)
 
 
-@with_options(*SELECTION)
+@with_options(*SELECTION_OPTIONS)
 def status(options: Options) -> Outcome:
     """Show the status of labelled pull requests in every active release."""
     from backport.commands.status import status
