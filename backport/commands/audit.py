@@ -139,7 +139,7 @@ def _finding_for_request(item: Item) -> Finding | None:
     if item.status == "queued":
         merge = command("gh", "pr", "merge", item.backport_pr)
         return Finding("not-picked", item.change, f"is waiting {item.reason}", command=merge)
-    if item.status != "present" and item.commits:
+    if item.status != "present" and (item.commits or item.needs_person):
         return Finding("not-picked", item.change, f"is labelled, but {item.reason or 'not picked yet'}")
     return None
 

@@ -38,6 +38,8 @@ class Reason(Enum):
     MERGED_ELSEWHERE = "skipped", "merged into {}, not {}"
     NOT_ON_SOURCE = "skipped", "its commit is not on {}: merged a moment ago, or the branch was rewritten"
     COMMITS_UNKNOWN = "skipped", "its merge commit does not show which commits are its own; name them as REFs"
+    INSIDE_ANOTHER = "skipped", "it reached {} only inside {}; pick that instead, or backport it by hand"
+    LANDING_UNCLEAR = "skipped", "it is closed, but {} may have landed it; name its commits as REFs"
 
     # A person decided against it.
     REVERTED = "skipped", "reverted on {} by {}; name it to pick it again"
@@ -63,7 +65,13 @@ class Reason(Enum):
         self.template = template
 
 
-_NEEDS_PERSON = (Reason.COMMITS_UNKNOWN, Reason.MESSAGE_TOO_LARGE, Reason.CHANGES_WORKFLOW)
+_NEEDS_PERSON = (
+    Reason.COMMITS_UNKNOWN,
+    Reason.INSIDE_ANOTHER,
+    Reason.LANDING_UNCLEAR,
+    Reason.MESSAGE_TOO_LARGE,
+    Reason.CHANGES_WORKFLOW,
+)
 
 
 class Obstacle(NamedTuple):
