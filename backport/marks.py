@@ -32,6 +32,12 @@ def picked_from(message: str) -> CommitId | None:
     return CommitId(sources[-1]) if sources else None
 
 
+def picked_sections(message: str) -> list[tuple[CommitId, str]]:
+    """Each commit that a cherry-pick line names, with the text from there to the next such line."""
+    parts = _PICKED_LINE.split(message)
+    return [(CommitId(sha), text) for sha, text in zip(parts[1::2], parts[2::2], strict=True)]
+
+
 def trailers(message: str, key: str) -> list[str]:
     """The values of a trailer that we added: those after the last cherry-pick line, if there is one."""
     start = max(message.rfind("(cherry picked from commit "), 0)

@@ -31,7 +31,8 @@ class _MissedFixes:
         for sha in linked:
             for link in (*reverts.get(sha, ()), *fixes.get(sha, ())):
                 targets += self._with_its_commits(link.target)
-        taken = self._presence.find([*linked, *targets])  # one search is faster than one for each
+        self._presence.prepare([*linked, *targets])
+        taken = self._presence.find(linked)
         for sha in linked:
             if sha in taken:
                 continue

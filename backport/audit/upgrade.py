@@ -91,7 +91,7 @@ class Upgrade:
         is_only_commit_of_pull = len(older.own.brought_by(merge)) == 2
         if older.origins.is_backport(sha, inventory[sha]) or (is_only_commit_of_pull and inventory[merge]):
             return False
-        if older.reverted_by(sha, brought_by=sha):
+        if older.removal(sha, brought_by=sha):
             return False
         return not (self._newer and self._newer.find([sha]))
 
@@ -105,7 +105,7 @@ class Upgrade:
             has_own_findings = any(part in taken for part in self._older.source.parts(sha))
             if sha in in_newer or has_own_findings or not in_tree.lacks_lines(self._diffs, sha, newer.tip):
                 continue
-            if not self._older.reverted_by(sha, brought_by):
+            if not self._older.removal(sha, brought_by):
                 skipped.append(sha)
         return skipped
 

@@ -19,7 +19,7 @@ from backport.model import Item, Pull
 from backport.options import Options
 from backport.picking.build_report import to_item
 from backport.picking.plan.classify import classify
-from backport.picking.plan.order import in_source_order
+from backport.picking.plan.decision import Reason
 from backport.picking.wiring import make_selector
 from backport.releases.labels import NoLabel
 from backport.releases.release import Release
@@ -127,9 +127,14 @@ def _start_forward_port_check(
 
 def _outstanding_requests(workspace: Workspace, release: Release) -> list[Finding]:
     """A finding for each labelled PR that the release does not have yet."""
-    candidates = in_source_order(release.source, make_selector(workspace, release).labelled())
-    items = map(to_item, classify(release, workspace.remote, candidates))
-    return list(filter(None, map(_finding_for_request, items)))
+    findings = []
+    for decision in classify(release, workspace.remote, make_selector(workspace, release).labelled()):
+        if decision.reason is Reason.SUPERSEDED:
+            continue
+        is_excluded = decision.status == "skipped" and decision.candidate.commits and not decision.was_removed
+        if not (is_excluded and release.presence.check_by_picking(decision.candidate)):
+            findings.append(_finding_for_request(to_item(decision)))
+    return list(filter(None, findings))
 
 
 def _finding_for_request(item: Item) -> Finding | None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from backport.errors import Exit, UsageError
-from backport.history.presence import State
+from backport.history.presence import Extent, State
 from backport.model import CommitId, Evidence, Item, Json
 from backport.options import Options
 from backport.picking.build_report import to_item
@@ -101,9 +101,10 @@ def _find_place(workspace: Workspace, release: Release, candidate: Candidate) ->
         place.status = "partial" if decision.evidence.partial else "present"
         place.evidence = decision.evidence
     elif verdict.state is not State.ABSENT:
-        place.status = "reverted" if verdict.state is State.REVERTED else "partial"
+        is_gone = verdict.removal and verdict.removal.extent is not Extent.PARTLY_UNDONE
+        place.status = "reverted" if is_gone else "partial"
         place.evidence = verdict.evidence
-        place.reverted_by = verdict.reverted_by
+        place.reverted_by = verdict.removal.commit if verdict.removal else None
     if place.evidence and place.evidence.kind != "empty":
         tags = _tags_with(release, workspace.remote.tags, place.evidence.commit, place.reverted_by)
         place.tag = next((tag.name for tag in tags if tag.ships), None)

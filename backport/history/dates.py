@@ -8,8 +8,12 @@ DAY = 86400  # seconds
 _HEAD_START = 90 * DAY
 
 
+def author_time(commit: Commit) -> int:
+    """When a commit was first written."""
+    seconds = commit.author_date.partition(" ")[0]
+    return min(int(seconds) if seconds.isdigit() else 0, commit.time)
+
+
 def earliest_backport_time(commit: Commit) -> int:
     """The earliest time at which another branch is likely to have made this commit's change."""
-    author_time = commit.author_date.partition(" ")[0]
-    written = int(author_time) if author_time.isdigit() else 0
-    return min(written, commit.time) - _HEAD_START
+    return author_time(commit) - _HEAD_START

@@ -4,17 +4,17 @@ The PR's table only says where to look. The proof is the pick among the PR's own
 Use it through `presence.py`.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from backport import marks
 from backport.git import Merger
 from backport.git.refs import RefStore
-from backport.history.change import SourceChange
 from backport.history.commit_range import pull_number
-from backport.history.matching.commit_matcher import CommitMatcher
-from backport.history.picks import PickedCommit, read_picks
+from backport.history.matching.commit_matcher import CommitMatcher, Match
+from backport.history.picks import PickedCommit
+from backport.history.removal.finder import Removal
 from backport.model import Commit, CommitId, Evidence, Pull
 
 _REBASE_SECONDS = 60  # GitHub commits all of a rebase merge within this time
@@ -31,36 +31,46 @@ class _Row(NamedTuple):
 class MergedRounds:
     """Our backport PRs that were merged into the branch of `matcher`. `remote` has their original commits."""
 
-    def __init__(self, matcher: CommitMatcher, pulls: Sequence[Pull], remote: RefStore) -> None:
+    def __init__(
+        self,
+        matcher: CommitMatcher,
+        pulls: Sequence[Pull],
+        remote: RefStore,
+        read_picks: Callable[[Sequence[Commit]], list[PickedCommit]],
+    ) -> None:
         self._matcher = matcher
         self._own = matcher.own
         self._source = matcher.source
         self._repo = matcher.source.repo
         self._pulls = pulls
         self._remote = remote
-        self._commits: dict[int, list[Commit]] = {}
+        self._read_picks = read_picks
+        self._picks: dict[int, list[PickedCommit]] = {}
 
-    def find_change(self, change: SourceChange) -> Evidence | None:
-        """Evidence that a round brought this whole change."""
-        for row in self._rows.get((change.commit or "")[:10], ()):
-            if self._landed(row, change.all_commits):
-                return Evidence("table", row.squash)
-        return None
-
-    def find_commit(self, sha: CommitId) -> Evidence | None:
-        """Evidence that a round brought this one source commit."""
+    def correct(self, sha: CommitId, match: Match | None) -> Match | None:
+        """The match for a source commit, given what the branch's history shows and what the rounds add."""
         for row in self._rows_by_commit.get(sha, ()):
-            if sha in self._brought_by(row):
-                return Evidence("table", row.squash)
-        return None
+            if match and not match.removal and not self._rests_on_table(sha, match, row):
+                break
+            in_round = self._match_in(row, sha)
+            if in_round and (not match or self._replaces(in_round, match)):
+                match = in_round
+        return match
+
+    def _replaces(self, in_round: Match, match: Match) -> bool:
+        """Whether a round knows more about the same squash commit, or brought the change back later."""
+        if not match.removal:
+            return bool(in_round.removal)
+        return self._own.position(in_round.evidence.commit) > self._own.position(match.removal.commit)
 
     def unexplained_in(self, squash: CommitId, known: Collection[CommitId]) -> dict[CommitId, Evidence]:
         """The source commits that a round's squash commit brought, other than those in `known`."""
         found = {}
         for row in self._rows_by_squash.get(squash, ()):
-            if any(sha not in known and self._has_diff(sha) for sha in self._possible_commits(row)):
-                new = [sha for sha in self._brought_by(row) if sha not in known and self._has_diff(sha)]
-                found.update(dict.fromkeys(new, Evidence("table", squash)))
+            for sha in self._possible_commits(row):
+                match = self._match_in(row, sha) if sha not in known and self._has_diff(sha) else None
+                if match and not match.removal:
+                    found[sha] = match.evidence
         return found
 
     @cached_property
@@ -105,50 +115,56 @@ class MergedRounds:
             commits.append(before)
         return [commit.sha for commit in reversed(commits)]
 
-    def _brought_by(self, row: _Row) -> list[CommitId]:
-        """The source commits that a row proves to be on the branch."""
-        possible = self._possible_commits(row)
-        if not self._landed(row, possible):
-            return []
-        certain = set(self._source.brought_by(possible[-1]))
-        certain.update(pick.source for pick in self._picks(row, possible))
-        return [sha for sha in possible if sha in certain]
+    def _rests_on_table(self, sha: CommitId, match: Match, row: _Row) -> bool:
+        """Whether a match is this round's squash commit, whose diff shows only a part of the change."""
+        if match.evidence.commit != row.squash:
+            return False
+        parts = self._source.parts(sha) or [sha]
+        return not all(self._matcher.evidence.matcher.contains(part, row.squash) for part in parts)
+
+    def _match_in(self, row: _Row, sha: CommitId) -> Match | None:
+        """What the round's own commits show about a source commit."""
+        landing = self._source.landing(sha)
+        picks = [pick for pick in self._picks_of(row.pull) if pick.source in (sha, landing)]
+        if not picks:
+            return None
+        kept = [pick for pick in picks if not pick.removal]
+        evidence = Evidence("table", row.squash)
+        if kept:
+            if not self._is_in_squash(kept[-1], row.squash):
+                return None
+            return Match(evidence, self._removal_since(kept[-1], row.squash))
+        # The PR's own commits may be hard to find now, so the squash commit stands for them.
+        removal = picks[-1].removal
+        return Match(evidence, removal and removal._replace(commit=row.squash))
+
+    def _is_in_squash(self, pick: PickedCommit, squash: CommitId) -> bool:
+        """Whether the squash commit has a pick. An empty pick is a commit that was resolved to nothing."""
+        if self._repo.is_empty(pick.commit):
+            return bool(pick.resolutions)
+        if self._repo.changed_paths([pick.commit.sha]).isdisjoint(self._repo.changed_paths([squash])):
+            return False
+        tree = self._repo.tree_of(squash)
+        again = self._merger.pick(tree, pick.commit)
+        return not again.clean or again.tree == tree
+
+    def _removal_since(self, pick: PickedCommit, squash: CommitId) -> Removal | None:
+        revert = self._matcher.reverted_by(pick.source, squash)
+        if revert:
+            return Removal(revert)
+        return self._matcher.silent_removals.find(pick.source, squash, as_picked=pick.commit.sha)
 
     def _has_diff(self, sha: CommitId) -> bool:
         commit = self._repo.commit(sha)
         return not commit.is_merge and not self._repo.is_empty(commit)
 
-    def _landed(self, row: _Row, sources: Collection[CommitId]) -> bool:
-        """Whether the round picked these commits with a resolution, and the branch still has the result."""
-        picks = self._picks(row, sources)
-        has_merge = any(commit.is_merge for commit in self._own_commits(row.pull))
-        if not has_merge and not any(pick.resolutions for pick in picks):
-            return False  # nothing was resolved, so the squash commit's diff is the better witness
-        picked_paths = self._repo.changed_paths(pick.commit.sha for pick in picks)
-        if picked_paths.isdisjoint(self._repo.changed_paths([row.squash])):
-            return False
-        for pick in picks:
-            if self._would_apply_again(pick) or self._matcher.reverted_by(pick.source, row.squash):
-                return False
-        return True
-
-    def _picks(self, row: _Row, sources: Collection[CommitId]) -> list[PickedCommit]:
-        picks = read_picks(self._own_commits(row.pull))
-        return [pick for pick in picks if pick.source in sources and not pick.reverted_by]
-
-    def _own_commits(self, pull: Pull) -> list[Commit]:
-        """The PR's commits as they were before the squash. Fetches them."""
-        if pull.number not in self._commits:
+    def _picks_of(self, pull: Pull) -> list[PickedCommit]:
+        """The picks among the PR's commits as they were before the squash. Fetches them."""
+        if pull.number not in self._picks:
             self._remote.fetch(commits=[pull.head_sha])
             commits = self._repo.log(pull.head_sha, exclude=[self._own.tip], oldest_first=True)
-            self._commits[pull.number] = commits
-        return self._commits[pull.number]
-
-    def _would_apply_again(self, pick: PickedCommit) -> bool:
-        """A pick that would apply once more was taken out, before the merge or since."""
-        tree = self._repo.tree_of(self._own.tip)
-        again = self._merger.pick(tree, pick.commit)
-        return again.clean and again.tree != tree
+            self._picks[pull.number] = self._read_picks(commits)
+        return self._picks[pull.number]
 
     @cached_property
     def _merger(self) -> Merger:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from backport import marks
+from backport.history.removal.finder import Removal
 from backport.history.reverts import reverted_commits
 from backport.model import Commit, CommitId
 
@@ -14,7 +15,11 @@ class PickedCommit:
 
     source: CommitId
     commit: Commit
-    reverted_by: CommitId | None = None
+    removal: Removal | None = None  # set if the branch does not have all of it any more
+
+    @property
+    def reverted_by(self) -> CommitId | None:
+        return self.removal.commit if self.removal else None
 
     @property
     def has_trailer(self) -> bool:
@@ -34,7 +39,7 @@ class PickedCommit:
 
 
 def read_picks(commits: Sequence[Commit]) -> list[PickedCommit]:
-    """The picks among a work branch's commits, oldest first, with the commit that reverted each."""
+    """The picks and reverts that a work branch's messages name. `Presence.picks_in` also checks the trees."""
     picks: list[PickedCommit] = []
     index_of: dict[CommitId, int] = {}  # for each pick and each revert: the pick that it is about
     for commit in commits:
@@ -42,8 +47,8 @@ def read_picks(commits: Sequence[Commit]) -> list[PickedCommit]:
         if not undone:
             undone = _undone_before_a_rebase(commit, picks)
         for index in undone:
-            reverted_by = None if picks[index].reverted_by else commit.sha  # a second revert restores it
-            picks[index] = replace(picks[index], reverted_by=reverted_by)
+            removal = None if picks[index].removal else Removal(commit.sha)  # a second revert restores it
+            picks[index] = replace(picks[index], removal=removal)
             index_of[commit.sha] = index
         source = marks.picked_from(commit.message)
         if source and not undone:

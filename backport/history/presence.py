@@ -1,6 +1,7 @@
 """Answers "does this branch have this change?", with evidence, for every command.
 
-There are three kinds of evidence, and nothing outside this package looks for any of them:
+There are three kinds of evidence, and nothing outside this package looks for any of them.
+The first two count only if no later commit or merge took the change out again (`removal/`).
 
 1. The branch's commits name the change or make its diff (`matching/`).
 2. A merged backport PR picked it with a resolution, which a squash has hidden (`merged_rounds.py`).
@@ -24,18 +25,23 @@ from backport.history.merged_rounds import MergedRounds
 from backport.history.origins import Contents, Inventory, Origins
 from backport.history.picks import PickedCommit, read_picks
 from backport.history.references import Project
+from backport.history.removal.finder import Extent, Removal, combine_removals
 from backport.history.revert_history import RevertHistory
+from backport.history.work_picks import WorkPicks
 from backport.model import Commit, CommitId, Evidence, Pull
 
 __all__ = [
     "Contents",
+    "Extent",
     "Inventory",
     "Match",
     "MergedPulls",
     "PickedCommit",
     "Presence",
+    "Removal",
     "State",
     "Verdict",
+    "combine_removals",
     "read_picks",
 ]
 
@@ -48,6 +54,7 @@ class State(Enum):
     PRESENT = auto()
     INCOMPLETE = auto()  # some of its commits
     REVERTED = auto()  # it had some or all of them, and took one out again
+    UNCLEAR = auto()  # a part of it was taken out, or a merge lost it
     ABSENT = auto()
 
 
@@ -57,7 +64,7 @@ class Verdict(NamedTuple):
     state: State
     evidence: Evidence | None = None  # for every state but ABSENT
     commits: frozenset[CommitId] = frozenset()  # those of its commits that the branch has now
-    reverted_by: CommitId | None = None
+    removal: Removal | None = None
     partial: bool = False  # a commit of the branch says that it took only a part
 
 
@@ -113,7 +120,9 @@ class Presence:
 
     def added_by(self, head: CommitId) -> "Presence":
         """What a branch on top of this one adds, such as an open pull request."""
-        return Presence(self.source, head, self.project, MergedPulls(self._merged.remote), since=self.tip)
+        return Presence(
+            self.source, head, self.project, MergedPulls(self._merged.remote), self.tip, self.diffs
+        )
 
     def of_range(self, source: CommitRange, tip: CommitId, since: CommitId | None = None) -> "Presence":
         """The same questions about another branch or range. The two share the diffs that they have read."""
@@ -140,20 +149,24 @@ class Presence:
         missing = self._missing(change, commits)
         return not missing or missing <= self.commits_present(change)
 
-    def check_by_picking(self, change: SourceChange) -> Evidence | None:
+    def check_by_picking(self, change: SourceChange, after: Sequence[SourceChange] = ()) -> Evidence | None:
         """Evidence that picking a change onto the tip would change nothing, whatever the history says.
 
-        This costs a merge, so it is asked last. It holds only for the tip: an earlier pick may undo it.
+        This costs a merge, so it is asked last. The same must be true `after` these other picks, one of which
+        may be a revert of the change.
         """
         if self._certainly_changes_tip(change):
             return None
-        start = TreeState.at(self._repo.tree_of(self.tip))
-        skip = self.commits_present(change)
-        try:
-            result = self._builder.pick_change(start, change.commits, change.merge_commit, skip)
-        except GitError:  # a partial clone lacks a blob
+        state = TreeState.at(self._repo.tree_of(self.tip))
+        result = self._pick(state, change)
+        if not result or result.steps:
             return None
-        if isinstance(result, FailedPick) or result.steps:
+        paths = self._repo.changed_paths(change.commits)
+        for other in after:
+            if not paths.isdisjoint(self._repo.changed_paths(other.commits)):
+                state = self._pick(state, other) or state
+        result = self._pick(state, change) if state.steps else result
+        if not result or result.tree != state.tree:
             return None
         return Evidence("empty", self.tip)
 
@@ -169,20 +182,25 @@ class Presence:
         wanted = list(shas)
         matches = self._matcher.find(wanted)
         for sha in wanted:
-            if sha in matches and not matches[sha].reverted_by:
-                continue
-            evidence = self._rounds.find_commit(sha)
-            if evidence:
-                matches[sha] = Match(evidence)
+            match = self._rounds.correct(sha, matches.get(sha))
+            if match:
+                matches[sha] = match
         return {sha: matches[sha] for sha in wanted if sha in matches}
 
     def find_present(self, shas: Iterable[CommitId]) -> dict[CommitId, Match]:
         """Those of these source commits that the branch has now."""
         return {sha: match for sha, match in self.find(shas).items() if not match.reverted_by}
 
-    def reverted_by(self, sha: CommitId, brought_by: CommitId) -> CommitId | None:
-        """The commit that took out a change, after the branch's commit `brought_by` had made it."""
-        return self._matcher.reverted_by(sha, brought_by)
+    def prepare(self, shas: Iterable[CommitId]) -> None:
+        """Read at once what later questions about these commits will need."""
+        self._matcher.prepare(shas)
+
+    def removal(self, sha: CommitId, brought_by: CommitId) -> Removal | None:
+        """What took out a change, after the branch's commit `brought_by` had made it."""
+        if sha == brought_by and sha not in self.source.commits:  # work done only on the branch
+            revert = self._matcher.reverted_by(sha, brought_by)
+            return Removal(revert) if revert else None
+        return self._matcher.removal(sha, brought_by)
 
     # Work branches
 
@@ -191,14 +209,12 @@ class Presence:
 
         Trailers show most. A pick that lacks one is found only if it is among `changes`.
         """
-        picks = read_picks(commits)
-        if not changes or not commits:
-            return picks
-        by_sha = {commit.sha: commit for commit in commits}
-        with_trailer = {pick.source for pick in picks}
-        for sha, match in self.added_by(commits[-1].sha)._find_commits_of(changes).items():
-            if match.evidence.commit in by_sha and sha not in with_trailer:
-                picks.append(PickedCommit(sha, by_sha[match.evidence.commit], match.reverted_by))
+        if not commits:
+            return []
+        branch = self.added_by(commits[-1].sha)
+        reader = WorkPicks(commits, branch._matcher, self.diffs)
+        picks = reader.with_trailers()
+        picks += reader.without_trailers(branch._find_commits_of(changes), picks)
         return self.in_branch_order(picks, commits)
 
     def in_branch_order(self, picks: Iterable[PickedCommit], commits: Sequence[Commit]) -> list[PickedCommit]:
@@ -207,19 +223,12 @@ class Presence:
         positions = self.source.positions
         return sorted(picks, key=lambda pick: (order[pick.commit.sha], positions.get(pick.source, 0)))
 
-    def completed_by(
-        self, head: CommitId, changes: Sequence[C], *, is_work_branch: bool
-    ) -> dict[C, Evidence]:
-        """Those of these changes that an open pull request would complete, if it were merged."""
+    def completed_by(self, head: CommitId, changes: Sequence[C]) -> dict[C, Evidence]:
+        """Those of these changes that someone's open pull request would complete, if it were merged."""
         found: dict[CommitId, Evidence] = {}
-        if is_work_branch:
-            for pick in read_picks(self._repo.log(head, exclude=[self.tip], oldest_first=True)):
-                if not pick.reverted_by:
-                    found[pick.source] = Evidence("trailer", pick.commit.sha)
-        else:
-            for sha, match in self.added_by(head)._find_commits_of(changes).items():
-                if not match.reverted_by and not match.evidence.partial:
-                    found[sha] = match.evidence
+        for sha, match in self.added_by(head)._find_commits_of(changes).items():
+            if not match.removal and not match.evidence.partial:
+                found[sha] = match.evidence
         complete = [change for change in changes if self.is_complete(change, found)]
         return {change: found[_last_of(change, found)] for change in complete}
 
@@ -238,25 +247,26 @@ class Presence:
         return self._matcher.find(shas, numbers) if shas else {}
 
     def _decide(self, change: SourceChange, all_matches: Mapping[CommitId, Match]) -> Verdict:
-        """Combine the matches of a change's commits. If they do not show all of it, ask the merged rounds."""
-        ordered = (change.commit, *change.commits)
-        matches = {sha: all_matches[sha] for sha in ordered if sha and sha in all_matches}
-        unreverted = frozenset(sha for sha, match in matches.items() if not match.reverted_by)
-        reverts = [match.reverted_by for match in matches.values() if match.reverted_by]
-        is_whole = bool(unreverted) and not self._missing(change, unreverted)
-        if is_whole and (not reverts or change.commit in unreverted):
-            partial = any(match.evidence.partial for match in matches.values())
-            last = matches[_last_of(change, unreverted)]
-            return Verdict(State.PRESENT, last.evidence, change.all_commits, partial=partial)
-        evidence = self._rounds.find_change(change)
-        if evidence:
-            return Verdict(State.PRESENT, evidence, change.all_commits)
+        """Combine the matches of a change's commits, and what the merged rounds know about them."""
+        matches = {}
+        for sha in filter(None, dict.fromkeys([change.commit, *change.commits])):
+            match = self._rounds.correct(sha, all_matches.get(sha))
+            if match:
+                matches[sha] = match
         if not matches:
             return Verdict(State.ABSENT)
+        kept = frozenset(sha for sha, match in matches.items() if not match.removal)
+        removals = [match.removal for match in matches.values() if match.removal]
+        is_whole = bool(kept) and not self._missing(change, kept)
+        if is_whole and (not removals or change.commit in kept):
+            partial = any(match.evidence.partial for match in matches.values())
+            last = matches[_last_of(change, kept)]
+            return Verdict(State.PRESENT, last.evidence, change.all_commits, partial=partial)
         evidence = next(iter(matches.values())).evidence
-        if reverts:
-            return Verdict(State.REVERTED, evidence, unreverted, reverts[0])
-        return Verdict(State.INCOMPLETE, evidence, unreverted)
+        if not removals:
+            return Verdict(State.INCOMPLETE, evidence, kept)
+        removal = combine_removals(removals, is_part_kept=bool(kept))
+        return Verdict(State.UNCLEAR if removal.is_unclear else State.REVERTED, evidence, kept, removal)
 
     def _missing(self, change: SourceChange, commits: Collection[CommitId]) -> set[CommitId]:
         """The commits of a change that are not among `commits`. An empty commit is never missed."""
@@ -264,6 +274,15 @@ class Presence:
             return set()
         absent = [self._repo.commit(sha) for sha in change.commits if sha not in commits]
         return {commit.sha for commit in absent if not self._repo.is_empty(commit)}
+
+    def _pick(self, state: TreeState, change: SourceChange) -> TreeState | None:
+        """A trial pick. None if it conflicts."""
+        skip = self.commits_present(change)
+        try:
+            result = self._builder.pick_change(state, change.commits, change.merge_commit, skip)
+        except GitError:  # a partial clone lacks a blob
+            return None
+        return None if isinstance(result, FailedPick) else result
 
     def _certainly_changes_tip(self, change: SourceChange) -> bool:
         """A cheap test: does the tip still have a file exactly as it was before the change?"""
@@ -284,7 +303,7 @@ class Presence:
 
     @cached_property
     def _rounds(self) -> MergedRounds:
-        return MergedRounds(self._matcher, self._merged.rounds, self._merged.remote)
+        return MergedRounds(self._matcher, self._merged.rounds, self._merged.remote, self.picks_in)
 
     @cached_property
     def _builder(self) -> TreeBuilder:

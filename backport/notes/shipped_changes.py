@@ -1,13 +1,14 @@
 """Finds the original changes that a range of a release branch brought, and that it did not revert."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from backport.audit.chores import is_housekeeping
 from backport.history.commit_range import CommitRange
 from backport.history.diffs import compare
-from backport.history.presence import Contents, Inventory, Presence
+from backport.history.presence import Contents, Extent, Inventory, Presence
 from backport.history.titles import title_key
 from backport.model import Commit, CommitId, Evidence
 
@@ -26,11 +27,13 @@ def find_arrivals(presence: Presence) -> list[Arrival]:
     kept = []
     undone_by: dict[CommitId, list[CommitId]] = {}
     for arrival in arrivals:
-        revert = presence.reverted_by(arrival.sha, arrival.brought_by)
-        if revert:
-            undone_by.setdefault(revert, []).append(arrival.sha)
-        else:
+        removal = presence.removal(arrival.sha, arrival.brought_by)
+        if not removal:
             kept.append(arrival)
+        elif removal.extent is Extent.PARTLY_UNDONE and arrival.evidence:
+            kept.append(arrival._replace(evidence=replace(arrival.evidence, partial=True)))
+        else:
+            undone_by.setdefault(removal.commit, []).append(arrival.sha)
     first_arrivals: dict[CommitId, Arrival] = {}
     for arrival in kept:
         if not _only_reverts(presence, arrival, undone_by.get(arrival.brought_by, [])):

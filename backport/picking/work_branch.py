@@ -1,14 +1,14 @@
 """Work branches, which carry picks to a release branch through a pull request."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 
 from backport.errors import UsageError
 from backport.git.refs import RefStore
 from backport.history.change import SourceChange
-from backport.history.presence import PickedCommit, read_picks
+from backport.history.presence import Extent, PickedCommit
 from backport.model import Commit, CommitId, Pull
 from backport.releases.naming import Naming
 from backport.releases.release import Release
@@ -45,6 +45,17 @@ class WorkBranch:
     def unreverted_picks_of(self, change: SourceChange) -> list[PickedCommit]:
         commits = change.all_commits
         return [pick for pick in self.unreverted_picks if pick.source in commits]
+
+    def ready_to_drop(self, sources: Collection[CommitId]) -> "WorkBranch":
+        """The same branch, on which what is left of these partly undone picks counts as a pick to revert."""
+        latest = {pick.source: pick for pick in self.picks}
+        picks = []
+        for pick in self.picks:
+            is_partly_there = pick.removal and pick.removal.extent is Extent.PARTLY_UNDONE
+            if is_partly_there and pick.source in sources and pick is latest[pick.source]:
+                pick = replace(pick, removal=None)
+            picks.append(pick)
+        return replace(self, picks=tuple(picks))
 
 
 class WorkBranches:
@@ -98,7 +109,7 @@ class WorkBranches:
         for pull in self._release.pulls.our_open:
             if pull.head in known_names:
                 continue
-            branch = self._read(pull.head, self._names.round_of(pull.head) or 0, pull)
+            branch = self._read(pull.head, self._names.round_of(pull.head) or 0, pull).ready_to_drop(sources)
             if any(pick.source in sources for pick in branch.unreverted_picks):
                 found.append(branch)
         return found
@@ -171,7 +182,7 @@ class WorkBranches:
             local_tip=local_tip,
             unpushed=unpushed,
             commits=tuple(commits),
-            picks=tuple(read_picks(commits)),
+            picks=tuple(self._release.presence.picks_in(commits)),
         )
 
     def _choose_tip(

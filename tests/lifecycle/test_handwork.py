@@ -201,7 +201,7 @@ def test_a_resolved_pick_is_present_after_a_squash_merge(world, taken_out):
     if taken_out:
         world.commit(pull.head, "Rather not", world.core(pull.head, l5="release"))
     world.merge(pull)
-    assert world.plan(code=int(taken_out)) == {1: "conflict" if taken_out else "present", 2: "present"}
+    assert world.plan() == {1: "skipped" if taken_out else "present", 2: "present"}
 
 
 def test_a_local_branch_is_published_only_where_no_push_left_it(world):

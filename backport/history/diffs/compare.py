@@ -1,16 +1,20 @@
 """Compares the diffs of two commits. `change` is the one that is looked for, and `other` may contain it."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from posixpath import basename
 
 from backport.git import FileChange
 from backport.git.objects import MISSING_MODE
+from backport.history.diffs import in_tree
 from backport.history.diffs.reader import DiffReader, LineCounts, same_sign, sample
 from backport.model import CommitId
 
 _IDENTICAL_FILE_WEIGHT = 5  # in lines, for a file that both commits change to the very same bytes
 _MAX_FILES_FOR_RENAMES = 100  # in a larger commit, no renamed file is looked for
 _SAMPLED_FILES = 4
+_WORD = re.compile(rb"\w{3,}")
 
 
 @dataclass
@@ -105,6 +109,16 @@ def related(diffs: DiffReader, change: CommitId, other: CommitId) -> bool:
     return any(line.strip() in their_lines for _, line in diffs.changed_lines(change))
 
 
+def shares_words(diffs: DiffReader, change: CommitId, other: CommitId) -> bool:
+    """Whether another commit's lines have a quarter of the words that a change's lines have, in any file."""
+    wanted = _words_of(diffs, change)
+    return bool(wanted) and 4 * len(wanted & _words_of(diffs, other)) >= len(wanted)
+
+
+def _words_of(diffs: DiffReader, sha: CommitId) -> set[bytes]:
+    return set(_WORD.findall(b"\n".join(line for _, line in diffs.changed_lines(sha))))
+
+
 def overlap(diffs: DiffReader, change: CommitId, other: CommitId, *, reverse: bool = False) -> Overlap:
     """How much of `change` is in `other`. With `reverse`, how much of the revert of `change` is."""
     result = Overlap()
@@ -139,6 +153,35 @@ def undoes(diffs: DiffReader, revert: CommitId, change: CommitId) -> bool:
     if undone.found or undone.missing_count:
         return undone.found > undone.missing_count
     return not diffs.files(change).keys().isdisjoint(diffs.files(revert))
+
+
+def undone_share(diffs: DiffReader, change: Sequence[CommitId], later: Sequence[CommitId]) -> float:
+    """The part of a change's lines that later commits reverse, from 0 to 1. Both may have several commits."""
+    lines = diffs.net_lines(change)
+    later_lines = diffs.net_lines(later)
+    undone = [line for line, count in lines.items() if same_sign(-count, later_lines.get(line, 0))]
+    return len(undone) / len(lines) if lines else 0.0
+
+
+def cancel_out(diffs: DiffReader, change: Sequence[CommitId], later: Sequence[CommitId]) -> bool:
+    """Whether later commits undo all of a change, and do nothing else."""
+    if diffs.repo.changed_paths(change) != diffs.repo.changed_paths(later):
+        return False
+    if not diffs.net_lines(change) or diffs.net_lines([*change, *later]):
+        return False
+    # The same lines may be added in one place and removed in another, so let git check.
+    before: dict[str, FileChange] = {}
+    after: dict[str, FileChange] = {}
+    for sha in reversed(change):
+        before.update(diffs.files(sha))
+    for sha in change:
+        after.update(diffs.files(sha))
+    for path, first in before.items():
+        last = after[path]
+        revert = FileChange(path, "M", last.new_mode, first.old_mode, last.new, first.old)
+        if not in_tree.file_is_applied(diffs, revert, later[-1]):
+            return False
+    return True
 
 
 def _renamed_counterpart(

@@ -1,13 +1,25 @@
 """Compares a change with the files of another commit, whatever history led to them."""
 
+from enum import Enum, auto
+
 from backport.git import FileChange
 from backport.git.merge import merge_texts
 from backport.git.objects import MISSING_MODE
+from backport.history.diffs.paths import is_product_file, is_release_note
 from backport.history.diffs.reader import DiffReader, sample
-from backport.model import BlobId, CommitId, Entry, ObjectId
+from backport.model import BlobId, CommitId, Entry
 
 _SAMPLED_PATHS = 8
 _SAMPLED_MERGES = 6
+
+
+class _State(Enum):
+    """What a tree's entry alone says about the change of one file."""
+
+    APPLIED = auto()
+    NOT_APPLIED = auto()
+    CONFLICT = auto()
+    NEEDS_MERGE = auto()
 
 
 def lacks_lines(diffs: DiffReader, change: CommitId, commit: CommitId) -> bool:
@@ -53,29 +65,61 @@ def is_applied(diffs: DiffReader, change: CommitId, commit: CommitId) -> bool | 
     This is an estimate from a sample of files, so that its cost does not grow with the size of the change
     or the distance between the commits.
     """
-    tree = diffs.repo.tree_of(commit)
-    applied = True
-    to_merge = []
-    for file in diffs.files(change).values():
-        old = _entry(file.old_mode, file.old)
-        new = _entry(file.new_mode, file.new)
-        current = diffs.repo.objects.entry(tree, file.path)
-        if current == new:
-            continue
-        if current == old:
-            applied = False
-        elif not (current and old and new):
-            return None
-        elif new.mode not in (old.mode, current.mode):
-            applied = False
-        else:
-            to_merge.append((current.oid, file))
-    for current_id, file in sample(to_merge, _SAMPLED_MERGES):
-        unchanged = _merge_changes_nothing(diffs, current_id, file)
+    files = list(diffs.files(change).values())
+    answers = [_compare_entries(diffs, file, commit) for file in files]
+    if _State.CONFLICT in answers:
+        return None
+    applied = _State.NOT_APPLIED not in answers
+    to_merge = [file for file, answer in zip(files, answers, strict=True) if answer is _State.NEEDS_MERGE]
+    for file in sample(to_merge, _SAMPLED_MERGES):
+        unchanged = _merge_changes_nothing(diffs, file, commit)
         if unchanged is None:
             return None
         applied = applied and unchanged
     return applied
+
+
+def file_is_applied(diffs: DiffReader, file: FileChange, commit: CommitId) -> bool | None:
+    """Like `is_applied`, for one file."""
+    state = _compare_entries(diffs, file, commit)
+    if state is _State.NEEDS_MERGE:
+        return _merge_changes_nothing(diffs, file, commit)
+    if state is _State.CONFLICT:
+        return None
+    return state is _State.APPLIED
+
+
+def left_out_share(diffs: DiffReader, change: CommitId, pick: CommitId) -> float:
+    """The part of a change that its pick lacks although it would apply cleanly, from 0 to 1.
+
+    Tests and documentation count only in a change that has nothing else.
+    """
+    files = [file for file in diffs.files(change).values() if not is_release_note(file.path)]
+    files = sample([file for file in files if is_product_file(file.path)] or files, _SAMPLED_PATHS)
+    made = {line.strip() for _, line in diffs.changed_lines(pick)}
+    total = 0
+    left_out = 0
+    for file in files:
+        total += len(diffs.delta(file))
+        not_made = [line for line in diffs.delta(file) if line.strip() not in made]
+        if not_made and file_is_applied(diffs, file, pick) is False:
+            left_out += len(not_made)
+    return left_out / total if total else 0.0
+
+
+def _compare_entries(diffs: DiffReader, file: FileChange, commit: CommitId) -> _State:
+    old = _entry(file.old_mode, file.old)
+    new = _entry(file.new_mode, file.new)
+    current = diffs.repo.objects.entry(diffs.repo.tree_of(commit), file.path)
+    if current == new:
+        return _State.APPLIED
+    if current == old:
+        return _State.NOT_APPLIED
+    if not (current and old and new):
+        return _State.CONFLICT
+    if new.mode not in (old.mode, current.mode):
+        return _State.NOT_APPLIED
+    return _State.NEEDS_MERGE
 
 
 def _count_unmade(diffs: DiffReader, file: FileChange, commit: CommitId) -> int:
@@ -86,9 +130,9 @@ def _entry(mode: str, oid: BlobId) -> Entry | None:
     return None if mode == MISSING_MODE else Entry(mode, oid)
 
 
-def _merge_changes_nothing(diffs: DiffReader, current_id: ObjectId, file: FileChange) -> bool | None:
-    """Whether applying a file's change to another version of it gives that version. None on a conflict."""
-    current = diffs.repo.objects.read(current_id)
+def _merge_changes_nothing(diffs: DiffReader, file: FileChange, commit: CommitId) -> bool | None:
+    """Whether applying a file's change to its version in `commit` gives that version. None on a conflict."""
+    current = diffs.repo.objects.file(diffs.repo.tree_of(commit), file.path)
     old = diffs.repo.objects.read(file.old)
     new = diffs.repo.objects.read(file.new)
     if current is None or old is None or new is None:

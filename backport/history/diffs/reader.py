@@ -87,9 +87,7 @@ class DiffReader:
             old = self._count_lines(file.old_mode, file.old)
             new = self.lines_after(file)
             changed = {line for line, _ in old.items() ^ new.items()}
-            self._deltas[key] = {
-                line: new[line] - old[line] for line in changed if _WORD_CHARACTER.search(line)
-            }
+            self._deltas[key] = {line: new[line] - old[line] for line in changed if has_word(line)}
         return self._deltas[key]
 
     def changed_lines(self, *shas: CommitId) -> set[NamedLine]:
@@ -100,6 +98,15 @@ class DiffReader:
                 name = basename(path)
                 lines.update((name, line) for line in self.delta(file))
         return lines
+
+    def net_lines(self, shas: Iterable[CommitId]) -> dict[NamedLine, int]:
+        """The lines that these commits add and remove together, with their paths."""
+        counts: Counter[NamedLine] = Counter()
+        for sha in shas:
+            for path, file in self.files(sha).items():
+                for line, count in self.delta(file).items():
+                    counts[path, line] += count
+        return {line: count for line, count in counts.items() if count}
 
     def lines_after(self, file: FileChange) -> Counter[bytes]:
         """How often each line occurs in the new version of a changed file."""
@@ -127,6 +134,11 @@ class DiffReader:
         if not data or b"\0" in data[:_BINARY_TEST_LENGTH]:
             return Counter([oid.encode()])
         return Counter(data.splitlines())
+
+
+def has_word(line: bytes) -> bool:
+    """False for a blank line and for bare punctuation."""
+    return bool(_WORD_CHARACTER.search(line))
 
 
 def same_sign(one: int, other: int) -> bool:

@@ -137,7 +137,12 @@ class ClaimIndex:
         claims = []
         for claim in read_claims(commit.message, self._project):
             claims.append(claim)
-            if not may_follow or claim.kind != "trailer" or self._source.expand(claim.sha):
+            if (
+                not may_follow
+                or claim.kind != "trailer"
+                or claim.is_mention
+                or self._source.expand(claim.sha)
+            ):
                 continue
             other_copy = self._repo.resolve(claim.sha)
             if other_copy:
@@ -147,7 +152,8 @@ class ClaimIndex:
 
     def _only_original(self, commit: Commit, claims: list[Claim]) -> CommitId | None:
         is_squash = any(claim.kind == "table" for claim in claims) or "\n* Revert " in commit.message
-        originals = {self._source.expand(claim.sha) for claim in claims if claim.kind == "trailer"}
+        trailers = [claim for claim in claims if claim.kind == "trailer" and not claim.is_mention]
+        originals = {self._source.expand(claim.sha) for claim in trailers}
         originals.discard(None)
         if is_squash or len(originals) != 1:
             return None

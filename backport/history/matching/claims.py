@@ -24,6 +24,68 @@ _NEGATED_BEFORE = re.compile(
     r"|caused|introduced)\b|n't\b)[^.;:!?()\n]{0,30}$",
     re.I,
 )
+# A plain statement has only these words between the start of its sentence and the word for picking.
+_STATEMENT_WORDS = frozenset(
+    [
+        "a",
+        "adapted",
+        "also",
+        "an",
+        "and",
+        "are",
+        "automated",
+        "automatic",
+        "automatically",
+        "basically",
+        "been",
+        "change",
+        "changes",
+        "clean",
+        "cleanly",
+        "combined",
+        "commit",
+        "commits",
+        "contains",
+        "direct",
+        "effectively",
+        "essentially",
+        "following",
+        "has",
+        "have",
+        "i",
+        "includes",
+        "is",
+        "it",
+        "just",
+        "manual",
+        "manually",
+        "modified",
+        "of",
+        "part",
+        "partial",
+        "partially",
+        "partly",
+        "parts",
+        "patch",
+        "pr",
+        "pull",
+        "request",
+        "simple",
+        "squashed",
+        "straight",
+        "the",
+        "these",
+        "this",
+        "was",
+        "we",
+    ]
+)
+_SENTENCE_END = re.compile(r"[.!?;]\s|[(\[|]|\n\s*\n|\n\s*[-*+] |\s(?:and|&|\+)\s")
+_PREFIX = re.compile(r"(?:\[[^\]]*\]:?\s*|[\w./-]+(?:\([\w./-]+\))?!?: )*")  # of a subject: `[1.24] net: `
+_REMINDER = re.compile(r"\b(?:to.?do|fixme|xxx|later|next|future|follow.?up|alternative|maybe|option)", re.I)
+_CONDITION_AFTER = re.compile(
+    r"\)?\?|[,\s]+(?:later|once|when|if|after|next|instead|eventually|soon)\b", re.I
+)
 _PARTIAL_BEFORE = re.compile(r"\b(?:partial(?:ly)?|partly|parts? of)\b[^.\n]{0,20}$", re.I)
 # In "The backport of #12 broke the build", the reference is only the subject of a remark.
 _VERB_AFTER = re.compile(r"\s+(?:depends|needs|requires|will|would|is|was|has|broke|breaks|caused|fail\w+)\b")
@@ -41,7 +103,7 @@ _AT_START = rf"[`\[]?({SEVERAL})[`\]]?"
 _AT_END = rf"\(({SEVERAL})\)(?= ?(?:\(#\d+\))?$)"
 _HEADING_OF_OMISSIONS = re.compile(
     r"\b(?:not|without|except|exclud\w+|skip\w*|omit\w*|left out|dropped|remaining|pending|depends|related"
-    r"|see|follow[ -]?ups?|reverts?|reverted|closes|todo)\b|n't\b",
+    r"|see|follow[ -]?ups?|reverts?|reverted|closes|to.?do|later|instead|still|future)\b|n't\b",
     re.I,
 )
 _SIGNATURES = ("Signed-off-by:", "Co-authored-by:")
@@ -59,6 +121,7 @@ class Claim(NamedTuple):
     number: int = 0
     title: str = ""  # a `title_key`
     partial: bool = False
+    is_mention: bool = False  # the sentence speaks of picking the change, but may not say that this is it
 
     @property
     def is_subject_title(self) -> bool:
@@ -82,7 +145,7 @@ def read_claims(message: str, project: Project) -> list[Claim]:
 
 def read_trailers(message: str, project: Project) -> list[Claim]:
     """The commits that a message says it was picked from."""
-    return [claim for claim in _in_sentences(message, project) if claim.sha]
+    return [claim for claim in _in_sentences(message, project) if claim.sha and not claim.is_mention]
 
 
 def _only_trailer(subject: str, body: str) -> str | None:
@@ -116,10 +179,32 @@ def _in_sentences(text: str, project: Project) -> list[Claim]:
         if _NEGATED_BEFORE.search(before) or _VERB_AFTER.match(text, match.end()):
             continue
         partial = bool(_PARTIAL_BEFORE.search(before))
+        is_mention = not _is_statement(text, start, match.end())
         for claim in _claims_of("number", match["named"] or match["stable"], project):
             kind = "trailer" if claim.sha else "number"
-            claims.append(claim._replace(kind=kind, partial=partial))
+            claims.append(claim._replace(kind=kind, partial=partial, is_mention=is_mention))
     return claims
+
+
+def _is_statement(text: str, start: int, end: int) -> bool:
+    """Whether a sentence plainly says that this is the pick, as in "This is a backport of #12"."""
+    if _CONDITION_AFTER.match(text, end):
+        return False
+    if text[start] == "\n":
+        return True
+    before = text[max(0, start - _MAX_LINE_LENGTH) : start]
+    earlier_lines, _, line = before.rpartition("\n")
+    previous_line = earlier_lines.rpartition("\n")[2]
+    if not earlier_lines:  # the subject
+        prefix = _PREFIX.match(before)
+        if prefix and not _REMINDER.search(prefix[0]):
+            before = before[prefix.end() :]
+    elif text[start - len(line)].isupper() and not _REMINDER.search(previous_line):
+        before = line  # a line of its own, and not a wrapped one
+    *earlier, lead_in = _SENTENCE_END.split(before)
+    if earlier and _REMINDER.search(earlier[-1].rpartition("\n")[2]) and not before.rstrip().endswith("."):
+        return False
+    return _STATEMENT_WORDS.issuperset(re.findall(r"[a-z]{2,}", lead_in.lower()))
 
 
 def _sentence_starts(text: str) -> list[int]:

@@ -10,7 +10,10 @@ from backport.history.diffs import compare
 from backport.history.diffs.reader import DiffReader
 from backport.history.matching.claim_index import ClaimIndex
 from backport.history.matching.evidence import EvidenceFinder
+from backport.history.matching.removals import SilentRemovals
+from backport.history.matching.twins import TwinCheck
 from backport.history.references import Project
+from backport.history.removal.finder import Removal, combine_removals
 from backport.history.reverts import RevertIndex
 from backport.model import CommitId, Evidence
 
@@ -19,7 +22,11 @@ class Match(NamedTuple):
     """How a branch got a source commit."""
 
     evidence: Evidence
-    reverted_by: CommitId | None = None  # the branch's commit that took it out again
+    removal: Removal | None = None  # set if the branch took it out again
+
+    @property
+    def reverted_by(self) -> CommitId | None:
+        return self.removal.commit if self.removal else None
 
 
 class _PossibleRevert(NamedTuple):
@@ -50,10 +57,13 @@ class CommitMatcher:
         self.source = source
         self.claims = ClaimIndex(own, source, project, bodies)
         self.evidence = EvidenceFinder(own, source, diffs, self.claims)
+        self.silent_removals = SilentRemovals(own, source, project, diffs, self.claims, self.evidence.matcher)
+        self._twins = TwinCheck(source, diffs, self.claims, self.evidence.matcher)
         self._repo = source.repo
         self._project = project
         self._diffs = diffs
         self._with_ancestors = with_ancestors
+        self._prepared: set[CommitId] = set()
         self._ancestors: set[CommitId] = set()
         self._matches: dict[CommitId, Match | None] = {}
         self._reverts: dict[tuple[CommitId, CommitId], CommitId | None] = {}
@@ -67,10 +77,8 @@ class CommitMatcher:
         """
         wanted = list(dict.fromkeys(shas))
         self._learn_numbers(numbers or {})
-        unknown = [sha for sha in wanted if sha not in self._matches]
-        self._learn_ancestors(unknown)
-        if self.own.commits:
-            self.evidence.prepare(sha for sha in unknown if sha not in self._ancestors)
+        self.prepare(wanted)
+        self._prepare_removals([sha for sha in wanted if sha not in self._matches])
         matches = {}
         for sha in wanted:
             match = self._match(sha)
@@ -78,11 +86,29 @@ class CommitMatcher:
                 matches[sha] = match
         return matches
 
+    def prepare(self, shas: Iterable[CommitId]) -> None:
+        """Ask git at once for what `find` will need for these commits."""
+        new = [sha for sha in shas if sha not in self._prepared]
+        self._prepared.update(new)
+        self._learn_ancestors(new)
+        if self.own.commits:
+            self.evidence.prepare(sha for sha in new if sha not in self._ancestors)
+
+    def _prepare_removals(self, shas: list[CommitId]) -> None:
+        pairs = [(sha, sha) for sha in shas if sha in self._ancestors]
+        self._diffs.load(sha for sha, _ in pairs)
+        for sha in shas if self.own.commits else ():
+            if sha not in self._ancestors:
+                claimants = self.claims.claimants(sha)
+                pairs += [(sha, each.sha) for each in claimants if not self.own.commits[each.sha].is_merge]
+        self.silent_removals.prepare(pairs)
+
     def _learn_numbers(self, numbers: Mapping[CommitId, int]) -> None:
         for sha, number in numbers.items():
             if self.claims.number(sha) != number:
                 self.claims.set_number(sha, number)
                 self._matches.pop(sha, None)
+                self._prepared.discard(sha)
                 self._reverts.clear()
 
     def _learn_ancestors(self, shas: list[CommitId]) -> None:
@@ -104,46 +130,62 @@ class CommitMatcher:
     def _best_match(self, sha: CommitId) -> Match | None:
         """The best match that was not reverted, or else the best one that was."""
         if sha in self._ancestors or sha in self.own.commits:
-            return self._with_revert(sha, Evidence("ancestry", sha))
+            return self._with_removal(sha, Evidence("ancestry", sha))
         if not self.own.commits:
             return None
-        reverted = None
+        removed = None
         for match in self._all_matches(sha):
-            if not match.reverted_by:
+            if self._twins.belongs_to_twin(sha, match.evidence, was_removed=bool(match.removal)):
+                continue
+            if match.removal:
+                removed = removed or match
+            elif not removed or self._is_new_pick(match, removed):
                 return match
-            reverted = reverted or match
-        return reverted
+        return removed
+
+    def _is_new_pick(self, match: Match, removed: Match) -> bool:
+        """False for the merge of the very pull request whose pick was removed."""
+        same_pull = self.own.landing(match.evidence.commit) == self.own.landing(removed.evidence.commit)
+        return not same_pull or not self.own.commits[match.evidence.commit].is_merge
 
     def _all_matches(self, sha: CommitId) -> Iterator[Match]:
         """Each time that the branch took a commit, the best evidence first."""
         itself_or_merge = dict.fromkeys([sha, self.source.landing(sha)])  # its PR may be picked as one commit
         for each in itself_or_merge:
             for evidence in self.evidence.by_claim(each):
-                yield self._with_revert(sha, evidence)
+                yield self._with_removal(sha, evidence)
         by_parts = self._match_by_parts(sha)
         if by_parts:
             yield by_parts
         for each in itself_or_merge:
             for evidence in self.evidence.by_content(each):
-                yield self._with_revert(sha, evidence)
+                yield self._with_removal(sha, evidence)
 
     def _match_by_parts(self, merge: CommitId) -> Match | None:
-        """A merge commit is present if all the commits that it brought are, and reverted if all are."""
+        """A merge commit is matched if all the commits that it brought are."""
         matches = []
         for part in self.source.parts(merge):
             match = self._match(part)
             if not match:
                 return None
             matches.append(match)
-        reverted = [match for match in matches if match.reverted_by]
-        if not matches or 0 < len(reverted) < len(matches):
+        if not matches:
             return None
         last = max(matches, key=lambda match: self.own.position(match.evidence.commit))
         partial = any(match.evidence.partial for match in matches)
-        return Match(replace(last.evidence, partial=partial), last.reverted_by)
+        removals = [match.removal for match in matches if match.removal]
+        removal = combine_removals(removals, is_part_kept=len(removals) < len(matches)) if removals else None
+        return Match(replace(last.evidence, partial=partial), removal)
 
-    def _with_revert(self, sha: CommitId, evidence: Evidence) -> Match:
-        return Match(evidence, self.reverted_by(sha, evidence.commit))
+    def _with_removal(self, sha: CommitId, evidence: Evidence) -> Match:
+        return Match(evidence, self.removal(sha, evidence.commit))
+
+    def removal(self, source_sha: CommitId, branch_sha: CommitId) -> Removal | None:
+        """What took out a change that `branch_sha` brought: a revert, or a commit that does not say so."""
+        revert = self.reverted_by(source_sha, branch_sha)
+        if revert:
+            return Removal(revert)
+        return self.silent_removals.find(source_sha, branch_sha)
 
     # Finding a revert
 

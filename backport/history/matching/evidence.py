@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from posixpath import basename
 
 from backport.history.commit_range import CommitRange
-from backport.history.dates import earliest_backport_time
-from backport.history.diffs import compare
+from backport.history.dates import DAY, author_time, earliest_backport_time
+from backport.history.diffs import compare, in_tree
+from backport.history.diffs.paths import is_product_file
 from backport.history.diffs.reader import DiffReader, PathIndex
 from backport.history.matching.claim_index import Claimant, ClaimIndex
 from backport.history.matching.claims import Claim
@@ -15,6 +17,8 @@ from backport.model import Commit, CommitId, Evidence
 # The kinds of claim, the most direct first.
 _KINDS = ("trailer", "forward-port", "table", "author", "subject", "number", "list", "branch-name", "pr-body")
 _MIN_DISTINCTIVE_TITLE = 16  # characters
+_NEARLY_ALL = 0.8
+_MAX_PORT_DELAY = 365 * DAY
 
 
 class EvidenceFinder:
@@ -71,10 +75,16 @@ class EvidenceFinder:
 
     def _is_confirmed(self, source_sha: CommitId, branch_sha: CommitId, claim: Claim) -> bool:
         """The weaker a claim, the more of the change the diff must have."""
+        if claim.is_mention:
+            return self.matcher.contains(source_sha, branch_sha)
+        if claim.kind == "forward-port":
+            return self._is_only_forward_port(source_sha, branch_sha)
         is_generic = bool(claim.title) and self._source.is_generic(claim.title)
         is_copy = claim.kind == "trailer" and self._claims.copy_of(branch_sha) == source_sha
-        if is_copy or (claim.kind == "author" and not is_generic):
-            return compare.related(self._diffs, source_sha, branch_sha)
+        if is_copy or (claim.kind == "author" and self._is_identified_by_date(source_sha, claim.title)):
+            return self._is_rewritten_copy(source_sha, branch_sha)
+        if claim.is_subject_title and not is_generic and self._is_authors_port(source_sha, branch_sha, claim):
+            return True
         is_only_title = bool(claim.title) and claim.kind != "author"
         if is_only_title and (is_generic or len(claim.title) < _MIN_DISTINCTIVE_TITLE):
             return self.matcher.contains(source_sha, branch_sha)
@@ -85,6 +95,56 @@ class EvidenceFinder:
         if all(self.matcher.confirms(part, branch_sha) for part in parts):
             return True
         return self.matcher.contains(source_sha, branch_sha)
+
+    def _is_rewritten_copy(self, source_sha: CommitId, branch_sha: CommitId) -> bool:
+        """Whether a copy has something of it, and has not left out the code."""
+        if compare.identical(self._diffs, source_sha, branch_sha):
+            return True
+        if not compare.related(self._diffs, source_sha, branch_sha):
+            return False
+        return in_tree.left_out_share(self._diffs, source_sha, branch_sha) < _NEARLY_ALL
+
+    def _is_identified_by_date(self, source_sha: CommitId, title: str) -> bool:
+        """Whether no other source commit has the same title, author and author date."""
+        original = self._repo.commit(source_sha)
+        namesakes = [
+            self._source.commits[sha] for sha in self._source.titles.get(title, ()) if sha != source_sha
+        ]
+        return not any(
+            other.author_date == original.author_date and not other.is_merge for other in namesakes
+        )
+
+    def _is_authors_port(self, source_sha: CommitId, branch_sha: CommitId, claim: Claim) -> bool:
+        """Whether the change's author later rewrote it for the branch, under the same distinctive title."""
+        original = self._repo.commit(source_sha)
+        port = self._own.commits[branch_sha]
+        is_same_person = (
+            port.author.email == original.author.email or port.author.name == original.author.name
+        )
+        if not is_same_person or "[bot]" in port.author.name or port.is_merge or original.is_merge:
+            return False
+        if len(claim.title) < _MIN_DISTINCTIVE_TITLE or self._own.is_generic(claim.title):
+            return False
+        if not author_time(original) <= port.time <= original.time + _MAX_PORT_DELAY:
+            return False
+        if not compare.shares_words(self._diffs, source_sha, branch_sha):
+            return False
+        return in_tree.left_out_share(self._diffs, source_sha, branch_sha) < _NEARLY_ALL
+
+    def _is_only_forward_port(self, source_sha: CommitId, branch_sha: CommitId) -> bool:
+        """Whether a source commit is the port of the branch's commit, with no new fix beside it."""
+        if self.matcher.contains(source_sha, branch_sha):
+            return True
+        if not self.matcher.confirms(source_sha, branch_sha):
+            return False
+        port = self._repo.commit(source_sha)
+        is_squash = "\n* " in port.message and "\n* " not in self._repo.commit(branch_sha).message
+        if is_squash or in_tree.left_out_share(self._diffs, source_sha, branch_sha) > 0:
+            return False
+        # What is missing conflicts. That is an adaptation to the source, unless it is in other files.
+        names = set(map(basename, self._diffs.files(branch_sha)))
+        missing = compare.overlap(self._diffs, source_sha, branch_sha).missing
+        return all(basename(path) in names for path in missing if is_product_file(path))
 
     # By diff alone
 

@@ -49,6 +49,13 @@ class Reason(Enum):
     BACKPORT_CLOSED = "skipped", "its backport PR {} was closed; name it to try again"
     NOT_CHOSEN = "skipped", "it was not chosen"
 
+    # The source undid it.
+    SUPERSEDED = "skipped", "{} undoes it on the source branch; name it to pick it anyway"
+
+    # It was picked, and it is not clear whether someone wanted it out again.
+    PARTLY_UNDONE = "skipped", "{} lacks a part of it since {}; name it to pick it again, or label it {}"
+    LOST_IN_MERGE = "skipped", "{} lost it in the merge {}; name it to pick it again, or label it {}"
+
     # It cannot go in now.
     ROUND_MERGING = "skipped", "backport PR {} is set to merge, so it waits for the next round"
     ROUND_FROZEN = "skipped", "backport PR {} is frozen, so it waits for the next round"
@@ -65,7 +72,9 @@ class Reason(Enum):
         self.template = template
 
 
+_UNCLEAR = (Reason.PARTLY_UNDONE, Reason.LOST_IN_MERGE)
 _NEEDS_PERSON = (
+    *_UNCLEAR,
     Reason.COMMITS_UNKNOWN,
     Reason.INSIDE_ANOTHER,
     Reason.LANDING_UNCLEAR,
@@ -137,6 +146,11 @@ class Decision:
     def is_pending(self) -> bool:
         """Whether it has not been tried yet, and nothing has ruled it out."""
         return self.reason is Reason.NOT_TRIED
+
+    @property
+    def was_removed(self) -> bool:
+        """Whether it was picked once, and then taken out wholly or in part."""
+        return self.reason is Reason.REVERTED or self.reason in _UNCLEAR
 
     @property
     def explanation(self) -> str | None:

@@ -1,6 +1,6 @@
 """Marks the changes that need no pick: already backported, queued in an open PR, or excluded by a person.
 
-Each function changes only decisions that are still pending, and keeps their order.
+Each function keeps the order of the decisions.
 """
 
 from collections.abc import Collection, Sequence
@@ -8,7 +8,7 @@ from functools import cached_property
 
 from backport import marks
 from backport.git.refs import RefStore
-from backport.history.presence import State, Verdict
+from backport.history.presence import Extent, PickedCommit, Removal, State, Verdict, combine_removals
 from backport.model import CommitId, Evidence, Pull
 from backport.picking.plan.decision import Candidate, Decision, Obstacle, Reason, pending
 from backport.picking.work_branch import WorkBranch
@@ -24,18 +24,20 @@ def mark_present(release: Release, decisions: Sequence[Decision]) -> list[Decisi
     result = []
     for decision in decisions:
         verdict = verdicts.get(decision.candidate)
-        result.append(_apply_verdict(decision, verdict, release.branch) if verdict else decision)
+        result.append(_apply_verdict(release, decision, verdict) if verdict else decision)
     return result
 
 
-def _apply_verdict(decision: Decision, verdict: Verdict, branch: str) -> Decision:
+def _apply_verdict(release: Release, decision: Decision, verdict: Verdict) -> Decision:
     if verdict.state is State.PRESENT and verdict.evidence:
         decision = decision.present(verdict.evidence)
         if verdict.partial:
             return decision.with_warnings(f"{verdict.evidence.commit[:10]} took only a part of it")
         return decision
-    if verdict.reverted_by and not decision.candidate.named:
-        return decision.because(Reason.REVERTED, branch, verdict.reverted_by[:10])
+    if verdict.removal and not decision.candidate.named:
+        if verdict.removal.is_unclear:
+            return _unclear(release, decision, release.branch, verdict.removal)
+        return decision.because(Reason.REVERTED, release.branch, verdict.removal.commit[:10])
     if verdict.commits:
         total = len(decision.candidate.commits)
         return decision.with_warnings(
@@ -44,29 +46,66 @@ def _apply_verdict(decision: Decision, verdict: Verdict, branch: str) -> Decisio
     return decision
 
 
+def _unclear(release: Release, decision: Decision, where: str, removal: Removal) -> Decision:
+    """The decision for a change that someone may or may not have wanted out. A skip label says they did."""
+    pull = decision.candidate.pull
+    skip_labels = release.labels.skip_labels_on(pull) if pull else []
+    if skip_labels:
+        return decision.because(Reason.SKIP_LABEL, skip_labels[0])
+    reason = Reason.LOST_IN_MERGE if removal.extent is Extent.LOST_IN_MERGE else Reason.PARTLY_UNDONE
+    return decision.because(reason, where, removal.commit[:10], release.labels.skip)
+
+
 def mark_queued_on_branch(
     release: Release, branch: WorkBranch, decisions: Sequence[Decision]
 ) -> list[Decision]:
-    """Mark the changes that a work branch has, or has reverted."""
-    unreverted = {pick.source for pick in branch.unreverted_picks}
-    reverted = {pick.source for pick in branch.picks} - unreverted
+    """Mark the changes that a work branch has, or has taken out."""
+    number = branch.pull.number if branch.pull else None
+    return _mark_by_picks(release, decisions, branch.picks, branch.display_name, number)
+
+
+def _mark_by_picks(
+    release: Release,
+    decisions: Sequence[Decision],
+    picks: Sequence[PickedCommit],
+    where: str,
+    number: int | None,
+) -> list[Decision]:
+    """`where` names the work branch with these picks, and `number` is its PR."""
+    kept = {pick.source: pick for pick in picks if not pick.removal}
+    removed = {pick.source: pick.removal for pick in picks if pick.removal and pick.source not in kept}
     result = []
     for decision in decisions:
         candidate = decision.candidate
-        if decision.is_pending:
-            if release.presence.is_complete(candidate, unreverted):
-                decision = queued_on(branch, decision)
-            elif reverted & candidate.all_commits and not candidate.named:
+        removals = [removed[sha] for sha in (*candidate.commits, candidate.merge_commit) if sha in removed]
+        if _may_be_queued(decision) and release.presence.is_complete(candidate, kept):
+            last = [pick for pick in kept.values() if pick.source in candidate.all_commits][-1]
+            decision = decision.queued(where, _evidence_of(last), number)
+        elif decision.is_pending and removals and not candidate.named:
+            removal = combine_removals(removals, is_part_kept=not candidate.all_commits.isdisjoint(kept))
+            if removal.is_unclear:
+                decision = _unclear(release, decision, where, removal)
+            else:
                 decision = decision.because(Reason.DROPPED)
         result.append(decision)
     return result
 
 
+def _may_be_queued(decision: Decision) -> bool:
+    """A change that the release took out may have been picked again."""
+    return decision.is_pending or decision.was_removed
+
+
+def _evidence_of(pick: PickedCommit) -> Evidence:
+    return Evidence("trailer" if pick.has_trailer else "content", pick.commit.sha)
+
+
 def queued_on(branch: WorkBranch, decision: Decision) -> Decision:
     """The decision for a change that a work branch has."""
     last = branch.unreverted_picks_of(decision.candidate)[-1]
-    evidence = Evidence("trailer" if last.has_trailer else "content", last.commit.sha)
-    return decision.queued(branch.display_name, evidence, branch.pull.number if branch.pull else None)
+    return decision.queued(
+        branch.display_name, _evidence_of(last), branch.pull.number if branch.pull else None
+    )
 
 
 def mark_queued_elsewhere(
@@ -76,20 +115,26 @@ def mark_queued_elsewhere(
 
     `remote` has the PRs' commits. The PRs of the `own` work branches are not looked at.
     """
-    result = {decision.candidate: decision for decision in decisions}
+    result = list(decisions)
     others = _other_open_pulls(release, own)
-    if not others or not pending(decisions):
-        return list(decisions)
+    if not others or not any(map(_may_be_queued, decisions)):
+        return result
     remote.fetch(commits=[pull.head_sha for pull in others])
     for pull in others:
-        is_ours = release.work_branch_names.is_ours(pull)
-        brought = release.presence.completed_by(
-            pull.head_sha, pending(result.values()), is_work_branch=is_ours
-        )
+        wanted = [decision.candidate for decision in result if _may_be_queued(decision)]
+        where = f"#{pull.number}"
+        if release.work_branch_names.is_ours(pull):
+            commits = release.repo.log(pull.head_sha, exclude=[release.tip], oldest_first=True)
+            result = _mark_by_picks(
+                release, result, release.presence.picks_in(commits, wanted), where, pull.number
+            )
+            continue
+        brought = release.presence.completed_by(pull.head_sha, wanted)
         if brought and release.pulls.author_may_push(pull):
-            for candidate, evidence in brought.items():
-                result[candidate] = result[candidate].queued(f"#{pull.number}", evidence, pull.number)
-    return list(result.values())
+            for index, decision in enumerate(result):
+                if decision.candidate in brought:
+                    result[index] = decision.queued(where, brought[decision.candidate], pull.number)
+    return result
 
 
 def _other_open_pulls(release: Release, own: Sequence[WorkBranch]) -> list[Pull]:

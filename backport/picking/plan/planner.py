@@ -23,6 +23,7 @@ from backport.picking.plan.queued import with_unmarked_picks
 from backport.picking.plan.release_plan import BranchPlan, ReleasePlan
 from backport.picking.plan.resolution import check_not_lost
 from backport.picking.plan.select import Selector
+from backport.picking.plan.superseded import mark_superseded
 from backport.picking.request import Request
 from backport.picking.work_branch import WorkBranch, WorkBranches
 from backport.releases.release import Release
@@ -69,7 +70,7 @@ class ReleasePlanner:
 
         # 2. Mark those that the release branch, or their work branch, already has.
         decisions = mark_present(self._release, [Decision.initial(candidate) for candidate in candidates])
-        assignments, decisions = self._assign_to_branches(decisions)
+        assignments, decisions = self._assign_to_branches(decisions, unwanted)
         branches = [assignment.branch for assignment in assignments]
 
         # 3. A change to take out may be in another of our PRs, such as one opened in the other mode.
@@ -103,7 +104,9 @@ class ReleasePlanner:
         with_skip_label = filter(self._branch_planner.is_unwanted, candidates)
         return candidates, commits_of([*to_drop, *with_skip_label])
 
-    def _assign_to_branches(self, decisions: Sequence[Decision]) -> tuple[list[_Assignment], list[Decision]]:
+    def _assign_to_branches(
+        self, decisions: Sequence[Decision], unwanted: set[CommitId]
+    ) -> tuple[list[_Assignment], list[Decision]]:
         """Find the work branch for each change, and mark the changes that are already on theirs."""
         self._work_branches.fetch_open()
         if self._batch:
@@ -117,7 +120,7 @@ class ReleasePlanner:
         updated = {decision.candidate: decision for decision in decisions}
         assignments = []
         for branch, group in groups:
-            branch = with_unmarked_picks(self._release, self._selector, branch, group)
+            branch = with_unmarked_picks(self._release, self._selector, branch, group).ready_to_drop(unwanted)
             for decision in mark_queued_on_branch(self._release, branch, group):
                 updated[decision.candidate] = decision
             assignments.append(_Assignment(branch, [decision.candidate for decision in group]))
@@ -145,7 +148,7 @@ class ReleasePlanner:
             elif exclusions and decision.is_pending:
                 decision = decision.because(exclusions[0])
             result.append(decision)
-        return self._exclusions.mark(result)
+        return mark_superseded(self._release, self._remote, self._exclusions.mark(result))
 
     def _drop_from_outside(self, decision: Decision) -> Decision:
         """The decision for a change to drop that none of our work branches has."""

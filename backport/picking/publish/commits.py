@@ -8,7 +8,7 @@ from backport import marks
 from backport.git import Repository
 from backport.git.commits import Signature, author_of, create_commit, read_committer
 from backport.git.tree_builder import Step
-from backport.history.presence import PickedCommit, Presence, read_picks
+from backport.history.presence import PickedCommit, Presence
 from backport.model import Change, Commit, CommitId, Person, TreeId
 from backport.picking.plan.release_plan import BranchPlan
 from backport.picking.publish.messages import NUDGE_MESSAGE, UpstreamLinks, message_for
@@ -93,7 +93,12 @@ def commit_branch(
     if added and add_commit_for_ci and markdown.skips_ci(added[-1].message):
         added.append(committer.commit(added[-1].tree, added[-1].sha, NUDGE_MESSAGE))
     commits = (*kept, *added)
-    picks = [*read_picks(commits), *_picks_without_trailer(plan, commits, added)]
+    picks = list(branch.picks)
+    if added:
+        picks = presence.picks_in(commits)
+        found = {(pick.source, pick.commit.sha) for pick in picks}
+        unmarked = _picks_without_trailer(plan, commits, added)
+        picks += [pick for pick in unmarked if (pick.source, pick.commit.sha) not in found]
     return CommittedBranch(plan, commits, tuple(added), tuple(presence.in_branch_order(picks, commits)))
 
 

@@ -64,12 +64,14 @@ class PullRequestContent:
         dropped: list[str | None] = [values[0] for values in marks.read(old_body, "skip") if values]
         dropped += [candidate.commit for candidate in self._plan.dropped]
         on_branch: list[Candidate] = []
+        removed = {pick.source for pick in self._committed.picks if pick.removal}
         for pick in self._committed.picks:
             owner = self._owners.get(pick.source)
-            if owner and pick.reverted_by:
-                dropped.append(owner.commit)
-            elif owner:
+            if owner and not pick.removal:
                 on_branch.append(owner)
+        for decision in self._plan.decisions:
+            if decision.reason is Reason.DROPPED and decision.candidate.all_commits & removed:
+                dropped.append(decision.candidate.commit)
         picked_again = commits_of(on_branch)
         return [marks.mark("skip", sha) for sha in dict.fromkeys(dropped) if sha and sha not in picked_again]
 

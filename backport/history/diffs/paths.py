@@ -1,0 +1,26 @@
+"""Guesses from its path whether a file is part of the product, or only accompanies a change."""
+
+import re
+
+_RELEASE_NOTE = re.compile(
+    r"(?:^|[/._-])(?:change(?:s|sets?|logs?)|news(?:fragments)?|release[_-]?notes?|relnotes|unreleased|history)"
+    r"(?:$|[/._-])",
+    re.I,
+)
+_TEXT_SUFFIX = re.compile(
+    r"(?:^|/)[^./]+$|\.(?:md|rst|txt|adoc|ya?ml|json|toml|bugfix|feature|doc|misc|removal)$"
+)
+_TEST_OR_DOC = re.compile(
+    r"(?:^|/)(?:tests?|testing|testdata|spec|__tests__|integration|docs?|\.github)/"
+    r"|(?:^|/)test_[^/]*$|[_.](?:test|spec)\.\w+$|\.(?:md|rst|adoc)$"
+)
+
+
+def is_release_note(path: str) -> bool:
+    """Whether a file is a changelog or a fragment of one. Releases rewrite and delete those as a routine."""
+    return bool(_RELEASE_NOTE.search(path) and _TEXT_SUFFIX.search(path))
+
+
+def is_product_file(path: str) -> bool:
+    """False for tests, documentation, workflows and release notes."""
+    return not _TEST_OR_DOC.search(path) and not is_release_note(path)

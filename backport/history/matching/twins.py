@@ -1,0 +1,71 @@
+"""Tells apart source commits that make the same change, as a fix and its reapplication after a revert do.
+
+One commit of a branch is evidence for only one of them.
+"""
+
+from backport.history.commit_range import CommitRange
+from backport.history.diffs import compare
+from backport.history.diffs.reader import DiffReader
+from backport.history.matching.claim_index import ClaimIndex
+from backport.history.matching.diff_matcher import DiffMatcher
+from backport.model import CommitId, Evidence
+
+_SAME_CHANGE = 0.8  # of the lines
+
+
+class TwinCheck:
+    """Rejects evidence that rests only on a diff or a title, when it belongs to another source commit."""
+
+    def __init__(
+        self, source: CommitRange, diffs: DiffReader, claims: ClaimIndex, matcher: DiffMatcher
+    ) -> None:
+        self._source = source
+        self._diffs = diffs
+        self._claims = claims
+        self._matcher = matcher
+
+    def belongs_to_twin(self, sha: CommitId, evidence: Evidence, *, was_removed: bool) -> bool:
+        """Whether the evidence for `sha` is really that of another source commit with the same diff."""
+        branch_sha = evidence.commit
+        if sha not in self._source.commits or evidence.kind in ("author", "forward-port"):
+            return False
+        if self._is_named_exactly(sha, branch_sha):
+            return False
+        others = [
+            other for other in self._claims.named_by(branch_sha) if self._is_named_exactly(other, branch_sha)
+        ]
+        landed = self._source.commits[self._source.landing(sha)].time
+        if was_removed or self._source.repo.commit(branch_sha).time < landed:
+            touching = self._source.touching(self._diffs.files(sha))
+            others += [
+                other for other in touching if self._source.position(other) < self._source.position(sha)
+            ]
+        return any(
+            self._is_twin(other, sha) and self._matcher.confirms(other, branch_sha) for other in others
+        )
+
+    def _is_named_exactly(self, sha: CommitId, branch_sha: CommitId) -> bool:
+        """Whether the branch's commit names the source commit, or its merge, by SHA or PR number."""
+        for name in (sha, self._source.landing(sha)):
+            for claimant in self._claims.claimants(name):
+                if claimant.sha == branch_sha and (claimant.claim.sha or claimant.claim.number):
+                    return True
+        return False
+
+    def _is_twin(self, other: CommitId, sha: CommitId) -> bool:
+        """Whether another change makes the same lines, and the source undid them in between."""
+        if self._source.landing(other) == self._source.landing(sha):
+            return False
+        if self._diffs.files(other).keys().isdisjoint(self._diffs.files(sha)):
+            return False
+        overlap = compare.overlap(self._diffs, sha, other)
+        if not overlap.found or overlap.share < _SAME_CHANGE:
+            return False
+        first, last = sorted([other, sha], key=self._source.position)
+        for between in self._source.touching(self._diffs.files(sha)):
+            is_between = (
+                self._source.position(first) < self._source.position(between) < self._source.position(last)
+            )
+            if is_between and compare.undoes(self._diffs, between, sha):
+                return True
+        return False

@@ -1,0 +1,203 @@
+"""Walks the commits that followed a change on a branch, and finds the one that took it out."""
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from backport.history.commit_range import CommitRange
+from backport.history.diffs.paths import is_product_file, is_release_note
+from backport.history.diffs.reader import DiffReader, PathIndex
+from backport.history.removal import undoing
+from backport.history.removal.edits import Edit, find_edits
+from backport.model import BlobId, Commit, CommitId
+
+_WHOLE = 0.8  # of a change's lines
+SUBSTANTIAL_SHARE = 0.25  # less is an adaptation, such as removing an unused import
+_MAX_FILES = 300  # in a larger change, such as a vendor update, only a revert counts
+
+
+class Extent(Enum):
+    """What happened to a change. Only the first is a clear decision against it."""
+
+    REVERTED = auto()
+    PARTLY_UNDONE = auto()
+    LOST_IN_MERGE = auto()
+
+
+class Removal(NamedTuple):
+    """The commit that took a change out, wholly or in part."""
+
+    commit: CommitId
+    extent: Extent = Extent.REVERTED
+
+    @property
+    def is_unclear(self) -> bool:
+        """Whether a person has to say if this is what they want."""
+        return self.extent is not Extent.REVERTED
+
+
+def combine_removals(removals: Sequence[Removal], *, is_part_kept: bool) -> Removal:
+    """What happened to a pull request, given the removals of its commits."""
+    for removal in removals:
+        if removal.is_unclear:
+            return removal
+    if is_part_kept:
+        return Removal(removals[0].commit, Extent.PARTLY_UNDONE)
+    return removals[0]
+
+
+# Says whether a commit that undoes an edit only does what the source branch went on to do.
+FollowsSource = Callable[[CommitId, Edit], bool]
+
+
+class RemovalFinder:
+    """Checks changes against the commits in `own`, and against the tree of its tip."""
+
+    def __init__(self, own: CommitRange, diffs: DiffReader) -> None:
+        self._own = own
+        self._repo = own.repo
+        self._diffs = diffs
+
+    def prepare(self, pairs: Iterable[tuple[CommitId, CommitId]]) -> None:
+        """Read at once what `find` will need for these changes and the commits that brought them."""
+        shas = []
+        blobs: list[BlobId] = []
+        for change, brought_by in pairs:
+            paths = self._paths_changed_since(brought_by, change)
+            if paths:
+                shas += [change, brought_by] if len(self._diffs.files(brought_by)) <= _MAX_FILES else [change]
+            for path in paths if self._repo.prefetch else ():
+                for later in self._later_commits(path, brought_by):
+                    blobs += self._diffs.files(later)[path].blobs
+        if self._repo.prefetch:
+            self._repo.prefetch(blobs)
+        self._repo.patches(shas)
+
+    def find(
+        self,
+        change: CommitId,
+        brought_by: CommitId,
+        follows_source: FollowsSource,
+        *,
+        is_copy: bool,
+        has_code: bool,
+    ) -> Removal | None:
+        """What took out a change after `brought_by` had made it, if anything did.
+
+        `is_copy` says that the commit has no other change. If the change's pull request `has_code`, then
+        its tests and documentation do not count: release branches often do without them.
+        """
+        if not self._paths_changed_since(brought_by, change):
+            return None
+        edits = find_edits(self._diffs, change, brought_by, is_copy=is_copy)
+        edits = [edit for edit in edits if not is_release_note(edit.file.path)]
+        if has_code:
+            edits = [edit for edit in edits if is_product_file(edit.file.path)]
+        missing = {edit: undoing.unmade_lines(self._diffs, edit, self._own.tip) for edit in edits}
+        older_commits = self._commits_before_the_range(brought_by, missing)
+        undone: dict[Edit, Commit] = {}
+        for edit, lines in missing.items():
+            commit = self._undone_by(edit, lines, brought_by, older_commits) if lines else None
+            if commit and (commit.is_merge or not follows_source(commit.sha, edit)):
+                undone[edit] = commit
+        return self._sum_up(list(missing), undone)
+
+    def _sum_up(self, edits: Sequence[Edit], undone: dict[Edit, Commit]) -> Removal | None:
+        if not undone:
+            return None
+        for commit in undone.values():
+            if commit.is_merge:
+                return Removal(commit.sha, Extent.LOST_IN_MERGE)
+        last = max(undone.values(), key=lambda commit: self._own.position(commit.sha))
+        share = _size(undone) / _size(edits)
+        kept_paths = {edit.file.path for edit in edits if edit not in undone}
+        undone_paths = {edit.file.path for edit in undone}
+        if share >= _WHOLE and kept_paths <= undone_paths:
+            return Removal(last.sha)
+        is_whole_file_undone = bool(undone_paths - kept_paths)
+        if last.sha in self._own.commits and (share >= SUBSTANTIAL_SHARE or is_whole_file_undone):
+            return Removal(last.sha, Extent.PARTLY_UNDONE)
+        return None
+
+    def _undone_by(
+        self, edit: Edit, missing: frozenset[bytes], brought_by: CommitId, older_commits: Sequence[CommitId]
+    ) -> Commit | None:
+        """The commit that undid an edit whose `missing` lines the tip lacks. None if it was rewritten."""
+        start = self._start_for(brought_by)
+        unexplained = missing
+        for sha in reversed([*older_commits, *self._later_commits(edit.file.path, brought_by)]):
+            explained = undoing.reversed_lines(self._diffs, edit, sha) & unexplained
+            commit = self._repo.commit(sha)
+            if explained and undoing.commit_undoes(self._diffs, edit, commit, start):
+                return commit
+            unexplained -= explained
+            if not unexplained:
+                return None
+        return self._lost_in_merge(edit, brought_by)
+
+    def _lost_in_merge(self, edit: Edit, brought_by: CommitId) -> Commit | None:
+        if not self._merges:
+            return None
+        is_older = brought_by not in self._own.commits
+        if is_older and undoing.unmade_lines(self._diffs, edit, self._own.base):
+            return None  # the source had changed it before the branch point
+        descendants = self._repo.descendants(brought_by, self._own.tip)
+        for merge in reversed(self._merges):
+            parents = [parent for parent in merge.parents if parent in descendants]
+            is_changed = all(self._differs(parent, merge.sha, edit.file.path) for parent in parents)
+            if parents and is_changed and undoing.merge_loses(self._diffs, edit, merge, parents):
+                return merge
+        return None
+
+    def _commits_before_the_range(
+        self, brought_by: CommitId, missing: dict[Edit, frozenset[bytes]]
+    ) -> list[CommitId]:
+        """For a change from before the branch point that looks undone: the commits to its files till then."""
+        if brought_by in self._own.commits or not missing:
+            return []
+        gone = [edit for edit, lines in missing.items() if undoing.is_most_of(edit, lines)]
+        if _size(gone) < _WHOLE * _size(missing):
+            return []
+        paths = {edit.file.path for edit in missing}
+        shas = self._repo.commits_touching(paths, self._own.base, exclude=brought_by)
+        self._diffs.load(shas)
+        return [sha for sha in reversed(shas) if self._repo.commit(sha).parents]
+
+    def _start_for(self, brought_by: CommitId) -> CommitId:
+        """The commit whose code counts as older than the change."""
+        parents = self._repo.commit(brought_by).parents
+        if brought_by in self._own.commits or not parents:
+            return self._own.base
+        return parents[0]
+
+    def _paths_changed_since(self, brought_by: CommitId, change: CommitId) -> list[str]:
+        """A quick test, which reads no blob: the paths of a change that are different at the tip."""
+        files = self._diffs.files(brought_by)
+        original_files = self._diffs.files(change)
+        if len(original_files) > _MAX_FILES:
+            return []
+        paths = [path for path in original_files if path in files]
+        if len(paths) < len(original_files) and len(files) <= _MAX_FILES:  # some may have other names here
+            paths = list(files)
+        return [path for path in paths if self._differs(brought_by, self._own.tip, path)]
+
+    def _differs(self, one: CommitId, other: CommitId, path: str) -> bool:
+        entry = self._repo.objects.entry
+        return entry(self._repo.tree_of(one), path) != entry(self._repo.tree_of(other), path)
+
+    def _later_commits(self, path: str, sha: CommitId) -> list[CommitId]:
+        position = self._own.position(sha)
+        return [later for later in self._by_path.get(path, ()) if self._own.position(later) > position]
+
+    @cached_property
+    def _by_path(self) -> PathIndex:
+        return self._diffs.index_by_path(self._own.ordinary_commits)
+
+    @cached_property
+    def _merges(self) -> list[Commit]:
+        return [commit for commit in self._own.commits.values() if commit.is_merge]
+
+
+def _size(edits: Iterable[Edit]) -> int:
+    return sum(len(edit.lines) for edit in edits)

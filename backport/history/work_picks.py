@@ -1,0 +1,105 @@
+"""Checks the picks on a work branch against its trees: a trailer does not show that the change is there."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from backport import marks
+from backport.history.diffs import compare, in_tree
+from backport.history.diffs.reader import DiffReader
+from backport.history.matching.commit_matcher import CommitMatcher, Match
+from backport.history.picks import PickedCommit, read_picks
+from backport.history.removal.finder import SUBSTANTIAL_SHARE, Extent, Removal
+from backport.history.reverts import reverted_commits
+from backport.model import Commit, CommitId
+
+
+class WorkPicks:
+    """Reads the picks among a branch's `commits`. `matcher` must be for the same commits."""
+
+    def __init__(self, commits: Sequence[Commit], matcher: CommitMatcher, diffs: DiffReader) -> None:
+        self._commits = commits
+        self._matcher = matcher
+        self._repo = diffs.repo
+        self._diffs = diffs
+
+    def with_trailers(self) -> list[PickedCommit]:
+        """The picks that trailers name, each with what took it out."""
+        picks = []
+        for pick in read_picks(self._commits):
+            if self._repo.resolve(pick.source) and self._is_squash(pick):
+                picks += self._picks_in_squash(pick)
+            else:
+                picks.append(pick)
+        to_check = [pick for pick in picks if not pick.removal and self._repo.resolve(pick.source)]
+        self._diffs.load([*(pick.source for pick in to_check), *(pick.commit.sha for pick in to_check)])
+        self._matcher.silent_removals.prepare((pick.source, pick.commit.sha) for pick in to_check)
+        removals = {(pick.source, pick.commit.sha): self._find_removal(pick) for pick in to_check}
+        return [
+            replace(pick, removal=pick.removal or removals.get((pick.source, pick.commit.sha)))
+            for pick in picks
+        ]
+
+    def without_trailers(
+        self, matches: Mapping[CommitId, Match], known: Sequence[PickedCommit]
+    ) -> list[PickedCommit]:
+        """The picks that only `matches` show, such as those that a person made by hand."""
+        by_sha = {commit.sha: commit for commit in self._commits}
+        unreverted = {pick.source for pick in known if not pick.removal}
+        named = {pick.source for pick in known}
+        named_in = {(pick.source, pick.commit.sha) for pick in known}
+        picks = []
+        for sha, match in matches.items():
+            commit = by_sha.get(match.evidence.commit)
+            if not commit or sha in unreverted or (sha, commit.sha) in named_in:
+                continue
+            if sha not in named or not match.removal:
+                picks.append(PickedCommit(sha, commit, match.removal))
+        return picks
+
+    def _find_removal(self, pick: PickedCommit) -> Removal | None:
+        if self._was_amended_away(pick):
+            return Removal(pick.commit.sha, Extent.PARTLY_UNDONE)
+        return self._matcher.silent_removals.find(pick.source, pick.commit.sha, with_source_reverts=False)
+
+    def _was_amended_away(self, pick: PickedCommit) -> bool:
+        """Whether a commit has kept its trailer, but has lost code that would apply to it."""
+        if pick.resolutions or compare.identical(self._diffs, pick.source, pick.commit.sha):
+            return False
+        return in_tree.left_out_share(self._diffs, pick.source, pick.commit.sha) >= SUBSTANTIAL_SHARE
+
+    def _is_squash(self, pick: PickedCommit) -> bool:
+        """Whether a commit's message has picks or reverts that did not come along with the source's."""
+        message = pick.commit.message
+        original = self._repo.commit(pick.source).message
+        has_more_picks = len(marks.picked_sections(message)) > len(marks.picked_sections(original)) + 1
+        return has_more_picks or len(reverted_commits(message)) > len(reverted_commits(original))
+
+    def _picks_in_squash(self, last: PickedCommit) -> list[PickedCommit]:
+        """A pick for each trailer of a squashed commit. One that the diff lacks was taken out."""
+        commit = last.commit
+        sections = {
+            sha: text for sha, text in marks.picked_sections(commit.message) if self._repo.resolve(sha)
+        }
+        inherited: set[CommitId] = set()
+        for sha in sections:
+            inherited.update(older for older, _ in marks.picked_sections(self._repo.commit(sha).message))
+        picks = []
+        for sha, text in sections.items():
+            if sha not in inherited:
+                picks.append(PickedCommit(sha, commit, last.removal or self._missing_from(commit, sha, text)))
+        return picks
+
+    def _missing_from(self, squash: Commit, sha: CommitId, section: str) -> Removal | None:
+        """Why a squashed commit lacks a change that it names. `section` is the text after that trailer."""
+        rest = squash.message.rpartition(marks.picked_line(sha))[2]
+        subject = self._repo.commit(sha).subject
+        was_dropped = f"{marks.DROP_TRAILER}: {sha}" in rest
+        if was_dropped:
+            return Removal(squash.sha)
+        if self._matcher.evidence.matcher.confirms(sha, squash.sha):
+            return None
+        if f'Revert "{subject}"' in rest:
+            return Removal(squash.sha)
+        if f"{marks.RESOLVED_TRAILER}:" in section and compare.related(self._diffs, sha, squash.sha):
+            return None
+        return Removal(squash.sha, Extent.PARTLY_UNDONE)
