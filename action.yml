@@ -38,8 +38,11 @@ outputs:
     description: The numbers of the open backport pull requests, as a JSON list.
     value: ${{ steps.run.outputs.pull-requests }}
   picked:
-    description: How many changes this run picked.
+    description: How many changes this run picked and wrote. 0 for plan, for a dry run, and when --strict stops the run.
     value: ${{ steps.run.outputs.picked }}
+  clean:
+    description: How many apply without conflicts, whether or not they were written.
+    value: ${{ steps.run.outputs.clean }}
   queued:
     description: How many were already in an open backport pull request.
     value: ${{ steps.run.outputs.queued }}

@@ -20,7 +20,7 @@ _ANNOTATION_WIDTH = 1000
 _TITLE_WIDTH = 200
 _REMARK_WIDTH = 300
 _COUNTED_STATUSES = {  # by the name of the output
-    "picked": "clean",
+    "clean": "clean",
     "queued": "queued",
     "present": "present",
     "conflicts": "conflict",
@@ -32,7 +32,8 @@ _COUNTED_STATUSES = {  # by the name of the output
 def write(outcome: Outcome) -> None:
     """Write the results of a command that gave a report."""
     report = outcome.report
-    _write_outputs(report.to_json(), report.exit_code)
+    picked = _count_picked(report) if isinstance(report, PickReport) else 0
+    _write_outputs(report.to_json(), report.exit_code, picked)
     if not isinstance(report, PickReport):
         _write_summary(_code_block(outcome.view(report)))
         return
@@ -44,7 +45,7 @@ def write(outcome: Outcome) -> None:
 
 def write_failure(error: BackportError) -> None:
     """Write the results of a command that failed."""
-    _write_outputs({"error": error.to_json()}, error.code)
+    _write_outputs({"error": error.to_json()}, error.code, picked=0)
     _annotate("error", f"{error.message} {error.hint}")
     explanation = terminal.lines(f"{error.message}\n{error.hint}")
     _write_summary(f"### backport failed\n\n{_code_block(explanation)}")
@@ -53,8 +54,23 @@ def write_failure(error: BackportError) -> None:
 # Outputs
 
 
-def _write_outputs(content: Json, code: Exit) -> None:
-    """Write the outputs that action.yml declares. They come from the JSON, so they fit every command."""
+def _count_picked(report: PickReport) -> int:
+    """How many changes this run put in a pull request, or on a local branch if it does not push."""
+    if not report.published or report.options.dry_run:
+        return 0
+    is_local = report.options.offline or report.request.no_push
+    picked = 0
+    for release in report.releases:
+        clean = [item for item in release.items if item.status == "clean"]
+        if not is_local:
+            picked += len([item for item in clean if item.backport_pr])
+        elif not release.error:
+            picked += len(clean)
+    return picked
+
+
+def _write_outputs(content: Json, code: Exit, picked: int) -> None:
+    """Write the outputs that action.yml declares. Most come from the JSON, so they fit every command."""
     releases = [release for release in content.get("releases", []) if isinstance(release, dict)]
     pulls = list(content.get("pull_requests", []))
     statuses: Counter[str] = Counter()
@@ -66,6 +82,7 @@ def _write_outputs(content: Json, code: Exit) -> None:
     report = hide_secrets(document(content, indent=None))
 
     outputs: dict[str, object] = {"pull-requests": json.dumps([pull["number"] for pull in pulls])}
+    outputs["picked"] = picked
     for name, status in _COUNTED_STATUSES.items():
         outputs[name] = statuses[status]
     outputs["findings"] = findings

@@ -69,6 +69,35 @@ def test_outputs_summary_and_the_default_tokens_limits(world, act):
 
 
 @pytest.mark.parametrize(
+    ("given", "picked"),
+    [
+        ({"args": "--strict"}, "0"),
+        ({"args": "--dry-run"}, "0"),
+        ({"command": "plan"}, "0"),
+        ({"args": "--no-push"}, "1"),
+        ({"mode": "each"}, "1"),
+        ({}, "1"),
+    ],
+)
+def test_picked_counts_only_what_was_written(world, act, given, picked):
+    world.commit("rel-1.24", "Diverge", world.core(l5="release"))
+    world.land("Earlier", {"a": "1"})
+    world.pick()
+    world.land("Stuck", world.core(l5="main"))
+    world.land("Fix", {"b": "1"})
+    outputs = act(releases="1.24", **given)[1]
+    assert (outputs["picked"], outputs["clean"], outputs["conflicts"]) == (picked, "1", "1")
+
+
+def test_picked_leaves_out_a_release_whose_push_failed(world, act):
+    world.branch("rel-1.23")
+    world.land("Fix", {"a": "1"}, labels=["release:1.23", "release:1.24"])
+    git(world.path, "config", "receive.hideRefs", "refs/heads/backport/rel-1.23-round-1")
+    code, outputs, _, _ = act(releases="all")
+    assert (code, outputs["picked"], outputs["clean"]) == (3, "1", "2")
+
+
+@pytest.mark.parametrize(
     "given",
     [
         {"command": "rm -rf"},
