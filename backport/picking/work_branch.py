@@ -46,6 +46,10 @@ class WorkBranch:
         commits = change.all_commits
         return [pick for pick in self.unreverted_picks if pick.source in commits]
 
+    def sources_in(self, commit: Commit) -> list[CommitId]:
+        """The source commits that one of the branch's commits was picked from. A squash has several."""
+        return [pick.source for pick in self.unreverted_picks if pick.commit.sha == commit.sha]
+
     def ready_to_drop(self, sources: Collection[CommitId]) -> "WorkBranch":
         """The same branch, on which what is left of these partly undone picks counts as a pick to revert."""
         latest = {pick.source: pick for pick in self.picks}

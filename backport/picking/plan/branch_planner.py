@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.errors import NeedsPerson
+from backport.git.tree_builder import TreeState
 from backport.model import CommitId
 from backport.picking.plan.apply import PickApplier
 from backport.picking.plan.decision import Candidate, Decision, Obstacle, Reason, commits_of
 from backport.picking.plan.drop import Dropper
 from backport.picking.plan.filter import Exclusions, why_no_new_picks
+from backport.picking.plan.handwork import is_our_empty_commit
 from backport.picking.plan.order import interleave
 from backport.picking.plan.picker import Picker, clean_picks
 from backport.picking.plan.queued import changes_on_branch
@@ -135,7 +137,7 @@ class BranchPlanner:
                     f"{plan.branch.name} is not rebuilt: {obstacle.text}.",
                     "Unfreeze it or cancel its merge, then run again.",
                 )
-            rebuilder = Rebuilder(self._release, self._picker, self._applier, plan.branch, decisions)
+            rebuilder = Rebuilder(self._release, self._picker, self._applier, plan, new)
             state, applied = rebuilder.rebuild()
         except NeedsPerson as error:
             if self._request.mode == "batch" or not plan.decisions:
@@ -143,7 +145,15 @@ class BranchPlanner:
             *earlier, last = plan.decisions
             return replace(plan, decisions=(*earlier, last.left_to_person(f"{error.message} {error.hint}")))
         ordered = interleave(self._release.source, applied, decisions)
+        if self._is_unchanged(plan.branch, state):
+            return replace(plan, decisions=tuple(ordered), state=replace(state, start=state.tree, steps=()))
         return replace(plan, decisions=tuple(ordered), state=state, rebuilt=True)
+
+    def _is_unchanged(self, branch: WorkBranch, rebuilt: TreeState) -> bool:
+        """Whether the branch is on the release's tip already, and a rebuild gives the same trees."""
+        commits = [commit for commit in branch.commits if not is_our_empty_commit(self._picker.repo, commit)]
+        same_trees = [commit.tree for commit in commits] == [step.tree for step in rebuilt.steps]
+        return same_trees and branch.commits[0].parents == (self._release.tip,)
 
     def _with_clean_pick_warnings(self, plan: BranchPlan) -> BranchPlan:
         """Add what may be wrong with the picks that applied, such as a name that the release lacks."""

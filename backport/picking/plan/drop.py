@@ -4,13 +4,17 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from backport.conflicts.advisor import ConflictAdvisor
-from backport.git.tree_builder import FailedPick, TreeState
+from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
+from backport.model import Commit
 from backport.options import Options
 from backport.picking.plan.apply import Applied
 from backport.picking.plan.decision import Candidate, Decision, Reason
+from backport.picking.plan.handwork import Amendments, find_amendments
 from backport.picking.plan.picker import Picker, clean_picks
 from backport.picking.work_branch import WorkBranch
 from backport.views.text.command_line import backport_command
+
+_MAX_PATHS = 20
 
 
 class Dropper:
@@ -42,6 +46,7 @@ class Dropper:
     def _drop_one(
         self, state: TreeState, decision: Decision, queued: Sequence[Candidate], staying: Sequence[Candidate]
     ) -> tuple[TreeState, Decision]:
+        """Revert the commits of one change, newest first. If one conflicts, none is reverted."""
         candidate = decision.candidate
         commits = {pick.commit.sha: pick.commit for pick in self._branch.unreverted_picks_of(candidate)}
         sources = {pick.source for pick in self._branch.unreverted_picks if pick.commit.sha in commits}
@@ -51,16 +56,19 @@ class Dropper:
             return state, decision.left_to_person(warning)
 
         already_reverted = {step.commit.sha for step in state.steps}
-        to_revert = [commit for commit in reversed(commits.values()) if commit.sha not in already_reverted]
-        without = replace(state, picked=state.picked - candidate.all_commits)
-        result = self._picker.builder.apply(without, "revert", to_revert)
+        result: TreeState | FailedPick = replace(state, picked=state.picked - candidate.all_commits)
+        warnings = []
+        for commit in reversed(commits.values()):
+            if commit.sha not in already_reverted and isinstance(result, TreeState):
+                amendments = find_amendments(self._picker.merger, commit, self._branch.sources_in(commit))
+                result = revert_pick(self._picker.builder, result, commit, amendments)
+                warnings += _describe(commit, amendments)
         dependents = self._dependents(candidate, queued)
         if isinstance(result, FailedPick):
             return state, decision.left_to_person(_why_revert_fails(candidate, dependents))
-        decision = decision.because(Reason.DROPPED)
         if dependents:
-            decision = decision.with_warnings(f"{_names(dependents)} stays in, but depends on it")
-        return result, decision
+            warnings.append(f"{_names(dependents)} stays in, but depends on it")
+        return result, decision.because(Reason.DROPPED).with_warnings(*warnings)
 
     def _taken_for(self, candidate: Candidate, staying: Sequence[Candidate]) -> list[Candidate]:
         """The changes that were picked as prerequisites of this one."""
@@ -82,6 +90,35 @@ class Dropper:
             if origins & candidate.all_commits:
                 dependents.add(other)
         return [other for other in others if other in dependents]
+
+
+def revert_pick(
+    builder: TreeBuilder, state: TreeState, commit: Commit, amendments: Amendments
+) -> TreeState | FailedPick:
+    """Revert a pick's commit, except for the amendments that can be kept."""
+    merge = builder.merger(state).merge(commit.tree, state.tree, amendments.without_pick)
+    if not merge.clean:
+        return FailedPick(commit, state, merge)
+    return builder.add_step(state, Step("revert", commit, merge.tree))
+
+
+def _describe(commit: Commit, amendments: Amendments) -> list[str]:
+    """The warnings about a person's work in a pick that is dropped."""
+    warnings = []
+    if amendments.kept:
+        warnings.append(f"what a person amended into it stays on the branch: {list_paths(amendments.kept)}")
+    if amendments.lost:
+        paths = list_paths(amendments.lost)
+        warnings.append(f"manual changes to {paths} go out with it; commit {commit.sha[:10]} still has them")
+    return warnings
+
+
+def list_paths(paths: Sequence[str]) -> str:
+    """Paths for a message."""
+    text = ", ".join(paths[:_MAX_PATHS])
+    if len(paths) > _MAX_PATHS:
+        text += f" and {len(paths) - _MAX_PATHS} more"
+    return text
 
 
 def _why_revert_fails(candidate: Candidate, dependents: Sequence[Candidate]) -> str:

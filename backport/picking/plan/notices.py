@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from backport.git import Repository
 from backport.picking.plan.decision import Decision
+from backport.picking.plan.former_commits import former_release_commits
 from backport.picking.plan.release_plan import BranchPlan
 from backport.picking.request import Request
 from backport.releases.release import Release
@@ -14,16 +14,27 @@ def find_notices(
 ) -> list[str]:
     notices: list[str] = []
     for plan in plans:
-        notices += _about_branch(release.repo, release.branch, plan)
+        notices += _about_branch(release, plan)
     if request.mode == "each" and request.by_label:
         notices += _about_unrequested_pulls(release, plans, decisions)
     return notices
 
 
-def _about_branch(repo: Repository, release_branch: str, plan: BranchPlan) -> Iterator[str]:
+def _about_branch(release: Release, plan: BranchPlan) -> Iterator[str]:
+    repo = release.repo
     branch = plan.branch
+    if plan.rebuilt:
+        yield f"The rebuild replaces {branch.name}. To recover it, use its old tip, {branch.tip}."
+    for commit in former_release_commits(release, branch):
+        yield (
+            f'{branch.display_name} has {commit.sha[:10]} "{commit.subject}", which seems to have been '
+            f"force-pushed off {release.branch}. A merge would bring it back. Revert it on {branch.name} "
+            "if it must stay out."
+        )
+    if not branch.commits and plan.state.steps and plan.state.tree == plan.state.start:
+        yield f"The picks for {branch.name} cancel each other out, so there is nothing to merge."
     if plan.stale:
-        yield f"{branch.display_name} conflicts with {release_branch}, which moved: use `pick --rebuild`."
+        yield f"{branch.display_name} conflicts with {release.branch}, which moved: use `pick --rebuild`."
     if branch.pull and plan.dropped and plan.state.tree == repo.tree_of(branch.base):
         yield f"{branch.display_name} is left with no change. It stays open."
     if branch.unpushed and branch.local_tip and not repo.is_ancestor(branch.local_tip, branch.tip):

@@ -60,7 +60,8 @@ def changes_on_branch(
     # To drop one commit takes its whole PR out, so the PR is looked up.
     requested = [each for each in decisions if each.candidate.pull or not each.candidate.to_drop]
     owners = by_commit(each for each in requested if each.status in ("queued", "present"))
-    being_completed = commits_of(pending(requested)).difference(unwanted)
+    incomplete = [each.candidate for each in requested if each.is_pending or each.was_removed]
+    being_completed = commits_of(incomplete).difference(unwanted)
     unknown = [sha for sha in sources if sha not in owners and sha not in being_completed]
     on_branch = set(sources)
     found: dict[Candidate, Decision] = {}

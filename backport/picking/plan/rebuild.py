@@ -10,13 +10,23 @@ from backport.history.presence import PickedCommit
 from backport.model import Commit, CommitId
 from backport.picking.plan.apply import Applied, PickApplier
 from backport.picking.plan.decision import Candidate, Decision, Reason, by_commit
+from backport.picking.plan.drop import list_paths, revert_pick
+from backport.picking.plan.handwork import (
+    find_amendments,
+    is_our_empty_commit,
+    is_our_plain_revert,
+    is_unedited_pick,
+    resolved_in_merge,
+    split_message,
+)
 from backport.picking.plan.picker import Picker
-from backport.picking.work_branch import WorkBranch
+from backport.picking.plan.rebuild_proof import find_lost_paths
+from backport.picking.plan.release_plan import BranchPlan
 from backport.releases.release import Release
 
 
 class Rebuilder:
-    """One rebuild of one branch. `decisions` are about the changes on it, and those that are to be added.
+    """One rebuild of one branch. `plan` has the changes on it and the drops, and `new` those to be added.
 
     Our own picks are made afresh, and may now conflict. Every other commit is copied as it is. If that is
     not possible, `rebuild` raises `NeedsPerson`.
@@ -27,15 +37,16 @@ class Rebuilder:
         release: Release,
         picker: Picker,
         applier: PickApplier,
-        branch: WorkBranch,
-        decisions: Sequence[Decision],
+        plan: BranchPlan,
+        new: Sequence[Decision],
     ) -> None:
         self._release = release
         self._picker = picker
         self._applier = applier
-        self._branch = branch
-        self._owners = by_commit(decisions)
-        self._to_add = [decision for decision in decisions if decision.is_pending]
+        self._plan = plan
+        self._branch = plan.branch
+        self._owners = by_commit([*new, *plan.decisions])
+        self._to_add = [decision for decision in new if decision.is_pending]
         self._state = picker.start
         self._applied: dict[Candidate, Decision] = {}
 
@@ -45,70 +56,69 @@ class Rebuilder:
         owner_of_commit = {pick.commit.sha: self._owners.get(pick.source) for pick in picks}
         edited = {self._owners.get(pick.source) for pick in picks if not self._is_unedited(pick)}
         left_out = self._commits_to_leave_out()
+        dropped_now = {step.commit.sha for step in self._plan.state.steps if step.kind == "revert"}
         for commit in self._branch.commits:
             owner = owner_of_commit.get(commit.sha)
             if commit.is_merge:
                 self._check_merge(commit)
             elif commit.sha in left_out:
                 continue
-            elif not owner or owner in edited:
+            elif commit.sha in dropped_now:
+                self._keep_amendments(commit)
+            elif not owner or owner in edited or owner.status == "skipped":
                 self._copy(commit, owner)
             elif owner.status == "queued" and owner.candidate not in self._applied:
                 self._add_picks_before(self._position(owner))
                 self._pick_again(owner)
         self._add_picks_before(float("inf"))
         self._check_not_empty()
-        return Applied(self._with_kept_trailers(), list(self._applied.values()))
+        rebuilt = Applied(self._with_kept_trailers(), list(self._applied.values()))
+        lost = find_lost_paths(self._picker.merger, self._branch, self._plan.state.tree, rebuilt)
+        if lost:
+            raise self._refusal(f"The work in {list_paths(lost)} would be different after the rebuild")
+        return rebuilt
 
     def _commits_to_leave_out(self) -> set[CommitId]:
-        """Dropped picks, our reverts of them, and the empty commits that we add for CI."""
-        commits = self._branch.commits
-        our_reverts = {commit.sha for commit in commits if marks.trailers(commit.message, marks.DROP_TRAILER)}
-        left_out = {commit.sha for commit in commits if marks.trailers(commit.message, marks.NUDGE_TRAILER)}
+        """Picks that were dropped earlier, our reverts of them, and the empty commits that we add for CI."""
+        repo = self._picker.repo
+        left_out = {commit.sha for commit in self._branch.commits if is_our_empty_commit(repo, commit)}
         for pick in self._branch.picks:
-            owner = self._owners.get(pick.source)
-            if pick.reverted_by and pick.reverted_by in our_reverts:
-                left_out.update((pick.commit.sha, pick.reverted_by))
-            elif not pick.reverted_by and owner and owner.status == "skipped":  # dropped by this very run
-                left_out.add(pick.commit.sha)
+            revert = repo.commit(pick.reverted_by) if pick.reverted_by else None
+            if revert and is_our_plain_revert(self._picker.merger, revert, pick.commit):
+                left_out.update((pick.commit.sha, revert.sha))
         return left_out
 
     def _is_unedited(self, pick: PickedCommit) -> bool:
-        """Whether picking the source again loses nothing: nobody resolved, amended or reworded the pick."""
-        repo = self._picker.repo
-        if not pick.has_trailer or not repo.resolve(pick.source):
-            return False
-        original = repo.commit(pick.source)
-        merge = self._picker.merger.pick(repo.parent_tree(pick.commit), original)
-        if not merge.clean or merge.tree != pick.commit.tree or pick.commit.author != original.author:
-            return False
-        message, trailers = _split_message(pick)
         rewrites_references = bool(self._release.presence.project.upstream)
-        if message.split() != original.message.split() and not rewrites_references:
-            return False
-        return all(line.startswith(("Signed-off-by:", "Backport-")) for line in trailers)
+        return is_unedited_pick(self._picker.merger, pick, may_rewrite_message=rewrites_references)
 
     def _check_merge(self, commit: Commit) -> None:
         """A merge that git would make by itself can be left out. Any other has a person's decisions in it."""
-        repo = self._picker.repo
-        ours, theirs, *more = commit.parents
-        base = repo.merge_base(ours, theirs) or ours
-        merge = self._picker.merger.merge(repo.tree_of(base), repo.tree_of(ours), repo.tree_of(theirs))
-        if more or not merge.clean or merge.tree != commit.tree:
-            raise self._refusal(f"The merge {commit.sha[:10]} contains a person's conflict resolution")
+        paths = resolved_in_merge(self._picker.merger, commit)
+        if paths:
+            what = f"a person's conflict resolution in {list_paths(paths)}"
+            raise self._refusal(f"The merge {commit.sha[:10]} contains {what}")
+
+    def _keep_amendments(self, commit: Commit) -> None:
+        """A pick that this run drops is left out. If a person amended it, it is copied and then reverted."""
+        amendments = find_amendments(self._picker.merger, commit, self._branch.sources_in(commit))
+        if not amendments.kept:
+            return
+        self._copy(commit, None)
+        self._advance(revert_pick(self._picker.builder, self._state, commit, amendments))
 
     def _copy(self, commit: Commit, owner: Decision | None) -> None:
-        result = self._picker.builder.apply(self._state, "copy", [commit])
-        if isinstance(result, FailedPick):
-            paths = ", ".join(conflict.path for conflict in result.merge.conflicts)
-            raise self._refusal(
-                f"A person's work in {commit.sha[:10]} conflicts with the new tip, in {paths}"
-            )
-        self._state = result
+        self._advance(self._picker.builder.apply(self._state, "copy", [commit]))
         if owner:
-            sources = [pick.source for pick in self._branch.unreverted_picks if pick.commit.sha == commit.sha]
-            self._state = result.with_picked(sources)
+            self._state = self._state.with_picked(self._branch.sources_in(commit))
             self._applied.setdefault(owner.candidate, owner)
+
+    def _advance(self, result: TreeState | FailedPick) -> None:
+        if isinstance(result, FailedPick):
+            paths = list_paths([conflict.path for conflict in result.merge.conflicts])
+            where = f"conflicts with the new tip, in {paths}"
+            raise self._refusal(f"A person's work in {result.commit.sha[:10]} {where}")
+        self._state = result
 
     def _pick_again(self, queued: Decision) -> None:
         """Pick a queued change afresh. It stays queued if it still applies."""
@@ -150,7 +160,7 @@ class Rebuilder:
         """A pick that is made afresh keeps who signed it off, and what it was taken for."""
         kept = {}
         for pick in self._branch.unreverted_picks:
-            _, trailers = _split_message(pick)
+            _, trailers = split_message(pick)
             prefixes = ("Signed-off-by:", marks.NEEDED_TRAILER)
             kept[pick.source] = tuple(line for line in trailers if line.startswith(prefixes))
         steps = [step._replace(kept_trailers=kept.get(step.commit.sha, ())) for step in self._state.steps]
@@ -160,9 +170,3 @@ class Rebuilder:
         name = self._branch.name
         hint = f"Nothing was changed. Check out {name}, merge {self._release.branch} into it, and push."
         return NeedsPerson(f"{why}, so {name} cannot be rebuilt without losing it.", hint)
-
-
-def _split_message(pick: PickedCommit) -> tuple[str, list[str]]:
-    """A pick's message before its cherry-pick line, and the lines after it."""
-    before, _, after = pick.commit.message.rpartition(marks.picked_line(pick.source))
-    return before, [line for line in after.split("\n") if line]

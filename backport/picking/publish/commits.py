@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from backport import marks
 from backport.git import Repository
 from backport.git.commits import Signature, author_of, create_commit, read_committer
 from backport.git.tree_builder import Step
@@ -49,11 +48,15 @@ class Committer:
     ) -> list[Commit]:
         """A commit for each step. `needed_for` says which source commits are prerequisites, and of what."""
         commits = []
+        copies: dict[CommitId, Commit] = {}
         for step in steps:
+            if step.kind == "revert" and step.commit.sha in copies:  # the message must name the new commit
+                step = step._replace(commit=copies[step.commit.sha])
             author = None if step.kind == "revert" else author_of(step.commit)
             message = self.message(step, (needed_for or {}).get(step.commit.sha))
             commit = self.commit(step.tree, parent, message, author)
             commits.append(commit)
+            copies[step.commit.sha] = commit
             parent = commit.sha
         return commits
 
@@ -81,15 +84,9 @@ def commit_branch(
 ) -> CommittedBranch:
     """Write the commits of a plan. With `add_commit_for_ci`, an empty commit follows a last `[skip ci]`."""
     branch = plan.branch
-    if plan.rebuilt and _rebuild_changes_nothing(plan, presence.tip):
-        kept, added = branch.commits, []
-    elif plan.rebuilt:
-        kept, added = (), committer.commit_steps(presence.tip, plan.state.steps, _prerequisites(plan))
-    else:
-        kept, added = (
-            branch.commits,
-            committer.commit_steps(branch.tip, plan.state.steps, _prerequisites(plan)),
-        )
+    kept = () if plan.rebuilt else branch.commits
+    parent = presence.tip if plan.rebuilt else branch.tip
+    added = committer.commit_steps(parent, plan.state.steps, _prerequisites(plan))
     if added and add_commit_for_ci and markdown.skips_ci(added[-1].message):
         added.append(committer.commit(added[-1].tree, added[-1].sha, NUDGE_MESSAGE))
     commits = (*kept, *added)
@@ -100,12 +97,6 @@ def commit_branch(
         unmarked = _picks_without_trailer(plan, commits, added)
         picks += [pick for pick in unmarked if (pick.source, pick.commit.sha) not in found]
     return CommittedBranch(plan, commits, tuple(added), tuple(presence.in_branch_order(picks, commits)))
-
-
-def _rebuild_changes_nothing(plan: BranchPlan, release_tip: CommitId) -> bool:
-    commits = [each for each in plan.branch.commits if not marks.trailers(each.message, marks.NUDGE_TRAILER)]
-    same_trees = [commit.tree for commit in commits] == [step.tree for step in plan.state.steps]
-    return same_trees and commits[0].parents == (release_tip,)
 
 
 def _prerequisites(plan: BranchPlan) -> dict[CommitId, Change]:
