@@ -6,7 +6,7 @@ from backport.git import git_version
 from backport.options import Options
 from backport.setup.checkup import Checkup
 from backport.workspace.connection import connect
-from backport.workspace.load import load_workspace, open_clone, open_workspace
+from backport.workspace.load import load_workspace, open_clone
 
 
 def doctor(options: Options) -> Checkup:
@@ -17,8 +17,8 @@ def doctor(options: Options) -> Checkup:
         checkup.passed("git", f"version {major}.{minor}")
         with checkup.checking("config"):
             if options.offline or not _examine_online(checkup, options):
-                with open_workspace(replace(options, offline=True)) as workspace:
-                    checkup.examine(workspace)
+                with open_clone(replace(options, offline=True)) as clone:
+                    checkup.examine(load_workspace(clone, None))
     return checkup
 
 

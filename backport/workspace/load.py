@@ -41,12 +41,17 @@ class Workspace:
     source_remote: RefStore
     push_remote: RefStore  # gets the work branches
     remote_urls: tuple[str, ...]  # of every configured remote
-    source: Branch
+    source_or_error: Branch | UsageError  # read it through `source`
     project: Project
     config: Config
     config_name: str | None  # None when the defaults apply
     naming: Naming
     release_branches: ReleaseBranches
+
+    @property
+    def source(self) -> Branch:
+        """The source branch. If there is none, only a command that uses it fails."""
+        return _require(self.source_or_error)
 
     def require_connection(self) -> Connection:
         if not self.connection:
@@ -56,10 +61,16 @@ class Workspace:
 
 @contextmanager
 def open_workspace(options: Options, *, needs_history: bool = True) -> Iterator[Workspace]:
-    """Load the workspace. Without `needs_history`, the source branch is fetched only to read its config."""
+    """Load the workspace.
+
+    Without `needs_history`, the source branch need not exist, and is fetched only to read its config.
+    """
     with open_clone(options) as clone:
         connection = None if options.offline else connect(clone.repo, clone.remotes, options)
-        yield load_workspace(clone, connection, needs_history=needs_history)
+        workspace = load_workspace(clone, connection, needs_history=needs_history)
+        if needs_history:
+            _require(workspace.source_or_error)
+        yield workspace
 
 
 @contextmanager
@@ -74,12 +85,12 @@ def open_clone(options: Options) -> Iterator[Clone]:
 
 
 def load_workspace(clone: Clone, connection: Connection | None, *, needs_history: bool = True) -> Workspace:
-    """The last step of `open_workspace`."""
+    """The last step of `open_workspace`. It does not require the source branch to exist."""
     options, repo, choice, config_file = clone
     remote, source_remote, push_remote = _ref_stores(clone, connection)
     finder = _SourceFinder(clone, connection, source_remote)
     if config_file:
-        source = finder.find(options.source or config_file.config.source, fetch=needs_history)
+        source = finder.find_for(config_file, fetch=needs_history)
     else:
         source, config_file = finder.find_with_config()
     config = config_file.config if config_file else Config()
@@ -93,13 +104,19 @@ def load_workspace(clone: Clone, connection: Connection | None, *, needs_history
         source_remote=source_remote,
         push_remote=push_remote,
         remote_urls=tuple(choice.urls.values()),
-        source=source,
+        source_or_error=source,
         project=Project(connection.github.slug if connection else choice.slug, options.source_repo),
         config=config,
         config_name=config_file.name if config_file else None,
         naming=naming,
         release_branches=ReleaseBranches(remote, naming, config.branch),
     )
+
+
+def _require(source: Branch | UsageError) -> Branch:
+    if isinstance(source, UsageError):
+        raise source
+    return source
 
 
 def _ref_stores(clone: Clone, connection: Connection | None) -> tuple[RefStore, RefStore, RefStore]:
@@ -130,7 +147,18 @@ class _SourceFinder:
         self._remote.fetch([branch.name])
         return Branch(branch.name, self._remote.branches[branch.name])
 
-    def find_with_config(self) -> tuple[Branch, ConfigFile | None]:
+    def find_for(self, config_file: ConfigFile, *, fetch: bool = True) -> Branch | UsageError:
+        """The branch that --source or else the config names, or the error if there is none."""
+        configured = config_file.config.source
+        try:
+            return self.find(self._options.source or configured, fetch=fetch)
+        except UsageError as error:
+            if self._options.source or not configured:
+                return error
+            message = f'{config_file.name} has source = "{configured}", but there is no such branch.'
+            return UsageError(message, "Correct the name, or remove it to use the default branch.")
+
+    def find_with_config(self) -> tuple[Branch | UsageError, ConfigFile | None]:
         """For a clone with no config of its own."""
         source = self.find(self._options.source)
         if self._options.source_repo:  # another project's config is not ours
@@ -139,7 +167,7 @@ class _SourceFinder:
         if not config_file and self._connection and source.name != self._default_branch():
             config_file = read_branch_config(self._repo, self.find(None))  # a forward-port
         if config_file and config_file.config.source and not self._options.source:
-            source = self.find(config_file.config.source)
+            return self.find_for(config_file), config_file
         return source, config_file
 
     def _default_branch(self) -> str:
