@@ -6,6 +6,7 @@ import typer
 
 from backport import __version__
 from backport.cli import ci, picking, queries, resolve, setup
+from backport.cli.help import PlainHelpCommand
 from backport.cli.output import emit
 
 COMMANDS = {  # in the order of the help
@@ -42,7 +43,7 @@ def build_app(command: str | None = None) -> typer.Typer:
     )
     names = [command] if command in COMMANDS else list(COMMANDS)
     for name in names:
-        app.command(name, cls=_PARSERS.get(name))(COMMANDS[name])
+        app.command(name, cls=_PARSERS.get(name, PlainHelpCommand))(COMMANDS[name])
     return app
 
 

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
-from typer.core import TyperCommand
 
+from backport.cli.help import PlainHelpCommand
 from backport.cli.output import Outcome, emit
 from backport.cli.shared_options import REPOSITORY_OPTIONS, with_options
+from backport.cli.values import number_option
 from backport.errors import hide_secrets
 from backport.options import Options
 
@@ -33,7 +34,9 @@ def ci(
     ] = None,
     retries: Annotated[
         int | None,
-        Option("--retries", metavar="N", min=0, help="Reruns of a check on one commit. Default: 3."),
+        number_option(
+            "--retries", int, minimum=0, metavar="N", help="Reruns of a check on one commit. Default: 3."
+        ),
     ] = None,
     force: Annotated[
         bool,
@@ -50,11 +53,14 @@ def ci(
         bool, Option("--watch", help="Repeat until all checks pass, or reruns or time run out.")
     ] = False,
     timeout: Annotated[
-        float, Option("--timeout", metavar="MINUTES", min=0, help="The time limit for --watch.")
+        float,
+        number_option("--timeout", float, minimum=0, metavar="MINUTES", help="The time limit for --watch."),
     ] = 360,
     interval: Annotated[
         float | None,
-        Option("--interval", metavar="SECONDS", min=1, help="Time between polls. Default: 30 or more."),
+        number_option(
+            "--interval", float, minimum=1, metavar="SECONDS", help="Time between polls. Default: 30 or more."
+        ),
     ] = None,
 ) -> Outcome:
     """Show the checks, and rerun only what failed or never started."""
@@ -114,7 +120,7 @@ def _log_lines() -> Iterator[Callable[["CiReport"], None]]:
     yield log
 
 
-class CiParser(TyperCommand):
+class CiParser(PlainHelpCommand):
     """Allows `--auto-merge` without a value, which typer itself cannot do."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

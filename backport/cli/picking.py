@@ -8,6 +8,7 @@ from typer import Argument, Option
 from backport.cli.checklist import checklist
 from backport.cli.output import Outcome
 from backport.cli.shared_options import RELEASE_OPTIONS, SELECTION_OPTIONS, with_options
+from backport.cli.values import choice_option
 from backport.options import Options
 from backport.textfile import read_text
 
@@ -25,14 +26,14 @@ FromFile = Annotated[
 ]
 ModeOption = Annotated[
     Mode | None,
-    Option("--mode", metavar="batch|each", help="One PR for all changes, or one for each. Default: batch."),
+    choice_option("--mode", Mode, help="One PR for all changes, or one for each. Default: batch."),
 ]
 Prerequisites = Annotated[
     bool, Option("--with-prerequisites", help="Also pick the earlier PRs that a conflicting one needs.")
 ]
 Proposals = Annotated[
     Accept | None,
-    Option("--accept-proposals", metavar="high|all", help="Commit proposed resolutions, in a draft PR."),
+    choice_option("--accept-proposals", Accept, help="Commit proposed resolutions, in a draft PR."),
 ]
 Rebuild = Annotated[bool, Option("--rebuild", help="Rebuild the work branch on the release's tip.")]
 NoPush = Annotated[bool, Option("--no-push", help="Do not push the work branch.")]

@@ -1,6 +1,7 @@
 """Parsing the command line, and turning failures into messages."""
 
 import dataclasses
+import re
 
 import pytest
 
@@ -47,3 +48,31 @@ def test_a_bug_shows_a_traceback_only_on_request(world, monkeypatch):
         world.run("plan")
     monkeypatch.delenv("BACKPORT_DEBUG")
     assert "Unexpected ZeroDivisionError" in world.run("plan", code=3).err
+
+
+@pytest.mark.parametrize(
+    "usage",
+    ["plan [OPTIONS] [REF]...", "drop [OPTIONS] REF...", "where [OPTIONS] REF", "abort [OPTIONS] [REF]"],
+)
+def test_the_usage_line(world, usage):
+    assert world.run(usage.split()[0], "--help").out.startswith(f"Usage: backport {usage}\n")
+
+
+def test_no_help_shows_a_python_type_or_doubled_brackets(world):
+    for command in COMMANDS:
+        assert not re.search(r"<\w|[{}]|\[\[", world.run(command, "--help").out), command
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        ("plan --mode x", "'x' is not one of 'batch', 'each'."),
+        ("ci --retries x", "'x' is not a whole number of 0 or more."),
+        ("ci --retries 1.5", "'1.5' is not a whole number of 0 or more."),
+        ("ci --timeout nan", "'nan' is not a number of 0 or more."),
+        ("ci --interval 0", "'0' is not a number of 1 or more."),
+    ],
+)
+def test_a_wrong_value_is_named_with_its_option(world, line, problem):
+    words = line.split()
+    assert world.json(*words, code=2)["error"]["message"] == f"Invalid value for '{words[1]}': {problem}"
