@@ -8,7 +8,8 @@ from backport.errors import UsageError
 
 MAX_BYTES = 1 << 20
 # In order of preference. Latin-1 stands in for Windows-1252 where that leaves a byte undefined.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1", "utf_16_le", "utf_16_be"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_UTF_16_WITHOUT_BOM = ["utf_16_le", "utf_16_be"]
 _BOM = "\ufeff"
 _BOM_READ_AS_CP1252 = "ï»¿"  # from a UTF-8 file that an older editor changed
 _CTRL_Z = "\x1a"  # DOS tools end a file with it
@@ -31,14 +32,21 @@ def decode(data: bytes, name: str) -> str:
 
     if len(data) > MAX_BYTES:
         raise UsageError(f"{name} is larger than the limit of 1 MiB.", "Check that it is the right file.")
+    encodings = _ENCODINGS + _UTF_16_WITHOUT_BOM if _may_be_utf_16(data) else _ENCODINGS
     # The library expects prose. With a threshold it rejects our files for their punctuation,
     # and its `best()` takes a file as short as "#12\n" for UTF-16.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    preferred_first = sorted(matches, key=lambda match: _ENCODINGS.index(match.encoding))
+    matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
+    preferred_first = sorted(matches, key=lambda match: encodings.index(match.encoding))
     readings = [str(match) for match in preferred_first if "\0" not in str(match)]
     if not readings:
         raise UsageError(f"{name} is not a text file.", "Save it as plain text or CSV, in UTF-8.")
     return _normalize(max(readings, key=_ascii_share))
+
+
+def _may_be_utf_16(data: bytes) -> bool:
+    """Whether data starts like ASCII in UTF-16. Without this check, any even number of bytes is UTF-16."""
+    has_one_stray_nul = data.count(0) == 1 and len(data) > 2
+    return 0 in data[:2] and not has_one_stray_nul
 
 
 def _ascii_share(text: str) -> float:

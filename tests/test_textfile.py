@@ -55,3 +55,11 @@ def test_line_ends_and_the_marks_of_joined_files(encoding):
 def test_binary_data_is_rejected(data):
     with pytest.raises(UsageError, match="not a text file"):
         decode(data, "f")
+
+
+@pytest.mark.parametrize("text", ["12\n", "12\n13\n", "#12, #13\n", '[backport]\nlabel="é:{release}"\n'])
+def test_a_stray_nul_does_not_make_a_file_utf_16(text):
+    for position in range(len(text) + 1):
+        damaged = f"{text[:position]}\0{text[position:]}"
+        with pytest.raises(UsageError, match="not a text file"):
+            decode(damaged.encode("cp1252"), "f")
