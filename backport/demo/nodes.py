@@ -96,7 +96,12 @@ class Nodes:
 
     def milestone(self, title: str) -> Json:
         number = self.project.milestones.index(title) + 1
-        return {"number": number, "title": title, "pullRequests": partial(self.pulls, milestone=title)}
+        return {
+            "number": number,
+            "title": title,
+            "state": "CLOSED" if title in self.project.closed_milestones else "OPEN",
+            "pullRequests": partial(self.pulls, milestone=title),
+        }
 
     def pulls(self, **arguments: Any) -> Json:
         """A page of the pull requests that match the arguments."""

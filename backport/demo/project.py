@@ -68,6 +68,7 @@ class Project(HostedRepository):
         self.pulls: dict[int, Request] = {}
         self.labels: list[str] = ["bug"]
         self.milestones: list[str] = []
+        self.closed_milestones: set[str] = set()
         self.releases: list[Json] = []  # as the REST API gives them
         self.writers = {"ada", "grace", "release-manager"}
         self.teams = {"release-team"}
