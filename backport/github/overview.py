@@ -5,6 +5,7 @@ from operator import itemgetter
 
 from backport.github import graphql
 from backport.github.client import GitHubClient
+from backport.github.milestones import Milestone, read_milestones
 from backport.github.nodes import nodes_of
 from backport.github.paging import Listing, read_all
 
@@ -19,6 +20,13 @@ class Overview:
     permission: str | None  # such as "WRITE"; None for an app's token
     known_labels: list[str]  # the first page, and those that the searches found; all after `read_all_labels`
     _labels: Listing[str]
+    _milestones: list[Milestone] | None = None
+
+    def read_milestones(self) -> list[Milestone]:
+        """The repository's milestones. Only the first call makes requests."""
+        if self._milestones is None:
+            self._milestones = read_milestones(self.github)
+        return self._milestones
 
     def read_all_labels(self) -> list[str]:
         """Read the rest of the repository's labels, and return all. Only the first call makes requests."""

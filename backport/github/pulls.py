@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from http import HTTPStatus
 from typing import Literal
 
-from backport.errors import HubError, UsageError
+from backport.errors import HubError
 from backport.github import rest
 from backport.github.client import GitHubClient
 from backport.github.graphql import commit_field, literal, read_repository
@@ -21,7 +21,6 @@ from backport.model import Comment, CommitId, Json, Pull
 
 _NEWEST_FIRST = "orderBy: {field: CREATED_AT, direction: DESC}"
 _COMMENT_LISTS_PER_REQUEST = 50
-_MILESTONES_IN_HINT = 20
 
 
 def by_number(github: GitHubClient, numbers: Iterable[int], fields: str = SOURCE_FIELDS) -> dict[int, Pull]:
@@ -139,14 +138,6 @@ def against(branch: str, state: str) -> Listing[Pull]:
     return Listing("pullRequests", BACKPORT_FIELDS, parse_pull, arguments)
 
 
-def in_milestone(github: GitHubClient, title: str) -> Listing[Pull]:
-    """The PRs in a milestone. Finding the milestone takes a request."""
-    milestones = Listing[Json]("milestones", "number title", dict)
-    read_all(github, [milestones], "list the milestones")
-    for milestone in milestones.items:
-        if milestone["title"].casefold() == title.casefold():
-            path = [f"milestone(number: {milestone['number']})"]
-            return Listing("pullRequests", SOURCE_FIELDS, parse_pull, path=path)
-    titles = [milestone["title"] for milestone in milestones.items[-_MILESTONES_IN_HINT:]]
-    hint = f"Its milestones are: {', '.join(titles) or 'none'}."
-    raise UsageError(f"{github.slug} has no milestone {title}.", hint)
+def in_milestone(number: int) -> Listing[Pull]:
+    """The PRs in a milestone."""
+    return Listing("pullRequests", SOURCE_FIELDS, parse_pull, path=[f"milestone(number: {number})"])

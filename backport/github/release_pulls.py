@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from backport.github import pulls
 from backport.github.client import GitHubClient
+from backport.github.milestones import Milestone
 from backport.github.paging import Listing, read_all, read_page
 from backport.model import Pull
 
@@ -16,7 +17,12 @@ class Selection(NamedTuple):
     """Which source PRs ask for a release. With labels and a milestone, a PR needs both."""
 
     labels: Sequence[str] = ()  # any one of them is enough
-    milestone: str = ""
+    milestones: Sequence[Milestone] = ()  # likewise
+
+    @property
+    def milestone(self) -> str:
+        """The titles of the milestones, for a message."""
+        return " or ".join(milestone.title for milestone in self.milestones)
 
 
 class BranchPulls(NamedTuple):
@@ -30,9 +36,9 @@ class BranchPulls(NamedTuple):
 
 def read_selected(github: GitHubClient, selection: Selection) -> list[Pull]:
     """The selected PRs, in every state."""
-    listing = _listing(github, selection)
-    read_all(github, [listing], "list the labelled pull requests")
-    return _selected(listing.items, selection)
+    listings = _listings(selection)
+    read_all(github, listings, "list the labelled pull requests")
+    return _selected(listings, selection)
 
 
 def read_open_pulls(github: GitHubClient, branch: str) -> list[Pull]:
@@ -50,27 +56,30 @@ def read_branch_pulls(
     opened = pulls.against(branch, "OPEN")
     closed = pulls.against(branch, "CLOSED")
     merged = pulls.against(branch, "MERGED")
-    sources = _listing(github, selection) if selection else None
-    needed_in_full = [sources, opened] if sources else [opened]
+    sources = _listings(selection) if selection else []
+    needed_in_full = [*sources, opened]
 
     for _ in range(1 + _MAX_OLDER_PAGES):
         read_page(github, [*needed_in_full, closed, merged], what)
     read_all(github, needed_in_full, what)
 
     complete = not closed.more and not merged.more
-    selected = _selected(sources.items, selection) if sources and selection else []
+    selected = _selected(sources, selection) if selection else []
     return BranchPulls(opened.items, closed.items, merged.items, complete), selected
 
 
-def _listing(github: GitHubClient, selection: Selection) -> Listing[Pull]:
-    if selection.milestone:
-        return pulls.in_milestone(github, selection.milestone)
-    return pulls.labelled(selection.labels)
+def _listings(selection: Selection) -> list[Listing[Pull]]:
+    if selection.milestones:
+        return [pulls.in_milestone(milestone.number) for milestone in selection.milestones]
+    return [pulls.labelled(selection.labels)]
 
 
-def _selected(found: list[Pull], selection: Selection) -> list[Pull]:
+def _selected(listings: Sequence[Listing[Pull]], selection: Selection) -> list[Pull]:
     """The listed PRs that have one of the labels, each only once."""
-    unique = list({pull.number: pull for pull in found}.values())
+    by_number: dict[int, Pull] = {}
+    for listing in listings:
+        by_number.update((pull.number, pull) for pull in listing.items)
+    unique = list(by_number.values())
     if not selection.labels:
         return unique
     return [pull for pull in unique if any(pull.has_label(label) for label in selection.labels)]

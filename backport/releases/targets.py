@@ -15,3 +15,4 @@ class Target:
     tip: CommitId = NO_COMMIT
     labels: list[str] = field(default_factory=list)  # known beforehand only with --all-releases
     error: BackportError | None = None
+    milestones: list[str] = field(default_factory=list)  # by title; known beforehand only with --all-releases

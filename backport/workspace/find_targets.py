@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from backport.config.template import fill
 from backport.errors import UsageError
 from backport.github import pulls
 from backport.history.references import parse_ref
@@ -10,7 +11,7 @@ from backport.releases.branches import NoBranch, ReleaseBranches
 from backport.releases.targets import Target
 from backport.releases.versions import normalize, version_key
 from backport.workspace.load import Workspace
-from backport.workspace.load_release import label_finder, work_branch_names
+from backport.workspace.load_release import label_finder, milestone_finder, work_branch_names
 
 _MAX_NAMES_IN_MESSAGE = 20
 
@@ -28,7 +29,7 @@ def find_targets(workspace: Workspace) -> list[Target]:
     if options.all_releases:
         if releases or options.branch or options.labels or options.milestone:
             raise UsageError("--all-releases finds the releases and labels itself.", "Give it alone.")
-        targets = _labelled_releases(workspace)
+        targets = _requested_releases(workspace)
     elif options.branch:
         targets = [_named_branch(workspace, options.branch, releases)]
     else:
@@ -97,26 +98,47 @@ def _named_releases(branches: ReleaseBranches, releases: Sequence[str]) -> list[
     return list(targets.values())
 
 
-def _labelled_releases(workspace: Workspace) -> list[Target]:
-    """A target for each branch that labels ask for."""
+def _requested_releases(workspace: Workspace) -> list[Target]:
+    """A target for each branch that labels or open milestones ask for."""
     if not workspace.connection:
         raise UsageError("--all-releases reads labels, and --offline cannot.", "Name each with --release.")
-    branches = workspace.release_branches
     labels = label_finder(workspace).read_all()
+    milestones = milestone_finder(workspace).read_open()
     targets: dict[str, Target] = {}
-    for release in sorted(labels, key=version_key):
-        if workspace.naming.is_retired(release):
+    for release in sorted({**labels, **milestones}, key=version_key):
+        target = _active_target(workspace, release)
+        if not target:
             continue
-        target = _find_or_error(branches, release)
-        branch_release = workspace.naming.of_branch(target.branch) or release
-        if isinstance(target.error, NoBranch):
-            target = Target(release)  # a label may come before its branch
-        elif branches.is_released(branch_release):
-            continue
-        elif target.branch:
-            target = replace(target, release=branch_release)
-        targets.setdefault(target.branch or release, target).labels.extend(labels[release])
+        if release not in labels and not _is_cut(workspace, target):
+            continue  # a milestone for future work, such as `v2.0` or `Backlog`
+        target = targets.setdefault(target.branch or release, target)
+        target.labels += labels.get(release, [])
+        target.milestones += [milestone.title for milestone in milestones.get(release, [])]
     return list(targets.values())
+
+
+def _active_target(workspace: Workspace, release: str) -> Target | None:
+    """A release's target, named as its branch is. None if the release takes no more changes."""
+    if workspace.naming.is_retired(release):
+        return None
+    branches = workspace.release_branches
+    target = _find_or_error(branches, release)
+    if isinstance(target.error, NoBranch):
+        return Target(release)  # a label may come before its branch
+    branch_release = workspace.naming.of_branch(target.branch) or release
+    if branches.is_released(branch_release):
+        return None
+    return replace(target, release=branch_release) if target.branch else target
+
+
+def _is_cut(workspace: Workspace, target: Target) -> bool:
+    """Whether a release has a release branch. A feature branch may have a milestone's name too."""
+    if target.error:  # it has several
+        return True
+    if target.branch in ("", workspace.source.name):
+        return False
+    from_template = fill(workspace.config.branch, release=target.release)
+    return target.branch == from_template or bool(workspace.naming.of_branch(target.branch))
 
 
 def _find_or_error(branches: ReleaseBranches, release: str) -> Target:

@@ -1,5 +1,7 @@
 """Loads one release: the pull requests that bear on it, and its history."""
 
+import logging
+
 from backport.config.template import fill
 from backport.errors import UsageError
 from backport.github import release_pulls
@@ -9,10 +11,15 @@ from backport.history.presence import MergedPulls, Presence
 from backport.model import Pull
 from backport.releases.backport_pulls import BackportPulls, GitHubBackportPulls
 from backport.releases.labels import RequestLabelFinder, StatusLabels
+from backport.releases.milestones import MilestoneFinder
 from backport.releases.release import Release, Requests
 from backport.releases.targets import Target
 from backport.releases.work_branch_names import WorkBranchNames
 from backport.workspace.load import Workspace
+
+log = logging.getLogger(__name__)
+
+_MAX_NUMBERS_IN_WARNING = 20
 
 
 def find_selection(workspace: Workspace, target: Target) -> Selection:
@@ -21,14 +28,59 @@ def find_selection(workspace: Workspace, target: Target) -> Selection:
     if not workspace.connection:
         hint = "Name the PRs or commits, or use --from-file."
         raise UsageError("--offline cannot see labels or milestones.", hint)
-    if options.labels:
-        return Selection(
-            label_finder(workspace).check(options.labels, target.release), options.milestone or ""
+    if options.labels or options.milestone:
+        labels = label_finder(workspace).check(options.labels, target.release)
+        milestones = [milestone_finder(workspace).named(options.milestone)] if options.milestone else []
+        return Selection(labels, milestones)
+    if workspace.config.milestone:
+        return _selection_by_milestone(workspace, target)
+    return Selection(target.labels or label_finder(workspace).find(target.release))
+
+
+def _selection_by_milestone(workspace: Workspace, target: Target) -> Selection:
+    """The selection when the config has `milestone`. A release with no milestone uses its labels."""
+    template = workspace.config.milestone
+    finder = milestone_finder(workspace)
+    if "{release}" not in template:  # one milestone for all releases, so only labels tell them apart
+        return Selection(target.labels, [finder.named(template)])
+    if target.labels and not target.milestones:
+        return Selection(target.labels)
+    labels = target.labels or _existing_labels(workspace, target.release)
+    milestones = [finder.named(title) for title in target.milestones] or finder.find(target.release)
+    if milestones:
+        _warn_about_label_only(workspace, Selection(labels, milestones))
+        return Selection(milestones=milestones)
+    if labels:
+        return Selection(labels)
+    return Selection(milestones=[finder.named(fill(template, release=target.release))])
+
+
+def _existing_labels(workspace: Workspace, release: str) -> list[str]:
+    """A release's request labels, or none if they are missing or ambiguous."""
+    finder = label_finder(workspace)
+    try:
+        return finder.check(finder.find(release), release)
+    except UsageError:
+        return []
+
+
+def _warn_about_label_only(workspace: Workspace, selection: Selection) -> None:
+    """Name the merged PRs that have one of the labels, and are left out because they lack the milestone."""
+    if not selection.labels:
+        return
+    wanted = {(milestone.number, milestone.title) for milestone in selection.milestones}
+    github = workspace.require_connection().source_github
+    left_out = []
+    for pull in release_pulls.read_selected(github, Selection(selection.labels)):
+        if pull.state == "MERGED" and pull.milestone not in wanted:
+            left_out.append(f"#{pull.number}")
+    if left_out:
+        log.warning(
+            "The config selects by milestone. These PRs have the label %s, but are not in %s: %s.",
+            " or ".join(selection.labels),
+            selection.milestone,
+            ", ".join(left_out[-_MAX_NUMBERS_IN_WARNING:]),
         )
-    milestone = options.milestone or fill(workspace.config.milestone, release=target.release)
-    if target.labels or milestone:
-        return Selection(target.labels, milestone)
-    return Selection(label_finder(workspace).find(target.release))
 
 
 def load_release(workspace: Workspace, target: Target, selection: Selection | None = None) -> Release:
@@ -57,6 +109,11 @@ def load_release(workspace: Workspace, target: Target, selection: Selection | No
 def label_finder(workspace: Workspace) -> RequestLabelFinder:
     overview = workspace.require_connection().source_overview
     return RequestLabelFinder(overview, workspace.naming, workspace.config, workspace.release_branches)
+
+
+def milestone_finder(workspace: Workspace) -> MilestoneFinder:
+    overview = workspace.require_connection().source_overview
+    return MilestoneFinder(overview, workspace.config.milestone, workspace.release_branches)
 
 
 def work_branch_names(workspace: Workspace, target: Target) -> WorkBranchNames:
