@@ -110,6 +110,7 @@ def qualify_numbers(text: str, slug: str, existing: Callable[[Collection[int]], 
 
 _REF_URL = re.compile(rf"{_URL}(?:[/?#.]\S*)?", re.I)
 _REF_NUMBER = re.compile(rf"(?:({_PLACE})?#|(?:PR|GH)[ #-]{{0,2}})?([1-9]\d{{0,8}})", re.I | re.A)
+_REF_COMMIT = re.compile(rf"({_NAME}/{_NAME})@({_SHA})", re.I)
 
 
 class Ref(NamedTuple):
@@ -131,9 +132,12 @@ def parse_ref(text: str) -> Ref:
     if pull:
         revision = text if text.isdigit() and len(text) >= 7 else ""
         return Ref(int(pull[2]), revision, pull[1] or "")
+    commit = _REF_COMMIT.fullmatch(text)
+    if commit:
+        return Ref(None, commit[2], commit[1])
     return Ref(None, text)
 
 
 def is_number_or_url(text: str) -> bool:
     """Whether a REF is more than a revision, which any text could be."""
-    return bool(_REF_URL.fullmatch(text) or _REF_NUMBER.fullmatch(text))
+    return bool(_REF_URL.fullmatch(text) or _REF_NUMBER.fullmatch(text) or _REF_COMMIT.fullmatch(text))
