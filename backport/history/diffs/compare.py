@@ -110,9 +110,11 @@ def related(diffs: DiffReader, change: CommitId, other: CommitId) -> bool:
 
 
 def shares_words(diffs: DiffReader, change: CommitId, other: CommitId) -> bool:
-    """Whether another commit's lines have a quarter of the words that a change's lines have, in any file."""
-    wanted = _words_of(diffs, change)
-    return bool(wanted) and 4 * len(wanted & _words_of(diffs, other)) >= len(wanted)
+    """Whether a quarter of the words in the smaller of two diffs are in the other too, in any file."""
+    ours = _words_of(diffs, change)
+    theirs = _words_of(diffs, other)
+    shared = ours & theirs
+    return bool(shared) and 4 * len(shared) >= min(len(ours), len(theirs))
 
 
 def _words_of(diffs: DiffReader, sha: CommitId) -> set[bytes]:

@@ -79,6 +79,11 @@ def is_applied(diffs: DiffReader, change: CommitId, commit: CommitId) -> bool | 
     return applied
 
 
+def has_new_version(diffs: DiffReader, file: FileChange, commit: CommitId) -> bool:
+    """Whether a commit has a file exactly as a change left it."""
+    return _compare_entries(diffs, file, commit) is _State.APPLIED
+
+
 def file_is_applied(diffs: DiffReader, file: FileChange, commit: CommitId) -> bool | None:
     """Like `is_applied`, for one file."""
     state = _compare_entries(diffs, file, commit)
@@ -95,15 +100,19 @@ def left_out_share(diffs: DiffReader, change: CommitId, pick: CommitId) -> float
     Tests and documentation count only in a change that has nothing else.
     """
     files = [file for file in diffs.files(change).values() if not is_release_note(file.path)]
-    files = sample([file for file in files if is_product_file(file.path)] or files, _SAMPLED_PATHS)
+    files = [file for file in files if is_product_file(file.path)] or files
     made = {line.strip() for _, line in diffs.changed_lines(pick)}
     total = 0
-    left_out = 0
+    not_made_by_file = {}
     for file in files:
         total += len(diffs.delta(file))
         not_made = [line for line in diffs.delta(file) if line.strip() not in made]
-        if not_made and file_is_applied(diffs, file, pick) is False:
-            left_out += len(not_made)
+        if not_made:
+            not_made_by_file[file] = len(not_made)
+    left_out = 0
+    for file in sorted(not_made_by_file, key=not_made_by_file.__getitem__)[-_SAMPLED_PATHS:]:
+        if file_is_applied(diffs, file, pick) is False:
+            left_out += not_made_by_file[file]
     return left_out / total if total else 0.0
 
 

@@ -10,9 +10,10 @@ _RELEASE_NOTE = re.compile(
 _TEXT_SUFFIX = re.compile(
     r"(?:^|/)[^./]+$|\.(?:md|rst|txt|adoc|ya?ml|json|toml|bugfix|feature|doc|misc|removal)$"
 )
-_TEST_OR_DOC = re.compile(
+_ACCOMPANYING = re.compile(
     r"(?:^|/)(?:tests?|testing|testdata|spec|__tests__|integration|docs?|\.github)/"
     r"|(?:^|/)test_[^/]*$|[_.](?:test|spec)\.\w+$|\.(?:md|rst|adoc)$"
+    r"|\.lock$|-lock\.\w+$|(?:^|/)go\.sum$"
 )
 
 
@@ -22,5 +23,5 @@ def is_release_note(path: str) -> bool:
 
 
 def is_product_file(path: str) -> bool:
-    """False for tests, documentation, workflows and release notes."""
-    return not _TEST_OR_DOC.search(path) and not is_release_note(path)
+    """False for tests, documentation, workflows, lock files and release notes."""
+    return not _ACCOMPANYING.search(path) and not is_release_note(path)

@@ -11,8 +11,9 @@ from functools import lru_cache
 from posixpath import basename
 from typing import TypeVar
 
-from backport.git import FileChange, Repository
+from backport.git import FileChange, Hunk, Repository, search
 from backport.git.objects import MISSING_MODE, SUBMODULE_MODE
+from backport.history.commit_range import CommitRange
 from backport.model import BlobId, CommitId, ObjectId
 
 T = TypeVar("T")
@@ -23,6 +24,7 @@ PathIndex = dict[str, list[CommitId]]  # the commits that change each path
 _WORD_CHARACTER = re.compile(rb"[\w\x80-\xff]")
 _BINARY_TEST_LENGTH = 8000  # as in git, a NUL among this many bytes makes a file binary
 _CACHED_FILES = 512
+_CACHED_COMMITS = 64
 
 
 class DiffReader:
@@ -32,7 +34,10 @@ class DiffReader:
         self.repo = repo
         self._files: dict[CommitId, dict[str, FileChange]] = {}
         self._deltas: dict[tuple[BlobId, BlobId], LineCounts] = {}
+        self._hunks: dict[tuple[CommitId, CommitId, str], list[Hunk]] = {}
+        self._indexes: dict[tuple[CommitId, CommitId], PathIndex] = {}
         self._count_lines = lru_cache(maxsize=_CACHED_FILES)(self._read_and_count_lines)
+        self._added_text = lru_cache(maxsize=_CACHED_COMMITS)(self._read_added_text)
 
     # Files
 
@@ -56,6 +61,13 @@ class DiffReader:
             for path in self._files[sha]:
                 index.setdefault(path, []).append(sha)
         return index
+
+    def index_of(self, commits: CommitRange) -> PathIndex:
+        """The ordinary commits of a range, oldest first, under each path that they change."""
+        key = commits.tip, commits.base
+        if key not in self._indexes:
+            self._indexes[key] = self.index_by_path(commits.ordinary_commits)
+        return self._indexes[key]
 
     def sharing_half(self, sha: CommitId, index: Mapping[str, list[CommitId]]) -> list[CommitId]:
         """The commits of an index that change at least half of the files that `sha` changes."""
@@ -99,6 +111,10 @@ class DiffReader:
                 lines.update((name, line) for line in self.delta(file))
         return lines
 
+    def added_text(self, sha: CommitId) -> frozenset[bytes]:
+        """The lines that a commit adds to any file, without their indentation."""
+        return self._added_text(sha)
+
     def net_lines(self, shas: Iterable[CommitId]) -> dict[NamedLine, int]:
         """The lines that these commits add and remove together, with their paths."""
         counts: Counter[NamedLine] = Counter()
@@ -107,6 +123,12 @@ class DiffReader:
                 for line, count in self.delta(file).items():
                     counts[path, line] += count
         return {line: count for line, count in counts.items() if count}
+
+    def hunks(self, old: CommitId, new: CommitId, path: str) -> list[Hunk]:
+        """Git's own diff of one file between two commits, for when the place of the lines matters."""
+        if (old, new, path) not in self._hunks:
+            self._hunks[old, new, path] = search.file_hunks(self.repo, old, new, path)
+        return self._hunks[old, new, path]
 
     def lines_after(self, file: FileChange) -> Counter[bytes]:
         """How often each line occurs in the new version of a changed file."""
@@ -125,6 +147,12 @@ class DiffReader:
         return {
             line: count for line, count in lines.items() if same_sign(wanted[line] - current[line], count)
         }
+
+    def _read_added_text(self, sha: CommitId) -> frozenset[bytes]:
+        added: set[bytes] = set()
+        for file in self.files(sha).values():
+            added.update(line.strip() for line, count in self.delta(file).items() if count > 0)
+        return frozenset(added)
 
     def _read_and_count_lines(self, mode: str, oid: ObjectId) -> Counter[bytes]:
         """A binary file, a submodule or a blob that the clone lacks counts as one line: its id."""

@@ -1,14 +1,13 @@
 """Finds the commits of a branch that took a source commit, by their messages or by their diffs alone."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from posixpath import basename
 
 from backport.history.commit_range import CommitRange
 from backport.history.dates import DAY, author_time, earliest_backport_time
 from backport.history.diffs import compare, in_tree
 from backport.history.diffs.paths import is_product_file
-from backport.history.diffs.reader import DiffReader, PathIndex
+from backport.history.diffs.reader import DiffReader
 from backport.history.matching.claim_index import Claimant, ClaimIndex
 from backport.history.matching.claims import Claim
 from backport.history.matching.diff_matcher import DiffMatcher
@@ -102,6 +101,9 @@ class EvidenceFinder:
             return True
         if not compare.related(self._diffs, source_sha, branch_sha):
             return False
+        has_all_files = self._diffs.files(source_sha).keys() <= self._diffs.files(branch_sha).keys()
+        if has_all_files and compare.resembles(self._diffs, source_sha, branch_sha):
+            return True
         return in_tree.left_out_share(self._diffs, source_sha, branch_sha) < _NEARLY_ALL
 
     def _is_identified_by_date(self, source_sha: CommitId, title: str) -> bool:
@@ -127,7 +129,8 @@ class EvidenceFinder:
             return False
         if not author_time(original) <= port.time <= original.time + _MAX_PORT_DELAY:
             return False
-        if not compare.shares_words(self._diffs, source_sha, branch_sha):
+        is_related = compare.related(self._diffs, source_sha, branch_sha)
+        if not is_related and not compare.shares_words(self._diffs, source_sha, branch_sha):
             return False
         return in_tree.left_out_share(self._diffs, source_sha, branch_sha) < _NEARLY_ALL
 
@@ -162,18 +165,14 @@ class EvidenceFinder:
     def exact_reverts(self, branch_sha: CommitId) -> list[CommitId]:
         """The commits that put back exactly the bytes that this one replaced."""
         first_path = next(iter(self._diffs.files(branch_sha)), "")
-        same_path = self._by_path.get(first_path, ())
+        same_path = self._diffs.index_of(self._own).get(first_path, ())
         return [other for other in same_path if compare.opposite(self._diffs, branch_sha, other)]
 
     def _content_candidates(self, source_sha: CommitId) -> list[CommitId]:
         """The commits that are recent enough and change at least half of the same files, oldest first."""
         earliest = earliest_backport_time(self._repo.commit(source_sha))
         candidates = []
-        for sha in self._diffs.sharing_half(source_sha, self._by_path):
+        for sha in self._diffs.sharing_half(source_sha, self._diffs.index_of(self._own)):
             if sha != source_sha and self._own.commits[sha].time >= earliest:
                 candidates.append(sha)
         return sorted(candidates, key=self._own.positions.__getitem__)
-
-    @cached_property
-    def _by_path(self) -> PathIndex:
-        return self._diffs.index_by_path(self._own.ordinary_commits)

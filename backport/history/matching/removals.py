@@ -15,6 +15,10 @@ from backport.history.removal.finder import Removal, RemovalFinder
 from backport.history.reverts import is_revert
 from backport.model import CommitId
 
+# A commit is larger work if it has this much more than twice the change that it undoes.
+_OTHER_FILES = 5
+_OTHER_LINES = 20
+
 
 class SilentRemovals:
     """Gives `RemovalFinder` what is known about the source, so that following the source is no removal."""
@@ -35,7 +39,7 @@ class SilentRemovals:
         self._diffs = diffs
         self._claims = claims
         self._matcher = matcher
-        self._finder = RemovalFinder(own, diffs)
+        self._finder = RemovalFinder(own, source.tip, diffs)
 
     def prepare(self, pairs: Iterable[tuple[CommitId, CommitId]]) -> None:
         """Ask git at once for what `find` will need for these source commits and those that brought them."""
@@ -68,12 +72,20 @@ class SilentRemovals:
         """Whether a commit undoes an edit as part of a later source change that builds on this one."""
         original = self._original_of(sha, edit, after=source_sha)
         if not original:
-            return False
+            return self._is_gone_from_both(source_sha, sha, edit)
         number = self._claims.number(source_sha)
         if not with_source_reverts or (number and number == self._claims.number(original)):
             return True
         does_nothing_else = self._diffs.changed_lines(original) <= self._diffs.changed_lines(source_sha)
         return not does_nothing_else and not is_revert(self._repo.commit(original), self._project)
+
+    def _is_gone_from_both(self, source_sha: CommitId, sha: CommitId, edit: Edit) -> bool:
+        """Whether the source has dropped the edit too, and the branch did so in the course of larger work."""
+        if not undoing.is_gone(self._diffs, edit, self._source.tip):
+            return False
+        size = len(self._diffs.changed_lines(source_sha))
+        is_larger = len(self._diffs.files(sha)) > 2 * len(self._diffs.files(source_sha)) + _OTHER_FILES
+        return is_larger or len(self._diffs.changed_lines(sha)) > 2 * size + _OTHER_LINES
 
     def _original_of(self, sha: CommitId, edit: Edit, *, after: CommitId) -> CommitId | None:
         """The source commit that a commit is or contains, and that undoes the same edit."""
@@ -82,7 +94,8 @@ class SilentRemovals:
         copy_of = self._claims.copy_of(sha)
         if copy_of:
             return copy_of if self._also_undoes(copy_of, sha, edit) else None
-        for other in self._source.touching([edit.file.path]):
+        same_path = self._diffs.index_of(self._source).get(edit.file.path, ())
+        for other in (*self._claims.named_by(sha), *same_path):
             is_later = self._source.position(other) > self._source.position(after)
             if is_later and self._also_undoes(other, sha, edit) and self._matcher.confirms(other, sha):
                 return other
@@ -90,5 +103,7 @@ class SilentRemovals:
 
     def _also_undoes(self, original: CommitId, sha: CommitId, edit: Edit) -> bool:
         """Whether a source commit changes any of the edit's lines that the branch's commit reverses."""
-        original_lines = {line for _, line in self._diffs.changed_lines(original)}
-        return not original_lines.isdisjoint(undoing.reversed_lines(self._diffs, edit, sha))
+        lines = undoing.reversed_lines(self._diffs, edit, sha)
+        files = self._diffs.files(original)
+        candidates = [files[edit.file.path]] if edit.file.path in files else files.values()
+        return any(not lines.isdisjoint(self._diffs.delta(file)) for file in candidates)

@@ -36,7 +36,7 @@ class TwinCheck:
         ]
         landed = self._source.commits[self._source.landing(sha)].time
         if was_removed or self._source.repo.commit(branch_sha).time < landed:
-            touching = self._source.touching(self._diffs.files(sha))
+            touching = self._similar_files(sha)
             others += [
                 other for other in touching if self._source.position(other) < self._source.position(sha)
             ]
@@ -52,17 +52,24 @@ class TwinCheck:
                     return True
         return False
 
+    def _similar_files(self, sha: CommitId) -> list[CommitId]:
+        """The source commits that change at least half of the same files."""
+        return self._diffs.sharing_half(sha, self._diffs.index_of(self._source))
+
     def _is_twin(self, other: CommitId, sha: CommitId) -> bool:
         """Whether another change makes the same lines, and the source undid them in between."""
         if self._source.landing(other) == self._source.landing(sha):
             return False
-        if self._diffs.files(other).keys().isdisjoint(self._diffs.files(sha)):
+        paths = self._diffs.files(sha).keys()
+        if 2 * len(paths & self._diffs.files(other).keys()) < len(paths):
+            return False
+        if not compare.resembles(self._diffs, sha, other):
             return False
         overlap = compare.overlap(self._diffs, sha, other)
         if not overlap.found or overlap.share < _SAME_CHANGE:
             return False
         first, last = sorted([other, sha], key=self._source.position)
-        for between in self._source.touching(self._diffs.files(sha)):
+        for between in self._similar_files(sha):
             is_between = (
                 self._source.position(first) < self._source.position(between) < self._source.position(last)
             )

@@ -6,15 +6,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from backport.history.commit_range import CommitRange
+from backport.history.diffs import in_tree
 from backport.history.diffs.paths import is_product_file, is_release_note
-from backport.history.diffs.reader import DiffReader, PathIndex
+from backport.history.diffs.reader import DiffReader
 from backport.history.removal import undoing
 from backport.history.removal.edits import Edit, find_edits
 from backport.model import BlobId, Commit, CommitId
 
 _WHOLE = 0.8  # of a change's lines
 SUBSTANTIAL_SHARE = 0.25  # less is an adaptation, such as removing an unused import
-_MAX_FILES = 300  # in a larger change, such as a vendor update, only a revert counts
+_SHARE_OF_A_FILE = 0.1  # the same limit, for a file in which all of the change is undone
+_MAX_FILES = 100  # in a larger change, such as a vendor update, only a revert counts
 
 
 class Extent(Enum):
@@ -54,7 +56,8 @@ FollowsSource = Callable[[CommitId, Edit], bool]
 class RemovalFinder:
     """Checks changes against the commits in `own`, and against the tree of its tip."""
 
-    def __init__(self, own: CommitRange, diffs: DiffReader) -> None:
+    def __init__(self, own: CommitRange, source_tip: CommitId, diffs: DiffReader) -> None:
+        self._source_tip = source_tip
         self._own = own
         self._repo = own.repo
         self._diffs = diffs
@@ -104,6 +107,7 @@ class RemovalFinder:
         return self._sum_up(list(missing), undone)
 
     def _sum_up(self, edits: Sequence[Edit], undone: dict[Edit, Commit]) -> Removal | None:
+        """What the undone edits mean for the change as a whole."""
         if not undone:
             return None
         for commit in undone.values():
@@ -115,10 +119,13 @@ class RemovalFinder:
         undone_paths = {edit.file.path for edit in undone}
         if share >= _WHOLE and kept_paths <= undone_paths:
             return Removal(last.sha)
-        is_whole_file_undone = bool(undone_paths - kept_paths)
-        if last.sha in self._own.commits and (share >= SUBSTANTIAL_SHARE or is_whole_file_undone):
-            return Removal(last.sha, Extent.PARTLY_UNDONE)
-        return None
+        if last.sha not in self._own.commits:
+            return None
+        # A part that the source has dropped as well is not missed.
+        missed = [edit for edit in undone if not undoing.is_gone(self._diffs, edit, self._source_tip)]
+        is_whole_file = any(edit.file.path not in kept_paths for edit in missed)
+        threshold = _SHARE_OF_A_FILE if is_whole_file else SUBSTANTIAL_SHARE
+        return Removal(last.sha, Extent.PARTLY_UNDONE) if _size(missed) >= threshold * _size(edits) else None
 
     def _undone_by(
         self, edit: Edit, missing: frozenset[bytes], brought_by: CommitId, older_commits: Sequence[CommitId]
@@ -142,13 +149,23 @@ class RemovalFinder:
         is_older = brought_by not in self._own.commits
         if is_older and undoing.unmade_lines(self._diffs, edit, self._own.base):
             return None  # the source had changed it before the branch point
-        descendants = self._repo.descendants(brought_by, self._own.tip)
+        descendants = self._descendants(brought_by)
         for merge in reversed(self._merges):
             parents = [parent for parent in merge.parents if parent in descendants]
             is_changed = all(self._differs(parent, merge.sha, edit.file.path) for parent in parents)
             if parents and is_changed and undoing.merge_loses(self._diffs, edit, merge, parents):
                 return merge
         return None
+
+    def _descendants(self, sha: CommitId) -> set[CommitId]:
+        """A commit, and those of the range that descend from it."""
+        if sha not in self._own.commits:
+            return self._repo.descendants(sha, self._own.tip)
+        descendants = {sha}
+        for commit in list(self._own.commits.values())[self._own.position(sha) :]:
+            if not descendants.isdisjoint(commit.parents):
+                descendants.add(commit.sha)
+        return descendants
 
     def _commits_before_the_range(
         self, brought_by: CommitId, missing: dict[Edit, frozenset[bytes]]
@@ -180,7 +197,9 @@ class RemovalFinder:
         paths = [path for path in original_files if path in files]
         if len(paths) < len(original_files) and len(files) <= _MAX_FILES:  # some may have other names here
             paths = list(files)
-        return [path for path in paths if self._differs(brought_by, self._own.tip, path)]
+        return [
+            path for path in paths if not in_tree.has_new_version(self._diffs, files[path], self._own.tip)
+        ]
 
     def _differs(self, one: CommitId, other: CommitId, path: str) -> bool:
         entry = self._repo.objects.entry
@@ -188,11 +207,11 @@ class RemovalFinder:
 
     def _later_commits(self, path: str, sha: CommitId) -> list[CommitId]:
         position = self._own.position(sha)
-        return [later for later in self._by_path.get(path, ()) if self._own.position(later) > position]
-
-    @cached_property
-    def _by_path(self) -> PathIndex:
-        return self._diffs.index_by_path(self._own.ordinary_commits)
+        return [
+            later
+            for later in self._diffs.index_of(self._own).get(path, ())
+            if self._own.position(later) > position
+        ]
 
     @cached_property
     def _merges(self) -> list[Commit]:

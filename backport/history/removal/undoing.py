@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from backport.git import Hunk, search
+from backport.git import Hunk
 from backport.history.diffs import in_tree
 from backport.history.diffs.reader import DiffReader, has_word
 from backport.history.removal.edits import Edit, as_set
@@ -34,13 +34,18 @@ def is_most_of(edit: Edit, lines: Collection[bytes]) -> bool:
     return len(lines) >= _MOST * len(edit.lines)
 
 
+def is_gone(diffs: DiffReader, edit: Edit, commit: CommitId) -> bool:
+    """Whether a commit's tree lacks most of an edit."""
+    return is_most_of(edit, unmade_lines(diffs, edit, commit))
+
+
 def commit_undoes(diffs: DiffReader, edit: Edit, commit: Commit, start: CommitId) -> bool:
     """Whether an ordinary commit undoes an edit. `start` has the code from before the picks."""
     lines = reversed_lines(diffs, edit, commit.sha)
     if not is_most_of(edit, lines):
         return False
     if not edit.removed:
-        return not _moves(diffs, edit, commit) and _only_deletes(diffs, edit, commit, start)
+        return _only_deletes(diffs, edit, commit, start) and not _moves(diffs, edit, commit)
     if edit.added:
         return bool(lines & edit.added) and bool(lines & edit.removed)
     return len(lines) >= _DISTINCTIVE_LINES or in_tree.file_is_applied(diffs, edit.file, commit.sha) is False
@@ -50,7 +55,7 @@ def merge_loses(
     diffs: DiffReader, edit: Edit, merge: Commit, parents_with_edit: Collection[CommitId]
 ) -> bool:
     """Whether a merge takes the other side in place of an edit. To combine both sides loses nothing."""
-    if any(is_most_of(edit, unmade_lines(diffs, edit, parent)) for parent in parents_with_edit):
+    if any(is_gone(diffs, edit, parent) for parent in parents_with_edit):
         return False
     unmade = unmade_lines(diffs, edit, merge.sha)
     if not edit.added:
@@ -71,9 +76,7 @@ def merge_loses(
 
 def _moves(diffs: DiffReader, edit: Edit, commit: Commit) -> bool:
     """Whether a commit adds half of the edit's lines again, in another file or with other indentation."""
-    added: set[bytes] = set()
-    for file in diffs.files(commit.sha).values():
-        added.update(line.strip() for line, count in diffs.delta(file).items() if count > 0)
+    added = diffs.added_text(commit.sha)
     moved = [line for line in edit.added if line.strip() in added]
     return 2 * len(moved) >= len(edit.added)
 
@@ -81,6 +84,8 @@ def _moves(diffs: DiffReader, edit: Edit, commit: Commit) -> bool:
 def _only_deletes(diffs: DiffReader, edit: Edit, commit: Commit, start: CommitId) -> bool:
     """Whether a commit deletes added lines, writes nothing new in their place, and keeps the older code."""
     old_lines = diffs.lines_at(start, edit.file.path).keys()
+    if diffs.files(commit.sha)[edit.file.path].status == "D":
+        return not old_lines
     for hunk in _hunks_removing(diffs, edit, commit.parents[0], commit.sha):
         writes_new_code = not _words(hunk.added) <= old_lines
         deletes_old_code = not old_lines.isdisjoint(_words(hunk.removed) - edit.added)
@@ -102,7 +107,7 @@ def _is_renamed_by_merge(diffs: DiffReader, edit: Edit, parent: CommitId, merge:
 
 def _hunks_removing(diffs: DiffReader, edit: Edit, old: CommitId, new: CommitId) -> list[Hunk]:
     """The hunks from one commit to another that remove a line which the edit added."""
-    hunks = search.file_hunks(diffs.repo, old, new, edit.file.path)
+    hunks = diffs.hunks(old, new, edit.file.path)
     return [hunk for hunk in hunks if as_set(hunk.removed) & edit.added]
 
 
