@@ -12,7 +12,9 @@ class PlainHelpCommand(TyperCommand):
         return ["[OPTIONS]", *[argument.metavar for argument in self._parameters(ctx, "argument")]]
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        arguments = [(argument.metavar, argument.help) for argument in self._parameters(ctx, "argument")]
+        arguments = [
+            (argument.metavar, argument.help or "") for argument in self._parameters(ctx, "argument")
+        ]
         options = [option.get_help_record(ctx) for option in self._parameters(ctx, "option")]
         for heading, rows in (("Arguments", arguments), ("Options", options)):
             if rows:
