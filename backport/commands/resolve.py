@@ -7,8 +7,9 @@ from pathlib import Path
 from backport.conflicts.session import begin
 from backport.conflicts.session.commit_resolution import commit_resolution
 from backport.conflicts.session.conflict_worktree import ConflictWorktree
+from backport.conflicts.session.lookup import find_session
 from backport.conflicts.session.report import ResolveReport
-from backport.conflicts.session.state import ResolveSession, find_session, open_sessions
+from backport.conflicts.session.state import ResolveSession, open_sessions
 from backport.errors import Exit, NeedsPerson, UsageError
 from backport.git import Repository
 from backport.options import Options
@@ -22,6 +23,7 @@ from backport.recorder import WriteRecorder
 from backport.workspace.find_targets import find_targets, infer_release
 from backport.workspace.load import Workspace, open_workspace
 from backport.workspace.load_release import load_release
+from backport.workspace.remotes import slug_of
 
 __all__ = ["ResolveReport", "abort", "continue_", "resolve", "skip"]
 
@@ -50,8 +52,16 @@ def resolve(
         if len(named) != 1:
             raise UsageError(f"{refs[0]} names several changes.", "Name the one that conflicts.")
         [decision] = named
-        existing = begin.find_open(workspace.repo, decision.candidate.name, target.branch)
-        session = existing or begin.new_session(plan, decision, workspace.options, request, directory)
+        existing = begin.find_open(workspace.repo, decision.candidate, target.branch, options.source_repo)
+        session = existing or begin.new_session(
+            plan,
+            decision,
+            wiring.make_selector(workspace, plan.release),
+            workspace.options,
+            request,
+            directory,
+            repositories=_source_repositories(workspace),
+        )
 
         def open_worktree() -> ResolveReport:
             worktree = ConflictWorktree(workspace.repo, session)
@@ -145,6 +155,15 @@ def _publish_resolution(workspace: Workspace, worktree: ConflictWorktree) -> Pic
 def _following_pick(workspace: Workspace, session: ResolveSession) -> Request:
     """The pick that ends a session. Online it also takes the labelled PRs, which may have been blocked."""
     return Request(refs=session.refs, also_labels=workspace.connection is not None, **session.flags)
+
+
+def _source_repositories(workspace: Workspace) -> list[str]:
+    """Each `owner/name` that a REF may give for the source repository. A renamed one has two."""
+    if workspace.connection:
+        slugs = [workspace.connection.source_github.slug, slug_of(workspace.source_remote.address.url)]
+    else:
+        slugs = [workspace.project.upstream or workspace.project.slug, *map(slug_of, workspace.remote_urls)]
+    return [slug for slug in dict.fromkeys([*slugs, workspace.project.upstream]) if slug]
 
 
 def _from_the_clone(options: Options) -> Options:

@@ -91,6 +91,10 @@ class Repository:
         return settings
 
     @cached_property
+    def remote_names(self) -> list[str]:
+        return self._git.text("remote").split()
+
+    @cached_property
     def empty_tree(self) -> TreeId:
         return self.objects.write_empty_tree()
 

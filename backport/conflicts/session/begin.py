@@ -2,24 +2,29 @@
 
 import dataclasses
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from backport.config.conflicts import ConflictsConfig
 from backport.conflicts.session.conflict_worktree import ConflictWorktree
+from backport.conflicts.session.lookup import covers
 from backport.conflicts.session.state import ResolveSession, open_sessions
 from backport.errors import UsageError
 from backport.git import Repository
 from backport.options import Options
 from backport.picking.plan.decision import Candidate, Decision
 from backport.picking.plan.release_plan import ReleasePlan
+from backport.picking.plan.select import Selector
 from backport.picking.publish.commits import Committer
 from backport.picking.request import Request
 
 
-def find_open(repo: Repository, name: str, branch: str) -> ResolveSession | None:
+def find_open(
+    repo: Repository, change: Candidate, branch: str, source_repo: str | None
+) -> ResolveSession | None:
     """The session for this change and release branch. One whose worktree was deleted is cleared away."""
     for session in open_sessions(repo).values():
-        if (session.name, session.branch) != (name, branch):
+        if session.branch != branch or not covers(session, change, source_repo):
             continue
         files = ConflictWorktree(repo, session).files
         if files.exists:
@@ -29,7 +34,14 @@ def find_open(repo: Repository, name: str, branch: str) -> ResolveSession | None
 
 
 def new_session(
-    plan: ReleasePlan, decision: Decision, options: Options, request: Request, directory: Path | None
+    plan: ReleasePlan,
+    decision: Decision,
+    selector: Selector,
+    options: Options,
+    request: Request,
+    directory: Path | None,
+    *,
+    repositories: Sequence[str],
 ) -> ResolveSession:
     """The session for a planned conflict. `request.refs` are the change, and those to pick after it."""
     candidate = decision.candidate
@@ -37,8 +49,7 @@ def new_session(
         raise _no_conflict(decision)
     release = plan.release
     repo = release.repo
-    folder = re.sub(r"[^\w.]+", "-", f"{release.branch[:80]}-{candidate.name}")
-    path = directory.absolute() if directory else repo.common_dir / "backport" / folder
+    path = directory.absolute() if directory else _default_path(repo, release.branch, candidate.name)
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise UsageError(f"{path} exists.", "Give --worktree a new directory.")
     # `continue` may run from anywhere, and days later: pin what the options mean now.
@@ -49,6 +60,7 @@ def new_session(
         branch=release.branch,
         releases=[release.name],
     )
+    [numbered] = selector.with_numbers([candidate.summary()])
     return ResolveSession(
         path=str(path),
         name=candidate.name,
@@ -60,6 +72,9 @@ def new_session(
         start=plan.branches[0].branch.tip,
         todo=list(decision.conflict.commits_to_pick),
         conflicts={conflict.path: conflict.kind for conflict in decision.conflict.conflicts},
+        pr=numbered.pr,
+        commits=sorted(candidate.all_commits),
+        repositories=list(repositories),
     )
 
 
@@ -93,6 +108,18 @@ def prepare_files(
 
 def absolute_config(options: Options) -> Path | None:
     return options.find(options.config).absolute() if options.config else None
+
+
+def _default_path(repo: Repository, branch: str, name: str) -> Path:
+    """A directory inside `.git` that no other conflict uses. `release/1.2` and `release-1.2` look alike."""
+    folder = re.sub(r"[^\w.]+", "-", f"{branch[:80]}-{name}")
+    in_use = {Path(session.path) for session in open_sessions(repo).values()}
+    path = repo.common_dir / "backport" / folder
+    attempt = 1
+    while path in in_use:
+        attempt += 1
+        path = path.with_name(f"{folder}_{attempt}")
+    return path
 
 
 def _lasting_ref(candidate: Candidate, typed: str) -> str:

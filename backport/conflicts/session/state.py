@@ -11,10 +11,8 @@ from backport.errors import UsageError
 from backport.git import Repository
 from backport.model import NO_COMMIT, CommitId
 from backport.options import Options
-from backport.releases.versions import line_of, normalize
 
 _FILE = "backport-resolve.json"
-_SHORTEST_SHA = 7
 
 
 @dataclass
@@ -38,6 +36,10 @@ class ResolveSession:
     worked: bool = False  # an earlier conflict of this change is resolved
     proposal: dict[str, Any] | None = None
     format: int = marks.FORMAT
+    # The other names of the change. A session that an earlier release opened has none.
+    pr: int | None = None
+    commits: list[CommitId] = field(default_factory=list)  # on the source branch, with the merge commit
+    repositories: list[str] = field(default_factory=list)  # each `owner/name` of the source repository
 
     def restored_options(self) -> Options:
         """The options of the `resolve` that opened it."""
@@ -47,26 +49,11 @@ class ResolveSession:
                 options[key] = Path(options[key])
         return Options(**options)
 
-    def fits(self, ref: str | None, options: Options) -> bool:
-        """Whether a REF, branch and release, as far as they are given, can mean this conflict."""
-        if ref and not self._is_named_by(ref):
-            return False
-        if options.branch and not options.branch.endswith(self.branch):
-            return False
-        [own] = self.options["releases"]
-        return all(normalize(release) in (own, line_of(own), self.branch) for release in options.releases)
-
     def save(self, git_dir: Path) -> None:
         """Replace the file in one step, so that an interruption cannot damage it."""
         draft = git_dir / f"{_FILE}.new"
         draft.write_text(json.dumps(dataclasses.asdict(self), default=str, indent=1))
         draft.replace(git_dir / _FILE)
-
-    def _is_named_by(self, ref: str) -> bool:
-        names = (self.name.lstrip("#"), self.refs[0])
-        if ref.lstrip("#") in names:
-            return True
-        return len(ref) >= _SHORTEST_SHA and any(name.startswith(ref) for name in names)
 
 
 def open_sessions(repo: Repository) -> dict[Path, ResolveSession]:
@@ -79,18 +66,3 @@ def open_sessions(repo: Repository) -> dict[Path, ResolveSession]:
             hint = "Save your work from that worktree, then remove it with `git worktree remove`."
             raise UsageError(f"{file} is damaged, or from a newer backport.", hint) from None
     return sessions
-
-
-def find_session(repo: Repository, ref: str | None, options: Options) -> ResolveSession:
-    """Of the conflicts that fit the REF and the release: the one that we are inside, or else the only one."""
-    sessions = open_sessions(repo)
-    if not sessions:
-        raise UsageError("No conflict is open in this clone.", "Start with `backport resolve REF`.")
-    fitting = {git_dir: session for git_dir, session in sessions.items() if session.fits(ref, options)}
-    if repo.git_dir in fitting:
-        return fitting[repo.git_dir]
-    if len(fitting) == 1:
-        return next(iter(fitting.values()))
-    known = "; ".join(f"{each.name} for {each.branch}, in {each.path}" for each in sessions.values())
-    problem = "Several conflicts are open." if fitting else "That conflict is not open."
-    raise UsageError(problem, f"Name its REF and release, or run inside its worktree: {known}.")
