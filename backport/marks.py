@@ -4,8 +4,11 @@ A later release must still read all of it: see docs/marks.md before changing a s
 """
 
 import re
+from collections.abc import Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
+from backport import table_syntax
 from backport.model import CommitId
 
 FORMAT = 1
@@ -106,6 +109,7 @@ def without_notes(text: str) -> str:
 TABLE_COLUMNS = ("Commit ID", "PR Number", "Commit Title")
 TABLE_HEADER = re.compile(r"\| *Commit ID *\| *PR Number *\| *Commit Title *\|")
 _ROW = re.compile(r"^\| *`?([0-9a-f]{7,64})`? *\| *(?:[\w./-]*#(\d{1,9}))? *\|", re.M)
+_BLANK_LINE = re.compile(r"(\n[ \t\r]*\n)")
 
 
 class TableRow(NamedTuple):
@@ -115,9 +119,72 @@ class TableRow(NamedTuple):
     pr: int | None
 
 
+class TableLayout(NamedTuple):
+    """Where our columns are in a table to which people may have added their own."""
+
+    headings: list[str]
+    ours: list[int]  # the position of each of `TABLE_COLUMNS`
+
+    @classmethod
+    def from_header(cls, line: str) -> "TableLayout | None":
+        """The layout that a line declares, if it is the header of our table."""
+        headings = table_syntax.cells(line)
+        names = [" ".join(heading.strip("*_`").lower().split()) for heading in headings]
+        our_names = [column.lower() for column in TABLE_COLUMNS]
+        if not set(our_names) <= set(names):
+            return None
+        return cls(headings, [names.index(name) for name in our_names])
+
+    def read(self, line: str) -> list[str] | None:
+        """A cell for each column, or None if the line names no change. It may have further cells."""
+        cells = table_syntax.cells(line)
+        if len(cells) == len(TABLE_COLUMNS) and _ROW.match(table_syntax.join(cells)):
+            return self.place(cells)  # nobody has widened this row
+        cells += [""] * (len(self.headings) - len(cells))
+        return cells if _ROW.match(self.plain_row(cells)) else None
+
+    def place(self, our_cells: Sequence[str], row: Sequence[str] = ()) -> list[str]:
+        """A row with these cells in our columns. Its other cells are those of `row`, or else empty."""
+        placed = list(row) or [""] * len(self.headings)
+        for position, cell in zip(self.ours, our_cells, strict=True):
+            placed[position] = cell
+        return placed
+
+    def plain_row(self, cells: Sequence[str]) -> str:
+        """A row as we write it when the table has only our columns."""
+        return table_syntax.join([cells[position] for position in self.ours])
+
+
+def with_plain_tables(text: str) -> str:
+    """The text with only our columns in our table, so that a person's cell is not read as a change."""
+    if "|" not in text:
+        return text
+    return "".join(map(_with_plain_table, _BLANK_LINE.split(text)))
+
+
+def _with_plain_table(paragraph: str) -> str:
+    lines = paragraph.split("\n")
+    rule = next((index for index, line in enumerate(lines) if table_syntax.is_rule(line)), 0)
+    if not rule:
+        return paragraph
+    # A wrapped header starts at the first line with a pipe in front.
+    start = next((index for index in range(rule) if lines[index].startswith("|")), rule - 1)
+    header = " ".join(lines[start:rule])
+    layout = TableLayout.from_header(header)
+    if not layout or (TABLE_HEADER.fullmatch(header.strip()) and start == rule - 1):
+        return paragraph
+    plain = [*lines[:start], table_syntax.join(TABLE_COLUMNS), "|---|---|---|"]
+    below = list(dropwhile(table_syntax.has_no_text, lines[rule:]))  # the rule may be wrapped too
+    for line in table_syntax.unwrap(below, len(layout.headings), lambda line: bool(layout.read(line))):
+        cells = layout.read(line)
+        plain.append(layout.plain_row(cells) if cells else line)
+    return "\n".join(plain)
+
+
 def table_rows(text: str) -> list[TableRow]:
     """Every row of our table in a text."""
-    return [TableRow(sha, int(number) if number else None) for sha, number in _ROW.findall(text)]
+    found = _ROW.findall(with_plain_tables(text))
+    return [TableRow(sha, int(number) if number else None) for sha, number in found]
 
 
 def listed_changes(text: str) -> list[TableRow]:
