@@ -21,7 +21,7 @@ class Row(NamedTuple):
 
 def read_rows(text: str) -> list[Row]:
     """The rows of the first table of ours in a description or commit message."""
-    text = marks.without_notes(text).replace("\r", "")
+    text = marks.with_plain_tables(marks.without_notes(text).replace("\r", ""))
     header = marks.TABLE_HEADER.search(text)
     if not header:
         return []

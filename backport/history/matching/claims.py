@@ -139,7 +139,7 @@ def read_claims(message: str, project: Project) -> list[Claim]:
         return [Claim("trailer", picked_from), Claim("subject", title=title_key(subject))]
     claims = _in_sentences(f"{subject}\n{body}", project)
     claims += _in_subject(subject, body, project)
-    claims += _in_lists(body, project)
+    claims += _in_lists(marks.with_plain_tables(body), project)
     return claims
 
 
