@@ -8,7 +8,8 @@ from typing import NamedTuple
 from backport import marks
 from backport.config.template import fill
 from backport.history.co_authors import parse_co_author
-from backport.views.text import markdown
+from backport.picking.publish import pr_table
+from backport.picking.publish.pr_table import KEPT_CELLS, PLAIN_HEAD
 
 LIMIT = 65_536  # GitHub's, for a description or a comment
 LEFT_OUT = "- Left out: "
@@ -16,7 +17,7 @@ _SPARE = 1_500  # for marks, and for a person to add a few lines
 _NOTES_HEADING = "**Notes from `backport`**"
 _OUR_NOTE = re.compile(rf"- (Left out|Resolved): .*|- And \d+ more\.|{re.escape(_NOTES_HEADING)}")
 _CONTINUED = "The table continues in the comments."
-_TABLE_HEAD = markdown.table(marks.TABLE_COLUMNS, []).split("\n")
+_PAGE_ENDED = "The table now ends above."
 
 
 class Content(NamedTuple):
@@ -37,6 +38,8 @@ class Parts:
     ours: list[str] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
     credits: dict[str, str] = field(default_factory=dict)
+    tables: list[pr_table.FoundTable] = field(default_factory=list)  # ours, and any copies of it
+    kept_cells: list[str] = field(default_factory=list)  # the notes with cells of rows that are gone
 
 
 class Composed(NamedTuple):
@@ -48,23 +51,34 @@ class Composed(NamedTuple):
 
 def new_body(template: str, **values: str) -> str:
     """The description of a new PR, with an empty table."""
-    return fill(template, table="\n" + "\n".join(_TABLE_HEAD) + "\n", **values)
+    return fill(template, table="\n" + "\n".join(PLAIN_HEAD) + "\n", **values)
 
 
-def split_body(body: str) -> Parts:
-    """Sort a description's lines into our table, notes and marks, the credits, and people's own text."""
-    parts = Parts()
-    in_table = False
-    seen_table = False
-    for line, in_notes in _lines(body):
-        starts_table = not seen_table and bool(marks.TABLE_HEADER.fullmatch(line.strip()))
-        seen_table = seen_table or starts_table
-        in_table = starts_table or (in_table and line.startswith("|"))
-        is_our_row = starts_table or (in_table and _is_row_or_rule(line))
+def split_body(body: str, rows: Sequence[str] = ()) -> Parts:
+    """Sort a description's lines into our table, notes and marks, the credits, and people's own text.
+
+    `rows` are those that our table should have. They tell it from a person's table with the same columns.
+    """
+    lines = list(_lines(body))
+    tables = pr_table.find_tables([line for line, _ in lines])
+    dropped = [values[0] for values in marks.read(body, "skip") if values]
+    parts = Parts(tables=pr_table.choose_ours(tables, rows, dropped))
+    in_our_table: set[int] = set()
+    for table in parts.tables:
+        in_our_table.update(table.positions)
+    for position, (line, in_notes) in enumerate(lines):
         is_our_note = in_notes and _OUR_NOTE.fullmatch(line)
         co_author = parse_co_author(line)
-        if is_our_row or is_our_note or marks.kind_of(line) or line == _CONTINUED:
+        if (
+            position in in_our_table
+            or is_our_note
+            or marks.kind_of(line)
+            or line in (_CONTINUED, _PAGE_ENDED)
+        ):
             parts.ours.append(line)
+        elif in_notes and line.startswith(KEPT_CELLS):
+            parts.ours.append(line)
+            parts.kept_cells.append(line)
         elif co_author:
             parts.credits.setdefault(co_author.email.lower(), line)
         elif in_notes and not line:
@@ -78,7 +92,8 @@ def split_body(body: str) -> Parts:
 
 def compose(body: str, content: Content) -> Composed:
     """Put our content into a description. If it already says the same, it is returned as it is."""
-    parts = split_body(body)
+    parts = split_body(body, content.rows)
+    table = pr_table.update_table(parts.tables, content.rows)
     before = "\n".join(parts.before).strip("\n")
     after = "\n".join(parts.after).strip("\n")
     credit_lines = {email: line for email, line in parts.credits.items() if email not in content.uncredited}
@@ -87,14 +102,18 @@ def compose(body: str, content: Content) -> Composed:
     room = LIMIT - _SPARE - _size([before, after, *content.marks])
     credits, more_credits = _take_what_fits(list(credit_lines.values()), room // 3)
     notes, more_notes = _take_what_fits(content.notes, room // 4)
-    rows, more_rows = _take_what_fits(content.rows, room - _size([*credits, *notes]))
-    comments = _overflow_comments(more_rows, more_credits)
+    kept_cells = [*parts.kept_cells, *table.notes]
+    row_count = _count_rows_that_fit(table.rows, room - _size([*table.head, *credits, *notes, *kept_cells]))
+    more_rows = table.rows[row_count:]
+    kept_cells += [row.note for row in more_rows if row.note]
+    comments = _overflow_comments([row.plain for row in more_rows], more_credits)
 
-    blocks = [[*_TABLE_HEAD, *rows]]
+    blocks = [[*table.head, *[row.line for row in table.rows[:row_count]]]]
     if comments:
         blocks.append([_CONTINUED, marks.mark("continued")])
     if more_notes:
         notes.append(f"- And {len(more_notes)} more.")
+    notes += dict.fromkeys(kept_cells)
     if notes:
         blocks.append([marks.mark("notes"), _NOTES_HEADING, "", *notes, marks.mark("end")])
     blocks.append(list(content.marks))
@@ -107,6 +126,34 @@ def compose(body: str, content: Content) -> Composed:
     return Composed("\n\n".join(filter(None, paragraphs)), comments)
 
 
+def ended_page(number: int) -> str:
+    """The text for an overflow comment that is no longer needed."""
+    return f"{marks.mark('continued', number)}\n\n{_PAGE_ENDED}"
+
+
+def compose_page(old: str, page: str) -> str:
+    """The text of an overflow comment that reads `old`, and should say `page`. What people added is kept."""
+    rows = [line for line in page.split("\n") if marks.table_rows(line)]
+    parts = split_body(old, rows)
+    table = pr_table.update_table(parts.tables, rows)
+    paragraphs = [page]
+    if rows:
+        mark = page.partition("\n")[0]
+        paragraphs = [mark, "\n".join([*table.head, *[row.line for row in table.rows]])]
+    kept_cells = dict.fromkeys([*parts.kept_cells, *table.notes])
+    if kept_cells:
+        paragraphs.append("\n".join([marks.mark("notes"), *kept_cells, marks.mark("end")]))
+    paragraphs.append("\n".join([*parts.before, *parts.after]).strip("\n"))
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def is_untouched_page(text: str) -> bool:
+    """Whether an overflow comment has nothing that a person wrote."""
+    parts = split_body(text)
+    table = pr_table.update_table(parts.tables, [])
+    return not (table.notes or parts.kept_cells or any(parts.before) or any(parts.after))
+
+
 def _lines(body: str) -> Iterator[tuple[str, bool]]:
     """Each line of a description, and whether it is inside our notes."""
     for block in marks.split_blocks(body.replace("\r\n", "\n"), "notes"):
@@ -114,13 +161,19 @@ def _lines(body: str) -> Iterator[tuple[str, bool]]:
             yield line, bool(block.mark)
 
 
-def _is_row_or_rule(line: str) -> bool:
-    return bool(marks.table_rows(line)) or not line.strip("|-: ")
+def _count_rows_that_fit(rows: Sequence[pr_table.Row], room: int) -> int:
+    """How many rows stay in the description. A row that leaves it needs room there for its note."""
+    note_sizes = [_size([row.note]) if row.note else 0 for row in rows]
+    sizes = [sum(note_sizes)]  # for each number of rows that stay
+    for row, note_size in zip(rows, note_sizes, strict=True):
+        sizes.append(sizes[-1] + _size([row.line]) - note_size)
+    limit = max(room, min(sizes))
+    return max(count for count, size in enumerate(sizes) if size <= limit)
 
 
 def _overflow_comments(rows: list[str], credits: list[str]) -> list[str]:
     comments: list[str] = []
-    for head, lines in ((_TABLE_HEAD, rows), ([], credits)):
+    for head, lines in ((PLAIN_HEAD, rows), ([], credits)):
         while lines:
             page, lines = _take_what_fits(lines, LIMIT - _SPARE)
             comments.append("\n".join([marks.mark("continued", len(comments) + 1), "", *head, *page]))

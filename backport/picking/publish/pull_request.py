@@ -188,10 +188,12 @@ class BranchPublisher:
                 existing[page_number] = comment
         texts = list(pages)
         while len(texts) < len(existing):
-            texts.append(f"{marks.mark('continued', len(texts) + 1)}\n\nThe table now ends above.")
+            texts.append(pr_body.ended_page(len(texts) + 1))
         for number, text in enumerate(texts, 1):
+            old = existing.get(str(number))
+            text = pr_body.compose_page(old.body, text) if old else text
             with self.outcome.optional():
-                post_or_edit(self.github, pull.number, text, existing.get(str(number)), "continue the table")
+                post_or_edit(self.github, pull.number, text, old, "continue the table")
 
     def _read_again(self, pull: Pull) -> Pull:
         fresh = pulls.read_backport_pull(self.reader, pull.number) or pull
