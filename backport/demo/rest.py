@@ -149,6 +149,16 @@ def _edit_comment(call: Call, number: str) -> Json:
     raise Refusal(404, "Not Found")
 
 
+@route("DELETE", r"issues/comments/(\d+)")
+def _delete_comment(call: Call, number: str) -> Json:
+    for pull in call.project.pulls.values():
+        for note in pull.comments:
+            if note.id == int(number):
+                pull.comments.remove(note)
+                return {}
+    raise Refusal(404, "Not Found")
+
+
 @route("POST", r"issues/(\d+)/labels")
 def _label(call: Call, number: str) -> list[Json]:
     if any(len(name) > _MAX_LABEL for name in call.data["labels"]):

@@ -34,6 +34,10 @@ class GitHubWriter:
         self._github = github
         self._recorder = recorder
 
+    @property
+    def dry_run(self) -> bool:
+        return self._recorder.dry_run
+
     # Pull requests
 
     def open_pull(self, new_pull: Pull) -> Pull | None:
@@ -111,6 +115,13 @@ class GitHubWriter:
             f"edit the comment on #{number} to {purpose}",
             "edit a comment",
             lambda repo: repo.get_issue(number).get_comment(comment_id).edit(body),
+        )
+
+    def delete_duplicate_comment(self, number: int, comment_id: int) -> None:
+        self._write(
+            f"delete a duplicate comment on #{number}",
+            "delete a comment",
+            lambda repo: repo.get_issue(number).get_comment(comment_id).delete(),
         )
 
     # Labels, reviewers, assignees and milestones

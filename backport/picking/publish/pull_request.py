@@ -18,12 +18,12 @@ from backport.history.presence import read_picks
 from backport.model import Comment, Commit, Pull
 from backport.picking.plan.filter import why_no_new_picks
 from backport.picking.publish import pr_body
-from backport.picking.publish.comments import post_or_edit
 from backport.picking.publish.commits import CommittedBranch
 from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.pr_content import PullRequestContent
 from backport.picking.publish.pr_metadata import MetadataRules, PullRequestMetadata
 from backport.picking.publish.push import push_branch
+from backport.picking.publish.table_pages import write_pages
 
 ACTIONS_TOKEN_NOTICE = (
     "This run uses the workflow's GITHUB_TOKEN: workflows on the pull request wait for approval or do not "
@@ -177,23 +177,7 @@ class BranchPublisher:
             self.github.set_body(pull.number, body)
 
     def _continue_table(self, pull: Pull, pages: Sequence[str]) -> None:
-        """Keep the comments in which a long table goes on."""
-        if not pages and not marks.read(pull.body, "continued"):
-            return
-        existing = {}
-        for comment in self._read_comments(pull):
-            found = marks.read(comment.body, "continued")
-            if comment.trusted and found and found[0]:
-                page_number = found[0][0]
-                existing[page_number] = comment
-        texts = list(pages)
-        while len(texts) < len(existing):
-            texts.append(pr_body.ended_page(len(texts) + 1))
-        for number, text in enumerate(texts, 1):
-            old = existing.get(str(number))
-            text = pr_body.compose_page(old.body, text) if old else text
-            with self.outcome.optional():
-                post_or_edit(self.github, pull.number, text, old, "continue the table")
+        write_pages(self.github, self.reader, self.outcome, pull, pages)
 
     def _read_again(self, pull: Pull) -> Pull:
         fresh = pulls.read_backport_pull(self.reader, pull.number) or pull

@@ -1,5 +1,7 @@
 """The text of our comment on a source PR. It has a section for each release branch."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from backport import marks
@@ -13,6 +15,35 @@ _MAX_LISTED = 20
 _MAX_COMMITS_IN_COMMAND = 200
 _WIDTH = 200
 
+# Each line that a section may have, in this release or an earlier one.
+_OUR_LINE = re.compile(
+    r"""
+      Picked\ for\ `.*`(\ in\ \#\d+)?\.
+    | Not\ picked\ for\ `.*\.
+    | `.*`\ (has|holds)\ this\ change(,\ in\ [0-9a-f]+)?\.
+    | This\ conflicts\ with\ `.*`\.
+    | (It\ applies|These\ .*\ the\ conflicting\ lines|With\ `backport`|With\ git\ alone).*:
+    | -\ (\#\d+|[0-9a-f]{10})\ .*
+    | \ {4}(backport|git)\ .*
+    """,
+    re.X,
+)
+
+
+def is_untouched(comment: str) -> bool:
+    """Whether a comment has only our sections, and nothing that a person wrote."""
+    lines = [line for line in comment.replace("\r\n", "\n").split("\n") if line.strip()]
+    return all(marks.kind_of(line) == "release" or _OUR_LINE.fullmatch(line) for line in lines)
+
+
+def _sections(comment: str) -> dict[str, str]:
+    """The text of each section, by its mark. Text above the first section has an empty key."""
+    lines: dict[str, list[str]] = {}
+    for block in marks.split_blocks(comment.replace("\r\n", "\n"), "release"):
+        lines.setdefault(block.mark or "", []).extend(block.lines)
+    texts = {mark: "\n".join(section).strip() for mark, section in lines.items()}
+    return {mark: text for mark, text in texts.items() if text}
+
 
 @dataclass(frozen=True)
 class SourceComment:
@@ -23,15 +54,17 @@ class SourceComment:
     source: str | None
     mode: str | None
 
-    def updated(self, comment: str, decision: Decision, backport_pr: int | None) -> str:
-        """The comment with this branch's section added or replaced. Sections are sorted by their marks."""
-        sections: dict[str, list[str]] = {}
-        for block in marks.split_blocks(comment.replace("\r\n", "\n"), "release"):
-            sections.setdefault(block.mark or "", []).extend(block.lines)
+    def updated(self, comments: Sequence[str], decision: Decision, backport_pr: int | None) -> str:
+        """One comment with the sections of all these, and with this branch's section added or replaced.
+
+        Where two comments have the same section, the first wins. Sections are sorted by their marks.
+        """
+        sections: dict[str, str] = {}
+        for comment in comments:
+            sections = _sections(comment) | sections
         mark = marks.mark("release", self.branch.encode(errors="replace").hex())
-        sections[mark] = [mark, self._outcome(decision, backport_pr)]
-        texts = ["\n".join(sections[key]).strip() for key in sorted(sections)]
-        return "\n\n".join(filter(None, texts))
+        sections[mark] = f"{mark}\n{self._outcome(decision, backport_pr)}"
+        return "\n\n".join(sections[key] for key in sorted(sections))
 
     def _outcome(self, decision: Decision, backport_pr: int | None) -> str:
         branch = markdown.code(self.branch)

@@ -8,12 +8,12 @@ from backport.config.root import SourcePrsConfig
 from backport.github import pulls
 from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
-from backport.model import Pull
+from backport.model import Comment, Pull
 from backport.picking.plan.decision import Candidate, Decision
 from backport.picking.plan.release_plan import ReleasePlan
-from backport.picking.publish.comments import post_or_edit
+from backport.picking.publish.comments import MAX_PASSES, post_or_edit, remove_duplicate
 from backport.picking.publish.outcome import PublishOutcome
-from backport.picking.publish.source_comment import SourceComment
+from backport.picking.publish.source_comment import SourceComment, is_untouched
 
 
 @dataclass(frozen=True)
@@ -90,13 +90,30 @@ class SourcePrUpdater:
                 self.github.remove_label(pull.number, label)
 
     def _update_comments(self, decisions: dict[int, Decision]) -> None:
-        comments = pulls.comments_of(self.reader, decisions)
-        for number, decision in decisions.items():
-            ours = [each for each in comments[number] if each.trusted and marks.read(each.body, "release")]
-            existing = ours[0] if ours else None
-            if not existing and decision.status == "present":  # old news, not worth a notification
-                continue
-            old_text = existing.body if existing else ""
-            text = self.comment.updated(old_text, decision, self.outcome.backport_pr(decision))
-            with self.outcome.optional():
-                post_or_edit(self.github, number, text, existing, "report the outcome")
+        """Write the comments. Then read those that changed again, in case another run wrote too."""
+        numbers = list(decisions)
+        for attempt in range(MAX_PASSES):
+            written = []
+            for number, comments in pulls.comments_of(self.reader, numbers).items():
+                with self.outcome.optional():
+                    if self._update_comment(number, decisions[number], comments, may_post=attempt == 0):
+                        written.append(number)
+            if not written or self.github.dry_run:
+                return
+            numbers = written
+
+    def _update_comment(
+        self, number: int, decision: Decision, comments: Sequence[Comment], *, may_post: bool
+    ) -> bool:
+        """Leave one comment, with the section of every release. Returns whether its text changed."""
+        ours = [each for each in comments if each.trusted and marks.read(each.body, "release")]
+        is_old_news = decision.status == "present"  # not worth a notification
+        if not ours and (is_old_news or not may_post):
+            return False
+        duplicates = [each for each in ours[1:] if is_untouched(each.body)]
+        old_texts = [each.body for each in (*ours[:1], *duplicates)]
+        text = self.comment.updated(old_texts, decision, self.outcome.backport_pr(decision))
+        written = post_or_edit(self.github, number, text, ours[0] if ours else None, "report the outcome")
+        for duplicate in duplicates:  # only now, since their sections are safe
+            remove_duplicate(self.github, number, duplicate)
+        return written
