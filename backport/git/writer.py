@@ -42,17 +42,20 @@ class GitWriter:
         self._remote = remote
         self._recorder = recorder
 
-    def push(self, branch: str, sha: CommitId, *, replacing: CommitId | None = None) -> None:
-        """Fast-forward a remote branch. With `replacing`, force it, provided that it is still there."""
-        verb = "replace" if replacing else "push"
-        description = f"{verb} {branch} on {self._remote.address.name}"
-        self._recorder.write(description, lambda: self._push(branch, sha, replacing))
+    def push(self, branch: str, sha: CommitId, old: CommitId | None, *, force: bool = False) -> None:
+        """Move a remote branch, provided that it is still at `old`. With no `old`, it must not exist.
 
-    def delete_merged_branch(self, branch: str, merged_tip: CommitId) -> None:
-        """Delete a remote branch, provided that it is still at the commit that was merged."""
-        self._recorder.write(
-            f"delete the merged branch {branch}", lambda: self._push(branch, None, merged_tip)
-        )
+        So a branch that was deleted meanwhile does not come back. Without `force`, only a fast-forward.
+        """
+        name = self._remote.address.name
+        if old and not force and not self._repo.is_ancestor(old, sha):  # with a lease, git does not check
+            raise PushRefused(f"Cannot push {branch} to {name}: non-fast-forward", "Run the command again.")
+        verb = "replace" if old and force else "push"
+        self._recorder.write(f"{verb} {branch} on {name}", lambda: self._push(branch, sha, old))
+
+    def delete_merged_branch(self, branch: str, tip: CommitId) -> None:
+        """Delete the remote branch of a merged pull request, provided that it is still at `tip`."""
+        self._recorder.write(f"delete the merged branch {branch}", lambda: self._push(branch, None, tip))
 
     def move_local_branch(self, branch: str, sha: CommitId, old: CommitId | None, what: str) -> None:
         """Move a local branch from `old`, or create it. `what` names the commits that it gains."""
@@ -81,7 +84,7 @@ class GitWriter:
             porcelain=True,
             no_follow_tags=True,
             recurse_submodules="no",
-            force_with_lease=f"{ref}:{lease}" if lease else None,
+            force_with_lease=f"{ref}:{lease or ''}",
             **WITH_STATUS,
         )
         if code:

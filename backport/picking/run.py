@@ -21,6 +21,7 @@ from backport.picking.report import PickReport, ReleaseReport
 from backport.picking.request import Request
 from backport.recorder import WriteRecorder
 from backport.releases.labels import NoLabel
+from backport.releases.release import Release
 from backport.releases.targets import Target
 from backport.workspace.find_targets import fetch_targets, find_targets
 from backport.workspace.load import Workspace
@@ -77,7 +78,25 @@ def plan_release(workspace: Workspace, target: Target, request: Request, exclude
             if not request.also_labels:
                 raise
     release = load_release(workspace, target, selection)
+    if _lacks_a_merge(release):  # it may have been merged after the branches were listed
+        latest = _fetch_again(workspace, target)
+        if latest.tip != target.tip:
+            release = load_release(workspace, latest, selection)
     return wiring.make_planner(workspace, release, request).plan(excluded)
+
+
+def _lacks_a_merge(release: Release) -> bool:
+    """Whether GitHub knows a merged PR whose commit is not among the release's own."""
+    merges = {pull.merge_commit for pull in release.pulls.merged if pull.merge_commit}
+    return bool(merges) and not merges <= release.repo.reachable([release.tip], exclude=release.source.tip)
+
+
+def _fetch_again(workspace: Workspace, target: Target) -> Target:
+    """The target with the tip that its branch has now."""
+    for remote in {workspace.remote, workspace.push_remote}:
+        remote.refresh()
+    [latest] = fetch_targets(workspace, [target])
+    return latest
 
 
 def _without_branch(target: Target) -> ReleaseReport:
@@ -167,7 +186,5 @@ def _workflow_picks(plan: ReleasePlan) -> dict[CommitId, Reason]:
 
 
 def _plan_again(workspace: Workspace, target: Target, request: Request, excluded: Excluded) -> _Planned:
-    for remote in {workspace.remote, workspace.push_remote}:
-        remote.refresh()
-    [target] = fetch_targets(workspace, [target])
+    target = _fetch_again(workspace, target)
     return _Planned(target, excluded, plan_release(workspace, target, request, excluded))

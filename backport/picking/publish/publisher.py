@@ -74,7 +74,7 @@ class ReleasePublisher:
             committed=committed,
             content=PullRequestContent(repo, committed, self.committer.links),
             metadata_rules=self.metadata_rules,
-            freeze_label=release.labels.freeze,
+            release=release,
             git=self.git,
             github=self.github,
             reader=self.reader,

@@ -2,15 +2,18 @@
 
 A run may die after any write. So the table is rebuilt from the branch each time, and what must happen only
 once after a push is announced beforehand by a `pending` mark, which the next run finds and finishes.
+
+A person may also merge or close the PR after any read. So its state is read again after the push, and before
+anything says that it has the new picks.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from backport import marks
-from backport.errors import GitError
-from backport.git.writer import GitWriter
+from backport.errors import GitError, HubError
+from backport.git.writer import GitWriter, PushRefused
 from backport.github import pulls
 from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
@@ -22,8 +25,9 @@ from backport.picking.publish.commits import CommittedBranch
 from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.pr_content import PullRequestContent
 from backport.picking.publish.pr_metadata import MetadataRules, PullRequestMetadata
-from backport.picking.publish.push import push_branch
+from backport.picking.publish.push import push_branch, take_back_push
 from backport.picking.publish.table_pages import write_pages
+from backport.releases.release import Release
 
 ACTIONS_TOKEN_NOTICE = (
     "This run uses the workflow's GITHUB_TOKEN: workflows on the pull request wait for approval or do not "
@@ -58,7 +62,7 @@ class BranchPublisher:
     committed: CommittedBranch
     content: PullRequestContent
     metadata_rules: MetadataRules
-    freeze_label: str
+    release: Release
     git: GitWriter
     github: GitHubWriter
     reader: GitHubClient
@@ -67,6 +71,7 @@ class BranchPublisher:
     def open(self, new_pull: Pull) -> Pull | None:
         """Push, and open the PR that `new_pull` describes. Returns it, or None in a dry run."""
         self._push()
+        self._check_branch_is_unused()
         metadata = self._metadata(_NEW)
         pending = None if metadata.is_empty else _PendingPush(self.committed.tip, _NEW, 0)
         body, overflow = self._compose(new_pull, pending)
@@ -90,19 +95,35 @@ class BranchPublisher:
         """Push, if there is anything new, and bring the open PR up to date."""
         pending = self._find_pending(pull)
         old_tip = self.committed.plan.branch.remote_tip
+        if not old_tip:  # its branch was deleted, which closes a pull request
+            raise PullRequestChanged(pull)
         if self.committed.tip != old_tip:
             pull = self._check_still_open(pull)
             if _has_proposals(self.committed.added) and not pull.draft:
-                self.github.make_draft(pull)
-            since = pending.since if pending else old_tip or _NEW
+                self._make_draft(pull)
+            since = pending.since if pending else old_tip
             if not self._metadata(since).is_empty:
                 pending = self._announce_push(pull, since)
-            self._push()
+            pull = self._push_to(pull)
         self._finish(pull, pending)
+        if pull.state == "CLOSED":  # it has the picks, but they go nowhere
+            raise PullRequestChanged(pull)
+
+    def _push_to(self, pull: Pull) -> Pull:
+        """Push to the branch of a PR, and return the PR as it is afterwards."""
+        try:
+            self._push()
+        except PushRefused:
+            latest = self._read_again(pull)
+            if latest.state == "OPEN":
+                raise
+            self._restore_body(latest, latest.body)
+            raise PullRequestChanged(latest) from None
+        return self._check_has_push(pull)
 
     def _finish(self, pull: Pull, pending: _PendingPush | None) -> None:
         """What follows a push: the metadata, the table, and removing the `pending` mark."""
-        if pending:
+        if pending and pull.state == "OPEN":
             metadata = self._metadata(pending.since)
             metadata.apply(self.github, self.outcome, pull, self._read_comments(pull), pending.last_comment)
         body, overflow = self._compose(pull)
@@ -127,14 +148,53 @@ class BranchPublisher:
             raise PullRequestChanged(pull)
         return pull
 
+    def _check_branch_is_unused(self) -> None:
+        """Raise if another run's PR from this branch was opened and finished since the plan was made."""
+        known = {pull.number for pull in self.release.pulls.ours}
+        for pull in self.release.pulls.read_ours_from(self.committed.plan.branch.name):
+            if pull.state != "OPEN" and pull.number not in known and pull.base == self.release.branch:
+                take_back_push(self.git, self.committed, pull, self.outcome)
+                raise PullRequestChanged(pull)
+
+    def _check_has_push(self, planned: Pull) -> Pull:
+        """The PR as it is now. Raises, after cleaning up, if it was merged or closed without our commits."""
+        pull = self._read_again(planned)
+        if self._missed_push(pull):
+            self._give_up(pull, pull.body)
+        return pull
+
+    def _missed_push(self, pull: Pull) -> bool:
+        return pull.state != "OPEN" and pull.head_sha != self.committed.tip
+
+    def _give_up(self, pull: Pull, true_body: str) -> NoReturn:
+        """Take our traces out of a PR that ended without our commits, and have the run plan again."""
+        self._restore_body(pull, true_body)
+        if self.committed.tip != self.committed.plan.branch.remote_tip:
+            take_back_push(self.git, self.committed, pull, self.outcome)
+        raise PullRequestChanged(pull)
+
+    def _restore_body(self, pull: Pull, body: str) -> None:
+        """Give a PR that has ended this description, without a `pending` mark."""
+        if marks.read(body, "pending"):
+            body = _without_pending(body)
+        if body != pull.body:
+            with self.outcome.optional():
+                self.github.set_body(pull.number, body, listed=False)
+
+    def _make_draft(self, pull: Pull) -> None:
+        try:
+            self.github.make_draft(pull)
+        except HubError:
+            self._check_still_open(pull)
+            raise
+
     def _takes_picks(self, pull: Pull) -> bool:
-        return not why_no_new_picks(pull, self.freeze_label)
+        return not why_no_new_picks(pull, self.release.labels.freeze)
 
     def _announce_push(self, pull: Pull, since: str) -> _PendingPush:
         last_comment = max((comment.id for comment in self._read_comments(pull)), default=0)
         pending = _PendingPush(self.committed.tip, since, last_comment)
-        lines = [line for line in pull.body.split("\n") if marks.kind_of(line) != "pending"]
-        self.github.set_body(pull.number, "\n".join([*lines, "", pending.mark]), listed=False)
+        self.github.set_body(pull.number, f"{_without_pending(pull.body)}\n\n{pending.mark}", listed=False)
         return pending
 
     def _find_pending(self, pull: Pull) -> _PendingPush | None:
@@ -169,12 +229,17 @@ class BranchPublisher:
 
     def _update_body(self, pull: Pull) -> None:
         """Update the description. It is read again first, since a person may have edited it meanwhile."""
-        pull = self._read_again(pull)
+        pull = self._check_has_push(pull)
         if pull.head_sha not in (self.committed.tip, self.committed.plan.branch.remote_tip, ""):
             raise PullRequestChanged(pull)
         body = self._compose(pull).body
-        if body != pull.body:
-            self.github.set_body(pull.number, body)
+        if body == pull.body:
+            return
+        self.github.set_body(pull.number, body)
+        if pull.head_sha != self.committed.tip:  # GitHub has not seen the push yet, and may merge without it
+            latest = self._read_again(pull)
+            if self._missed_push(latest):
+                self._give_up(latest, pull.body if latest.body == body else latest.body)
 
     def _continue_table(self, pull: Pull, pages: Sequence[str]) -> None:
         write_pages(self.github, self.reader, self.outcome, pull, pages)
@@ -187,6 +252,11 @@ class BranchPublisher:
         if not pull.number:  # a dry run has not opened it
             return []
         return pulls.comments_of(self.reader, [pull.number])[pull.number]
+
+
+def _without_pending(body: str) -> str:
+    lines = [line for line in body.split("\n") if marks.kind_of(line) != "pending"]
+    return "\n".join(lines).rstrip("\n")
 
 
 def _has_proposals(commits: Sequence[Commit]) -> bool:

@@ -14,11 +14,30 @@ from backport.views.text.terminal import count
 
 
 def push_branch(git: GitWriter, committed: CommittedBranch) -> None:
-    """Push. Only a rebuild forces, and only over the tip that it was planned from."""
+    """Push, provided that the branch is as the plan found it. Only a rebuild forces."""
     branch = committed.plan.branch
-    git.push(branch.name, committed.tip, replacing=branch.remote_tip if committed.plan.rebuilt else None)
+    git.push(branch.name, committed.tip, branch.remote_tip, force=committed.plan.rebuilt)
     if branch.unpushed and branch.tip == branch.local_tip:
         git.delete_ref(UNPUSHED_REFS + branch.name)
+
+
+def take_back_push(git: GitWriter, committed: CommittedBranch, pull: Pull, outcome: PublishOutcome) -> None:
+    """Undo a push that came after `pull` was merged or closed, if only this run's commits are lost."""
+    branch = committed.plan.branch
+    if branch.remote_tip not in (pull.head_sha, None):  # the branch had more than the PR did
+        return
+    has_only_our_commits = branch.tip == branch.remote_tip or not branch.commits
+    recreated_it = not branch.remote_tip and pull.head_sha != committed.tip
+    try:
+        if (pull.state == "MERGED" or recreated_it) and has_only_our_commits:
+            git.delete_merged_branch(branch.name, committed.tip)
+        elif branch.remote_tip and committed.plan.rebuilt and has_only_our_commits:
+            git.push(branch.name, branch.remote_tip, committed.tip, force=True)  # or it cannot be reopened
+        else:
+            outcome.notices.append(f"{branch.name} has commits that came too late for #{pull.number}.")
+    except PushRefused as error:
+        if not error.branch_moved:
+            outcome.notices.append(error.message)
 
 
 def move_local_branch(
