@@ -30,6 +30,7 @@ class Reason(Enum):
 
     DRAFT = "waiting", "a draft"
     NOT_MERGED = "waiting", "not merged yet"
+    PARENT_NOT_MERGED = "waiting", "merged into PR {}, which is not merged yet"
 
     # The pull request has no commits on the source branch that we could pick.
     TARGETS_RELEASE = "skipped", "it is a pull request against {} itself"
@@ -101,6 +102,20 @@ class Candidate(SourceChange):
     named: bool = False  # given as a REF, which overrides labels and earlier drops
     to_drop: bool = False  # given to `drop` or `skip`
     obstacle: Obstacle | None = None  # why it has no commits
+    carrier: "Carrier | None" = None  # what has, or may have, its change on the source
+
+    @property
+    def refs(self) -> list[str]:
+        """The REFs that name it."""
+        return [str(self.pr)] if self.pr else [sha[:12] for sha in self.commits]
+
+
+class Carrier(NamedTuple):
+    """The source commits around a change that has none of its own there, such as a stacked PR."""
+
+    outer: Candidate
+    own: Candidate | None = None  # the change alone, if its commits can be read
+    is_proven: bool = False  # the diffs show that `outer` has it
 
 
 @dataclass(frozen=True)
