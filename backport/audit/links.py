@@ -79,7 +79,7 @@ class LinkFinder:
         repo = self._source.repo
         if reference.sha:
             target = self._source.expand(reference.sha) or repo.resolve(reference.sha)
-        elif reference.number in self._pulls:
+        elif reference.number in self._pulls and self._pulls[reference.number].merge_commit:
             merge_commit = self._pulls[reference.number].merge_commit
             target = repo.resolve(merge_commit) if merge_commit else None
         else:
