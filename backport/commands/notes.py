@@ -72,7 +72,9 @@ def _read_notes(workspace: Workspace, release: Release, span: Span, *, pending: 
         entries += pending_entries(release, workspace.remote, entries)
     categories = read_categories(repo, config, [span.end, workspace.source.tip])
     if workspace.connection:
-        pulls = details.read_pulls(workspace.connection.github, workspace.connection.source_github, entries)
+        pulls = details.read_pulls(
+            repo, workspace.connection.github, workspace.connection.source_github, entries
+        )
     else:
         pulls = {}
         categories = categories._replace(sections=())  # with no labels, a catch-all would take everything

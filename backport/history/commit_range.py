@@ -1,41 +1,21 @@
 """The commits that one branch has and another lacks, with the pull request and merge of each."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from backport.git import Repository
+from backport.history.landing_lines import read_landing_lines
+from backport.history.pushed_pulls import PushedPulls, lands_by_closing_line
+from backport.history.references import Project
+from backport.history.subjects import pull_number, title_of
 from backport.history.titles import title_key
 from backport.model import Change, Commit, CommitId
 
-_MERGE_SUBJECT = re.compile(r"Merge pull request #(\d{1,9})\b")
-_SCRIPTED_SUBJECT = re.compile(r"merge #(\d{1,9}) into ")  # a maintainer's script; the message has no title
-_SQUASH_SUFFIX = re.compile(r"\((?:#|GH-)(\d{1,9})\)$")
-_LONGEST_SUFFIX = 16
+__all__ = ["CommitRange", "pull_number", "title_of"]
 
-
-def pull_number(subject: str) -> int | None:
-    """The number that GitHub wrote into the subject of a squash or merge commit."""
-    if "#" not in subject and "GH-" not in subject:
-        return None
-    match = (
-        _MERGE_SUBJECT.match(subject)
-        or _SCRIPTED_SUBJECT.match(subject)
-        or _SQUASH_SUFFIX.search(subject[-_LONGEST_SUFFIX:])
-    )
-    return int(match[1]) if match else None
-
-
-def title_of(commit: Commit) -> str:
-    """The subject without its PR number, or the PR's title where a merge commit carries it."""
-    subject = commit.subject
-    if _MERGE_SUBJECT.match(subject):
-        body = commit.message.partition("\n")[2].strip()
-        return body.partition("\n")[0].strip() or subject
-    if _SQUASH_SUFFIX.search(subject[-_LONGEST_SUFFIX:]):
-        return subject[: subject.rindex("(")].rstrip() or subject
-    return subject
+_RECENT_COMMITS = 200  # so many show how a project lands its PRs
+_MAX_NUMBERS_SEARCHED = 50  # for more, reading every commit is faster
 
 
 class _Walk(NamedTuple):
@@ -50,9 +30,14 @@ class CommitRange:
 
     Most often `tip` is the source branch and `base` a release branch. A commit's *landing* is the commit
     on the first-parent line of `tip` that brought it in: its merge commit, or else itself.
+
+    With a `project`, lines such as `PR-URL: <URL>` also show a commit's pull request.
     """
 
-    def __init__(self, repo: Repository, tip: CommitId, base: CommitId) -> None:
+    def __init__(
+        self, repo: Repository, tip: CommitId, base: CommitId, project: Project | None = None
+    ) -> None:
+        self.project = project
         self.repo = repo
         self.tip = tip
         self.base = base
@@ -112,9 +97,58 @@ class CommitRange:
         return self.repo.commits_touching(paths, self.tip, self.base)
 
     def number(self, sha: CommitId) -> int | None:
-        """A commit's pull request, as far as subjects tell."""
-        landing = self.repo.commit(self.landing(sha))
-        return pull_number(landing.subject) or pull_number(self.repo.commit(sha).subject)
+        """A commit's pull request, as far as messages tell."""
+        landing = self.landing(sha)
+        number = pull_number(self.repo.commit(landing).subject) or pull_number(self.repo.commit(sha).subject)
+        return number or self._pushed_number(sha) or self._pushed_number(landing)
+
+    def has_landing_line(self, sha: CommitId) -> bool:
+        """A cheap test that is false for most commits that GitHub merged."""
+        return bool(self.project and read_landing_lines(self.repo.commit(sha).message))
+
+    def named_pulls(self, sha: CommitId) -> list[int]:
+        """The numbers in a commit's subject and landing lines. Each may be an issue or another PR."""
+        commit = self.repo.commit(sha)
+        numbers = [pull_number(commit.subject), *(line.number for line in read_landing_lines(commit.message))]
+        return [number for number in dict.fromkeys(numbers) if number]
+
+    def _pushed_number(self, sha: CommitId) -> int | None:
+        if not self.has_landing_line(sha):
+            return None
+        if sha in self.commits:
+            return self.pushed.numbers.get(sha)
+        return self._read_pushed([self.repo.commit(sha)]).numbers.get(sha)
+
+    @cached_property
+    def pushed(self) -> PushedPulls:
+        """The PRs that were landed in this range by a push."""
+        return self._read_pushed(self.commits.values())
+
+    def pushed_before(self, numbers: Collection[int], since: CommitId | None = None) -> PushedPulls:
+        """The same for these PRs, before the range. Commits that `since` descends from are not searched."""
+        if not self.branch_point or not numbers:
+            return self._read_pushed([])
+        texts = []
+        if len(numbers) <= _MAX_NUMBERS_SEARCHED:
+            texts.append("evert")
+            for number in numbers:
+                texts += [f"#{number}", f"/pull/{number}", f"gh-{number}", f"GH-{number}"]
+        exclude = [since] if since else []
+        return self._read_pushed(
+            self.repo.log(self.branch_point, exclude=exclude, oldest_first=True, containing=texts)
+        )
+
+    def _read_pushed(self, commits: Iterable[Commit]) -> PushedPulls:
+        by_sha = {commit.sha: commit for commit in commits} if self.project else {}
+        return PushedPulls(by_sha, self.project or Project(), lambda: self._lands_by_closing_line)
+
+    @cached_property
+    def _lands_by_closing_line(self) -> bool:
+        return lands_by_closing_line(self._recent_commits)
+
+    @cached_property
+    def _recent_commits(self) -> list[Commit]:
+        return self.repo.log(self.tip, first_parent=True, limit=_RECENT_COMMITS)
 
     def change(self, sha: CommitId) -> Change:
         """A commit as reports name it."""
@@ -135,7 +169,7 @@ class CommitRange:
 
     @cached_property
     def pulls(self) -> dict[int, CommitId]:
-        """The squash or merge commit of each PR that a subject names. A landing wins over other commits."""
+        """The squash, merge or last pushed commit of each PR. A landing wins over other commits."""
         landings = [sha for sha in self.commits if self.landing(sha) == sha]
         others = [sha for sha in self.commits if self.landing(sha) != sha]
         pulls: dict[int, CommitId] = {}
@@ -143,11 +177,20 @@ class CommitRange:
             number = pull_number(self.commits[sha].subject)
             if number:
                 pulls.setdefault(number, sha)
+        pulls.update(self.pushed.last_commits)
         return pulls
 
     def find_pull(self, number: int) -> CommitId | None:
-        """A PR's squash or merge commit, even if it is older than the range."""
-        return self.pulls.get(number) or self._older_pulls.get(number)
+        """A PR's squash, merge or last pushed commit, even if it is older than the range."""
+        return self.pulls.get(number) or self._older_pulls.get(number) or self._older_pushed.get(number)
+
+    @cached_property
+    def _older_pushed(self) -> dict[int, CommitId]:
+        """This reads every message, so it is done only in a project that lands PRs by pushing."""
+        recent = self._read_pushed(reversed(self._recent_commits))
+        if not self.branch_point or not recent.numbers:
+            return {}
+        return self._read_pushed(self.repo.log(self.branch_point, oldest_first=True)).last_commits
 
     @cached_property
     def older_subjects(self) -> dict[CommitId, str]:

@@ -6,6 +6,8 @@ from functools import cached_property
 from backport.audit.chores import is_housekeeping
 from backport.history.commit_range import CommitRange, pull_number, title_of
 from backport.history.presence import Presence
+from backport.history.pushed_pulls import PushedPulls
+from backport.history.references import Project
 from backport.model import Commit, CommitId
 from backport.notes.entry import Entry
 from backport.notes.rows import Row, read_rows
@@ -25,17 +27,21 @@ class _EntryBuilder:
         self._own = presence.own
         self._repo = presence.source.repo
         self._descriptions = presence.descriptions
+        self._pushed_here = PushedPulls(self._own.commits, Project(presence.project.slug), lambda: False)
 
     def build(self, arrivals: list[Arrival]) -> list[Entry]:
         entries = [self._entry(arrival) for arrival in arrivals]
         entries = self._join_rebase_merges(entries)
         entries = self._join_merge_commits(entries)
+        entries = self._join_pushed(entries)
         return sorted(entries, key=self._order)
 
     def _entry(self, arrival: Arrival) -> Entry:
         sha, brought_by, evidence = arrival
         change = self._source.change(sha) if evidence else self._own.change(sha)
         entry = Entry(change.pr, sha, change.title, [sha], brought_by)
+        if not evidence and not entry.pr:
+            entry.pr = self._pushed_here.numbers.get(sha)
         if evidence:
             entry.evidence = evidence.kind
             entry.partial = evidence.partial
@@ -89,6 +95,40 @@ class _EntryBuilder:
                 return
             del by_commit[earlier.commit]
             entry.commits.insert(0, earlier.commit)
+
+    # PRs that were landed by a push
+
+    def _join_pushed(self, entries: list[Entry]) -> list[Entry]:
+        """Such a PR is one entry if the range has all the commits that name it."""
+        by_commit = {entry.commit: entry for entry in entries}
+        for entry in entries:
+            if not entry.pr:
+                continue
+            pushed = self._source.pushed if entry.evidence else self._pushed_here
+            shas = pushed.commits_of(entry.pr)
+            if not shas and entry.commit in self._rows:  # our table confirms a plain `Closes #12`
+                possible = pushed.possible(entry.pr)
+                shas = [sha for sha in possible if sha in by_commit and not by_commit[sha].pr]
+                shas = [*shas, entry.commit] if shas else []
+            if shas[-1:] != [entry.commit] or not all(sha in by_commit for sha in shas):
+                continue
+            group = [by_commit.pop(sha) for sha in shas]
+            by_commit[entry.commit] = self._join_pushed_commits(group)
+        return list(by_commit.values())
+
+    def _join_pushed_commits(self, group: list[Entry]) -> Entry:
+        last = group[-1]
+        row = self._rows.get(last.commit)
+        commits = []
+        for entry in group:
+            commits += entry.commits
+        return replace(
+            last,
+            title=row.title if row and row.title and len(group) > 1 else group[0].title,
+            commits=commits,
+            partial=any(entry.partial for entry in group),
+            whole_push=True,
+        )
 
     # PRs that were merged with a merge commit
 

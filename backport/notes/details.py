@@ -9,6 +9,9 @@ from backport import marks
 from backport.git import Repository
 from backport.github.client import GitHubClient
 from backport.github.merged import merged_pulls
+from backport.history.landing_lines import read_landing_lines
+from backport.history.references import names_repository
+from backport.history.titles import title_key
 from backport.model import CommitId, Pull
 from backport.notes.entry import Entry
 
@@ -23,7 +26,9 @@ _LAST_DAY = 253402214400  # 9999-12-31, the last that Python can show
 PullsByCommit = Mapping[CommitId, Pull]
 
 
-def read_pulls(github: GitHubClient, source_github: GitHubClient, entries: Sequence[Entry]) -> PullsByCommit:
+def read_pulls(
+    repo: Repository, github: GitHubClient, source_github: GitHubClient, entries: Sequence[Entry]
+) -> PullsByCommit:
     """The PR of each entry, by the entry's commit. In a fork, its own work has PRs in the fork."""
     by_client: dict[GitHubClient, list[Entry]] = {}
     for entry in entries:
@@ -33,6 +38,28 @@ def read_pulls(github: GitHubClient, source_github: GitHubClient, entries: Seque
         keys = {entry.commit: entry.pr or entry.commit for entry in group}
         found = merged_pulls(client, keys.values())
         pulls.update({commit: found[key] for commit, key in keys.items() if key in found})
+        pulls.update(_read_closed_pulls(repo, client, group, pulls))
+    return pulls
+
+
+def _read_closed_pulls(
+    repo: Repository, github: GitHubClient, entries: Sequence[Entry], known: PullsByCommit
+) -> PullsByCommit:
+    """The PRs of pushed commits that say only `Closes #12`. One of a PR's commits must have its title."""
+    closing: dict[int, list[Entry]] = {}
+    for entry in entries:
+        if entry.commit in known:
+            continue
+        for line in read_landing_lines(repo.commit(entry.commit).message):
+            if not line.repository or names_repository(line.repository, github.slug):
+                closing.setdefault(line.number, []).append(entry)
+    confirmed = {pull.id for pull in known.values()}
+    pulls = {}
+    for pull in merged_pulls(github, closing).values():
+        group = closing[pull.number]
+        has_title = title_key(pull.title) in [title_key(entry.title) for entry in group]
+        if pull.state == "CLOSED" and (has_title or pull.id in confirmed):
+            pulls.update({entry.commit: pull for entry in group})
     return pulls
 
 
@@ -86,13 +113,17 @@ def _release_note(text: str) -> str:
 
 def _is_whole(entry: Entry, pull: Pull) -> bool:
     """Whether an entry stands for all of a PR, and so may take its title and description."""
+    if entry.whole_push:
+        return True
+    if pull.state == "CLOSED":
+        return len(entry.commits) >= pull.commit_count
     if entry.commit != pull.merge_commit:
         return False
     return not pull.owns_parent or len(entry.commits) >= pull.commit_count
 
 
 def _join_rebased(entries: Sequence[Entry], pulls: PullsByCommit) -> list[Entry]:
-    """Make one entry of a PR that was merged by rebase. Only GitHub knows which commits are its own."""
+    """Make one entry of a rebased or pushed PR whose commits only GitHub could identify."""
     groups: dict[tuple[str, bool], list[Entry]] = {}
     for entry in entries:
         if entry.commit in pulls:
@@ -103,7 +134,7 @@ def _join_rebased(entries: Sequence[Entry], pulls: PullsByCommit) -> list[Entry]
         commits: list[CommitId] = []
         for entry in group:
             commits += entry.commits
-        if not pull.merge_commit or len(group) < 2 or len(commits) < pull.commit_count:
+        if len(group) < 2 or len(commits) < pull.commit_count:
             continue
         last = next((entry for entry in group if entry.commit == pull.merge_commit), group[-1])
         for entry in group:

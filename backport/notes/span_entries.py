@@ -16,7 +16,7 @@ def entries_in(release: Release, span: Span) -> list[Entry]:
     """An entry for each change that arrived in the span."""
     repo = release.repo
     base = CommitRange(repo, span.end, span.start).branch_point or span.start
-    source = CommitRange(repo, release.source.tip, base)
+    source = CommitRange(repo, release.source.tip, base, release.source.project)
     entries = build_entries(release.presence.of_range(source, span.end, since=span.start))
     if repo.is_ancestor(span.start, span.end):
         return entries

@@ -89,7 +89,7 @@ def load_release(workspace: Workspace, target: Target, selection: Selection | No
     labels = StatusLabels.of(workspace.config, target.release, line)
     names = work_branch_names(workspace, target)
     pulls, requests = _read_pulls(workspace, target.branch, names, selection, labels)
-    source = CommitRange(workspace.repo, workspace.source.tip, target.tip)
+    source = CommitRange(workspace.repo, workspace.source.tip, target.tip, workspace.project)
     merged = MergedPulls(workspace.remote, _trusted(pulls.merged), _trusted(pulls.our_merged))
     return Release(
         name=target.release,

@@ -24,10 +24,10 @@ def in_source_order(source: CommitRange, candidates: Iterable[Candidate]) -> lis
     unique = _without_duplicates(candidates)
     check_limit(len(unique))
     repo = source.repo
-    elsewhere = not_on_source(source, [candidate.commit for candidate in unique if candidate.commit])
+    elsewhere = not_on_source(source, filter(None, map(_commit_on_source, unique)))
 
     def sort_key(candidate: Candidate) -> tuple[int, int]:
-        sha = candidate.commit
+        sha = _commit_on_source(candidate)
         if not sha or (sha in elsewhere and not repo.resolve(sha)):
             return _NOT_MERGED, candidate.pr or 0
         if sha in source.positions:
@@ -72,12 +72,17 @@ def not_on_source(source: CommitRange, shas: Iterable[CommitId]) -> set[CommitId
     return set(outside_range) - before_the_cut
 
 
+def _commit_on_source(candidate: Candidate) -> CommitId | None:
+    """A change that came inside another stands next to it."""
+    return candidate.carrier.outer.commit if candidate.carrier else candidate.commit
+
+
 def _without_duplicates(candidates: Iterable[Candidate]) -> list[Candidate]:
     """A whole PR wins over one of its commits, and a named change over a labelled one."""
     unique = []
     seen: set[str] = set()
     for candidate in sorted(candidates, key=lambda candidate: (-len(candidate.commits), not candidate.named)):
-        key = candidate.commit or candidate.name
+        key = candidate.commit if candidate.commit and candidate.commits else candidate.name
         if key not in seen:
             seen.update((key, *candidate.commits))
             unique.append(candidate)

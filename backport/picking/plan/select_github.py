@@ -8,9 +8,11 @@ from backport.git.refs import RefStore
 from backport.github import pulls
 from backport.github.client import GitHubClient
 from backport.model import Change, CommitId, Pull
+from backport.picking.plan.carried import nest
 from backport.picking.plan.decision import Candidate, Obstacle, Reason
 from backport.picking.plan.order import check_limit, not_on_source
 from backport.picking.plan.select import Selector, list_numbers
+from backport.picking.plan.trace import Tracer
 from backport.releases.release import Release
 
 _FULL_SHA_LENGTHS = (40, 64)
@@ -27,9 +29,10 @@ class GitHubSelector(Selector):
         self._release = release
         self._github = github
         self._remote = remote
+        self._tracer = Tracer(release, source_name, github, remote, self._as_merged)
 
     def labelled(self) -> list[Candidate]:
-        return self._of_pulls(self._release.requests.pulls)
+        return nest(self._of_pulls(self._release.requests.pulls), self._source_name)
 
     def with_numbers(self, changes: Sequence[Change]) -> list[Change]:
         """A rebase merge leaves no number in the subject, but GitHub knows it."""
@@ -46,12 +49,13 @@ class GitHubSelector(Selector):
         if unknown:
             hint = "Check the number; an issue cannot be picked."
             raise UsageError(f"{self._github.slug} has no pull request {list_numbers(unknown)}.", hint)
-        return self._of_pulls(found.values())
+        return nest(self._of_pulls(found.values()), self._source_name)
 
     def _pulls_around(self, shas: Sequence[CommitId]) -> list[Candidate]:
+        merged = pulls.of_commits(self._github, shas)
         numbers = []
-        for found in pulls.of_commits(self._github, shas).values():
-            numbers += found
+        for sha in shas:
+            numbers += merged.get(sha) or self._source.named_pulls(sha)
         return self._of_pulls(pulls.by_number(self._github, numbers).values())
 
     def _fetch_commit(self, revision: str) -> CommitId | None:
@@ -64,6 +68,10 @@ class GitHubSelector(Selector):
         return self._repo.resolve(revision)
 
     def _of_pulls(self, found: Collection[Pull]) -> list[Candidate]:
+        return self._tracer.trace(self._as_merged(found))
+
+    def _as_merged(self, found: Collection[Pull]) -> list[Candidate]:
+        """The candidates, from what GitHub says about each merge."""
         check_limit(len(found))
         elsewhere = not_on_source(self._source, [pull.merge_commit for pull in found if pull.merge_commit])
         return self._with_rebased_commits([self._of_pull(pull, elsewhere) for pull in found])

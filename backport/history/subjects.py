@@ -1,0 +1,48 @@
+"""Reads a pull request's number and title from the commit that GitHub made of it."""
+
+import re
+
+from backport.model import Commit
+
+_MERGE_SUBJECT = re.compile(r"Merge pull request #(\d{1,9})\b")
+_SCRIPTED_SUBJECT = re.compile(r"merge #(\d{1,9}) into ")  # a maintainer's script; the message has no title
+_SQUASH_SUFFIX = re.compile(r"\((?:#|GH-)(\d{1,9})\)$")
+_LONGEST_SUFFIX = 16
+# The subject of every fix from a security advisory's private fork.
+_ADVISORY_SUBJECT = re.compile(r"Merge (?:commit from fork|pull request from GHSA-[\w-]{1,30})")
+_TRAILER = re.compile(r"[\w-]{1,40}-by: |\(cherry picked from ", re.I)
+
+
+def pull_number(subject: str) -> int | None:
+    """The number that GitHub wrote into the subject of a squash or merge commit."""
+    if "#" not in subject and "GH-" not in subject:
+        return None
+    match = (
+        _MERGE_SUBJECT.match(subject)
+        or _SCRIPTED_SUBJECT.match(subject)
+        or _SQUASH_SUFFIX.search(subject[-_LONGEST_SUFFIX:])
+    )
+    return int(match[1]) if match else None
+
+
+def title_of(commit: Commit) -> str:
+    """The subject without its PR number, or the PR's title where the body carries it."""
+    subject = commit.subject
+    if _MERGE_SUBJECT.match(subject):
+        return _first_body_line(commit.message) or subject
+    if _SQUASH_SUFFIX.search(subject[-_LONGEST_SUFFIX:]):
+        subject = subject[: subject.rindex("(")].rstrip() or subject
+    return advisory_title(subject, commit.message) or subject
+
+
+def advisory_title(subject: str, message: str) -> str | None:
+    """The real title of a commit with the subject `Merge commit from fork`."""
+    if not _ADVISORY_SUBJECT.fullmatch(subject):
+        return None
+    title = _first_body_line(message).removeprefix("* ")
+    return None if _TRAILER.match(title) else title or None
+
+
+def _first_body_line(message: str) -> str:
+    body = message.partition("\n")[2].strip()
+    return body.partition("\n")[0].strip()

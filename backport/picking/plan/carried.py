@@ -1,0 +1,137 @@
+"""Decides about the changes that reached the source branch only inside other changes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from backport.git.tree_builder import FailedPick, TreeBuilder, TreeState
+from backport.model import CommitId
+from backport.picking.plan.decision import Candidate, Carrier, Decision, Obstacle, Reason
+from backport.picking.plan.release_plan import BranchPlan
+from backport.releases.release import Release
+
+Classify = Callable[[Sequence[Candidate]], list[Decision]]
+
+_FOLLOWED_REASONS = (Reason.NOT_TRIED, Reason.APPLIES, Reason.SUPERSEDED)
+_UNTRACED_REASONS = (Reason.INSIDE_ANOTHER, Reason.LANDING_UNCLEAR, Reason.COMMITS_UNKNOWN)
+
+
+def inside(candidate: Candidate, carrier: Carrier, source_name: str) -> Candidate:
+    """The candidate without commits of its own, as a part of another change."""
+    outer = carrier.outer
+    name = f"PR {outer.pr}" if outer.pr else outer.name  # `#12` in a backport PR would look like a pick
+    obstacle = Obstacle(Reason.INSIDE_ANOTHER, (source_name, name))
+    return replace(candidate, commits=(), obstacle=obstacle, carrier=carrier)
+
+
+def nest(candidates: Sequence[Candidate], source_name: str) -> list[Candidate]:
+    """Where one requested PR has all the commits of another, make the smaller one a part of it."""
+    owners: dict[CommitId, Candidate] = {}
+    nested = {}
+    for candidate in sorted(candidates, key=lambda each: -len(each.all_commits)):
+        outer = owners.get(candidate.commits[-1]) if candidate.commits else None
+        if outer and outer.all_commits.issuperset(candidate.commits):
+            carrier = Carrier(outer, own=candidate, is_proven=True)
+            nested[candidate] = inside(candidate, carrier, source_name)
+        else:
+            owners.update(dict.fromkeys(candidate.all_commits, candidate))
+    return [nested.get(candidate, candidate) for candidate in candidates]
+
+
+def settle_carried(release: Release, decisions: Sequence[Decision], classify: Classify) -> list[Decision]:
+    """Give each carried change the outcome of the change around it, if that can be proved.
+
+    Otherwise it needs a person, unless it has a skip label.
+    """
+    by_commit = {each.candidate.commit: each for each in decisions if each.candidate.commits}
+    result = []
+    for decision in decisions:
+        if decision.reason in _UNTRACED_REASONS:
+            decision = _settle(release, decision, by_commit, classify)
+        result.append(decision)
+    return result
+
+
+def with_settled(plan: BranchPlan, settled: Sequence[Decision]) -> BranchPlan:
+    """A branch's plan, with the decisions that `settle_carried` changed."""
+    by_candidate = {decision.candidate: decision for decision in settled}
+    decisions = []
+    for decision in plan.decisions:
+        if decision.reason in _UNTRACED_REASONS:
+            decision = by_candidate.get(decision.candidate, decision)
+        decisions.append(decision)
+    return replace(plan, decisions=tuple(decisions))
+
+
+def _settle(
+    release: Release, decision: Decision, by_commit: Mapping[CommitId | None, Decision], classify: Classify
+) -> Decision:
+    candidate = decision.candidate
+    carrier = candidate.carrier
+    model = _find_model(release, carrier, by_commit, classify) if carrier else None
+    if carrier and model:
+        followed = replace(model, candidate=candidate, warnings=(), missing_symbols=(), needed_for=None)
+        if candidate.to_drop and model.status in ("present", "queued"):
+            return followed.left_to_person(f"it is a part of {carrier.outer.name}: take that out instead")
+        return followed
+    if candidate.to_drop:
+        return decision.because(Reason.DROPPED)
+    skip_labels = release.labels.skip_labels_on(candidate.pull) if candidate.pull else []
+    if skip_labels and not candidate.named:
+        return decision.because(Reason.SKIP_LABEL, skip_labels[0])
+    return decision
+
+
+def _find_model(
+    release: Release, carrier: Carrier, by_commit: Mapping[CommitId | None, Decision], classify: Classify
+) -> Decision | None:
+    """The decision that holds for the carried change too."""
+    if not carrier.own:
+        return None
+    in_this_run = by_commit.get(carrier.outer.commit)
+    if in_this_run and not in_this_run.candidate.all_commits.issuperset(carrier.outer.commits):
+        in_this_run = None  # only its last commit was named
+    if carrier.is_proven:
+        outer = in_this_run or classify([carrier.outer])[0]
+        if outer.status in ("present", "queued") and _came_along(release, carrier.own, outer):
+            return outer
+    [own] = classify([carrier.own])
+    is_dropped_now = in_this_run and in_this_run.reason is Reason.DROPPED
+    if own.status == "present" or (own.status == "queued" and not is_dropped_now):
+        return own
+    if carrier.is_proven and in_this_run and in_this_run.reason in _FOLLOWED_REASONS:
+        return in_this_run
+    return None
+
+
+def _came_along(release: Release, own: Candidate, outer: Decision) -> bool:
+    """Whether the pick of `outer` kept the carried change. Resolving a conflict may have left it out."""
+    evidence = outer.evidence
+    if not evidence or evidence.partial:
+        return False
+    if outer.status == "present" and _would_change(release, own, release.tip):
+        return False
+    if _would_change(release, own, evidence.commit):
+        return False
+    return _has_same_lines(release, own, outer.candidate, evidence.commit)
+
+
+def _would_change(release: Release, own: Candidate, onto: CommitId) -> bool:
+    """Whether the carried change applies to a commit, and changes it."""
+    start = TreeState.at(release.repo.tree_of(onto))
+    result = TreeBuilder(release.repo.scratch).pick_change(start, own.commits, None)
+    return not isinstance(result, FailedPick) and result.tree != start.tree
+
+
+def _has_same_lines(release: Release, own: Candidate, outer: Candidate, pick: CommitId) -> bool:
+    """Whether, in the carried change's files, `pick` has every line as `outer` left it on the source."""
+    assert outer.commit
+    diffs = release.presence.diffs
+    paths = release.repo.changed_paths(own.commits)
+    for file in release.repo.all_changes(outer.commits):
+        if file.path not in paths:
+            continue
+        on_source = diffs.lines_at(outer.commit, file.path)
+        on_release = diffs.lines_at(pick, file.path)
+        if any((line in on_source) != (line in on_release) for line in diffs.delta(file)):
+            return False
+    return True
