@@ -1,7 +1,7 @@
 """`backport audit`: what a release still lacks, or should not have."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -15,11 +15,11 @@ from backport.errors import BackportError
 from backport.github.client import GitHubClient
 from backport.github.merged import merged_pulls
 from backport.github.release_pulls import Selection
-from backport.model import Item, Pull
+from backport.model import Pull
 from backport.options import Options
 from backport.picking.build_report import to_item
 from backport.picking.plan.classify import classify
-from backport.picking.plan.decision import Reason
+from backport.picking.plan.decision import Decision, Reason
 from backport.picking.wiring import make_selector
 from backport.releases.labels import NoLabel
 from backport.releases.release import Release
@@ -133,23 +133,28 @@ def _outstanding_requests(workspace: Workspace, release: Release) -> list[Findin
             continue
         is_excluded = decision.status == "skipped" and decision.candidate.commits and not decision.was_removed
         if not (is_excluded and release.presence.check_by_picking(decision.candidate)):
-            findings.append(_finding_for_request(to_item(decision)))
+            findings.append(_finding_for_request(workspace.options, release, decision))
     return list(filter(None, findings))
 
 
-def _finding_for_request(item: Item) -> Finding | None:
+def _finding_for_request(options: Options, release: Release, decision: Decision) -> Finding | None:
+    item = to_item(decision)
+    carrier = decision.candidate.carrier
     if item.status == "waiting":
-        merge = command("gh", "pr", "merge", item.pr)
+        number = decision.details[0] if decision.reason is Reason.PARENT_NOT_MERGED else item.pr
+        merge = command("gh", "pr", "merge", number)
         return Finding("not-merged", item.change, f"is labelled, but is {item.reason}", command=merge)
     if item.status == "queued":
         merge = command("gh", "pr", "merge", item.backport_pr)
         return Finding("not-picked", item.change, f"is waiting {item.reason}", command=merge)
-    if item.status != "present" and (item.commits or item.needs_person):
-        return Finding("not-picked", item.change, f"is labelled, but {item.reason or 'not picked yet'}")
+    if item.status != "present" and (item.commits or item.needs_person or carrier):
+        finding = Finding("not-picked", item.change, f"is labelled, but {item.reason or 'not picked yet'}")
+        refs = carrier.outer.refs if carrier else ()
+        return replace(finding, command=_pick_command(options, release, finding, refs))
     return None
 
 
-def _pick_command(options: Options, release: Release, finding: Finding) -> str:
+def _pick_command(options: Options, release: Release, finding: Finding, refs: Sequence[str] = ()) -> str:
     """The `pick` that resolves a finding. It names the PR, unless just one of the PR's commits is meant."""
     change = finding.change
     ref: int | str = change.commit[:12]
@@ -163,4 +168,4 @@ def _pick_command(options: Options, release: Release, finding: Finding) -> str:
         source_repo=options.source_repo,
         offline=options.offline,
     )
-    return backport_command("pick", [ref], options=pick_options)
+    return backport_command("pick", refs or [ref], options=pick_options)

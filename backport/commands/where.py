@@ -62,7 +62,7 @@ def where(options: Options, ref: str) -> WhereReport:
         if others:
             raise UsageError(f"{ref} names {len(others) + 1} changes.", "Name one pull request or commit.")
         report = WhereReport(to_item(Decision.initial(candidate)), [])
-        if candidate.commits:
+        if candidate.commits or (candidate.carrier and candidate.carrier.own):
             releases = [release, *(load_release(workspace, target) for target in newer)]
             report.places = [_find_place(workspace, each, candidate) for each in releases]
         return report
@@ -88,7 +88,7 @@ def _targets(workspace: Workspace) -> list[Target]:
 def _find_place(workspace: Workspace, release: Release, candidate: Candidate) -> Place:
     """A change's status on one release branch, with the first tags that have it."""
     place = Place(release.name, release.branch)
-    if release.presence.ended_before(candidate) and not release.pulls.open:
+    if candidate.commits and release.presence.ended_before(candidate) and not release.pulls.open:
         return place
     log.info("Searching %s", release.branch)
     [decision] = classify(release, workspace.remote, [candidate])

@@ -1,8 +1,10 @@
 """The first half of a plan, for `status`, `where` and `audit`: where changes stand, without picking them."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from backport.git.refs import RefStore
+from backport.picking.plan.carried import settle_carried
 from backport.picking.plan.decision import Candidate, Decision
 from backport.picking.plan.filter import Exclusions, mark_present, mark_queued_elsewhere
 from backport.picking.plan.order import in_source_order
@@ -26,4 +28,4 @@ def classify(release: Release, remote: RefStore, candidates: Sequence[Candidate]
             else:
                 going_in.append(decision.candidate)
         result.append(decision)
-    return result
+    return settle_carried(release, result, partial(classify, release, remote))

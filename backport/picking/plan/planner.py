@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from backport.audit.follow_ups import find_follow_ups
@@ -9,6 +10,8 @@ from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.refs import RefStore
 from backport.model import CommitId
 from backport.picking.plan.branch_planner import BranchPlanner
+from backport.picking.plan.carried import settle_carried, with_settled
+from backport.picking.plan.classify import classify
 from backport.picking.plan.decision import Candidate, Decision, Reason, commits_of, pending
 from backport.picking.plan.filter import (
     Exclusions,
@@ -86,6 +89,8 @@ class ReleasePlanner:
         plans, decisions = self._plan_branches(assignments, decisions, unwanted)
         decisions += dropped_elsewhere
         plans += other_plans
+        decisions = settle_carried(self._release, decisions, partial(classify, self._release, self._remote))
+        plans = [with_settled(plan, decisions) for plan in plans]
         if self._request.resolution:
             resolution = [self._picker.repo.commit(sha) for sha in self._request.resolution]
             check_not_lost(self._picker, resolution, branches, decisions)
