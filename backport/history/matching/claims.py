@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from backport import marks
 from backport.history.references import ONE, SEVERAL, Project, may_refer
+from backport.history.subjects import advisory_title
 from backport.history.titles import PICK_WORD, title_key
 
 # Patterns that contain `SEVERAL` are slow to compile. They stay strings, and `re` compiles them on first use.
@@ -134,6 +135,7 @@ def read_claims(message: str, project: Project) -> list[Claim]:
     if "<!-- backport:" in message:
         message = marks.without_notes(message)
     subject, _, body = message.replace("\r", "").strip().partition("\n")
+    subject = advisory_title(subject, message) or subject
     picked_from = _only_trailer(subject, body)
     if picked_from:
         return [Claim("trailer", picked_from), Claim("subject", title=title_key(subject))]
