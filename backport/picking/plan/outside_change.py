@@ -29,7 +29,13 @@ class OutsideChange:
     """The change from `start` to `end` that `commits` make. They are oldest first, and have no merge."""
 
     def __init__(
-        self, pull: Pull, commits: Sequence[Commit], start: CommitId, end: CommitId, diffs: DiffReader
+        self,
+        pull: Pull,
+        commits: Sequence[Commit],
+        start: CommitId,
+        end: CommitId,
+        diffs: DiffReader,
+        merger: Merger,
     ) -> None:
         self.pull = pull
         self.commits = [commit for commit in commits if not diffs.repo.is_empty(commit)]
@@ -37,6 +43,7 @@ class OutsideChange:
         self._start = start
         self._diffs = diffs
         self._repo = diffs.repo
+        self._merger = merger
 
     @property
     def candidate(self) -> Candidate:
@@ -122,10 +129,6 @@ class OutsideChange:
         for file in files:
             lines.update((line.strip(), count > 0) for line, count in self._diffs.delta(file).items())
         return lines
-
-    @cached_property
-    def _merger(self) -> Merger:
-        return Merger(self._repo.scratch, self._repo.empty_tree)
 
 
 def share(wanted: Lines, made: Lines) -> float:

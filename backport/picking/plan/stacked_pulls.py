@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import Enum, auto
 
-from backport.git import Repository
+from backport.git import Merger, Repository
 from backport.history.commit_range import CommitRange
 from backport.history.diffs.reader import DiffReader
 from backport.model import Commit, CommitId, Pull
@@ -21,7 +21,7 @@ class Inside(Enum):
     NO = auto()
 
 
-def read_merged_change(pull: Pull, diffs: DiffReader) -> OutsideChange | None:
+def read_merged_change(pull: Pull, diffs: DiffReader, merger: Merger) -> OutsideChange | None:
     """What a PR added to its base branch. None if the clone lacks its merge commit, or it added nothing."""
     repo = diffs.repo
     if not pull.merge_commit or not repo.resolve(pull.merge_commit):
@@ -35,7 +35,7 @@ def read_merged_change(pull: Pull, diffs: DiffReader) -> OutsideChange | None:
         first = commits[0]
     if not first.parents:
         return None
-    change = OutsideChange(pull, commits, first.parents[0], last.sha, diffs)
+    change = OutsideChange(pull, commits, first.parents[0], last.sha, diffs, merger)
     return change if change.commits and change.files else None
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from backport.errors import GitError
+from backport.git import Merger
 from backport.git.refs import RefStore
 from backport.github import pulls
 from backport.github.client import GitHubClient
@@ -84,6 +86,10 @@ class Tracer:
                 except GitError:
                     continue
 
+    @cached_property
+    def _merger(self) -> Merger:
+        return Merger(self._repo.scratch, self._repo.empty_tree)
+
     # Closed pull requests
 
     def _trace_closed(self, candidate: Candidate, pull: Pull) -> Candidate:
@@ -109,7 +115,7 @@ class Tracer:
         if not head or not start:
             return None
         commits = self._repo.log(head, exclude=[self._source.tip], oldest_first=True, merges=False)
-        change = OutsideChange(pull, commits, start, head, self._release.presence.diffs)
+        change = OutsideChange(pull, commits, start, head, self._release.presence.diffs, self._merger)
         return change if change.commits else None
 
     def _trace_by_lines_alone(self, candidate: Candidate, pull: Pull) -> Candidate:
@@ -158,7 +164,7 @@ class Tracer:
     # Stacked pull requests
 
     def _trace_stacked(self, candidate: Candidate, pull: Pull) -> Candidate:
-        change = stacked_pulls.read_merged_change(pull, self._release.presence.diffs)
+        change = stacked_pulls.read_merged_change(pull, self._release.presence.diffs, self._merger)
         if not change:
             return self._trace_without_diff(candidate, pull)
         own = stacked_pulls.own_commits_on(self._source, change)

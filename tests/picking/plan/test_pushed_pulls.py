@@ -172,3 +172,10 @@ def test_a_fix_from_a_private_fork_has_its_real_title(world, body):
     world.merge(world.backports()[0], "rebase")
     [entry] = world.json("notes", "--release", "1.24")["entries"]
     assert (entry["commit"], entry["title"]) == (sha, "Check the length")
+
+
+def test_an_adapted_copy_of_a_fix_from_a_private_fork_is_present(world):
+    message = "Merge commit from fork\n\nCheck the length of each header"
+    sha = world.commit("main", message, {"a": "check\nthe\nlength\nof\nheaders\n"})
+    world.commit("rel-1.24", message, {"a": "check\nthe\nlength\nof\nold headers\n"})
+    assert world.report(sha, command="plan")["items"][0]["status"] == "present"

@@ -155,3 +155,15 @@ def test_what_never_reached_the_source_stays_skipped(world, fate):
         world.merge(parent)
     reasons = {item["pr"]: item["reason"] for item in world.report()["items"]}
     assert reasons[child.number] == f"merged into {parent.head}, not main"
+
+
+@pytest.mark.parametrize("flag", ["--depth=1", "--filter=blob:none"])
+@pytest.mark.parametrize("mode", ["batch", "each"])
+def test_thin_clones_modes_and_a_rebuild(world, flag, mode):
+    parent, child = stack(world, parent_labels=LABELS)
+    world.merge(parent)
+    git(world.path, "update-ref", "-d", f"refs/heads/{parent.head}")
+    assert world.pick("--mode", mode, cwd=world.fresh(flag))[child.number] == "clean"
+    world.commit("rel-1.24", "Bump", {"version": "1"})
+    assert world.pick("--mode", mode, "--rebuild", cwd=world.fresh(flag))[child.number] == "queued"
+    assert len(world.backports()) == 1
