@@ -80,7 +80,8 @@ def _create_signed(
     }
     git = Runner(repo.directory, repo.env)
     # commit-tree does not read commit.gpgSign itself.
-    result = git.attempt("commit-tree", "-S", "-p", parent, tree, stdin=encode(message), env=env)
+    args = ("-c", "i18n.commitEncoding=UTF-8", "commit-tree", "-S", "-p", parent, tree)
+    result = git.attempt(*args, stdin=encode(message), env=env)
     if result.code:
         hint = "Check user.signingKey and gpg.format."
         raise GitError(f"Cannot sign the commit: {result.err.strip()}", hint)
@@ -91,7 +92,7 @@ def apply_mailmap(repo: Repository, tip: CommitId, people: Iterable[Person]) -> 
     """Each person's name and address according to the `.mailmap` in `tip`."""
     asked = list(dict.fromkeys(people))
     lines = "".join(f"{person}\n" for person in asked).replace("\0", "")
-    git = Runner(repo.directory, repo.env)
+    git = repo.without_checkout
     output = git.text("-c", f"mailmap.blob={tip}:.mailmap", "check-mailmap", "--stdin", stdin=lines)
     mapped = {}
     for person, line in zip(asked, output.split("\n"), strict=False):

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from backport.git.isolation import REMOTE_SETTINGS, Settings, overrides
 from backport.git.process import Env
 
 if TYPE_CHECKING:
@@ -12,10 +13,10 @@ if TYPE_CHECKING:
 WITH_STATUS = {"with_extended_output": True, "with_exceptions": False}
 
 
-def open_git(directory: Path, env: Env) -> "Git":
-    """GitPython's command interface for a directory."""
+def open_git(directory: Path, env: Env, settings: Settings = REMOTE_SETTINGS) -> "Git":
+    """GitPython's command interface for a directory. `settings` override the user's config."""
     from git import Git  # slow to import, and an offline pick never needs it
 
     git = Git(directory)
-    git.update_environment(**env)
+    git.update_environment(**{**overrides(settings), **env})
     return git

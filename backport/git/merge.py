@@ -79,18 +79,11 @@ class Merger:
     @cached_property
     def _git(self) -> Runner:
         """Git in an empty work tree that has the attributes of `checkout`, and no others."""
-        folder = Path(tempfile.mkdtemp(dir=self.repo.temp))
-        env = {
-            **self.repo.env,
-            "GIT_DIR": str(self.repo.git_dir),
-            "GIT_WORK_TREE": str(folder),
-            "GIT_INDEX_FILE": f"{folder}.index",
-        }
         if self.repo.version >= (2, 43):
-            env["GIT_ATTR_SOURCE"] = self._checkout
-        else:
-            self._copy_attribute_files(folder)
-        return Runner(folder, env)
+            return self.repo.in_empty_work_tree({"GIT_ATTR_SOURCE": self._checkout})
+        git = self.repo.in_empty_work_tree()
+        self._copy_attribute_files(git.directory)
+        return git
 
     def _copy_attribute_files(self, folder: Path) -> None:
         git = Runner(self.repo.directory, self.repo.env)

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from backport.errors import GitError, UsageError
+from backport.git import isolation
 
 Env = Mapping[str, str]
 
@@ -89,10 +90,11 @@ class Runner:
         self, args: Sequence[str], env: Env | None = None, prefix: Sequence[str] = ()
     ) -> subprocess.Popen[bytes]:
         """Start git. `prefix` is a program to run it under."""
+        isolated = isolation.inherited_variables() | isolation.overrides(isolation.PLUMBING_SETTINGS)
         return subprocess.Popen(
             [*prefix, _executable(), *args],
             cwd=self.directory,
-            env={**os.environ, "LANGUAGE": "C", "LC_ALL": "C", **self.env, **(env or {})},
+            env={**isolated, **self.env, **(env or {})},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -19,6 +19,8 @@ NO_NETWORK = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 _FETCH_OPTIONS = {
     "quiet": True,
     "no_tags": True,
+    "no_prune": True,
+    "no_prune_tags": True,
     "no_write_fetch_head": True,
     "no_auto_gc": True,
     "recurse_submodules": "no",
@@ -115,8 +117,9 @@ class Remote:
         """Raise unless the remote lets us begin a push. Nothing is sent."""
         git = open_git(self._repo.directory, self._repo.env)
         refspec = f"{sha}:refs/heads/backport-doctor-{sha[:10]}"
-        code, _, errors = git.push(
-            "--", self.address.name, refspec, dry_run=True, no_verify=True, **WITH_STATUS
+        name = self.address.name
+        code, _, errors = git(c=f"remote.{name}.mirror=false").push(
+            "--", name, refspec, dry_run=True, no_verify=True, recurse_submodules="no", **WITH_STATUS
         )
         if code:
             raise self._unreachable("push to", errors)

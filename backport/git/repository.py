@@ -1,6 +1,7 @@
 """A git repository: its refs, commits and diffs."""
 
 import tempfile
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from backport.errors import UsageError
-from backport.git import diffs
+from backport.git import diffs, isolation
 from backport.git.diffs import FileChange, FilePatch
 from backport.git.objects import ObjectStore, parse_commit
 from backport.git.process import BUFFERED, Env, Runner, decode, encode, failure, git_version
@@ -43,14 +44,16 @@ class Repository:
         self.work_tree = (directory / up[0]).resolve() if in_work_tree == "true" else None
         self.directory = self.work_tree or directory.absolute()  # the top, so that no path is relative
         self.cleanup = ExitStack()
+        self.cleanup.enter_context(isolation.ignored_variables_hidden())
         self.temp = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="backport-")))
         self._git = Runner(self.directory, self.env)
         self.objects = ObjectStore(self._git, self.temp, 64 if algorithm == "sha256" else 40)
         self.cleanup.callback(self.objects.close)
         # Set in a partial clone: fetches many blobs at once, before git would fetch them one by one.
         self.prefetch: Callable[[Iterable[BlobId]], None] | None = None
-        # For commands that would load a checkout's whole index, and not use it.
-        self.without_index: Env = {"GIT_INDEX_FILE": str(self.temp / "no-index")}
+        self.without_local_attributes: Env = isolation.without_local_attributes(self.common_dir, self.temp)
+        # For commands whose answer must not depend on what is checked out, such as its `.gitattributes`.
+        self.without_checkout = self.in_empty_work_tree()
         self._object_dir = object_dir
         self._commits: dict[CommitId, Commit] = {}
         self._changes: dict[CommitId, list[FileChange]] = {}
@@ -61,6 +64,18 @@ class Repository:
 
     def __exit__(self, *_: object) -> None:
         self.cleanup.close()
+
+    def in_empty_work_tree(self, env: Env | None = None) -> Runner:
+        """Git in a new, empty directory, with no index and no attributes. Only for this package."""
+        folder = Path(tempfile.mkdtemp(dir=self.temp))
+        own = {
+            "GIT_DIR": str(self.git_dir),
+            "GIT_WORK_TREE": str(folder),
+            "GIT_INDEX_FILE": f"{folder}.index",
+            **self.without_local_attributes,
+            **(env or {}),
+        }
+        return Runner(folder, ChainMap(own, self.env))  # `self.env` may get credentials later
 
     def mark_unshallowed(self) -> None:
         """Forget what was read while the clone was shallow."""
@@ -226,8 +241,8 @@ class Repository:
         wanted = list(dict.fromkeys(shas))
         unread = [sha for sha in wanted if sha not in self._changes]
         if unread:
-            env = {**self.without_index, **BUFFERED}
-            output = self._git.run(*_DIFF_EACH_COMMIT, stdin=self._with_first_parents(unread), env=env)
+            stdin = self._with_first_parents(unread)
+            output = self.without_checkout.run(*_DIFF_EACH_COMMIT, stdin=stdin, env=BUFFERED)
             for sha, text in diffs.split_by_commit(output):
                 self._changes[sha] = diffs.parse_changes(text)
         return {sha: self._changes[sha] for sha in wanted}
@@ -262,18 +277,18 @@ class Repository:
 
     def changes_between(self, old: TreeId, new: TreeId) -> list[FileChange]:
         """The files that differ between two trees."""
-        output = self._git.run("diff-tree", *diffs.RAW, old, new, "--", env=self.without_index)
+        output = self.without_checkout.run("diff-tree", *diffs.RAW, old, new, "--")
         return diffs.parse_changes(output)
 
     def diff_text(self, old: TreeId, new: TreeId) -> str:
         """The difference between two trees, as a patch for a person to read."""
         options = ("-p", "-M", "--no-ext-diff", "--no-textconv")
-        return self._git.text("diff-tree", *options, old, new, env=self.without_index)
+        return self.without_checkout.text("diff-tree", *options, old, new)
 
     def _read_patches(self, shas: Sequence[CommitId]) -> None:
         """Cache the patches of these commits, up to the first one with a blob that the clone lacks."""
         stdin = self._with_first_parents(shas)
-        result = self._git.attempt(*_DIFF_EACH_COMMIT, *diffs.PATCH, stdin=stdin, env=self.without_index)
+        result = self.without_checkout.attempt(*_DIFF_EACH_COMMIT, *diffs.PATCH, stdin=stdin)
         texts = list(diffs.split_by_commit(result.out))
         if result.code:
             texts = texts[:-1]  # git stopped in the middle of that one
@@ -290,7 +305,7 @@ class Repository:
                 unreadable.append(change)
         pathspecs = [f":(exclude,literal){change.path}" for change in unreadable]
         args = (*_DIFF_EACH_COMMIT, *diffs.PATCH, "--", *pathspecs)
-        output = self._git.run(*args, stdin=self._with_first_parents([sha]), env=self.without_index)
+        output = self.without_checkout.run(*args, stdin=self._with_first_parents([sha]))
         return diffs.parse_patches(output) + [FilePatch(change, b"") for change in unreadable]
 
     def _with_first_parents(self, shas: Sequence[CommitId]) -> bytes:

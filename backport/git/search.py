@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from backport.git import diffs
 from backport.git.diffs import FileChange, Hunk
-from backport.git.process import BUFFERED, Runner, decode
+from backport.git.process import BUFFERED, decode
 from backport.git.repository import Repository
 from backport.model import BlobId, CommitId, TreeId
 
@@ -28,7 +28,7 @@ def file_log(
 ) -> Iterator[tuple[CommitId, FileChange]]:
     """Each change to these files in a range of commits, newest first. Merges are left out."""
     args = ("--literal-pathspecs", "log", *_LOG_OPTIONS, *diffs.RAW, tip, f"^{exclude}", "--", *paths)
-    output = _git(repo).run(*args, env=BUFFERED)
+    output = repo.without_checkout.run(*args, env=BUFFERED)
     for sha, text in diffs.split_by_commit(output):
         for change in diffs.parse_changes(text):
             if change.path in paths:
@@ -38,7 +38,7 @@ def file_log(
 def file_hunks(repo: Repository, old: CommitId, new: CommitId, path: str) -> list[Hunk]:
     """The hunks of one file between two commits."""
     args = ("--literal-pathspecs", "diff-tree", *diffs.RAW, *diffs.PATCH, old, new, "--", path)
-    result = _git(repo).attempt(*args, env=repo.without_index)
+    result = repo.without_checkout.attempt(*args)
     patches = diffs.parse_patches(result.out)
     return patches[0].hunks if patches else []
 
@@ -46,7 +46,7 @@ def file_hunks(repo: Repository, old: CommitId, new: CommitId, path: str) -> lis
 def find_renames(repo: Repository, old: TreeId, new: TreeId) -> dict[str, str]:
     """The old name of each file that moved between two trees, by its new name."""
     options = ("-r", "-z", "-M", "-l400", "--diff-filter=R", "--name-status")
-    result = _git(repo).attempt("diff-tree", *options, old, new, "--", env=repo.without_index)
+    result = repo.without_checkout.attempt("diff-tree", *options, old, new, "--")
     fields = decode(result.out).split("\0")  # status, old name, new name, status, ...
     return dict(zip(fields[2::3], fields[1::3], strict=False))
 
@@ -54,10 +54,8 @@ def find_renames(repo: Repository, old: TreeId, new: TreeId) -> dict[str, str]:
 def changes_along(repo: Repository, trees: Sequence[TreeId]) -> list[FileChange]:
     """The files that differ from each tree to the next."""
     pairs = "".join(f"{old} {new}\n" for old, new in pairwise(trees))
-    env = {**repo.without_index, **BUFFERED}
-    return diffs.parse_changes(
-        _git(repo).run("diff-tree", "--stdin", *diffs.RAW, stdin=pairs.encode(), env=env)
-    )
+    output = repo.without_checkout.run("diff-tree", "--stdin", *diffs.RAW, stdin=pairs.encode(), env=BUFFERED)
+    return diffs.parse_changes(output)
 
 
 def read_blobs(repo: Repository, oids: Sequence[BlobId]) -> Iterator[bytes]:
@@ -65,7 +63,7 @@ def read_blobs(repo: Repository, oids: Sequence[BlobId]) -> Iterator[bytes]:
 
     For thousands of small files this is faster than reading them one by one.
     """
-    result = _git(repo).attempt("cat-file", "--batch", "--buffer", stdin="\n".join(oids).encode())
+    result = repo.without_checkout.attempt("cat-file", "--batch", "--buffer", stdin="\n".join(oids).encode())
     output = BytesIO(result.out)
     for _ in oids:
         size = output.readline().rpartition(b" ")[2].strip()
@@ -74,15 +72,11 @@ def read_blobs(repo: Repository, oids: Sequence[BlobId]) -> Iterator[bytes]:
 
 def grep_words(repo: Repository, tree: TreeId, words: Collection[bytes]) -> list[tuple[str, bytes]]:
     """The path and the word of each place where a text file in the tree has one of these identifiers."""
-    git = _git(repo)
+    git = repo.without_checkout
     grep = ("grep", *_GREP_OPTIONS, "-f", "-")
     regex = rb"(?<!\w)(?:%b)(?!\w)" % b"|".join(sorted(words))
-    result = git.attempt(*grep, "-P", tree, "--", stdin=regex, env=repo.without_index)
+    result = git.attempt(*grep, "-P", tree, "--", stdin=regex)
     if result.code > 1:  # this git has no PCRE, so it must try the words one by one
         patterns = b"\n".join(sorted(words))
-        result = git.attempt(*grep, "-w", "-F", tree, "--", stdin=patterns, env=repo.without_index)
+        result = git.attempt(*grep, "-w", "-F", tree, "--", stdin=patterns)
     return [(decode(path), word) for path, word in _GREP_MATCH.findall(result.out)]
-
-
-def _git(repo: Repository) -> Runner:
-    return Runner(repo.directory, repo.env)

@@ -1,17 +1,15 @@
 """A linked worktree, in which a person or a command works on real files."""
 
-import os
 import shutil
 from pathlib import Path
 
 from backport.errors import GitError
 from backport.git.commits import committer_env
 from backport.git.gitpython import WITH_STATUS, open_git
+from backport.git.isolation import WORKTREE_SETTINGS
 from backport.git.process import failure
 from backport.git.repository import Repository
 from backport.model import Commit, CommitId, Person, TreeId
-
-_NO_HOOKS = f"core.hooksPath={os.devnull}"
 
 
 class Worktree:
@@ -20,17 +18,15 @@ class Worktree:
     def __init__(self, repo: Repository, path: Path) -> None:
         self.path = path
         self._repo = repo
-        self._git = open_git(path, {**repo.env, "GIT_LITERAL_PATHSPECS": "1"})
+        self._git = open_git(path, {**repo.env, "GIT_LITERAL_PATHSPECS": "1"}, WORKTREE_SETTINGS)
 
     @property
     def exists(self) -> bool:
         return (self.path / ".git").exists()
 
     def create(self, start: CommitId) -> None:
-        git = open_git(self._repo.directory, self._repo.env)
-        result = git(c=_NO_HOOKS).worktree(
-            "add", "--quiet", "--detach", "--", self.path, start, **WITH_STATUS
-        )
+        git = open_git(self._repo.directory, self._repo.env, WORKTREE_SETTINGS)
+        result = git.worktree("add", "--quiet", "--detach", "--", self.path, start, **WITH_STATUS)
         _output("worktree", result)
 
     def remove(self) -> None:
@@ -71,12 +67,12 @@ class Worktree:
 
     def cherry_pick(self, commit: Commit, committer: Person, *, record_origin: bool) -> None:
         """Run `git cherry-pick`, and leave any conflict open."""
-        config = ["merge.conflictStyle=zdiff3", "rerere.enabled=false", _NO_HOOKS]
-        code, _, errors = self._git(c=config).cherry_pick(
+        code, _, errors = self._git.cherry_pick(
             commit.sha,
             x=record_origin,
+            strategy="ort",  # as in merge-tree, whatever pull.twohead says
             mainline=1 if commit.is_merge else None,
-            env=committer_env(committer),
+            env={**committer_env(committer), **self._repo.without_local_attributes},
             **WITH_STATUS,
         )
         if code > 1:  # 1 is a conflict
