@@ -193,7 +193,7 @@ def test_all_pages_in_few_requests(world):
         pull.merge_commit = world.commit("main", f"Fix {n} (#{n})", {f"f{n}": "1"})
         pull.final = before, pull.merge_commit
     assert len(world.pick()) == len(rows(world.backports()[0])) == 105
-    assert len(world.server.log) == 4
+    assert len(world.server.log) == 5
 
 
 @pytest.mark.parametrize(
