@@ -1,15 +1,15 @@
 """Finds the open conflict that a person means. A wrong match could delete their work, so none is fuzzy."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from backport.conflicts.session.state import ResolveSession, open_sessions
 from backport.errors import UsageError
 from backport.git import Repository
 from backport.history.change import SourceChange
-from backport.history.references import names_repository, parse_ref
+from backport.history.references import parse_ref
 from backport.model import CommitId
 from backport.options import Options
-from backport.releases.versions import line_of, normalize, version_key
 
 
 def find_session(repo: Repository, ref: str | None, options: Options) -> ResolveSession:
@@ -18,15 +18,12 @@ def find_session(repo: Repository, ref: str | None, options: Options) -> Resolve
     if not sessions:
         raise UsageError("No conflict is open in this clone.", "Start with `backport resolve REF`.")
     open_branches = {session.branch for session in sessions.values()}
-    branch = _plain_branch_name(repo, options.branch, open_branches) if options.branch else None
-    fitting = {}
-    for git_dir, session in sessions.items():
-        if branch and branch != session.branch:
-            continue
-        if ref and not _is_named_by(repo, session, ref):
-            continue
-        if all(_is_for_release(session, release) for release in options.releases):
-            fitting[git_dir] = session
+    if options.branch:
+        branch = _plain_branch_name(repo, options.branch, open_branches)
+        options = replace(options, branch=f"refs/heads/{branch}")
+    if ref:  # as in `pick`, digits that are both a commit and a number mean the commit
+        ref = _find_commit(repo, parse_ref(ref).revision) or ref
+    fitting = {git_dir: session for git_dir, session in sessions.items() if session.fits(ref, options)}
     if repo.git_dir in fitting:
         return fitting[repo.git_dir]
     if len(fitting) == 1:
@@ -38,9 +35,9 @@ def find_session(repo: Repository, ref: str | None, options: Options) -> Resolve
 
 def covers(session: ResolveSession, change: SourceChange, source_repo: str | None) -> bool:
     """Whether a session is about this change, or about a pull request that has all of its commits."""
-    if change.all_commits and change.all_commits <= _commits(session):
+    if change.all_commits and change.all_commits <= session.known_commits:
         return True
-    if change.merge_commit in _commits(session):  # it stands for the whole pull request
+    if change.merge_commit in session.known_commits:  # it stands for the whole pull request
         return True
     if (session.options["source_repo"] or "").casefold() != (source_repo or "").casefold():
         return False  # the same number means another pull request there
@@ -67,45 +64,11 @@ def _plain_branch_name(repo: Repository, text: str, open_branches: Collection[st
     return text
 
 
-def _is_for_release(session: ResolveSession, release: str) -> bool:
-    """A conflict for 1.24.3 is also one for 1.24, unless 1.24.3 has a branch of its own."""
-    [own] = session.options["releases"]
-    names = [own, session.branch]
-    numbers = version_key(own)
-    has_own_branch = version_key(session.branch)[-len(numbers) :] == numbers
-    if not has_own_branch:
-        names.append(line_of(own))
-    return release in names or normalize(release) in names
-
-
-def _is_named_by(repo: Repository, session: ResolveSession, text: str) -> bool:
-    """As in `pick`, digits that are both a commit and a number mean the commit."""
-    if text == session.name:
-        return True
-    ref = parse_ref(text)
-    sha = _find_commit(repo, ref.revision) if ref.revision else None
-    if sha:
-        return sha in _commits(session)
-    if not ref.number or (ref.number != session.pr and f"#{ref.number}" != session.name):
-        return False
-    if not ref.place or not session.repositories:
-        return True
-    return any(names_repository(ref.place, slug) for slug in session.repositories)
-
-
-def _commits(session: ResolveSession) -> set[str]:
-    """The source commits of a session's change, as far as they are known."""
-    if session.commits:
-        return set(session.commits)
-    still_to_pick = [] if session.copying else session.todo
-    return {session.refs[0], *still_to_pick}
-
-
 def _find_commit(repo: Repository, revision: str) -> CommitId | None:
     """The commit that a revision names, or the only one in a range."""
     start, is_range, end = revision.partition("..")
     if not is_range:
-        return _resolve(repo, revision)
+        return _resolve(repo, revision) if revision else None
     first = _resolve(repo, start)
     last = _resolve(repo, end)
     if not first or not last:

@@ -9,10 +9,13 @@ from typing import Any
 from backport import marks
 from backport.errors import UsageError
 from backport.git import Repository
+from backport.history.references import names_repository, parse_ref
 from backport.model import NO_COMMIT, CommitId
 from backport.options import Options
+from backport.releases.versions import line_of, normalize, version_key
 
 _FILE = "backport-resolve.json"
+_SHORTEST_SHA = 7
 
 
 @dataclass
@@ -49,11 +52,55 @@ class ResolveSession:
                 options[key] = Path(options[key])
         return Options(**options)
 
+    @property
+    def known_commits(self) -> set[str]:
+        """The source commits of the change, as far as they are known."""
+        if self.commits:
+            return set(self.commits)
+        known: set[str] = set() if self.copying else set(self.todo)
+        if not parse_ref(self.refs[0]).number:
+            known.add(self.refs[0])
+        return known
+
+    def fits(self, ref: str | None, options: Options) -> bool:
+        """Whether a REF, branch and release, as far as they are given, mean this conflict.
+
+        It reads no git data. `lookup.py` first turns revisions into SHAs, and branches into full refs.
+        """
+        if ref and not self._is_named_by(ref):
+            return False
+        remote = self.options["remote"] or "origin"
+        spellings = (self.branch, f"refs/heads/{self.branch}", f"{remote}/{self.branch}")
+        if options.branch and options.branch not in spellings:
+            return False
+        return all(map(self._is_for_release, options.releases))
+
     def save(self, git_dir: Path) -> None:
         """Replace the file in one step, so that an interruption cannot damage it."""
         draft = git_dir / f"{_FILE}.new"
         draft.write_text(json.dumps(dataclasses.asdict(self), default=str, indent=1))
         draft.replace(git_dir / _FILE)
+
+    def _is_named_by(self, text: str) -> bool:
+        ref = parse_ref(text)
+        short_sha = ref.revision.lower()
+        if len(short_sha) >= _SHORTEST_SHA and any(sha.startswith(short_sha) for sha in self.known_commits):
+            return True
+        if not ref.number or (ref.number != self.pr and f"#{ref.number}" != self.name):
+            return False
+        if not ref.place or not self.repositories:
+            return True
+        return any(names_repository(ref.place, slug) for slug in self.repositories)
+
+    def _is_for_release(self, release: str) -> bool:
+        """A conflict for 1.24.3 is also one for 1.24, unless 1.24.3 has a branch of its own."""
+        [own] = self.options["releases"]
+        names = [own, self.branch]
+        numbers = version_key(own)
+        has_own_branch = version_key(self.branch)[-len(numbers) :] == numbers
+        if not has_own_branch:
+            names.append(line_of(own))
+        return release in names or normalize(release) in names
 
 
 def open_sessions(repo: Repository) -> dict[Path, ResolveSession]:
