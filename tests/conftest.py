@@ -19,6 +19,21 @@ def pytest_addoption(parser):
         action="store_true",
         help="Fail if GraphQL cannot be checked against GitHub's schema.",
     )
+    parser.addoption(
+        "--lives",
+        default="0-3",
+        metavar="SEEDS",
+        help="Seeds such as 0-9,15 for the property test of a release's life. Each runs 40 steps.",
+    )
+
+
+def pytest_generate_tests(metafunc):
+    if "life_seed" in metafunc.fixturenames:
+        seeds = []
+        for part in metafunc.config.getoption("--lives").split(","):
+            first, _, last = part.partition("-")
+            seeds += range(int(first), int(last or first) + 1)
+        metafunc.parametrize("life_seed", seeds)
 
 
 def pytest_configure(config):

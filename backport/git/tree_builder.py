@@ -74,11 +74,12 @@ class TreeBuilder:
         return state
 
     def add_step(self, state: TreeState, step: Step) -> TreeState:
-        """The state after a step. One that changes nothing is dropped, unless it copies an empty commit."""
+        """The state after a step. One that changes nothing is dropped, unless its message matters."""
         if step.kind == "pick":
             state = state.with_picked([step.commit.sha])
         copies_empty_commit = step.kind == "copy" and self.repo.is_empty(step.commit)
-        if step.tree == state.tree and not copies_empty_commit:
+        records_drop = step.kind == "revert"
+        if step.tree == state.tree and not copies_empty_commit and not records_drop:
             return state
         state = replace(state, tree=step.tree, steps=(*state.steps, step))
         paths = self.repo.changed_paths([step.commit.sha])

@@ -11,10 +11,11 @@ from typing import NamedTuple
 from backport import marks
 from backport.git import Merger
 from backport.git.refs import RefStore
-from backport.history.commit_range import pull_number
+from backport.history.commit_range import CommitRange, pull_number
+from backport.history.diffs import compare
 from backport.history.matching.commit_matcher import CommitMatcher, Match
 from backport.history.picks import PickedCommit
-from backport.history.removal.finder import Removal
+from backport.history.removal.finder import WHOLE_SHARE, Removal
 from backport.model import Commit, CommitId, Evidence, Pull
 
 _REBASE_SECONDS = 60  # GitHub commits all of a rebase merge within this time
@@ -26,6 +27,20 @@ class _Row(NamedTuple):
     pull: Pull
     squash: CommitId  # the PR's commit on the release branch
     short_sha: str
+
+
+def commits_of_rounds(own: CommitRange, pulls: Sequence[Pull]) -> set[CommitId]:
+    """The commits that these PRs brought to a branch, by any merge method."""
+    commits: set[CommitId] = set()
+    for pull in pulls:
+        last = own.commits.get(pull.merge_commit) if pull.merge_commit else None
+        if not last:
+            continue
+        commits.update(own.brought_by(last.sha))
+        if not last.is_merge and pull_number(last.subject) != pull.number:  # merged by rebase
+            end = own.position(last.sha) + 1
+            commits.update(list(own.commits)[max(0, end - pull.commit_count) : end])
+    return commits
 
 
 class MergedRounds:
@@ -133,10 +148,20 @@ class MergedRounds:
         if kept:
             if not self._is_in_squash(kept[-1], row.squash):
                 return None
+            if self._is_undone_by_later_picks(kept[-1], row.pull):
+                return Match(evidence, Removal(row.squash))
             return Match(evidence, self._removal_since(kept[-1], row.squash))
         # The PR's own commits may be hard to find now, so the squash commit stands for them.
         removal = picks[-1].removal
         return Match(evidence, removal and removal._replace(commit=row.squash))
+
+    def _is_undone_by_later_picks(self, pick: PickedCommit, pull: Pull) -> bool:
+        """Whether the same round goes on to pick the source's revert of a change."""
+        sources = [each.source for each in self._picks_of(pull) if not each.removal]
+        same_pull = self._matcher.claims.pull_commits(pick.source)
+        later = [sha for sha in sources[sources.index(pick.source) :] if sha not in same_pull]
+        later = [sha for sha in later if self._repo.resolve(sha)]
+        return compare.undone_share(self._matcher.diffs, [pick.source], later) >= WHOLE_SHARE
 
     def _is_in_squash(self, pick: PickedCommit, squash: CommitId) -> bool:
         """Whether the squash commit has a pick. An empty pick is a commit that was resolved to nothing."""

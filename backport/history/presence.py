@@ -21,7 +21,7 @@ from backport.history.commit_range import CommitRange
 from backport.history.dates import earliest_backport_time
 from backport.history.diffs.reader import DiffReader
 from backport.history.matching.commit_matcher import CommitMatcher, Match
-from backport.history.merged_rounds import MergedRounds
+from backport.history.merged_rounds import MergedRounds, commits_of_rounds
 from backport.history.origins import Contents, Inventory, Origins
 from backport.history.picks import PickedCommit, read_picks
 from backport.history.references import Project
@@ -200,7 +200,9 @@ class Presence:
         if sha == brought_by and sha not in self.source.commits:  # work done only on the branch
             revert = self._matcher.reverted_by(sha, brought_by)
             return Removal(revert) if revert else None
-        return self._matcher.removal(sha, brought_by)
+        match = Match(Evidence("content", brought_by), self._matcher.removal(sha, brought_by))
+        corrected = self._rounds.correct(sha, match)
+        return corrected.removal if corrected and corrected.evidence.commit == brought_by else match.removal
 
     # Work branches
 
@@ -258,15 +260,26 @@ class Presence:
         kept = frozenset(sha for sha, match in matches.items() if not match.removal)
         removals = [match.removal for match in matches.values() if match.removal]
         is_whole = bool(kept) and not self._missing(change, kept)
-        if is_whole and (not removals or change.commit in kept):
+        if is_whole and (not removals or self._is_picked_anew(change, matches, removals)):
             partial = any(match.evidence.partial for match in matches.values())
             last = matches[_last_of(change, kept)]
             return Verdict(State.PRESENT, last.evidence, change.all_commits, partial=partial)
         evidence = next(iter(matches.values())).evidence
         if not removals:
             return Verdict(State.INCOMPLETE, evidence, kept)
+        kept -= {change.merge_commit}
         removal = combine_removals(removals, is_part_kept=bool(kept))
         return Verdict(State.UNCLEAR if removal.is_unclear else State.REVERTED, evidence, kept, removal)
+
+    def _is_picked_anew(
+        self, change: SourceChange, matches: Mapping[CommitId, Match], removals: Sequence[Removal]
+    ) -> bool:
+        """Whether a change's merge commit was picked as one, after its own commits were taken out."""
+        match = matches.get(change.merge_commit) if change.merge_commit else None
+        if not match or match.removal:
+            return False
+        last_removal = max(self.own.position(self.own.landing(removal.commit)) for removal in removals)
+        return self.own.position(match.evidence.commit) > last_removal
 
     def _missing(self, change: SourceChange, commits: Collection[CommitId]) -> set[CommitId]:
         """The commits of a change that are not among `commits`. An empty commit is never missed."""
@@ -298,7 +311,13 @@ class Presence:
     @cached_property
     def _matcher(self) -> CommitMatcher:
         return CommitMatcher(
-            self.own, self.source, self.project, self.diffs, self.descriptions, with_ancestors=not self._since
+            self.own,
+            self.source,
+            self.project,
+            self.diffs,
+            self.descriptions,
+            with_ancestors=not self._since,
+            our_commits=commits_of_rounds(self.own, self._merged.rounds),
         )
 
     @cached_property

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from backport import marks
-from backport.history.diffs import compare, in_tree
+from backport.history.diffs import compare
 from backport.history.diffs.reader import DiffReader
 from backport.history.matching.commit_matcher import CommitMatcher, Match
 from backport.history.picks import PickedCommit, read_picks
-from backport.history.removal.finder import SUBSTANTIAL_SHARE, Extent, Removal
+from backport.history.removal.finder import Extent, Removal
 from backport.history.reverts import reverted_commits
 from backport.model import Commit, CommitId
 
@@ -46,26 +46,30 @@ class WorkPicks:
         by_sha = {commit.sha: commit for commit in self._commits}
         unreverted = {pick.source for pick in known if not pick.removal}
         named = {pick.source for pick in known}
-        named_in = {(pick.source, pick.commit.sha) for pick in known}
+        commits_of_picks = {pick.commit.sha for pick in known if pick.has_trailer}
         picks = []
         for sha, match in matches.items():
             commit = by_sha.get(match.evidence.commit)
-            if not commit or sha in unreverted or (sha, commit.sha) in named_in:
+            if not commit or sha in unreverted or self._is_explained(sha, commit, known):
                 continue
-            if sha not in named or not match.removal:
-                picks.append(PickedCommit(sha, commit, match.removal))
+            removal = match.removal
+            if removal and removal.commit != commit.sha and removal.commit in commits_of_picks:
+                removal = None  # the pick of the source's revert is one more pick
+            if sha not in named or not removal:
+                picks.append(PickedCommit(sha, commit, removal))
         return picks
 
-    def _find_removal(self, pick: PickedCommit) -> Removal | None:
-        if self._was_amended_away(pick):
-            return Removal(pick.commit.sha, Extent.PARTLY_UNDONE)
-        return self._matcher.silent_removals.find(pick.source, pick.commit.sha, with_source_reverts=False)
-
-    def _was_amended_away(self, pick: PickedCommit) -> bool:
-        """Whether a commit has kept its trailer, but has lost code that would apply to it."""
-        if pick.resolutions or compare.identical(self._diffs, pick.source, pick.commit.sha):
+    def _is_explained(self, sha: CommitId, commit: Commit, known: Sequence[PickedCommit]) -> bool:
+        """Whether the lines that a commit shares with a source commit belong to the picks that it names."""
+        sources = [pick.source for pick in known if pick.commit == commit and self._repo.resolve(pick.source)]
+        if not sources or sha in sources:
+            return bool(sources)
+        if any(sha in self._matcher.claims.pull_commits(source) for source in sources):
             return False
-        return in_tree.left_out_share(self._diffs, pick.source, pick.commit.sha) >= SUBSTANTIAL_SHARE
+        return self._diffs.changed_lines(sha) <= self._diffs.changed_lines(*sources)
+
+    def _find_removal(self, pick: PickedCommit) -> Removal | None:
+        return self._matcher.silent_removals.find_on_work_branch(pick.source, pick.commit.sha)
 
     def _is_squash(self, pick: PickedCommit) -> bool:
         """Whether a commit's message has picks or reverts that did not come along with the source's."""
@@ -102,4 +106,4 @@ class WorkPicks:
             return Removal(squash.sha)
         if f"{marks.RESOLVED_TRAILER}:" in section and compare.related(self._diffs, sha, squash.sha):
             return None
-        return Removal(squash.sha, Extent.PARTLY_UNDONE)
+        return Removal(squash.sha, Extent.LEFT_OUT)

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from backport.git import FileChange
 from backport.git.merge import merge_texts
 from backport.git.objects import MISSING_MODE
-from backport.history.diffs.paths import is_product_file, is_release_note
+from backport.history.diffs.paths import main_files
 from backport.history.diffs.reader import DiffReader, sample
 from backport.model import BlobId, CommitId, Entry
 
@@ -99,8 +99,7 @@ def left_out_share(diffs: DiffReader, change: CommitId, pick: CommitId) -> float
 
     Tests and documentation count only in a change that has nothing else.
     """
-    files = [file for file in diffs.files(change).values() if not is_release_note(file.path)]
-    files = [file for file in files if is_product_file(file.path)] or files
+    files = main_files(diffs.files(change).values())
     made = {line.strip() for _, line in diffs.changed_lines(pick)}
     total = 0
     not_made_by_file = {}

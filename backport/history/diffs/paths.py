@@ -1,6 +1,9 @@
 """Guesses from its path whether a file is part of the product, or only accompanies a change."""
 
 import re
+from collections.abc import Iterable
+
+from backport.git import FileChange
 
 _RELEASE_NOTE = re.compile(
     r"(?:^|[/._-])(?:change(?:s|sets?|logs?)|news(?:fragments)?|release[_-]?notes?|relnotes|unreleased|history)"
@@ -20,6 +23,12 @@ _ACCOMPANYING = re.compile(
 def is_release_note(path: str) -> bool:
     """Whether a file is a changelog or a fragment of one. Releases rewrite and delete those as a routine."""
     return bool(_RELEASE_NOTE.search(path) and _TEXT_SUFFIX.search(path))
+
+
+def main_files(files: Iterable[FileChange]) -> list[FileChange]:
+    """A change's product files, or if it has none, all its files except release notes."""
+    others = [file for file in files if not is_release_note(file.path)]
+    return [file for file in others if is_product_file(file.path)] or others
 
 
 def is_product_file(path: str) -> bool:

@@ -57,6 +57,12 @@ class ClaimIndex:
         """What `set_number` recorded for a commit."""
         return self._numbers.get(sha)
 
+    def pull_commits(self, source_sha: CommitId) -> list[CommitId]:
+        """A source commit, and the other commits of its pull request."""
+        number = self._numbers.get(source_sha)
+        with_number = [sha for sha, other in self._numbers.items() if other == number] if number else []
+        return list(dict.fromkeys([*self._source.brought_by(self._source.landing(source_sha)), *with_number]))
+
     def claimants(self, source_sha: CommitId) -> list[Claimant]:
         """The branch's commits that name a source commit, and those that it names as its own origin."""
         if source_sha not in self._claimants:
@@ -75,7 +81,8 @@ class ClaimIndex:
     def named_by(self, branch_sha: CommitId) -> list[CommitId]:
         """The source commits that a commit of the branch names, and its forward-ports."""
         named = list(self._forward_ports.get(branch_sha, ()))
-        for claim in self._by_commit[branch_sha].claims:
+        entry = self._by_commit.get(branch_sha)
+        for claim in entry.claims if entry else ():
             named += self._resolve(claim)
         return list(dict.fromkeys(named))
 

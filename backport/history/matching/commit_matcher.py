@@ -1,6 +1,6 @@
 """Decides which source commits a branch's history has: the best evidence for each, and any later revert."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -41,6 +41,7 @@ class CommitMatcher:
 
     With `with_ancestors`, a source commit that the branch descends from is a match too.
     `bodies` has the descriptions of the PRs that were merged into the branch, by merge commit.
+    `our_commits` came from our own work branches, so a pick among them must be complete.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class CommitMatcher:
         bodies: Mapping[CommitId, str],
         *,
         with_ancestors: bool,
+        our_commits: Collection[CommitId] = (),
     ) -> None:
         self.own = own
         self.source = source
@@ -61,8 +63,9 @@ class CommitMatcher:
         self._twins = TwinCheck(source, diffs, self.claims, self.evidence.matcher)
         self._repo = source.repo
         self._project = project
-        self._diffs = diffs
+        self.diffs = diffs
         self._with_ancestors = with_ancestors
+        self._our_commits = our_commits
         self._prepared: set[CommitId] = set()
         self._ancestors: set[CommitId] = set()
         self._matches: dict[CommitId, Match | None] = {}
@@ -96,7 +99,7 @@ class CommitMatcher:
 
     def _prepare_removals(self, shas: list[CommitId]) -> None:
         pairs = [(sha, sha) for sha in shas if sha in self._ancestors]
-        self._diffs.load(sha for sha, _ in pairs)
+        self.diffs.load(sha for sha, _ in pairs)
         for sha in shas if self.own.commits else ():
             if sha not in self._ancestors:
                 claimants = self.claims.claimants(sha)
@@ -129,11 +132,13 @@ class CommitMatcher:
 
     def _best_match(self, sha: CommitId) -> Match | None:
         """The best match that was not reverted, or else the best one that was."""
-        if sha in self._ancestors or sha in self.own.commits:
-            return self._with_removal(sha, Evidence("ancestry", sha))
-        if not self.own.commits:
-            return None
         removed = None
+        if sha in self._ancestors or sha in self.own.commits:
+            removed = self._with_removal(sha, Evidence("ancestry", sha))
+            if not removed.removal:
+                return removed
+        if not self.own.commits:
+            return removed
         for match in self._all_matches(sha):
             if self._twins.belongs_to_twin(sha, match.evidence, was_removed=bool(match.removal)):
                 continue
@@ -185,6 +190,10 @@ class CommitMatcher:
         revert = self.reverted_by(source_sha, branch_sha)
         if revert:
             return Removal(revert)
+        if branch_sha in self._our_commits and self.claims.copy_of(branch_sha) == source_sha:
+            left_out = self.silent_removals.left_out(source_sha, branch_sha)
+            if left_out:
+                return left_out
         return self.silent_removals.find(source_sha, branch_sha)
 
     # Finding a revert
@@ -229,14 +238,14 @@ class CommitMatcher:
         if possible.branch_sha == branch_sha and possible.revert != branch_sha:
             # One squashed batch has both the change and its revert.
             is_later = self.source.position(possible.revert) > self.source.position(source_sha)
-            return is_later and compare.undoes(self._diffs, possible.revert, source_sha)
+            return is_later and compare.undoes(self.diffs, possible.revert, source_sha)
         if self.own.position(possible.branch_sha) <= self.own.position(branch_sha):
             return False
-        if compare.opposite(self._diffs, branch_sha, possible.branch_sha):
+        if compare.opposite(self.diffs, branch_sha, possible.branch_sha):
             return True
         # A single pick may have been adapted, so its own diff is what a revert would undo.
         change = branch_sha if self.claims.copy_of(branch_sha) == source_sha else source_sha
-        return compare.undoes(self._diffs, possible.branch_sha, change)
+        return compare.undoes(self.diffs, possible.branch_sha, change)
 
     def _is_within_one_pull(self, source_sha: CommitId, revert: CommitId) -> bool:
         """Whether a PR takes back one of its own commits. Such a PR is still present as a whole."""
@@ -249,7 +258,7 @@ class CommitMatcher:
         for original in originals:
             is_later = self.source.position(original) > self.source.position(source_sha)
             is_same_pull = self.claims.number(original) == number
-            if is_later and is_same_pull and compare.undoes(self._diffs, original, source_sha):
+            if is_later and is_same_pull and compare.undoes(self.diffs, original, source_sha):
                 return True
         return False
 

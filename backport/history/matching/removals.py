@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from functools import partial
 
+from backport import marks
 from backport.history.commit_range import CommitRange
+from backport.history.diffs import compare, in_tree
 from backport.history.diffs.paths import is_product_file
 from backport.history.diffs.reader import DiffReader
 from backport.history.matching.claim_index import ClaimIndex
@@ -11,7 +13,8 @@ from backport.history.matching.diff_matcher import DiffMatcher
 from backport.history.references import Project
 from backport.history.removal import undoing
 from backport.history.removal.edits import Edit
-from backport.history.removal.finder import Removal, RemovalFinder
+from backport.history.removal.finder import SUBSTANTIAL_SHARE, WHOLE_SHARE, Extent, Removal, RemovalFinder
+from backport.history.removal.left_out import traceless_share
 from backport.history.reverts import is_revert
 from backport.model import CommitId
 
@@ -46,37 +49,105 @@ class SilentRemovals:
         self._finder.prepare(pairs)
 
     def find(
-        self,
-        source_sha: CommitId,
-        branch_sha: CommitId,
-        *,
-        as_picked: CommitId | None = None,
-        with_source_reverts: bool = True,
+        self, source_sha: CommitId, branch_sha: CommitId, *, as_picked: CommitId | None = None
     ) -> Removal | None:
-        """What took out a source commit after `branch_sha` had brought it.
+        """What took out a source commit after `branch_sha` had brought it to a release branch.
 
-        `as_picked` is its pick from before a squash. Without `with_source_reverts`, a pick of the source's
-        own revert is one more pick, and not a removal.
+        `as_picked` is its pick from before a squash.
         """
-        is_copy = not as_picked and (source_sha == branch_sha or self._claims.is_single_pick(branch_sha))
-        family = self._source.brought_by(self._source.landing(source_sha))
-        has_code = any(map(is_product_file, self._repo.changed_paths(family)))
-        follows_source = partial(self._follows_source, source_sha, with_source_reverts)
+        if not as_picked and self._is_undone_in_batch(source_sha, branch_sha):
+            return Removal(branch_sha)
+        removal = self._find(source_sha, as_picked or branch_sha, branch_sha, picks_may_undo=False)
+        return removal or self._find_adapted_revert(source_sha, branch_sha)
+
+    def find_on_work_branch(self, source_sha: CommitId, pick: CommitId) -> Removal | None:
+        """Like `find`, but a pick of the source's own revert is one more pick, and not a removal."""
+        return self.left_out(source_sha, pick) or self._find(source_sha, pick, pick, picks_may_undo=True)
+
+    def left_out(self, source_sha: CommitId, pick: CommitId) -> Removal | None:
+        """For one of our picks: what someone amended out of it. A resolved pick may differ in any way."""
+        if compare.identical(self._diffs, source_sha, pick):
+            return None
+        if f"\n{marks.RESOLVED_TRAILER}: " in self._repo.commit(pick).message:
+            return None
+        share = max(
+            in_tree.left_out_share(self._diffs, source_sha, pick),
+            traceless_share(self._diffs, source_sha, pick),
+        )
+        if share < SUBSTANTIAL_SHARE or self._is_overwritten_by_own_pull(source_sha, pick):
+            return None
+        return Removal(pick, Extent.LEFT_OUT if share == 1 else Extent.PARTLY_UNDONE)
+
+    def _find(
+        self, source_sha: CommitId, pick: CommitId, since: CommitId, *, picks_may_undo: bool
+    ) -> Removal | None:
+        if pick in self._own.commits:
+            is_copy = self._claims.is_single_pick(pick)
+        else:
+            is_copy = len(marks.picked_sections(self._repo.commit(pick).message)) == 1
+        has_code = any(map(is_product_file, self._repo.changed_paths(self._claims.pull_commits(source_sha))))
         return self._finder.find(
-            as_picked or source_sha, branch_sha, follows_source, is_copy=is_copy, has_code=has_code
+            source_sha,
+            pick,
+            partial(self._follows_source, source_sha, picks_may_undo),
+            is_copy=is_copy or source_sha == pick,
+            has_code=has_code,
+            squashed_into=since,
         )
 
-    def _follows_source(
-        self, source_sha: CommitId, with_source_reverts: bool, sha: CommitId, edit: Edit
-    ) -> bool:
+    def _is_undone_in_batch(self, source_sha: CommitId, branch_sha: CommitId) -> bool:
+        """Whether a batch that names a change also has what undoes it, and so ends up without it."""
+        if source_sha == branch_sha or self._claims.is_single_pick(branch_sha):
+            return False
+        if in_tree.left_out_share(self._diffs, source_sha, branch_sha) < WHOLE_SHARE:
+            return False
+        return not self._is_overwritten_by_own_pull(source_sha, branch_sha)
+
+    def _is_overwritten_by_own_pull(self, source_sha: CommitId, branch_sha: CommitId) -> bool:
+        """Whether a commit squashes several commits of one pull request, which change the same lines."""
+        if self._claims.copy_of(branch_sha) == source_sha and self._same_files(source_sha, branch_sha):
+            return False
+        position = self._source.position(source_sha)
+        later = [
+            sha for sha in self._claims.pull_commits(source_sha) if self._source.position(sha) > position
+        ]
+        later = [sha for sha in later if not self._repo.commit(sha).is_merge]
+        return compare.undone_share(self._diffs, [source_sha], later) > 0
+
+    def _same_files(self, source_sha: CommitId, branch_sha: CommitId) -> bool:
+        return self._diffs.files(source_sha).keys() == self._diffs.files(branch_sha).keys()
+
+    def _find_adapted_revert(self, source_sha: CommitId, branch_sha: CommitId) -> Removal | None:
+        """A pick of the source's own revert counts even if a conflict made its lines differ."""
+        first_path = next(iter(self._diffs.files(source_sha)), "")
+        for later in reversed(self._diffs.index_of(self._own).get(first_path, [])):
+            original = self._claims.copy_of(later)
+            if self._own.position(later) <= self._own.position(branch_sha) or not original:
+                continue
+            if not self._same_files(source_sha, original) or original in self._claims.pull_commits(
+                source_sha
+            ):
+                continue
+            if compare.same_lines(self._diffs, source_sha, original):
+                return None  # it was applied again
+            is_adapted = not compare.same_lines(self._diffs, original, later)
+            if is_adapted and compare.cancel_out(self._diffs, [source_sha], [original]):
+                return Removal(later)
+        return None
+
+    def _follows_source(self, source_sha: CommitId, picks_may_undo: bool, sha: CommitId, edit: Edit) -> bool:
         """Whether a commit undoes an edit as part of a later source change that builds on this one."""
         original = self._original_of(sha, edit, after=source_sha)
         if not original:
             return self._is_gone_from_both(source_sha, sha, edit)
-        number = self._claims.number(source_sha)
-        if not with_source_reverts or (number and number == self._claims.number(original)):
+        pull_commits = self._claims.pull_commits(source_sha)
+        if original in pull_commits or (picks_may_undo and original in self._claims.named_by(sha)):
             return True
-        does_nothing_else = self._diffs.changed_lines(original) <= self._diffs.changed_lines(source_sha)
+        if original in self._source.commits and self._source.position(original) < self._source.position(
+            source_sha
+        ):
+            return False
+        does_nothing_else = self._diffs.changed_lines(original) <= self._diffs.changed_lines(*pull_commits)
         return not does_nothing_else and not is_revert(self._repo.commit(original), self._project)
 
     def _is_gone_from_both(self, source_sha: CommitId, sha: CommitId, edit: Edit) -> bool:

@@ -22,7 +22,7 @@ class Edit(NamedTuple):
 
 
 def find_edits(diffs: DiffReader, change: CommitId, brought_by: CommitId, *, is_copy: bool) -> list[Edit]:
-    """The edits of `change` that are in the diff of `brought_by`.
+    """The edits of `change` that the branch had once `brought_by` was committed.
 
     If that commit `is_copy` of the change alone, its own hunks count, since they may have been adapted.
     """
@@ -42,9 +42,22 @@ def find_edits(diffs: DiffReader, change: CommitId, brought_by: CommitId, *, is_
         return own or edits
     edits = []
     for patch in diffs.repo.patches([change])[change]:
-        if patch.change.path in files:
-            edits += _edits_of(diffs, patch, files[patch.change.path])
+        file = files.get(patch.change.path)
+        made_here = _edits_of(diffs, patch, file) if file else []
+        # The branch may have got these lines just before, as from an earlier commit of the same PR.
+        edits += made_here or [
+            edit
+            for edit in _edits_of(diffs, patch, patch.change)
+            if not unmade_lines(diffs, edit, brought_by)
+        ]
     return edits
+
+
+def unmade_lines(diffs: DiffReader, edit: Edit, commit: CommitId) -> frozenset[bytes]:
+    """The edit's added lines that a commit's tree lacks, and its removed lines that the tree has again."""
+    delta = diffs.delta(edit.file)
+    counts = {line: delta[line] for line in edit.lines}
+    return frozenset(diffs.unmade(edit.file, counts, diffs.lines_at(commit, edit.file.path)))
 
 
 def as_set(lines: Iterable[bytes]) -> frozenset[bytes]:

@@ -10,10 +10,10 @@ from backport.history.diffs import in_tree
 from backport.history.diffs.paths import is_product_file, is_release_note
 from backport.history.diffs.reader import DiffReader
 from backport.history.removal import undoing
-from backport.history.removal.edits import Edit, find_edits
+from backport.history.removal.edits import Edit, find_edits, unmade_lines
 from backport.model import BlobId, Commit, CommitId
 
-_WHOLE = 0.8  # of a change's lines
+WHOLE_SHARE = 0.8  # of a change's lines
 SUBSTANTIAL_SHARE = 0.25  # less is an adaptation, such as removing an unused import
 _SHARE_OF_A_FILE = 0.1  # the same limit, for a file in which all of the change is undone
 _MAX_FILES = 100  # in a larger change, such as a vendor update, only a revert counts
@@ -24,6 +24,7 @@ class Extent(Enum):
 
     REVERTED = auto()
     PARTLY_UNDONE = auto()
+    LEFT_OUT = auto()  # the commit that names it has none of it
     LOST_IN_MERGE = auto()
 
 
@@ -85,11 +86,13 @@ class RemovalFinder:
         *,
         is_copy: bool,
         has_code: bool,
+        squashed_into: CommitId | None = None,
     ) -> Removal | None:
         """What took out a change after `brought_by` had made it, if anything did.
 
         `is_copy` says that the commit has no other change. If the change's pull request `has_code`, then
-        its tests and documentation do not count: release branches often do without them.
+        its tests and documentation do not count: release branches often do without them. If `brought_by` is
+        not on the branch itself, it was `squashed_into` a commit that is.
         """
         if not self._paths_changed_since(brought_by, change):
             return None
@@ -97,11 +100,12 @@ class RemovalFinder:
         edits = [edit for edit in edits if not is_release_note(edit.file.path)]
         if has_code:
             edits = [edit for edit in edits if is_product_file(edit.file.path)]
-        missing = {edit: undoing.unmade_lines(self._diffs, edit, self._own.tip) for edit in edits}
-        older_commits = self._commits_before_the_range(brought_by, missing)
+        missing = {edit: unmade_lines(self._diffs, edit, self._own.tip) for edit in edits}
+        since = squashed_into or brought_by
+        older_commits = self._commits_before_the_range(since, missing)
         undone: dict[Edit, Commit] = {}
         for edit, lines in missing.items():
-            commit = self._undone_by(edit, lines, brought_by, older_commits) if lines else None
+            commit = self._undone_by(edit, lines, since, older_commits) if lines else None
             if commit and (commit.is_merge or not follows_source(commit.sha, edit)):
                 undone[edit] = commit
         return self._sum_up(list(missing), undone)
@@ -117,7 +121,7 @@ class RemovalFinder:
         share = _size(undone) / _size(edits)
         kept_paths = {edit.file.path for edit in edits if edit not in undone}
         undone_paths = {edit.file.path for edit in undone}
-        if share >= _WHOLE and kept_paths <= undone_paths:
+        if share >= WHOLE_SHARE and kept_paths <= undone_paths:
             return Removal(last.sha)
         if last.sha not in self._own.commits:
             return None
@@ -147,7 +151,7 @@ class RemovalFinder:
         if not self._merges:
             return None
         is_older = brought_by not in self._own.commits
-        if is_older and undoing.unmade_lines(self._diffs, edit, self._own.base):
+        if is_older and unmade_lines(self._diffs, edit, self._own.base):
             return None  # the source had changed it before the branch point
         descendants = self._descendants(brought_by)
         for merge in reversed(self._merges):
@@ -173,8 +177,10 @@ class RemovalFinder:
         """For a change from before the branch point that looks undone: the commits to its files till then."""
         if brought_by in self._own.commits or not missing:
             return []
-        gone = [edit for edit, lines in missing.items() if undoing.is_most_of(edit, lines)]
-        if _size(gone) < _WHOLE * _size(missing):
+        gone = [
+            edit for edit in missing if missing[edit] and undoing.is_gone(self._diffs, edit, self._own.base)
+        ]
+        if _size(gone) < WHOLE_SHARE * _size(missing):
             return []
         paths = {edit.file.path for edit in missing}
         shas = self._repo.commits_touching(paths, self._own.base, exclude=brought_by)
@@ -194,11 +200,14 @@ class RemovalFinder:
         original_files = self._diffs.files(change)
         if len(original_files) > _MAX_FILES:
             return []
-        paths = [path for path in original_files if path in files]
-        if len(paths) < len(original_files) and len(files) <= _MAX_FILES:  # some may have other names here
-            paths = list(files)
+        latest = {**original_files, **files}
+        paths = list(original_files)
+        if (
+            not files.keys() >= original_files.keys() and len(files) <= _MAX_FILES
+        ):  # some may have been renamed
+            paths = list(latest)
         return [
-            path for path in paths if not in_tree.has_new_version(self._diffs, files[path], self._own.tip)
+            path for path in paths if not in_tree.has_new_version(self._diffs, latest[path], self._own.tip)
         ]
 
     def _differs(self, one: CommitId, other: CommitId, path: str) -> bool:

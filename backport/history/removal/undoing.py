@@ -5,7 +5,7 @@ from collections.abc import Collection
 from backport.git import Hunk
 from backport.history.diffs import in_tree
 from backport.history.diffs.reader import DiffReader, has_word
-from backport.history.removal.edits import Edit, as_set
+from backport.history.removal.edits import Edit, as_set, unmade_lines
 from backport.model import Commit, CommitId
 
 _MOST = 0.8  # of an edit's lines
@@ -21,13 +21,6 @@ def reversed_lines(diffs: DiffReader, edit: Edit, commit: CommitId) -> frozenset
     gone = [line for line in edit.added if delta.get(line, 0) < 0]
     back = [line for line in edit.removed if delta.get(line, 0) > 0]
     return frozenset([*gone, *back])
-
-
-def unmade_lines(diffs: DiffReader, edit: Edit, commit: CommitId) -> frozenset[bytes]:
-    """The edit's added lines that a commit's tree lacks, and its removed lines that the tree has again."""
-    delta = diffs.delta(edit.file)
-    counts = {line: delta[line] for line in edit.lines}
-    return frozenset(diffs.unmade(edit.file, counts, diffs.lines_at(commit, edit.file.path)))
 
 
 def is_most_of(edit: Edit, lines: Collection[bytes]) -> bool:

@@ -54,7 +54,7 @@ class Reason(Enum):
     SUPERSEDED = "skipped", "{} undoes it on the source branch; name it to pick it anyway"
 
     # It was picked, and it is not clear whether someone wanted it out again.
-    PARTLY_UNDONE = "skipped", "{} lacks a part of it since {}; name it to pick it again, or label it {}"
+    PARTLY_UNDONE = "skipped", "{} lacks some or all of it since {}; name it to pick it again, or label it {}"
     LOST_IN_MERGE = "skipped", "{} lost it in the merge {}; name it to pick it again, or label it {}"
 
     # It cannot go in now.

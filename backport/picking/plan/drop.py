@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
+from backport.history.diffs import compare
 from backport.model import Commit
 from backport.options import Options
 from backport.picking.plan.apply import Applied
@@ -57,10 +58,16 @@ class Dropper:
 
         already_reverted = {step.commit.sha for step in state.steps}
         result: TreeState | FailedPick = replace(state, picked=state.picked - candidate.all_commits)
+        later = queued[queued.index(candidate) + 1 :]
+        is_undone = any(
+            compare.cancel_out(self._picker.diffs, candidate.commits, each.commits) for each in later
+        )
         warnings = []
         for commit in reversed(commits.values()):
             if commit.sha not in already_reverted and isinstance(result, TreeState):
                 amendments = find_amendments(self._picker.merger, commit, self._branch.sources_in(commit))
+                if is_undone:  # a real revert could take out a later reapplication
+                    amendments = Amendments(without_pick=commit.tree)
                 result = revert_pick(self._picker.builder, result, commit, amendments)
                 warnings += _describe(commit, amendments)
         dependents = self._dependents(candidate, queued)

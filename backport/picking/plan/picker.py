@@ -15,6 +15,7 @@ class Picker:
 
     def __init__(self, presence: Presence) -> None:
         self.repo = presence.source.repo
+        self.diffs = presence.diffs
         self.builder = TreeBuilder(self.repo)
         self.start = TreeState.at(self.repo.tree_of(presence.tip))
         self._presence = presence

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from backport import marks
 from backport.model import CommitId
-from backport.picking.plan.decision import Candidate, Decision, by_commit, commits_of, pending
+from backport.picking.plan.decision import Candidate, Decision, by_commit, commits_of
 from backport.picking.plan.filter import queued_on
 from backport.picking.plan.select import Selector
 from backport.picking.work_branch import WorkBranch
@@ -16,10 +16,11 @@ def with_unmarked_picks(
     release: Release, selector: Selector, branch: WorkBranch, decisions: Sequence[Decision]
 ) -> WorkBranch:
     """The branch, with the picks that have no trailer because a person made or squashed them."""
-    with_trailer = {pick.source for pick in branch.picks}
-    not_found = [each for each in pending(decisions) if not release.presence.is_complete(each, with_trailer)]
+    with_trailer = {pick.source for pick in branch.unreverted_picks}
+    wanted = [each.candidate for each in decisions if each.is_pending or each.was_removed]
+    not_found = [each for each in wanted if not release.presence.is_complete(each, with_trailer)]
     listed = _listed_without_trailer(release, selector, branch, decisions)
-    has_other_commits = len(branch.commits) > len(branch.picks)
+    has_other_commits = len(branch.commits) > len({pick.commit.sha for pick in branch.picks})
     has_partial_change = bool(with_trailer & commits_of(not_found))
     if not (listed or has_other_commits or has_partial_change):
         return branch

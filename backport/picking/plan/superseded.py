@@ -46,12 +46,12 @@ class _SupersederFinder:
         if not removal:
             return None
         if removal.commit not in self._presence.own.commits:  # before the branch point
-            return self._source.change(removal.commit).name
+            return self._name(removal.commit)
         for sha in self._later_commits(candidate):
             if any(compare.undoes(self._diffs, sha, commit) for commit in candidate.commits):
                 match = self._presence.find([sha]).get(sha)
                 if match and match.evidence.commit == removal.commit:
-                    return self._source.change(sha).name
+                    return self._name(sha)
         return None
 
     def later_opposite(self, index: int, earlier: Sequence[Decision]) -> str | None:
@@ -80,8 +80,15 @@ class _SupersederFinder:
             return None
         for sha in self._later_commits(candidate):
             if self._redoes([sha], candidate) and (self._presence.find_present([sha]) or sha in self._queued):
-                return self._source.change(sha).name
+                return self._name(sha)
         return None
+
+    def _name(self, sha: CommitId) -> str:
+        """A subject does not always give the PR's number, but a requested change has it."""
+        for decision in self._decisions:
+            if sha in decision.candidate.all_commits:
+                return decision.candidate.name
+        return self._source.change(sha).name
 
     def _is_revert(self, candidate: Candidate) -> bool:
         commits = map(self._release.repo.commit, candidate.all_commits)
