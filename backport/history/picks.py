@@ -43,11 +43,13 @@ def read_picks(commits: Sequence[Commit]) -> list[PickedCommit]:
     picks: list[PickedCommit] = []
     index_of: dict[CommitId, int] = {}  # for each pick and each revert: the pick that it is about
     for commit in commits:
-        undone = [index_of[sha] for sha in reverted_commits(commit.message) if sha in index_of]
+        named = reverted_commits(commit.message)
+        undone = [index_of[sha] for sha in named if sha in index_of]
         if not undone:
             undone = _undone_before_a_rebase(commit, picks)
         for index in undone:
-            removal = None if picks[index].removal else Removal(commit.sha)  # a second revert restores it
+            is_restored = picks[index].reverted_by in named  # it reverts the revert
+            removal = None if is_restored else Removal(commit.sha)
             picks[index] = replace(picks[index], removal=removal)
             index_of[commit.sha] = index
         source = marks.picked_from(commit.message)

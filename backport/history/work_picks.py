@@ -65,7 +65,7 @@ class WorkPicks:
         if not sources or sha in sources:
             return bool(sources)
         if any(sha in self._matcher.claims.pull_commits(source) for source in sources):
-            return False
+            return self._repo.commit(sha).is_merge  # the picks of a PR's commits speak for its merge
         return self._diffs.changed_lines(sha) <= self._diffs.changed_lines(*sources)
 
     def _find_removal(self, pick: PickedCommit) -> Removal | None:

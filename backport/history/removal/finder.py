@@ -135,7 +135,7 @@ class RemovalFinder:
         self, edit: Edit, missing: frozenset[bytes], brought_by: CommitId, older_commits: Sequence[CommitId]
     ) -> Commit | None:
         """The commit that undid an edit whose `missing` lines the tip lacks. None if it was rewritten."""
-        start = self._start_for(brought_by)
+        start = self._start_for(edit, brought_by)
         unexplained = missing
         for sha in reversed([*older_commits, *self._later_commits(edit.file.path, brought_by)]):
             explained = undoing.reversed_lines(self._diffs, edit, sha) & unexplained
@@ -187,12 +187,11 @@ class RemovalFinder:
         self._diffs.load(shas)
         return [sha for sha in reversed(shas) if self._repo.commit(sha).parents]
 
-    def _start_for(self, brought_by: CommitId) -> CommitId:
+    def _start_for(self, edit: Edit, brought_by: CommitId) -> CommitId:
         """The commit whose code counts as older than the change."""
         parents = self._repo.commit(brought_by).parents
-        if brought_by in self._own.commits or not parents:
-            return self._own.base
-        return parents[0]
+        is_new_on_branch = brought_by in self._own.commits and unmade_lines(self._diffs, edit, self._own.base)
+        return self._own.base if is_new_on_branch or not parents else parents[0]
 
     def _paths_changed_since(self, brought_by: CommitId, change: CommitId) -> list[str]:
         """A quick test, which reads no blob: the paths of a change that are different at the tip."""
