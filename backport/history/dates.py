@@ -3,6 +3,7 @@
 from backport.model import Commit
 
 DAY = 86400  # seconds
+REBASE_SECONDS = 60  # GitHub commits all of a rebase merge within this time
 
 # A fix is sometimes made on a release branch first. It reaches the source within this time.
 _HEAD_START = 90 * DAY

@@ -12,13 +12,12 @@ from backport import marks
 from backport.git import Merger
 from backport.git.refs import RefStore
 from backport.history.commit_range import CommitRange, pull_number
+from backport.history.dates import REBASE_SECONDS
 from backport.history.diffs import compare
 from backport.history.matching.commit_matcher import CommitMatcher, Match
 from backport.history.picks import PickedCommit
 from backport.history.removal.finder import WHOLE_SHARE, Removal
 from backport.model import Commit, CommitId, Evidence, Pull
-
-_REBASE_SECONDS = 60  # GitHub commits all of a rebase merge within this time
 
 
 class _Row(NamedTuple):
@@ -125,7 +124,7 @@ class MergedRounds:
         commits = [last]
         while commits[-1].parents and commits[-1].parents[0] in self._source.commits:
             before = self._source.commits[commits[-1].parents[0]]
-            if before.is_merge or pull_number(before.subject) or last.time - before.time > _REBASE_SECONDS:
+            if before.is_merge or pull_number(before.subject) or last.time - before.time > REBASE_SECONDS:
                 break
             commits.append(before)
         return [commit.sha for commit in reversed(commits)]

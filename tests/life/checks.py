@@ -98,7 +98,9 @@ def _check_status(life, items):
         item = items[cell["pr"]]
         is_tried = item["status"] in ("clean", "conflict") or "picks before it" in (item["reason"] or "")
         is_being_dropped = "dropped" in (item["reason"] or "") and cell["status"] == "queued"
-        if not is_being_dropped:
+        # `status` looks at the release's tip, and `plan` at what people have put on the work branch.
+        is_changed_by_hand = is_tried and cell["status"] == "present" and life.fix_of(cell["pr"]).steered
+        if not is_being_dropped and not is_changed_by_hand:
             assert cell["status"] == ("missing" if is_tried else item["status"]), (cell, item)
 
 

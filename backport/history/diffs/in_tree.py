@@ -100,12 +100,14 @@ def left_out_share(diffs: DiffReader, change: CommitId, pick: CommitId) -> float
     Tests and documentation count only in a change that has nothing else.
     """
     files = main_files(diffs.files(change).values())
-    made = {line.strip() for _, line in diffs.changed_lines(pick)}
+    made = {(line.strip(), count > 0) for (_, line), count in diffs.net_lines([pick]).items()}
     total = 0
     not_made_by_file = {}
     for file in files:
         total += len(diffs.delta(file))
-        not_made = [line for line in diffs.delta(file) if line.strip() not in made]
+        not_made = [
+            line for line, count in diffs.delta(file).items() if (line.strip(), count > 0) not in made
+        ]
         if not_made:
             not_made_by_file[file] = len(not_made)
     left_out = 0

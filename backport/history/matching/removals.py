@@ -5,6 +5,7 @@ from functools import partial
 
 from backport import marks
 from backport.history.commit_range import CommitRange
+from backport.history.dates import REBASE_SECONDS
 from backport.history.diffs import compare, in_tree
 from backport.history.diffs.paths import is_product_file
 from backport.history.diffs.reader import DiffReader
@@ -147,8 +148,18 @@ class SilentRemovals:
             source_sha
         ):
             return False
-        does_nothing_else = self._diffs.changed_lines(original) <= self._diffs.changed_lines(*pull_commits)
+        family = [each for each in self._landed_together(source_sha, pull_commits) if each != original]
+        does_nothing_else = self._diffs.changed_lines(original) <= self._diffs.changed_lines(*family)
         return not does_nothing_else and not is_revert(self._repo.commit(original), self._project)
+
+    def _landed_together(self, source_sha: CommitId, pull_commits: list[CommitId]) -> list[CommitId]:
+        """A PR's commits. If its number is not known, it may have been rebased: add the commits around it."""
+        if self._claims.number(source_sha) or source_sha not in self._source.commits:
+            return pull_commits
+        time = self._source.commits[source_sha].time
+        return [
+            sha for sha, commit in self._source.commits.items() if abs(commit.time - time) <= REBASE_SECONDS
+        ]
 
     def _is_gone_from_both(self, source_sha: CommitId, sha: CommitId, edit: Edit) -> bool:
         """Whether the source has dropped the edit too, and the branch did so in the course of larger work."""

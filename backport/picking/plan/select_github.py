@@ -144,8 +144,8 @@ class GitHubSelector(Selector):
             return []
         chain: list[CommitId] = []
         sha = candidate.commit
-        while sha and sha in self._source.commits and len(chain) < pull.commit_count:
+        while sha and len(chain) < pull.commit_count:
             chain.append(sha)
-            parents = self._source.commits[sha].parents
+            parents = self._repo.commit(sha).parents
             sha = parents[0] if parents else None
         return chain

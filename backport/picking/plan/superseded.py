@@ -20,12 +20,19 @@ def mark_superseded(release: Release, remote: RefStore, decisions: Sequence[Deci
     finder = _SupersederFinder(release, remote, decisions)
     result: list[Decision] = []
     for index, decision in enumerate(decisions):
+        candidate = decision.candidate
         name = None
         if decision.was_removed:
-            name = finder.source_revert_on_release(decision.candidate)
-        elif decision.is_pending and not decision.candidate.named:
-            name = finder.later_opposite(index, result) or finder.reapplication(decision.candidate)
-        result.append(decision.because(Reason.SUPERSEDED, name) if name else decision)
+            name = finder.source_revert_on_release(candidate)
+        elif decision.is_pending and not candidate.named:
+            name = finder.later_opposite(index, result) or finder.reapplication(candidate)
+        if not name:
+            result.append(decision)
+            continue
+        # The release may have it all the same, as when it was made again by hand.
+        going_in = [each.candidate for each in result if each.status in ("clean", "queued")]
+        evidence = release.presence.check_by_picking(candidate, going_in) if decision.is_pending else None
+        result.append(decision.present(evidence) if evidence else decision.because(Reason.SUPERSEDED, name))
     return result
 
 
@@ -55,24 +62,26 @@ class _SupersederFinder:
         return None
 
     def later_opposite(self, index: int, earlier: Sequence[Decision]) -> str | None:
-        """The next requested change to the same files, if it undoes this one and will be on the release."""
+        """A later requested change that undoes this one, and that is or will be on the release."""
         candidate = self._decisions[index].candidate
         paths = self._paths[index]
-        following = [
-            self._next_with_path[index][path] for path in paths if path in self._next_with_path[index]
-        ]
-        if len(following) < len(paths) or not following:
+        following = sorted({later for path in paths for later in self._by_path[path] if later > index})
+        for later in following:
+            other = self._decisions[later]
+            # If changes to the same files come between the two, they may need this one.
+            may_need_it = other.is_pending and later != following[0]
+            if may_need_it or self._paths[later] != paths:
+                continue
+            if compare.cancel_out(self._diffs, candidate.commits, other.candidate.commits):
+                return other.candidate.name
+        if not following or not self._is_revert(candidate):
             return None
-        later = self._decisions[min(following)]
-        if compare.cancel_out(self._diffs, candidate.commits, later.candidate.commits):
-            return later.candidate.name
-        if not self._is_revert(candidate) or not self._redoes(later.candidate.commits, candidate):
-            return None
-        # It comes back in another form. The revert is needed first, unless it has nothing to take out.
-        for other, other_paths in zip(earlier, self._paths, strict=False):
-            if other.status in ("clean", "queued") and other_paths & paths:
-                return None
-        return later.candidate.name if self._presence.check_by_picking(candidate) else None
+        # It may come back in another form. Then the revert is needed first, unless it takes nothing out.
+        reland = self._decisions[following[0]].candidate
+        going_in = [each.candidate for each in earlier if each.status in ("clean", "queued")]
+        if self._redoes(reland.commits, candidate) and self._presence.check_by_picking(candidate, going_in):
+            return reland.name
+        return None
 
     def reapplication(self, candidate: Candidate) -> str | None:
         """For a revert: a commit that applies the change again, and that is on the release or queued."""
@@ -117,14 +126,13 @@ class _SupersederFinder:
         return paths
 
     @cached_property
-    def _next_with_path(self) -> list[dict[str, int]]:
-        """For each decision and each of its paths, the index of the next decision with that path."""
-        result = []
-        latest: dict[str, int] = {}
-        for index in reversed(range(len(self._paths))):
-            result.append({path: latest[path] for path in self._paths[index] if path in latest})
-            latest.update(dict.fromkeys(self._paths[index], index))
-        return result[::-1]
+    def _by_path(self) -> dict[str, list[int]]:
+        """The indexes of the decisions with each path."""
+        by_path: dict[str, list[int]] = {}
+        for index, paths in enumerate(self._paths):
+            for path in paths:
+                by_path.setdefault(path, []).append(index)
+        return by_path
 
     @cached_property
     def _queued(self) -> set[CommitId]:
