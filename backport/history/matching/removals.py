@@ -83,7 +83,7 @@ class SilentRemovals:
         self, source_sha: CommitId, pick: CommitId, since: CommitId, *, picks_may_undo: bool
     ) -> Removal | None:
         if pick in self._own.commits:
-            is_copy = self._claims.is_single_pick(pick)
+            is_copy = self._claims.is_single_pick(pick) and self._claims.copy_of(pick) in (None, source_sha)
         else:
             is_copy = len(marks.picked_sections(self._repo.commit(pick).message)) == 1
         has_code = any(map(is_product_file, self._repo.changed_paths(self._claims.pull_commits(source_sha))))
@@ -184,8 +184,11 @@ class SilentRemovals:
         return None
 
     def _also_undoes(self, original: CommitId, sha: CommitId, edit: Edit) -> bool:
-        """Whether a source commit changes any of the edit's lines that the branch's commit reverses."""
+        """Whether a source commit reverses any of the edit's lines that the branch's commit reverses."""
         lines = undoing.reversed_lines(self._diffs, edit, sha)
         files = self._diffs.files(original)
-        candidates = [files[edit.file.path]] if edit.file.path in files else files.values()
-        return any(not lines.isdisjoint(self._diffs.delta(file)) for file in candidates)
+        for file in [files[edit.file.path]] if edit.file.path in files else files.values():
+            delta = self._diffs.delta(file)
+            if any(line in delta and (delta[line] < 0) == (line in edit.added) for line in lines):
+                return True
+        return False
