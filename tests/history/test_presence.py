@@ -210,3 +210,41 @@ def test_a_blobless_clone_is_searched_by_content(world):
     world.commit(REL, "Round 1", world.core(REL, l5="fixed", l30="also"))
     world.commit(REL, "Move on", world.core(REL, l5="moved on"))
     assert world.plan(cwd=world.fresh("--filter=blob:none", "--no-checkout")) == {1: "present"}
+
+
+@pytest.mark.parametrize(
+    ("message", "is_pick"),
+    [
+        ("Work around it\n\nTODO: cherry-pick #1", False),
+        ("Work around it\n\nFIXME: cherry-pick {sha}", False),
+        ("Work around it instead of backporting #1", False),
+        ("Work around it\n\nThis is a small patch that we made instead of\nbackporting #1.", False),
+        ("Work around it\n\nIt is safer than a backport of {sha}.", False),
+        ("Work around it\n\nBackport #1 once the ABI allows it.", False),
+        ("Work around it\n\nLater:\n- #1", False),
+        ("net: backport #1", True),
+        ("Socket work\n\nThe release needs it too. This is a manual backport of #1.", True),
+        ("Socket work\n\nNeeded for the release\nCherry-pick of {sha}", True),
+    ],
+)
+def test_only_a_plain_statement_claims_a_change(world, message, is_pick):
+    sha = world.commit("main", "Close the socket on errors (#1)", {"net.py": lines("close")})
+    world.commit(REL, message.format(sha=sha), {"net.py": lines("close", 3)})
+    assert (kinds(world, sha) != [None]) == is_pick
+
+
+@pytest.mark.parametrize("has_new_fix", [False, True])
+def test_a_forward_port_is_present_unless_it_has_more(world, has_new_fix):
+    hotfix = world.commit(REL, "Hotfix", {"net.py": lines("close")})
+    files = {"net.py": lines("close")} | (world.core(l5="new fix") if has_new_fix else {})
+    port = world.commit("main", f"Hotfix (#1)\n\n(cherry picked from commit {hotfix})", files)
+    assert items(world, port)[0]["status"] == ("clean" if has_new_fix else "present")
+
+
+@pytest.mark.parametrize(("author", "kind"), [("ada", "subject"), ("grace", None)])
+def test_the_authors_own_rewritten_port(world, author, kind):
+    world.commit("main", "Add the pool", {"net/pool.py": "pool = Pool()\n"})
+    title = "Close idle sockets after a timeout"
+    sha = world.commit("main", title, {"net/pool.py": "pool = Pool(idle_timeout=30, on_idle=close_socket)\n"})
+    world.commit(REL, title, {"sockets.py": "if idle > idle_timeout:\n    close_socket(peer)\n"}, author)
+    assert kinds(world, sha) == [kind]

@@ -178,6 +178,8 @@ def _in_sentences(text: str, project: Project) -> list[Claim]:
         if not match:
             continue
         before = text[max(0, start - _CONTEXT_LENGTH) : start]
+        if before.endswith("\n") and text[start].isupper():  # a new sentence, and not a wrapped one
+            before = ""
         if _NEGATED_BEFORE.search(before) or _VERB_AFTER.match(text, match.end()):
             continue
         partial = bool(_PARTIAL_BEFORE.search(before))
