@@ -64,7 +64,9 @@ def test_a_later_pick_may_replace_a_workaround(world):
     assert set(world.plan().values()) == {"present"}
 
 
-@pytest.mark.parametrize("path", ["changelog/12.bugfix.rst", "tests/test_fix.py", "docs/fix.md"])
+@pytest.mark.parametrize(
+    "path", ["changelog/12.bugfix.rst", "changelog.d/12.fixed", "tests/test_fix.py", "docs/fix.md"]
+)
 def test_a_release_may_delete_fragments_tests_and_docs(world, path):
     ship(world, "Fix it", world.core(l5="fixed") | {path: "one\ntwo\nthree\nfour\n"})
     world.commit(REL, "Prepare the release", {path: None})
@@ -162,3 +164,52 @@ def test_a_revert_from_before_the_branch_point(world, title):
     [item] = world.report(command="plan")["items"]
     assert item["status"] == "skipped" and "#2 undoes it" in item["reason"]
     assert world.json("where", 1)["releases"][0]["status"] == "reverted"
+
+
+def on_off_on(world, title, extra, *flags):
+    """A shipped fix, its labelled revert, and a labelled reapplication with `extra` files."""
+    ship(world, "Guard the pointer", world.core(l5=GUARD))
+    revert = world.land(title, edit(world, "main", GUARD, "line 5"))
+    if flags:
+        world.pick(*flags)
+    return revert, world.land("Guard it again", edit(world, "main", "line 5\n", GUARD + "\n") | extra)
+
+
+@pytest.mark.parametrize("mode", ["batch", "each"])
+@pytest.mark.parametrize("title", ['Revert "Guard the pointer"', "Back it out"])
+def test_a_reapplication_that_adds_a_test_never_loses_the_fix(world, title, mode):
+    on_off_on(world, title, {"tests/test_guard.py": "check_guard()\n"})
+    for _ in range(2):
+        world.pick("--mode", mode)
+        for pull in world.backports():
+            world.merge(pull)
+        assert world.at(REL).tree == world.at("main").tree
+
+
+def test_a_revert_in_a_pull_of_its_own_needs_a_person_once_the_fix_is_back(world):
+    revert, reland = on_off_on(world, "Back it out", {}, "--mode", "each")
+    items = {item["pr"]: item for item in world.report("--mode", "each", code=1)["items"]}
+    assert "do not merge it alone" in items[revert.number]["warnings"][0]
+    assert items[reland.number]["status"] == "skipped"
+
+
+@pytest.mark.parametrize("method", ["squash", "rebase"])
+def test_an_undo_of_a_fix_that_only_reorders_lines(world, method):
+    ship(world, "Lock first", world.core(l5="line 6", l6="line 5"), method=method)
+    world.commit(REL, "Stabilise", world.core(REL, l5="line 5", l6="line 6", l30="tuned"))
+    assert world.plan() == {1: "skipped"}
+
+
+def test_an_undo_where_the_release_has_another_file_name(world):
+    text = world.read("main", "core.txt")
+    world.commit("main", "Move the core", {"core.txt": None, "moved.txt": text})
+    ship(world, "Fix it", {"moved.txt": text.replace("line 5\n", "fixed\n")}, method="squash")
+    world.commit(REL, "Stabilise", {"core.txt": text, "other.py": "other()\n"})
+    assert world.plan() == {1: "skipped"}
+
+
+def test_a_large_test_does_not_hide_the_undo_of_the_code(world):
+    test = "".join(f"check({n});\n" for n in range(50))
+    ship(world, "Fix it", world.core(l5="fixed") | {"src/WorkerTest.java": test})
+    world.commit(REL, "Stabilise", world.core(REL, l5="line 5"))
+    assert world.plan() == {1: "skipped"}

@@ -127,7 +127,7 @@ def overlap(diffs: DiffReader, change: CommitId, other: CommitId, *, reverse: bo
     for path, file in diffs.files(change).items():
         if reverse:
             file = FileChange(path, file.status, file.new_mode, file.old_mode, file.new, file.old)
-        counterpart = diffs.files(other).get(path) or _renamed_counterpart(diffs, file, change, other)
+        counterpart = diffs.files(other).get(path) or renamed_counterpart(diffs, file, change, other)
         if counterpart and (counterpart.old, counterpart.new) == (file.old, file.new):
             result.added += _IDENTICAL_FILE_WEIGHT
             continue
@@ -169,7 +169,15 @@ def cancel_out(diffs: DiffReader, change: Sequence[CommitId], later: Sequence[Co
     """Whether later commits undo all of a change, and do nothing else."""
     if diffs.repo.changed_paths(change) != diffs.repo.changed_paths(later):
         return False
-    if not diffs.net_lines(change) or diffs.net_lines([*change, *later]):
+    return not diffs.net_lines([*change, *later]) and undoes_all(diffs, change, later)
+
+
+def undoes_all(diffs: DiffReader, change: Sequence[CommitId], later: Sequence[CommitId]) -> bool:
+    """Whether later commits put back all that a change replaced. They may make other changes elsewhere."""
+    paths = diffs.repo.changed_paths(change)
+    if not paths or not paths <= diffs.repo.changed_paths(later):
+        return False
+    if diffs.net_lines(change) and undone_share(diffs, change, later) < 1:
         return False
     # The same lines may be added in one place and removed in another, so let git check.
     before: dict[str, FileChange] = {}
@@ -186,7 +194,7 @@ def cancel_out(diffs: DiffReader, change: Sequence[CommitId], later: Sequence[Co
     return True
 
 
-def _renamed_counterpart(
+def renamed_counterpart(
     diffs: DiffReader, file: FileChange, change: CommitId, other: CommitId
 ) -> FileChange | None:
     """The file of `other` that shares most lines with this one, if its branch has no file at this path."""

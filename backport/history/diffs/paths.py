@@ -10,19 +10,19 @@ _RELEASE_NOTE = re.compile(
     r"(?:$|[/._-])",
     re.I,
 )
-_TEXT_SUFFIX = re.compile(
-    r"(?:^|/)[^./]+$|\.(?:md|rst|txt|adoc|ya?ml|json|toml|bugfix|feature|doc|misc|removal)$"
-)
+_TEXT_SUFFIX = re.compile(r"(?:^|/)[^./]+$|\.(?:md|rst|txt|adoc|ya?ml|json|toml)$")
+_FRAGMENT_NAME = re.compile(r"/(?:\d+|\+[^/.]+)\.[^/]+$")  # such as `12.fixed` or `+parser.security`
 _ACCOMPANYING = re.compile(
     r"(?:^|/)(?:tests?|testing|testdata|spec|__tests__|integration|docs?|\.github)/"
     r"|(?:^|/)test_[^/]*$|[_.](?:test|spec)\.\w+$|\.(?:md|rst|adoc)$"
+    r"|[a-z0-9](?:Tests?|Spec|IT)\.\w+$|_(?:unit)?tests?\.\w+$|(?:^|/)Tests?/"
     r"|\.lock$|-lock\.\w+$|(?:^|/)go\.sum$"
 )
 
 
 def is_release_note(path: str) -> bool:
     """Whether a file is a changelog or a fragment of one. Releases rewrite and delete those as a routine."""
-    return bool(_RELEASE_NOTE.search(path) and _TEXT_SUFFIX.search(path))
+    return bool(_RELEASE_NOTE.search(path) and (_TEXT_SUFFIX.search(path) or _FRAGMENT_NAME.search(path)))
 
 
 def main_files(files: Iterable[FileChange]) -> list[FileChange]:

@@ -73,8 +73,26 @@ class ClaimIndex:
                     found += self._index.get(key, ())
             for origin in self._origins_on_branch(commit):
                 found.append(Claimant(origin, Claim("forward-port")))
-            self._claimants[source_sha] = [each for each in found if commit.sha.startswith(each.claim.sha)]
+            found = [each for each in found if commit.sha.startswith(each.claim.sha)]
+            self._claimants[source_sha] = [
+                each for each in found if not self._means_earlier_landing(each, commit)
+            ]
         return self._claimants[source_sha]
+
+    def _means_earlier_landing(self, claimant: Claimant, commit: Commit) -> bool:
+        """Whether an older backport names the first push of a PR that was reverted and pushed again."""
+        number = claimant.claim.number
+        if not number or self._own.commits[claimant.sha].time >= commit.time:
+            return False
+        for claim in self._by_commit[claimant.sha].claims:
+            other = self._source.expand(claim.sha) if claim.sha else None
+            if (
+                other
+                and self.number(other) == number
+                and self._source.position(other) < self._source.position(commit.sha)
+            ):
+                return self._source.landing(other) != self._source.landing(commit.sha)
+        return False
 
     # From a commit of the branch to the source
 

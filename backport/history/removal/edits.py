@@ -5,6 +5,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from backport.git import FileChange, FilePatch
+from backport.history.diffs.compare import renamed_counterpart
 from backport.history.diffs.reader import DiffReader
 from backport.model import CommitId
 
@@ -42,7 +43,7 @@ def find_edits(diffs: DiffReader, change: CommitId, brought_by: CommitId, *, is_
         return own or edits
     edits = []
     for patch in diffs.repo.patches([change])[change]:
-        file = files.get(patch.change.path)
+        file = files.get(patch.change.path) or renamed_counterpart(diffs, patch.change, change, brought_by)
         made_here = _edits_of(diffs, patch, file) if file else []
         # The branch may have got these lines just before, as from an earlier commit of the same PR.
         edits += made_here or [

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from backport.history.commit_range import CommitRange
 from backport.history.diffs import in_tree
-from backport.history.diffs.paths import is_product_file, is_release_note
+from backport.history.diffs.paths import is_product_file, is_release_note, main_files
 from backport.history.diffs.reader import DiffReader
-from backport.history.removal import undoing
+from backport.history.removal import lineless, undoing
 from backport.history.removal.edits import Edit, find_edits, unmade_lines
 from backport.model import BlobId, Commit, CommitId
 
@@ -102,6 +102,8 @@ class RemovalFinder:
             edits = [edit for edit in edits if is_product_file(edit.file.path)]
         missing = {edit: unmade_lines(self._diffs, edit, self._own.tip) for edit in edits}
         since = squashed_into or brought_by
+        if not edits:
+            return self._find_lineless(brought_by if is_copy else change, since, has_code=has_code)
         older_commits = self._commits_before_the_range(since, missing)
         undone: dict[Edit, Commit] = {}
         for edit, lines in missing.items():
@@ -109,6 +111,32 @@ class RemovalFinder:
             if commit and (commit.is_merge or not follows_source(commit.sha, edit)):
                 undone[edit] = commit
         return self._sum_up(list(missing), undone)
+
+    def _find_lineless(self, change: CommitId, since: CommitId, *, has_code: bool) -> Removal | None:
+        """The same for a change that only reorders lines, or sets line ends or file modes."""
+        files = [
+            file for file in main_files(self._diffs.files(change).values()) if not self._diffs.delta(file)
+        ]
+        files = [file for file in files if is_product_file(file.path) or not has_code]
+        tip = self._repo.commit(self._own.tip)
+        merges = [
+            merge for merge in self._merges if self._own.position(merge.sha) > self._own.position(since)
+        ]
+        undoing_commits = []
+        for file in files:
+            later = [*map(self._repo.commit, self._later_commits(file.path, since)), *merges]
+            later.sort(key=lambda commit: self._own.position(commit.sha))
+            commit = lineless.find_undoing_commit(self._diffs, file, later, tip)
+            if commit:
+                undoing_commits.append(commit)
+        if not undoing_commits:
+            return None
+        last = undoing_commits[-1]
+        if last.is_merge:
+            return Removal(last.sha, Extent.LOST_IN_MERGE)
+        return Removal(
+            last.sha, Extent.REVERTED if len(undoing_commits) == len(files) else Extent.PARTLY_UNDONE
+        )
 
     def _sum_up(self, edits: Sequence[Edit], undone: dict[Edit, Commit]) -> Removal | None:
         """What the undone edits mean for the change as a whole."""
@@ -125,8 +153,8 @@ class RemovalFinder:
             return Removal(last.sha)
         if last.sha not in self._own.commits:
             return None
-        # A part that the source has dropped as well is not missed.
-        missed = [edit for edit in undone if not undoing.is_gone(self._diffs, edit, self._source_tip)]
+        # A part that the source has since dropped or replaced is not missed.
+        missed = [edit for edit in undone if not undoing.is_outdated(self._diffs, edit, self._source_tip)]
         is_whole_file = any(edit.file.path not in kept_paths for edit in missed)
         threshold = _SHARE_OF_A_FILE if is_whole_file else SUBSTANTIAL_SHARE
         return Removal(last.sha, Extent.PARTLY_UNDONE) if _size(missed) >= threshold * _size(edits) else None

@@ -32,6 +32,12 @@ def is_gone(diffs: DiffReader, edit: Edit, commit: CommitId) -> bool:
     return is_most_of(edit, unmade_lines(diffs, edit, commit))
 
 
+def is_outdated(diffs: DiffReader, edit: Edit, commit: CommitId) -> bool:
+    """Whether a commit's tree lacks most of an edit, or has other lines in place of all that it added."""
+    unmade = unmade_lines(diffs, edit, commit)
+    return is_most_of(edit, unmade) or (bool(edit.added) and edit.added <= unmade)
+
+
 def commit_undoes(diffs: DiffReader, edit: Edit, commit: Commit, start: CommitId) -> bool:
     """Whether an ordinary commit undoes an edit. `start` has the code from before the picks."""
     lines = reversed_lines(diffs, edit, commit.sha)

@@ -52,6 +52,10 @@ class Reason(Enum):
 
     # The source undid it.
     SUPERSEDED = "skipped", "{} undoes it on the source branch; name it to pick it anyway"
+    AFTER_REVERT = (
+        "skipped",
+        "the backport of {} would take it out; drop that, or pick this once it is merged",
+    )
 
     # It was picked, and it is not clear whether someone wanted it out again.
     PARTLY_UNDONE = "skipped", "{} lacks some or all of it since {}; name it to pick it again, or label it {}"

@@ -19,6 +19,7 @@ from backport.picking.plan.filter import (
     mark_queued_elsewhere,
     mark_queued_on_branch,
 )
+from backport.picking.plan.lone_reverts import mark_lone_reverts
 from backport.picking.plan.notices import find_notices
 from backport.picking.plan.order import in_source_order
 from backport.picking.plan.picker import Picker
@@ -96,6 +97,7 @@ class ReleasePlanner:
             check_not_lost(self._picker, resolution, branches, decisions)
 
         # 6. Add what a person should know.
+        decisions = mark_lone_reverts(self._release, decisions, batch=self._batch)
         decisions = self._with_follow_up_warnings(decisions)
         notices = find_notices(self._release, self._request, plans, decisions)
         return ReleasePlan(self._release, self._batch, tuple(plans), tuple(decisions), tuple(notices))

@@ -14,6 +14,8 @@ from backport.model import CommitId
 from backport.picking.plan.decision import Candidate, Decision, Reason
 from backport.releases.release import Release
 
+_NEARLY_ALL = 0.8  # of a change's lines
+
 
 def mark_superseded(release: Release, remote: RefStore, decisions: Sequence[Decision]) -> list[Decision]:
     """`decisions` are in the source's order. A change that was named is picked in any case."""
@@ -34,6 +36,12 @@ def mark_superseded(release: Release, remote: RefStore, decisions: Sequence[Deci
         evidence = release.presence.check_by_picking(candidate, going_in) if decision.is_pending else None
         result.append(decision.present(evidence) if evidence else decision.because(Reason.SUPERSEDED, name))
     return result
+
+
+def says_revert(release: Release, candidate: Candidate) -> bool:
+    """Whether a change's message calls it a revert."""
+    commits = map(release.repo.commit, candidate.all_commits)
+    return any(is_revert(commit, release.presence.project) for commit in commits)
 
 
 class _SupersederFinder:
@@ -68,13 +76,17 @@ class _SupersederFinder:
         following = sorted({later for path in paths for later in self._by_path[path] if later > index})
         for later in following:
             other = self._decisions[later]
-            # If changes to the same files come between the two, they may need this one.
-            may_need_it = other.is_pending and later != following[0]
-            if may_need_it or self._paths[later] != paths:
+            if not paths <= self._paths[later]:
                 continue
-            if compare.cancel_out(self._diffs, candidate.commits, other.candidate.commits):
+            if other.is_pending:
+                # If changes to the same files come between the two, they may need this one.
+                is_undone = later == following[0] and self._undoes_all(other.candidate, candidate)
+            else:
+                share = compare.undone_share(self._diffs, candidate.commits, other.candidate.commits)
+                is_undone = share >= _NEARLY_ALL or self._undoes_all(other.candidate, candidate)
+            if is_undone:
                 return other.candidate.name
-        if not following or not self._is_revert(candidate):
+        if not following or not says_revert(self._release, candidate):
             return None
         # It may come back in another form. Then the revert is needed first, unless it takes nothing out.
         reland = self._decisions[following[0]].candidate
@@ -85,7 +97,7 @@ class _SupersederFinder:
 
     def reapplication(self, candidate: Candidate) -> str | None:
         """For a revert: a commit that applies the change again, and that is on the release or queued."""
-        if not self._is_revert(candidate):
+        if not says_revert(self._release, candidate):
             return None
         for sha in self._later_commits(candidate):
             if self._redoes([sha], candidate) and (self._presence.find_present([sha]) or sha in self._queued):
@@ -99,9 +111,8 @@ class _SupersederFinder:
                 return decision.candidate.name
         return self._source.change(sha).name
 
-    def _is_revert(self, candidate: Candidate) -> bool:
-        commits = map(self._release.repo.commit, candidate.all_commits)
-        return any(is_revert(commit, self._presence.project) for commit in commits)
+    def _undoes_all(self, later: Candidate, candidate: Candidate) -> bool:
+        return compare.undoes_all(self._diffs, candidate.commits, later.commits)
 
     def _redoes(self, shas: Sequence[CommitId], revert: Candidate) -> bool:
         return compare.undone_share(self._diffs, revert.commits, shas) > 0.5
