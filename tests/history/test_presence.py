@@ -248,3 +248,15 @@ def test_the_authors_own_rewritten_port(world, author, kind):
     sha = world.commit("main", title, {"net/pool.py": "pool = Pool(idle_timeout=30, on_idle=close_socket)\n"})
     world.commit(REL, title, {"sockets.py": "if idle > idle_timeout:\n    close_socket(peer)\n"}, author)
     assert kinds(world, sha) == [kind]
+
+
+def test_a_pull_that_is_pushed_again_with_more_code(world):
+    pull = world.close(world.open("Guard the queue", world.core(l5="guard\nlock\nunlock")))
+    message = f"Guard the queue\n\nPull Request resolved: https://github.com/acme/widget/pull/{pull.number}"
+    original = world.core()
+    first = world.commit("main", message, world.core(l5="guard\nlock\nunlock"))
+    world.pick()
+    world.merge(world.backports()[0])
+    world.commit("main", f'Revert "Guard the queue"\n\nThis reverts commit {first}.', original)
+    world.commit("main", message, world.core(l5="guard\nlock\nunlock", l30="release the lock"))
+    assert world.plan() == {pull.number: "clean"}
