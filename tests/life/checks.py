@@ -15,7 +15,7 @@ def handwork(life):
 def check_answers(life):
     """`present` and `queued` are true, no request vanishes, and all commands agree."""
     items = _planned(life)
-    assert set(life.labelled()) <= set(items)
+    assert not set(life.labelled()) - set(items)
     for number, item in items.items():
         if item["status"] == "present":
             assert _has_effect(life, number, RELEASE), f"#{number} is not present"
@@ -31,8 +31,10 @@ def check_after_pick(life):
     """The table matches the branch, no fix is removed unasked, and a second run writes nothing."""
     world = life.world
     refs = git(world.path, "for-each-ref", "refs/heads")
+    body = life.backport and life.backport.body
     world.server.log.clear()
     world.pick(code=None)
+    assert (life.backport and life.backport.body) == body
     assert not world.server.writes, [each for each in world.server.log if each.writes]
     assert git(world.path, "for-each-ref", "refs/heads") == refs
 

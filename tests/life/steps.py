@@ -191,6 +191,8 @@ class Life:
         messages = git(self.desk, "log", "--reverse", "--format=%B%x00", f"{base}..").split("\0")
         git(self.desk, "reset", "--soft", base)
         message = self.random.choice(["".join(messages), messages[0], "Backports"])
+        if "Backport-Resolved" in "".join(messages):  # without its message, nothing shows a resolved pick
+            message = "".join(messages)
         return self._push_after("commit", "-m", message) and repr(message[:20]) + str(len(message))
 
     def rebase(self):

@@ -151,8 +151,8 @@ class RemovalFinder:
         undone_paths = {edit.file.path for edit in undone}
         if share >= WHOLE_SHARE and kept_paths <= undone_paths:
             return Removal(last.sha)
-        if last.sha not in self._own.commits:
-            return None
+        if last.sha not in self._own.commits:  # the source undid it, and the branch has redone only a part
+            return Removal(last.sha) if share >= SUBSTANTIAL_SHARE else None
         # A part that the source has since dropped or replaced is not missed.
         missed = [edit for edit in undone if not undoing.is_outdated(self._diffs, edit, self._source_tip)]
         is_whole_file = any(edit.file.path not in kept_paths for edit in missed)
@@ -203,11 +203,9 @@ class RemovalFinder:
         self, brought_by: CommitId, missing: dict[Edit, frozenset[bytes]]
     ) -> list[CommitId]:
         """For a change from before the branch point that looks undone: the commits to its files till then."""
-        if brought_by in self._own.commits or not missing:
+        if brought_by in self._own.commits or not any(missing.values()):
             return []
-        gone = [
-            edit for edit in missing if missing[edit] and undoing.is_gone(self._diffs, edit, self._own.base)
-        ]
+        gone = [edit for edit in missing if undoing.is_gone(self._diffs, edit, self._own.base)]
         if _size(gone) < WHOLE_SHARE * _size(missing):
             return []
         paths = {edit.file.path for edit in missing}

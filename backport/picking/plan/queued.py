@@ -20,9 +20,7 @@ def with_unmarked_picks(
     wanted = [each.candidate for each in decisions if each.is_pending or each.was_removed]
     not_found = [each for each in wanted if not release.presence.is_complete(each, with_trailer)]
     listed = _listed_without_trailer(release, selector, branch, decisions)
-    has_other_commits = len(branch.commits) > len({pick.commit.sha for pick in branch.picks})
-    has_partial_change = bool(with_trailer & commits_of(not_found))
-    if not (listed or has_other_commits or has_partial_change):
+    if not listed and not not_found:
         return branch
     return replace(branch, picks=tuple(release.presence.picks_in(branch.commits, [*not_found, *listed])))
 

@@ -17,6 +17,7 @@ from backport.picking.publish.pr_title import TITLE_LIMIT
 from backport.views.text import markdown
 
 _PLAIN_NAME = re.compile(r"[\w./#-]{1,200}")
+_LEFT_OUT = ("conflict", "waiting", "skipped")
 _MAX_PATHS = 5
 _MAX_LISTED = 10
 _CODE_WIDTH = 200
@@ -31,6 +32,7 @@ class PullRequestContent:
         self._plan = committed.plan
         self._links = links
         self._owners = {sha: decision.candidate for sha, decision in by_commit(self._plan.decisions).items()}
+        self._left_out = {each.candidate for each in self._plan.decisions if each.status in _LEFT_OUT}
 
     def for_body(self, old_body: str, *, trusted: bool) -> pr_body.Content:
         """Our content for a description that reads `old_body`, whose marks count only if `trusted`."""
@@ -45,8 +47,11 @@ class PullRequestContent:
         )
 
     def _change_of(self, pick: PickedCommit) -> Change:
+        """The pick's whole change, or only its commit if the branch lacks the rest."""
         owner = self._owners.get(pick.source)
-        return owner.summary() if owner else Change(None, pick.source, title_of(pick.commit))
+        if owner and owner not in self._left_out:
+            return owner.summary()
+        return Change(None, pick.source, title_of(pick.commit))
 
     def _rows(self) -> list[str]:
         rows: dict[CommitId, str] = {}
@@ -88,10 +93,7 @@ class PullRequestContent:
     def _left_out_notes(self, old_body: str) -> list[str]:
         notes = []
         for decision in self._plan.decisions:
-            if (
-                decision.status in ("conflict", "waiting", "skipped")
-                and decision.reason is not Reason.REDUNDANT
-            ):
+            if decision.status in _LEFT_OUT and decision.reason is not Reason.REDUNDANT:
                 name = self._with_title(decision.candidate.summary())
                 notes.append(f"{pr_body.LEFT_OUT}{name}: {self._why_left_out(decision)}")
         if not self._plan.sees_all_requests:
