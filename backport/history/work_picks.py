@@ -42,7 +42,10 @@ class WorkPicks:
     def without_trailers(
         self, matches: Mapping[CommitId, Match], known: Sequence[PickedCommit]
     ) -> list[PickedCommit]:
-        """The picks that only `matches` show, such as those that a person made by hand."""
+        """The picks that only `matches` show, such as those that a person made by hand.
+
+        Of two source commits that make the same lines, the first in `matches` counts.
+        """
         by_sha = {commit.sha: commit for commit in self._commits}
         unreverted = {pick.source for pick in known if not pick.removal}
         named = {pick.source for pick in known}
@@ -50,7 +53,7 @@ class WorkPicks:
         picks = []
         for sha, match in matches.items():
             commit = by_sha.get(match.evidence.commit)
-            if not commit or sha in unreverted or self._is_explained(sha, commit, known):
+            if not commit or sha in unreverted or self._is_explained(sha, commit, [*known, *picks]):
                 continue
             removal = match.removal
             if removal and removal.commit != commit.sha and removal.commit in commits_of_picks:

@@ -3,6 +3,7 @@
 One release's failure does not stop the others.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from backport.errors import BackportError, UsageError
@@ -11,6 +12,7 @@ from backport.model import CommitId
 from backport.picking import wiring
 from backport.picking.build_report import to_item, to_report
 from backport.picking.plan.decision import Reason
+from backport.picking.plan.lone_reverts import affects_other_changes
 from backport.picking.plan.planner import Excluded
 from backport.picking.plan.release_plan import ReleasePlan
 from backport.picking.plan.resolution import ResolutionConflicts
@@ -141,6 +143,7 @@ def _publish_with_retries(workspace: Workspace, request: Request, planned: _Plan
         for attempt in range(1, _MAX_ATTEMPTS + 1):
             try:
                 _publish(workspace, planned.plan, request, recorder, outcome)
+                _update_other_answers(workspace, request, planned, recorder)
                 break
             except (PullRequestChanged, PushRefused) as error:
                 excluded = _excluded_for_retry(error, planned, strict=request.strict)
@@ -159,6 +162,19 @@ def _publish_with_retries(workspace: Workspace, request: Request, planned: _Plan
     report.writes = recorder.writes
     report.error = failure
     return report
+
+
+def _update_other_answers(
+    workspace: Workspace, request: Request, planned: _Planned, recorder: WriteRecorder
+) -> None:
+    """A pick can change the answer for its revert or reapplication. Write that now, not in the next run."""
+    has_pushed = recorder.writes and workspace.connection and not request.no_push and not recorder.dry_run
+    if not has_pushed or request.refs or request.drops or not affects_other_changes(planned.plan):
+        return
+    request = replace(request, rebuild=False)
+    plan = _plan_again(workspace, planned.target, request, planned.excluded).plan
+    if not any(branch.state.steps for branch in plan.branches):
+        _publish(workspace, plan, request, recorder, PublishOutcome())
 
 
 def _excluded_for_retry(

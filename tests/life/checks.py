@@ -1,5 +1,7 @@
 """What must be true after every step, judged by the real trees."""
 
+import difflib
+
 from world import git, rows
 
 from life.model import RELEASE
@@ -15,7 +17,7 @@ def handwork(life):
 def check_answers(life):
     """`present` and `queued` are true, no request vanishes, and all commands agree."""
     items = _planned(life)
-    assert not set(life.labelled()) - set(items)
+    assert set(life.labelled()) <= set(items), sorted(items)
     for number, item in items.items():
         if item["status"] == "present":
             assert _has_effect(life, number, RELEASE), f"#{number} is not present"
@@ -34,7 +36,8 @@ def check_after_pick(life):
     body = life.backport and life.backport.body
     world.server.log.clear()
     world.pick(code=None)
-    assert (life.backport and life.backport.body) == body
+    new_body = life.backport and life.backport.body
+    assert new_body == body, "\n".join(difflib.ndiff(body.splitlines(), new_body.splitlines()))
     assert not world.server.writes, [each for each in world.server.log if each.writes]
     assert git(world.path, "for-each-ref", "refs/heads") == refs
 

@@ -109,6 +109,13 @@ class ClaimIndex:
         entry = self._by_commit.get(branch_sha)
         return entry.copy_of if entry else None
 
+    def picked_in(self, branch_sha: CommitId) -> list[CommitId]:
+        """The source commits that a commit's trailers name, in their order. A squash may have several."""
+        claims = [claim for claim in self._by_commit[branch_sha].claims if claim.kind == "trailer"]
+        return list(
+            filter(None, (self._source.expand(claim.sha) for claim in claims if not claim.is_mention))
+        )
+
     def is_single_pick(self, branch_sha: CommitId) -> bool:
         """Whether a commit is the copy of one source commit, and so not a squashed batch."""
         if self.copy_of(branch_sha):

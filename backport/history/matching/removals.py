@@ -122,18 +122,18 @@ class SilentRemovals:
         """A pick of the source's own revert counts even if a conflict made its lines differ."""
         first_path = next(iter(self._diffs.files(source_sha)), "")
         for later in reversed(self._diffs.index_of(self._own).get(first_path, [])):
-            original = self._claims.copy_of(later)
-            if self._own.position(later) <= self._own.position(branch_sha) or not original:
-                continue
-            if not self._same_files(source_sha, original) or original in self._claims.pull_commits(
-                source_sha
-            ):
-                continue
-            if compare.same_lines(self._diffs, source_sha, original):
-                return None  # it was applied again
-            is_adapted = not compare.same_lines(self._diffs, original, later)
-            if is_adapted and compare.cancel_out(self._diffs, [source_sha], [original]):
-                return Removal(later)
+            if self._own.position(later) <= self._own.position(branch_sha):
+                break
+            for original in reversed(self._claims.picked_in(later)):
+                if original in self._claims.pull_commits(source_sha) or not self._same_files(
+                    source_sha, original
+                ):
+                    continue
+                if compare.same_lines(self._diffs, source_sha, original):
+                    return None  # it was applied again
+                is_adapted = not self._matcher.contains(original, later)
+                if is_adapted and compare.cancel_out(self._diffs, [source_sha], [original]):
+                    return Removal(later)
         return None
 
     def _follows_source(self, source_sha: CommitId, picks_may_undo: bool, sha: CommitId, edit: Edit) -> bool:

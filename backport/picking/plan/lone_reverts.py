@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from backport.history.diffs import compare
 from backport.picking.plan.decision import Candidate, Decision, Reason
+from backport.picking.plan.release_plan import ReleasePlan
 from backport.picking.plan.superseded import says_revert
 from backport.releases.release import Release
 
@@ -24,6 +25,23 @@ def mark_lone_reverts(release: Release, decisions: Sequence[Decision], *, batch:
         if reland.status == "present":
             changed[reland] = reland.because(Reason.AFTER_REVERT, revert.candidate.name)
     return [changed.get(decision, decision) for decision in decisions]
+
+
+def affects_other_changes(plan: ReleasePlan) -> bool:
+    """Whether a plan picks or reverts lines of a requested change that it leaves out."""
+    written = []
+    for branch in plan.branches:
+        written += [step.commit.sha for step in branch.state.steps]
+    paths = plan.release.repo.changed_paths(written)
+    diffs = plan.release.presence.diffs
+    for decision in plan.decisions:
+        commits = decision.candidate.commits
+        is_left_out = decision.status == "skipped" or _is_present_for_now(decision)
+        if not is_left_out or paths.isdisjoint(plan.release.repo.changed_paths(commits)):
+            continue
+        if diffs.changed_lines(*commits) & diffs.changed_lines(*written):
+            return True
+    return False
 
 
 def _undoes(release: Release, later: Candidate, earlier: Candidate) -> bool:

@@ -22,7 +22,9 @@ def with_unmarked_picks(
     listed = _listed_without_trailer(release, selector, branch, decisions)
     if not listed and not not_found:
         return branch
-    return replace(branch, picks=tuple(release.presence.picks_in(branch.commits, [*not_found, *listed])))
+    return replace(
+        branch, picks=tuple(release.presence.picks_in(branch.commits, [*listed, *reversed(not_found)]))
+    )
 
 
 def _listed_without_trailer(
