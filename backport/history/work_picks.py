@@ -50,7 +50,7 @@ class WorkPicks:
         unreverted = {pick.source for pick in known if not pick.removal}
         named = {pick.source for pick in known}
         commits_of_picks = {pick.commit.sha for pick in known if pick.has_trailer}
-        picks = []
+        picks: list[PickedCommit] = []
         for sha, match in matches.items():
             commit = by_sha.get(match.evidence.commit)
             if not commit or sha in unreverted or self._is_explained(sha, commit, [*known, *picks]):

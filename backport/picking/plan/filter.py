@@ -125,7 +125,9 @@ def mark_queued_elsewhere(
         where = f"#{pull.number}"
         if release.work_branch_names.is_ours(pull):
             listed = {row.short_sha for row in marks.listed_changes(pull.body)}
-            wanted = sorted(reversed(wanted), key=lambda each: (each.commit or "")[:10] not in listed)
+            # Where two changes make the same lines, the listed one counts, or else the newer.
+            wanted.reverse()
+            wanted.sort(key=lambda each: (each.commit or "")[:10] not in listed)
             commits = release.repo.log(pull.head_sha, exclude=[release.tip], oldest_first=True)
             result = _mark_by_picks(
                 release, result, release.presence.picks_in(commits, wanted), where, pull.number
