@@ -50,11 +50,14 @@ class WorkPicks:
         unreverted = {pick.source for pick in known if not pick.removal}
         named = {pick.source for pick in known}
         commits_of_picks = {pick.commit.sha for pick in known if pick.has_trailer}
+        undoing_commits = {pick.reverted_by for pick in known}
         picks: list[PickedCommit] = []
         for sha, match in matches.items():
             commit = by_sha.get(match.evidence.commit)
             if not commit or sha in unreverted or self._is_explained(sha, commit, [*known, *picks]):
                 continue
+            if commit.sha in undoing_commits and not self._matcher.claims.picked_in(commit.sha):
+                continue  # to take a pick out is not to pick the source's revert of it
             removal = match.removal
             if removal and removal.commit != commit.sha and removal.commit in commits_of_picks:
                 removal = None  # the pick of the source's revert is one more pick

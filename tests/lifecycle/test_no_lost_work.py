@@ -86,3 +86,15 @@ def test_a_commit_that_was_force_pushed_off_the_release_is_named(world, arrival)
     world.commit(REL, "Bump", {"version": "1"})
     for flags in ((), ("--rebuild",)):
         assert any(leaked[:10] in notice for notice in world.report(*flags)["notices"])
+
+
+def test_our_revert_is_not_taken_for_a_pick_of_the_sources_revert(world):
+    world.land("Keep", {"a": "1"})
+    world.land("Fix", world.core(l5="fixed"))
+    world.pick()
+    world.run("drop", 2, *RELEASE)
+    world.land("Back it out", world.core(l5="line 5"), labels=["release:1.24", "backport-skip:1.24"])
+    [pull] = world.backports()
+    tip = world.tip(pull.head)
+    world.pick()
+    assert world.tip(pull.head) == tip
