@@ -18,6 +18,9 @@ def traceless_share(diffs: DiffReader, change: CommitId, pick: CommitId) -> floa
     """
     files = main_files(diffs.files(change).values())
     total = sum(len(diffs.delta(file)) for file in files)
+    if diffs.files(pick).keys() <= diffs.files(change).keys():
+        # The commit has nothing else, so whatever it does to one of these files is its form of the change.
+        files = [file for file in files if file.path not in diffs.files(pick)]
     traceless = sum(len(diffs.delta(file)) for file in files if _left_no_trace(diffs, file, pick))
     return traceless / total if total else 0.0
 

@@ -80,7 +80,7 @@ class _SupersederFinder:
                 continue
             if other.is_pending:
                 # If changes to the same files come between the two, they may need this one.
-                is_undone = later == following[0] and self._undoes_all(other.candidate, candidate)
+                is_undone = later == following[0] and self._makes_needless(other.candidate, candidate)
             else:
                 share = compare.undone_share(self._diffs, candidate.commits, other.candidate.commits)
                 is_undone = share >= _NEARLY_ALL or self._undoes_all(other.candidate, candidate)
@@ -110,6 +110,18 @@ class _SupersederFinder:
             if sha in decision.candidate.all_commits:
                 return decision.candidate.name
         return self._source.change(sha).name
+
+    def _makes_needless(self, later: Candidate, candidate: Candidate) -> bool:
+        """Whether a later pick is the exact opposite of a change, or applies again all that it reverted."""
+        if compare.cancel_out(self._diffs, candidate.commits, later.commits):
+            return True
+        if not self._undoes_all(later, candidate):
+            return False
+        position = self._source.position(candidate.commits[0])
+        touching = self._source.touching(self._release.repo.changed_paths(candidate.commits))
+        earlier = [sha for sha in touching if self._source.position(sha) < position]
+        is_undo = any(compare.undoes_all(self._diffs, [sha], candidate.commits) for sha in earlier)
+        return is_undo or says_revert(self._release, candidate)
 
     def _undoes_all(self, later: Candidate, candidate: Candidate) -> bool:
         return compare.undoes_all(self._diffs, candidate.commits, later.commits)
