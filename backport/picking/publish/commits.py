@@ -7,7 +7,7 @@ from functools import cached_property
 from backport.git import Repository
 from backport.git.commits import Signature, author_of, create_commit, read_committer
 from backport.git.tree_builder import Step
-from backport.history.presence import PickedCommit, Presence
+from backport.history.presence import PickedCommit, Presence, read_picks
 from backport.model import Change, Commit, CommitId, Person, TreeId
 from backport.picking.plan.release_plan import BranchPlan
 from backport.picking.publish.messages import NUDGE_MESSAGE, UpstreamLinks, message_for
@@ -91,7 +91,9 @@ def commit_branch(
         added.append(committer.commit(added[-1].tree, added[-1].sha, NUDGE_MESSAGE))
     commits = (*kept, *added)
     picks = list(branch.picks)
-    if added:
+    if added and not kept and all(step.kind == "pick" for step in plan.state.steps):
+        picks = read_picks(commits)  # this run made them all, so there is nothing to check
+    elif added:
         picks = presence.picks_in(commits)
         found = {(pick.source, pick.commit.sha) for pick in picks}
         unmarked = _picks_without_trailer(plan, commits, added)
