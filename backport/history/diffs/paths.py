@@ -16,7 +16,7 @@ _ACCOMPANYING = re.compile(
     r"(?:^|/)(?:tests?|testing|testdata|spec|__tests__|integration|docs?|\.github)/"
     r"|(?:^|/)test_[^/]*$|[_.](?:test|spec)\.\w+$|\.(?:md|rst|adoc)$"
     r"|[a-z0-9](?:Tests?|Spec|IT)\.\w+$|_(?:unit)?tests?\.\w+$|(?:^|/)Tests?/"
-    r"|\.lock$|-lock\.\w+$|(?:^|/)go\.sum$"
+    r"|\.lock$|-lock\.\w+$|(?:^|/)go\.sum$|^vendor/"
 )
 
 
@@ -32,5 +32,5 @@ def main_files(files: Iterable[FileChange]) -> list[FileChange]:
 
 
 def is_product_file(path: str) -> bool:
-    """False for tests, documentation, workflows, lock files and release notes."""
+    """False for tests, documentation, workflows, lock files, vendored code and release notes."""
     return not _ACCOMPANYING.search(path) and not is_release_note(path)
