@@ -27,7 +27,7 @@ def traceless_share(diffs: DiffReader, change: CommitId, pick: CommitId) -> floa
 
 def _left_no_trace(diffs: DiffReader, file: FileChange, pick: CommitId) -> bool:
     """Even a rewritten pick has some of the words that the change introduced."""
-    if diffs.files(pick).get(file.path) == file or in_tree.has_new_version(diffs, file, pick):
+    if in_tree.has_new_version(diffs, file, pick):
         return False
     objects = diffs.repo.objects
     current = objects.file(diffs.repo.tree_of(pick), file.path)

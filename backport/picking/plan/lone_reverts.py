@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from backport.history.diffs import compare
 from backport.picking.plan.decision import Candidate, Decision, Reason
 from backport.picking.plan.release_plan import ReleasePlan
-from backport.picking.plan.superseded import says_revert
+from backport.picking.plan.superseded import applies_again, says_revert
 from backport.releases.release import Release
 
 
@@ -51,10 +51,9 @@ def _undoes(release: Release, later: Candidate, earlier: Candidate) -> bool:
         return False
     if release.repo.changed_paths(earlier.commits).isdisjoint(release.repo.changed_paths(later.commits)):
         return False
-    diffs = release.presence.diffs
-    if says_revert(release, earlier) and compare.undone_share(diffs, earlier.commits, later.commits) > 0.5:
+    if says_revert(release, earlier) and applies_again(release, later.commits, earlier):
         return True
-    return compare.undoes_all(diffs, earlier.commits, later.commits)
+    return compare.undoes_all(release.presence.diffs, earlier.commits, later.commits)
 
 
 def _is_present_for_now(decision: Decision) -> bool:

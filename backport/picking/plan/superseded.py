@@ -32,7 +32,7 @@ def mark_superseded(release: Release, remote: RefStore, decisions: Sequence[Deci
             result.append(decision)
             continue
         # The release may have it all the same, as when it was made again by hand.
-        going_in = [each.candidate for each in result if each.status in ("clean", "queued")]
+        going_in = _going_in(result)
         evidence = release.presence.check_by_picking(candidate, going_in) if decision.is_pending else None
         result.append(decision.present(evidence) if evidence else decision.because(Reason.SUPERSEDED, name))
     return result
@@ -42,6 +42,16 @@ def says_revert(release: Release, candidate: Candidate) -> bool:
     """Whether a change's message calls it a revert."""
     commits = map(release.repo.commit, candidate.all_commits)
     return any(is_revert(commit, release.presence.project) for commit in commits)
+
+
+def applies_again(release: Release, shas: Sequence[CommitId], revert: Candidate) -> bool:
+    """Whether these commits bring back more than half of what a revert took out."""
+    return compare.undone_share(release.presence.diffs, revert.commits, shas) > 0.5
+
+
+def _going_in(decisions: Sequence[Decision]) -> list[Candidate]:
+    """The changes that are queued, or still to be picked."""
+    return [each.candidate for each in decisions if each.status in ("clean", "queued")]
 
 
 class _SupersederFinder:
@@ -90,8 +100,8 @@ class _SupersederFinder:
             return None
         # It may come back in another form. Then the revert is needed first, unless it takes nothing out.
         reland = self._decisions[following[0]].candidate
-        going_in = [each.candidate for each in earlier if each.status in ("clean", "queued")]
-        if self._redoes(reland.commits, candidate) and self._presence.check_by_picking(candidate, going_in):
+        is_reland = applies_again(self._release, reland.commits, candidate)
+        if is_reland and self._presence.check_by_picking(candidate, _going_in(earlier)):
             return reland.name
         return None
 
@@ -100,7 +110,9 @@ class _SupersederFinder:
         if not says_revert(self._release, candidate):
             return None
         for sha in self._later_commits(candidate):
-            if self._redoes([sha], candidate) and (self._presence.find_present([sha]) or sha in self._queued):
+            if not applies_again(self._release, [sha], candidate):
+                continue
+            if self._presence.find_present([sha]) or sha in self._queued:
                 return self._name(sha)
         return None
 
@@ -125,9 +137,6 @@ class _SupersederFinder:
 
     def _undoes_all(self, later: Candidate, candidate: Candidate) -> bool:
         return compare.undoes_all(self._diffs, candidate.commits, later.commits)
-
-    def _redoes(self, shas: Sequence[CommitId], revert: Candidate) -> bool:
-        return compare.undone_share(self._diffs, revert.commits, shas) > 0.5
 
     def _later_commits(self, candidate: Candidate) -> list[CommitId]:
         """The source commits after a change that touch one of its files, oldest first."""
