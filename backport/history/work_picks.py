@@ -56,7 +56,8 @@ class WorkPicks:
             commit = by_sha.get(match.evidence.commit)
             if not commit or sha in unreverted or self._is_explained(sha, commit, [*known, *picks]):
                 continue
-            if commit.sha in undoing_commits and not self._matcher.claims.picked_in(commit.sha):
+            takes_out = commit.sha in undoing_commits or marks.trailers(commit.message, marks.DROP_TRAILER)
+            if takes_out and not self._matcher.claims.picked_in(commit.sha):
                 continue  # to take a pick out is not to pick the source's revert of it
             removal = match.removal
             if removal and removal.commit != commit.sha and removal.commit in commits_of_picks:

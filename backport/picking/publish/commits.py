@@ -112,14 +112,14 @@ def _prerequisites(plan: BranchPlan) -> dict[CommitId, Change]:
 def _picks_without_trailer(
     plan: BranchPlan, commits: Sequence[Commit], added: Sequence[Commit]
 ) -> list[PickedCommit]:
-    """The picks that planning found by their content, and that the branch still has."""
+    """The picks that planning found by their content, apart from those that this run takes out."""
     steps = plan.state.steps
     copies = {step.commit.sha: new for step, new in zip(steps, added, strict=False) if step.kind == "copy"}
     reverted = {step.commit.sha for step in steps if step.kind == "revert"}
     on_branch = {commit.sha for commit in commits}
     picks = []
-    for pick in plan.branch.unreverted_picks:
+    for pick in plan.branch.picks:
         commit = copies.get(pick.commit.sha, pick.commit)
         if not pick.has_trailer and commit.sha in on_branch and pick.commit.sha not in reverted:
-            picks.append(PickedCommit(pick.source, commit))
+            picks.append(PickedCommit(pick.source, commit, pick.removal))
     return picks
