@@ -1,6 +1,7 @@
 """Whether a branch holds a change, as `plan` reports it."""
 
 import pytest
+from world import git
 
 REL = "rel-1.24"
 
@@ -260,3 +261,20 @@ def test_a_pull_that_is_pushed_again_with_more_code(world):
     world.commit("main", f'Revert "Guard the queue"\n\nThis reverts commit {first}.', original)
     world.commit("main", message, world.core(l5="guard\nlock\nunlock", l30="release the lock"))
     assert world.plan() == {pull.number: "clean"}
+
+
+def test_a_copy_is_no_batch_if_git_tidied_the_line_ends_of_its_message(world):
+    clone = world.fresh()
+    (clone / "guide.md").write_text("one\ntwo\nthree\n")
+    (clone / "core.txt").write_text(world.core(l5="# see the guide")["core.txt"])
+    git(clone, "add", "-A")
+    message = "Explain the cache (#7)\n\n* Explain it\r\n* Review\r\n"
+    git(clone, "commit", "-q", "--cleanup=verbatim", "-m", message)
+    original = git(clone, "rev-parse", "HEAD")
+    git(clone, "checkout", "-q", "rel-1.24")
+    git(clone, "checkout", original, "guide.md")
+    git(clone, "commit", "-q", "--cleanup=whitespace", "-C", original)
+    [place] = world.json("where", original, "--offline", "--branch", "HEAD", "--source", "main", cwd=clone)[
+        "releases"
+    ]
+    assert (place["status"], place["reverted_by"]) == ("absent", None)

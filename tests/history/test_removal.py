@@ -213,3 +213,14 @@ def test_a_large_test_does_not_hide_the_undo_of_the_code(world):
     ship(world, "Fix it", world.core(l5="fixed") | {"src/WorkerTest.java": test})
     world.commit(REL, "Stabilise", world.core(REL, l5="line 5"))
     assert world.plan() == {1: "skipped"}
+
+
+def test_a_part_that_the_source_deleted_too_is_not_missed(world):
+    block = "hook {0} do\n  on_start do\n    set {0}\n  end\nend\n".format
+    old = block("a") + block("b")
+    for branch in ("main", REL):
+        world.commit(branch, "Add hooks", {"hooks.rb": old})
+    ship(world, "Load safely", {"hooks.rb": old + block("safe"), "load.rb": "safe_load\nor_raise\n"})
+    world.commit("main", "Rework the hooks", {"hooks.rb": old + block("c") + block("d")})
+    world.commit(REL, "Remove a needless hook", {"hooks.rb": old})
+    assert world.plan() == {1: "present"}

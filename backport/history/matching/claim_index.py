@@ -123,7 +123,8 @@ class ClaimIndex:
         commit = self._repo.commit(branch_sha)
         for sha in self._source.titles.get(title_key(commit.subject), ()):
             original = self._source.commits[sha]
-            if original.author_date == commit.author_date and original.message == commit.message:
+            has_same_words = original.message.split() == commit.message.split()  # git tidies line ends
+            if has_same_words and original.author_date == commit.author_date:
                 return True
         return False
 

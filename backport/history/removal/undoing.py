@@ -35,7 +35,10 @@ def is_gone(diffs: DiffReader, edit: Edit, commit: CommitId) -> bool:
 def is_outdated(diffs: DiffReader, edit: Edit, commit: CommitId) -> bool:
     """Whether a commit's tree lacks most of an edit, or has other lines in place of all that it added."""
     unmade = unmade_lines(diffs, edit, commit)
-    return is_most_of(edit, unmade) or (bool(edit.added) and edit.added <= unmade)
+    counts = diffs.lines_after(edit.file)
+    # A line that occurs several times, such as `end`, does not show that the edit is still there.
+    distinctive = {line for line in edit.added if counts[line] == 1} or edit.added
+    return is_most_of(edit, unmade) or (bool(distinctive) and distinctive <= unmade)
 
 
 def commit_undoes(diffs: DiffReader, edit: Edit, commit: Commit, start: CommitId) -> bool:

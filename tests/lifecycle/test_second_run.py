@@ -1,0 +1,47 @@
+"""Histories with hand edits and reverts, after which one run must settle everything."""
+
+from world import git
+
+REL = "rel-1.24"
+RELEASE = ("--release", "1.24")
+
+
+def assert_second_run_writes_nothing(world):
+    world.pick(code=None)
+    refs = git(world.path, "for-each-ref", "refs/heads")
+    world.server.log.clear()
+    world.pick(code=None)
+    assert world.server.writes == []
+    assert git(world.path, "for-each-ref", "refs/heads") == refs
+
+
+def squash(world, pull, message):
+    clone = world.fresh("--branch", pull.head)
+    git(clone, "reset", "-q", "--soft", f"origin/{REL}")
+    git(clone, "commit", "-qm", message)
+    git(clone, "push", "-qf")
+
+
+def test_a_squashed_pick_is_undone_by_hand_before_a_new_pick(world):
+    world.land("Keep", {"a": "a()\n"})
+    world.land("Fix", world.core(l5="fixed"))
+    world.pick()
+    [pull] = world.backports()
+    squash(world, pull, "Backports")
+    world.commit(pull.head, "Adjust", world.core(pull.head, l5="line 5") | {"mine": "work()\n"})
+    world.land("New", {"b": "b()\n"})
+    assert_second_run_writes_nothing(world)
+    assert world.plan() == {1: "queued", 2: "skipped", 4: "queued"}
+
+
+def test_a_fix_made_by_hand_and_its_revert_are_both_dropped(world):
+    world.land("Keep", {"a": "a()\n"})
+    world.land("Fix", {"fix.py": "one()\ntwo()\nthree()\n"})
+    world.land("Back it out", {"fix.py": None})
+    world.pick()
+    [pull] = world.backports()
+    world.commit(pull.head, "Adjust", {"fix.py": "one()\ntwo()\nthree()\n", "mine": "work()\n"})
+    world.run("drop", 2, *RELEASE)
+    world.run("drop", 3, *RELEASE, code=None)
+    assert_second_run_writes_nothing(world)
+    assert world.files(pull.head) == {"a", "mine"}
