@@ -14,9 +14,10 @@ from backport.git.refs import RefStore
 from backport.history.commit_range import CommitRange, pull_number
 from backport.history.dates import REBASE_SECONDS
 from backport.history.diffs import compare
+from backport.history.diffs.compare import NEARLY_ALL
 from backport.history.matching.commit_matcher import CommitMatcher, Match
 from backport.history.picks import PickedCommit
-from backport.history.removal.finder import WHOLE_SHARE, Removal
+from backport.history.removal.finder import Removal
 from backport.model import Commit, CommitId, Evidence, Pull
 
 
@@ -160,7 +161,7 @@ class MergedRounds:
         same_pull = self._matcher.claims.pull_commits(pick.source)
         later = [sha for sha in sources[sources.index(pick.source) :] if sha not in same_pull]
         later = [sha for sha in later if self._repo.resolve(sha)]
-        return compare.undone_share(self._matcher.diffs, [pick.source], later) >= WHOLE_SHARE
+        return compare.undone_share(self._matcher.diffs, [pick.source], later) >= NEARLY_ALL
 
     def _is_in_squash(self, pick: PickedCommit, squash: CommitId) -> bool:
         """Whether the squash commit has a pick. An empty pick is a commit that was resolved to nothing."""

@@ -45,3 +45,15 @@ def test_a_fix_made_by_hand_and_its_revert_are_both_dropped(world):
     world.run("drop", 3, *RELEASE, code=None)
     assert_second_run_writes_nothing(world)
     assert world.files(pull.head) == {"a", "mine"}
+
+
+def test_commands_agree_on_a_squash_of_a_fix_its_revert_and_its_reapplication(world):
+    fix = {"fix.py": "one()\ntwo()\nthree()\n"}
+    for title, files in [("Fix", fix), ("Back it out", {"fix.py": None}), ("Fix it again", fix)]:
+        last = world.land(title, files)
+        world.pick()
+    squash(world, world.backports()[0], "Backports")
+    [release] = world.json("status", *RELEASE)["releases"]
+    assert {cell["pr"]: cell["status"] for cell in release["items"]} == world.plan()
+    assert world.plan()[last.number] == "queued"
+    assert_second_run_writes_nothing(world)

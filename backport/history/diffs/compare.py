@@ -11,6 +11,8 @@ from backport.history.diffs import in_tree
 from backport.history.diffs.reader import DiffReader, LineCounts, same_sign, sample
 from backport.model import CommitId
 
+NEARLY_ALL = 0.8  # the share of its lines that counts as a whole change
+
 _IDENTICAL_FILE_WEIGHT = 5  # in lines, for a file that both commits change to the very same bytes
 _MAX_FILES_FOR_RENAMES = 100  # in a larger commit, no renamed file is looked for
 _SAMPLED_FILES = 4

@@ -6,13 +6,12 @@ The commit may be a squashed batch, in which a later change has overwritten line
 from backport.history.commit_range import CommitRange
 from backport.history.dates import DAY
 from backport.history.diffs import compare, in_tree
-from backport.history.diffs.compare import Overlap
+from backport.history.diffs.compare import NEARLY_ALL, Overlap
 from backport.history.diffs.reader import DiffReader, NamedLine, same_sign
 from backport.history.matching.claim_index import ClaimIndex
 from backport.model import CommitId
 
 _CONFIRMING_SHARE = 1 / 3  # of a claimed change's lines; the rest may have been adapted to the branch
-_NEARLY_ALL = 0.8
 _MIN_LINES = 3  # fewer may be the same by chance
 _MAX_BATCH_SPAN = 1000  # source commits between two changes of one batch
 
@@ -52,10 +51,10 @@ class DiffMatcher:
         if not compare.resembles(self._diffs, source_sha, branch_sha):
             return False
         overlap = self._batch_overlap(source_sha, branch_sha)
-        if overlap.found < 2 * _MIN_LINES or overlap.share < _NEARLY_ALL:
+        if overlap.found < 2 * _MIN_LINES or overlap.share < NEARLY_ALL:
             return False
         made = overlap.found + overlap.overwritten
-        return made / (made + overlap.missing_count) >= _NEARLY_ALL
+        return made / (made + overlap.missing_count) >= NEARLY_ALL
 
     def contains(self, source_sha: CommitId, branch_sha: CommitId) -> bool:
         """Whether the diff makes all of a change, whatever the message says."""
@@ -113,7 +112,7 @@ class DiffMatcher:
     def _is_in_batch(self, source_sha: CommitId, branch_sha: CommitId) -> bool:
         """Whether a change left a trace in the commit, itself or through those that overwrote it."""
         overlap = self._batch_overlaps[source_sha, branch_sha]
-        if overlap.share < _NEARLY_ALL:
+        if overlap.share < NEARLY_ALL:
             return False
         if overlap.found or overlap.overwritten:
             return True

@@ -6,6 +6,7 @@ from posixpath import basename
 from backport.history.commit_range import CommitRange
 from backport.history.dates import DAY, author_time, earliest_backport_time
 from backport.history.diffs import compare, in_tree
+from backport.history.diffs.compare import NEARLY_ALL
 from backport.history.diffs.paths import is_product_file
 from backport.history.diffs.reader import DiffReader
 from backport.history.matching.claim_index import Claimant, ClaimIndex
@@ -16,7 +17,6 @@ from backport.model import Commit, CommitId, Evidence
 # The kinds of claim, the most direct first.
 _KINDS = ("trailer", "forward-port", "table", "author", "subject", "number", "list", "branch-name", "pr-body")
 _MIN_DISTINCTIVE_TITLE = 16  # characters
-_NEARLY_ALL = 0.8
 _MAX_PORT_DELAY = 365 * DAY
 
 
@@ -104,7 +104,7 @@ class EvidenceFinder:
         has_all_files = self._diffs.files(source_sha).keys() <= self._diffs.files(branch_sha).keys()
         if has_all_files and compare.resembles(self._diffs, source_sha, branch_sha):
             return True
-        return in_tree.left_out_share(self._diffs, source_sha, branch_sha) < _NEARLY_ALL
+        return in_tree.left_out_share(self._diffs, source_sha, branch_sha) < NEARLY_ALL
 
     def _is_identified_by_date(self, source_sha: CommitId, title: str) -> bool:
         """Whether no other source commit has the same title, author and author date."""
@@ -132,7 +132,7 @@ class EvidenceFinder:
         is_related = compare.related(self._diffs, source_sha, branch_sha)
         if not is_related and not compare.shares_words(self._diffs, source_sha, branch_sha):
             return False
-        return in_tree.left_out_share(self._diffs, source_sha, branch_sha) < _NEARLY_ALL
+        return in_tree.left_out_share(self._diffs, source_sha, branch_sha) < NEARLY_ALL
 
     def _is_only_forward_port(self, source_sha: CommitId, branch_sha: CommitId) -> bool:
         """Whether a source commit is the port of the branch's commit, with no new fix beside it."""

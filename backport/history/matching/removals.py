@@ -7,6 +7,7 @@ from backport import marks
 from backport.history.commit_range import CommitRange
 from backport.history.dates import REBASE_SECONDS
 from backport.history.diffs import compare, in_tree
+from backport.history.diffs.compare import NEARLY_ALL
 from backport.history.diffs.paths import is_product_file
 from backport.history.diffs.reader import DiffReader
 from backport.history.matching.claim_index import ClaimIndex
@@ -14,7 +15,7 @@ from backport.history.matching.diff_matcher import DiffMatcher
 from backport.history.references import Project
 from backport.history.removal import undoing
 from backport.history.removal.edits import Edit
-from backport.history.removal.finder import SUBSTANTIAL_SHARE, WHOLE_SHARE, Extent, Removal, RemovalFinder
+from backport.history.removal.finder import SUBSTANTIAL_SHARE, Extent, Removal, RemovalFinder
 from backport.history.removal.left_out import traceless_share
 from backport.history.reverts import is_revert
 from backport.model import CommitId
@@ -100,7 +101,7 @@ class SilentRemovals:
         """Whether a batch that names a change also has what undoes it, and so ends up without it."""
         if source_sha == branch_sha or self._claims.is_single_pick(branch_sha):
             return False
-        if in_tree.left_out_share(self._diffs, source_sha, branch_sha) < WHOLE_SHARE:
+        if in_tree.left_out_share(self._diffs, source_sha, branch_sha) < NEARLY_ALL:
             return False
         return not self._is_overwritten_by_own_pull(source_sha, branch_sha)
 

@@ -5,12 +5,11 @@ One commit of a branch is evidence for only one of them.
 
 from backport.history.commit_range import CommitRange
 from backport.history.diffs import compare
+from backport.history.diffs.compare import NEARLY_ALL
 from backport.history.diffs.reader import DiffReader
 from backport.history.matching.claim_index import ClaimIndex
 from backport.history.matching.diff_matcher import DiffMatcher
 from backport.model import CommitId, Evidence
-
-_SAME_CHANGE = 0.8  # of the lines
 
 
 class TwinCheck:
@@ -66,7 +65,7 @@ class TwinCheck:
         if not compare.resembles(self._diffs, sha, other):
             return False
         overlap = compare.overlap(self._diffs, sha, other)
-        if not overlap.found or overlap.share < _SAME_CHANGE:
+        if not overlap.found or overlap.share < NEARLY_ALL:
             return False
         first, last = sorted([other, sha], key=self._source.position)
         for between in self._similar_files(sha):

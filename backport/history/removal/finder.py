@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from backport.history.commit_range import CommitRange
 from backport.history.diffs import in_tree
+from backport.history.diffs.compare import NEARLY_ALL
 from backport.history.diffs.paths import is_product_file, is_release_note, main_files
 from backport.history.diffs.reader import DiffReader
 from backport.history.removal import lineless, undoing
 from backport.history.removal.edits import Edit, find_edits, unmade_lines
 from backport.model import BlobId, Commit, CommitId
 
-WHOLE_SHARE = 0.8  # of a change's lines
 SUBSTANTIAL_SHARE = 0.25  # less is an adaptation, such as removing an unused import
 _SHARE_OF_A_FILE = 0.1  # the same limit, for a file in which all of the change is undone
 _MAX_FILES = 100  # in a larger change, such as a vendor update, only a revert counts
@@ -149,7 +149,7 @@ class RemovalFinder:
         share = _size(undone) / _size(edits)
         kept_paths = {edit.file.path for edit in edits if edit not in undone}
         undone_paths = {edit.file.path for edit in undone}
-        if share >= WHOLE_SHARE and kept_paths <= undone_paths:
+        if share >= NEARLY_ALL and kept_paths <= undone_paths:
             return Removal(last.sha)
         if last.sha not in self._own.commits:  # the source undid it, and the branch has redone only a part
             return Removal(last.sha) if share >= SUBSTANTIAL_SHARE else None
@@ -206,7 +206,7 @@ class RemovalFinder:
         if brought_by in self._own.commits or not any(missing.values()):
             return []
         gone = [edit for edit in missing if undoing.is_gone(self._diffs, edit, self._own.base)]
-        if _size(gone) < WHOLE_SHARE * _size(missing):
+        if _size(gone) < NEARLY_ALL * _size(missing):
             return []
         paths = {edit.file.path for edit in missing}
         shas = self._repo.commits_touching(paths, self._own.base, exclude=brought_by)

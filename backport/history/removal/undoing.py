@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 from backport.git import Hunk
 from backport.history.diffs import in_tree
+from backport.history.diffs.compare import NEARLY_ALL
 from backport.history.diffs.reader import DiffReader, has_word
 from backport.history.removal.edits import Edit, as_set, unmade_lines
 from backport.model import Commit, CommitId
 
-_MOST = 0.8  # of an edit's lines
 _DISTINCTIVE_LINES = 3  # fewer deleted lines may come back elsewhere by chance
 
 
@@ -24,7 +24,7 @@ def reversed_lines(diffs: DiffReader, edit: Edit, commit: CommitId) -> frozenset
 
 
 def is_most_of(edit: Edit, lines: Collection[bytes]) -> bool:
-    return len(lines) >= _MOST * len(edit.lines)
+    return len(lines) >= NEARLY_ALL * len(edit.lines)
 
 
 def is_gone(diffs: DiffReader, edit: Edit, commit: CommitId) -> bool:
@@ -62,10 +62,10 @@ def merge_loses(
     unmade = unmade_lines(diffs, edit, merge.sha)
     if not edit.added:
         return is_most_of(edit, unmade)
-    if len(unmade & edit.added) < _MOST * len(edit.added):
+    if len(unmade & edit.added) < NEARLY_ALL * len(edit.added):
         return False
     ours = next(iter(parents_with_edit))
-    if len(unmade_lines(diffs, edit, ours) & edit.added) >= _MOST * len(edit.added):
+    if len(unmade_lines(diffs, edit, ours) & edit.added) >= NEARLY_ALL * len(edit.added):
         return False  # it was rewritten before the merge
     if _is_renamed_by_merge(diffs, edit, ours, merge):
         return False

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from backport.github import pulls
 from backport.github.client import GitHubClient
 from backport.history.commit_range import CommitRange, title_of
+from backport.history.diffs.compare import NEARLY_ALL
 from backport.history.titles import title_key
 from backport.model import CommitId
 from backport.picking.plan.outside_change import OutsideChange, share
 
-_NEARLY_ALL = 0.8
 _HALF = 0.5
 
 
@@ -67,7 +67,7 @@ def _is_whole(change: OutsideChange, shas: Sequence[CommitId], source: CommitRan
     for sha in shas:
         if (
             not _has_its_title(change, sha, source)
-            and share(change.lines_of([sha]), change.lines) < _NEARLY_ALL
+            and share(change.lines_of([sha]), change.lines) < NEARLY_ALL
         ):
             return False
     made = change.lines_of(shas)
@@ -77,7 +77,7 @@ def _is_whole(change: OutsideChange, shas: Sequence[CommitId], source: CommitRan
             return False
     if any(_has_its_title(change, sha, source) for sha in shas):
         return True
-    return share(change.lines, made) >= _NEARLY_ALL
+    return share(change.lines, made) >= NEARLY_ALL
 
 
 def _is_related(change: OutsideChange, sha: CommitId, source: CommitRange) -> bool:

@@ -22,9 +22,9 @@ def with_unmarked_picks(
     listed = _listed_without_trailer(release, selector, branch, decisions)
     if not listed and not not_found:
         return branch
-    return replace(
-        branch, picks=tuple(release.presence.picks_in(branch.commits, [*listed, *reversed(not_found)]))
-    )
+    # Where two changes make the same lines, the listed one counts, or else the newer.
+    by_priority = [*reversed(listed), *reversed(not_found)]
+    return replace(branch, picks=tuple(release.presence.picks_in(branch.commits, by_priority)))
 
 
 def _listed_without_trailer(

@@ -8,13 +8,12 @@ from functools import cached_property
 
 from backport.git.refs import RefStore
 from backport.history.diffs import compare
+from backport.history.diffs.compare import NEARLY_ALL
 from backport.history.presence import read_picks
 from backport.history.reverts import is_revert
 from backport.model import CommitId
 from backport.picking.plan.decision import Candidate, Decision, Reason
 from backport.releases.release import Release
-
-_NEARLY_ALL = 0.8  # of a change's lines
 
 
 def mark_superseded(release: Release, remote: RefStore, decisions: Sequence[Decision]) -> list[Decision]:
@@ -93,7 +92,7 @@ class _SupersederFinder:
                 is_undone = later == following[0] and self._makes_needless(other.candidate, candidate)
             else:
                 share = compare.undone_share(self._diffs, candidate.commits, other.candidate.commits)
-                is_undone = share >= _NEARLY_ALL or self._undoes_all(other.candidate, candidate)
+                is_undone = share >= NEARLY_ALL or self._undoes_all(other.candidate, candidate)
             if is_undone:
                 return other.candidate.name
         if not following or not says_revert(self._release, candidate):
