@@ -10,6 +10,7 @@ from backport.errors import GitError, UsageError
 from backport.git.gitpython import WITH_STATUS, open_git
 from backport.git.process import Runner, encode
 from backport.git.refs import Branch, RemoteAddress, no_such_revision
+from backport.git.refusals import push_refusal
 from backport.git.repository import Repository
 from backport.model import BlobId, CommitId
 
@@ -118,11 +119,18 @@ class Remote:
         git = open_git(self._repo.directory, self._repo.env)
         refspec = f"{sha}:refs/heads/backport-doctor-{sha[:10]}"
         name = self.address.name
-        code, _, errors = git(c=f"remote.{name}.mirror=false").push(
-            "--", name, refspec, dry_run=True, no_verify=True, recurse_submodules="no", **WITH_STATUS
+        code, output, errors = git(c=f"remote.{name}.mirror=false").push(
+            "--",
+            name,
+            refspec,
+            dry_run=True,
+            porcelain=True,
+            no_verify=True,
+            recurse_submodules="no",
+            **WITH_STATUS,
         )
         if code:
-            raise self._unreachable("push to", errors)
+            raise push_refusal(f"push to {name}", code, output, errors)
 
     def _fetch(self, refspecs: Sequence[str], config: str | None = None, **options: object) -> str | None:
         """Run `git fetch`, and return its error output if it fails."""

@@ -1,37 +1,20 @@
 """Every write to a branch, local or remote. Each goes through the recorder."""
 
 import logging
-import re
 
-from backport.errors import GitError
 from backport.git.gitpython import WITH_STATUS, open_git
 from backport.git.process import Runner
 from backport.git.refs import RefStore
+from backport.git.refusals import Cause, PushRefused, push_refusal
 from backport.git.repository import Repository
 from backport.model import CommitId
 from backport.recorder import WriteRecorder
 
+__all__ = ["GitWriter", "PushRefused"]
+
 log = logging.getLogger(__name__)
 
-_BRANCH_MOVED = re.compile(
-    "fetch first|non-fast-forward|stale info|cannot lock ref|failed to update ref|already exists"
-    "|incorrect old value"
-)
-_WORKFLOW_REFUSED = re.compile("refusing to allow .* workflow")
-
-
-class PushRefused(GitError):
-    """The remote did not accept a push."""
-
-    @property
-    def branch_moved(self) -> bool:
-        """Whether someone else pushed first."""
-        return bool(_BRANCH_MOVED.search(self.message))
-
-    @property
-    def changes_workflow(self) -> bool:
-        """Whether GitHub refused because the token may not change a workflow file."""
-        return bool(_WORKFLOW_REFUSED.search(self.message))
+_PUSH_ATTEMPTS = 3  # while GitHub's check for workflow changes times out
 
 
 class GitWriter:
@@ -49,7 +32,7 @@ class GitWriter:
         """
         name = self._remote.address.name
         if old and not force and not self._repo.is_ancestor(old, sha):  # with a lease, git does not check
-            raise PushRefused(f"Cannot push {branch} to {name}: non-fast-forward", "Run the command again.")
+            raise PushRefused(f"Cannot push {branch} to {name}: non-fast-forward", Cause.BRANCH_MOVED)
         verb = "replace" if old and force else "push"
         self._recorder.write(f"{verb} {branch} on {name}", lambda: self._push(branch, sha, old))
 
@@ -74,6 +57,15 @@ class GitWriter:
 
     def _push(self, branch: str, sha: CommitId | None, lease: CommitId | None) -> None:
         log.info("Pushing %s", branch)
+        for attempt in range(1, _PUSH_ATTEMPTS + 1):
+            try:
+                self._push_once(branch, sha, lease)
+                return
+            except PushRefused as error:
+                if error.cause is not Cause.WORKFLOW_TIMEOUT or attempt == _PUSH_ATTEMPTS:
+                    raise
+
+    def _push_once(self, branch: str, sha: CommitId | None, lease: CommitId | None) -> None:
         name = self._remote.address.name
         ref = f"refs/heads/{branch}"
         git = open_git(self._repo.directory, self._repo.env)
@@ -88,18 +80,8 @@ class GitWriter:
             **WITH_STATUS,
         )
         if code:
-            hint = "`backport doctor` checks permissions and rules. Without write access, use --fork."
-            raise PushRefused(f"Cannot push {branch} to {name}: {_refusal(output, errors)}", hint)
+            raise push_refusal(f"push {branch} to {name}", code, output, errors)
         if sha:
             self._remote.branches[branch] = sha
         else:
             self._remote.branches.pop(branch, None)
-
-
-def _refusal(output: str, errors: str) -> str:
-    """Why a push failed: the status of the rejected ref, and what the server said."""
-    lines = [line.split("\t")[-1] for line in output.split("\n") if line.startswith("!")]
-    for line in errors.split("\n"):
-        if line.strip() and not line.startswith("hint:"):
-            lines.append(line.strip())
-    return " ".join(lines)[-2000:]
