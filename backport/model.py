@@ -150,6 +150,8 @@ class Comment:
     created: str
     mine: bool  # written with this token's account
     trusted: bool  # by us or by a maintainer
+    by_bot: bool = False
+    association: str = ""  # the author's, as this token sees it, such as "MEMBER"
 
 
 @dataclass
@@ -176,6 +178,7 @@ class Pull:
     commit_count: int = 1
     owns_parent: bool = False  # the merge commit's parent belongs to it too: it was merged by rebase
     merging: bool = False  # auto-merge is on, or it is in a merge queue
+    association: str = ""  # the author's, as this token sees it, such as "MEMBER"
 
     def has_label(self, name: str) -> bool:
         return name.casefold() in (label.casefold() for label in self.labels)

@@ -12,8 +12,8 @@ from backport.config.ci import CiConfig
 from backport.errors import BackportError, NeedsPerson
 from backport.github import pulls, rules
 from backport.github.checks import Snapshot
+from backport.github.checks_token import read_pull_checks
 from backport.github.client import GitHubClient
-from backport.github.snapshot import read_snapshot
 from backport.github.writer import GitHubWriter
 from backport.model import CommitId, Pull
 from backport.recorder import WriteRecorder
@@ -45,7 +45,7 @@ class CiPoller:
         snapshots = []
         reports = []
         for number in numbers:
-            snapshot = read_snapshot(self._github, number)
+            snapshot = read_pull_checks(self._github, number)
             snapshots.append(snapshot)
             reports.append(self._decide(snapshot))
         for snapshot, report in zip(snapshots, reports, strict=True):

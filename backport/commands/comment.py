@@ -9,7 +9,7 @@ from typing import NamedTuple
 from backport import marks
 from backport.config.template import fill
 from backport.errors import Exit, UsageError
-from backport.github import pulls
+from backport.github import trust
 from backport.github.writer import GitHubWriter
 from backport.model import Json
 from backport.options import Options
@@ -65,7 +65,7 @@ def comment(options: Options, event: Path) -> CommentReport:
         try:
             if not said.is_pull:
                 raise _Refused("Only a pull request can be backported.")
-            if not pulls.can_write(github, said.login):
+            if not trust.can_write(github, said.login):
                 raise _Refused("Only people with write access can ask for a backport.")
             labels = [_label_for(workspace, release) for release in _parse_releases(command[1] or "")]
         except _Refused as refusal:

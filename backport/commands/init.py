@@ -8,8 +8,9 @@ from pathlib import Path
 from backport import textfile
 from backport.config.load import OWN_FILE, parse_config
 from backport.errors import Exit, UsageError
-from backport.github import pulls
-from backport.model import Json
+from backport.github import pulls, trust
+from backport.github.client import GitHubClient
+from backport.model import Comment, Json
 from backport.options import Options
 from backport.recorder import WriteRecorder
 from backport.setup import backportrc, detect
@@ -71,7 +72,7 @@ def _detect(workspace: Workspace) -> detect.Detected:
     connection = workspace.connection
     if connection:
         labels = connection.source_overview.read_all_labels()
-        bots = detect.bots_called_in(pulls.recent_comments(connection.github))
+        bots = detect.bots_called_in(_recent_comments(connection.github))
     else:
         labels = []
         bots = detect.bots_with_files_in(repo, workspace.source.tip)
@@ -82,6 +83,15 @@ def _detect(workspace: Workspace) -> detect.Detected:
     if workspace.options.source:
         detected.settings["source"] = workspace.source.name
     return detected
+
+
+def _recent_comments(github: GitHubClient) -> list[Comment]:
+    """Recent comments. A command to a bot counts only if it is by a maintainer, who may be private."""
+    comments = []
+    for comment in pulls.recent_comments(github):
+        is_command = comment.body.lstrip().startswith("/")
+        comments.append(trust.checked_comment(github, comment) if is_command else comment)
+    return comments
 
 
 def _create(path: Path, content: str) -> None:

@@ -27,9 +27,10 @@ def never_prompt(repo: Repository) -> None:
         repo.env["GIT_SSH_COMMAND"] = "ssh -o BatchMode=yes"
 
 
-def use_token(repo: Repository, remote: RemoteAddress, host: str, token: str) -> None:
+def use_token(repo: Repository, remote: RemoteAddress, host: str, token: str, *, allow_http: bool) -> None:
     """Offer the token to `host` alone, in place of stored credentials and of a checkout's header."""
-    on_host = re.compile(rf"(https?://)(?:[^/@]*@)?({re.escape(host)})(/.*)", re.I)
+    schemes = "https?" if allow_http else "https"
+    on_host = re.compile(rf"({schemes}://)(?:[^/@]*@)?({re.escape(host)}(?::443)?)(/.*)", re.I)
     for url in sorted(_urls(repo, remote)):
         match = on_host.match(url)
         if not match:

@@ -3,6 +3,6 @@
 Other packages hold a `GitHubClient`, pass it to the functions that read (`pulls`, `releases`, `rules` and
 so on), and write through `GitHubWriter`.
 
-Private to this package: `check_nodes`, `connection`, `graphql`, `nodes`, `paging`, `requester`, `rest`
-and `retry`.
+Private to this package: `check_nodes`, `connection`, `graphql`, `nodes`, `paging`, `programs`,
+`requester`, `rest` and `retry`.
 """

@@ -1,12 +1,13 @@
-"""Finds the address of a repository's API, and the token for it."""
+"""Finds the address of a repository's API."""
 
+import ipaddress
 import os
 import re
-import subprocess
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from backport.errors import HubError, UsageError, keep_secret
+from backport.errors import UsageError
+from backport.github.programs import output_of
 
 SLUG = re.compile(r"[\w-][\w.-]*/[\w.-]+", re.A)  # owner/name
 
@@ -21,9 +22,10 @@ _REMOTE_URL = re.compile(
     re.VERBOSE,
 )
 _API_URL = re.compile(r"https?://[\w.\[\]:-]+(/|$)")  # starts with a host, and has no credentials
-_TOKEN = re.compile(r"[!-~]+")  # printable ASCII without spaces
+_HOST = re.compile(r"(?P<name>[a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?")
 _GITHUB_COM = ("github.com", "ssh.github.com", "www.github.com")
-_TOOL_TIMEOUT = 20  # seconds
+_GHE_COM = re.compile(r"([a-z0-9-]+\.)+ghe\.com")  # GitHub Enterprise Cloud
+_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
 class Location(NamedTuple):
@@ -43,7 +45,15 @@ class Address(NamedTuple):
     @property
     def host(self) -> str:
         """The host of the web pages and of git."""
-        return urlsplit(self.rest).netloc.lower().removeprefix("api.")
+        url = urlsplit(self.rest)
+        host = url.netloc.lower().removesuffix(_DEFAULT_PORTS[url.scheme])
+        if url.path.endswith("/api/v3"):  # GitHub Enterprise Server has one host for everything
+            return host
+        return host.removeprefix("api.")
+
+    @property
+    def is_plain_http(self) -> bool:
+        return self.rest.startswith("http://")
 
 
 def locate(url: str) -> Location | None:
@@ -56,13 +66,13 @@ def locate(url: str) -> Location | None:
         return None
     host = (match["host"] or match["scp_host"]).lower()
     if match["scheme"] in ("http", "https"):
-        return Location(match["scheme"], host, slug)
+        return Location(match["scheme"], host.removesuffix(_DEFAULT_PORTS[match["scheme"]]), slug)
     host_without_port = host.partition(":")[0]
     return Location("ssh", host_without_port, slug)
 
 
 def api_address(remote: Location | None) -> Address:
-    """The API that the environment names, or else the one on the remote's host."""
+    """The API that GITHUB_API_URL names, or else the one on the remote's host, or else on GH_HOST."""
     rest = os.environ.get("GITHUB_API_URL", "").strip().rstrip("/")
     if not rest:
         rest = _rest_url_of(remote)
@@ -76,50 +86,59 @@ def api_address(remote: Location | None) -> Address:
     return Address(rest, graphql)
 
 
-def find_token(host: str) -> str:
-    """The token from the environment, or else from the `gh` program. Errors never show it."""
-    token = (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip()
-    if not token:
-        token = _output_of("gh", "auth", "token", "--hostname", host).strip()
-    hint = "Set GITHUB_TOKEN, or run `gh auth login`. With --offline, only git history is used."
-    if not token:
-        raise HubError(f"There is no token for {host}.", hint)
-    keep_secret(token)
-    if not _TOKEN.fullmatch(token):
-        raise HubError("The token contains a space or another invalid character.", hint)
-    return token
+def configured_host() -> str:
+    """The host that GH_HOST names, with its port. Empty if the variable is not set."""
+    value = os.environ.get("GH_HOST", "").strip()
+    host = value.lower().removeprefix("https://").rstrip("/").removesuffix(":443")
+    if value and not _HOST.fullmatch(host):
+        raise UsageError(f"GH_HOST is {value}, which is not a host.", "Set it like github.example.com.")
+    return host
+
+
+def is_github_cloud(host: str) -> bool:
+    """Whether GitHub itself runs this host."""
+    return host in _GITHUB_COM or bool(_GHE_COM.fullmatch(host))
 
 
 def _rest_url_of(remote: Location | None) -> str:
-    if remote is None:
-        return "https://api.github.com"
-    host = remote.host
-    if remote.scheme == "ssh" and not host.endswith((".com", ".org", ".net")):
-        host = _resolve_ssh_alias(host)
+    host = _host_of(remote)
     if host in _GITHUB_COM:
         return "https://api.github.com"
-    if host.endswith(".ghe.com"):  # GitHub Enterprise Cloud
+    if is_github_cloud(host):
         return f"https://api.{host}"
-    scheme = "http" if remote.scheme == "http" else "https"
-    return f"{scheme}://{host}/api/v3"  # GitHub Enterprise Server
+    # A remote's URL alone never makes a token cross the network unencrypted.
+    if remote and remote.scheme == "http" and _is_loopback(host):
+        return f"http://{host}/api/v3"
+    return f"https://{host}/api/v3"  # GitHub Enterprise Server
+
+
+def _host_of(remote: Location | None) -> str:
+    if remote is None:
+        return configured_host() or "github.com"
+    host = remote.host
+    if remote.scheme != "ssh":
+        return host
+    if not host.endswith((".com", ".org", ".net")):
+        host = _resolve_ssh_alias(host)
+    if host == _without_port(configured_host()):  # an SSH URL does not give the port of the API
+        return configured_host()
+    return host
+
+
+def _without_port(host: str) -> str:
+    match = _HOST.fullmatch(host)
+    return match["name"] if match else host
+
+
+def _is_loopback(host: str) -> bool:
+    name = _without_port(host).strip("[]")
+    try:
+        return ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return name == "localhost"
 
 
 def _resolve_ssh_alias(alias: str) -> str:
     """The real host behind a name from ~/.ssh/config."""
-    match = re.search(r"^hostname (\S+)", _output_of("ssh", "-G", "--", alias), re.M)
-    return match[1] if match else alias
-
-
-def _output_of(*command: str) -> str:
-    """What a program prints. Empty if it is missing or fails."""
-    try:
-        return subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=_TOOL_TIMEOUT,
-            check=True,
-        ).stdout
-    except (OSError, subprocess.SubprocessError):
-        return ""
+    match = re.search(r"^hostname (\S+)", output_of("ssh", "-G", "--", alias), re.M)
+    return match[1].lower() if match else alias

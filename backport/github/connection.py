@@ -5,11 +5,13 @@ offline run needs neither, and PyGithub alone takes a third of a second.
 """
 
 import os
+from http import HTTPStatus
 from typing import TYPE_CHECKING
 
 from backport import __version__
-from backport.errors import UsageError
+from backport.errors import HubError, UsageError
 from backport.github.address import Address
+from backport.github.retry import RequestFailed, Response, send_with_retry
 
 if TYPE_CHECKING:
     from requests import PreparedRequest, Session
@@ -56,6 +58,35 @@ class Connection:
     def _add_token(self, request: "PreparedRequest") -> "PreparedRequest":
         request.headers["Authorization"] = f"Bearer {self._token}"
         return request
+
+
+def is_enterprise_server(address: Address) -> bool:
+    """Whether a host identifies itself as GitHub Enterprise Server. The request has no credentials."""
+    import requests
+
+    def ask() -> Response:
+        try:
+            reply = requests.get(
+                f"{address.rest}/meta",
+                headers={"User-Agent": _USER_AGENT},
+                auth=lambda request: request,  # otherwise ~/.netrc would add a password
+                allow_redirects=False,
+                timeout=_read_timeout(),
+            )
+        except (OSError, ValueError) as error:
+            raise RequestFailed(Response.missing(error)) from None
+        return Response.parse(reply.status_code, reply.headers, reply.content)
+
+    try:
+        response = send_with_retry(ask, f"identify {address.host}")
+    except HubError as error:
+        message = f"Cannot tell whether {address.host} is a GitHub server, so the token was not sent."
+        hint = f"If it is one, set GH_HOST={address.host}. {error.hint}"
+        raise HubError(f"{message} {error.message}", hint) from None
+    if "x-github-enterprise-version" in response.headers or response.field("installed_version"):
+        return True
+    # In private mode, a server tells nothing more without a token.
+    return response.status == HTTPStatus.UNAUTHORIZED and "x-github-request-id" in response.headers
 
 
 def _read_timeout() -> int:

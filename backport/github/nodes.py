@@ -3,6 +3,7 @@
 Private to this package.
 """
 
+from backport import marks
 from backport.model import Comment, Json, Pull
 
 _AUTHOR_FIELDS = "author { login __typename } authorAssociation viewerDidAuthor"
@@ -28,13 +29,13 @@ BACKPORT_FIELDS = f"""{_PULL_FIELDS}
 
 COMMENT_FIELDS = f"fullDatabaseId body createdAt {_AUTHOR_FIELDS}"
 
-_MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
+MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
 
 
 def parse_pull(node: Json) -> Pull:
     """A pull request that was read with `SOURCE_FIELDS` or `BACKPORT_FIELDS`."""
     merge_commit = node["mergeCommit"] or {}
-    by_bot = (node["author"] or {}).get("__typename") == "Bot"
+    by_bot = _is_by_bot(node)
     from_fork = node.get("isCrossRepository", False)
     # An app can open a PR between the repository's own branches only if a maintainer installed it.
     by_installed_app = by_bot and not from_fork
@@ -60,17 +61,23 @@ def parse_pull(node: Json) -> Pull:
         commit_count=node.get("commits", {}).get("totalCount", 1),
         owns_parent=node["number"] in _pulls_of_parent(merge_commit),
         merging=bool(node.get("autoMergeRequest") or node.get("isInMergeQueue")),
+        association=node["authorAssociation"],
     )
 
 
 def parse_comment(node: Json) -> Comment:
+    by_bot = _is_by_bot(node)
+    # An earlier run with a workflow's or an app's token. A bot that quotes someone has its own text first.
+    by_run_of_app = by_bot and bool(marks.kind_of(node["body"].partition("\n")[0]))
     return Comment(
         id=int(node["fullDatabaseId"]),
         body=node["body"],
         author=_author(node),
         created=node["createdAt"],
         mine=node["viewerDidAuthor"],
-        trusted=_is_by_us_or_maintainer(node),
+        trusted=_is_by_us_or_maintainer(node) or by_run_of_app,
+        by_bot=by_bot,
+        association=node["authorAssociation"],
     )
 
 
@@ -86,8 +93,13 @@ def _author(node: Json) -> str:
     return str(author.get("login", "ghost")).removesuffix("[bot]")
 
 
+def _is_by_bot(node: Json) -> bool:
+    author = node["author"] or {}
+    return author.get("__typename") == "Bot"
+
+
 def _is_by_us_or_maintainer(node: Json) -> bool:
-    return bool(node["viewerDidAuthor"] or node["authorAssociation"] in _MAINTAINERS)
+    return bool(node["viewerDidAuthor"] or node["authorAssociation"] in MAINTAINERS)
 
 
 def _fork_slug(node: Json) -> str:

@@ -1,11 +1,10 @@
 """Reads pull requests, with their commits, files and comments."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from http import HTTPStatus
 from typing import Literal
 
-from backport.errors import HubError
-from backport.github import rest
+from backport import marks
+from backport.github import trust
 from backport.github.client import GitHubClient
 from backport.github.graphql import commit_field, literal, read_repository
 from backport.github.nodes import (
@@ -92,7 +91,10 @@ def comments_of(
         listings[number] = Listing("comments", COMMENT_FIELDS, parse_comment, path=path)
     for batch in batches(list(listings.values()), _COMMENT_LISTS_PER_REQUEST):
         read_all(github, batch, "read comments")
-    return {number: listing.items for number, listing in listings.items()}
+    comments = {}
+    for number, listing in listings.items():
+        comments[number] = [_check_if_marked(github, comment) for comment in listing.items]
+    return comments
 
 
 def recent_comments(github: GitHubClient) -> list[Comment]:
@@ -107,21 +109,10 @@ def recent_comments(github: GitHubClient) -> list[Comment]:
     return comments
 
 
-def can_write(github: GitHubClient, login: str) -> bool:
-    """Whether an account has write access to the repository. The client remembers each answer."""
-    if login not in github.write_access:
-        github.write_access[login] = _read_permission(github, login) in ("admin", "maintain", "write")
-    return github.write_access[login]
-
-
-def _read_permission(github: GitHubClient, login: str) -> str:
-    what = f"show the permissions of {login}"
-    try:
-        return rest.send(github, what, lambda repo: repo.get_collaborator_permission(login))
-    except HubError as error:
-        if error.status in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
-            return "none"
-        raise
+def _check_if_marked(github: GitHubClient, comment: Comment) -> Comment:
+    """A mark counts only if its author is trusted. Other comments are not worth a request."""
+    is_marked = any(map(marks.kind_of, comment.body.split("\n")))
+    return trust.checked_comment(github, comment) if is_marked else comment
 
 
 # Lists that are not read yet, so that `release_pulls` can read several in each request.

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from backport import marks
 from backport.git.refs import RefStore
-from backport.github import pulls
+from backport.github import pulls, trust
 from backport.github.client import GitHubClient
 from backport.github.release_pulls import BranchPulls
+from backport.history.references import may_refer
 from backport.model import Pull
 from backport.releases.work_branch_names import WorkBranchNames
 
@@ -68,7 +69,7 @@ class GitHubBackportPulls(BackportPulls):
     def author_may_push(self, pull: Pull) -> bool:
         if self._names.is_ours(pull) or (pull.trusted and not pull.head_repo):
             return True
-        return pulls.can_write(self._github, pull.author)
+        return trust.can_write(self._github, pull.author)
 
     def read_ours_from(self, branch: str) -> list[Pull]:
         return list(filter(self._names.is_ours, pulls.from_head(self._github, branch)))
@@ -84,7 +85,15 @@ class GitHubBackportPulls(BackportPulls):
         """To a workflow's token, a member whose membership is private looks like a stranger. So ask."""
         checked = []
         for pull in found:
-            if not pull.trusted and self._names.is_ours(pull):
-                pull = replace(pull, trusted=pulls.can_write(self._github, pull.author))
+            if self._is_worth_asking(pull):
+                pull = replace(pull, trusted=trust.can_write(self._github, pull.author))
             checked.append(pull)
         return checked
+
+    def _is_worth_asking(self, pull: Pull) -> bool:
+        """Whether the author's write access could change a result."""
+        if self._names.is_ours(pull):
+            return not pull.trusted
+        if not trust.may_be_private_member(self._github, pull):
+            return False
+        return pull.state == "OPEN" or (pull.state == "MERGED" and may_refer(pull.body))

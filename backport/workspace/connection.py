@@ -7,9 +7,10 @@ from backport.errors import UsageError
 from backport.git import Repository
 from backport.git.credentials import never_prompt, use_token
 from backport.git.remote import Remote
-from backport.github.address import api_address, find_token, locate
+from backport.github.address import api_address, locate
 from backport.github.client import GitHubClient
 from backport.github.overview import Overview, read_overview
+from backport.github.tokens import find_checks_token, find_token
 from backport.options import Options
 from backport.releases.versions import line_of, normalize
 from backport.workspace.remotes import RemoteChoice, slug_of
@@ -36,8 +37,8 @@ def connect(repo: Repository, choice: RemoteChoice, options: Options) -> Connect
     if not choice.slug:
         raise UsageError(f"The remote {choice.main.name} names no GitHub repository.", hint)
     api = api_address(locate(choice.main.url))
-    token = find_token(api.host)
-    github = GitHubClient(api, token, choice.slug)
+    token = find_token(api)
+    github = GitHubClient(api, token, choice.slug, find_checks_token(api))
     source_github = github.at(options.source_repo) if options.source_repo else github
     repo.cleanup.callback(github.close)
     repo.cleanup.callback(source_github.close)
@@ -45,7 +46,7 @@ def connect(repo: Repository, choice: RemoteChoice, options: Options) -> Connect
     never_prompt(repo)
     remotes = {address: Remote(repo, address) for address in (choice.main, choice.source, choice.push)}
     for address in remotes:
-        use_token(repo, address, api.host, token)
+        use_token(repo, address, api.host, token, allow_http=api.is_plain_http)
     if remotes[choice.source].is_partial:
         repo.prefetch = remotes[choice.source].fetch_blobs
 
@@ -57,6 +58,8 @@ def connect(repo: Repository, choice: RemoteChoice, options: Options) -> Connect
         for listing in listings:
             listing.result()
 
+    github.viewer = overview.viewer
+    github.is_app = overview.permission is None
     fork = ""
     if options.fork:
         fork = slug_of(choice.push.url) or f"{overview.viewer}/{github.slug.partition('/')[2]}"

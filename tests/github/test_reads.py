@@ -5,7 +5,7 @@ import sys
 
 from world import ROOT
 
-from backport.github import pulls, releases
+from backport.github import releases, trust
 from backport.github.overview import read_overview
 from backport.github.snapshot import read_snapshot
 
@@ -22,7 +22,7 @@ def test_all_labels_are_read_only_on_request_and_only_once(world, github):
 
 
 def test_write_access_is_asked_once_for_each_account(world, github):
-    answers = [pulls.can_write(github, login) for login in ("ada", "stranger", "ada", "stranger")]
+    answers = [trust.can_write(github, login) for login in ("ada", "stranger", "ada", "stranger")]
     assert answers == [True, False, True, False]
     assert len(world.server.log) == 2
 

@@ -69,6 +69,7 @@ def test_the_token_wins_over_a_checkouts_header_and_is_left_nowhere(world, serve
     git(clone, "config", "credential.helper", f"store --file {world.root}/stored")
     for name in ("GITHUB_API_URL", "GITHUB_GRAPHQL_URL", "GITHUB_REPOSITORY"):
         monkeypatch.delenv(name)  # so the API is found as on GitHub Enterprise Server
+    monkeypatch.setenv("GH_HOST", server.url.removeprefix("http://"))
     monkeypatch.setenv("GIT_TRACE", str(world.root / "arguments"))
     world.land("Fix", {"a": "1"})
 

@@ -1,13 +1,11 @@
 """Runs the project's commands that rebuild generated files."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 from backport.errors import NeedsPerson
-
-_TOKEN_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN")
+from backport.github.tokens import environment_without_tokens
 
 
 def run_generator(command: str, directory: Path) -> None:
@@ -16,7 +14,7 @@ def run_generator(command: str, directory: Path) -> None:
         command,
         shell=True,
         cwd=directory,
-        env={name: value for name, value in os.environ.items() if name not in _TOKEN_VARIABLES},
+        env=environment_without_tokens(),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -14,7 +14,7 @@ from typing import NamedTuple, NoReturn
 from backport import marks
 from backport.errors import GitError, HubError
 from backport.git.writer import GitWriter, PushRefused
-from backport.github import pulls
+from backport.github import pulls, trust
 from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
 from backport.history.presence import read_picks
@@ -251,7 +251,7 @@ class BranchPublisher:
     def _read_comments(self, pull: Pull) -> list[Comment]:
         if not pull.number:  # a dry run has not opened it
             return []
-        return pulls.comments_of(self.reader, [pull.number])[pull.number]
+        return trust.with_trust(self.reader, pulls.comments_of(self.reader, [pull.number])[pull.number])
 
 
 def _without_pending(body: str) -> str:

@@ -1,0 +1,98 @@
+"""Finds the token for a server, and decides whether the server may be given one."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from backport.errors import HubError, UsageError, keep_secret
+from backport.github.address import Address, configured_host, is_github_cloud
+from backport.github.connection import is_enterprise_server
+from backport.github.programs import output_of
+
+CHECKS_TOKEN_VARIABLE = "BACKPORT_CHECKS_TOKEN"
+ENTERPRISE_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+_GENERAL_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN")
+_ALL_VARIABLES = (*_GENERAL_VARIABLES, *ENTERPRISE_VARIABLES, CHECKS_TOKEN_VARIABLE)
+_TOKEN = re.compile(r"[!-~]+")  # printable ASCII without spaces
+
+
+def find_token(address: Address) -> str:
+    """The token from the environment, or else the one that `gh` has stored for this host.
+
+    A variable does not say which host its token is for. So it is used only for a host that is GitHub's
+    own, that the user named, or that identifies itself as GitHub Enterprise Server.
+    """
+    for name in _ALL_VARIABLES:  # a hook may print any of them
+        keep_secret(os.environ.get(name, "").strip())
+    variables = _variables_for(address)
+    token = _first_set(variables)
+    if token and _is_known(address):
+        return _validated(token)
+    if token and not configured_host() and is_enterprise_server(address):
+        return _validated(token)
+    stored = _stored_by_gh(address.host)
+    if stored:
+        return _validated(stored)
+    if token:
+        raise _unknown_host(address.host)
+    login = "gh auth login" if address.host == "github.com" else f"gh auth login --hostname {address.host}"
+    names = "GITHUB_TOKEN" if is_github_cloud(address.host) else "GH_ENTERPRISE_TOKEN or GITHUB_TOKEN"
+    hint = f"Set {names}, or run `{login}`. With --offline, only git history is used."
+    raise HubError(f"There is no token for {address.host}.", hint)
+
+
+def find_checks_token(address: Address) -> str | None:
+    """The separate token for reading checks, if there is one that this host may be given."""
+    token = _first_set([CHECKS_TOKEN_VARIABLE])
+    if not token or not _is_known(address):
+        return None
+    return _validated(token)
+
+
+def environment_without_tokens() -> dict[str, str]:
+    """This process's environment, for a program that must not get a token."""
+    return {name: value for name, value in os.environ.items() if name not in _ALL_VARIABLES}
+
+
+def _variables_for(address: Address) -> Sequence[str]:
+    """The variables that may hold the token, in order of precedence."""
+    if is_github_cloud(address.host):
+        return _GENERAL_VARIABLES
+    return (*ENTERPRISE_VARIABLES, *_GENERAL_VARIABLES)
+
+
+def _first_set(variables: Sequence[str]) -> str:
+    for name in variables:
+        value = os.environ.get(name, "").strip()
+        if value:
+            return value
+    return ""
+
+
+def _is_known(address: Address) -> bool:
+    """Whether the host is GitHub's own, or one that the user named."""
+    if os.environ.get("GITHUB_API_URL", "").strip():  # then the address is that one
+        return True
+    return is_github_cloud(address.host) or address.host == configured_host()
+
+
+def _stored_by_gh(host: str) -> str:
+    """The token of `gh auth login`. With a token in its environment, `gh` would give that for any host."""
+    return output_of("gh", "auth", "token", "--hostname", host, env=environment_without_tokens()).strip()
+
+
+def _validated(token: str) -> str:
+    keep_secret(token)
+    if not _TOKEN.fullmatch(token):
+        hint = "Copy the token again, or run `gh auth login`."
+        raise HubError("The token contains a space or another invalid character.", hint)
+    return token
+
+
+def _unknown_host(host: str) -> UsageError:
+    if configured_host():
+        message = f"The remote is on {host}, but GH_HOST is {configured_host()}. The token was not sent."
+    else:
+        message = f"{host} is not recognised as GitHub or GitHub Enterprise Server. The token was not sent."
+    hint = f"If it is a GitHub server, set GH_HOST={host}. Otherwise give --remote NAME, or use --offline."
+    return UsageError(message, hint)
