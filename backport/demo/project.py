@@ -71,6 +71,9 @@ class Project(HostedRepository):
         self.closed_milestones: set[str] = set()
         self.releases: list[Json] = []  # as the REST API gives them
         self.writers = {"ada", "grace", "release-manager"}
+        self.private = False
+        self.private_members: set[str] = set()  # writers whose membership an app's token cannot see
+        self.actions_may_open_pulls = True
         self.teams = {"release-team"}
         self.rules: list[Json] = []  # as the REST API gives them, plus a glob in `branches`
         self.checks = Checks(self.now, self.next_id)

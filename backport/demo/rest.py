@@ -129,9 +129,20 @@ def _edit(call: Call, number: str) -> Json:
     pull = call.pull(number)
     if "body" in call.data:
         pull.body = call.body
+    if call.data.get("state") == "closed" and pull.state == "OPEN":
+        call.project.close(pull)
     if "milestone" in call.data:
         pull.milestone = call.project.milestones[call.data["milestone"] - 1]
     return _pull_json(call.project, pull)
+
+
+@route("PUT", r"pulls/(\d+)/merge")
+def _merge(call: Call, number: str) -> Json:
+    pull = call.pull(number)
+    if pull.state != "OPEN" or pull.draft:
+        raise Refusal(405, "Pull Request is not mergeable")
+    call.project.merge(pull, call.data.get("merge_method", "merge"))
+    return {"merged": True, "sha": pull.merge_commit}
 
 
 @route("POST", r"issues/(\d+)/comments")
@@ -175,6 +186,16 @@ def _unlabel(call: Call, number: str, name: str) -> list[Json]:
         raise Refusal(404, "Label does not exist")
     pull.labels.remove(name)
     return [{"name": label} for label in pull.labels]
+
+
+@route("DELETE", "labels/([^/]+)")
+def _delete_label(call: Call, name: str) -> Json:
+    if name not in call.project.labels:
+        raise Refusal(404, "Not Found")
+    call.project.labels.remove(name)
+    for pull in call.project.pulls.values():
+        pull.labels = [label for label in pull.labels if label != name]
+    return {}
 
 
 @route("POST", r"pulls/(\d+)/requested_reviewers")
@@ -228,6 +249,21 @@ def _edit_release(call: Call, number: str) -> Json:
     return release
 
 
+@route("DELETE", r"releases/(\d+)")
+def _delete_release(call: Call, number: str) -> Json:
+    call.project.releases = [release for release in call.project.releases if release["id"] != int(number)]
+    return {}
+
+
+@route("GET", r"commits/(\w+)/check-runs")
+def _check_runs(call: Call, sha: str) -> Json:
+    runs = []
+    for suite in call.project.checks.suites.get(CommitId(sha), []):
+        runs += [{"id": run.id, "name": run.name} for run in suite.latest]
+    return {"total_count": len(runs), "check_runs": call.page(runs)}
+
+
+@route("GET", r"commits/(\w+)/statuses")
 @route("GET", r"statuses/(\w+)")
 def _statuses(call: Call, sha: str) -> list[Json]:
     updates = call.project.checks.statuses.get(CommitId(sha), [])
@@ -250,6 +286,14 @@ def _workflow_run(call: Call, number: str) -> Suite:
             if suite.id == int(number):
                 return suite
     raise Refusal(404, "Not Found")
+
+
+@route("GET", "actions/runs")
+def _runs(call: Call) -> Json:
+    runs = []
+    for suites in call.project.checks.suites.values():
+        runs += [{"id": suite.id, "name": suite.workflow} for suite in suites if suite.workflow]
+    return {"total_count": len(runs), "workflow_runs": call.page(runs)}
 
 
 @route("GET", r"actions/runs/(\d+)")

@@ -15,34 +15,12 @@ BASIC = "Basic " + base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
 
 
 class GitHandler(Handler):
-    """Adds `git http-backend`, for those who show the token."""
+    """Records the credentials that git shows."""
 
     def respond(self):
-        path, _, query = self.path.partition("?")
-        if ".git/" not in path:
-            return super().respond()
-        shown = self.headers.get_all("Authorization") or []
-        self.server.shown += shown
-        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
-        if shown != [BASIC]:
-            return self.send(
-                400 if len(shown) > 1 else 401, b"", (("WWW-Authenticate", 'Basic realm="git"'),)
-            )
-        env = {
-            "PATH": os.environ["PATH"],
-            "GIT_PROJECT_ROOT": str(self.server.projects["acme/widget"].path),
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
-            "PATH_INFO": path.partition(".git")[2],
-            "QUERY_STRING": query,
-            "REQUEST_METHOD": self.command,
-            "CONTENT_TYPE": self.headers.get("Content-Type", ""),
-            "REMOTE_USER": "token",
-        }
-        head, _, content = subprocess.run(
-            ["git", "http-backend"], input=body, env=env, capture_output=True
-        ).stdout.partition(b"\r\n\r\n")
-        return self.send(200, content, tuple(line.split(": ", 1) for line in head.decode().split("\r\n")))
+        if ".git/" in self.path:
+            self.server.shown += self.headers.get_all("Authorization") or []
+        return super().respond()
 
     do_GET = do_POST = respond
 
