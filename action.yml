@@ -20,6 +20,9 @@ inputs:
   token:
     description: The token for the API and for git. The default token starts no CI and cannot push workflow files.
     default: ${{ github.token }}
+  checks-token:
+    description: The token that reads checks, which a fine-grained token cannot. If it is empty or refused, `token` reads them.
+    default: ${{ github.token }}
   committer:
     description: Who commits the picks, as "Name <address>". Empty means git's own identity.
     default: github-actions[bot] <41898282+github-actions[bot]@users.noreply.github.com>
@@ -75,6 +78,7 @@ runs:
   using: composite
   steps:
     # -I keeps the checkout off Python's path, so that none of its code runs.
+    # Only wheels with known hashes are installed. The package is copied, since a build would download more.
     - name: Install backport
       id: install
       shell: bash
@@ -88,7 +92,10 @@ runs:
         python="$venv/bin/python"
         [ -x "$python" ] || python="$venv/Scripts/python"
         if [ ! -f "$venv/installed" ]; then
-          "$python" -I -m pip install --quiet --disable-pip-version-check --no-compile "$GITHUB_ACTION_PATH"
+          "$python" -I -m pip install --quiet --disable-pip-version-check --no-compile \
+            --require-hashes --only-binary :all: --requirement "$GITHUB_ACTION_PATH/action-requirements.txt"
+          packages=$("$python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"), end="")')
+          cp -R "$GITHUB_ACTION_PATH/backport" "$packages"
           touch "$venv/installed"
         fi
         echo "python=$python" >> "$GITHUB_OUTPUT"
@@ -99,6 +106,7 @@ runs:
       env:
         PYTHON: ${{ steps.install.outputs.python }}
         GITHUB_TOKEN: ${{ inputs.token }}
+        BACKPORT_CHECKS_TOKEN: ${{ inputs.checks-token }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_RELEASES: ${{ inputs.releases }}
         INPUT_MODE: ${{ inputs.mode }}

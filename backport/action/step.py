@@ -8,6 +8,7 @@ from backport import cli
 from backport.action import results
 from backport.cli.output import Outcome, fail
 from backport.errors import BackportError, Exit, UsageError
+from backport.github.tokens import ENTERPRISE_VARIABLES
 from backport.model import Report
 from backport.picking.report import PickReport
 
@@ -23,6 +24,7 @@ def run() -> int:
     try:
         fail_on_conflict = _boolean_input("fail-on-conflict")
         _set_committer()
+        _prefer_token_input()
         arguments = _arguments()
         result = cli.execute(arguments)
     except BackportError as error:
@@ -78,6 +80,13 @@ def _arguments() -> list[str]:
     except ValueError as error:
         raise UsageError(f"The input `args` cannot be read: {error}.", "Check its quotes.") from None
     return arguments
+
+
+def _prefer_token_input() -> None:
+    """On GitHub Enterprise Server, a token in the job's environment would win over the input `token`."""
+    if os.environ.get("GITHUB_TOKEN"):
+        for name in ENTERPRISE_VARIABLES:
+            os.environ.pop(name, None)
 
 
 def _set_committer() -> None:

@@ -158,7 +158,7 @@ def test_the_whole_action_under_act(world):
     world.land("Fix", {"a": "1", "backport/__init__.py": "raise SystemExit('the checkout was run')"})
     folder, action = world.fresh(), world.root / "action"
     shutil.copytree(ROOT / "backport", action / "backport", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("action.yml", "pyproject.toml", "README.md", "LICENSE"):
+    for name in ("action.yml", "action-requirements.txt"):
         shutil.copy(ROOT / name, action)
     (folder / "workflow.yml").write_text(WORKFLOW)
     (world.root / "home/.gitconfig").write_text("[user]\nuseConfigOnly = true\n")
