@@ -3,12 +3,13 @@
 import json
 import re
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple
 
 from backport import marks
 from backport.config.template import fill
-from backport.errors import Exit, UsageError
+from backport.errors import Exit, HubError, UsageError
 from backport.github import trust
 from backport.github.writer import GitHubWriter
 from backport.model import Json
@@ -29,7 +30,7 @@ _MAX_RELEASES = 20
 
 @dataclass
 class CommentReport:
-    """The labels that a comment asked for, or why it was refused."""
+    """The labels that were added for a comment, and why the rest of it was refused."""
 
     labels: list[str] = field(default_factory=list)
     answer: str | None = None
@@ -68,13 +69,39 @@ def comment(options: Options, event: Path) -> CommentReport:
             if not trust.can_write(github, said.login):
                 raise _Refused("Only people with write access can ask for a backport.")
             labels = [_label_for(workspace, release) for release in _parse_releases(command[1] or "")]
+            report = _add_labels(writer, said.number, list(dict.fromkeys(labels)))
         except _Refused as refusal:
-            body = f"{marks.mark('answer', said.comment_id)}\n{refusal}"
+            report = CommentReport(answer=str(refusal))
+        if report.answer:
+            body = f"{marks.mark('answer', said.comment_id)}\n{report.answer}"
             writer.post_comment_once(said.number, body, is_pull=said.is_pull)
-            return CommentReport(answer=str(refusal))
-        report = CommentReport(list(dict.fromkeys(labels)))
-        writer.add_labels(said.number, report.labels)
         return report
+
+
+def _add_labels(writer: GitHubWriter, number: int, labels: list[str]) -> CommentReport:
+    """Add the labels one by one, so that a refusal of one does not stop the others."""
+    report = CommentReport()
+    answers = []
+    for label in labels:
+        try:
+            writer.add_labels(number, [label])
+            report.labels.append(label)
+        except HubError as error:
+            if not error.final:
+                raise
+            answers.append(_explain_refused_label(label, error))
+    report.answer = "\n\n".join(answers) or None
+    return report
+
+
+def _explain_refused_label(label: str, error: HubError) -> str:
+    problem = f"The label {markdown.code(label)} could not be added."
+    if error.status != HTTPStatus.FORBIDDEN:
+        return f"{problem} {markdown.text(error.message)}"
+    return (
+        f"{problem} If it does not exist yet, create it, or give the workflow `issues: write`. "
+        "Then comment again."
+    )
 
 
 def _read_event(path: Path) -> _Event:

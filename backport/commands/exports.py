@@ -23,6 +23,7 @@ from backport.picking.request import Request
 from backport.releases.targets import Target
 from backport.setup.checkup import Check as DoctorCheck
 from backport.setup.checkup import Checkup
+from backport.setup.doctor_reads import CommandAccess
 
 __all__ = [
     "AuditReport",
@@ -30,6 +31,7 @@ __all__ = [
     "CiCheck",
     "CiReport",
     "CiRequest",
+    "CommandAccess",
     "CommentReport",
     "DemoReport",
     "DoctorCheck",

@@ -14,7 +14,7 @@ from backport.model import Comment, Json
 from backport.options import Options
 from backport.recorder import WriteRecorder
 from backport.setup import backportrc, detect
-from backport.setup.files import ACTION_PLACEHOLDER, WORKFLOWS, config_text, workflow_files
+from backport.setup.files import ACTION_PLACEHOLDER, WORKFLOWS, config_text, for_source, workflow_files
 from backport.workspace.load import Workspace, open_workspace
 
 __all__ = ["WORKFLOWS", "InitReport", "init"]
@@ -46,6 +46,7 @@ def init(options: Options, workflows: Sequence[str] = ("schedule",), action: str
             raise UsageError(
                 "A bare repository has nowhere to put files.", "Run in a checkout, or with --dry-run."
             )
+        files = {path: for_source(text, workspace.source.name) for path, text in files.items()}
         detected = _detect(workspace)
         report = InitReport(detected.settings, detected.notices, recorder.dry_run)
         if workspace.config_name:

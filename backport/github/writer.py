@@ -1,6 +1,7 @@
 """Every write to GitHub. Each goes through the recorder, and none happens twice if a response is lost."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -25,6 +26,11 @@ _AUTO_MERGE_HINTS = {
     "auto merge is not allowed": "Turn on Settings > General > 'Allow auto-merge'.",
     "not allowed": "Choose a merge method that the repository allows, as in --auto-merge merge.",
 }
+_RELEASE_HINT = (
+    "The token needs `contents: write`. If the release branch's workflow files differ from the default "
+    "branch's, it also needs the `workflow` scope (`gh auth refresh -s workflow`) or the Workflows "
+    "permission, which a workflow's GITHUB_TOKEN never has."
+)
 
 
 class GitHubWriter:
@@ -127,11 +133,9 @@ class GitHubWriter:
     # Labels, reviewers, assignees and milestones
 
     def add_labels(self, number: int, labels: Sequence[str]) -> None:
-        self._write(
-            f"label {_name(number)}: {', '.join(labels)}",
-            f"label #{number}",
-            lambda repo: repo.get_issue(number).add_to_labels(*labels),
-        )
+        """Add labels. GitHub creates those that do not exist, if the token may."""
+        description = f"label {_name(number)}: {', '.join(labels)}"
+        self._recorder.write(description, lambda: _add_labels(self._github, number, labels))
 
     def remove_label(self, number: int, label: str) -> None:
         """Remove a label. It is no error if the label is already gone."""
@@ -189,16 +193,18 @@ class GitHubWriter:
             what = "create the draft release"
             return rest.send(self._github, what, request, lambda: find_release(self._github, tag))
 
-        return self._recorder.write(f"create the draft release {tag}", write)
+        with _explaining_release_refusal():
+            return self._recorder.write(f"create the draft release {tag}", write)
 
     def update_draft_release(self, release: Release, body: str) -> None:
         # PyGithub's `update_release` would also overwrite the name, and the draft and pre-release flags.
         changes = {"tag_name": release.tag, "body": body}
-        self._write(
-            f"update the draft release {release.tag}",
-            "update the draft release",
-            lambda repo: rest.raw(repo, "PATCH", f"releases/{release.id}", body=changes),
-        )
+        with _explaining_release_refusal():
+            self._write(
+                f"update the draft release {release.tag}",
+                "update the draft release",
+                lambda repo: rest.raw(repo, "PATCH", f"releases/{release.id}", body=changes),
+            )
 
     def _post_comment(self, description: str, number: int, body: str, is_posted: Callable[[], bool]) -> None:
         self._write(
@@ -277,6 +283,29 @@ def _enable_auto_merge(github: GitHubClient, pull: Pull, method: str) -> None:
             if words in error.message.lower():
                 raise NeedsPerson(error.message, hint) from None
         raise
+
+
+def _add_labels(github: GitHubClient, number: int, labels: Sequence[str]) -> None:
+    try:
+        rest.send(github, f"label #{number}", lambda repo: repo.get_issue(number).add_to_labels(*labels))
+    except HubError as error:
+        if error.status != HTTPStatus.FORBIDDEN:
+            raise
+        # The cause is in the message, because a notice shows no hint.
+        message = f"{error.message.rstrip('.')}. To create a label, the token needs `issues: write`."
+        hint = f"Create {', '.join(labels)}, or give the token `issues: write` and `pull-requests: write`."
+        raise HubError(message, hint, error.status) from None
+
+
+@contextmanager
+def _explaining_release_refusal() -> Iterator[None]:
+    """GitHub answers 404 or 403 if the release's workflows differ, and the token may not change them."""
+    try:
+        yield
+    except HubError as error:
+        if error.status not in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
+            raise
+        raise HubError(error.message, _RELEASE_HINT, error.status) from None
 
 
 def _remove_label(github: GitHubClient, number: int, label: str) -> None:

@@ -5,6 +5,7 @@ from backport.picking import wiring
 from backport.picking.publish.pull_request import ACTIONS_TOKEN_NOTICE
 from backport.releases.targets import Target
 from backport.setup.branch_rules import check_rules
+from backport.setup.doctor_reads import PUSH, CommandAccess, command_access, try_reads
 from backport.setup.doctor_results import Check, CheckList
 from backport.workspace.connection import Connection
 from backport.workspace.find_targets import fetch_targets, find_targets, names_a_release
@@ -12,10 +13,13 @@ from backport.workspace.load import Workspace
 from backport.workspace.load_release import find_selection, load_release
 
 
-def check_workspace(results: CheckList, workspace: Workspace) -> None:
+def check_workspace(results: CheckList, workspace: Workspace) -> list[CommandAccess]:
+    """Add the checks to `results`, and return which commands the token can run."""
     results.passed("config", workspace.config_name or "none, so the defaults apply")
+    commands = []
     if workspace.connection:
-        _check_token(results, workspace, workspace.connection)
+        _check_token(results, workspace.connection)
+        commands = _check_commands(results, workspace, workspace.connection)
     with results.checking("branch"):
         for target in _targets(workspace):
             if target.error:
@@ -24,9 +28,10 @@ def check_workspace(results: CheckList, workspace: Workspace) -> None:
                 results.checks.append(Check("branch", "warning", f"{target.release} has no branch yet."))
             else:
                 _check_release(results, workspace, target)
+    return commands
 
 
-def _check_token(results: CheckList, workspace: Workspace, connection: Connection) -> None:
+def _check_token(results: CheckList, connection: Connection) -> None:
     viewer = connection.overview.viewer
     slug = connection.github.slug
     results.passed("token", f"{viewer} can read {slug}")
@@ -34,11 +39,42 @@ def _check_token(results: CheckList, workspace: Workspace, connection: Connectio
         results.checks.append(
             Check("token", "warning", "It is the workflow's own token.", ACTIONS_TOKEN_NOTICE)
         )
+
+
+def _check_commands(results: CheckList, workspace: Workspace, connection: Connection) -> list[CommandAccess]:
+    can_push = _check_push(results, workspace, connection)
+    branch = connection.overview.default_branch
+    tip = connection.remote.branches.get(branch)
+    if not tip:  # an empty repository has nothing to read
+        return []
+    failures = try_reads(connection.github, branch, tip)
+    results.checks += failures.values()
+    if not failures:
+        results.passed("reads", "the token can make every read that the commands need")
+    failed = set(failures)
+    if not can_push:
+        failed.add(PUSH)
+    commands = command_access(failed)
+    possible = [command.name for command in commands if command.can_run]
+    impossible = [command.name for command in commands if not command.can_run]
+    if possible:
+        results.passed("commands", f"can run {', '.join(possible)} (writes to the API were not tried)")
+    if impossible:
+        results.checks.append(Check("commands", "warning", f"The token cannot run {', '.join(impossible)}."))
+    return commands
+
+
+def _check_push(results: CheckList, workspace: Workspace, connection: Connection) -> bool:
+    """Returns whether the remote accepts pushes."""
+    viewer = connection.overview.viewer
+    slug = connection.github.slug
     with results.checking("rights"):
         if connection.overview.permission in ("READ", "TRIAGE") and not connection.fork:
             raise UsageError(f"{viewer} cannot push to {slug}.", "Ask for write access, or use --fork.")
         connection.push_remote.check_push_access(workspace.source.tip)
         results.passed("rights", f"{connection.push_remote.address.name} accepts pushes")
+        return True
+    return False
 
 
 def _targets(workspace: Workspace) -> list[Target]:

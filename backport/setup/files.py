@@ -10,6 +10,8 @@ from backport.model import Json
 
 WORKFLOWS = ("schedule", "merge", "comment", "audit")
 ACTION_PLACEHOLDER = "OWNER/backport@v0.1.0"
+_PUSH_FILTER = 'branches: ["main"]'
+_FILTER_CHARACTER = re.compile(r"[+!]")  # special in a branch filter, and allowed in a branch's name
 _ACTION_REFERENCE = re.compile(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*")
 _GITHUB_URL = re.compile(r"github\.com[/:]([\w.-]+/[\w.-]+?)(?:\.git)?$")
 
@@ -26,6 +28,12 @@ def workflow_files(names: Sequence[str], action: str | None) -> dict[str, str]:
         text = resources.files("backport.setup").joinpath("workflows", file_name).read_text("utf-8")
         files[f".github/workflows/{file_name}"] = text.replace(ACTION_PLACEHOLDER, action)
     return files
+
+
+def for_source(workflow: str, source: str) -> str:
+    """A workflow whose `push` trigger is for this source branch."""
+    pattern = _FILTER_CHARACTER.sub(r"\\\g<0>", source)
+    return workflow.replace(_PUSH_FILTER, f"branches: [{json.dumps(pattern, ensure_ascii=False)}]")
 
 
 def config_text(settings: Json) -> str:

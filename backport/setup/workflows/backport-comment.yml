@@ -15,6 +15,7 @@ jobs:
     permissions:
       contents: read
       pull-requests: write # add the label, or answer
+      issues: write # create a label that does not exist yet
     outputs:
       labelled: ${{ fromJSON(steps.comment.outputs.report).labels[0] != null }}
     steps:
@@ -34,6 +35,7 @@ jobs:
     permissions:
       contents: write # push the work branch
       pull-requests: write # open the pull request, label it and comment
+      issues: write # create a label that does not exist yet
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:

@@ -1,5 +1,6 @@
 # Picks whatever is labelled, for every release, and reruns the CI that failed or never started.
 # The default token starts no CI on the pull request: put a personal access token in BACKPORT_TOKEN.
+# Checks are read with the default token, because a fine-grained token cannot read them.
 name: Backport on a schedule
 
 on:
@@ -16,6 +17,7 @@ jobs:
     permissions:
       contents: write # push the work branch
       pull-requests: write # open the pull request, label it and comment
+      issues: write # create a label that does not exist yet
       actions: write # rerun failed jobs
       checks: read
       statuses: read

@@ -23,11 +23,12 @@ def show_demo(report: "DemoReport") -> str:
 
 
 def show_comment(report: "CommentReport") -> str:
+    output = []
     if report.labels:
-        return f"Labelled: {text(', '.join(report.labels))}"
+        output.append(f"Labelled: {text(', '.join(report.labels))}")
     if report.answer:
-        return f"Refused: {text(report.answer)}"
-    return "The comment is not a /backport command."
+        output.append(f"Refused: {text(report.answer)}")
+    return "\n".join(output) or "The comment is not a /backport command."
 
 
 def show_init(report: "InitReport") -> str:

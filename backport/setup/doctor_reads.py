@@ -1,0 +1,131 @@
+"""Tries every kind of read, and works out which commands a token can run."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from backport.errors import BackportError
+from backport.github import probes, pulls, rules, trust
+from backport.github.checks_token import CHECKS_HINT, read_checks, read_pull_checks
+from backport.github.client import GitHubClient
+from backport.github.merged import merged_pulls
+from backport.github.milestones import read_milestones
+from backport.model import CommitId
+from backport.setup.doctor_results import Check
+
+PUSH = "push"  # in place of a read, for the commands that need a push to work
+
+_PULLS = "pull requests"
+_COMMIT_PULLS = "the pull requests of commits"
+_COMMENTS = "comments"
+_MILESTONES = "milestones"
+_PERMISSIONS = "collaborators' permissions"
+_CHECKS = "checks"
+_STATUSES = "commit statuses"
+_RUNS = "workflow runs"
+_RULES = "branch rules"
+_RELEASES = "releases"
+
+_HISTORY = (_PULLS, _COMMIT_PULLS, _MILESTONES)
+_PICKING = (*_HISTORY, _COMMENTS, PUSH)
+_NEEDS = {
+    "plan": _HISTORY,
+    "pick": _PICKING,
+    "drop": _PICKING,
+    "resolve": _HISTORY,
+    "continue": _PICKING,
+    "skip": _PICKING,
+    "audit": _HISTORY,
+    "where": _HISTORY,
+    "status": _HISTORY,
+    "notes": _HISTORY,
+    "notes --draft-release": (*_HISTORY, _RELEASES, PUSH),
+    "ci": (_PULLS, _COMMENTS, _CHECKS, _STATUSES, _RUNS, _RULES),
+    "comment": (_PULLS, _COMMENTS, _PERMISSIONS),
+    "init": (_PULLS, _COMMENTS),
+}
+
+
+@dataclass
+class CommandAccess:
+    """Whether the token can run a command. `lacks` names the reads that failed, or the push."""
+
+    name: str
+    can_run: bool
+    lacks: list[str]
+
+
+class _Read(NamedTuple):
+    """One kind of read, and how to fix a token that is refused it."""
+
+    name: str
+    attempt: Callable[[], object]
+    fix: str
+
+
+def try_reads(github: GitHubClient, branch: str, tip: CommitId) -> dict[str, Check]:
+    """Try each read on a branch and the newest pull request. Returns the failures, by kind of read."""
+    failures = {}
+    for read in _reads(github, branch, tip):
+        try:
+            read.attempt()
+        except BackportError as error:
+            fix = read.fix if probes.is_refusal(error) else error.hint
+            failures[read.name] = Check("reads", "failed", f"Cannot read {read.name}: {error.message}", fix)
+    return failures
+
+
+def command_access(failed: Collection[str]) -> list[CommandAccess]:
+    """Which commands can run, given the kinds of read that failed, and `PUSH` if that did."""
+    commands = []
+    for name, needs in _NEEDS.items():
+        lacks = [need for need in needs if need in failed]
+        commands.append(CommandAccess(name, not lacks, lacks))
+    return commands
+
+
+def _reads(github: GitHubClient, branch: str, tip: CommitId) -> list[_Read]:
+    pulls_fix = _give("pull-requests")
+    read_statuses = partial(probes.read_statuses, sha=tip)
+    return [
+        _Read(_PULLS, partial(_read_newest_pull, github), pulls_fix),
+        _Read(_COMMIT_PULLS, partial(merged_pulls, github, [tip]), pulls_fix),
+        _Read(_COMMENTS, partial(pulls.recent_comments, github), pulls_fix),
+        _Read(_MILESTONES, partial(read_milestones, github), pulls_fix),
+        _Read(_PERMISSIONS, partial(_read_permission, github), "Use the token of an account that can push."),
+        _Read(_CHECKS, partial(_read_checks, github, tip), CHECKS_HINT),
+        _Read(_STATUSES, partial(read_checks, github, read_statuses), _give("statuses")),
+        _Read(_RUNS, partial(read_checks, github, probes.read_workflow_runs), _give("actions")),
+        _Read(_RULES, partial(rules.for_branch, github, branch), _give("contents")),
+        _Read(_RELEASES, partial(probes.read_releases, github), _give("contents")),
+    ]
+
+
+def _give(permission: str) -> str:
+    return f"Give the token the permission `{permission}: read`."
+
+
+def _read_newest_pull(github: GitHubClient) -> None:
+    number = probes.newest_pull(github)
+    if number:
+        pulls.by_number(github, [number])
+        pulls.changed_files(github, number)
+        pulls.commits_of(github, number)
+
+
+def _read_permission(github: GitHubClient) -> None:
+    login = github.slug.partition("/")[0] if github.is_app else github.viewer
+    trust.read_permission(github, login, strict=True)
+
+
+def _read_checks(github: GitHubClient, tip: CommitId) -> None:
+    number = read_checks(github, partial(_read_commit_checks, sha=tip))
+    if number:
+        read_pull_checks(github, number)
+
+
+def _read_commit_checks(github: GitHubClient, sha: CommitId) -> int | None:
+    """Read a commit's checks, and return a pull request whose checks to read as `ci` does."""
+    probes.read_commit_checks(github, sha)
+    return probes.newest_pull(github, "OPEN")
