@@ -1,7 +1,5 @@
 """The Action: its step in this process, and all of it under `act`."""
 
-import contextlib
-import io
 import json
 import os
 import shutil
@@ -9,40 +7,19 @@ import subprocess
 import sys
 
 import pytest
-import yaml
+from action.runner import ACTION, run_step
 from world import ROOT, git
 
-from backport.action import step
 from backport.demo.server import TOKEN
-
-ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 
 
 @pytest.fixture
-def act(world, monkeypatch):
+def act(world):
     """Runs the step as `action.yml` does. Returns the exit code, outputs, summary and log."""
 
     def run(event=None, **given):
-        inputs = {
-            name: given.get(name.replace("-", "_"), spec["default"])
-            for name, spec in ACTION["inputs"].items()
-        }
-        for name, value in ACTION["runs"]["steps"][-1]["env"].items():
-            if name.startswith("INPUT_"):
-                monkeypatch.setenv(name, inputs[value.split(".")[1].rstrip(" }")])
-        files = {
-            name: world.root / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_EVENT_PATH")
-        }
-        for name, file in files.items():
-            file.write_text(json.dumps(event) if "EVENT" in name else "")
-            monkeypatch.setenv(name, str(file))
-        for name in ("GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "GITHUB_ACTIONS", "RUNNER_TEMP"):
-            monkeypatch.setenv(name, str(world.root))
-        log = io.StringIO()
-        with contextlib.chdir(world.local), contextlib.redirect_stdout(log), contextlib.redirect_stderr(log):
-            code = step.run()
-        outputs = dict(line.split("=", 1) for line in files["GITHUB_OUTPUT"].read_text().splitlines())
-        return code, outputs, files["GITHUB_STEP_SUMMARY"].read_text(), log.getvalue()
+        inputs = {name.replace("_", "-"): value for name, value in given.items()}
+        return run_step(world, world.local, inputs, {"github.token": TOKEN}, event)
 
     return run
 

@@ -1,0 +1,132 @@
+"""The shipped workflows and the README's, in a private repository, with the permissions that they declare."""
+
+import json
+import re
+
+import pytest
+import yaml
+from action.runner import run_job
+from world import ROOT
+
+from backport.demo.access import Access
+from backport.demo.server import TOKEN, VIEWER
+from backport.setup.files import WORKFLOWS, workflow_files
+
+
+def load(name):
+    if name == "README":
+        return yaml.safe_load(re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "README.md").read_text())[1])
+    [text] = workflow_files([name], "OWNER/backport@v1").values()
+    return yaml.safe_load(text)
+
+
+@pytest.fixture(autouse=True)
+def private(world):
+    """The config asks for a label that does not exist yet."""
+    world.private = True
+    config = '[backport.pull_request]\nlabels = ["backport"]\n[backport.source_prs]\ncomment = true\n'
+    world.commit("main", "Configure", {".github/backport.toml": config})
+
+
+def comment_event(text):
+    comment = {"id": 5, "body": text, "user": {"login": "ada"}}
+    return {"issue": {"number": 1, "pull_request": {}}, "comment": comment}
+
+
+def test_every_workflow_and_job_has_a_test_here():
+    jobs = {name: list(load(name)["jobs"]) for name in WORKFLOWS}
+    expected = {"schedule": ["backport"], "merge": ["backport"], "comment": ["label", "backport"]}
+    assert jobs == {**expected, "audit": ["audit"]}
+
+
+@pytest.mark.parametrize("name", ["schedule", "merge", "comment", "README"])
+def test_picking(world, name):
+    source = world.land("Fix", {"a": "1"})
+    results = run_job(world, load(name), "backport")
+    assert [result.code for result in results] == [0] * len(results), results
+    [pull] = world.backports()
+    assert "a" in world.files(pull.head) and pull.labels == ["backport"] and len(source.comments) == 1
+
+
+@pytest.mark.parametrize("has_secret", [False, True])
+def test_the_schedule_reruns_a_failed_job(world, has_secret):
+    permissions = dict.fromkeys(["contents", "pull-requests", "actions"], "write")
+    secret = world.server.issue_token(VIEWER, Access("fine-grained", permissions)) if has_secret else ""
+    world.land("Fix", {"a": "1"})
+    world.pick()
+    suite = world.checks.suite(world.ends(world.backports()[0]).head, "github-actions", "CI")
+    world.checks.end(world.checks.start(suite, "test"), "FAILURE")
+    world.checks.set_status(world.ends(world.backports()[0]).head, "cla", "SUCCESS", "cla-bot")
+
+    _, ci = run_job(world, load("schedule"), "backport", secret=secret)
+
+    assert ci.outputs["exit-code"] == "4" and len(suite.runs) == 2, ci
+    [rerun] = [exchange for exchange in world.server.log if "rerun" in exchange.path]
+    assert (rerun.token == secret) == has_secret
+
+
+def test_a_comment_creates_its_label(world):
+    pull = world.land("Fix", {"a": "1"}, labels=[])
+    [result] = run_job(world, load("comment"), "label", event=comment_event("/backport 1.24"))
+    assert (result.code, pull.labels, pull.comments) == (0, ["release:1.24"], [])
+
+
+def test_an_older_workflow_adds_the_labels_that_exist_and_answers_once(world):
+    world.branch("rel-1.25")
+    world.labels.append("release:1.24")
+    pull = world.land("Fix", {"a": "1"}, labels=[])
+    workflow = load("comment")
+    del workflow["jobs"]["label"]["permissions"]["issues"]
+    for _ in range(2):
+        [result] = run_job(world, workflow, "label", event=comment_event("/backport 1.25 1.24"))
+    assert (
+        result.code == 0 and pull.labels == ["release:1.24"] == json.loads(result.outputs["report"])["labels"]
+    )
+    [answer] = pull.comments
+    assert "release:1.25" in answer.body and "issues: write" in answer.body
+
+
+def test_auditing(world):
+    world.land("Fix", {"a": "1"})
+    [result] = run_job(world, load("audit"), "audit", release="1.24")
+    assert (result.code, result.outputs["findings"]) == (1, "1")
+
+
+@pytest.mark.parametrize(
+    ("permission", "said"),
+    [("contents", "contents: write"), ("pull-requests", "permission"), ("issues", "issues: write")],
+)
+def test_each_write_permission_is_needed(world, permission, said):
+    world.land("Fix", {"a": "1"})
+    workflow = load("merge")
+    workflow["jobs"]["backport"]["permissions"][permission] = "read"
+    [result] = run_job(world, workflow, "backport")
+    assert said in result.log and not any(pull.labels for pull in world.backports())
+
+
+def test_the_workflows_token_skips_a_change_to_a_workflow(world):
+    world.land("Change CI", {".github/workflows/ci.yml": "1"})
+    world.land("Fix", {"a": "1"})
+    [result] = run_job(world, load("merge"), "backport")
+    assert (result.outputs["picked"], result.outputs["skipped"]) == ("1", "1")
+
+
+def test_a_repository_that_lets_no_workflow_open_pull_requests(world):
+    world.actions_may_open_pulls = False
+    world.land("Fix", {"a": "1"})
+    [result] = run_job(world, load("merge"), "backport")
+    assert result.code == 3 and "Settings > Actions" in result.log
+    assert run_job(world, load("merge"), "backport", secret=TOKEN)[0].code == 0
+
+
+def test_the_input_wins_over_an_enterprise_token_in_the_job(world, monkeypatch):
+    monkeypatch.setenv("GH_ENTERPRISE_TOKEN", "a-token-for-another-step")
+    assert run_job(world, load("audit"), "audit", release="1.24")[0].code == 0
+
+
+def test_the_merge_workflow_runs_on_a_push_to_the_source_branch(world):
+    world.branch("c++/dev")
+    files = world.json("init", "--workflow", "all", "--source", "c++/dev", "--dry-run")["files"]
+    assert not any("pull_request_target" in file["content"] for file in files)
+    [merge] = [file["content"] for file in files if file["path"].endswith("merge.yml")]
+    assert yaml.safe_load(merge)[True]["push"] == {"branches": [r"c\+\+/dev"]}  # YAML reads `on` as true

@@ -1,0 +1,150 @@
+"""Which token is used, and which hosts never get one. Requests go only to loopback servers."""
+
+import os
+import sys
+
+import pytest
+from world import Server, git
+
+from backport.conflicts.session.regenerate import run_generator
+from backport.demo.server import TOKEN, Handler, Reply
+from backport.errors import HubError, UsageError
+from backport.git import Repository
+from backport.git.credentials import use_token
+from backport.git.refs import RemoteAddress
+from backport.github import tokens
+from backport.github.address import api_address, is_github_cloud, locate
+
+
+@pytest.fixture
+def gh(tmp_path, monkeypatch):
+    """A `gh` that, like the real one, prefers a variable for any host. Returns its folder of logins."""
+    folder = tmp_path / "gh"
+    folder.mkdir()
+    script = f'test -n "$GH_ENTERPRISE_TOKEN" && echo "$GH_ENTERPRISE_TOKEN" || cat "{folder}/$4"'
+    (folder / "gh").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "gh").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+    return folder
+
+
+class Recording(Handler):
+    def respond(self):
+        self.server.shown += self.headers.get_all("Authorization") or []
+        super().respond()
+
+    do_GET = do_POST = respond
+
+
+@pytest.fixture
+def host(world, gh, monkeypatch):
+    """A server that only the remote's URL names."""
+    server = Server(world, handler=Recording)
+    server.shown = []
+    server.name = server.url.removeprefix("http://")
+    world.land("Fix", {"a": "1"})
+    git(world.local, "remote", "set-url", "origin", f"{server.url}/acme/widget.git")
+    for name in ("GITHUB_API_URL", "GITHUB_GRAPHQL_URL"):
+        monkeypatch.delenv(name)
+    yield server
+    server.stop()
+
+
+def answer_meta(server, reply):
+    server.fault = lambda exchange, serve: reply if exchange.path.endswith("/meta") else serve()
+
+
+@pytest.mark.parametrize("variable", ["GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN"])
+def test_an_unknown_host_gets_no_token(world, host, monkeypatch, variable):
+    monkeypatch.delenv("GITHUB_TOKEN")
+    monkeypatch.setenv(variable, TOKEN)
+    (world.root / "home/.netrc").write_text("default login me password secret\n")
+    to_real_server = Reply(302, {}, (("Location", f"{world.server.url}/api/v3/meta"),))
+    for reply in (Reply(410, {"error": "API V3 is no longer supported"}), Reply(200, []), to_real_server):
+        answer_meta(host, reply)
+        assert f"GH_HOST={host.name}" in world.json("plan", "--release", "1.24", code=2)["error"]["hint"]
+    assert not host.shown and not world.server.log
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply(200, {"installed_version": "3.17.0"}),
+        Reply(401, {}, (("X-GitHub-Enterprise-Version", "3.17.0"),)),
+    ],
+)
+def test_an_enterprise_server_is_recognised(world, host, reply):
+    answer_meta(host, reply)
+    assert world.plan() == {1: "clean"}
+
+
+def test_gh_host_names_the_one_server_for_the_enterprise_token(world, host, monkeypatch):
+    answer_meta(host, Reply(200, {"installed_version": "3.17.0"}))
+    monkeypatch.setenv("GITHUB_TOKEN", "the-token-for-github-com")
+    monkeypatch.setenv("GH_ENTERPRISE_TOKEN", TOKEN)
+    monkeypatch.setenv("GH_HOST", world.server.url.removeprefix("http://"))
+    assert "but GH_HOST is" in world.run("plan", "--release", "1.24", code=2).err
+    assert not host.shown
+    monkeypatch.setenv("GH_HOST", host.name)
+    assert world.plan() == {1: "clean"}
+
+
+def test_a_login_of_gh_is_used_for_its_own_host(world, host, gh, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "the-token-for-github-com")
+    (gh / host.name).write_text(TOKEN)
+    assert world.plan() == {1: "clean"}
+    assert not any("github-com" in header for header in host.shown)
+
+
+def test_github_com_never_gets_the_enterprise_token(gh, monkeypatch):
+    monkeypatch.setenv("GH_ENTERPRISE_TOKEN", "the-enterprise-token")
+    for url in ("https://github.com/a/b", "https://corp.ghe.com/a/b"):
+        with pytest.raises(HubError, match="no token"):
+            tokens.find_token(api_address(locate(url)))
+
+
+@pytest.mark.parametrize(
+    ("url", "gh_host", "rest"),
+    [
+        ("http://git.example.com/a/b", "", "https://git.example.com/api/v3"),
+        ("http://git.example.com/a/b", "git.example.com", "https://git.example.com/api/v3"),
+        ("http://github.com/a/b", "", "https://api.github.com"),
+        ("https://GitHub.com:443/a/b", "git.example.com", "https://api.github.com"),
+        ("/a/path", "Git.Example.com", "https://git.example.com/api/v3"),
+        ("git@git.example.com:a/b", "git.example.com:8443", "https://git.example.com:8443/api/v3"),
+    ],
+)
+def test_the_address(monkeypatch, url, gh_host, rest):
+    monkeypatch.setenv("GH_HOST", gh_host)
+    assert api_address(locate(url)).rest == rest
+
+
+def test_names_that_only_look_like_githubs(monkeypatch):
+    for name in (
+        "github.com.example",
+        "notgithub.com",
+        "notghe.com",
+        "example.com#.ghe.com",
+        "github.com:8443",
+    ):
+        assert not is_github_cloud(name)
+    assert api_address(locate("https://api.example.com/a/b")).host == "api.example.com"
+    monkeypatch.setenv("GH_HOST", "me@example.com/path")
+    with pytest.raises(UsageError, match="not a host"):
+        api_address(None)
+
+
+@pytest.mark.parametrize(("scheme", "is_offered"), [("https", True), ("http", False)])
+def test_git_gets_the_token_only_for_https(world, scheme, is_offered):
+    remote = RemoteAddress("origin", f"{scheme}://git.example.com/a/b", "refs/remotes/origin/")
+    with Repository(world.path) as repo:
+        use_token(repo, remote, "git.example.com", TOKEN, allow_http=False)
+        assert (TOKEN in repo.env.values()) == is_offered
+
+
+def test_a_projects_command_gets_no_token(tmp_path, monkeypatch):
+    for name in ("GITHUB_TOKEN", "GH_TOKEN", *tokens.ENTERPRISE_VARIABLES, tokens.CHECKS_TOKEN_VARIABLE):
+        monkeypatch.setenv(name, TOKEN)
+    run_generator(f'"{sys.executable}" -c "import os; print(os.environ)" > seen', tmp_path)
+    seen = (tmp_path / "seen").read_text()
+    assert "PATH" in seen and TOKEN not in seen
