@@ -24,6 +24,7 @@ COMMANDS = {  # in the order of the help
     "abort": resolve.abort,
     "init": setup.init,
     "doctor": setup.doctor,
+    "smoke-test": setup.smoke_test,
     "comment": setup.comment,
     "demo": setup.demo,
 }

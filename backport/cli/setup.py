@@ -1,10 +1,11 @@
-"""The commands for getting started, and for workflows: `demo`, `init`, `doctor` and `comment`."""
+"""The commands for set-up and for workflows: `demo`, `init`, `doctor`, `smoke-test` and `comment`."""
 
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, prompt
 
 from backport.cli.output import Outcome, emit
 from backport.cli.shared_options import REPOSITORY_OPTIONS, SELECTION_OPTIONS, with_options
@@ -33,11 +34,36 @@ def init(
 
 @with_options(*SELECTION_OPTIONS, "fork")
 def doctor(options: Options) -> Outcome:
-    """Check git, config, token, permissions, branch, label and rules."""
+    """Check git, config, branch, label and rules, and which commands the token can run."""
     from backport.commands.doctor import doctor
     from backport.views.reports.setup import show_doctor
 
     return Outcome(doctor(options), show_doctor)
+
+
+@with_options("dry_run")
+def smoke_test(
+    options: Options,
+    repository: Annotated[
+        str, Argument(metavar="OWNER/NAME", help="A scratch repository with one commit or more.")
+    ],
+    confirm: Annotated[
+        str | None, Option(metavar="OWNER/NAME", help="The same name again. Default: ask for it.")
+    ] = None,
+    timeout: Annotated[
+        float, Option(metavar="MINUTES", min=0, help="How long CI may take. Default: 10.")
+    ] = 10,
+) -> Outcome:
+    """Run one whole backport in a scratch repository on GitHub, and clean up."""
+    from backport.commands.smoke import WRITES, check_name, smoke_test
+    from backport.views.reports.setup import show_smoke_test
+
+    check_name(repository)
+    if confirm is None and not options.dry_run and sys.stdin and sys.stdin.isatty():
+        emit("\n- ".join([f"In {repository}, the smoke test will:", *WRITES]), err=True)
+        confirm = prompt("Type the repository's name to continue", err=True)
+    report = smoke_test(repository, confirm, timeout=timeout, dry_run=options.dry_run)
+    return Outcome(report, show_smoke_test)
 
 
 @with_options(*REPOSITORY_OPTIONS, "dry_run")

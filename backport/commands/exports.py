@@ -8,6 +8,7 @@ from backport.commands.audit import AuditReport, ReleaseAudit
 from backport.commands.comment import CommentReport
 from backport.commands.demo import DemoReport
 from backport.commands.init import InitReport
+from backport.commands.smoke import SmokeTestReport
 from backport.commands.status import StatusReport
 from backport.commands.where import Place, WhereReport
 from backport.conflicts.session.report import ResolveReport
@@ -51,6 +52,7 @@ __all__ = [
     "ResolveReport",
     "ResolveSession",
     "Run",
+    "SmokeTestReport",
     "Span",
     "StatusReport",
     "Target",

@@ -1,14 +1,15 @@
-"""The text of `demo`, `init`, `doctor` and `comment`."""
+"""The text of `demo`, `init`, `doctor`, `smoke-test` and `comment`."""
 
 from typing import TYPE_CHECKING
 
 from backport.views.text.terminal import lines, style, table, text
 
-if TYPE_CHECKING:  # so that one of these commands does not load the other three
+if TYPE_CHECKING:  # so that one of these commands does not load the others
     from backport.commands.comment import CommentReport
     from backport.commands.demo import DemoReport
     from backport.commands.init import InitReport
-    from backport.setup.checkup import Checkup
+    from backport.commands.smoke import SmokeTestReport
+    from backport.setup.doctor_results import CheckList
 
 _COLOURS = {"passed": "green", "warning": "yellow", "failed": "red"}
 _NEXT = style("Next:", "bold")
@@ -45,7 +46,13 @@ def show_init(report: "InitReport") -> str:
     return "\n".join(output)
 
 
-def show_doctor(report: "Checkup") -> str:
+def show_smoke_test(report: "SmokeTestReport") -> str:
+    if report.writes:
+        return "\n".join(f"Would {write}." for write in report.writes)
+    return show_doctor(report)
+
+
+def show_doctor(report: "CheckList") -> str:
     rows = []
     for check in report.checks:
         rows.append([style(check.state, _COLOURS[check.state]), check.name, text(check.message)])
