@@ -3,13 +3,14 @@
 A later release must still read all of it: see docs/marks.md before changing a shape.
 """
 
+import hashlib
 import re
 from collections.abc import Sequence
 from itertools import dropwhile
 from typing import NamedTuple
 
 from backport import table_syntax
-from backport.model import CommitId
+from backport.model import CommitId, TreeId
 
 FORMAT = 1
 
@@ -47,7 +48,14 @@ def trailers(message: str, key: str) -> list[str]:
     return [value.strip() for value in re.findall(rf"^{key}: (.*)$", message[start:], re.M)]
 
 
+def is_by_proposal(resolution: str) -> bool:
+    """Whether a value of RESOLVED_TRAILER records a proposal that was accepted."""
+    return resolution.endswith(" confidence)")
+
+
 # In descriptions and comments: hidden marks
+
+VERIFIED_TREE_LENGTH = 16  # short enough for the mark to survive GitHub's wrapping at 72 columns
 
 _MARK = re.compile(r"^<!-- backport:\d+ ([a-z-]+)((?: [\w./%:+-]+)*) -->\r?$", re.M)
 
@@ -60,6 +68,12 @@ def mark(kind: str, *values: object) -> str:
 def read(text: str, kind: str) -> list[list[str]]:
     """The values of each mark of this kind. A mark counts only on a line of its own."""
     return [values.split() for found_kind, values in _MARK.findall(text) if found_kind == kind]
+
+
+def verified_mark(tree: TreeId, command: str, state: str) -> str:
+    """The mark that records the result of a verify command on a tree."""
+    digest = hashlib.sha256(command.encode(errors="replace")).hexdigest()
+    return mark("verified", tree[:VERIFIED_TREE_LENGTH], digest[:8], state)
 
 
 def kind_of(line: str) -> str | None:

@@ -13,7 +13,8 @@ ObjectId = CommitId | TreeId | BlobId
 NO_COMMIT = CommitId("")  # in public fields that are never None, such as for an unmerged PR
 
 Json = dict[str, Any]
-Status = Literal["clean", "present", "queued", "conflict", "waiting", "skipped"]
+Status = Literal["clean", "present", "queued", "conflict", "waiting", "skipped", "broken"]
+VerificationState = Literal["passed", "failed", "base-failed"]
 Confidence = Literal["high", "low"]
 
 
@@ -135,9 +136,41 @@ class Proposal:
     blobs: dict[str, BlobId | None]  # by path; None for a deleted file
     rules: dict[str, str]  # by path
     tree: TreeId
+    verified: bool | None = None  # whether the verify command passes with it, if that is known
+    verify_output: str = ""  # its last lines, if it fails
 
     def to_json(self) -> Json:
-        return {"confidence": self.confidence, "blobs": self.blobs, "rules": self.rules}
+        return {
+            "confidence": self.confidence,
+            "blobs": self.blobs,
+            "rules": self.rules,
+            "verified": self.verified,
+        }
+
+
+@dataclass(frozen=True)
+class Verification:
+    """The result of `--verify` for one release."""
+
+    state: VerificationState
+    runs: int  # how often the command ran
+    output: str | None = None  # its last lines, if the failure is not that of an item
+
+    def to_json(self) -> Json:
+        return {"state": self.state, "runs": self.runs, "output": self.output}
+
+
+@dataclass(frozen=True)
+class Breakage:
+    """How the verify command fails with one change."""
+
+    output: str  # its last lines
+    tried: tuple[Change, ...] = ()  # the changes that introduced the names which it lacks
+    helps: bool = False  # the command passes if those are picked first
+
+    def to_json(self) -> Json:
+        tried = [change.to_json() for change in self.tried]
+        return {"output": self.output, "tried": tried, "helps": self.helps if tried else None}
 
 
 @dataclass(frozen=True)
@@ -209,6 +242,7 @@ class Item:
     needs_person: bool = False  # not a conflict, but a person must act
     backport_pr: int | None = None  # the open backport PR that has it
     needs_rebuild: bool = False  # it conflicts only with something that `pick --rebuild` would remove
+    verification: Breakage | None = None  # set if the verify command fails because of it
 
     @property
     def name(self) -> str:
@@ -236,5 +270,6 @@ class Item:
             "warnings": self.warnings,
             "needed_for": self.needed_for and self.needed_for.to_json(),
             "backport_pr": self.backport_pr,
+            "verification": self.verification and self.verification.to_json(),
             "needs_person": self.needs_person or self.status == "conflict",
         }

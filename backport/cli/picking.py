@@ -36,6 +36,18 @@ Proposals = Annotated[
     choice_option("--accept-proposals", Accept, help="Commit proposed resolutions, in a draft PR."),
 ]
 Rebuild = Annotated[bool, Option("--rebuild", help="Rebuild the work branch on the release's tip.")]
+Verify = Annotated[
+    bool, Option("--verify", help="Run the configured build, and leave out the picks that break it.")
+]
+VerifyCommand = Annotated[
+    str | None, Option("--verify-command", metavar="CMD", help="Verify with this shell command.")
+]
+Resolver = Annotated[
+    bool, Option("--resolver", help="Ask the configured resolver about conflicts without a high proposal.")
+]
+ResolverCommand = Annotated[
+    str | None, Option("--resolver-command", metavar="CMD", help="Use this shell command as the resolver.")
+]
 NoPush = Annotated[bool, Option("--no-push", help="Do not push the work branch.")]
 Signoff = Annotated[bool, Option("--signoff", help="Add Signed-off-by to each pick.")]
 
@@ -60,6 +72,10 @@ def plan(
     with_prerequisites: Prerequisites = False,
     accept_proposals: Proposals = None,
     rebuild: Rebuild = False,
+    verify: Verify = False,
+    verify_command: VerifyCommand = None,
+    resolver: Resolver = False,
+    resolver_command: ResolverCommand = None,
     diff: Annotated[bool, Option("--diff", help="Show each proposed resolution as a patch.")] = False,
 ) -> Outcome:
     """Show what `pick` would do, and why."""
@@ -73,6 +89,10 @@ def plan(
         with_prerequisites=with_prerequisites,
         accept_proposals=accept_proposals,
         rebuild=rebuild,
+        verify=verify,
+        verify_command=verify_command,
+        resolver=resolver,
+        resolver_command=resolver_command,
         diff=diff,
     )
     return Outcome(plan(options, request), show)
@@ -87,6 +107,10 @@ def pick(
     with_prerequisites: Prerequisites = False,
     accept_proposals: Proposals = None,
     rebuild: Rebuild = False,
+    verify: Verify = False,
+    verify_command: VerifyCommand = None,
+    resolver: Resolver = False,
+    resolver_command: ResolverCommand = None,
     strict: Annotated[bool, Option("--strict", help="Write nothing unless every pick applies.")] = False,
     no_push: NoPush = False,
     signoff: Signoff = False,
@@ -106,6 +130,10 @@ def pick(
         with_prerequisites=with_prerequisites,
         accept_proposals=accept_proposals,
         rebuild=rebuild,
+        verify=verify,
+        verify_command=verify_command,
+        resolver=resolver,
+        resolver_command=resolver_command,
         strict=strict,
         no_push=no_push,
         signoff=signoff,

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from backport.cli.output import Outcome
-from backport.cli.picking import ModeOption, NoPush, Signoff
+from backport.cli.picking import ModeOption, NoPush, Signoff, Verify, VerifyCommand
 from backport.cli.shared_options import RELEASE_OPTIONS, with_options
 from backport.options import Options
 
@@ -49,12 +49,14 @@ def resolve(
 
 
 @with_options(*RELEASE_OPTIONS, "dry_run")
-def continue_(options: Options, ref: WhichConflict = None) -> Outcome:
+def continue_(
+    options: Options, ref: WhichConflict = None, verify: Verify = False, verify_command: VerifyCommand = None
+) -> Outcome:
     """Commit your resolution, pick what was blocked, and update the pull request."""
     from backport.commands.resolve import continue_
     from backport.views.reports.resolve import show
 
-    return Outcome(continue_(options, ref), show)
+    return Outcome(continue_(options, ref, verify=verify, verify_command=verify_command), show)
 
 
 @with_options(*RELEASE_OPTIONS, "dry_run")

@@ -16,6 +16,7 @@ from backport.options import Options
 from backport.picking import wiring
 from backport.picking.build_report import to_item
 from backport.picking.plan.resolution import ResolutionConflicts
+from backport.picking.project_commands import ProjectCommands, check_commands
 from backport.picking.report import PickReport
 from backport.picking.request import Request
 from backport.picking.run import plan_release, run
@@ -47,7 +48,7 @@ def resolve(
         target, *others = find_targets(workspace)
         if others:
             raise UsageError("A conflict belongs to one release.", "Give --release once.")
-        plan = plan_release(workspace, target, replace(request, refs=refs[:1]), {})
+        plan = plan_release(workspace, target, replace(request, refs=refs[:1]), {}, ProjectCommands())
         named = [decision for decision in plan.decisions if decision.candidate.named]
         if len(named) != 1:
             raise UsageError(f"{refs[0]} names several changes.", "Name the one that conflicts.")
@@ -76,7 +77,9 @@ def resolve(
         return report or ResolveReport("planned", session, to_item(decision))
 
 
-def continue_(options: Options, ref: str | None = None) -> ResolveReport | PickReport:
+def continue_(
+    options: Options, ref: str | None = None, *, verify: bool = False, verify_command: str | None = None
+) -> ResolveReport | PickReport:
     """Commit the resolution, pick what was blocked behind it, and update the pull request."""
     session, options = _find(options, ref)
     with open_workspace(options) as workspace:
@@ -85,7 +88,10 @@ def continue_(options: Options, ref: str | None = None) -> ResolveReport | PickR
             raise UsageError(
                 f"The worktree {session.path} is gone.", "Run `backport abort`, and start again."
             )
-        report = WriteRecorder(dry_run=options.dry_run).write_unlisted(lambda: _continue(workspace, worktree))
+        request = replace(_following_pick(workspace, session), verify=verify, verify_command=verify_command)
+        check_commands(workspace.config, request)
+        recorder = WriteRecorder(dry_run=options.dry_run)
+        report = recorder.write_unlisted(lambda: _continue(workspace, worktree, request))
         notice = "Would commit the resolution, and update the work branch."
         return report or ResolveReport("planned", session, notices=[notice])
 
@@ -116,7 +122,9 @@ def abort(options: Options, ref: str | None = None, *, force: bool = False) -> R
         return report or ResolveReport("planned", session, notices=[f"Would remove {session.path}."])
 
 
-def _continue(workspace: Workspace, worktree: ConflictWorktree) -> ResolveReport | PickReport:
+def _continue(
+    workspace: Workspace, worktree: ConflictWorktree, request: Request
+) -> ResolveReport | PickReport:
     """Go on until the work branch has the result, or there is another conflict for the person."""
     session = worktree.session
     [target] = find_targets(workspace)
@@ -126,7 +134,7 @@ def _continue(workspace: Workspace, worktree: ConflictWorktree) -> ResolveReport
     notice = None
     while not (failure := worktree.advance(committer, workspace.config.conflicts)):
         try:
-            return _publish_resolution(workspace, worktree)
+            return _publish_resolution(workspace, worktree, request)
         except ResolutionConflicts as moved:
             if moved.tip == session.start:
                 raise
@@ -139,14 +147,13 @@ def _continue(workspace: Workspace, worktree: ConflictWorktree) -> ResolveReport
     return ResolveReport("open", session, notices=[notice], exit_code=Exit.PERSON)
 
 
-def _publish_resolution(workspace: Workspace, worktree: ConflictWorktree) -> PickReport:
+def _publish_resolution(workspace: Workspace, worktree: ConflictWorktree, request: Request) -> PickReport:
     """The worktree is removed only once the work branch has the person's result."""
     session = worktree.session
     if workspace.repo.tree_of(worktree.files.head()) == workspace.repo.tree_of(session.start):
         hint = "Leave it out with `backport skip --force`."
         raise NeedsPerson(f"With this resolution, the pick of {session.name} is empty.", hint)
-    request = replace(_following_pick(workspace, session), resolution=worktree.commits())
-    report = run(workspace, request, publish=True)
+    report = run(workspace, replace(request, resolution=worktree.commits()), publish=True)
     if not report.releases[0].error:
         worktree.files.remove()
     return report

@@ -5,19 +5,27 @@ from dataclasses import dataclass
 from backport.config.globs import matches
 from backport.config.schema import Section, setting
 
+_MAX_RESOLVER_TRIES = 10
+
 
 @dataclass(frozen=True)
 class ConflictsConfig(Section):
-    """Paths that are never merged as text."""
+    """Paths that are never merged as text, and the command that resolves conflicts."""
 
     keep: list[str] = setting(
-        [], "Paths where a proposal keeps the release's version. Globs as in `.gitignore`, including `!`."
+        [], "Paths where picks keep the release's version. Globs as in `.gitignore`, including `!`."
     )
     generated: dict[str, str] = setting(
         {},
-        "Globs of generated paths, each with the command that `resolve --regenerate` runs. "
+        "Globs of generated paths, each with the command that `--verify` and `resolve --regenerate` run. "
         'The first that matches is used. A later `"!glob" = ""` excludes paths.',
     )
+    resolver: str = setting("", "The shell command to which `--resolver` hands conflicts.")
+    resolver_tries: int = setting(3, "With `--verify`: how often the resolver may answer for one conflict.")
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.resolver_tries <= _MAX_RESOLVER_TRIES:
+            raise ValueError(f"`resolver_tries` must be from 1 to {_MAX_RESOLVER_TRIES}")
 
     def keeps(self, path: str) -> bool:
         """Whether the release's version of this path always wins."""

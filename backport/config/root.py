@@ -10,6 +10,7 @@ from backport.config.conflicts import ConflictsConfig
 from backport.config.notes import NotesConfig
 from backport.config.schema import Section, setting
 from backport.config.template import check_allowed, check_needed
+from backport.config.verify import VerifyConfig
 
 Mode = Literal["batch", "each"]
 
@@ -120,7 +121,10 @@ class Config(Section):
     signoff: bool = setting(False, "Add `Signed-off-by` to each pick.")
     pull_request: PullRequestConfig = setting(PullRequestConfig(), "The pull requests that `pick` opens.")
     source_prs: SourcePrsConfig = setting(SourcePrsConfig(), "Comments and labels on the original PRs.")
-    conflicts: ConflictsConfig = setting(ConflictsConfig(), "Paths that are never merged as text.")
+    conflicts: ConflictsConfig = setting(
+        ConflictsConfig(), "Paths that are never merged as text, and the resolver."
+    )
+    verify: VerifyConfig = setting(VerifyConfig(), "The build that `--verify` runs.")
     audit: AuditConfig = setting(AuditConfig(), "What `audit` does not report.")
     ci: CiConfig = setting(CiConfig(), "The pipelines, and how to start them.")
     notes: NotesConfig = setting(NotesConfig(), "Release notes.")

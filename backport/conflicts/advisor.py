@@ -12,12 +12,12 @@ from backport.conflicts.file_history import BlobCache, FileHistory
 from backport.conflicts.prerequisites.blame import BlameCandidates
 from backport.conflicts.prerequisites.search import PrerequisiteSearch
 from backport.conflicts.prerequisites.suspects import suspects_on_release, suspects_on_source
-from backport.conflicts.resolvers.other_releases import resolutions_on_other_releases
-from backport.conflicts.resolvers.proposal import propose
+from backport.conflicts.resolvers.other_releases import find_backports, resolutions_on_other_releases
+from backport.conflicts.resolvers.proposal import from_answer, propose
 from backport.conflicts.resolvers.protocol import ConflictedPick, Resolution
 from backport.git import Merge, Merger
 from backport.history.presence import Presence
-from backport.model import Change, CommitId, Proposal, TreeId
+from backport.model import Change, Commit, CommitId, Proposal, TreeId
 
 
 class ConflictAdvisor:
@@ -62,16 +62,33 @@ class ConflictAdvisor:
         suspects += suspects_on_release(blame, release_history, merge.conflicts)
         return self._as_changes(suspects)
 
-    def propose(self, onto: TreeId, commit: CommitId, merge: Merge) -> Proposal | None:
-        """A resolution of `merge`, the conflicted pick of `commit`. None unless every path has one."""
+    def propose(
+        self, onto: TreeId, commit: CommitId, merge: Merge, *, regenerates: bool = False
+    ) -> Proposal | None:
+        """A resolution of `merge`, the conflicted pick of `commit`. None unless every path has one.
 
+        With `regenerates`, the caller runs the commands of the generated paths on it.
+        """
+        pick = self._conflicted_pick(onto, commit, merge)._replace(regenerates=regenerates)
+        return propose(pick, store_in=self._repo)
+
+    def check_answer(self, onto: TreeId, commit: CommitId, merge: Merge, answer: TreeId) -> Proposal | None:
+        """Put the files that a resolver command left through the checks of every proposal."""
+        return from_answer(self._conflicted_pick(onto, commit, merge), answer, store_in=self._repo)
+
+    def find_other_backports(self, commit: Commit) -> dict[str, Commit]:
+        """The backport of a commit on each neighbouring release branch that has one."""
+        backports = find_backports(self._source, self._other_branches(), commit)
+        return {branch: backport for backport, branch in backports.items()}
+
+    def _conflicted_pick(self, onto: TreeId, commit: CommitId, merge: Merge) -> ConflictedPick:
         @cache
         def on_other_releases() -> dict[str, Resolution]:
             return resolutions_on_other_releases(
                 self._source, self._merger, self._other_branches(), onto, self._repo.commit(commit), merge
             )
 
-        pick = ConflictedPick(
+        return ConflictedPick(
             repo=self._repo.scratch,
             config=self._config,
             history=self._history_up_to(commit),
@@ -79,7 +96,6 @@ class ConflictAdvisor:
             merge=merge,
             on_other_releases=on_other_releases,
         )
-        return propose(pick, store_in=self._repo)
 
     def check_clean_picks(self, picks: Sequence[CleanPick]) -> list[PickWarnings]:
         """What may be wrong with picks that applied cleanly, one after the other. One result for each."""

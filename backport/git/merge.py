@@ -5,7 +5,7 @@ import select
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -149,15 +149,23 @@ class TextMerge(NamedTuple):
 
 
 def merge_texts(
-    repo: Repository, base: bytes, ours: bytes, theirs: bytes, marker_size: int | None = None
+    repo: Repository,
+    base: bytes,
+    ours: bytes,
+    theirs: bytes,
+    marker_size: int | None = None,
+    labels: Sequence[str] = ("x", "x", "x"),
 ) -> TextMerge | None:
     """Merge three versions of a file. None if git cannot merge them as text.
 
-    With `marker_size`, a conflict shows the base too, and its markers are that wide and labelled `x`.
+    With `marker_size`, a conflict shows the base too, and its markers are that wide. `labels` name
+    our side, the base and their side.
     """
     options = []
     if marker_size:
-        options = ["--diff3", f"--marker-size={marker_size}", "-L", "x", "-L", "x", "-L", "x"]
+        options = ["--diff3", f"--marker-size={marker_size}"]
+        for label in labels:
+            options += ["-L", label]
     with tempfile.TemporaryDirectory(dir=repo.temp) as folder:
         files = []
         for name, data in (("ours", ours), ("base", base), ("theirs", theirs)):

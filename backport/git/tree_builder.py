@@ -1,12 +1,14 @@
 """Applies commits to a tree, in memory. `pick` commits exactly the trees that are made here."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from backport.git.merge import Merge, Merger
 from backport.git.repository import Repository
 from backport.model import Commit, CommitId, TreeId
+
+KEPT_RULE = "kept by config"
 
 # pick: a source commit. revert and copy: a commit of the work branch; a copy keeps its message.
 StepKind = Literal["pick", "revert", "copy"]
@@ -31,6 +33,7 @@ class TreeState:
     attributes: TreeId  # the tree whose .gitattributes files rule the next merge
     picked: frozenset[CommitId] = frozenset()  # the source commits that are in the tree
     steps: tuple[Step, ...] = ()
+    kept: frozenset[str] = frozenset()  # the paths in which a pick's change was not taken
 
     @classmethod
     def at(cls, tree: TreeId) -> "TreeState":
@@ -51,10 +54,14 @@ class FailedPick(NamedTuple):
 
 
 class TreeBuilder:
-    """Makes each new `TreeState` from an old one. To try something out, ignore the result."""
+    """Makes each new `TreeState` from an old one. To try something out, ignore the result.
 
-    def __init__(self, repo: Repository) -> None:
+    A pick does not change the paths for which `keeps` is true.
+    """
+
+    def __init__(self, repo: Repository, keeps: Callable[[str], bool] | None = None) -> None:
         self.repo = repo
+        self._keeps = keeps
         self._mergers: dict[TreeId, Merger] = {}
 
     def merger(self, state: TreeState) -> Merger:
@@ -68,10 +75,30 @@ class TreeBuilder:
         for commit in commits:
             merger = self.merger(state)
             merge = merger.revert(state.tree, commit) if kind == "revert" else merger.pick(state.tree, commit)
+            kept = self._kept_paths(state, merge) if kind == "pick" else []
+            if kept:
+                merge = self._restore(state.tree, merge, kept)
             if not merge.clean:
                 return FailedPick(commit, state, merge)
-            state = self.add_step(state, Step(kind, commit, merge.tree))
+            resolutions = tuple(f"{path}: {KEPT_RULE}" for path in kept)
+            state = self.add_step(state, Step(kind, commit, merge.tree, resolutions))
+            state = replace(state, kept=state.kept.union(kept))
         return state
+
+    def _kept_paths(self, state: TreeState, merge: Merge) -> list[str]:
+        """The kept paths that a merge changes. A conflict stays one, unless keeping the path caused it."""
+        if not self._keeps:
+            return []
+        conflicting = {conflict.path for conflict in merge.conflicts}
+        changed = {change.path for change in self.repo.changes_between(state.tree, merge.tree)}
+        return sorted(filter(self._keeps, (changed - conflicting) | (conflicting & state.kept)))
+
+    def _restore(self, before: TreeId, merge: Merge, paths: Collection[str]) -> Merge:
+        objects = self.repo.objects
+        tree = objects.edit_tree(merge.tree, {path: objects.entry(before, path) for path in paths})
+        conflicts = [conflict for conflict in merge.conflicts if conflict.path not in paths]
+        is_resolved = bool(merge.conflicts) and not conflicts
+        return Merge(tree, merge.clean or is_resolved, conflicts)
 
     def add_step(self, state: TreeState, step: Step) -> TreeState:
         """The state after a step. One that changes nothing is dropped, unless its message matters."""

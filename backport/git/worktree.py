@@ -86,8 +86,13 @@ class Worktree:
     def stage(self, *paths: str) -> None:
         _output("add", self._git.add("--", *paths, all=True, force=True, **WITH_STATUS))
 
-    def delete(self, path: str) -> None:
-        _output("rm", self._git.rm("--", path, quiet=True, force=True, **WITH_STATUS))
+    def restore(self, path: str, *, exists: bool) -> None:
+        """Give a path the state that it has in HEAD, where it `exists` or not."""
+        if exists:
+            _output("checkout", self._git.checkout("HEAD", "--", path, **WITH_STATUS))
+        else:
+            options = {"quiet": True, "force": True, "ignore_unmatch": True}
+            _output("rm", self._git.rm("--", path, **options, **WITH_STATUS))
 
     def keep_head_as(self, name: str) -> None:
         """Keep HEAD's commits from garbage collection for as long as the worktree exists."""

@@ -33,6 +33,7 @@ def to_item(decision: Decision, backport_pr: int | None = None) -> Item:
         needs_person=decision.needs_person,
         backport_pr=backport_pr or decision.backport_pr,
         needs_rebuild=decision.reason in (Reason.CONFLICT_WITH_OLD_BASE, Reason.CONFLICT_WITH_ORDER),
+        verification=decision.breakage,
     )
 
 
@@ -49,6 +50,7 @@ def to_report(plan: ReleasePlan, outcome: PublishOutcome | None = None) -> Relea
         items=[to_item(decision, outcome.backport_pr(decision)) for decision in plan.decisions],
         notices=list(dict.fromkeys([*plan.notices, *outcome.notices])),
         stale=any(each.stale for each in plan.branches),
+        verification=plan.verification,
     )
     if plan.batch:
         batch = plan.branches[0]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from backport.errors import BackportError, Exit, NeedsPerson, worst
-from backport.model import CommitId, Item, Json, Pull, TreeId
+from backport.model import CommitId, Item, Json, Pull, TreeId, Verification
 from backport.options import Options
 from backport.picking.request import Request
 
@@ -23,10 +23,13 @@ class ReleaseReport:
     writes: list[str] = field(default_factory=list)  # made, or with --dry-run, only listed
     stale: bool = False  # a work branch conflicts with the release branch
     error: BackportError | None = None
+    verification: Verification | None = None  # with --verify, unless there was nothing to verify
 
     @property
     def blocked(self) -> bool:
-        """Whether an item needs a person."""
+        """Whether an item needs a person, or the verify command fails."""
+        if self.verification and self.verification.state != "passed":
+            return True
         return any(item.status == "conflict" or item.needs_person for item in self.items)
 
     @property
@@ -60,6 +63,7 @@ class ReleaseReport:
             "notices": self.notices,
             "writes": self.writes,
             "stale": self.stale,
+            "verification": self.verification and self.verification.to_json(),
             "needs_person": self.needs_person,
             "error": self.error and self.error.to_json(),
         }

@@ -22,6 +22,10 @@ class Request:
     no_push: bool = False
     signoff: bool = False
     draft: bool = False
+    verify: bool = False
+    verify_command: str | None = None  # in place of the configured one; it implies `verify`
+    resolver: bool = False
+    resolver_command: str | None = None  # in place of the configured one; it implies `resolver`
     # Is given a release's name and its planned items, and returns the commits of those to leave out.
     choose: Callable[[str, list[Item]], Collection[str]] | None = None
     drops: Sequence[str] = ()  # REFs to take out, and keep out

@@ -16,6 +16,8 @@ from backport.picking.plan.lone_reverts import affects_other_changes
 from backport.picking.plan.planner import Excluded
 from backport.picking.plan.release_plan import ReleasePlan
 from backport.picking.plan.resolution import ResolutionConflicts
+from backport.picking.plan.verification import Verifier
+from backport.picking.project_commands import ProjectCommands, check_commands
 from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.publisher import publish_locally
 from backport.picking.publish.pull_request import PullRequestChanged
@@ -37,11 +39,13 @@ class _Planned(NamedTuple):
 
     target: Target
     excluded: Excluded
+    commands: ProjectCommands
     plan: ReleasePlan
 
 
 def run(workspace: Workspace, request: Request, *, publish: bool) -> PickReport:
     """Plan each requested release. With `publish`, then write the commits and pull requests."""
+    check_commands(workspace.config, request)
     targets = find_targets(workspace)
     results = [_try_to_plan(workspace, target, request, only=len(targets) == 1) for target in targets]
     reports = [to_report(each.plan) if isinstance(each, _Planned) else each for each in results]
@@ -70,8 +74,10 @@ def _try_to_plan(
         return ReleaseReport(target.release, target.branch, target.tip, error=error)
 
 
-def plan_release(workspace: Workspace, target: Target, request: Request, excluded: Excluded) -> ReleasePlan:
-    """Load a release as it stands now, and plan it."""
+def plan_release(
+    workspace: Workspace, target: Target, request: Request, excluded: Excluded, commands: ProjectCommands
+) -> ReleasePlan:
+    """Load a release as it stands now, plan it, and verify the plan if there is a build."""
     selection = None
     if request.by_label:
         try:
@@ -84,7 +90,11 @@ def plan_release(workspace: Workspace, target: Target, request: Request, exclude
         latest = _fetch_again(workspace, target)
         if latest.tip != target.tip:
             release = load_release(workspace, latest, selection)
-    return wiring.make_planner(workspace, release, request).plan(excluded)
+    planner = wiring.make_planner(workspace, release, request, commands)
+    if not commands.build:
+        return planner.plan(excluded)
+    verifier = Verifier(release, wiring.make_selector(workspace, release), commands.build, request.resolution)
+    return verifier.verified_plan(lambda broken: planner.plan({**excluded, **broken}))
 
 
 def _lacks_a_merge(release: Release) -> bool:
@@ -108,15 +118,14 @@ def _without_branch(target: Target) -> ReleaseReport:
 
 
 def _plan_and_choose(workspace: Workspace, target: Target, request: Request) -> _Planned:
-    """Plan a release. With --interactive, plan it again without what the person unticks."""
-    plan = plan_release(workspace, target, request, {})
-    if not request.choose:
-        return _Planned(target, {}, plan)
-    unticked = request.choose(target.release, [to_item(decision) for decision in plan.decisions])
-    excluded = {CommitId(sha): Reason.NOT_CHOSEN for sha in unticked}
-    if excluded:
-        plan = plan_release(workspace, target, request, excluded)
-    return _Planned(target, excluded, plan)
+    """Plan a release. With --interactive, leave out what the person unticks, before any command runs."""
+    excluded = {}
+    if request.choose:
+        draft = plan_release(workspace, target, request, {}, ProjectCommands())
+        unticked = request.choose(target.release, [to_item(decision) for decision in draft.decisions])
+        excluded = {CommitId(sha): Reason.NOT_CHOSEN for sha in unticked}
+    commands = wiring.make_project_commands(workspace, target, request)
+    return _Planned(target, excluded, commands, plan_release(workspace, target, request, excluded, commands))
 
 
 def _publish(
@@ -150,7 +159,7 @@ def _publish_with_retries(workspace: Workspace, request: Request, planned: _Plan
                 if excluded is None or attempt == _MAX_ATTEMPTS:
                     raise
             earlier_notices = [*planned.plan.notices, *outcome.notices]
-            planned = _plan_again(workspace, planned.target, request, excluded)
+            planned = _plan_again(workspace, request, planned._replace(excluded=excluded))
             outcome = PublishOutcome(notices=earlier_notices)
             if request.strict and planned.plan.blocked:
                 break
@@ -172,7 +181,7 @@ def _update_other_answers(
     if not has_pushed or request.refs or request.drops or not affects_other_changes(planned.plan):
         return
     request = replace(request, rebuild=False)
-    plan = _plan_again(workspace, planned.target, request, planned.excluded).plan
+    plan = _plan_again(workspace, request, planned).plan
     if not any(branch.state.steps for branch in plan.branches):
         _publish(workspace, plan, request, recorder, PublishOutcome())
 
@@ -201,6 +210,7 @@ def _workflow_picks(plan: ReleasePlan) -> dict[CommitId, Reason]:
     return refused
 
 
-def _plan_again(workspace: Workspace, target: Target, request: Request, excluded: Excluded) -> _Planned:
-    target = _fetch_again(workspace, target)
-    return _Planned(target, excluded, plan_release(workspace, target, request, excluded))
+def _plan_again(workspace: Workspace, request: Request, planned: _Planned) -> _Planned:
+    target = _fetch_again(workspace, planned.target)
+    plan = plan_release(workspace, target, request, planned.excluded, planned.commands)
+    return planned._replace(target=target, plan=plan)

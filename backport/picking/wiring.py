@@ -5,12 +5,15 @@ from functools import partial
 
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.commits import signing_is_on
+from backport.git.refs import Branch
 from backport.git.writer import GitWriter
 from backport.github.writer import GitHubWriter
+from backport.model import NO_COMMIT
 from backport.picking.plan.planner import ReleasePlanner
 from backport.picking.plan.release_plan import ReleasePlan
 from backport.picking.plan.select import Selector
 from backport.picking.plan.select_github import GitHubSelector
+from backport.picking.project_commands import ProjectCommands, make_commands
 from backport.picking.publish.commits import Committer
 from backport.picking.publish.messages import UpstreamLinks
 from backport.picking.publish.outcome import PublishOutcome
@@ -22,6 +25,8 @@ from backport.picking.request import Request
 from backport.picking.work_branch import OfflineWorkBranches, WorkBranches
 from backport.recorder import WriteRecorder
 from backport.releases.release import Release
+from backport.releases.targets import Target
+from backport.verify.worktrees import open_worktree
 from backport.workspace.load import Workspace
 from backport.workspace.remotes import slug_of
 
@@ -49,7 +54,16 @@ def make_advisor(workspace: Workspace, release: Release) -> ConflictAdvisor:
     return ConflictAdvisor(release.presence, workspace.config.conflicts, fetch_other_branches)
 
 
-def make_planner(workspace: Workspace, release: Release, request: Request) -> ReleasePlanner:
+def make_project_commands(workspace: Workspace, target: Target, request: Request) -> ProjectCommands:
+    branch = Branch(target.branch or "", target.tip or NO_COMMIT)
+    remote_url = workspace.remote.address.url if workspace.connection else None
+    worktree_for = partial(open_worktree, workspace.repo, branch, remote_url)
+    return make_commands(workspace.repo, workspace.config, request, worktree_for)
+
+
+def make_planner(
+    workspace: Workspace, release: Release, request: Request, commands: ProjectCommands
+) -> ReleasePlanner:
     return ReleasePlanner(
         release=release,
         request=replace(request, mode=request.mode or workspace.config.mode),
@@ -57,6 +71,8 @@ def make_planner(workspace: Workspace, release: Release, request: Request) -> Re
         work_branches=make_work_branches(workspace, release),
         advisor=make_advisor(workspace, release),
         remote=workspace.remote,
+        config=workspace.config.conflicts,
+        commands=commands,
     )
 
 

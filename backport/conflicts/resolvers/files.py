@@ -4,6 +4,7 @@ import re
 
 from backport.conflicts.resolvers.protocol import ConflictedPick, Resolution
 from backport.conflicts.resolvers.text import resolve_text, three_way
+from backport.git.tree_builder import KEPT_RULE
 from backport.model import Conflict, Entry
 
 _REGULAR_FILE_MODES = "100"  # the start of 100644 and 100755
@@ -21,17 +22,19 @@ class KeptByConfig:
         return pick.config.keeps(conflict.path)
 
     def resolve(self, pick: ConflictedPick, conflict: Conflict) -> Resolution | None:
-        return Resolution({conflict.path: pick.on_release(conflict.path)}, "kept by config", confident=True)
+        return Resolution({conflict.path: pick.on_release(conflict.path)}, KEPT_RULE, confident=True)
 
 
 class Generated:
-    """The path is in the config's `generated`: only its command can resolve it, and a plan runs none."""
+    """The path is in the config's `generated`: its command resolves it, from the release's version."""
 
     def handles(self, pick: ConflictedPick, conflict: Conflict) -> bool:
         return pick.config.command_for(conflict.path) is not None
 
     def resolve(self, pick: ConflictedPick, conflict: Conflict) -> Resolution | None:
-        return None
+        if not pick.regenerates:
+            return None
+        return Resolution({conflict.path: pick.on_release(conflict.path)}, "regenerated", confident=True)
 
 
 class ResolvedOnOtherRelease:

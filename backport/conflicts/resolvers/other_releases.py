@@ -31,7 +31,7 @@ def resolutions_on_other_releases(
     """
     objects = merger.repo.objects
     resolutions: dict[str, Resolution] = {}
-    for backport in _find_backports(source, branches, commit):
+    for backport, branch in find_backports(source, branches, commit).items():
         before_backport = source.repo.parent_tree(backport)
         original_pick = try_pick(merger, before_backport, commit)
         if not original_pick:
@@ -42,7 +42,6 @@ def resolutions_on_other_releases(
         reused = try_pick(merger, onto, backport)
         if not reused:
             continue
-        branch = next(name for name, tip in branches.items() if source.repo.is_ancestor(backport.sha, tip))
         for path in conflicted_in_both - _conflicting_paths(reused):
             entry = objects.entry(reused.tree, path)
             # A file left unchanged there says little about this branch, unless it is the same file here.
@@ -56,10 +55,12 @@ def _conflicting_paths(merge: Merge) -> set[str]:
     return {conflict.path for conflict in merge.conflicts}
 
 
-def _find_backports(source: CommitRange, branches: Mapping[str, CommitId], commit: Commit) -> list[Commit]:
-    """The commits on these branches in which a person backported just this change, newest first."""
+def find_backports(
+    source: CommitRange, branches: Mapping[str, CommitId], commit: Commit
+) -> dict[Commit, str]:
+    """The commits in which a person backported just this change, newest first, with their branches."""
     if not branches:
-        return []
+        return {}
     title = title_of(commit)[:_MAX_SEARCH_LENGTH]
     texts = [commit.sha] if "\0" in title else [commit.sha, title]
     mentions = source.repo.log(
@@ -69,7 +70,11 @@ def _find_backports(source: CommitRange, branches: Mapping[str, CommitId], commi
     for candidate in mentions:
         if _is_backport_of(candidate, commit) and not _is_from_a_proposal(candidate):
             backports.append(candidate)
-    return backports[:MAX_BACKPORTS]
+    with_branches = {}
+    for backport in backports[:MAX_BACKPORTS]:
+        names = (name for name, tip in branches.items() if source.repo.is_ancestor(backport.sha, tip))
+        with_branches[backport] = next(names)
+    return with_branches
 
 
 def _is_backport_of(candidate: Commit, commit: Commit) -> bool:
@@ -87,5 +92,4 @@ def _is_backport_of(candidate: Commit, commit: Commit) -> bool:
 
 
 def _is_from_a_proposal(commit: Commit) -> bool:
-    trailers = marks.trailers(commit.message, marks.RESOLVED_TRAILER)
-    return any(trailer.endswith(" confidence)") for trailer in trailers)
+    return any(map(marks.is_by_proposal, marks.trailers(commit.message, marks.RESOLVED_TRAILER)))

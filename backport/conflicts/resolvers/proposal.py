@@ -7,7 +7,8 @@ from backport.conflicts.resolvers.protocol import ConflictedPick, Resolution, Re
 from backport.conflicts.resolvers.validation import is_valid
 from backport.git import Repository
 from backport.git.objects import SUBMODULE_MODE
-from backport.model import BlobId, Conflict, Entry, Proposal
+from backport.git.tree_builder import KEPT_RULE
+from backport.model import BlobId, Conflict, Entry, Proposal, TreeId
 
 MAX_FILES = 100
 # Other kinds involve more than one path, and git has moved those around in the merged tree.
@@ -30,13 +31,36 @@ def propose(pick: ConflictedPick, store_in: Repository) -> Proposal | None:
     conflicts = pick.merge.conflicts
     if not 0 < len(conflicts) <= MAX_FILES:
         return None
-    entries: dict[str, Entry | None] = {}
-    rules: dict[str, str] = {}
-    confident = True
+    resolutions = []
     for conflict in conflicts:
         resolution = _resolve(pick, conflict)
         if not resolution:
             return None
+        resolutions.append(resolution)
+    return _combine(pick, resolutions, store_in)
+
+
+def from_answer(pick: ConflictedPick, answer: TreeId, store_in: Repository) -> Proposal | None:
+    """The proposal that the resolver command's files make, unless they are invalid."""
+    paths = {conflict.path for conflict in pick.merge.conflicts}
+    paths.update(change.path for change in store_in.changes_between(pick.merge.tree, answer))
+    resolutions = []
+    for path in sorted(paths):
+        if pick.config.keeps(path):
+            resolutions.append(Resolution({path: pick.on_release(path)}, KEPT_RULE, confident=True))
+        else:
+            entry = store_in.objects.entry(answer, path)
+            resolutions.append(Resolution({path: entry}, "resolver command", confident=False))
+    return _combine(pick, resolutions, store_in)
+
+
+def _combine(
+    pick: ConflictedPick, resolutions: Sequence[Resolution], store_in: Repository
+) -> Proposal | None:
+    entries: dict[str, Entry | None] = {}
+    rules: dict[str, str] = {}
+    confident = True
+    for resolution in resolutions:
         claims_a_resolved_path = not entries.keys().isdisjoint(resolution.entries)
         if claims_a_resolved_path or not _has_valid_files(pick, resolution):
             return None
@@ -68,7 +92,8 @@ def _has_valid_files(pick: ConflictedPick, resolution: Resolution) -> bool:
             continue
         data = pick.read(entry)
         on_release = pick.repo.objects.file(pick.onto, path) or b""
-        if data is None or not is_valid(path, data, on_release):
+        picked = next((pick.read(each.theirs) for each in pick.merge.conflicts if each.path == path), None)
+        if data is None or not is_valid(path, data, on_release, picked or b""):
             return False
     return True
 

@@ -28,6 +28,7 @@ class ConflictedPick(NamedTuple):
     onto: TreeId
     merge: Merge
     on_other_releases: Callable[[], Mapping[str, Resolution]]  # by path. The first call is slow
+    regenerates: bool = False  # the commands of the generated paths will run on the proposal
 
     def on_release(self, path: str) -> Entry | None:
         """What is at a path before the pick."""

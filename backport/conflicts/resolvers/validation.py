@@ -2,12 +2,12 @@
 
 import ast
 import json
-import re
 import tomllib
 import warnings
 from collections.abc import Callable
 
-_CONFLICT_MARKER = rb"(?m)^(?:<{7,}|>{7,})(?: |\r?$)"
+from backport.conflicts.markers import has_new_markers
+
 _PARSERS: dict[str, Callable[[bytes], object]] = {  # by suffix
     "py": ast.parse,
     "pyi": ast.parse,
@@ -16,15 +16,11 @@ _PARSERS: dict[str, Callable[[bytes], object]] = {  # by suffix
 }
 
 
-def is_valid(path: str, proposed: bytes, on_release: bytes) -> bool:
+def is_valid(path: str, proposed: bytes, on_release: bytes, picked: bytes) -> bool:
     """Whether a proposed file is free of such faults, apart from those that the release's version has."""
-    if _count_markers(proposed) > _count_markers(on_release):
+    if has_new_markers(proposed, on_release, picked):
         return False
     return _parses(path, proposed) or not _parses(path, on_release)
-
-
-def _count_markers(data: bytes) -> int:
-    return len(re.findall(_CONFLICT_MARKER, data))
 
 
 def _parses(path: str, data: bytes) -> bool:

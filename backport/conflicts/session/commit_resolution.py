@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from backport import marks
+from backport.conflicts.markers import paths_with_new_markers
 from backport.conflicts.session.conflict_worktree import ConflictWorktree
-from backport.conflicts.session.markers import paths_with_new_markers
 from backport.conflicts.session.state import ResolveSession
 from backport.errors import NeedsPerson
 from backport.git.commits import Signature, author_of

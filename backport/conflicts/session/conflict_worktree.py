@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from backport.config.conflicts import ConflictsConfig
-from backport.conflicts.session.markers import has_markers
+from backport.conflicts.markers import has_markers
 from backport.conflicts.session.regenerate import run_generator
 from backport.conflicts.session.state import ResolveSession
 from backport.errors import NeedsPerson
@@ -54,7 +54,9 @@ class ConflictWorktree:
         head = self.files.head()
         start = TreeState.at(self.repo.tree_of(head))
         commits = map(self.repo.commit, session.todo)
-        result = TreeBuilder(self.repo).apply(start, "copy" if session.copying else "pick", commits)
+        result = TreeBuilder(self.repo, config.keeps).apply(
+            start, "copy" if session.copying else "pick", commits
+        )
         if isinstance(result, FailedPick):
             failure, state = result, result.state
             session.todo = session.todo[session.todo.index(failure.commit.sha) :]
@@ -134,14 +136,11 @@ class ConflictWorktree:
         kinds = {conflict.path: conflict.kind for conflict in failure.merge.conflicts}
         session.conflicts = {path: kinds.get(path, "file/directory") for path in self.files.unmerged_paths()}
         for path in session.conflicts:
-            if config.keeps(path) or config.command_for(path):  # these get no text merge
+            if config.command_for(path):  # it gets no text merge
                 self.files.check_out_ours(path)
-            if not config.keeps(path):
-                continue
-            if self.repo.objects.entry(failure.state.tree, path):
-                self.files.stage(path)
-            else:
-                self.files.delete(path)
+        changed = {*session.conflicts, *self.repo.changed_paths([failure.commit.sha])}
+        for path in filter(config.keeps, sorted(changed)):
+            self.files.restore(path, exists=bool(self.repo.objects.entry(failure.state.tree, path)))
         without_markers = [path for path in self.files.unmerged_paths() if not has_markers(self._read(path))]
         session.unmarked = {path: self._digest(path) for path in without_markers}
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from backport.git.objects import SUBMODULE_MODE, TREE_MODE
@@ -10,6 +9,7 @@ from backport.git.tree_builder import FailedPick, TreeState
 from backport.history.presence import Presence
 from backport.model import BlobId, CommitId
 from backport.picking.plan.decision import Candidate, Decision, Reason, pending
+from backport.picking.plan.generated import GeneratedFiles
 from backport.picking.plan.order import in_source_order
 from backport.picking.plan.picker import Picker
 from backport.picking.plan.remedies import Attempt, Remedies
@@ -27,7 +27,10 @@ class Applied(NamedTuple):
 class PickApplier:
     """Applies picks for one release."""
 
-    def __init__(self, presence: Presence, picker: Picker, remedies: Remedies) -> None:
+    def __init__(
+        self, presence: Presence, picker: Picker, remedies: Remedies, generated: GeneratedFiles
+    ) -> None:
+        self._generated = generated
         self._presence = presence
         self._picker = picker
         self._remedies = remedies
@@ -55,19 +58,25 @@ class PickApplier:
     def _pick_or_remedy(
         self, state: TreeState, decision: Decision, known: Mapping[Candidate, Decision]
     ) -> Attempt:
+        if self._changes_only_kept_paths(decision.candidate):
+            return Attempt(state, decision.because(Reason.ONLY_KEPT_PATHS))
         result = self._picker.pick(state, decision.candidate)
         if isinstance(result, FailedPick):
             return self._remedies.try_all(state, decision.because(Reason.CONFLICT), result, known)
-        return Attempt(result, self._after_clean_pick(decision, state, result))
+        return self._after_clean_pick(decision, state, result)
 
-    def _after_clean_pick(self, decision: Decision, before: TreeState, after: TreeState) -> Decision:
-        """The decision for a pick with no conflict. An empty one is present, or repeats an earlier pick."""
+    def _changes_only_kept_paths(self, candidate: Candidate) -> bool:
+        paths = self._picker.repo.changed_paths(candidate.commits)
+        return bool(paths) and all(map(self._picker.config.keeps, paths))
+
+    def _after_clean_pick(self, decision: Decision, before: TreeState, after: TreeState) -> Attempt:
+        """The result of a pick with no conflict. An empty one is present, or repeats an earlier pick."""
         if after.tree != before.tree:
-            return decision.because(Reason.APPLIES)
+            return Attempt(*self._generated.after_clean_pick(after, decision.because(Reason.APPLIES)))
         evidence = self._presence.check_by_picking(decision.candidate)
         if evidence:
-            return decision.present(evidence)
-        return decision.because(Reason.REDUNDANT)
+            return Attempt(after, decision.present(evidence))
+        return Attempt(after, decision.because(Reason.REDUNDANT))
 
     def _restore_source_order(
         self, start: TreeState, state: TreeState, applied: dict[Candidate, Decision]
@@ -90,12 +99,11 @@ class PickApplier:
                 continue
             result = self._picker.pick(state, candidate)
             if isinstance(result, FailedPick):
-                final[candidate] = replace(
-                    decision, conflict=self._remedies.explain(state, candidate, result)
-                )
+                final[candidate] = self._remedies.explain(state, decision, result)
             else:
-                _move_to_end(final, self._after_clean_pick(decision, state, result))
-                state = result
+                attempt = self._after_clean_pick(decision, state, result)
+                _move_to_end(final, attempt.decision)
+                state = attempt.state
         return Applied(state, list(final.values()))
 
     def _read_ahead(self, candidates: Sequence[Candidate]) -> None:

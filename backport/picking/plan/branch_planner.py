@@ -11,9 +11,11 @@ from backport.picking.plan.apply import PickApplier
 from backport.picking.plan.decision import Candidate, Decision, Obstacle, Reason, commits_of
 from backport.picking.plan.drop import Dropper
 from backport.picking.plan.filter import Exclusions, why_no_new_picks
+from backport.picking.plan.generated import GeneratedFiles
 from backport.picking.plan.handwork import is_our_empty_commit
 from backport.picking.plan.order import interleave
 from backport.picking.plan.picker import Picker, clean_picks
+from backport.picking.plan.proposals import Proposer
 from backport.picking.plan.queued import changes_on_branch
 from backport.picking.plan.rebuild import Rebuilder
 from backport.picking.plan.release_plan import BranchPlan
@@ -21,9 +23,11 @@ from backport.picking.plan.remedies import Remedies
 from backport.picking.plan.resolution import add_resolution, find_resolved
 from backport.picking.plan.select import Selector
 from backport.picking.plan.staleness import is_stale, suggest_rebuild
+from backport.picking.project_commands import ProjectCommands
 from backport.picking.request import Request
 from backport.picking.work_branch import WorkBranch
 from backport.releases.release import Release
+from backport.views.text.terminal import list_paths
 
 
 class BranchPlanner:
@@ -37,14 +41,17 @@ class BranchPlanner:
         exclusions: Exclusions,
         picker: Picker,
         advisor: ConflictAdvisor,
+        commands: ProjectCommands,
     ) -> None:
         self._release = release
         self._request = request
         self._selector = selector
         self._picker = picker
         self._advisor = advisor
-        remedies = Remedies(release, request, selector, exclusions, picker, advisor)
-        self._applier = PickApplier(release.presence, picker, remedies)
+        generated = GeneratedFiles(picker.repo, picker.config, commands.build)
+        proposer = Proposer(release.branch, picker, advisor, commands, generated)
+        remedies = Remedies(release, request, selector, exclusions, picker, advisor, proposer)
+        self._applier = PickApplier(release.presence, picker, remedies, generated)
 
     def plan(
         self, branch: WorkBranch, decisions: Sequence[Decision], unwanted: Collection[CommitId]
@@ -155,6 +162,13 @@ class BranchPlanner:
         same_trees = [commit.tree for commit in commits] == [step.tree for step in rebuilt.steps]
         return same_trees and branch.commits[0].parents == (self._release.tip,)
 
+    def _warn_of_kept_paths(self, decision: Decision) -> Decision:
+        paths = self._picker.repo.changed_paths(decision.candidate.commits)
+        kept = sorted(filter(self._picker.config.keeps, paths))
+        if not kept:
+            return decision
+        return decision.with_warnings(f"the config keeps the release's version of {list_paths(kept)}")
+
     def _with_clean_pick_warnings(self, plan: BranchPlan) -> BranchPlan:
         """Add what may be wrong with the picks that applied, such as a name that the release lacks."""
         picks = clean_picks(plan.state, [each.candidate for each in plan.decisions if each.status == "clean"])
@@ -165,6 +179,7 @@ class BranchPlanner:
         for decision in plan.decisions:
             found = findings.get(decision.candidate)
             if found:
+                decision = self._warn_of_kept_paths(decision)
                 decision = replace(
                     decision.with_warnings(*found.warnings), missing_symbols=found.missing_symbols
                 )

@@ -6,7 +6,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from backport.history.change import SourceChange
-from backport.model import Change, CommitId, Conflict, Evidence, MissingSymbol, Proposal, Status
+from backport.model import Breakage, Change, CommitId, Conflict, Evidence, MissingSymbol, Proposal, Status
 
 
 class Reason(Enum):
@@ -27,6 +27,8 @@ class Reason(Enum):
         "conflicts only because the work branch has an old base: use `pick --rebuild`",
     )
     CONFLICT_WITH_ORDER = "conflict", "conflicts only because of the order of the picks: use `pick --rebuild`"
+
+    BROKEN = "broken", "the verify command fails with it"
 
     DRAFT = "waiting", "a draft"
     NOT_MERGED = "waiting", "not merged yet"
@@ -65,6 +67,7 @@ class Reason(Enum):
     ROUND_MERGING = "skipped", "backport PR {} is set to merge, so it waits for the next round"
     ROUND_FROZEN = "skipped", "backport PR {} is frozen, so it waits for the next round"
     REDUNDANT = "skipped", "the picks before it already make this change"
+    ONLY_KEPT_PATHS = "skipped", "it changes only paths that the config keeps"
     MESSAGE_TOO_LARGE = "skipped", "its commit message is larger than the limit of 4 MiB"
     CHANGES_WORKFLOW = (
         "skipped",
@@ -80,6 +83,7 @@ class Reason(Enum):
 _UNCLEAR = (Reason.PARTLY_UNDONE, Reason.LOST_IN_MERGE)
 _NEEDS_PERSON = (
     *_UNCLEAR,
+    Reason.BROKEN,
     Reason.COMMITS_UNKNOWN,
     Reason.INSIDE_ANOTHER,
     Reason.LANDING_UNCLEAR,
@@ -147,6 +151,7 @@ class Decision:
     conflict: ConflictDetails | None = None
     needed_for: Change | None = None  # it is picked as a prerequisite of this
     missing_symbols: tuple[MissingSymbol, ...] = ()
+    breakage: Breakage | None = None  # the verify command fails because of it
     warnings: tuple[str, ...] = ()
     unfinished: bool = False  # what was asked for could not be done; a warning says why
 

@@ -14,8 +14,7 @@ from backport.picking.plan.handwork import Amendments, find_amendments
 from backport.picking.plan.picker import Picker, clean_picks
 from backport.picking.work_branch import WorkBranch
 from backport.views.text.command_line import backport_command
-
-_MAX_PATHS = 20
+from backport.views.text.terminal import list_paths
 
 
 class Dropper:
@@ -118,14 +117,6 @@ def _describe(commit: Commit, amendments: Amendments) -> list[str]:
         paths = list_paths(amendments.lost)
         warnings.append(f"manual changes to {paths} go out with it; commit {commit.sha[:10]} still has them")
     return warnings
-
-
-def list_paths(paths: Sequence[str]) -> str:
-    """Paths for a message."""
-    text = ", ".join(paths[:_MAX_PATHS])
-    if len(paths) > _MAX_PATHS:
-        text += f" and {len(paths) - _MAX_PATHS} more"
-    return text
 
 
 def _why_revert_fails(candidate: Candidate, dependents: Sequence[Candidate]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from backport.config.conflicts import ConflictsConfig
 from backport.conflicts.checks.types import CleanPick
 from backport.git import Merger
 from backport.git.tree_builder import FailedPick, TreeBuilder, TreeState
@@ -13,10 +14,11 @@ from backport.picking.plan.decision import Candidate
 class Picker:
     """A `TreeBuilder` for one release. `start` is the state at the release's tip."""
 
-    def __init__(self, presence: Presence) -> None:
+    def __init__(self, presence: Presence, config: ConflictsConfig | None = None) -> None:
+        self.config = config or ConflictsConfig()
         self.repo = presence.source.repo
         self.diffs = presence.diffs
-        self.builder = TreeBuilder(self.repo)
+        self.builder = TreeBuilder(self.repo, self.config.keeps if self.config.keep else None)
         self.start = TreeState.at(self.repo.tree_of(presence.tip))
         self._presence = presence
 

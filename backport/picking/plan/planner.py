@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from backport.audit.follow_ups import find_follow_ups
+from backport.config.conflicts import ConflictsConfig
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.refs import RefStore
 from backport.model import CommitId
@@ -28,6 +29,7 @@ from backport.picking.plan.release_plan import BranchPlan, ReleasePlan
 from backport.picking.plan.resolution import check_not_lost
 from backport.picking.plan.select import Selector
 from backport.picking.plan.superseded import mark_superseded
+from backport.picking.project_commands import ProjectCommands
 from backport.picking.request import Request
 from backport.picking.work_branch import WorkBranch, WorkBranches
 from backport.releases.release import Release
@@ -54,6 +56,8 @@ class ReleasePlanner:
         work_branches: WorkBranches,
         advisor: ConflictAdvisor,
         remote: RefStore,
+        config: ConflictsConfig,
+        commands: ProjectCommands,
     ) -> None:
         self._release = release
         self._request = request
@@ -62,9 +66,9 @@ class ReleasePlanner:
         self._remote = remote
         self._batch = request.mode == "batch"
         self._exclusions = Exclusions(release)
-        self._picker = Picker(release.presence)
+        self._picker = Picker(release.presence, config)
         self._branch_planner = BranchPlanner(
-            release, request, selector, self._exclusions, self._picker, advisor
+            release, request, selector, self._exclusions, self._picker, advisor, commands
         )
 
     def plan(self, excluded: Excluded) -> ReleasePlan:

@@ -10,7 +10,7 @@ from backport.history.presence import PickedCommit
 from backport.model import Commit, CommitId
 from backport.picking.plan.apply import Applied, PickApplier
 from backport.picking.plan.decision import Candidate, Decision, Reason, by_commit
-from backport.picking.plan.drop import list_paths, revert_pick
+from backport.picking.plan.drop import revert_pick
 from backport.picking.plan.handwork import (
     find_amendments,
     is_our_empty_commit,
@@ -23,6 +23,7 @@ from backport.picking.plan.picker import Picker
 from backport.picking.plan.rebuild_proof import find_lost_paths
 from backport.picking.plan.release_plan import BranchPlan
 from backport.releases.release import Release
+from backport.views.text.terminal import list_paths
 
 
 class Rebuilder:

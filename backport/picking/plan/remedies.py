@@ -12,6 +12,7 @@ from backport.picking.plan.decision import Candidate, ConflictDetails, Decision,
 from backport.picking.plan.filter import Exclusions, mark_present
 from backport.picking.plan.order import in_source_order
 from backport.picking.plan.picker import Picker
+from backport.picking.plan.proposals import Proposer
 from backport.picking.plan.select import Selector
 from backport.picking.request import Request
 from backport.releases.release import Release
@@ -38,6 +39,7 @@ class Remedies:
         exclusions: Exclusions,
         picker: Picker,
         advisor: ConflictAdvisor,
+        proposer: Proposer,
     ) -> None:
         self._release = release
         self._request = request
@@ -45,6 +47,7 @@ class Remedies:
         self._exclusions = exclusions
         self._picker = picker
         self._advisor = advisor
+        self._proposer = proposer
 
     def try_all(
         self, state: TreeState, decision: Decision, failure: FailedPick, known: Mapping[Candidate, Decision]
@@ -60,18 +63,19 @@ class Remedies:
             attempt = self._with_proposals(state, attempt.decision, failure)
         return attempt
 
-    def explain(self, state: TreeState, candidate: Candidate, failure: FailedPick) -> ConflictDetails:
-        """Everything that helps a person with a conflict that remains."""
+    def explain(self, state: TreeState, decision: Decision, failure: FailedPick) -> Decision:
+        """Add everything that helps a person with a conflict that remains."""
+        candidate = decision.candidate
         log.info("Explaining the conflict of %s", candidate.name)
         sha = failure.commit.sha
         commits = self._commits_to_pick(state, candidate, failure)
         prerequisites = self._advisor.find_prerequisites(state.tree, commits, state.picked)
         suspects = [] if prerequisites else self._advisor.find_suspects(sha, failure.merge, state.picked)
-        proposal = self._propose(failure)
+        proposal, warnings = self._proposer.propose(failure, commits)
         diff = None
         if proposal and self._request.diff:
             diff = self._picker.repo.diff_text(failure.state.tree, proposal.tree)
-        return ConflictDetails(
+        details = ConflictDetails(
             conflicts=tuple(failure.merge.conflicts),
             proposal=proposal,
             failed_commit=sha,
@@ -80,6 +84,7 @@ class Remedies:
             suspects=tuple(self._selector.with_numbers(suspects)),
             diff=diff,
         )
+        return replace(decision.with_warnings(*warnings), conflict=details)
 
     def _with_prerequisites(
         self, state: TreeState, decision: Decision, known: Mapping[Candidate, Decision]
@@ -89,7 +94,7 @@ class Remedies:
         if not needed:
             return Attempt(state, decision)
         for prerequisite in needed:
-            if prerequisite.status == "skipped":
+            if prerequisite.status in ("skipped", "broken"):
                 name = prerequisite.candidate.name
                 warning = f"its prerequisite {name} was not taken: {prerequisite.explanation}"
                 return Attempt(state, decision.with_warnings(warning))
@@ -131,7 +136,7 @@ class Remedies:
         details = None
         result: TreeState | FailedPick = first
         while isinstance(result, FailedPick):
-            proposal = self._propose(result)
+            proposal = self._proposer.propose(result, [commit.sha for commit in commits]).proposal
             if not proposal or self._request.accept_proposals not in ("all", proposal.confidence):
                 return Attempt(state, decision)
             rules.update(proposal.rules.values())
@@ -145,9 +150,6 @@ class Remedies:
             return Attempt(state, decision.with_warnings("with the proposal, the pick would be empty"))
         decision = decision.because(Reason.RESOLVED_BY_PROPOSAL, "; ".join(sorted(rules)))
         return Attempt(result, replace(decision, conflict=details))
-
-    def _propose(self, failure: FailedPick) -> Proposal | None:
-        return self._advisor.propose(failure.state.tree, failure.commit.sha, failure.merge)
 
     def _commits_to_pick(self, state: TreeState, candidate: Candidate, failure: FailedPick) -> list[CommitId]:
         """A change's remaining commits, or its merge commit if it has to be picked as one."""

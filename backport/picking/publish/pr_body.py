@@ -15,7 +15,9 @@ LIMIT = 65_536  # GitHub's, for a description or a comment
 LEFT_OUT = "- Left out: "
 _SPARE = 1_500  # for marks, and for a person to add a few lines
 _NOTES_HEADING = "**Notes from `backport`**"
-_OUR_NOTE = re.compile(rf"- (Left out|Resolved): .*|- And \d+ more\.|{re.escape(_NOTES_HEADING)}")
+_OUR_NOTE = re.compile(
+    rf"- (Left out|Resolved|Verified|Not verified): .*|- And \d+ more\.|{re.escape(_NOTES_HEADING)}"
+)
 _CONTINUED = "The table continues in the comments."
 _PAGE_ENDED = "The table now ends above."
 

@@ -14,10 +14,11 @@ from backport.picking.publish import pr_body
 from backport.picking.publish.commits import CommittedBranch
 from backport.picking.publish.messages import UpstreamLinks
 from backport.picking.publish.pr_title import TITLE_LIMIT
+from backport.picking.publish.pr_verification import describe_verification
 from backport.views.text import markdown
 
 _PLAIN_NAME = re.compile(r"[\w./#-]{1,200}")
-_LEFT_OUT = ("conflict", "waiting", "skipped")
+_LEFT_OUT = ("conflict", "waiting", "skipped", "broken")
 _MAX_PATHS = 5
 _MAX_LISTED = 10
 _CODE_WIDTH = 200
@@ -38,11 +39,13 @@ class PullRequestContent:
         """Our content for a description that reads `old_body`, whose marks count only if `trusted`."""
         credits = self._credits(self._committed.unreverted_picks)
         ever_credited = self._credits([*self._committed.picks, *self._plan.branch.picks])
+        trusted_body = old_body if trusted else ""
+        verification = describe_verification(self._committed, trusted_body)
         return pr_body.Content(
             rows=self._rows(),
-            notes=[*self._resolved_notes(), *self._left_out_notes(old_body)],
+            notes=[*verification.notes, *self._resolved_notes(), *self._left_out_notes(old_body)],
             credits=credits,
-            marks=self._skip_marks(old_body if trusted else ""),
+            marks=[*self._skip_marks(trusted_body), *verification.marks],
             uncredited=ever_credited.keys() - credits.keys(),
         )
 

@@ -262,4 +262,4 @@ def _without_pending(body: str) -> str:
 def _has_proposals(commits: Sequence[Commit]) -> bool:
     """Whether a pick among these was resolved by a proposal, which no person has checked."""
     unreverted = [pick for pick in read_picks(commits) if not pick.reverted_by]
-    return any(pick.resolutions and pick.resolutions != [marks.BY_HAND] for pick in unreverted)
+    return any(any(map(marks.is_by_proposal, pick.resolutions)) for pick in unreverted)

@@ -25,6 +25,10 @@ def next_command(report: PickReport, release: ReleaseReport) -> str:
         "--draft": request.draft,
         "--with-prerequisites": request.with_prerequisites,
         "--accept-proposals": request.accept_proposals,
+        "--verify": request.verify,
+        "--verify-command": request.verify_command,
+        "--resolver": request.resolver,
+        "--resolver-command": request.resolver_command,
     }
 
     if request.drops and not published:
@@ -37,6 +41,14 @@ def next_command(report: PickReport, release: ReleaseReport) -> str:
         return backport_command("pick", refs, options=options, flags=flags)
     if any(item.status == "clean" for item in unpicked):
         return backport_command("pick", refs, options=options, flags=pick_flags)
+    for item in release.items:
+        if item.status == "broken" and item.verification and item.verification.helps:
+            needed = [change.pr or change.commit[:10] for change in item.verification.tried]
+            return backport_command(
+                "pick", [*needed, _ref(item)], options=without_selection, flags=pick_flags
+            )
+        if item.status == "queued" and item.verification:
+            return backport_command("drop", [_ref(item)], options=without_selection, flags=drop_flags)
     if conflicts:
         refs = refs or [_ref(conflicts[0])]
         return backport_command("resolve", refs, options=options, flags=resolve_flags)

@@ -2,13 +2,26 @@
 
 from collections import Counter
 
-from backport.model import Change, Item
+from backport.model import Breakage, Change, Item, Verification
 from backport.picking.report import PickReport, ReleaseReport
 from backport.views.reports.failure import error_lines
 from backport.views.reports.next_command import next_command
 from backport.views.text.terminal import count, lines, style, table, text
 
-_COLOURS = {"clean": "green", "conflict": "red", "queued": "cyan", "waiting": "yellow", "skipped": "yellow"}
+_COLOURS = {
+    "clean": "green",
+    "conflict": "red",
+    "broken": "red",
+    "queued": "cyan",
+    "waiting": "yellow",
+    "skipped": "yellow",
+}
+_VERIFICATION_STATES = {
+    "passed": "passed",
+    "failed": "failed",
+    "base-failed": "it fails without the picks too, so no pick is blamed",
+}
+_PROPOSAL_VERIFIED = {None: "", True: ", passes the verify command", False: ", fails the verify command"}
 _COLUMNS = ("Status", "PR", "Commit", "Title", "Why")
 _TITLE_WIDTH = 56  # in the table
 _DETAIL_TITLE_WIDTH = 60
@@ -51,12 +64,22 @@ def details(item: Item) -> list[str]:
     if item.status == "conflict":
         heading = style("conflicts in", "red")
         body = _conflict_lines(item) + _warning_lines(item)
+    elif item.verification:
+        heading = style("fails the verify command", "red")
+        body = _breakage_lines(item.verification) + _warning_lines(item)
     else:
         heading = style("warning", "yellow")
         body = _warning_lines(item)
     if not body:
         return []
     return [f"{item.name} {heading}:", *(f"  {line}" for line in body)]
+
+
+def verification_lines(verification: Verification) -> list[str]:
+    """The result of --verify for a release, with the output of a failure that is no item's."""
+    runs = count(verification.runs, "run") if verification.runs else "unchanged since it was verified"
+    line = f"{style('Verify:', 'bold')} {_VERIFICATION_STATES[verification.state]} ({runs})"
+    return [line, *_quoted(verification.output)] if verification.output else [line]
 
 
 def _heading(release: ReleaseReport) -> str:
@@ -83,6 +106,8 @@ def _row(item: Item) -> list[str]:
 
 def _footer(report: PickReport, release: ReleaseReport) -> list[str]:
     footer = [f"{style('Note:', 'yellow')} {text(notice)}" for notice in release.notices]
+    if release.verification:
+        footer += verification_lines(release.verification)
     verb = "Would" if report.options.dry_run else "Done"
     footer += [f"{verb}: {text(write)}" for write in release.writes]
     footer += [f"Pull request: {text(pull.url)}" for pull in release.pull_requests]
@@ -106,11 +131,26 @@ def _conflict_lines(item: Item) -> list[str]:
         body.append("These commits changed the conflicting lines (not verified):")
         body += [f"  {_describe(change)}" for change in item.suspects]
     if item.proposal:
-        body.append(f"Proposal, {item.proposal.confidence} confidence:")
+        verified = _PROPOSAL_VERIFIED[item.proposal.verified]
+        body.append(f"Proposal, {item.proposal.confidence} confidence{verified}:")
         body += [f"  {text(path)}: {text(rule)}" for path, rule in item.proposal.rules.items()]
+        if item.proposal.verify_output:
+            body += _quoted(item.proposal.verify_output)
     if item.diff:
-        body += [f"  | {line}" for line in lines(item.diff).split("\n")]
+        body += _quoted(item.diff)
     return body
+
+
+def _breakage_lines(breakage: Breakage) -> list[str]:
+    body = _quoted(breakage.output)
+    if breakage.tried:
+        body.append("It passes after these changes:" if breakage.helps else "These changes do not help:")
+        body += [f"  {_describe(change)}" for change in breakage.tried]
+    return body
+
+
+def _quoted(output: str) -> list[str]:
+    return [f"  | {line}" for line in lines(output).split("\n")]
 
 
 def _warning_lines(item: Item) -> list[str]:

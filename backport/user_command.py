@@ -1,0 +1,117 @@
+"""Runs a shell command that the user configured, such as a build or a resolver.
+
+The command gets no token, no git credentials and no terminal. This prevents accidents. It is not a sandbox.
+"""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from backport.errors import hide_secrets, redact
+
+_TAIL_BYTES = 8000
+_TAIL_LINES = 40
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+
+_TOKEN_VARIABLE = re.compile(r"(GITHUB|GH)_(\w+_)?TOKEN|BACKPORT_\w*TOKEN|ACTIONS_\w*TOKEN\w*|INPUT_\w*TOKEN")
+_ACCESS_VARIABLE = re.compile(
+    r"""
+      GIT_CONFIG\w* | GIT_ASKPASS | GIT_SSH\w* | SSH_ASKPASS | SSH_AUTH_SOCK
+    | GITHUB_(ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)   # files that steer the workflow's later steps
+    """,
+    re.X,
+)
+
+
+class CommandResult(NamedTuple):
+    """Whether a command succeeded, and the last lines that it printed."""
+
+    passed: bool
+    output: str
+
+
+def environment_without_tokens() -> dict[str, str]:
+    """This process's environment, without GitHub's tokens under any name."""
+    variables = {}
+    for name, value in os.environ.items():
+        if not _TOKEN_VARIABLE.fullmatch(name) and hide_secrets(value) == value:
+            variables[name] = value
+    return variables
+
+
+def run_command(command: str, directory: Path, *, timeout: float, stdin: bytes = b"") -> CommandResult:
+    """Run a command for at most `timeout` seconds. When it ends, so do the processes that it started."""
+    with tempfile.TemporaryDirectory(prefix="backport-") as scratch:
+        input_path = Path(scratch, "input")
+        input_path.write_bytes(stdin)
+        # Files, not pipes: a child process that keeps a pipe open would block us.
+        with input_path.open("rb") as input_file, Path(scratch, "output").open("w+b") as output_file:
+            process = subprocess.Popen(
+                command,
+                shell=True,
+                cwd=directory,
+                env=_isolated_environment(Path(scratch)),
+                stdin=input_file,
+                stdout=output_file,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+            code = _wait(process, timeout)
+            output = _last_lines(output_file)
+    if code is None:
+        output += f"\nThe command was stopped at its time limit of {timeout:g} seconds."
+    elif code and not output:
+        output = f"The command printed nothing, and exited with code {code}."
+    return CommandResult(code == 0, output.strip("\n"))
+
+
+def _isolated_environment(empty_directory: Path) -> dict[str, str]:
+    """An environment in which git and `gh` find none of the user's credentials."""
+    variables = {}
+    for name, value in environment_without_tokens().items():
+        if not _ACCESS_VARIABLE.fullmatch(name):
+            variables[name] = value
+    variables["GIT_CONFIG_GLOBAL"] = str(empty_directory / "gitconfig")
+    variables["GIT_CONFIG_NOSYSTEM"] = "1"
+    variables["GIT_TERMINAL_PROMPT"] = "0"
+    variables["GIT_SSH_COMMAND"] = "ssh -F none -o BatchMode=yes -o PreferredAuthentications=none"
+    variables["GH_CONFIG_DIR"] = str(empty_directory / "gh")
+    return variables
+
+
+def _wait(process: subprocess.Popen[bytes], timeout: float) -> int | None:
+    """The exit code, or None at the time limit. Nothing is left running, even after Ctrl-C."""
+    try:
+        return process.wait(timeout)
+    except subprocess.TimeoutExpired:
+        return None
+    finally:
+        if process.returncode is None:
+            _kill_with_descendants(process.pid)
+        if sys.platform != "win32":  # also those whose parent has ended
+            with contextlib.suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def _kill_with_descendants(pid: int) -> None:
+    import psutil  # slow to import, and few runs need it
+
+    with contextlib.suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        for each in [parent, *parent.children(recursive=True)]:
+            with contextlib.suppress(psutil.Error):
+                each.kill()
+
+
+def _last_lines(file: IO[bytes]) -> str:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(0, size - _TAIL_BYTES))
+    text = _COLOUR.sub("", file.read(_TAIL_BYTES).decode(errors="replace"))
+    return redact("\n".join(text.rstrip().splitlines()[-_TAIL_LINES:]))

@@ -1,0 +1,1 @@
+"""Runs the project's own build on planned trees, and finds the picks that break it."""

@@ -1,0 +1,34 @@
+"""Shell scripts that play the project's build, generators and resolver."""
+
+import sys
+
+import pytest
+
+
+class Script:
+    """A shell command that counts its runs."""
+
+    def __init__(self, folder, text):
+        folder.mkdir()
+        self._log = folder / "runs"
+        self._log.touch()
+        file = folder / "script"
+        file.write_text(f"echo run >>{self._log}\n{text}\n")
+        self.command = f"sh {file}"
+
+    @property
+    def runs(self):
+        return len(self._log.read_text().split())
+
+
+@pytest.fixture
+def script(tmp_path):
+    if sys.platform == "win32":
+        pytest.skip("needs a POSIX shell")
+    made = []
+
+    def make(text):
+        made.append(Script(tmp_path / f"script-{len(made)}", text))
+        return made[-1]
+
+    return make
