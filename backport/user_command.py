@@ -14,15 +14,16 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from backport.errors import hide_secrets, redact
+from backport.github.tokens import environment_without_tokens
 
 _TAIL_BYTES = 8000
 _TAIL_LINES = 40
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
-_TOKEN_VARIABLE = re.compile(r"(GITHUB|GH)_(\w+_)?TOKEN|BACKPORT_\w*TOKEN|ACTIONS_\w*TOKEN\w*|INPUT_\w*TOKEN")
 _ACCESS_VARIABLE = re.compile(
     r"""
-      GIT_CONFIG\w* | GIT_ASKPASS | GIT_SSH\w* | SSH_ASKPASS | SSH_AUTH_SOCK
+      ACTIONS_\w*TOKEN\w* | INPUT_\w*TOKEN
+    | GIT_CONFIG\w* | GIT_ASKPASS | GIT_SSH\w* | SSH_ASKPASS | SSH_AUTH_SOCK
     | GITHUB_(ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)   # files that steer the workflow's later steps
     """,
     re.X,
@@ -34,15 +35,6 @@ class CommandResult(NamedTuple):
 
     passed: bool
     output: str
-
-
-def environment_without_tokens() -> dict[str, str]:
-    """This process's environment, without GitHub's tokens under any name."""
-    variables = {}
-    for name, value in os.environ.items():
-        if not _TOKEN_VARIABLE.fullmatch(name) and hide_secrets(value) == value:
-            variables[name] = value
-    return variables
 
 
 def run_command(command: str, directory: Path, *, timeout: float, stdin: bytes = b"") -> CommandResult:
@@ -75,7 +67,8 @@ def _isolated_environment(empty_directory: Path) -> dict[str, str]:
     """An environment in which git and `gh` find none of the user's credentials."""
     variables = {}
     for name, value in environment_without_tokens().items():
-        if not _ACCESS_VARIABLE.fullmatch(name):
+        has_token = hide_secrets(value) != value
+        if not has_token and not _ACCESS_VARIABLE.fullmatch(name):
             variables[name] = value
     variables["GIT_CONFIG_GLOBAL"] = str(empty_directory / "gitconfig")
     variables["GIT_CONFIG_NOSYSTEM"] = "1"

@@ -147,7 +147,7 @@ into one."""
 _JSON_NOTES = {
     "plan": """\
 `pick`, `drop`, `skip` and a finished `continue` give the same. `items` are in the order applied,
-after those of an open PR, and `status` is one of [six](picking.md#statuses). `commit` is a PR's
+after those of an open PR, and `status` is one of [these](picking.md#statuses). `commit` is a PR's
 last commit and `commits` are all of them. `base` is the release's tip, and `tree` the result of
 every pick that goes in. `needs` are verified, and `suspects` are not. A `null` in `blobs` is a
 deleted file. In `each` mode, `tree`, `work_branch` and `pull_request` are `null`: see

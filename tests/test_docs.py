@@ -33,6 +33,8 @@ def test_the_commands_run_on_the_demos_sample(world, page):
     project = sample.build(world.root / "sample.git")
     world.server.projects[world.slug] = project
     clone = project.clone(world.root / "widget")
+    if page.name == "resolver.md":
+        (clone / "config.toml").write_text(blocks(page, "toml")[0])
     if page.name == "ci.md":
         world.run("pick", "--release", "1.24", code=1, cwd=clone)
     for words in commands(page):
@@ -67,4 +69,5 @@ def test_the_demo_shows_what_the_readme_quotes(world, monkeypatch):
         "[0-9a-f]{10}", "", f"$ {first['command']}\n{first['output']}"
     )
     assert "| #4 | Keep entries at the expiry boundary |" in report["pull_request"]["body"]
+    assert "1 broken, 1 clean" in report["steps"][-1]["output"]
     assert any("flaky" in step["output"] for step in report["steps"]) and not world.server.log

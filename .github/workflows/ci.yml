@@ -25,6 +25,7 @@ jobs:
           "$CONDA/bin/conda" create --yes --quiet --prefix "$RUNNER_TEMP/micromamba" \
             --override-channels --channel conda-forge micromamba
           sudo ln -sf "$RUNNER_TEMP/micromamba/bin/micromamba" /usr/local/bin/micromamba
+      - run: sudo apt-get update && sudo apt-get install --yes wiggle # for the test of --resolver
       - run: .ci/run
 
   # The tests have not been run on macOS or Windows yet. Expect failures at first, above all on

@@ -51,6 +51,15 @@ def land_late_fix(project: Project) -> None:
     project.land("Skip lines of spaces too", fix, labels=[], body="Fixes a regression from #1.")
 
 
+def land_broken_fix(project: Project) -> None:
+    """Merge a labelled fix that applies cleanly, but needs the plugin API, and one that works."""
+    uses_plugins = _edit(
+        project, "net.py", "TIMEOUT", "from plugins import PLUGINS\n\nHOOKS = list(PLUGINS)\nTIMEOUT"
+    )
+    project.land("Tell plugins about time-outs", uses_plugins)
+    project.land("Describe the cache", _edit(project, "cache.py", "A small cache", "A cache that expires"))
+
+
 def _edit(project: Project, path: str, old: str, new: str) -> dict[str, str]:
     """A file of `main`, with some text replaced."""
     content = project.read("main", path) or ""

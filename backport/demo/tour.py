@@ -83,10 +83,13 @@ def give(folder: Path, say: Callable[[str], None]) -> tuple[list[Json], Request]
         server = StandIn(project)
         cleanup.callback(server.stop)
         env = {**os.environ, **server.environment(project.slug), "PYTHONIOENCODING": "utf-8"}
+        env["XDG_CACHE_HOME"] = str(folder / "cache")
+        env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
         tour = Tour(project, project.clone(folder / "widget"), env, say)
         pull = _pick(tour)
         _ci(tour, pull)
         _release(tour, pull)
+        _verify(tour)
         return tour.steps, pull
 
 
@@ -123,3 +126,10 @@ def _release(tour: Tour, pull: Request) -> None:
     tour.run("status")
     tour.tell("The release notes name the original changes, not the squash commit.")
     tour.run("notes --release 1.24")
+
+
+def _verify(tour: Tour) -> None:
+    sample.land_broken_fix(tour.project)
+    tour.tell("Two more PRs are labelled. Both apply, but one breaks the build, so it is left out.")
+    build = f'{Path(sys.executable).name} -c "import cache, net"'
+    tour.run(f"pick --release 1.24 --verify-command '{build}'", expected=1)

@@ -20,7 +20,7 @@ def assert_passes(world, build, *args, **options):
 def test_no_credentials_and_no_terminal(world, script, monkeypatch):
     world.land("Fix", {"a": "1"})
     monkeypatch.setenv("ANY_NAME", f"Bearer {TOKEN}")
-    monkeypatch.setenv("GH_ENTERPRISE_TOKEN", "secret-1")
+    monkeypatch.setenv("ACTIONS_RUNTIME_TOKEN", "secret-1")
     monkeypatch.setenv("SSH_AUTH_SOCK", "secret-2")
     git(world.local, "config", "http.extraheader", "AUTHORIZATION: secret-3")
     git(world.local, "config", "--global", "credential.helper", "!echo password=secret-4")

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from backport.errors import NeedsPerson
-from backport.user_command import environment_without_tokens
+from backport.github.tokens import environment_without_tokens
 
 
 def run_generator(command: str, directory: Path) -> None:

@@ -58,9 +58,9 @@ class PickApplier:
     def _pick_or_remedy(
         self, state: TreeState, decision: Decision, known: Mapping[Candidate, Decision]
     ) -> Attempt:
-        if self._changes_only_kept_paths(decision.candidate):
-            return Attempt(state, decision.because(Reason.ONLY_KEPT_PATHS))
         result = self._picker.pick(state, decision.candidate)
+        if self._changes_only_kept_paths(decision.candidate) and not self._conflicts_with_release(result):
+            return Attempt(state, decision.because(Reason.ONLY_KEPT_PATHS))
         if isinstance(result, FailedPick):
             return self._remedies.try_all(state, decision.because(Reason.CONFLICT), result, known)
         return self._after_clean_pick(decision, state, result)
@@ -68,6 +68,16 @@ class PickApplier:
     def _changes_only_kept_paths(self, candidate: Candidate) -> bool:
         paths = self._picker.repo.changed_paths(candidate.commits)
         return bool(paths) and all(map(self._picker.config.keeps, paths))
+
+    def _conflicts_with_release(self, result: TreeState | FailedPick) -> bool:
+        """Whether a pick conflicts in a path that the release has changed since its branch point."""
+        if not isinstance(result, FailedPick):
+            return False
+        repo = self._picker.repo
+        branch_point = repo.tree_of(self._presence.own.base)
+        return any(
+            each.ours != repo.objects.entry(branch_point, each.path) for each in result.merge.conflicts
+        )
 
     def _after_clean_pick(self, decision: Decision, before: TreeState, after: TreeState) -> Attempt:
         """The result of a pick with no conflict. An empty one is present, or repeats an earlier pick."""
