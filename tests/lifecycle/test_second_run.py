@@ -57,3 +57,15 @@ def test_commands_agree_on_a_squash_of_a_fix_its_revert_and_its_reapplication(wo
     assert {cell["pr"]: cell["status"] for cell in release["items"]} == world.plan()
     assert world.plan()[last.number] == "queued"
     assert_second_run_writes_nothing(world)
+
+
+def test_a_second_revert_is_present_if_the_first_goes_in_with_the_fix(world):
+    fix = {"fix.py": "one()\ntwo()\nthree()\n"}
+    world.land("Keep", {"a": "a()\n"})
+    world.land("Fix", fix)
+    world.pick()
+    world.land("Back it out", {"fix.py": None})
+    world.land("Fix it again", fix, labels=[])
+    last = world.land("Back it out again", {"fix.py": None})
+    assert world.plan()[last.number] == "present"
+    assert_second_run_writes_nothing(world)

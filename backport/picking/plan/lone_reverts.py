@@ -12,9 +12,12 @@ from backport.releases.release import Release
 def mark_lone_reverts(release: Release, decisions: Sequence[Decision], *, batch: bool) -> list[Decision]:
     """Leave such a revert to a person. Its reapplication conflicts, or is not in the same pull request."""
     going_in = [each for each in decisions if each.status in ("clean", "queued")]
-    outside = [
-        each for each in decisions if each.status in ("conflict", "broken") or _is_present_for_now(each)
-    ]
+    outside = [each for each in decisions if each.status in ("conflict", "broken")]
+    picks = [each.candidate for each in going_in]
+    for decision in filter(_is_present_for_now, decisions):
+        stays_present = batch and release.presence.check_by_picking(decision.candidate, after=picks)
+        if not stays_present:
+            outside.append(decision)
     if not batch:
         outside += going_in
     changed: dict[Decision, Decision] = {}
