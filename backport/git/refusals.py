@@ -94,6 +94,7 @@ _LFS_FAILED = re.compile(
     r"git-lfs|git lfs|LFS upload|^batch (response|request):|missing or corrupt local objects", re.M | re.I
 )
 _REF_STATUS = re.compile(r"!\t[^\t]*\t(.*)")
+_PORCELAIN_FRAME = re.compile(r"To \S+|Done")
 _FATAL = 128  # git's exit code when it cannot go on; a refusal gives 1
 
 
@@ -126,7 +127,7 @@ def push_refusal(action: str, code: int, output: str, errors: str) -> PushRefuse
         status = _REF_STATUS.fullmatch(line)
         if status:
             statuses.append(status[1])
-        elif line != "Done" and not line.startswith("To "):
+        elif not _PORCELAIN_FRAME.fullmatch(line):
             printed.append(line)
     printed += errors.splitlines()
     if statuses:

@@ -1,6 +1,7 @@
 """The pull requests against a release branch: ours, and other people's."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from backport import marks
@@ -8,9 +9,12 @@ from backport.git.refs import RefStore
 from backport.github import pulls, trust
 from backport.github.client import GitHubClient
 from backport.github.release_pulls import BranchPulls
-from backport.history.references import may_refer
+from backport.history.titles import PICK_WORD
 from backport.model import Pull
 from backport.releases.work_branch_names import WorkBranchNames
+
+_MAX_AUTHORS_TO_ASK = 50  # more is a development branch, where few PRs are ports
+_PICK_WORD = re.compile(PICK_WORD, re.I)
 
 
 class BackportPulls:
@@ -81,19 +85,28 @@ class GitHubBackportPulls(BackportPulls):
             texts += [comment.body for comment in comments if comment.trusted]
         return marks.listed_changes("\n".join(texts))
 
-    def _with_trust(self, found: Iterable[Pull]) -> list[Pull]:
+    def _with_trust(self, found: Sequence[Pull]) -> list[Pull]:
         """To a workflow's token, a member whose membership is private looks like a stranger. So ask."""
+        to_ask = self._authors_to_ask(found)
         checked = []
         for pull in found:
-            if self._is_worth_asking(pull):
+            if not pull.trusted and pull.author in to_ask:
                 pull = replace(pull, trusted=trust.can_write(self._github, pull.author))
             checked.append(pull)
         return checked
 
-    def _is_worth_asking(self, pull: Pull) -> bool:
-        """Whether the author's write access could change a result."""
-        if self._names.is_ours(pull):
-            return not pull.trusted
-        if not trust.may_be_private_member(self._github, pull):
-            return False
-        return pull.state == "OPEN" or (pull.state == "MERGED" and may_refer(pull.body))
+    def _authors_to_ask(self, found: Sequence[Pull]) -> set[str]:
+        """The authors whose write access could change a result. Each costs a request."""
+        ours = [pull for pull in found if self._names.is_ours(pull) and not pull.trusted]
+        others = []
+        for pull in found:
+            counts = pull.state == "OPEN" or (pull.state == "MERGED" and pull.body)
+            if counts and trust.may_be_private_member(self._github, pull):
+                others.append(pull)
+        if len({pull.author for pull in others}) > _MAX_AUTHORS_TO_ASK:
+            others = [pull for pull in others if _looks_like_port(pull)]
+        return {pull.author for pull in (*ours, *others)}
+
+
+def _looks_like_port(pull: Pull) -> bool:
+    return bool(_PICK_WORD.search(f"{pull.title}\n{pull.body}") or marks.listed_changes(pull.body))

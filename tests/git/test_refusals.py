@@ -49,7 +49,7 @@ def test_a_timeout_of_the_workflow_check_is_tried_again(world):
 def test_a_local_hook_is_quoted_as_text_and_runs_once(world):
     world.land("Fix", {"a": "1"})
     script = (
-        "echo run >> runs; echo 'on stdout: protected branch already exists'; "
+        "echo run >> runs; echo 'To fix, see on stdout: protected branch already exists'; "
         "echo 'hint: run the linter' >&2; printf '::error::\\033[2J%s\\n' \"$GITHUB_TOKEN\"; exit 1"
     )
     install(world.local / ".git", "pre-push", script)

@@ -94,6 +94,17 @@ def test_a_private_members_description_counts_for_a_workflows_token(world, use):
     assert world.report(command="audit", code=None)["findings"] != local
 
 
+def test_a_branch_with_many_contributors_costs_few_requests(world, use):
+    world.land("Fix", {"a": "1"})
+    for number in range(52):
+        body = "Backport of #1" if number == 0 else "See #1"
+        world.add("Change", "main", "rel-1.24", f"author{number}", body=body, draft=True)
+    use(CHECKS)
+    world.plan()
+    asked = [exchange.path for exchange in world.server.log if exchange.path.endswith("/permission")]
+    assert asked == ["/repos/acme/widget/collaborators/author0/permission"]
+
+
 def test_a_person_and_a_workflow_share_one_comment(world, use, monkeypatch):
     world.private_members.add(VIEWER)
     world.configure("[backport.source_prs]\ncomment = true")
