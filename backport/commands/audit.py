@@ -29,6 +29,7 @@ from backport.views.text.terminal import command
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
 from backport.workspace.load_release import find_selection, load_release
+from backport.workspace.read_ahead import read_ahead
 
 __all__ = ["AuditReport", "ReleaseAudit", "audit"]
 
@@ -39,12 +40,13 @@ def audit(options: Options) -> AuditReport:
     """Audit each release. If there are several, an error in one is reported, and the others go on."""
     with open_workspace(options) as workspace:
         results = [ReleaseAudit(target) for target in find_targets(workspace)]
+        preloaded = read_ahead(workspace, [result.target for result in results])
         pulls = _SourcePulls(workspace.connection.source_github if workspace.connection else None)
         for result in results:
             if not result.target.branch:
                 continue
             try:
-                _audit_release(workspace, result, pulls)
+                _audit_release(preloaded, result, pulls)
             except BackportError as error:
                 if len(results) == 1:
                     raise

@@ -74,11 +74,14 @@ def _named_pulls(slug: str, refs: Sequence[str]) -> list[int]:
 
 def _open_backports(workspace: Workspace) -> list[int]:
     github = workspace.require_connection().github
-    numbers = []
-    for target in find_targets(workspace):
+    targets = find_targets(workspace)
+    for target in targets:
         if target.error and not workspace.options.all_releases:
             raise target.error
-        if target.branch:
-            names = work_branch_names(workspace, target)
-            numbers += [pull.number for pull in read_open_pulls(github, target.branch) if names.is_ours(pull)]
+    with_branch = [target for target in targets if target.branch]
+    open_pulls = read_open_pulls(github, [target.branch for target in with_branch])
+    numbers = []
+    for target in with_branch:
+        names = work_branch_names(workspace, target)
+        numbers += [pull.number for pull in open_pulls[target.branch] if names.is_ours(pull)]
     return sorted(numbers)

@@ -13,6 +13,7 @@ from backport.releases.targets import Target
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
 from backport.workspace.load_release import find_selection, load_release
+from backport.workspace.read_ahead import read_ahead
 
 log = logging.getLogger(__name__)
 
@@ -58,10 +59,11 @@ def status(options: Options) -> StatusReport:
         options = replace(options, all_releases=True)
     with open_workspace(options) as workspace:
         targets = find_targets(workspace)
+        preloaded = read_ahead(workspace, targets)
         grid: dict[int, dict[str, Item]] = {}
         for target in targets:
             try:
-                for item in _labelled_items(workspace, target):
+                for item in _labelled_items(preloaded, target):
                     grid.setdefault(item.pr or 0, {})[target.release] = item
             except BackportError as error:
                 if len(targets) == 1:

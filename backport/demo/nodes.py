@@ -3,7 +3,7 @@
 A field that is costly, or that leads back to its own object, is a function, so it is built only if selected.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -28,7 +28,8 @@ def root(projects: Mapping[str, Project], viewer: str) -> Json:
         project = projects.get(f"{owner}/{name}".lower())
         if not project:
             raise NotFound(f"Could not resolve to a Repository with the name '{owner}/{name}'.")
-        return Nodes(project, viewer).repository()
+        forks = [other for other in projects.values() if other is not project]
+        return Nodes(project, viewer, forks).repository()
 
     def find_pull(node_id: str) -> tuple[Project, Request]:
         slug, _, number = node_id.removeprefix("PR_").partition("#")
@@ -58,8 +59,9 @@ def root(projects: Mapping[str, Project], viewer: str) -> Json:
 class Nodes:
     """Builds the objects of one project, as one account sees them."""
 
-    def __init__(self, project: Project, viewer: str) -> None:
+    def __init__(self, project: Project, viewer: str, forks: Sequence[Project] = ()) -> None:
         self.project = project
+        self.forks = forks
         self.viewer = viewer
 
     def repository(self) -> Json:
@@ -74,6 +76,18 @@ class Nodes:
                 raise NotFound(f"Could not resolve to a PullRequest with the number of {number}.")
             return self.pull(project.pulls[number])
 
+        def release(tagName: str) -> Json | None:
+            for each in project.releases:
+                if each["tag_name"] == tagName and not each["draft"]:
+                    return {
+                        "databaseId": each["id"],
+                        "tagName": tagName,
+                        "description": each["body"],
+                        "isDraft": False,
+                        "url": each["html_url"],
+                    }
+            return None
+
         permission = "WRITE" if self.viewer in project.writers else "READ"
         return {
             "nameWithOwner": project.slug,
@@ -85,6 +99,7 @@ class Nodes:
             "rebaseMergeAllowed": True,
             "ref": lambda qualifiedName: {"refUpdateRule": None},  # no classic branch protection
             "labels": labels,
+            "release": release,
             "milestones": partial(connection, [self.milestone(title) for title in project.milestones]),
             "milestone": lambda number: self.milestone(project.milestones[number - 1]),
             "pullRequest": numbered,
@@ -147,6 +162,7 @@ class Nodes:
             "isDraft": pull.draft,
             "createdAt": pull.created,
             **self._authorship(pull.author),
+            "baseRepository": {"nameWithOwner": project.slug},
             "baseRefName": pull.base,
             "headRefName": pull.head,
             "headRefOid": lambda: project.ends(pull).head,
@@ -177,8 +193,11 @@ class Nodes:
         commit = self.project.at(sha)
 
         def associated(**page: Any) -> Json:
-            pulls = [pull for pull in self.project.pulls.values() if sha in pull.landed]
-            return connection([partial(self.pull, pull) for pull in pulls], **page)
+            found = []
+            for project in (*self.forks, self.project):  # GitHub also lists the pull requests of forks
+                nodes = Nodes(project, self.viewer)
+                found += [partial(nodes.pull, pull) for pull in project.pulls.values() if sha in pull.landed]
+            return connection(found, **page)
 
         return {
             "__typename": "Commit",

@@ -17,6 +17,7 @@ _MAX_TITLE = 256
 _MAX_LABEL = 50
 
 _DEFAULT_PAGE_SIZE = 30
+_MAX_LISTED_RELEASES = 1000
 
 
 class Refusal(Exception):
@@ -231,6 +232,9 @@ def _rules(call: Call, branch: str) -> list[Json]:
 
 @route("GET", "releases")
 def _releases(call: Call) -> list[Json]:
+    size = int(call.data.get("per_page", _DEFAULT_PAGE_SIZE))
+    if size * (int(call.data.get("page", 1)) - 1) >= _MAX_LISTED_RELEASES:
+        raise Refusal(422, f"Only the first {_MAX_LISTED_RELEASES} results are available.")
     return call.page(call.project.releases[::-1])
 
 

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
@@ -11,6 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 from backport.demo import graphql, nodes
 from backport.demo.access import Access
 from backport.demo.git_http import GitRequest, serve_git
+from backport.demo.limits import Limits
 from backport.demo.permissions import GraphView, check_rest
 from backport.demo.project import Project
 from backport.demo.rest import Call, Refusal, dispatch
@@ -114,6 +116,7 @@ class StandIn(ThreadingHTTPServer):
         self.accounts = {TOKEN: VIEWER}  # by token
         self.access: dict[str, Access] = {}  # by token; any other is a classic one that may do everything
         self.log: list[Exchange] = []
+        self.limits = Limits()
         self.lock = threading.RLock()
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(_POLL_INTERVAL,), daemon=True).start()
@@ -150,7 +153,10 @@ class StandIn(ThreadingHTTPServer):
         with self.lock:
             self.log.append(exchange)
             try:
-                return Reply(200, self._serve(exchange))
+                data = self._serve(exchange)
+                if exchange.is_graphql:
+                    return Reply(200, data, self.limits.headers(self.accounts[exchange.token]))
+                return Reply(200, data)
             except Refusal as refusal:
                 return Reply(refusal.status, {"message": refusal.message})
 
@@ -163,7 +169,8 @@ class StandIn(ThreadingHTTPServer):
             root = nodes.root(self.projects, viewer)
             if access.kind != "classic":
                 root = GraphView(access, self.projects).show(root)
-            return graphql.execute(root, exchange.data["query"], exchange.data.get("variables"))
+            execute = partial(graphql.execute, root, exchange.data["query"], exchange.data.get("variables"))
+            return self.limits.run(viewer, exchange.data, execute)
         path = _REST_PATH.fullmatch(exchange.path)
         if not path or path["slug"].lower() not in self.projects:
             raise Refusal(404, "Not Found")

@@ -4,5 +4,5 @@ Other packages hold a `GitHubClient`, pass it to the functions that read (`pulls
 so on), and write through `GitHubWriter`.
 
 Private to this package: `check_nodes`, `connection`, `graphql`, `nodes`, `paging`, `programs`,
-`requester`, `rest` and `retry`.
+`requester`, `rest`, `rest_paging` and `retry`.
 """

@@ -4,21 +4,29 @@ Private to this package.
 """
 
 from backport import marks
+from backport.github.graphql import PAGE
 from backport.model import Comment, Json, Pull
 
+_PAGE_INFO = "pageInfo { hasNextPage endCursor }"
 _AUTHOR_FIELDS = "author { login __typename } authorAssociation viewerDidAuthor"
 _PULL_FIELDS = f"""
     id number title body url state isDraft {_AUTHOR_FIELDS}
     baseRefName headRefName headRefOid
-    labels(first: 100) {{ nodes {{ name }} }}
+    labels(first: {PAGE}) {{ nodes {{ name }} {_PAGE_INFO} }}
     milestone {{ number title }}"""
+
+# For a commit: the pull requests that GitHub associates with it. They can be those of any fork.
+ASSOCIATED_FIELDS = "number state baseRepository { nameWithOwner }"
+COMMIT_PULLS_FIELDS = f"""oid
+    associatedPullRequests(first: 10) {{ nodes {{ {ASSOCIATED_FIELDS} }} {_PAGE_INFO} }}"""
 
 # For a pull request to pick from. The PRs of the merge commit's parent show whether it was rebased.
 SOURCE_FIELDS = f"""{_PULL_FIELDS}
+    baseRepository {{ nameWithOwner }}
     commits {{ totalCount }}
     mergeCommit {{
         oid
-        parents(first: 1) {{ nodes {{ associatedPullRequests(first: 10) {{ nodes {{ number }} }} }} }}
+        parents(first: 1) {{ nodes {{ {COMMIT_PULLS_FIELDS} }} }}
     }}"""
 
 # For a pull request against a release branch.
@@ -59,7 +67,7 @@ def parse_pull(node: Json) -> Pull:
         milestone=(milestone["number"], milestone["title"]) if milestone else None,
         merge_commit=merge_commit.get("oid") if node["state"] == "MERGED" else None,
         commit_count=node.get("commits", {}).get("totalCount", 1),
-        owns_parent=node["number"] in _pulls_of_parent(merge_commit),
+        owns_parent=node["number"] in _pulls_of_parent(merge_commit, _base_slug(node)),
         merging=bool(node.get("autoMergeRequest") or node.get("isInMergeQueue")),
         association=node["authorAssociation"],
     )
@@ -88,6 +96,17 @@ def nodes_of(page: Json | None) -> list[Json]:
     return [node for node in page["nodes"] if node]
 
 
+def associated_pulls(commit: Json, slug: str) -> list[Json]:
+    """The pull requests of the repository `slug`, for a commit that was read with `COMMIT_PULLS_FIELDS`."""
+    associated = nodes_of(commit["associatedPullRequests"])
+    return [pull for pull in associated if _base_slug(pull).lower() == slug.lower()]
+
+
+def _base_slug(node: Json) -> str:
+    repository = node.get("baseRepository") or {}
+    return str(repository.get("nameWithOwner", ""))
+
+
 def _author(node: Json) -> str:
     author = node["author"] or {}  # null for a deleted account
     return str(author.get("login", "ghost")).removesuffix("[bot]")
@@ -107,8 +126,8 @@ def _fork_slug(node: Json) -> str:
     return str(fork.get("nameWithOwner", "ghost/deleted"))
 
 
-def _pulls_of_parent(merge_commit: Json) -> list[int]:
+def _pulls_of_parent(merge_commit: Json, slug: str) -> list[int]:
     numbers = []
     for parent in nodes_of(merge_commit.get("parents")):
-        numbers += [pull["number"] for pull in nodes_of(parent["associatedPullRequests"])]
+        numbers += [pull["number"] for pull in associated_pulls(parent, slug)]
     return numbers

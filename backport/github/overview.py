@@ -6,7 +6,6 @@ from operator import itemgetter
 from backport.github import graphql
 from backport.github.client import GitHubClient
 from backport.github.milestones import Milestone, read_milestones
-from backport.github.nodes import nodes_of
 from backport.github.paging import Listing, read_all
 
 
@@ -41,10 +40,10 @@ def read_overview(github: GitHubClient, searches: list[str]) -> Overview:
     If the repository was renamed, this also updates `github.slug`.
     """
     labels = Listing[str]("labels", "name", itemgetter("name"))
-    search_by_alias = {f"search{index}": text for index, text in enumerate(searches)}
+    search_by_alias = {f"search{index}": _labels_matching(text) for index, text in enumerate(searches)}
     fields = ["nameWithOwner viewerPermission defaultBranchRef { name }", labels.next_page_field()]
-    for alias, text in search_by_alias.items():
-        fields.append(f"{alias}: labels(first: 100, query: {graphql.literal(text)}) {{ nodes {{ name }} }}")
+    for alias, search in search_by_alias.items():
+        fields.append(f"{alias}: {search.next_page_field()}")
     document = f"query {{ viewer {{ login }} {graphql.repository_field(github, ' '.join(fields))} }}"
     data = graphql.send(github, document, f"show {github.slug}")
 
@@ -52,8 +51,11 @@ def read_overview(github: GitHubClient, searches: list[str]) -> Overview:
     github.slug = repository["nameWithOwner"]
     labels.add_page(repository["labels"])
     known_labels = list(labels.items)
-    for alias in search_by_alias:
-        known_labels += [label["name"] for label in nodes_of(repository[alias])]
+    for alias, search in search_by_alias.items():
+        search.add_page(repository[alias])
+    read_all(github, list(search_by_alias.values()), "list the labels")
+    for search in search_by_alias.values():
+        known_labels += search.items
     default_branch = repository["defaultBranchRef"] or {}  # null for an empty repository
     return Overview(
         github,
@@ -63,3 +65,8 @@ def read_overview(github: GitHubClient, searches: list[str]) -> Overview:
         known_labels=list(dict.fromkeys(known_labels)),
         _labels=labels,
     )
+
+
+def _labels_matching(text: str) -> Listing[str]:
+    arguments = f"query: {graphql.literal(text)}"
+    return Listing("labels", "name", itemgetter("name"), arguments, limit=graphql.FULL_PAGE)

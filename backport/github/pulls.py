@@ -6,11 +6,13 @@ from typing import Literal
 from backport import marks
 from backport.github import trust
 from backport.github.client import GitHubClient
-from backport.github.graphql import commit_field, literal, read_repository
+from backport.github.graphql import PageSize, commit_field, literal, repository_field, send_sized
 from backport.github.nodes import (
     BACKPORT_FIELDS,
     COMMENT_FIELDS,
+    COMMIT_PULLS_FIELDS,
     SOURCE_FIELDS,
+    associated_pulls,
     nodes_of,
     parse_comment,
     parse_pull,
@@ -20,6 +22,7 @@ from backport.model import Comment, CommitId, Json, Pull
 
 _NEWEST_FIRST = "orderBy: {field: CREATED_AT, direction: DESC}"
 _COMMENT_LISTS_PER_REQUEST = 50
+_RECENT = 30  # `recent_comments` reads this many PRs, and this many comments of each
 
 
 def by_number(github: GitHubClient, numbers: Iterable[int], fields: str = SOURCE_FIELDS) -> dict[int, Pull]:
@@ -55,14 +58,14 @@ def from_head(github: GitHubClient, head: str) -> list[Pull]:
 
 
 def of_commits(github: GitHubClient, shas: Iterable[CommitId]) -> dict[CommitId, list[int]]:
-    """The numbers of the merged PRs that GitHub associates with each commit."""
+    """The numbers of this repository's merged PRs that GitHub associates with each commit."""
 
     def field_for(sha: CommitId) -> str:
-        return commit_field(sha, "associatedPullRequests(first: 10) { nodes { number state } }")
+        return commit_field(sha, COMMIT_PULLS_FIELDS)
 
     numbers = {}
     for sha, commit in read_each(github, shas, field_for, "find the commits' PRs").items():
-        associated = nodes_of(commit["associatedPullRequests"])
+        associated = associated_pulls(commit, github.slug)
         numbers[sha] = [pull["number"] for pull in associated if pull["state"] == "MERGED"]
     return numbers
 
@@ -99,10 +102,14 @@ def comments_of(
 
 def recent_comments(github: GitHubClient) -> list[Comment]:
     """The last comments of the newest merged PRs."""
-    fields = f"""pullRequests(first: 30, states: [MERGED], {_NEWEST_FIRST}) {{
-        nodes {{ comments(last: 30) {{ nodes {{ {COMMENT_FIELDS} }} }} }}
-    }}"""
-    repository = read_repository(github, fields, "read recent comments")
+
+    def document_for(items: int) -> str:
+        fields = f"""pullRequests(first: {items}, states: [MERGED], {_NEWEST_FIRST}) {{
+            nodes {{ comments(last: {items}) {{ nodes {{ {COMMENT_FIELDS} }} }} }}
+        }}"""
+        return f"query {{ {repository_field(github, fields)} }}"
+
+    repository = send_sized(github, document_for, PageSize(_RECENT), "read recent comments")["repository"]
     comments = []
     for pull in nodes_of(repository["pullRequests"]):
         comments += [parse_comment(node) for node in nodes_of(pull["comments"])]

@@ -1,4 +1,4 @@
-"""Reads the pull requests that concern one release, in as few requests as possible."""
+"""Reads the pull requests that concern releases, in as few requests as possible."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,11 +6,12 @@ from typing import NamedTuple
 from backport.github import pulls
 from backport.github.client import GitHubClient
 from backport.github.milestones import Milestone
-from backport.github.paging import Listing, read_all, read_page
+from backport.github.paging import Listing, count_items, read_all
 from backport.model import Pull
 
 # A development branch can be the target of forward-ports, and has too many PRs to read them all.
-_MAX_OLDER_PAGES = 20
+_MAX_OLDER_PULLS = 2100
+_WHAT = "list the pull requests"
 
 
 class Selection(NamedTuple):
@@ -41,31 +42,97 @@ def read_selected(github: GitHubClient, selection: Selection) -> list[Pull]:
     return _selected(listings, selection)
 
 
-def read_open_pulls(github: GitHubClient, branch: str) -> list[Pull]:
-    """The open PRs against a branch, newest first."""
-    listing = pulls.against(branch, "OPEN")
-    read_all(github, [listing], "list the pull requests")
-    return listing.items
+def read_open_pulls(github: GitHubClient, branches: Sequence[str]) -> dict[str, list[Pull]]:
+    """The open PRs against each branch, newest first."""
+    listings = {branch: pulls.against(branch, "OPEN") for branch in branches}
+    if len(listings) > 1:
+        count_items(github, list(listings.values()), _WHAT)
+    read_all(github, list(listings.values()), _WHAT)
+    return {branch: listing.items for branch, listing in listings.items()}
 
 
 def read_branch_pulls(
     github: GitHubClient, branch: str, selection: Selection | None = None
 ) -> tuple[BranchPulls, list[Pull]]:
     """The PRs against a branch, and the selected ones. The lists share their requests."""
-    what = "list the pull requests"
-    opened = pulls.against(branch, "OPEN")
-    closed = pulls.against(branch, "CLOSED")
-    merged = pulls.against(branch, "MERGED")
+    against = _BranchListings.of(branch)
     sources = _listings(selection) if selection else []
-    needed_in_full = [*sources, opened]
-
-    for _ in range(1 + _MAX_OLDER_PAGES):
-        read_page(github, [*needed_in_full, closed, merged], what)
-    read_all(github, needed_in_full, what)
-
-    complete = not closed.more and not merged.more
+    read_all(github, [*sources, *against], _WHAT)
     selected = _selected(sources, selection) if selection else []
-    return BranchPulls(opened.items, closed.items, merged.items, complete), selected
+    return against.result(), selected
+
+
+class SharedRead:
+    """The PRs of several releases, read together. That costs far fewer points than a read for each.
+
+    Each branch's PRs are given out once, so a release that is loaded again gets them from GitHub.
+    """
+
+    def __init__(
+        self, branches: Sequence[str], labels: Sequence[str], milestones: Sequence[Milestone]
+    ) -> None:
+        """Prepare to read the PRs against these branches, and those with any of the labels or milestones."""
+        self._by_branch = {branch: _BranchListings.of(branch) for branch in branches}
+        self._labels = {label.casefold() for label in labels}
+        self._labelled = pulls.labelled(
+            list(dict.fromkeys(labels))
+        )  # one list, since PRs have several labels
+        self._by_milestone = {milestone: pulls.in_milestone(milestone.number) for milestone in milestones}
+
+    def read(self, github: GitHubClient, source_github: GitHubClient) -> None:
+        sources = list(self._by_milestone.values())
+        if self._labels:
+            sources.append(self._labelled)
+        listings: list[Listing[Pull]] = []
+        for against in self._by_branch.values():
+            listings += against
+        if source_github is github:
+            listings += sources
+        else:  # two repositories cannot share a request
+            _count_and_read(source_github, sources)
+        _count_and_read(github, listings)
+
+    def selected(self, selection: Selection) -> list[Pull] | None:
+        """The selected PRs. None if they were not part of this read."""
+        if selection.milestones:
+            if not self._by_milestone.keys() >= set(selection.milestones):
+                return None
+            return _selected([self._by_milestone[each] for each in selection.milestones], selection)
+        if not selection.labels or not self._labels >= {label.casefold() for label in selection.labels}:
+            return None
+        return _selected([self._labelled], selection)
+
+    def take(self, branch: str, selection: Selection | None) -> tuple[BranchPulls, list[Pull]] | None:
+        """What `read_branch_pulls` would give. None if it was not part of this read, or was taken before."""
+        against = self._by_branch.pop(branch, None)
+        selected = self.selected(selection) if selection else []
+        if against is None or selected is None:
+            return None
+        return against.result(), selected
+
+
+class _BranchListings(NamedTuple):
+    """The lists of the pull requests against a branch."""
+
+    open: Listing[Pull]
+    closed: Listing[Pull]
+    merged: Listing[Pull]
+
+    @classmethod
+    def of(cls, branch: str) -> "_BranchListings":
+        closed = pulls.against(branch, "CLOSED")
+        merged = pulls.against(branch, "MERGED")
+        closed.limit = merged.limit = _MAX_OLDER_PULLS
+        return cls(pulls.against(branch, "OPEN"), closed, merged)
+
+    def result(self) -> BranchPulls:
+        complete = not self.closed.more and not self.merged.more
+        return BranchPulls(self.open.items, self.closed.items, self.merged.items, complete)
+
+
+def _count_and_read(github: GitHubClient, listings: Sequence[Listing[Pull]]) -> None:
+    count_items(github, listings, _WHAT)
+    read_all(github, listings, _WHAT)
 
 
 def _listings(selection: Selection) -> list[Listing[Pull]]:

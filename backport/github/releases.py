@@ -1,14 +1,16 @@
 """Reads GitHub's releases."""
 
-import itertools
 from typing import TYPE_CHECKING, NamedTuple
 
-from backport.github import rest
 from backport.github.client import GitHubClient
+from backport.github.graphql import literal
+from backport.github.paging import read_each
+from backport.github.rest_paging import read_list
 
 if TYPE_CHECKING:
     from github.GitRelease import GitRelease
-    from github.Repository import Repository
+
+_MAX_LISTED = 1000  # GitHub refuses to list more
 
 
 class Release(NamedTuple):
@@ -28,17 +30,25 @@ def parse_release(release: "GitRelease") -> Release:
 def find_release(github: GitHubClient, tag: str) -> Release | None:
     """The published release of a tag, or else its draft. A leading `v` is ignored."""
     version = tag.removeprefix("v")
+    listed = read_list(github, "releases", "list the releases", limit=_MAX_LISTED)  # with the drafts
     matching = []
-    for page in itertools.count():  # GitHub's lookup by tag does not find drafts
-        releases = _read_page(github, page)
-        matching += [release for release in releases if release.tag.removeprefix("v") == version]
-        if len(releases) < rest.PAGE_SIZE:
-            break
+    for each in listed:
+        if each["tag_name"].removeprefix("v") == version:
+            body = each.get("body") or ""
+            matching.append(Release(each["id"], each["tag_name"], body, each["draft"], each["html_url"]))
+    if len(listed) == _MAX_LISTED:
+        matching += _look_up(github, [version, f"v{version}"])
     return min(matching, key=lambda release: release.draft, default=None)
 
 
-def _read_page(github: GitHubClient, page: int) -> list[Release]:
-    def request(repo: "Repository") -> list[Release]:
-        return [parse_release(release) for release in repo.get_releases().get_page(page)]
+def _look_up(github: GitHubClient, tags: list[str]) -> list[Release]:
+    """The releases of these tags, however old they are. This may not find a draft."""
 
-    return rest.send(github, "list the releases", request)
+    def field_for(tag: str) -> str:
+        return f"release(tagName: {literal(tag)}) {{ databaseId tagName description isDraft url }}"
+
+    releases = []
+    for node in read_each(github, tags, field_for, "look for the release").values():
+        body = node["description"] or ""
+        releases.append(Release(node["databaseId"], node["tagName"], body, node["isDraft"], node["url"]))
+    return releases

@@ -20,6 +20,9 @@ _DEFAULT_WAIT = 60.0  # seconds, for a rate limit that does not say when it ends
 _NO_RESPONSE = 0  # in the place of an HTTP status
 _MAX_ERRORS_SHOWN = 3
 _MAX_MESSAGE_LENGTH = 1000
+_TOO_SLOW = (HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT)  # a request took over ten seconds
+_TOO_HEAVY_TYPES = ("RESOURCE_LIMITS_EXCEEDED", "MAX_NODE_LIMIT_EXCEEDED")
+_TOO_HEAVY_WORDS = ("resource limits", "something went wrong", "timeout", "timed out", "timedout")
 _RUN_AGAIN = "Running the command again is safe, and finishes the job."
 
 
@@ -90,6 +93,15 @@ class Response(NamedTuple):
         return self.status == _NO_RESPONSE or self.status >= HTTPStatus.INTERNAL_SERVER_ERROR
 
     @property
+    def too_heavy(self) -> bool:
+        """Whether GitHub gave up on the request, so that a smaller one may succeed."""
+        if self.status == HTTPStatus.OK:
+            return any(_is_resource_error(error) for error in self.errors)
+        if self.status == _NO_RESPONSE:
+            return "read timed out" in self.message.lower()
+        return self.status in _TOO_SLOW
+
+    @property
     def seconds_to_wait(self) -> float:
         """How long the rate limit lasts."""
         retry_after = self.headers.get("retry-after", "")
@@ -111,6 +123,10 @@ class RequestFailed(Exception):
     def __init__(self, response: Response) -> None:
         super().__init__(response.status)
         self.response = response
+
+
+class TooHeavy(Exception):
+    """A read should be repeated with a smaller page, and not as it is. It never leaves this package."""
 
 
 def send_with_retry(
@@ -145,6 +161,14 @@ def _is_server_error(error: Json) -> bool:
     return not error.get("extensions") and error.get("type") in (None, "INTERNAL", "SERVICE_UNAVAILABLE")
 
 
+def _is_resource_error(error: Json) -> bool:
+    """Whether a GraphQL error says that the query needed too much time or memory."""
+    if error.get("type") in _TOO_HEAVY_TYPES:
+        return True
+    message = str(error.get("message")).lower()
+    return _is_server_error(error) and any(words in message for words in _TOO_HEAVY_WORDS)
+
+
 def _wait_for_rate_limit(response: Response, what: str, *, is_last_attempt: bool) -> None:
     seconds = response.seconds_to_wait
     if is_last_attempt or seconds > _LONGEST_WAIT:
@@ -176,4 +200,6 @@ def _hint_for(response: Response) -> str:
         return "The token lacks a required permission. `backport doctor` shows which."
     if response.status == HTTPStatus.NOT_FOUND or "NOT_FOUND" in response.error_types:
         return "Check the name (--repo OWNER/NAME), and that the token can see it."
+    if response.error_types.intersection(_TOO_HEAVY_TYPES):
+        return "Even the smallest page exceeds GitHub's limits. Try again later, or use --offline."
     return _RUN_AGAIN

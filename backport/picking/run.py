@@ -30,6 +30,7 @@ from backport.releases.targets import Target
 from backport.workspace.find_targets import fetch_targets, find_targets
 from backport.workspace.load import Workspace
 from backport.workspace.load_release import find_selection, load_release
+from backport.workspace.read_ahead import read_ahead
 
 _MAX_ATTEMPTS = 4
 
@@ -47,7 +48,8 @@ def run(workspace: Workspace, request: Request, *, publish: bool) -> PickReport:
     """Plan each requested release. With `publish`, then write the commits and pull requests."""
     check_commands(workspace.config, request)
     targets = find_targets(workspace)
-    results = [_try_to_plan(workspace, target, request, only=len(targets) == 1) for target in targets]
+    preloaded = read_ahead(workspace, targets, with_requests=request.by_label)
+    results = [_try_to_plan(preloaded, target, request, only=len(targets) == 1) for target in targets]
     reports = [to_report(each.plan) if isinstance(each, _Planned) else each for each in results]
     if not publish:
         return PickReport(reports, workspace.options, request, published=False)

@@ -11,6 +11,7 @@ from backport.git import Repository
 from backport.git.refs import Branch, LocalRefs, RefStore
 from backport.git.remote import NO_NETWORK
 from backport.github.address import SLUG
+from backport.github.release_pulls import SharedRead
 from backport.history.references import Project
 from backport.options import Options
 from backport.releases.branches import ReleaseBranches
@@ -47,6 +48,7 @@ class Workspace:
     config_name: str | None  # None when the defaults apply
     naming: Naming
     release_branches: ReleaseBranches
+    shared_read: SharedRead | None = None  # set by `read_ahead`
 
     @property
     def source(self) -> Branch:

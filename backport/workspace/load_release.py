@@ -45,7 +45,7 @@ def _selection_by_milestone(workspace: Workspace, target: Target) -> Selection:
         return Selection(target.labels, [finder.named(template)])
     if target.labels and not target.milestones:
         return Selection(target.labels)
-    labels = target.labels or _existing_labels(workspace, target.release)
+    labels = target.labels or existing_labels(workspace, target.release)
     milestones = [finder.named(title) for title in target.milestones] or finder.find(target.release)
     if milestones:
         _warn_about_label_only(workspace, Selection(labels, milestones))
@@ -55,7 +55,7 @@ def _selection_by_milestone(workspace: Workspace, target: Target) -> Selection:
     return Selection(milestones=[finder.named(fill(template, release=target.release))])
 
 
-def _existing_labels(workspace: Workspace, release: str) -> list[str]:
+def existing_labels(workspace: Workspace, release: str) -> list[str]:
     """A release's request labels, or none if they are missing or ambiguous."""
     finder = label_finder(workspace)
     try:
@@ -70,8 +70,12 @@ def _warn_about_label_only(workspace: Workspace, selection: Selection) -> None:
         return
     wanted = {(milestone.number, milestone.title) for milestone in selection.milestones}
     github = workspace.require_connection().source_github
+    by_label = Selection(selection.labels)
+    labelled = workspace.shared_read.selected(by_label) if workspace.shared_read else None
+    if labelled is None:
+        labelled = release_pulls.read_selected(github, by_label)
     left_out = []
-    for pull in release_pulls.read_selected(github, Selection(selection.labels)):
+    for pull in labelled:
         if pull.state == "MERGED" and pull.milestone not in wanted:
             left_out.append(f"#{pull.number}")
     if left_out:
@@ -86,7 +90,7 @@ def _warn_about_label_only(workspace: Workspace, selection: Selection) -> None:
 def load_release(workspace: Workspace, target: Target, selection: Selection | None = None) -> Release:
     """Load a release whose branch has been fetched. With `selection`, also the PRs that ask for it."""
     line = _line(workspace, target)
-    labels = StatusLabels.of(workspace.config, target.release, line)
+    labels = status_labels(workspace, target)
     names = work_branch_names(workspace, target)
     pulls, requests = _read_pulls(workspace, target.branch, names, selection, labels)
     source = CommitRange(workspace.repo, workspace.source.tip, target.tip, workspace.project)
@@ -116,6 +120,10 @@ def milestone_finder(workspace: Workspace) -> MilestoneFinder:
     return MilestoneFinder(overview, workspace.config.milestone, workspace.release_branches)
 
 
+def status_labels(workspace: Workspace, target: Target) -> StatusLabels:
+    return StatusLabels.of(workspace.config, target.release, _line(workspace, target))
+
+
 def work_branch_names(workspace: Workspace, target: Target) -> WorkBranchNames:
     fork = workspace.connection.fork if workspace.connection else ""
     return WorkBranchNames(workspace.config.pull_request, target.branch, _line(workspace, target), fork)
@@ -139,7 +147,10 @@ def _read_pulls(
     if selection and request_labels and workspace.config.source_prs.remove_request_label:
         # Once a PR is picked, its picked label is all that still finds it.
         selection = selection._replace(labels=[*request_labels, labels.picked])
-    if selection and workspace.options.source_repo:  # two repositories cannot share a request
+    already_read = workspace.shared_read.take(branch, selection) if workspace.shared_read else None
+    if already_read:
+        found, selected = already_read
+    elif selection and workspace.options.source_repo:  # two repositories cannot share a request
         selected = release_pulls.read_selected(connection.source_github, selection)
         found, _ = release_pulls.read_branch_pulls(connection.github, branch)
     else:
