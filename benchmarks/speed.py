@@ -1,6 +1,7 @@
 """Times `backport` beside its peers, and as the job grows. docs/performance.md has the method.
 
-python benchmarks/speed.py [peers] [offline] [growth] [--real CLONE SOURCE BRANCH]... [--beside PROGRAM]
+python benchmarks/speed.py [peers] [offline] [growth] [points]
+    [--real CLONE SOURCE BRANCH]... [--beside PROGRAM]
 """
 
 import argparse
@@ -11,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from measuring import Snapshot, Tool, alternate, git
+from points import show_points
 from replaying import Replaying
 from synthetic import BRANCH, RELEASE, Size, build
 from tabulate import tabulate
@@ -18,6 +20,7 @@ from tabulate import tabulate
 from backport.demo.server import TOKEN
 
 BACKPORT = Path(sys.executable).with_name("backport")
+PARTS = ("peers", "offline", "growth", "points")
 WORK = f"backport/{BRANCH}-round-1"
 NPM, CHERRY_PICKER = "backport@10.0.0", "cherry-picker==2.7.0"
 SEALED = {
@@ -230,20 +233,22 @@ def real(clone: Path, source: str, branch: str, root: Path, runs: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", help="peers, offline or growth; by default all")
+    parser.add_argument("parts", nargs="*", help="peers, offline, growth or points; by default all")
     parser.add_argument("--real", nargs=3, action="append", default=[], metavar=("CLONE", "SOURCE", "BRANCH"))
     parser.add_argument("--beside", type=Path, metavar="PROGRAM", help="another version of backport")
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
-    parts = set(options.parts or ([] if options.real or options.beside else ["peers", "offline", "growth"]))
-    if unknown := parts - {"peers", "offline", "growth"}:
+    parts = set(options.parts or ([] if options.real or options.beside else PARTS))
+    if unknown := parts - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
     with tempfile.TemporaryDirectory(prefix="backport-speed-") as folder:
         root = Path(folder)
         (root / "gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.com\n")
         os.environ.update(SEALED, GIT_CONFIG_GLOBAL=str(root / "gitconfig"))
         print(git(root, "--version"), end="\n\n")
-        bench = Bench(root, Size()) if parts or options.beside else None
+        if "points" in parts:
+            show_points()
+        bench = Bench(root, Size()) if parts - {"points"} or options.beside else None
         if options.beside:
             beside_other_version(bench, options.beside.absolute(), root, options.runs)
         if "peers" in parts:

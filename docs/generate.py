@@ -65,6 +65,8 @@ def _config_section(name: str, section: type, description: str = "", container: 
 def _type_name(hint: Any) -> str:
     if typing.get_origin(hint) is typing.Literal:
         return " or ".join(f'`"{choice}"`' for choice in typing.get_args(hint))
+    if hint == str | list[str]:
+        return f"{_TYPE_NAMES[str]}, or {_TYPE_NAMES[list[str]]}"
     return _TYPE_NAMES.get(hint, "table")
 
 

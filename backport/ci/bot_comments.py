@@ -1,9 +1,12 @@
 """Reads a pull request's comments for one bot: the triggers sent to it, and its replies."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from backport.ci.bots import Bot, capture, search
+from backport.ci.limits import Limits
+from backport.errors import HubError
 from backport.github.checks import Run, RunState, Snapshot, epoch_seconds
 from backport.model import Comment
 
@@ -54,6 +57,7 @@ class Build:
     run: Run
     trigger: SentTrigger | None
     for_head: bool
+    last_reply: str = ""
 
     @property
     def is_probe(self) -> bool:
@@ -77,6 +81,49 @@ class BotComments:
     def builds(self) -> list[Build]:
         """The builds for any head, in the order in which they started."""
         return list(self._builds.values())
+
+    @property
+    def full_run_triggers(self) -> list[SentTrigger]:
+        """The triggers that asked for a full run on the current head."""
+        return [trigger for trigger in self.triggers if trigger.for_head and not trigger.is_probe]
+
+    @property
+    def was_skipped(self) -> bool:
+        """Whether the bot passed its check on the current head without a run, and no run has passed."""
+        if any(
+            build.for_head and not build.is_probe and build.run.state == "passed" for build in self.builds
+        ):
+            return False
+        for reply in self.replies:
+            is_for_head = epoch_seconds(reply.created) >= self._snapshot.pushed_at
+            if is_for_head and search(self.bot.config.skipped, reply.body):
+                return True
+        return False
+
+    def led_to_run(self, trigger: SentTrigger, runs: Iterable[Run], limits: Limits) -> bool:
+        """Whether one of these runs, or a build, followed the trigger.
+
+        A run that was already in progress counts too, once the bot has had its time to answer.
+        """
+        if any(build.trigger is trigger for build in self.builds):
+            return True
+        bot_had_time = not limits.is_recent(trigger.time)
+        for run in runs:
+            time = run.started if run.started and not bot_had_time else run.changed
+            is_queued = time == 0 and run.state == "running"
+            if is_queued or time > trigger.time:
+                return True
+        return False
+
+    @property
+    def account(self) -> str:
+        """The bot's login, for a message: the one that replied last."""
+        return self.replies[-1].author if self.replies else self.bot.name
+
+    def refusal_error(self, refusal: str) -> HubError:
+        """The error for a reply that our account may not send triggers."""
+        hint = "Use the token of a person with write access, or add --force once this account has it."
+        return HubError(f"{self.account} refused the trigger: {refusal}", hint)
 
     def reply_to(self, trigger: SentTrigger, regex: str) -> str:
         """The first reply to a trigger that matches, as one plain line. Empty if there is none."""
@@ -105,6 +152,7 @@ class BotComments:
             config.started,
             config.passed,
             config.failed,
+            config.skipped,
             config.refused,
             config.rejected,
             config.job_row,
@@ -163,6 +211,7 @@ class BotComments:
             self._builds[run_id] = self._new_build(run_id, reply, state)
         build = self._builds[run_id]
 
+        build.last_reply = reply.body
         link = _LINK.search(reply.body)
         url = link[0] if link else build.run.url
         build.run = build.run._replace(state=state, changed=epoch_seconds(reply.created), url=url)

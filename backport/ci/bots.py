@@ -21,8 +21,7 @@ class Bot:
         self._separator = config.separator or ", "
 
     def is_account(self, login: str) -> bool:
-        account = self.config.account.removesuffix("[bot]")
-        return login != "" and login.casefold() == account.casefold()
+        return any(login.casefold() == account.casefold() for account in self.config.accounts)
 
     def claims(self, check: str) -> bool:
         """Whether the config says that this bot starts the check of this name."""

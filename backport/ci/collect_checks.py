@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from backport.ci.bot_comments import BotComments
 from backport.ci.bots import Bot, bot_for
 from backport.ci.report import Check
-from backport.ci.reported_checks import reported_checks
+from backport.ci.reported_checks import provider_of, reported_checks
 from backport.config.ci import CiConfig
 from backport.github.checks import Snapshot
 
@@ -23,6 +23,7 @@ class Requirements:
     pipelines: Sequence[str]  # with the path rules applied
     only_named: bool  # other checks need not pass, unless GitHub requires them
     required_by_github: Sequence[str]
+    push_starts_pipelines: bool = False  # `pipelines` need no trigger for their first run
 
     def allows(self, provider: str) -> bool:
         return not self.providers or provider in self.providers
@@ -33,6 +34,7 @@ def collect_checks(
 ) -> list[Check]:
     """All checks that are not ignored, sorted by pipeline. `comments` is keyed by provider."""
     checks = reported_checks(snapshot, comments)
+    merge_statuses = {each.bot.config.merge_status for each in comments.values()}
     bots = _bots_to_ask(checks, comments, requirements, config)
     pipelines = _by_folded_name(_named_pipelines(requirements, bots))
     named = _by_folded_name(requirements.required_by_github) | pipelines
@@ -45,12 +47,17 @@ def collect_checks(
         reported_names |= _names_of(check, comments)
     for folded, name in named.items():
         if folded not in reported_names:
-            checks.append(_missing_check(name, snapshot, bots, is_pipeline=folded in pipelines))
+            is_pipeline = folded in pipelines
+            check = _missing_check(name, snapshot, comments, bots, is_pipeline=is_pipeline)
+            check.starts_itself = requirements.push_starts_pipelines or not is_pipeline
+            checks.append(check)
 
     kept = []
     for check in checks:
         is_named = not _names_of(check, comments).isdisjoint(named)
         is_required = is_named or any(run.required for run in check.runs)
+        if check.name in merge_statuses and not check.workflow:
+            continue
         if _is_ignored(check, comments, config, is_required=is_required):
             continue
         if requirements.only_named and not is_required:
@@ -94,18 +101,39 @@ def _names_of(check: Check, comments: Mapping[str, BotComments]) -> set[str]:
     return {check.name.casefold(), check.pipeline.casefold(), job.casefold()}
 
 
-def _missing_check(name: str, snapshot: Snapshot, bots: Sequence[Bot], *, is_pipeline: bool) -> Check:
-    """A check that must pass and has not reported. If not `is_pipeline`, only GitHub requires it."""
-    bot = bot_for(name, bots)
-    if bot is None:
-        return Check(name, name, None, [])
-    if is_pipeline:
-        return Check(name, name, bot.name, [])
-    may_be_a_workflow_job = any(workflow.state != "passed" for workflow in snapshot.workflows)
-    if may_be_a_workflow_job and not bot.claims(name):
-        return Check(name, name, None, [])
-    pipeline = _pipeline_of_job(name) if bot.config.nested_jobs else ""
-    return Check(name, pipeline or name, bot.name, [])
+def _missing_check(
+    name: str,
+    snapshot: Snapshot,
+    comments: Mapping[str, BotComments],
+    bots: Sequence[Bot],
+    *,
+    is_pipeline: bool,
+) -> Check:
+    """A check that must pass and has not reported. If not `is_pipeline`, only GitHub requires it.
+
+    GitHub may require any app's check, so a bot gets it only if it is known to be the bot's own.
+    """
+    for bot in bots:
+        pipeline = name
+        if bot.config.nested_jobs and not is_pipeline:
+            pipeline = _pipeline_of_job(name) or name
+        if _is_known_to_run(comments[bot.name], name, pipeline, snapshot):
+            return Check(name, pipeline, bot.name, [])
+    is_reported_by_another = any(run.name.casefold() == name.casefold() for run in snapshot.base_runs)
+    default_bot = bot_for(name, bots)
+    if is_pipeline and default_bot and not is_reported_by_another:
+        return Check(name, name, default_bot.name, [])
+    return Check(name, name, None, [])
+
+
+def _is_known_to_run(comments: BotComments, name: str, pipeline: str, snapshot: Snapshot) -> bool:
+    """Whether a check is the bot's own, as the config, its replies or its other checks show."""
+    bot = comments.bot
+    if bot.claims(name) or name in comments.job_names:
+        return True
+    names = {name.casefold(), pipeline.casefold()}
+    runs = [*snapshot.runs, *snapshot.base_runs]
+    return any(run.name.casefold() in names and provider_of(run, [bot]) for run in runs)
 
 
 def _is_ignored(
@@ -122,10 +150,10 @@ def _is_ignored(
 
 def _mark_failures_on_base(checks: Iterable[Check], snapshot: Snapshot) -> None:
     oldest_first = sorted(snapshot.base_runs, key=lambda run: run.started)
-    state_on_base = {(run.poster, run.name): run.state for run in oldest_first}
+    state_on_base = {(run.source, run.name): run.state for run in oldest_first}
     for check in checks:
         if check.state == "failed":
-            check.fails_on_base = state_on_base.get((check.runs[-1].poster, check.name)) == "failed"
+            check.fails_on_base = state_on_base.get((check.runs[-1].source, check.name)) == "failed"
 
 
 def _display_order(check: Check) -> tuple[str, bool, str]:

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from backport.ci.bot_comments import BotComments
 from backport.ci.bots import all_bots
 from backport.ci.collect_checks import Requirements, collect_checks
+from backport.ci.doubts import Doubt, find_doubts
+from backport.ci.holds import find_hold
 from backport.ci.limits import Limits
-from backport.ci.report import Check, PullReport, PullState, Trigger, leave_to_person
+from backport.ci.report import Check, PullReport, PullState, Trigger, leave_to_person, set_note
 from backport.ci.rerun_policy import RerunPolicy
 from backport.config.ci import ACTIONS, CiConfig
 from backport.github.checks import Snapshot, Workflow
@@ -20,13 +22,22 @@ def decide(
 
     With `probe`, a partial run of those stages is the only thing to start.
     """
-    comments = {name: BotComments(bot, snapshot) for name, bot in all_bots(config).items()}
+    bots = all_bots(config)
+    comments = {name: BotComments(bot, snapshot) for name, bot in bots.items()}
     checks = collect_checks(snapshot, comments, requirements, config)
     _mark_stale(checks, limits)
-    policies = {name: RerunPolicy(each, snapshot, checks, limits) for name, each in comments.items()}
-    more_may_report = limits.is_recent(snapshot.pushed_at) or _any_running(checks)
-    is_open = snapshot.pull.state == "OPEN"
     report = PullReport(snapshot.pull, checks)
+    if snapshot.head_lags:  # a trigger might run on the old commit
+        report.notes.append("The pull request does not show its branch's newest commit yet.")
+        report.incomplete = True
+        return report
+
+    policies = {name: RerunPolicy(each, snapshot, checks, limits) for name, each in comments.items()}
+    is_fresh = limits.is_recent(snapshot.ready_at)
+    more_may_report = is_fresh or _any_running(checks)
+    is_open = snapshot.pull.state == "OPEN"
+    hold = find_hold(snapshot.pull, bots.values(), checks) if is_open else None
+    may_trigger = is_open and (hold is None or limits.force)
 
     for pipeline in _group_by_pipeline(checks):
         _excuse_failed_jobs(pipeline)
@@ -41,8 +52,12 @@ def decide(
             continue
         elif not is_open:
             leave_to_person(unpassed, "the pull request is not open")
+        elif hold and not may_trigger:
+            leave_to_person(unpassed, f"{hold.reason}; not started without --force")
         elif provider is None or not requirements.allows(provider):
             _handle_no_provider(provider, unpassed, more_may_report)
+        elif is_fresh and all(check.starts_itself for check in pipeline) and not limits.force:
+            set_note(unpassed, "may still start by itself")
         elif _fails_on_base(unpassed) and not limits.force:
             leave_to_person(unpassed, "not rerun without --force")
         elif workflow:
@@ -53,15 +68,16 @@ def decide(
             policies[provider].consider(pipeline, unpassed)
 
     for provider, policy in policies.items():
-        if is_open and requirements.allows(provider):
+        if may_trigger and requirements.allows(provider):
             commands = policy.commands() if probe is None else policy.probe_commands(probe)
             report.triggered += [Trigger(provider, command) for command in commands]
             report.notes += policy.notes()
             report.error = report.error or policy.error
 
-    if not any(check.counts for check in checks):
-        report.notes.append("No check has reported. Name what must run with --provider and --pipeline.")
-    report.state = _overall_state(report, more_may_report)
+    doubts = find_doubts(snapshot, comments, checks, requirements, limits)
+    if hold and not any(check.provider == hold.provider and check.counts for check in checks):
+        doubts.append(Doubt(f"{hold.reason}.", needs_person=not report.triggered))
+    _conclude(report, doubts, more_may_report)
     return report
 
 
@@ -106,7 +122,12 @@ def _handle_no_provider(provider: str | None, unpassed: Sequence[Check], more_ma
     has_run = any(check.runs for check in unpassed)
     if more_may_report and not has_run:
         return
-    reason = f"{provider} is not among the providers" if provider else "no provider can start it"
+    if provider:
+        reason = f"{provider} is not among the providers"
+    elif has_run:
+        reason = "no provider can start it"
+    else:
+        reason = "no provider is known to start it; if one does, give --provider and --pipeline"
     leave_to_person(unpassed, reason)
 
 
@@ -136,12 +157,29 @@ def _rerun_workflow(workflow: Workflow, unpassed: Sequence[Check], limits: Limit
     return Trigger(ACTIONS, f"rerun the failed jobs of {workflow.name}", workflow)
 
 
-def _overall_state(report: PullReport, more_may_report: bool) -> PullState:
+def _conclude(report: PullReport, doubts: Sequence[Doubt], more_may_report: bool) -> None:
+    """Set the report's state, and note what keeps it from green apart from the checks."""
     counted = [check for check in report.checks if check.counts]
     if not counted:
-        return "pending" if more_may_report else "red"
+        report.notes.append("No check has reported. Name what must run with --provider and --pipeline.")
+    elif all(check.skipped for check in counted):
+        report.notes.append("Every check was skipped, so nothing was tested.")
+    for doubt in doubts:
+        report.incomplete = True
+        report.error = report.error or doubt.error
+        if doubt.note not in report.notes:
+            report.notes.append(doubt.note)
+    report.state = _overall_state(report, doubts, more_may_report)
+
+
+def _overall_state(report: PullReport, doubts: Sequence[Doubt], more_may_report: bool) -> PullState:
+    counted = [check for check in report.checks if check.counts]
     if any(check.stuck for check in counted):
         return "red"
-    if all(check.state == "passed" for check in counted) and not report.triggered:
+    if report.triggered or any(check.state != "passed" for check in counted):
+        return "pending"
+    if doubts:
+        return "red" if all(doubt.needs_person for doubt in doubts) else "pending"
+    if any(check.has_run for check in counted):
         return "green"
-    return "pending"
+    return "pending" if more_may_report else "red"

@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Sequence
+from http import HTTPStatus
 
 from backport.ci.collect_checks import Requirements
 from backport.ci.decide import decide
 from backport.ci.limits import Limits
-from backport.ci.report import PullReport, Trigger
+from backport.ci.report import PullReport, Trigger, leave_to_person
 from backport.ci.request import ANY_METHOD, MERGE_METHODS, CiRequest
 from backport.config.ci import CiConfig
-from backport.errors import BackportError, NeedsPerson
+from backport.errors import BackportError, HubError, NeedsPerson
 from backport.github import pulls, rules
 from backport.github.checks import Snapshot
 from backport.github.checks_token import read_pull_checks
@@ -17,6 +18,9 @@ from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
 from backport.model import CommitId, Pull
 from backport.recorder import WriteRecorder
+
+# Words with which GitHub refuses the token, and not the one workflow run.
+_TOKEN_REFUSALS = ("not accessible by", "admin rights", "permission", "saml")
 
 
 class CiPoller:
@@ -79,6 +83,7 @@ class CiPoller:
             pipelines=request.pipelines or self._read_configured_pipelines(snapshot.pull),
             only_named=bool(request.pipelines or config.pipelines),
             required_by_github=[*snapshot.required, *required_by_rulesets],
+            push_starts_pipelines=not config.start_on_push and not request.pipelines,
         )
         return decide(snapshot, config, requirements, limits, request.probe)
 
@@ -96,17 +101,23 @@ class CiPoller:
         return self._config.pipelines_for(self._files_by_head[pull.head_sha])
 
     def _carry_out(self, snapshot: Snapshot, report: PullReport) -> None:
-        """Send the report's triggers. After an error, the report lists only those that were sent."""
+        """Send the report's triggers, each on its own. The report then lists only those that were sent."""
         planned = report.triggered
         report.triggered = []
-        try:
-            for trigger in planned:
+        for trigger in planned:
+            try:
                 self._send(trigger, snapshot)
+            except HubError as error:
+                _record_failure(report, trigger, error)
+                if error.status == HTTPStatus.TOO_MANY_REQUESTS:  # GitHub wants no more requests
+                    break
+            else:
                 report.triggered.append(trigger)
-            if self._request.auto_merge:
+        if self._request.auto_merge:
+            try:
                 self._enable_auto_merge(report, self._request.auto_merge)
-        except BackportError as error:
-            report.error = error
+            except BackportError as error:
+                report.error = report.error or error
 
     def _send(self, trigger: Trigger, snapshot: Snapshot) -> None:
         if trigger.workflow:
@@ -116,18 +127,16 @@ class CiPoller:
             self._writer.post_comment(snapshot.pull.number, trigger.text, after=newest_comment)
 
     def _enable_auto_merge(self, report: PullReport, method: str) -> None:
-        """Turn on auto-merge, unless the PR is a draft, has no checks, or needs a person."""
+        """Turn on auto-merge, unless the PR is a draft, is untested, or needs a person."""
         pull = report.pull
         if pull.merging or pull.state != "OPEN":
             return
         if pull.draft:
             hint = "Review it, and mark it ready."
             raise NeedsPerson(f"#{pull.number} is a draft, so auto-merge stays off.", hint)
-        if report.state == "red" and report.checks:
-            report.notes.append("Auto-merge stays off while a check needs a person.")
-            return
-        if report.error or not any(check.runs for check in report.checks):
-            report.notes.append("Auto-merge stays off while no check has run.")
+        obstacle = _auto_merge_obstacle(report)
+        if obstacle:
+            report.notes.append(f"Auto-merge stays off {obstacle}.")
             return
         if method == ANY_METHOD:
             allowed = rules.allowed_merge_methods(self._github)
@@ -136,3 +145,30 @@ class CiPoller:
             pull.merging = True
         else:
             report.notes.append(f"Would turn on auto-merge ({method}).")
+
+
+def _record_failure(report: PullReport, trigger: Trigger, error: HubError) -> None:
+    """Report a trigger that was not sent. A run that nobody can rerun is a failed check, not our error."""
+    blames_token = any(words in error.message.lower() for words in _TOKEN_REFUSALS)
+    if trigger.workflow and error.final and not blames_token:
+        jobs = [check for check in report.checks if check.workflow == trigger.workflow]
+        leave_to_person([job for job in jobs if job.state != "passed"], "GitHub cannot rerun it")
+        report.notes.append(f"{error.message.rstrip('.')}. Push a new commit to start a new run.")
+        report.state = "red"
+    elif report.error:
+        report.notes.append(error.message)
+    else:
+        report.error = error
+
+
+def _auto_merge_obstacle(report: PullReport) -> str:
+    """The end of the sentence "Auto-merge stays off ...". Empty if it may be turned on."""
+    if report.error:
+        return "because a trigger was refused or could not be sent"
+    if any(check.stuck for check in report.checks):
+        return "while a check needs a person"
+    if not any(check.counts and check.has_run for check in report.checks):
+        return "while no check has run"
+    if report.incomplete:
+        return "while the checks are incomplete"
+    return ""

@@ -28,6 +28,7 @@ class Check:
     stale: bool = False  # it has been running for so long that it counts as failed
     stuck: bool = False  # a person is needed
     note: str = ""
+    starts_itself: bool = False  # it is missing, and a push probably starts it without a trigger
 
     @property
     def state(self) -> CheckState:
@@ -40,7 +41,22 @@ class Check:
     @property
     def flaky(self) -> bool:
         """Whether it failed, and then passed on the same commit."""
-        return self.state == "passed" and any(run.state == "failed" for run in self.runs)
+        has_failed = any(run.state == "failed" for run in self.runs)
+        return self.state == "passed" and has_failed and not self.skipped
+
+    @property
+    def skipped(self) -> bool:
+        """Whether it ended without a verdict. Its state is then "passed", as it is for GitHub."""
+        return bool(self.runs) and self.runs[-1].skipped
+
+    @property
+    def has_run(self) -> bool:
+        return bool(self.runs) and not self.skipped
+
+    @property
+    def poster(self) -> str:
+        """The app or account that reported it, if that is known."""
+        return self.runs[-1].poster if self.runs else ""
 
     @property
     def url(self) -> str:
@@ -58,9 +74,18 @@ class Check:
             "url": self.url or None,
             "must_pass": self.counts,
             "flaky": self.flaky,
+            "skipped": self.skipped,
+            "posted_by": self.poster or None,
             "fails_on_base": self.fails_on_base,
             "note": self.note or None,
         }
+
+
+def runs_of(checks: Iterable[Check]) -> list[Run]:
+    runs = []
+    for check in checks:
+        runs += check.runs
+    return runs
 
 
 def set_note(checks: Iterable[Check], note: str) -> None:
@@ -93,6 +118,7 @@ class PullReport:
     triggered: list[Trigger] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     error: BackportError | None = None
+    incomplete: bool = False  # the checks do not tell the whole result. `notes` says why.
 
     @property
     def exit_code(self) -> Exit:

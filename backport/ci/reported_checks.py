@@ -9,6 +9,8 @@ from backport.ci.report import Check
 from backport.config.ci import ACTIONS
 from backport.github.checks import Run, Snapshot, Workflow
 
+_WORST_FIRST = ("running", "failed", "passed")
+
 
 def reported_checks(snapshot: Snapshot, comments: Mapping[str, BotComments]) -> list[Check]:
     """The checks that have reported, to GitHub or in a bot's replies. `comments` is keyed by provider."""
@@ -19,6 +21,8 @@ def reported_checks(snapshot: Snapshot, comments: Mapping[str, BotComments]) -> 
     external = _external_checks(snapshot, [each.bot for each in comments.values()])
     for bot_comments in comments.values():
         _add_builds(external, bot_comments)
+        if bot_comments.was_skipped:
+            _mark_skipped(external, bot_comments.bot)
         probe = _probe_check(bot_comments)
         if probe:
             checks.append(probe)
@@ -26,10 +30,44 @@ def reported_checks(snapshot: Snapshot, comments: Mapping[str, BotComments]) -> 
 
 
 def _newest_workflows(snapshot: Snapshot) -> list[Workflow]:
-    """The newest run of each workflow for each event. Older ones were cancelled or replaced."""
-    oldest_first = sorted(snapshot.workflows, key=lambda workflow: workflow.id)
-    newest = {(workflow.name, workflow.event): workflow for workflow in oldest_first}
+    """The newest run of each workflow file for each event. Older ones were cancelled or replaced.
+
+    A run that was skipped, as for an unrelated label, does not replace one that was not.
+    """
+    newest: dict[tuple[int, str], Workflow] = {}
+    for workflow in sorted(snapshot.workflows, key=lambda workflow: workflow.id):
+        key = (workflow.definition, workflow.event)
+        if key not in newest or not _was_skipped(workflow, snapshot.runs):
+            newest[key] = workflow
     return list(newest.values())
+
+
+def _was_skipped(workflow: Workflow, all_runs: Sequence[Run]) -> bool:
+    jobs = [run for run in all_runs if run.workflow == workflow.id]
+    return workflow.state == "passed" and (workflow.skipped or all(job.skipped for job in jobs))
+
+
+def _attempts(runs: Sequence[Run]) -> list[Run]:
+    """One run for each attempt of a job, from its runs, oldest first.
+
+    A rerun starts after its workflow has ended. So runs that overlap are different jobs with the same name,
+    and the worst of them stands for all.
+    """
+    groups: list[list[Run]] = []
+    for run in runs:
+        if groups and any(_overlaps(earlier, run) for earlier in groups[-1]):
+            groups[-1].append(run)
+        else:
+            groups.append([run])
+    return [min(group, key=_worst_first) for group in groups]
+
+
+def _overlaps(earlier: Run, later: Run) -> bool:
+    return earlier.state == "running" or 0 < later.started < earlier.changed
+
+
+def _worst_first(run: Run) -> tuple[int, bool]:
+    return _WORST_FIRST.index(run.state), run.skipped
 
 
 def _workflow_checks(workflow: Workflow, all_runs: Sequence[Run]) -> list[Check]:
@@ -38,7 +76,9 @@ def _workflow_checks(workflow: Workflow, all_runs: Sequence[Run]) -> list[Check]
     for run in all_runs:
         if run.workflow == workflow.id:
             runs_by_job[run.name].append(run)
-    checks = [Check(job, workflow.name, ACTIONS, runs, workflow) for job, runs in runs_by_job.items()]
+    checks = []
+    for job, runs in runs_by_job.items():
+        checks.append(Check(job, workflow.name, ACTIONS, _attempts(runs), workflow))
 
     if workflow.state != "passed" and all(check.state == "passed" for check in checks):
         whole = Check(workflow.name, workflow.name, ACTIONS, [], workflow)
@@ -56,11 +96,11 @@ def _external_checks(snapshot: Snapshot, bots: Sequence[Bot]) -> list[Check]:
     runs_by_check = defaultdict(list)
     for run in snapshot.runs:
         if run.workflow not in workflow_ids:
-            runs_by_check[_provider_of(run, bots), run.name].append(run)
-    return [Check(name, name, provider, runs) for (provider, name), runs in runs_by_check.items()]
+            runs_by_check[provider_of(run, bots), run.source, run.name].append(run)
+    return [Check(name, name, provider, runs) for (provider, _, name), runs in runs_by_check.items()]
 
 
-def _provider_of(run: Run, bots: Sequence[Bot]) -> str | None:
+def provider_of(run: Run, bots: Sequence[Bot]) -> str | None:
     """The bot that can start a run again. Of several, the last wins: a project's own bots come last."""
     owners = [bot for bot in bots if bot.claims(run.name)]
     if not owners:
@@ -82,9 +122,20 @@ def _add_builds(checks: list[Check], comments: BotComments) -> None:
 
     # The bot also reports to GitHub. That result stays only if it is newer than the replies, and differs.
     on_github = check.runs[-1]
-    check.runs = [run._replace(poster=on_github.poster, required=on_github.required) for run in builds]
+    check.runs = []
+    for run in builds:
+        check.runs.append(
+            run._replace(poster=on_github.poster, source=on_github.source, required=on_github.required)
+        )
     if on_github.changed > builds[-1].changed and on_github.state != builds[-1].state:
         check.runs.append(on_github)
+
+
+def _mark_skipped(checks: Sequence[Check], bot: Bot) -> None:
+    """A bot reports a skip to GitHub as a success."""
+    for check in checks:
+        if check.provider == bot.name and check.name == bot.config.check and check.state == "passed":
+            check.runs[-1] = check.runs[-1]._replace(skipped=True)
 
 
 def _probe_check(comments: BotComments) -> Check | None:

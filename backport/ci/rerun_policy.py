@@ -1,13 +1,12 @@
 """Decides whether to ask a comment bot for a pipeline, given what it was asked before."""
 
-import itertools
 from collections.abc import Sequence
 
 from backport.ci.bot_comments import BotComments, SentTrigger
 from backport.ci.limits import Limits
-from backport.ci.report import Check, leave_to_person, set_note
+from backport.ci.report import Check, leave_to_person, runs_of, set_note
 from backport.config.template import fill
-from backport.errors import BackportError, HubError
+from backport.errors import BackportError
 from backport.github.checks import Snapshot
 
 
@@ -43,6 +42,8 @@ class RerunPolicy:
             leave_to_person(unpassed, "its pipeline passed and did not run it")
         elif self._count_reruns(pipeline, triggers) >= self._limits.retries:
             leave_to_person(unpassed, self._limits.no_reruns_left)
+        elif self._lacks_approval() and not self._limits.force:
+            leave_to_person(unpassed, f"needs the label `{self._config.approval_label}`")
         elif self._would_cancel_a_run():
             set_note(unpassed, "not rerun yet: a new run would cancel the current one")
         else:
@@ -72,7 +73,7 @@ class RerunPolicy:
 
     def notes(self) -> list[str]:
         """Remarks about the bot, for the report."""
-        replies = [f"{self._config.account} replied: {text}" for text in self._comments.unknown_replies()]
+        replies = [f"{self._comments.account} replied: {text}" for text in self._comments.unknown_replies()]
         return list(dict.fromkeys([*self._notes, *replies]))
 
     def _command_name(self, check: Check) -> str:
@@ -81,7 +82,7 @@ class RerunPolicy:
 
     def _triggers_for(self, check: Check) -> list[SentTrigger]:
         """The triggers that asked for a full run of this check on the current head."""
-        full_runs = [each for each in self._comments.triggers if each.for_head and not each.is_probe]
+        full_runs = self._comments.full_run_triggers
         return [each for each in full_runs if each.covers(self._command_name(check), check.pipeline)]
 
     def _should_use_retry_command(self) -> bool:
@@ -97,20 +98,7 @@ class RerunPolicy:
         return lacks_a_name and all(check in self._to_start and not check.stale for check in failed)
 
     def _led_to_run(self, trigger: SentTrigger, checks: Sequence[Check]) -> bool:
-        """Whether a run of one of these checks followed the trigger.
-
-        A run that was already in progress counts too, once the bot has had its time to answer.
-        """
-        if any(build.trigger is trigger for build in self._comments.builds):
-            return True
-        bot_had_time = not self._limits.is_recent(trigger.time)
-        for check in checks:
-            for run in check.runs:
-                time = run.started if run.started and not bot_had_time else run.changed
-                is_queued = time == 0
-                if is_queued or time > trigger.time:
-                    return True
-        return False
+        return self._comments.led_to_run(trigger, runs_of(checks), self._limits)
 
     def _blocks_new_trigger(self, trigger: SentTrigger, unpassed: Sequence[Check]) -> bool:
         """Handle a trigger that led to no run. Returns False if asking again may help.
@@ -139,7 +127,7 @@ class RerunPolicy:
             if self._limits.force or not was_like_ours:
                 return False
             leave_to_person(unpassed, "requested, but did not start")
-            self._notes.append(f"{self._config.account} replied: {rejection or started}")
+            self._notes.append(f"{self._comments.account} replied: {rejection or started}")
             return True
 
         if may_ask_again:
@@ -148,8 +136,7 @@ class RerunPolicy:
         return True
 
     def _report_refusal(self, refusal: str, unpassed: Sequence[Check]) -> None:
-        hint = "Use the token of a person with write access, or add --force once this account has it."
-        self.error = HubError(f"{self._config.account} refused the trigger: {refusal}", hint)
+        self.error = self._comments.refusal_error(refusal)
         leave_to_person(unpassed, "the sender lacks permission")
 
     def _report_silence(self, trigger: SentTrigger, unpassed: Sequence[Check]) -> None:
@@ -196,6 +183,15 @@ class RerunPolicy:
         by_general_triggers = general - self._limits.retries - 1
         return max(by_attempts, by_specific_triggers, by_general_triggers)
 
+    def _lacks_approval(self) -> bool:
+        """Whether the last run failed with a reply that asks for a label, which is still missing."""
+        label = self._config.approval_label
+        builds = self._comments.builds
+        if not label or not builds or self._snapshot.pull.has_label(label):
+            return False
+        last = builds[-1]
+        return last.for_head and last.run.state == "failed" and label.casefold() in last.last_reply.casefold()
+
     def _would_cancel_a_run(self) -> bool:
         """Whether a new run would cancel one, of any kind and for any head, that is running or about to."""
         if not self._config.exclusive:
@@ -218,5 +214,4 @@ class RerunPolicy:
 
 def _started_before(checks: Sequence[Check], time: float) -> bool:
     """Whether any run of these checks started before this time."""
-    runs = itertools.chain.from_iterable(check.runs for check in checks)
-    return any(0 < run.started < time for run in runs)
+    return any(0 < run.started < time for run in runs_of(checks))

@@ -40,7 +40,10 @@ def ci(
     ] = None,
     force: Annotated[
         bool,
-        Option("--force", help="Also rerun checks that fail on the release branch, or that did not start."),
+        Option(
+            "--force",
+            help="Also start checks that fail on the release branch, did not start, or are held back.",
+        ),
     ] = False,
     probe: Annotated[
         str | None, Option("--probe", metavar="STAGES", help="Start only a partial run, which never counts.")

@@ -73,11 +73,17 @@ def _detect(workspace: Workspace) -> detect.Detected:
     connection = workspace.connection
     if connection:
         labels = connection.source_overview.read_all_labels()
-        bots = detect.bots_called_in(_recent_comments(connection.github))
+        comments = _recent_comments(connection.github)
+        bots = detect.bots_called_in(comments)
+        prow_accounts = detect.prow_accounts_in(comments)
+        if prow_accounts and "prow" not in bots:
+            bots.append("prow")
     else:
         labels = []
+        prow_accounts = []
         bots = detect.bots_with_files_in(repo, workspace.source.tip)
     detected = detect.detect_settings(repo, workspace.remote, workspace.source.tip, labels, bots)
+    detect.add_prow_accounts(detected, prow_accounts)
     if repo.work_tree and (repo.work_tree / backportrc.NAME).is_file():
         text = textfile.read_text(repo.work_tree / backportrc.NAME)
         detected.notices += backportrc.take_over(text, detected.settings)

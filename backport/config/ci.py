@@ -13,7 +13,17 @@ from backport.config.template import check_allowed, check_needed
 
 ACTIONS = "actions"  # GitHub Actions: the only provider that is not a comment bot
 _BUILT_IN_BOTS = Path(__file__).with_name("providers.toml")
-_PLAIN_REGEXES = ("checks", "trigger", "probe_flags", "started", "passed", "failed", "refused", "rejected")
+_PLAIN_REGEXES = (
+    "checks",
+    "trigger",
+    "probe_flags",
+    "started",
+    "passed",
+    "failed",
+    "skipped",
+    "refused",
+    "rejected",
+)
 _REGEXES_WITH_A_GROUP = ("run_id", "commit", "answers")
 
 
@@ -21,12 +31,21 @@ _REGEXES_WITH_A_GROUP = ("run_id", "commit", "answers")
 class ProviderConfig(Section):
     """A CI bot that is controlled through comments on the pull request."""
 
-    account: str = setting(
-        "", "The bot's login. Only its replies are trusted, and the checks that it posts belong to this bot."
+    account: str | list[str] = setting(
+        "",
+        "The bot's login, or several. Only their replies are trusted, and their checks belong to this bot.",
     )
     checks: str = setting("", "A regex for the names of other checks that this bot starts.")
     check: str = setting("", "For a bot that runs everything as one check: the name of that check.")
     ignore: list[str] = setting([], "Globs for this bot's checks that are not tests.")
+    merge_status: str = setting(
+        "", "The status that says whether the bot will merge. Ignored whoever posts it."
+    )
+    hold_label: str = setting("", "The label of a pull request whose tests the bot holds back.")
+    trust_label: str = setting("", "The label that lets tests run on a stranger's pull request.")
+    approval_label: str = setting(
+        "", "A label that a run may need. A failure that names it is not rerun without it."
+    )
     run: str = setting("", "The comment that starts pipelines. `{names}` is replaced with their names.")
     arguments: str = setting("", "Text to add to the end of `run`.")
     separator: str = setting("", "The text between names. By default, a comma and a space.")
@@ -42,6 +61,7 @@ class ProviderConfig(Section):
     started: str = setting("", "A regex for the reply that a run started. It may have a group `count`.")
     passed: str = setting("", "A regex for the reply that the run passed. Needs `check`.")
     failed: str = setting("", "A regex for the reply that the run failed. It has priority over `passed`.")
+    skipped: str = setting("", "A regex for the reply that the bot passed its check without a run.")
     refused: str = setting("", "A regex for the reply that the sender lacks permission.")
     rejected: str = setting("", "A regex for the reply that nothing was started.")
     run_id: str = setting("", "A regex whose group is the run that a reply is about.")
@@ -57,6 +77,12 @@ class ProviderConfig(Section):
         if self.limit < 0:
             raise ValueError("`limit` cannot be negative")
         self._check_regexes()
+
+    @property
+    def accounts(self) -> list[str]:
+        """The bot's logins, without "[bot]"."""
+        logins = [self.account] if isinstance(self.account, str) else self.account
+        return [login.removesuffix("[bot]") for login in logins if login]
 
     def _check_regexes(self) -> None:
         for key in _PLAIN_REGEXES:
@@ -144,7 +170,7 @@ def _check_bot(name: str, bot: ProviderConfig) -> None:
     """Checks that only make sense after the project's keys are merged with the built-in ones."""
     if not bot.run:
         raise ValueError(f"the provider `{name}` needs `run`, the comment that starts it")
-    if (bot.passed or bot.failed) and not (bot.check and bot.account):
+    if (bot.passed or bot.failed) and not (bot.check and bot.accounts):
         raise ValueError(f"the provider `{name}` needs `check` and `account` to read results from replies")
     if bot.probe_flags and re.search(bot.probe_flags, bot.arguments):
         raise ValueError(f"with these `arguments`, `{name}` would never update its check; use --probe")

@@ -76,6 +76,8 @@ def _reject_keys_outside_our_table(document: Mapping[str, Any], name: str) -> No
 def _explain(error: Mapping[str, Any], name: str, has_header: bool) -> UsageError:
     """Turn one of pydantic's errors into a message and a hint."""
     path = [part for part in error["loc"] if isinstance(part, str)]  # without list indexes
+    if error["type"] == "string_type" and path[-1:] == ["str"]:  # the key takes text or a list
+        path.pop()
     key = ".".join(["backport", *path] if has_header else path)
     value = error["input"]
     spelling = getattr(value, "spelling", value)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from backport.demo.graphql import connection
+from backport.demo.graphql import Forbidden, connection
 from backport.model import CommitId, Json
 
 
@@ -20,6 +20,8 @@ class Suite:
     event: str = "pull_request"
     outcome: str | None = None  # a conclusion that does not follow from its runs
     runs: list["Attempt"] = field(default_factory=list)
+    workflow_id: int = 0  # the same for all runs of one workflow file
+    app_is_hidden: bool = False  # as an organization's internal app is
 
     @property
     def latest(self) -> list["Attempt"]:
@@ -61,8 +63,24 @@ class Checks:
         self._next_id = next_id
         self.suites: dict[CommitId, list[Suite]] = {}
         self.statuses: dict[CommitId, list[Attempt]] = {}
+        self._workflow_ids: dict[str, int] = {}
         self.required: list[str] = []  # by classic branch protection
         self.auto_merge_refusal = ""  # if set, enabling auto-merge fails with this message
+
+    def add_suite(self, sha: CommitId, app: str, workflow: str = "", file: str = "") -> Suite:
+        """A new suite on a commit. `file` tells apart workflows that have the same name."""
+        workflow_id = self._workflow_ids.setdefault(file or workflow, len(self._workflow_ids) + 1)
+        created = Suite(self._next_id(), app, self._now(), workflow, workflow_id=workflow_id)
+        self.suites.setdefault(sha, []).append(created)
+        return created
+
+    def suite_by_node_id(self, node_id: str) -> Json | None:
+        """The GraphQL object of a suite."""
+        for suites in self.suites.values():
+            for suite in suites:
+                if node_id == f"CS_{suite.id}":
+                    return self._suite_node(suite)
+        return None
 
     def suite(self, sha: CommitId, app: str, workflow: str = "") -> Suite:
         """An app's suite on a commit. It is created if there is none."""
@@ -70,9 +88,7 @@ class Checks:
         for suite in reversed(suites):
             if suite.app == app and suite.workflow == workflow:
                 return suite
-        created = Suite(self._next_id(), app, self._now(), workflow)
-        suites.append(created)
-        return created
+        return self.add_suite(sha, app, workflow)
 
     def start(self, suite: Suite, name: str) -> Attempt:
         run = Attempt(self._next_id(), name, self._now())
@@ -104,18 +120,26 @@ class Checks:
             found = [run for run in suite.runs if run.conclusion in filterBy["conclusions"]]
             return connection([self._run_node(suite, run) for run in found], **page)
 
+        def app() -> Json:
+            if suite.app_is_hidden:
+                raise Forbidden("Resource not accessible by integration")
+            return {"slug": suite.app}
+
         workflow_run = {
             "databaseId": suite.id,
             "url": link(suite.id),
             "event": suite.event,
             "updatedAt": suite.updated,
-            "workflow": {"name": suite.workflow},
+            "workflow": {"databaseId": suite.workflow_id, "name": suite.workflow},
         }
         return {
+            "__typename": "CheckSuite",
+            "id": f"CS_{suite.id}",
+            "databaseId": suite.id,
             "status": "COMPLETED" if suite.conclusion else "IN_PROGRESS",
             "conclusion": suite.conclusion,
             "createdAt": suite.created,
-            "app": {"slug": suite.app},
+            "app": app,
             "workflowRun": workflow_run if suite.workflow else None,
             "checkRuns": runs,
         }

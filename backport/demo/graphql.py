@@ -27,6 +27,12 @@ class NotFound(FieldError):
     type = "NOT_FOUND"
 
 
+class Forbidden(FieldError):
+    """The token may not see the field."""
+
+    type = "FORBIDDEN"
+
+
 class Unprocessable(FieldError):
     """A mutation was refused."""
 
@@ -63,6 +69,7 @@ class _Execution:
     def __init__(self, variables: Json | None) -> None:
         self._variables = variables
         self.errors: list[Json] = []
+        self._path: list[str] = []  # to the current field, without list indexes
 
     def select(self, value: Any, selections: ast.SelectionSetNode | None) -> Any:
         """The selected fields of an object, or of each object in a list."""
@@ -86,13 +93,16 @@ class _Execution:
         for argument in field.arguments or ():
             arguments[argument.name.value] = value_from_ast_untyped(argument.value, self._variables)
         value = parent[field.name.value]
+        self._path.append((field.alias or field.name).value)
         try:
             if callable(value):
                 value = value(**arguments)
             return self.select(value, field.selection_set)
         except FieldError as error:
-            self.errors.append({"type": error.type, "message": str(error)})
+            self.errors.append({"type": error.type, "path": list(self._path), "message": str(error)})
             return None
+        finally:
+            self._path.pop()
 
 
 def _applies_to(fragment: ast.InlineFragmentNode, value: Json) -> bool:

@@ -31,6 +31,13 @@ def root(projects: Mapping[str, Project], viewer: str) -> Json:
         forks = [other for other in projects.values() if other is not project]
         return Nodes(project, viewer, forks).repository()
 
+    def node(id: str) -> Json:
+        for project in projects.values():
+            suite = project.checks.suite_by_node_id(id)
+            if suite:
+                return suite
+        raise NotFound(f"Could not resolve to a node with the global id of '{id}'.")
+
     def find_pull(node_id: str) -> tuple[Project, Request]:
         slug, _, number = node_id.removeprefix("PR_").partition("#")
         project = projects[slug.lower()]
@@ -50,6 +57,7 @@ def root(projects: Mapping[str, Project], viewer: str) -> Json:
 
     return {
         "repository": repository,
+        "node": node,
         "viewer": {"login": viewer},
         "convertPullRequestToDraft": convert_to_draft,
         "enablePullRequestAutoMerge": enable_auto_merge,
@@ -150,6 +158,10 @@ class Nodes:
                 "target": self.commit(project.at(pull.base).sha),
             }
 
+        def head_ref() -> Json | None:
+            tip = (pull.fork or project).tip(pull.head)
+            return {"target": {"oid": tip}} if tip else None
+
         auto_merge = {"enabledAt": pull.created, "mergeMethod": pull.auto_merge}
         return {
             "__typename": "PullRequest",
@@ -175,6 +187,7 @@ class Nodes:
             "isInMergeQueue": pull.in_queue,
             "mergeable": "UNKNOWN",
             "baseRef": base_ref,
+            "headRef": head_ref,
             "timelineItems": partial(connection, []),
             "files": files,
             "commits": commits,

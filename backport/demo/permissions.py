@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from backport.demo.access import Access
-from backport.demo.graphql import FieldError
+from backport.demo.graphql import Forbidden
 from backport.demo.project import Project
 from backport.demo.rest import Call, Refusal
 from backport.model import Json
@@ -87,12 +87,6 @@ def _check_release_target(call: Call, path: str) -> None:
         raise Refusal(404, "Not Found")
 
 
-class _Forbidden(FieldError):
-    """The token lacks a permission for this field."""
-
-    type = "FORBIDDEN"
-
-
 class GraphView:
     """Shows GraphQL objects as one token sees them."""
 
@@ -138,4 +132,4 @@ class GraphView:
         return fields["author"]["login"] in self._project.private_members
 
     def _refuse(self, **_: Any) -> None:
-        raise _Forbidden(self._access.refusal)
+        raise Forbidden(self._access.refusal)

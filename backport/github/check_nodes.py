@@ -5,15 +5,19 @@ of a workflow. A *commit status* is the older kind, and stands alone. A *context
 """
 
 from backport.github.checks import Run, RunState, Workflow, epoch_seconds
+from backport.github.paging import page_field
 from backport.model import Json
 
-_CHECK_RUN_FIELDS = "id name status conclusion startedAt completedAt detailsUrl"
-_ALL_FAILED_ATTEMPTS = "{checkType: ALL, conclusions: [FAILURE, TIMED_OUT, CANCELLED, STARTUP_FAILURE]}"
+_ACTIONS_APP = "github-actions"
+_NO_VERDICT = ("SKIPPED", "NEUTRAL")
+
+CHECK_RUN_FIELDS = "id name status conclusion startedAt completedAt detailsUrl"
+FAILED_ATTEMPTS = "filterBy: {checkType: ALL, conclusions: [FAILURE, TIMED_OUT, CANCELLED, STARTUP_FAILURE]}"
 
 SUITE_FIELDS = f"""
-    status conclusion createdAt app {{ slug }}
-    workflowRun {{ databaseId url event updatedAt workflow {{ name }} }}
-    checkRuns(first: 100, filterBy: {_ALL_FAILED_ATTEMPTS}) {{ nodes {{ {_CHECK_RUN_FIELDS} }} }}"""
+    id databaseId status conclusion createdAt app {{ slug }}
+    workflowRun {{ databaseId url event updatedAt workflow {{ databaseId name }} }}
+    {page_field("checkRuns", CHECK_RUN_FIELDS, FAILED_ATTEMPTS)}"""
 
 
 def context_fields(pull_number: int | None = None) -> str:
@@ -21,7 +25,8 @@ def context_fields(pull_number: int | None = None) -> str:
     required = f"isRequired(pullRequestNumber: {pull_number})" if pull_number else ""
     return f"""__typename
         ... on CheckRun {{
-            {_CHECK_RUN_FIELDS} {required} checkSuite {{ app {{ slug }} workflowRun {{ databaseId }} }}
+            {CHECK_RUN_FIELDS} {required}
+            checkSuite {{ databaseId app {{ slug }} workflowRun {{ databaseId workflow {{ databaseId }} }} }}
         }}
         ... on StatusContext {{ id context state createdAt targetUrl creator {{ login }} {required} }}"""
 
@@ -44,10 +49,12 @@ def parse_check_run(node: Json, suite: Json) -> Run:
         started=epoch_seconds(node["startedAt"]),
         changed=epoch_seconds(node["completedAt"] or node["startedAt"]),
         url=node["detailsUrl"] or "",
-        poster=(suite["app"] or {}).get("slug", ""),
+        poster=_app_of(suite),
         workflow=(suite["workflowRun"] or {}).get("databaseId"),
         required=node.get("isRequired", False),
         needs_action=_waits_for_person(node),
+        source=_source_of(node, suite),
+        skipped=node["conclusion"] in _NO_VERDICT,
     )
 
 
@@ -61,6 +68,8 @@ def parse_workflow(suite: Json) -> Workflow:
         needs_approval=_waits_for_person(suite),
         changed=epoch_seconds(run["updatedAt"]),
         url=run["url"],
+        definition=_definition_of(run),
+        skipped=suite["conclusion"] in _NO_VERDICT,
     )
 
 
@@ -68,13 +77,14 @@ def parse_state(outcome: str | None) -> RunState:
     """Our state for the conclusion of a check run, or for the state of a commit status."""
     if outcome in (None, "PENDING", "EXPECTED"):
         return "running"
-    if outcome in ("SUCCESS", "NEUTRAL", "SKIPPED"):
+    if outcome in ("SUCCESS", *_NO_VERDICT):
         return "passed"
     return "failed"
 
 
 def _parse_status(node: Json) -> Run:
     created = epoch_seconds(node["createdAt"])
+    poster = (node["creator"] or {}).get("login", "").removesuffix("[bot]")
     return Run(
         id=node["id"],
         name=node["context"],
@@ -82,9 +92,30 @@ def _parse_status(node: Json) -> Run:
         started=created,
         changed=created,
         url=node["targetUrl"] or "",
-        poster=(node["creator"] or {}).get("login", "").removesuffix("[bot]"),
+        poster=poster,
+        source=poster,
         required=node.get("isRequired", False),
     )
+
+
+def _app_of(suite: Json) -> str:
+    """The name of a suite's app. Empty if GitHub hides it."""
+    app = suite["app"] or {}
+    return app.get("slug") or ""
+
+
+def _source_of(check_run: Json, suite: Json) -> str:
+    """What reported a check run. If in doubt, runs get different sources, so that none replaces another."""
+    if suite["workflowRun"]:
+        return f"workflow {_definition_of(suite['workflowRun'])}"
+    app = _app_of(suite)
+    if app and app != _ACTIONS_APP:
+        return app
+    return f"suite {suite['databaseId'] or check_run['id']}"
+
+
+def _definition_of(workflow_run: Json) -> int:
+    return int(workflow_run["workflow"]["databaseId"] or workflow_run["databaseId"])
 
 
 def _state_of(run_or_suite: Json) -> RunState:

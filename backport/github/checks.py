@@ -25,6 +25,8 @@ class Run(NamedTuple):
     workflow: int | None = None  # the id of its run on GitHub Actions
     required: bool = False
     needs_action: bool = False  # it waits for a person
+    source: str = ""  # tells checks of one name apart: the app or account, and on Actions the workflow
+    skipped: bool = False  # it ended without a verdict. It blocks nothing, and proves nothing.
 
 
 class Workflow(NamedTuple):
@@ -37,6 +39,8 @@ class Workflow(NamedTuple):
     needs_approval: bool
     changed: float
     url: str
+    definition: int = 0  # the id of its workflow file, since two files may have the same name
+    skipped: bool = False
 
 
 @dataclass
@@ -48,9 +52,17 @@ class Snapshot:
     conflicting: bool
     runs: list[Run]  # oldest first
     workflows: list[Workflow]
-    base_runs: list[Run]  # on the tip of the base branch; filled only if a check of the PR fails
+    base_runs: list[Run]  # on the tip of the base branch; complete only if a check of the PR fails
     required: list[str]  # the checks that classic branch protection requires
     comments: list[Comment]
+    opened_at: float = 0
+    head_lags: bool = False  # the PR still shows an older commit than its branch. `pull` has the newer one.
+    hidden_checks: int = 0  # how many checks or suites GitHub listed without showing them
+
+    @property
+    def ready_at(self) -> float:
+        """The earliest time at which CI could start by itself."""
+        return max(self.pushed_at, self.opened_at)
 
 
 def epoch_seconds(timestamp: str | None) -> float:

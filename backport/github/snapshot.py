@@ -4,22 +4,22 @@ import itertools
 import math
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 from backport.errors import UsageError
-from backport.github import check_nodes, pulls, rest
+from backport.github import check_nodes, pulls
 from backport.github.checks import Run, RunState, Snapshot, epoch_seconds
 from backport.github.client import GitHubClient
-from backport.github.graphql import commit_field, literal, read_repository
+from backport.github.graphql import PAGE, commit_field, literal, read_repository
 from backport.github.nodes import BACKPORT_FIELDS, COMMENT_FIELDS, nodes_of, parse_comment, parse_pull
 from backport.github.paging import Listing, page_field, read_all
+from backport.github.rest_paging import read_list
 from backport.model import Comment, CommitId, Json
-
-if TYPE_CHECKING:
-    from github.Repository import Repository
 
 _SUITE_DELAY = 60  # seconds from a push until GitHub has created its check suites
 _CLOCK_TOLERANCE = 5  # seconds
+_MAX_STATUS_UPDATES = 100
 
 
 class _StatusUpdate(NamedTuple):
@@ -36,22 +36,25 @@ def read_snapshot(github: GitHubClient, number: int) -> Snapshot:
     """Read a pull request with its checks and comments."""
     node = _read_pull(github, number)
     pull = parse_pull(node)
-    head = _head_commit(github, node)
+    pull.head_sha = _branch_tip(node)
+    head = _head_commit(github, node, pull.head_sha)
     contexts = _context_listing(head, number)
     suites = _suite_listing(head)
     read_all(github, [contexts, suites], "read checks")
 
     latest_runs = [check_nodes.parse_context(context) for context in contexts.items]
     statuses = [check_nodes.parse_context(each) for each in contexts.items if check_nodes.is_status(each)]
-    failed_runs = _failed_check_runs(suites.items) + _read_failed_statuses(github, pull.head_sha, statuses)
+    failed_runs = _read_failed_check_runs(github, suites.items)
+    failed_runs += _read_failed_statuses(github, pull.head_sha, statuses)
     runs = _oldest_first(failed_runs + latest_runs)
     pushed_at = _estimate_push_time(node, head, suites.items, runs)
 
     base = node["baseRef"] or {}  # null if the branch was deleted
     protection = base.get("refUpdateRule") or {}
     base_runs = []
-    if base and any(run.state == "failed" for run in latest_runs):
-        base_runs = _read_base_runs(github, base["target"])
+    if base:
+        has_failure = any(run.state == "failed" for run in latest_runs)
+        base_runs = _read_base_runs(github, base["target"], in_full=has_failure)
     return Snapshot(
         pull=pull,
         pushed_at=pushed_at,
@@ -61,13 +64,17 @@ def read_snapshot(github: GitHubClient, number: int) -> Snapshot:
         base_runs=base_runs,
         required=protection.get("requiredStatusCheckContexts") or [],
         comments=_read_comments(github, node, pushed_at),
+        opened_at=epoch_seconds(node["createdAt"]),
+        head_lags=pull.head_sha != node["headRefOid"],
+        hidden_checks=contexts.hidden + suites.hidden,
     )
 
 
 def _read_pull(github: GitHubClient, number: int) -> Json:
     """The pull request, with the first page of each list."""
     field = f"""pullRequest(number: {number}) {{
-        {BACKPORT_FIELDS} mergeable
+        {BACKPORT_FIELDS} mergeable createdAt
+        headRef {{ target {{ oid }} }}
         commits(last: 1) {{ nodes {{ commit {{ {_head_fields(number)} }} }} }}
         baseRef {{
             refUpdateRule {{ requiredStatusCheckContexts }}
@@ -76,7 +83,7 @@ def _read_pull(github: GitHubClient, number: int) -> Json:
         timelineItems(last: 1, itemTypes: [HEAD_REF_FORCE_PUSHED_EVENT]) {{
             nodes {{ ... on HeadRefForcePushedEvent {{ createdAt }} }}
         }}
-        comments(last: 100) {{ totalCount nodes {{ {COMMENT_FIELDS} }} }}
+        comments(last: {PAGE}) {{ totalCount nodes {{ {COMMENT_FIELDS} }} }}
     }}"""
     repository = read_repository(github, field, f"read the checks of #{number}", allow_missing=True)
     node: Json | None = repository["pullRequest"]
@@ -95,14 +102,25 @@ def _contexts_field(pull_number: int | None) -> str:
     return f"statusCheckRollup {{ {contexts} }}"
 
 
-def _head_commit(github: GitHubClient, pull: Json) -> Json:
+def _branch_tip(pull: Json) -> CommitId:
+    """The commit to judge. After a push, `headRefOid` can lag behind the branch for hours."""
+    branch = pull["headRef"]  # null if the branch was deleted
+    if pull["state"] == "OPEN" and branch and branch["target"]:
+        return CommitId(branch["target"]["oid"])
+    return CommitId(pull["headRefOid"])
+
+
+def _head_commit(github: GitHubClient, pull: Json, sha: CommitId) -> Json:
     """The head commit. It is usually the last of the PR's commits, which were read with the PR."""
     for listed in nodes_of(pull["commits"]):
-        if listed["commit"]["oid"] == pull["headRefOid"]:
+        if listed["commit"]["oid"] == sha:
             return dict(listed["commit"])
     # GitHub lists the commits by date, and the list lags behind a push.
-    field = commit_field(pull["headRefOid"], _head_fields(pull["number"]))
-    return dict(read_repository(github, field, "read checks")["object"])
+    field = commit_field(sha, _head_fields(pull["number"]))
+    commit = read_repository(github, field, "read checks")["object"]
+    if commit is None:  # a fork's new commit has not reached this repository yet
+        return {"oid": sha, "committedDate": None, "statusCheckRollup": None, "checkSuites": None}
+    return dict(commit)
 
 
 def _path_to(commit: Json) -> list[str]:
@@ -125,16 +143,26 @@ def _suite_listing(commit: Json) -> Listing[Json]:
     return listing
 
 
-def _read_base_runs(github: GitHubClient, commit: Json) -> list[Run]:
+def _read_base_runs(github: GitHubClient, commit: Json, *, in_full: bool) -> list[Run]:
     contexts = _context_listing(commit, None)
-    read_all(github, [contexts], "read checks")
+    if in_full:
+        read_all(github, [contexts], "read checks")
     return [check_nodes.parse_context(context) for context in contexts.items]
 
 
-def _failed_check_runs(suites: Sequence[Json]) -> list[Run]:
-    runs = []
+def _read_failed_check_runs(github: GitHubClient, suites: Sequence[Json]) -> list[Run]:
+    """Every failed attempt in these suites, starting with the page that came with each."""
+    listings = []
     for suite in suites:
-        runs += [check_nodes.parse_check_run(node, suite) for node in nodes_of(suite["checkRuns"])]
+        path = [f"node(id: {literal(suite['id'])})", "... on CheckSuite"]
+        parse = partial(check_nodes.parse_check_run, suite=suite)
+        listing = Listing("checkRuns", check_nodes.CHECK_RUN_FIELDS, parse, check_nodes.FAILED_ATTEMPTS, path)
+        listing.add_page(suite["checkRuns"])
+        listings.append(listing)
+    read_all(github, listings, "read checks", from_root=True)
+    runs = []
+    for listing in listings:
+        runs += listing.items
     return runs
 
 
@@ -151,16 +179,14 @@ def _read_failed_statuses(github: GitHubClient, sha: CommitId, statuses: Sequenc
 
 def _read_status_updates(github: GitHubClient, sha: CommitId) -> list[_StatusUpdate]:
     """The newest hundred updates to a commit's statuses, newest first."""
-
-    def request(repo: "Repository") -> list[_StatusUpdate]:
-        updates = []
-        for status in repo.get_commit(sha).get_statuses().get_page(0):
-            state = check_nodes.parse_state(status.state.upper())
-            created = status.created_at.timestamp()
-            updates.append(_StatusUpdate(status.id, status.context, state, created, status.target_url or ""))
-        return updates
-
-    return rest.send(github, "read commit statuses", request)
+    updates = []
+    for status in read_list(github, f"statuses/{sha}", "read commit statuses", limit=_MAX_STATUS_UPDATES):
+        state = check_nodes.parse_state(status["state"].upper())
+        created = epoch_seconds(status["created_at"])
+        updates.append(
+            _StatusUpdate(status["id"], status["context"], state, created, status["target_url"] or "")
+        )
+    return updates
 
 
 def _earlier_failures(status: Run, updates: Sequence[_StatusUpdate]) -> list[Run]:

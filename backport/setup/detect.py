@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from backport.config.ci import CiConfig
 from backport.config.root import Config
 from backport.git import Repository
 from backport.git.refs import RefStore
@@ -26,6 +27,11 @@ _BOT_COMMANDS = {
     "bot": ("/bot run",),
     "prow": ("/retest", "/test ", "/ok-to-test"),
 }
+# Lines that only Prow writes. A quotation of one starts with `>`, and does not match.
+_PROW_LINE = re.compile(
+    r"^(?:<!-- test report -->|\[APPROVALNOTIFIER\]|Instructions for interacting with me using PR comments)",
+    re.M,
+)
 _BOT_FILES = {
     "azp": ("azure-pipelines.yml", ".azure-pipelines.yml", ".azure-pipelines", ".pipelines"),
     "bot": (".github/workflows/blossom-ci.yml",),
@@ -92,6 +98,27 @@ def bots_called_in(comments: Iterable[Comment]) -> list[str]:
     return [
         bot for bot, commands in _BOT_COMMANDS.items() if any(text.startswith(commands) for text in texts)
     ]
+
+
+def prow_accounts_in(comments: Iterable[Comment]) -> list[str]:
+    """The accounts that write as Prow. Anyone can paste its text, so a stranger must do so twice."""
+    written = [comment for comment in comments if _PROW_LINE.search(comment.body) and not comment.mine]
+    counts = Counter(comment.author for comment in written)
+    accounts = set()
+    for comment in written:
+        if comment.by_bot or comment.trusted or counts[comment.author] > 1:
+            accounts.add(comment.author)
+    return sorted(accounts)
+
+
+def add_prow_accounts(found: Detected, accounts: Sequence[str]) -> None:
+    """Configure Prow's accounts, unless all of them are built in."""
+    built_in = CiConfig().bots["prow"].accounts
+    if not set(accounts).issubset(built_in):
+        found.settings["ci"]["provider"] = {"prow": {"account": list(accounts)}}
+        found.notices.append(
+            f"Prow writes as {', '.join(accounts)}. Check this: `ci` will trust its replies."
+        )
 
 
 def bots_with_files_in(repo: Repository, commit: CommitId) -> list[str]:

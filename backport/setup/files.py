@@ -38,17 +38,21 @@ def for_source(workflow: str, source: str) -> str:
 
 def config_text(settings: Json) -> str:
     """The settings as TOML. JSON spells these strings, booleans and lists in the same way."""
-    tables: dict[str, Json] = {"backport": {}}
+    return "\n\n".join(_tables("backport", settings)) + "\n"
+
+
+def _tables(name: str, settings: Json) -> list[str]:
+    """The text of a table, and of each table inside it."""
+    lines = [f"[{name}]"]
+    inner = []
     for key, value in settings.items():
         if isinstance(value, dict):
-            tables[f"backport.{key}"] = value
+            inner += _tables(f"{name}.{key}", value)
         else:
-            tables["backport"][key] = value
-    blocks = []
-    for name, table in tables.items():
-        lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in table.items()]
-        blocks.append("\n".join([f"[{name}]", *lines]))
-    return "\n\n".join(blocks) + "\n"
+            lines.append(f"{key} = {json.dumps(value, ensure_ascii=False)}")
+    if inner and len(lines) == 1 and name != "backport":
+        return inner
+    return ["\n".join(lines), *inner]
 
 
 def _expand(names: Sequence[str]) -> list[str]:

@@ -60,6 +60,9 @@ def test_required_checks_come_from_protection_and_from_rulesets(stage):
     stage.checks.required = ["B (job)"]
     rule = {"type": "required_status_checks", "parameters": {"required_status_checks": [{"context": "C"}]}}
     stage.world.rules.append(rule)
+    for name in "BC":
+        stage.report(name, PASS, sha=stage.world.tip("rel-1.24"))
+    stage.wait(11)
     stage.ci(code=4)
     assert stage.sent == ["/azp run B, C"]
 

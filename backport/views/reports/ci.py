@@ -34,7 +34,7 @@ def headline(report: PullReport) -> str:
 def _pull_block(report: PullReport, dry_run: bool) -> str:
     lines = [headline(report)]
     if report.checks:
-        lines.append(table(_COLUMNS, [_row(check) for check in report.checks]))
+        lines.append(table(_COLUMNS, [_row(check, report.checks) for check in report.checks]))
     verb = "Would trigger" if dry_run else "Triggered"
     for trigger in report.triggered:
         lines.append(f"{verb} {text(trigger.provider)}: {text(trigger.text)}")
@@ -46,22 +46,26 @@ def _pull_block(report: PullReport, dry_run: bool) -> str:
     return "\n".join(lines)
 
 
-def _row(check: Check) -> list[str]:
+def _row(check: Check, all_checks: list[Check]) -> list[str]:
     name = check.name
     if check.workflow and check.name != check.pipeline:
         name = f"{check.pipeline} / {check.name}"
+    elif check.poster and any(other is not check and other.name == name for other in all_checks):
+        name = f"{name} [{check.poster}]"
     return [
         text(name, _NAME_WIDTH),
         _coloured(check.state),
         str(len(check.runs)),
         text(check.provider or "-"),
-        "; ".join(_notes(check)),
+        text("; ".join(_notes(check))),
         text(check.url),
     ]
 
 
 def _notes(check: Check) -> list[str]:
     notes = []
+    if check.skipped:
+        notes.append("skipped")
     if check.flaky:
         notes.append("flaky: failed, then passed")
     if check.fails_on_base:
