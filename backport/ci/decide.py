@@ -106,6 +106,8 @@ def _excuse_failed_jobs(pipeline: Sequence[Check]) -> None:
             continue
         passed_at = whole.runs[-1].changed
         for job in pipeline:
+            if whole.skipped or job.name == job.pipeline:  # a check of the same name is another app's
+                continue
             if job.state == "failed" and job.runs[-1].changed <= passed_at and not job.runs[-1].required:
                 job.counts = False
                 job.note = "its pipeline passed"

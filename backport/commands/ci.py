@@ -7,7 +7,7 @@ from backport.ci.poller import CiPoller
 from backport.ci.report import CiReport, PullReport
 from backport.ci.request import CiRequest
 from backport.errors import Exit, UsageError
-from backport.github.release_pulls import read_open_pulls
+from backport.github.release_pulls import read_open_pulls_by_branch
 from backport.history.references import names_repository, parse_ref
 from backport.options import Options
 from backport.recorder import WriteRecorder
@@ -79,7 +79,7 @@ def _open_backports(workspace: Workspace) -> list[int]:
         if target.error and not workspace.options.all_releases:
             raise target.error
     with_branch = [target for target in targets if target.branch]
-    open_pulls = read_open_pulls(github, [target.branch for target in with_branch])
+    open_pulls = read_open_pulls_by_branch(github, [target.branch for target in with_branch])
     numbers = []
     for target in with_branch:
         names = work_branch_names(workspace, target)

@@ -42,7 +42,12 @@ def read_selected(github: GitHubClient, selection: Selection) -> list[Pull]:
     return _selected(listings, selection)
 
 
-def read_open_pulls(github: GitHubClient, branches: Sequence[str]) -> dict[str, list[Pull]]:
+def read_open_pulls(github: GitHubClient, branch: str) -> list[Pull]:
+    """The open PRs against a branch, newest first."""
+    return read_open_pulls_by_branch(github, [branch])[branch]
+
+
+def read_open_pulls_by_branch(github: GitHubClient, branches: Sequence[str]) -> dict[str, list[Pull]]:
     """The open PRs against each branch, newest first."""
     listings = {branch: pulls.against(branch, "OPEN") for branch in branches}
     if len(listings) > 1:
