@@ -157,6 +157,7 @@ def test_a_bot_of_ones_own_takes_three_lines(stage):
     [
         ('ci.providers = ["azure"]', "no provider `azure`"),
         ('ci.provider.mine.account = "x"', "needs `run`"),
+        ("ci.provider.prow.account = 5", 'account = "5"'),
         ('ci.provider.azp.started = "("', "not a regex"),
         ('ci.provider.bot.arguments = "--stage-list A"', "never update its check"),
         ('ci.provider.mine = { run = "/go", passed = "ok" }', "needs `check` and `account`"),

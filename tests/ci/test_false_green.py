@@ -159,3 +159,10 @@ def test_a_check_that_is_given_as_null_is_not_green(stage):
     edit_pull(stage, hide)
     assert "hides some checks" in stage.text("--auto-merge", code=1)
     assert stage.pull.auto_merge is None
+
+
+def test_a_skipped_pipeline_does_not_excuse_its_failed_job(stage):
+    stage.report("Mac", PASS)
+    stage.report("GPU (build)", FAIL)
+    stage.report("GPU", "NEUTRAL")
+    assert stage.ci(code=1)["by_name"]["GPU (build)"]["must_pass"]
