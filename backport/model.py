@@ -15,6 +15,7 @@ NO_COMMIT = CommitId("")  # in public fields that are never None, such as for an
 Json = dict[str, Any]
 Status = Literal["clean", "present", "queued", "conflict", "waiting", "skipped", "broken"]
 VerificationState = Literal["passed", "failed", "base-failed"]
+Remedy = Literal["blocked", "proposal", "prerequisites", "by-hand"]
 Confidence = Literal["high", "low"]
 
 
@@ -149,6 +150,24 @@ class Proposal:
 
 
 @dataclass(frozen=True)
+class Prerequisites:
+    """The whole changes that `--with-prerequisites` would take for a conflict."""
+
+    changes: tuple[Change, ...]  # oldest first, each with its `lines`
+    commits: tuple[CommitId, ...]  # whose diffs add up to them
+    files: int
+    features: tuple[Change, ...] = ()  # those of `changes` that look like features
+
+    @property
+    def lines(self) -> int:
+        return sum(change.lines or 0 for change in self.changes)
+
+    def to_json(self) -> Json:
+        changes = [change.to_json() for change in self.changes]
+        return {"lines": self.lines, "files": self.files, "changes": changes}
+
+
+@dataclass(frozen=True)
 class Verification:
     """The result of `--verify` for one release."""
 
@@ -243,10 +262,20 @@ class Item:
     backport_pr: int | None = None  # the open backport PR that has it
     needs_rebuild: bool = False  # it conflicts only with something that `pick --rebuild` would remove
     verification: Breakage | None = None  # set if the verify command fails because of it
+    blocked_by: list[Change] = field(default_factory=list)  # the requested changes that it waits for
+    prerequisites: Prerequisites | None = None  # `needs` as whole changes, if they apply like that
+    remedy: Remedy | None = None  # the one that is recommended for a conflict
 
     @property
     def name(self) -> str:
         return change_name(self.pr, self.commit)
+
+    @property
+    def ref(self) -> str:
+        """The REF that names it: its PR number, unless it is just one commit out of its PR."""
+        if self.pr and (self.pull or len(self.commits) > 1):
+            return str(self.pr)
+        return (self.commit or "")[:10]
 
     @property
     def change(self) -> Change:
@@ -264,6 +293,9 @@ class Item:
             "conflicts": [conflict.to_json() for conflict in self.conflicts],
             "needs": [change.to_json() for change in self.needs],
             "suspects": [change.to_json() for change in self.suspects],
+            "blocked_by": [change.to_json() for change in self.blocked_by],
+            "prerequisites": self.prerequisites and self.prerequisites.to_json(),
+            "remedy": self.remedy,
             "missing_symbols": [symbol.to_json() for symbol in self.missing_symbols],
             "proposal": self.proposal and self.proposal.to_json(),
             "diff": self.diff,

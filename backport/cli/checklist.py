@@ -17,9 +17,18 @@ _PROMPT = "Rows to toggle, Enter to continue, q to quit"
 
 def checklist() -> Callable[[str, list[Item]], set[str]]:
     """The function for `Request.choose`. Raises at once if there is no terminal to ask on."""
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        raise UsageError("--interactive needs a terminal.", "Leave it out, or name the PRs to pick.")
+    require_terminal("Leave it out, or name the PRs to pick.")
     return _ask
+
+
+def require_terminal(hint: str) -> None:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise UsageError("--interactive needs a terminal.", hint)
+
+
+def stopped() -> UsageError:
+    """The error for a person who quits."""
+    return UsageError("Stopped.", "Nothing was written.")
 
 
 def _ask(release: str, items: list[Item]) -> set[str]:
@@ -37,7 +46,7 @@ def _ask(release: str, items: list[Item]) -> set[str]:
         if not toggled:
             return {rows[number].commit or "" for number in unticked}
         if toggled == {"q"}:
-            raise UsageError("Stopped.", "Nothing was written.")
+            raise stopped()
         unknown = toggled - rows.keys()
         if unknown:
             emit(f"There is no row {terminal.text(min(unknown))}.", err=True)

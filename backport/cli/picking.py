@@ -35,6 +35,14 @@ Proposals = Annotated[
     Accept | None,
     choice_option("--accept-proposals", Accept, help="Commit proposed resolutions, in a draft PR."),
 ]
+PrerequisitesFor = Annotated[
+    list[str] | None,
+    Option("--prerequisites-for", metavar="REF", help="Pick the prerequisites of this change. Repeatable."),
+]
+ProposalFor = Annotated[
+    list[str] | None,
+    Option("--proposal-for", metavar="REF", help="Accept the proposal for this change. Repeatable."),
+]
 Rebuild = Annotated[bool, Option("--rebuild", help="Rebuild the work branch on the release's tip.")]
 Verify = Annotated[
     bool, Option("--verify", help="Run the configured build, and leave out the picks that break it.")
@@ -71,6 +79,8 @@ def plan(
     mode: ModeOption = None,
     with_prerequisites: Prerequisites = False,
     accept_proposals: Proposals = None,
+    prerequisites_for: PrerequisitesFor = None,
+    proposal_for: ProposalFor = None,
     rebuild: Rebuild = False,
     verify: Verify = False,
     verify_command: VerifyCommand = None,
@@ -88,6 +98,8 @@ def plan(
         mode=mode,
         with_prerequisites=with_prerequisites,
         accept_proposals=accept_proposals,
+        prerequisites_for=prerequisites_for or (),
+        proposal_for=proposal_for or (),
         rebuild=rebuild,
         verify=verify,
         verify_command=verify_command,
@@ -106,6 +118,8 @@ def pick(
     mode: ModeOption = None,
     with_prerequisites: Prerequisites = False,
     accept_proposals: Proposals = None,
+    prerequisites_for: PrerequisitesFor = None,
+    proposal_for: ProposalFor = None,
     rebuild: Rebuild = False,
     verify: Verify = False,
     verify_command: VerifyCommand = None,
@@ -129,6 +143,8 @@ def pick(
         mode=mode,
         with_prerequisites=with_prerequisites,
         accept_proposals=accept_proposals,
+        prerequisites_for=prerequisites_for or (),
+        proposal_for=proposal_for or (),
         rebuild=rebuild,
         verify=verify,
         verify_command=verify_command,

@@ -1,5 +1,6 @@
 """The commands that resolve a conflict by hand: `resolve`, `continue`, `skip` and `abort`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from typer import Argument, Option
 from backport.cli.output import Outcome
 from backport.cli.picking import ModeOption, NoPush, Signoff, Verify, VerifyCommand
 from backport.cli.shared_options import RELEASE_OPTIONS, with_options
+from backport.errors import UsageError
 from backport.options import Options
 
 WhichConflict = Annotated[
@@ -20,9 +22,12 @@ Force = Annotated[bool, Option("--force", help="Discard your changes in the work
 def resolve(
     options: Options,
     refs: Annotated[
-        list[str],
+        list[str] | None,
         Argument(metavar="REF [REF]...", help="The change that conflicts, then any to pick after it."),
-    ],
+    ] = None,
+    interactive: Annotated[
+        bool, Option("--interactive", "-i", help="Choose a remedy for each conflict. REFs are optional.")
+    ] = False,
     worktree: Annotated[
         Path | None, Option(metavar="DIR", help="Where to create the worktree. Default: inside .git.")
     ] = None,
@@ -37,11 +42,22 @@ def resolve(
     signoff: Signoff = False,
 ) -> Outcome:
     """Open a conflict in a separate worktree."""
+    from backport.cli.conflict_dialog import TerminalDialog
     from backport.commands.resolve import resolve
+    from backport.commands.walk import walk_through_conflicts
     from backport.picking.request import Request
     from backport.views.reports.resolve import show
 
     request = Request(mode=mode, no_push=no_push, signoff=signoff)
+    if interactive:
+        if worktree or use_proposal or regenerate:
+            message = "--interactive does not go with --worktree, --use-proposal or --regenerate."
+            raise UsageError(message, "Give those to `resolve REF`.")
+        return Outcome(
+            walk_through_conflicts(options, replace(request, refs=refs or ()), TerminalDialog()), show
+        )
+    if not refs:
+        raise UsageError("No change is named.", "Give the REF that conflicts, or --interactive.")
     report = resolve(
         options, refs, request, directory=worktree, use_proposal=use_proposal, regenerate=regenerate
     )

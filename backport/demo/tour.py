@@ -97,7 +97,7 @@ def _pick(tour: Tour) -> Request:
     tour.tell("Four PRs are labelled release:1.24. One of them conflicts, and the plan says what it needs.")
     tour.run("plan --release 1.24", expected=1)
     tour.tell("Take them, with that prerequisite.")
-    tour.run("pick --release 1.24 --with-prerequisites")
+    tour.run("pick --release 1.24 --prerequisites-for 4")
     pull = tour.project.pulls[max(tour.project.pulls)]
     tour.tell(f"This is the pull request that it opened, #{pull.number}.")
     tour.say(f"{style(pull.title, 'bold')}\n\n{pull.body}")

@@ -33,6 +33,9 @@ def to_item(decision: Decision, backport_pr: int | None = None) -> Item:
         needs_person=decision.needs_person,
         backport_pr=backport_pr or decision.backport_pr,
         needs_rebuild=decision.reason in (Reason.CONFLICT_WITH_OLD_BASE, Reason.CONFLICT_WITH_ORDER),
+        blocked_by=list(conflict.blocked_by),
+        prerequisites=conflict.whole_prerequisites,
+        remedy=conflict.remedy,
         verification=decision.breakage,
     )
 

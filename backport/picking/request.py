@@ -24,6 +24,8 @@ class Request:
     draft: bool = False
     verify: bool = False
     verify_command: str | None = None  # in place of the configured one; it implies `verify`
+    prerequisites_for: Sequence[str] = ()  # REFs that get this remedy, whatever the others get
+    proposal_for: Sequence[str] = ()
     resolver: bool = False
     resolver_command: str | None = None  # in place of the configured one; it implies `resolver`
     # Is given a release's name and its planned items, and returns the commits of those to leave out.

@@ -30,9 +30,9 @@ def test_a_rebuild_depends_on_the_field_and_not_on_the_reason():
 
 
 def test_prerequisites_are_suggested_until_they_were_tried():
-    conflict = item("conflict", needs=[Change(3, "b" * 40, "Earlier")])
-    assert suggested(conflict) == f"backport pick {SAME} --with-prerequisites"
-    assert suggested(conflict, with_prerequisites=True) == f"backport resolve 4 {SAME}"
+    conflict = item("conflict", needs=[Change(3, "b" * 40, "Earlier")], remedy="prerequisites")
+    assert suggested(conflict) == f"backport pick {SAME} --prerequisites-for 4"
+    assert suggested(conflict, prerequisites_for=["4"]) == f"backport resolve 4 {SAME}"
 
 
 def test_each_command_gets_only_the_options_that_it_takes():

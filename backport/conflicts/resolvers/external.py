@@ -13,7 +13,7 @@ from backport.git.merge import merge_texts
 from backport.git.objects import SUBMODULE_MODE
 from backport.model import Change, Commit, Conflict, Entry, Json, TreeId
 from backport.user_command import run_command
-from backport.views.text.terminal import list_paths
+from backport.views.text.terminal import short_list
 
 log = logging.getLogger(__name__)
 
@@ -106,7 +106,7 @@ class ExternalResolver:
         edited = {change.path for change in self._repo.changes_between(with_markers, tree)}
         undecided = sorted(worktree.unmerged_paths() - edited)
         if undecided:
-            return Answer(None, f"it did not resolve {list_paths(undecided)}")
+            return Answer(None, f"it did not resolve {short_list(undecided)}")
         return Answer(tree)
 
     def _with_base_in_markers(self, merge: Merge) -> TreeId:

@@ -53,7 +53,7 @@ class PickApplier:
                 known[decision.candidate] = decision
         if any(decision.needed_for for decision in applied.values()):
             state, applied = self._restore_source_order(start, state, applied)
-        return self._retry_or_explain_conflicts(state, applied)
+        return self._retry_or_explain_conflicts(state, applied, known)
 
     def _pick_or_remedy(
         self, state: TreeState, decision: Decision, known: Mapping[Candidate, Decision]
@@ -101,7 +101,9 @@ class PickApplier:
             return state, applied
         return reordered, {candidate: applied[candidate] for candidate in ordered}
 
-    def _retry_or_explain_conflicts(self, state: TreeState, applied: Mapping[Candidate, Decision]) -> Applied:
+    def _retry_or_explain_conflicts(
+        self, state: TreeState, applied: Mapping[Candidate, Decision], known: Mapping[Candidate, Decision]
+    ) -> Applied:
         """Judge each conflict against the branch as it will stand, which is what the next run will see."""
         final = dict(applied)
         for candidate, decision in applied.items():
@@ -109,7 +111,7 @@ class PickApplier:
                 continue
             result = self._picker.pick(state, candidate)
             if isinstance(result, FailedPick):
-                final[candidate] = self._remedies.explain(state, decision, result)
+                final[candidate] = self._remedies.explain(state, decision, result, known)
             else:
                 attempt = self._after_clean_pick(decision, state, result)
                 _move_to_end(final, attempt.decision)

@@ -8,6 +8,7 @@ from backport.errors import NeedsPerson
 from backport.git.tree_builder import TreeState
 from backport.model import CommitId
 from backport.picking.plan.apply import PickApplier
+from backport.picking.plan.chosen_remedies import ChosenRemedies
 from backport.picking.plan.decision import Candidate, Decision, Obstacle, Reason, commits_of
 from backport.picking.plan.drop import Dropper
 from backport.picking.plan.filter import Exclusions, why_no_new_picks
@@ -27,7 +28,7 @@ from backport.picking.project_commands import ProjectCommands
 from backport.picking.request import Request
 from backport.picking.work_branch import WorkBranch
 from backport.releases.release import Release
-from backport.views.text.terminal import list_paths
+from backport.views.text.terminal import short_list
 
 
 class BranchPlanner:
@@ -37,6 +38,7 @@ class BranchPlanner:
         self,
         release: Release,
         request: Request,
+        chosen: ChosenRemedies,
         selector: Selector,
         exclusions: Exclusions,
         picker: Picker,
@@ -50,7 +52,7 @@ class BranchPlanner:
         self._advisor = advisor
         generated = GeneratedFiles(picker.repo, picker.config, commands.build)
         proposer = Proposer(release.branch, picker, advisor, commands, generated)
-        remedies = Remedies(release, request, selector, exclusions, picker, advisor, proposer)
+        remedies = Remedies(release, request, chosen, selector, exclusions, picker, advisor, proposer)
         self._applier = PickApplier(release.presence, picker, remedies, generated)
 
     def plan(
@@ -167,7 +169,7 @@ class BranchPlanner:
         kept = sorted(filter(self._picker.config.keeps, paths))
         if not kept:
             return decision
-        return decision.with_warnings(f"the config keeps the release's version of {list_paths(kept)}")
+        return decision.with_warnings(f"the config keeps the release's version of {short_list(kept)}")
 
     def _with_clean_pick_warnings(self, plan: BranchPlan) -> BranchPlan:
         """Add what may be wrong with the picks that applied, such as a name that the release lacks."""

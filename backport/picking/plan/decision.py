@@ -6,7 +6,18 @@ from enum import Enum
 from typing import NamedTuple
 
 from backport.history.change import SourceChange
-from backport.model import Breakage, Change, CommitId, Conflict, Evidence, MissingSymbol, Proposal, Status
+from backport.model import (
+    Breakage,
+    Change,
+    CommitId,
+    Conflict,
+    Evidence,
+    MissingSymbol,
+    Prerequisites,
+    Proposal,
+    Remedy,
+    Status,
+)
 
 
 class Reason(Enum):
@@ -137,6 +148,9 @@ class ConflictDetails:
     prerequisites: tuple[Change, ...] = ()  # verified: it applies after these
     suspects: tuple[Change, ...] = ()  # not verified: these wrote the conflicting lines
     diff: str | None = None  # the proposal as a patch, on request
+    whole_prerequisites: Prerequisites | None = None  # verified too, and none is ruled out
+    blocked_by: tuple[Change, ...] = ()  # the requested changes that it waits for
+    remedy: Remedy | None = None
 
 
 @dataclass(frozen=True, eq=False)

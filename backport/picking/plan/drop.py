@@ -14,7 +14,7 @@ from backport.picking.plan.handwork import Amendments, find_amendments
 from backport.picking.plan.picker import Picker, clean_picks
 from backport.picking.work_branch import WorkBranch
 from backport.views.text.command_line import backport_command
-from backport.views.text.terminal import list_paths
+from backport.views.text.terminal import short_list
 
 
 class Dropper:
@@ -112,9 +112,9 @@ def _describe(commit: Commit, amendments: Amendments) -> list[str]:
     """The warnings about a person's work in a pick that is dropped."""
     warnings = []
     if amendments.kept:
-        warnings.append(f"what a person amended into it stays on the branch: {list_paths(amendments.kept)}")
+        warnings.append(f"what a person amended into it stays on the branch: {short_list(amendments.kept)}")
     if amendments.lost:
-        paths = list_paths(amendments.lost)
+        paths = short_list(amendments.lost)
         warnings.append(f"manual changes to {paths} go out with it; commit {commit.sha[:10]} still has them")
     return warnings
 

@@ -10,7 +10,7 @@ from backport.git.tree_builder import TreeState
 from backport.model import BlobId, CommitId, Proposal, TreeId
 from backport.picking.plan.decision import Decision
 from backport.verify.build import Build
-from backport.views.text.terminal import list_paths
+from backport.views.text.terminal import short_list
 
 _RULE = "regenerated"
 
@@ -47,7 +47,7 @@ class GeneratedFiles:
         if not generators:
             return state, decision
         if not self._build:
-            paths = list_paths(sorted(generators))
+            paths = short_list(sorted(generators))
             return state, decision.with_warnings(
                 f"generated files were merged as text: {paths}; --verify regenerates them"
             )

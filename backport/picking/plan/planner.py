@@ -10,8 +10,10 @@ from backport.config.conflicts import ConflictsConfig
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.refs import RefStore
 from backport.model import CommitId
+from backport.picking.plan.advice import with_advice
 from backport.picking.plan.branch_planner import BranchPlanner
 from backport.picking.plan.carried import settle_carried, with_settled
+from backport.picking.plan.chosen_remedies import ChosenRemedies
 from backport.picking.plan.classify import classify
 from backport.picking.plan.decision import Candidate, Decision, Reason, commits_of, pending
 from backport.picking.plan.filter import (
@@ -67,8 +69,9 @@ class ReleasePlanner:
         self._batch = request.mode == "batch"
         self._exclusions = Exclusions(release)
         self._picker = Picker(release.presence, config)
+        self._chosen = ChosenRemedies(request, selector)
         self._branch_planner = BranchPlanner(
-            release, request, selector, self._exclusions, self._picker, advisor, commands
+            release, request, self._chosen, selector, self._exclusions, self._picker, advisor, commands
         )
 
     def plan(self, excluded: Excluded) -> ReleasePlan:
@@ -104,7 +107,9 @@ class ReleasePlanner:
         decisions = mark_lone_reverts(self._release, decisions, batch=self._batch)
         decisions = self._with_follow_up_warnings(decisions)
         notices = find_notices(self._release, self._request, plans, decisions)
-        return ReleasePlan(self._release, self._batch, tuple(plans), tuple(decisions), tuple(notices))
+        notices += self._chosen.notices(decisions)
+        plan = ReleasePlan(self._release, self._batch, tuple(plans), tuple(decisions), tuple(notices))
+        return with_advice(plan)
 
     def _select(self) -> tuple[list[Candidate], set[CommitId]]:
         """The requested changes in the source's order, and the commits that must leave the work branches."""

@@ -23,7 +23,7 @@ from backport.picking.plan.picker import Picker
 from backport.picking.plan.rebuild_proof import find_lost_paths
 from backport.picking.plan.release_plan import BranchPlan
 from backport.releases.release import Release
-from backport.views.text.terminal import list_paths
+from backport.views.text.terminal import short_list
 
 
 class Rebuilder:
@@ -76,7 +76,7 @@ class Rebuilder:
         rebuilt = Applied(self._with_kept_trailers(), list(self._applied.values()))
         lost = find_lost_paths(self._picker.merger, self._branch, self._plan.state.tree, rebuilt)
         if lost:
-            raise self._refusal(f"The work in {list_paths(lost)} would be different after the rebuild")
+            raise self._refusal(f"The work in {short_list(lost)} would be different after the rebuild")
         return rebuilt
 
     def _commits_to_leave_out(self) -> set[CommitId]:
@@ -97,7 +97,7 @@ class Rebuilder:
         """A merge that git would make by itself can be left out. Any other has a person's decisions in it."""
         paths = resolved_in_merge(self._picker.merger, commit)
         if paths:
-            what = f"a person's conflict resolution in {list_paths(paths)}"
+            what = f"a person's conflict resolution in {short_list(paths)}"
             raise self._refusal(f"The merge {commit.sha[:10]} contains {what}")
 
     def _keep_amendments(self, commit: Commit) -> None:
@@ -116,7 +116,7 @@ class Rebuilder:
 
     def _advance(self, result: TreeState | FailedPick) -> None:
         if isinstance(result, FailedPick):
-            paths = list_paths([conflict.path for conflict in result.merge.conflicts])
+            paths = short_list([conflict.path for conflict in result.merge.conflicts])
             where = f"conflicts with the new tip, in {paths}"
             raise self._refusal(f"A person's work in {result.commit.sha[:10]} {where}")
         self._state = result

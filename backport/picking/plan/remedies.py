@@ -1,13 +1,15 @@
 """What is done about a pick that conflicts: `try_all` tries to resolve it, and `explain` describes it."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.tree_builder import FailedPick, Step, TreeState
-from backport.model import CommitId, Proposal
+from backport.model import Change, CommitId, Proposal
+from backport.picking.plan.advice import measure
+from backport.picking.plan.chosen_remedies import ChosenRemedies
 from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, Reason
 from backport.picking.plan.filter import Exclusions, mark_present
 from backport.picking.plan.order import in_source_order
@@ -29,12 +31,13 @@ class Attempt(NamedTuple):
 
 
 class Remedies:
-    """Applies the remedies that `request` allows."""
+    """Applies the remedies that are `chosen`."""
 
     def __init__(
         self,
         release: Release,
         request: Request,
+        chosen: ChosenRemedies,
         selector: Selector,
         exclusions: Exclusions,
         picker: Picker,
@@ -43,6 +46,7 @@ class Remedies:
     ) -> None:
         self._release = release
         self._request = request
+        self._chosen = chosen
         self._selector = selector
         self._exclusions = exclusions
         self._picker = picker
@@ -57,13 +61,18 @@ class Remedies:
         `known` has the decisions about the other requested changes.
         """
         attempt = Attempt(state, decision)
-        if self._request.with_prerequisites:
-            attempt = self._with_prerequisites(state, decision, known)
-        if self._request.accept_proposals and attempt.decision.status == "conflict":
+        candidate = decision.candidate
+        if self._chosen.takes_prerequisites(candidate):
+            commits = self._picker.remaining_commits(state, candidate)
+            needs = self._advisor.find_prerequisites(state.tree, commits, state.picked)
+            attempt = self._with_prerequisites(state, decision, needs, known)
+        if self._chosen.takes_proposals(candidate) and attempt.decision.status == "conflict":
             attempt = self._with_proposals(state, attempt.decision, failure)
         return attempt
 
-    def explain(self, state: TreeState, decision: Decision, failure: FailedPick) -> Decision:
+    def explain(
+        self, state: TreeState, decision: Decision, failure: FailedPick, known: Mapping[Candidate, Decision]
+    ) -> Decision:
         """Add everything that helps a person with a conflict that remains."""
         candidate = decision.candidate
         log.info("Explaining the conflict of %s", candidate.name)
@@ -72,6 +81,8 @@ class Remedies:
         prerequisites = self._advisor.find_prerequisites(state.tree, commits, state.picked)
         suspects = [] if prerequisites else self._advisor.find_suspects(sha, failure.merge, state.picked)
         proposal, warnings = self._proposer.propose(failure, commits)
+        taken = self._with_prerequisites(state, decision, prerequisites, known).prerequisites
+        whole = measure(self._picker.repo, [each.candidate for each in taken]) if taken else None
         diff = None
         if proposal and self._request.diff:
             diff = self._picker.repo.diff_text(failure.state.tree, proposal.tree)
@@ -83,16 +94,22 @@ class Remedies:
             prerequisites=tuple(self._selector.with_numbers(prerequisites)),
             suspects=tuple(self._selector.with_numbers(suspects)),
             diff=diff,
+            whole_prerequisites=whole,
         )
         return replace(decision.with_warnings(*warnings), conflict=details)
 
     def _with_prerequisites(
-        self, state: TreeState, decision: Decision, known: Mapping[Candidate, Decision]
+        self,
+        state: TreeState,
+        decision: Decision,
+        needs: Sequence[Change],
+        known: Mapping[Candidate, Decision],
     ) -> Attempt:
-        candidate = decision.candidate
-        needed = self._prerequisites(state, candidate, known)
-        if not needed:
+        """Pick the whole changes around the commits that a change `needs`, and then the change."""
+        if not needs:
             return Attempt(state, decision)
+        candidate = decision.candidate
+        needed = self._whole_changes(candidate, [change.commit for change in needs], known)
         for prerequisite in needed:
             if prerequisite.status in ("skipped", "broken"):
                 name = prerequisite.candidate.name
@@ -105,14 +122,10 @@ class Remedies:
         taken = [replace(each.because(Reason.APPLIES), needed_for=candidate.summary()) for each in needed]
         return Attempt(after, decision.because(Reason.APPLIES), tuple(taken))
 
-    def _prerequisites(
-        self, state: TreeState, candidate: Candidate, known: Mapping[Candidate, Decision]
+    def _whole_changes(
+        self, candidate: Candidate, needed: Sequence[CommitId], known: Mapping[Candidate, Decision]
     ) -> list[Decision]:
         """The whole changes that a pick needs before it, oldest first, each with what rules it out."""
-        commits = self._picker.remaining_commits(state, candidate)
-        needed = [
-            change.commit for change in self._advisor.find_prerequisites(state.tree, commits, state.picked)
-        ]
         owners: dict[CommitId, Candidate] = {}
         for other in known:
             if other is not candidate:
@@ -137,7 +150,7 @@ class Remedies:
         result: TreeState | FailedPick = first
         while isinstance(result, FailedPick):
             proposal = self._proposer.propose(result, [commit.sha for commit in commits]).proposal
-            if not proposal or self._request.accept_proposals not in ("all", proposal.confidence):
+            if not proposal or not self._chosen.accepts(decision.candidate, proposal):
                 return Attempt(state, decision)
             rules.update(proposal.rules.values())
             details = ConflictDetails(tuple(result.merge.conflicts), proposal)

@@ -8,16 +8,16 @@ from typing import NamedTuple
 from backport import marks
 from backport.config.template import fill
 from backport.history.co_authors import parse_co_author
-from backport.picking.publish import pr_table
+from backport.picking.publish import pr_differences, pr_table
 from backport.picking.publish.pr_table import KEPT_CELLS, PLAIN_HEAD
 
 LIMIT = 65_536  # GitHub's, for a description or a comment
 LEFT_OUT = "- Left out: "
+IDENTICAL = "- Identical to their source: "
 _SPARE = 1_500  # for marks, and for a person to add a few lines
 _NOTES_HEADING = "**Notes from `backport`**"
-_OUR_NOTE = re.compile(
-    rf"- (Left out|Resolved|Verified|Not verified): .*|- And \d+ more\.|{re.escape(_NOTES_HEADING)}"
-)
+_NOTE_KINDS = "Left out|Resolved|Identical to their source|Verified|Not verified"
+_OUR_NOTE = re.compile(rf"- ({_NOTE_KINDS}): .*|- And \d+ more\.|{re.escape(_NOTES_HEADING)}")
 _CONTINUED = "The table continues in the comments."
 _PAGE_ENDED = "The table now ends above."
 
@@ -68,8 +68,9 @@ def split_body(body: str, rows: Sequence[str] = ()) -> Parts:
     in_our_table: set[int] = set()
     for table in parts.tables:
         in_our_table.update(table.positions)
+    in_differences = pr_differences.find_folded([line if in_notes else "" for line, in_notes in lines])
     for position, (line, in_notes) in enumerate(lines):
-        is_our_note = in_notes and _OUR_NOTE.fullmatch(line)
+        is_our_note = in_notes and line and (position in in_differences or _OUR_NOTE.fullmatch(line))
         co_author = parse_co_author(line)
         if (
             position in in_our_table
@@ -184,7 +185,7 @@ def _overflow_comments(rows: list[str], credits: list[str]) -> list[str]:
 
 def _size(lines: Sequence[str]) -> int:
     """As GitHub may count it: in UTF-16 units, with the CRLF that its editor saves."""
-    return sum(len(line.encode("utf-16-le", "replace")) // 2 + 2 for line in lines)
+    return sum(len(line.encode("utf-16-le", "replace")) // 2 + 2 + line.count("\n") for line in lines)
 
 
 def _take_what_fits(lines: Sequence[str], room: int) -> tuple[list[str], list[str]]:

@@ -13,9 +13,10 @@ from backport.picking.plan.decision import Candidate, Decision, Reason, by_commi
 from backport.picking.publish import pr_body
 from backport.picking.publish.commits import CommittedBranch
 from backport.picking.publish.messages import UpstreamLinks
+from backport.picking.publish.pr_review import describe_for_reviewers
 from backport.picking.publish.pr_title import TITLE_LIMIT
 from backport.picking.publish.pr_verification import describe_verification
-from backport.views.text import markdown
+from backport.views.text import markdown, terminal
 
 _PLAIN_NAME = re.compile(r"[\w./#-]{1,200}")
 _LEFT_OUT = ("conflict", "waiting", "skipped", "broken")
@@ -41,9 +42,16 @@ class PullRequestContent:
         ever_credited = self._credits([*self._committed.picks, *self._plan.branch.picks])
         trusted_body = old_body if trusted else ""
         verification = describe_verification(self._committed, trusted_body)
+        summary, differences = describe_for_reviewers(self._repo, self._committed, self._change_of)
         return pr_body.Content(
             rows=self._rows(),
-            notes=[*verification.notes, *self._resolved_notes(), *self._left_out_notes(old_body)],
+            notes=[
+                *verification.notes,
+                *summary,
+                *self._resolved_notes(),
+                *self._left_out_notes(old_body),
+                *differences,
+            ],
             credits=credits,
             marks=[*self._skip_marks(trusted_body), *verification.marks],
             uncredited=ever_credited.keys() - credits.keys(),
@@ -89,7 +97,9 @@ class PullRequestContent:
         notes = []
         for pick in self._committed.unreverted_picks:
             if pick.resolutions:
-                how = ", ".join(markdown.code(each, _CODE_WIDTH) for each in pick.resolutions[:_MAX_LISTED])
+                how = terminal.short_list(
+                    [markdown.code(each, _CODE_WIDTH) for each in pick.resolutions], _MAX_LISTED
+                )
                 notes.append(f"- Resolved: {self._with_title(self._change_of(pick))}: {how}")
         return notes
 
@@ -115,16 +125,17 @@ class PullRequestContent:
     def _why_left_out(self, decision: Decision) -> str:
         if decision.status != "conflict" or not decision.conflict:
             return markdown.text(decision.explanation or "")
-        conflicts = decision.conflict.conflicts
-        text = "conflicts in " + ", ".join(
-            markdown.code(each.path, _CODE_WIDTH) for each in conflicts[:_MAX_PATHS]
-        )
-        if len(conflicts) > _MAX_PATHS:
-            text += " and more"
-        needs = dict.fromkeys(map(self._inert_name, decision.conflict.prerequisites[:_MAX_LISTED]))
-        if needs:
-            text += f"; needs {', '.join(needs)}"
+        details = decision.conflict
+        if details.blocked_by:
+            return f"blocked by {self._inert_names(details.blocked_by)}"
+        paths = [markdown.code(each.path, _CODE_WIDTH) for each in details.conflicts]
+        text = f"conflicts in {terminal.short_list(paths, _MAX_PATHS)}"
+        if details.remedy == "prerequisites" and details.whole_prerequisites:
+            text += f"; needs {self._inert_names(details.whole_prerequisites.changes)}"
         return text
+
+    def _inert_names(self, changes: Iterable[Change]) -> str:
+        return terminal.short_list(list(map(self._inert_name, changes)), _MAX_LISTED)
 
     def _inert_name(self, change: Change) -> str:
         if not change.pr:

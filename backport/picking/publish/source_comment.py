@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from backport import marks
 from backport.git import Repository
+from backport.model import Change, CommitId
 from backport.options import Options
 from backport.picking.plan.decision import Candidate, ConflictDetails, Decision
 from backport.views.text import markdown, terminal
@@ -24,6 +25,7 @@ _OUR_LINE = re.compile(
     | This\ conflicts\ with\ `.*`\.
     | (It\ applies|These\ .*\ the\ conflicting\ lines|With\ `backport`|With\ git\ alone).*:
     | -\ (\#\d+|[0-9a-f]{10})\ .*
+    | -\ And\ \d+\ more\.
     | \ {4}(backport|git)\ .*
     """,
     re.X,
@@ -34,6 +36,13 @@ def is_untouched(comment: str) -> bool:
     """Whether a comment has only our sections, and nothing that a person wrote."""
     lines = [line for line in comment.replace("\r\n", "\n").split("\n") if line.strip()]
     return all(marks.kind_of(line) == "release" or _OUR_LINE.fullmatch(line) for line in lines)
+
+
+def _listed(changes: Sequence[Change]) -> list[str]:
+    lines = [f"- {change.name} {markdown.text(change.title, _WIDTH)}" for change in changes[:_MAX_LISTED]]
+    if len(changes) > _MAX_LISTED:
+        lines.append(f"- And {len(changes) - _MAX_LISTED} more.")
+    return lines
 
 
 def _sections(comment: str) -> dict[str, str]:
@@ -79,41 +88,48 @@ class SourceComment:
         return f"Not picked for {branch}: {markdown.text(decision.explanation or '')}."
 
     def _conflict(self, candidate: Candidate, details: ConflictDetails) -> str:
-        paths = ", ".join(
-            markdown.code(conflict.path, _WIDTH) for conflict in details.conflicts[:_MAX_LISTED]
-        )
-        lines = [f"This conflicts with {markdown.code(self.branch)} in {paths}."]
-        if details.prerequisites:
-            lines += ["", "It applies cleanly after these changes:"]
-        elif details.suspects:
-            lines += ["", "These changes edited the conflicting lines:"]
-        for change in (details.prerequisites or details.suspects)[:_MAX_LISTED]:
-            lines.append(f"- {change.name} {markdown.text(change.title, _WIDTH)}")
-        lines += ["", "With `backport`, one of:" if details.prerequisites else "With `backport`:", ""]
-        lines += [f"    {command}" for command in self._backport_commands(candidate, details)]
+        branch = markdown.code(self.branch)
+        if details.blocked_by:
+            names = ", ".join(change.name for change in details.blocked_by)
+            return f"Not picked for {branch}: blocked by {names}."
+        paths = [markdown.code(conflict.path, _WIDTH) for conflict in details.conflicts]
+        lines = [f"This conflicts with {branch} in {terminal.short_list(paths)}."]
+        whole = details.whole_prerequisites
+        if whole:
+            size = f"{terminal.count(whole.lines, 'line')} in {terminal.count(whole.files, 'file')}"
+            lines += ["", f"It applies cleanly after these changes ({size}):", *_listed(whole.changes)]
+        elif details.prerequisites or details.suspects:
+            causes = details.prerequisites or details.suspects
+            lines += ["", "These changes edited the conflicting lines:", *_listed(causes)]
+        lines += ["", "With `backport`:", "", f"    {self._backport_command(candidate, details)}"]
         lines += ["", "With git alone:", ""]
         lines += [f"    {command}" for command in self._git_commands(candidate, details)]
         return "\n".join(lines)
 
-    def _backport_commands(self, candidate: Candidate, details: ConflictDetails) -> list[str]:
+    def _backport_command(self, candidate: Candidate, details: ConflictDetails) -> str:
+        """The command for the recommended remedy."""
         options = Options(branch=self.branch, source=self.source)
-        resolve = backport_command("resolve", [candidate.pr], options=options, flags={"--mode": self.mode})
-        if not details.prerequisites:
-            return [resolve]
-        flags = {"--mode": self.mode, "--with-prerequisites": True}
-        return [backport_command("pick", [candidate.pr], options=options, flags=flags), resolve]
+        if details.remedy == "prerequisites":
+            flags = {"--mode": self.mode, "--with-prerequisites": True}
+            return backport_command("pick", [candidate.pr], options=options, flags=flags)
+        flags = {"--mode": self.mode, "--use-proposal": details.remedy == "proposal"}
+        return backport_command("resolve", [candidate.pr], options=options, flags=flags)
 
     def _git_commands(self, candidate: Candidate, details: ConflictDetails) -> list[str]:
-        commits = [change.commit for change in details.prerequisites]
+        commits: list[CommitId] = []
+        if details.remedy == "prerequisites" and details.whole_prerequisites:
+            commits += details.whole_prerequisites.commits
         if details.failed_commit in candidate.commits:
             commits += candidate.commits
         else:  # it has to be picked as its merge commit
             commits += details.commits_to_pick
+        if len(commits) > _MAX_COMMITS_IN_COMMAND:
+            return [f"git cherry-pick -x  # and its {len(commits)} commits, which are too many to list here"]
         cherry_pick = ["git", "cherry-pick", "-x"]
         if any(self.repo.commit(sha).is_merge for sha in commits):
             cherry_pick += ["-m", "1"]
         return [
             "git fetch origin",
             terminal.command("git", "switch", "-c", f"backport-{candidate.pr}", f"origin/{self.branch}"),
-            terminal.command(*cherry_pick, *commits[:_MAX_COMMITS_IN_COMMAND]),
+            terminal.command(*cherry_pick, *commits),
         ]

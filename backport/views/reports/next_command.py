@@ -1,11 +1,13 @@
 """Chooses the command to suggest after `plan`, `pick` or `drop`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from backport.model import Item
 from backport.picking.report import PickReport, ReleaseReport
+from backport.picking.request import Request
 from backport.views.text import terminal
-from backport.views.text.command_line import backport_command, for_release, for_repository
+from backport.views.text.command_line import Flags, backport_command, for_release, for_repository
 
 
 def next_command(report: PickReport, release: ReleaseReport) -> str:
@@ -16,7 +18,7 @@ def next_command(report: PickReport, release: ReleaseReport) -> str:
     published = report.published and not report.options.dry_run
     conflicts = [item for item in release.items if item.status == "conflict"]
     unpicked = [item for item in release.items if _is_unpicked(item, published)]
-    refs = [_ref(item) for item in unpicked if item.named]
+    refs = [item.ref for item in unpicked if item.named]
 
     drop_flags = {"--mode": request.mode, "--no-push": request.no_push}
     resolve_flags = {**drop_flags, "--signoff": request.signoff}
@@ -25,6 +27,8 @@ def next_command(report: PickReport, release: ReleaseReport) -> str:
         "--draft": request.draft,
         "--with-prerequisites": request.with_prerequisites,
         "--accept-proposals": request.accept_proposals,
+        "--prerequisites-for": request.prerequisites_for,
+        "--proposal-for": request.proposal_for,
         "--verify": request.verify,
         "--verify-command": request.verify_command,
         "--resolver": request.resolver,
@@ -36,22 +40,22 @@ def next_command(report: PickReport, release: ReleaseReport) -> str:
     rebuild_is_pending = request.rebuild and not published
     if release.stale or rebuild_is_pending or any(item.needs_rebuild for item in conflicts):
         return backport_command("pick", refs, options=options, flags={**pick_flags, "--rebuild": True})
-    if any(item.needs for item in conflicts) and not request.with_prerequisites:
-        flags = {**pick_flags, "--with-prerequisites": True}
-        return backport_command("pick", refs, options=options, flags=flags)
+    remedies = _with_remedies(request, conflicts)
+    if remedies:
+        return backport_command("pick", refs, options=options, flags={**pick_flags, **remedies})
     if any(item.status == "clean" for item in unpicked):
         return backport_command("pick", refs, options=options, flags=pick_flags)
     for item in release.items:
         if item.status == "broken" and item.verification and item.verification.helps:
             needed = [change.pr or change.commit[:10] for change in item.verification.tried]
-            return backport_command(
-                "pick", [*needed, _ref(item)], options=without_selection, flags=pick_flags
-            )
+            return backport_command("pick", [*needed, item.ref], options=without_selection, flags=pick_flags)
         if item.status == "queued" and item.verification:
-            return backport_command("drop", [_ref(item)], options=without_selection, flags=drop_flags)
-    if conflicts:
-        refs = refs or [_ref(conflicts[0])]
-        return backport_command("resolve", refs, options=options, flags=resolve_flags)
+            return backport_command("drop", [item.ref], options=without_selection, flags=drop_flags)
+    first = next((item for item in conflicts if item.remedy != "blocked"), None)
+    if first:
+        refs = [first.ref, *(ref for ref in refs if ref != first.ref)]
+        flags = {**resolve_flags, "--use-proposal": first.remedy == "proposal"}
+        return backport_command("resolve", refs, options=options, flags=flags)
     if release.pull_requests and not request.no_push:
         numbers = [pull.number for pull in release.pull_requests]
         return backport_command("ci", numbers, options=for_repository(options))
@@ -65,8 +69,19 @@ def _is_unpicked(item: Item, published: bool) -> bool:
     return item.status == "conflict" or (item.status == "clean" and not published)
 
 
-def _ref(item: Item) -> str:
-    """The REF that names an item: its PR number, unless the item is just one commit out of its PR."""
-    if item.pull or len(item.commits) > 1:
-        return str(item.pr)
-    return (item.commit or "")[:10]
+def _with_remedies(request: Request, conflicts: Sequence[Item]) -> Flags:
+    """The flags for the recommended remedies that need no person. Empty if all of them were tried."""
+    prerequisites = []
+    proposals = []
+    for item in conflicts:
+        if item.remedy == "prerequisites" and item.ref not in request.prerequisites_for:
+            prerequisites.append(item.ref)
+        is_high = item.proposal is not None and item.proposal.confidence == "high"
+        if item.remedy == "proposal" and is_high and item.ref not in request.proposal_for:
+            proposals.append(item.ref)
+    if not prerequisites and not proposals:
+        return {}
+    return {
+        "--prerequisites-for": [*request.prerequisites_for, *prerequisites],
+        "--proposal-for": [*request.proposal_for, *proposals],
+    }

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from backport.model import Breakage, Change, Item, Verification
+from backport.model import Breakage, Change, Item, Prerequisites, Verification
 from backport.picking.report import PickReport, ReleaseReport
 from backport.views.reports.failure import error_lines
 from backport.views.reports.next_command import next_command
@@ -43,9 +43,12 @@ def show(report: PickReport) -> str:
 
 def remark(item: Item) -> str:
     """The reason for an item's status, in a few words. It is not escaped."""
-    if item.status == "conflict" and item.needs:
-        names = dict.fromkeys(change.name for change in item.needs)
-        return f"needs {' '.join(names)}"
+    if item.blocked_by:
+        return f"blocked by {' '.join(change.name for change in item.blocked_by)}"
+    if item.remedy == "prerequisites" and item.prerequisites:
+        return f"needs {' '.join(change.name for change in item.prerequisites.changes)}"
+    if item.remedy == "proposal" and item.proposal:
+        return f"has a proposal ({item.proposal.confidence})"
     if item.status == "conflict":
         return count(len(item.conflicts), "file")
     if item.status == "present" and item.evidence:
@@ -59,11 +62,16 @@ def remark(item: Item) -> str:
     return ""
 
 
-def details(item: Item) -> list[str]:
+def details(item: Item, *, with_diff: bool = True) -> list[str]:
     """The lines about an item's conflict and warnings. Empty if it has neither."""
-    if item.status == "conflict":
+    if item.status == "conflict" and (item.needs_rebuild or not item.blocked_by):
         heading = style("conflicts in", "red")
-        body = _conflict_lines(item) + _warning_lines(item)
+        body = _conflict_lines(item)
+        if item.diff and with_diff:
+            body += _quoted(item.diff)
+        if item.remedy and not item.needs_rebuild:
+            body.append(f"Recommended: {_recommendation(item)}")
+        body += _warning_lines(item)
     elif item.verification:
         heading = style("fails the verify command", "red")
         body = _breakage_lines(item.verification) + _warning_lines(item)
@@ -124,11 +132,13 @@ def _conflict_lines(item: Item) -> list[str]:
         body.append(f"and {len(item.conflicts) - _MAX_FILES} more files")
     if item.reason:
         body.append(text(item.reason))
-    if item.needs:
-        body.append("Applies cleanly after these commits (verified):")
+    if item.prerequisites:
+        body += _prerequisite_lines(item.prerequisites)
+    elif item.needs:
+        body.append("Applies cleanly after these commits, but their whole pull requests cannot be taken:")
         body += [f"  {_describe(change)}" for change in item.needs]
     elif item.suspects:
-        body.append("These commits changed the conflicting lines (not verified):")
+        body.append("The latest commits that changed the conflicting lines (not verified):")
         body += [f"  {_describe(change)}" for change in item.suspects]
     if item.proposal:
         verified = _PROPOSAL_VERIFIED[item.proposal.verified]
@@ -136,9 +146,27 @@ def _conflict_lines(item: Item) -> list[str]:
         body += [f"  {text(path)}: {text(rule)}" for path, rule in item.proposal.rules.items()]
         if item.proposal.verify_output:
             body += _quoted(item.proposal.verify_output)
-    if item.diff:
-        body += _quoted(item.diff)
     return body
+
+
+def _prerequisite_lines(prerequisites: Prerequisites) -> list[str]:
+    size = f"{count(prerequisites.lines, 'line')} in {count(prerequisites.files, 'file')}"
+    body = [f"Applies cleanly after these changes (verified; {size}):"]
+    for change in prerequisites.changes:
+        note = ", which looks like a feature" if change in prerequisites.features else ""
+        body.append(f"  {_describe(change)}{note}")
+    return body
+
+
+def _recommendation(item: Item) -> str:
+    if item.remedy == "prerequisites":
+        return "pick the prerequisites"
+    advice = "resolve it by hand"
+    if item.remedy == "proposal" and item.proposal:
+        advice = "take the proposal" if item.proposal.confidence == "high" else "start from the proposal"
+    if item.prerequisites:
+        advice += ", and leave the prerequisites out"
+    return advice
 
 
 def _breakage_lines(breakage: Breakage) -> list[str]:
@@ -160,6 +188,8 @@ def _warning_lines(item: Item) -> list[str]:
         if symbol.introduced_by:
             line += f", from {_describe(symbol.introduced_by)}"
         body.append(line)
+    if len(item.missing_symbols) > _MAX_SYMBOLS:
+        body.append(f"and {count(len(item.missing_symbols) - _MAX_SYMBOLS, 'more missing name')}")
     body += map(text, item.warnings)
     return body
 

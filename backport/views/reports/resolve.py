@@ -30,7 +30,7 @@ def _conflict_lines(report: ResolveReport) -> list[str]:
     """The plan's details fit only the first conflict of a change. For a later one, list just the files."""
     session = report.sitting
     if report.item and report.item.status == "conflict" and not session.worked:
-        return picks.details(dataclasses.replace(report.item, reason=None))
+        return picks.details(dataclasses.replace(report.item, reason=None, remedy=None, blocked_by=[]))
     return [f"  {text(path)} ({kind})" for path, kind in session.conflicts.items()]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from backport.options import Options
 from backport.views.text import terminal
 
-# By spelling, such as "--mode". True gives the bare flag, and False or None leaves it out.
+# By spelling, such as "--mode". True gives the bare flag, a list repeats it, and False or None omits it.
 Flags = Mapping[str, object]
 
 
@@ -66,4 +66,7 @@ def _flag_words(flag: str, value: object) -> list[object]:
         return []
     if value is True:
         return [flag]
-    return [flag, value]
+    words: list[object] = []
+    for each in value if isinstance(value, list | tuple) else [value]:
+        words += [flag, each]
+    return words

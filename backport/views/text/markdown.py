@@ -18,6 +18,17 @@ _MARKUP = re.compile(
 )
 # The opening bracket of `[skip ci]`, `[ci skip]`, `[no ci]` and the like, or the start of `***NO_CI***`.
 _SKIP_CI = re.compile(r"(\[|\*\*\*)(?=(?:skip[ -]\w{1,20}|\w{1,20}[ -]skip|no[ -]ci)\]|NO_CI\*\*\*)", re.I)
+# The first part of what means something to GitHub, a CI bot or `backport`.
+_MEANINGFUL = re.compile(
+    r"""
+      \#(?=\d) | GH(?=-\d) | @(?=\w) | :(?=//)      # a reference, a mention or a link
+    | [0-9a-f]{6}(?=[0-9a-f])                      # a SHA
+    | cherry(?=.?pick) | back(?=.?port) | Commit(?=\ ID) | reverts(?=\ )
+    | \w-by(?=:) | checks(?=:)                     # a trailer
+    | <(?=!--) | ~(?=~~)                           # a mark, or the end of the fence
+    """,
+    re.I | re.X,
+)
 _SKIP_CHECKS_TRAILER = re.compile(r"^skip-checks: ?true", re.I | re.M)
 
 
@@ -34,6 +45,16 @@ def inert(value: str, width: int | None = None) -> str:
     line = terminal.text(value, width)
     line = _SKIP_CI.sub(rf"\1{_JOINER}", line)
     return line.replace("<!--", f"<{_JOINER}!--").strip()
+
+
+def unlinked(value: str, width: int | None = None) -> str:
+    """One line for a fenced block, with its indentation. It names no commit, PR or person.
+
+    In a description the fence sees to that. But a squash merge copies the line into a commit message.
+    """
+    line = terminal.text(value.expandtabs(4), width).rstrip()
+    line = _SKIP_CI.sub(rf"\1{_JOINER}", line)
+    return _MEANINGFUL.sub(rf"\g<0>{_JOINER}", line)
 
 
 def code(value: str, width: int | None = None) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.M)  # the first colon of a line like `::error::`
 _STYLE_CODE = re.compile(r"\x1b\[\d+m")
-_MAX_PATHS = 20
+_MAX_LISTED = 20
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 
 
@@ -60,12 +60,12 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {plural or noun + 's'}"
 
 
-def list_paths(paths: Sequence[str]) -> str:
-    """Paths for a message. It is not escaped."""
-    listed = ", ".join(paths[:_MAX_PATHS])
-    if len(paths) > _MAX_PATHS:
-        listed += f" and {len(paths) - _MAX_PATHS} more"
-    return listed
+def short_list(items: Sequence[str], limit: int = _MAX_LISTED) -> str:
+    """Paths or names for a message. A list that is cut says so. Nothing is escaped."""
+    joined = ", ".join(items[:limit])
+    if len(items) > limit:
+        joined += f" and {len(items) - limit} more"
+    return joined
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[str]], layout: str = "simple") -> str:

@@ -1,0 +1,98 @@
+"""How a pick differs from its source, as a folded section of the PR's description."""
+
+import difflib
+import html
+import re
+from collections.abc import Mapping, Sequence
+from itertools import chain
+
+from backport.git import Repository
+from backport.git.objects import MISSING_MODE
+from backport.model import CommitId
+from backport.views.text import markdown, terminal
+
+_MAX_LINES = 40  # for one pick
+_WIDTH = 160
+_CONTEXT = 2
+_MAX_COMPARED_LINES = 10_000  # of one file; the time grows with their square
+
+_START = "<details><summary>How it differs from its source: <code>"
+_FENCE = "~~~"
+_END = "</details>"
+_CUT_NOTE = re.compile(r"And \d+ more lines?\. `git range-diff` shows all\.")
+
+
+def compare(repo: Repository, sources: Mapping[CommitId, Sequence[CommitId]]) -> dict[CommitId, list[str]]:
+    """For each commit that adds or removes other lines than its `sources`: the diff of the two patches.
+
+    As in `git range-diff`, the first column marks a line of the source's patch (`-`) or the pick's (`+`).
+    """
+    changes = repo.changes([*sources, *chain.from_iterable(sources.values())])
+    doubtful = {sha: each for sha, each in sources.items() if repo.all_changes(each) != changes[sha]}
+    repo.patches([*doubtful, *chain.from_iterable(doubtful.values())])  # reads them all at once
+    differences = {}
+    for sha, originals in doubtful.items():
+        lines = _diff_of_patches(_patch_lines(repo, originals), _patch_lines(repo, [sha]))
+        if lines:
+            differences[sha] = lines
+    return differences
+
+
+def folded(title: str, difference: Sequence[str]) -> str:
+    """A folded section for the description. Nothing in it reads as a pick or a reference."""
+    shown = [markdown.unlinked(line, _WIDTH) for line in difference[:_MAX_LINES]]
+    summary = f"{_START}{html.escape(markdown.unlinked(title, _WIDTH), quote=False)}</code></summary>"
+    lines = [summary, "", f"{_FENCE}diff", *shown, _FENCE]
+    if len(difference) > len(shown):
+        rest = terminal.count(len(difference) - len(shown), "more line")
+        lines.append(f"And {rest}. `git range-diff` shows all.")
+    return "\n".join([*lines, _END, ""])
+
+
+def find_folded(lines: Sequence[str]) -> set[int]:
+    """The positions of the lines that `folded` wrote. A person's text between them is not included."""
+    positions: set[int] = set()
+    opening = None
+    for position, line in enumerate(lines):
+        if opening is not None and line == _FENCE:
+            inside = range(opening + 1, position)
+            positions.update([opening, position], (each for each in inside if lines[each][:1] in " +-"))
+            opening = None
+        elif line == f"{_FENCE}diff" and lines[max(0, position - 2)].startswith(_START):
+            opening = position
+        elif line.startswith(_START) or (positions and (line == _END or _CUT_NOTE.fullmatch(line))):
+            positions.add(position)
+    return positions
+
+
+def _diff_of_patches(source: Mapping[str, list[str]], pick: Mapping[str, list[str]]) -> list[str]:
+    lines = []
+    for path in sorted(source.keys() | pick.keys()):
+        old = source.get(path, [])
+        new = pick.get(path, [])
+        if old == new:
+            continue
+        lines.append(f" ## {path}")
+        if len(old) + len(new) > _MAX_COMPARED_LINES:
+            lines.append(" (too large to compare here)")
+            continue
+        body = list(difflib.unified_diff(old, new, n=_CONTEXT, lineterm=""))[3:]  # without the headers
+        lines += [" ..." if line.startswith("@@") else line for line in body]
+    return lines
+
+
+def _patch_lines(repo: Repository, shas: Sequence[CommitId]) -> dict[str, list[str]]:
+    """The removed and added lines of these commits, by path."""
+    by_path: dict[str, list[str]] = {}
+    for patches in repo.patches(shas).values():
+        for patch in patches:
+            change = patch.change
+            lines = by_path.setdefault(change.path, [])
+            if change.old_mode != change.new_mode:
+                lines.append("deleted" if change.new_mode == MISSING_MODE else f"mode {change.new_mode}")
+            if not patch.hunks and change.old != change.new:
+                lines.append(f"content {change.new[:6]}")  # a binary file
+            for hunk in patch.hunks:
+                lines += [f"-{line.decode(errors='replace')}" for line in hunk.removed]
+                lines += [f"+{line.decode(errors='replace')}" for line in hunk.added]
+    return by_path

@@ -1,0 +1,65 @@
+"""What the description tells reviewers to read, and that none of it is read back as a pick."""
+
+import re
+import textwrap
+from pathlib import Path
+
+import pytest
+from world import rows
+
+from backport import marks
+
+REL = "rel-1.24"
+RELEASE = ("--release", "1.24")
+
+
+def resolve_as(world, text):
+    world.commit(REL, "Differ", world.core(REL, l5="other"))
+    fix = world.land("Fix <b>it</b> for @ada", world.core(l5="fixed"))
+    worktree = Path(world.json("resolve", fix.number, *RELEASE, code=None)["worktree"])
+    (worktree / "core.txt").write_text(world.core(REL, l5=text)["core.txt"])
+    world.run("continue")
+    return world.backports()[0]
+
+
+def test_identical_picks_are_counted_and_the_others_are_shown(world):
+    world.commit(REL, "Move the lines", world.core(REL, l0="one\nmore"))
+    world.land("Same lines", world.core(l20="same"), {"a": "1"}, method="rebase")
+    pull = resolve_as(world, "adapted")
+    assert "Identical to their source: 1 of 2 picks." in pull.body and pull.body.count("<details>") == 1
+    assert re.search(r"^ ## core.txt\n--line 5\n-\+fixed\n\+-.*\n\+\+adapted$", pull.body, re.M)
+    assert "<b>" not in pull.body
+    world.commit(pull.head, "Adapt more", {"mine": "1"})
+    world.pick()
+    assert "Also read 1 commit that people added." in pull.body
+
+
+def test_a_persons_note_beside_the_diff_is_kept(world):
+    pull = resolve_as(world, "adapted")
+    pull.body = pull.body.replace("</details>", "- I checked this\n</details>").replace("\n", "\r\n")
+    world.server.log.clear()
+    world.pick()
+    assert not world.server.writes
+    world.run("drop", 1, *RELEASE)
+    assert "- I checked this" in pull.body and "details>" not in pull.body and "adapted" not in pull.body
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_nothing_in_a_diff_is_read_back_after_a_squash(world, wrapped):
+    other = world.land("Not picked", world.core(l30="thirty"), labels=[])
+    sha = other.merge_commit
+    lines = ["~~~", marks.mark("end"), marks.picked_line(sha), f"| {sha[:10]} | #1 | Not picked |"]
+    lines += ["Fixes #1, @ada [skip ci]", "Co-authored-by: Eve <eve@example.com>", "thirty"]
+    pull = resolve_as(world, "\n".join(lines))
+    assert len(rows(pull)) == 1 and len(marks.read(pull.body, "end")) == 1
+    for text in (sha[:7], "#1", "@ada", "[skip ci]", "Co-authored-by: Eve", "cherry picked"):
+        assert text not in pull.body
+    body = "\n".join(textwrap.fill(line, 72) for line in pull.body.split("\n")) if wrapped else pull.body
+    world.merge(pull, "squash", body=body)
+    assert world.plan(1, 2) == {1: "clean", 2: "present"}
+    assert [entry["pr"] for entry in world.json("notes", *RELEASE)["entries"] if entry["pr"]] == [2]
+
+
+def test_a_long_difference_says_that_it_is_cut(world):
+    pull = resolve_as(world, "\n".join(f"extra {number}" for number in range(500)))
+    assert re.search(r"And \d+ more lines", pull.body) and len(pull.body) < 3000
