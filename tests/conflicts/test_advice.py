@@ -59,7 +59,10 @@ def test_a_change_that_waits_for_another_says_only_that(world, cause):
         world.commit(REL, "Differ", world.core(REL, l5=UNLIKE))
     world.land("Fix", world.core(l5="checked = guard(value)"))
     world.land("Fix it further", world.core(l5="checked = guard(value, strict)"))
-    flags = {"broken": ["--verify-command", "! grep guard core.txt"], "other pull request": ["--mode", "each"]}
+    flags = {
+        "broken": ["--verify-command", "! grep guard core.txt"],
+        "other pull request": ["--mode", "each"],
+    }
     waiting = plan_items(world, *flags.get(cause, []))[1]
     assert ([change["pr"] for change in waiting["blocked_by"]], waiting["remedy"]) == ([1], "blocked")
     said = world.run("plan", *RELEASE, *flags.get(cause, []), code=1).out

@@ -42,7 +42,7 @@ class PullRequestContent:
         ever_credited = self._credits([*self._committed.picks, *self._plan.branch.picks])
         trusted_body = old_body if trusted else ""
         verification = describe_verification(self._committed, trusted_body)
-        summary, differences = describe_for_reviewers(self._repo, self._committed, self._change_of)
+        summary, differences = describe_for_reviewers(self._repo, self._committed, old_body, self._change_of)
         return pr_body.Content(
             rows=self._rows(),
             notes=[

@@ -34,6 +34,8 @@ def test_labels_become_one_pull_request_and_the_clone_is_untouched(world):
         "| Commit ID | PR Number | Commit Title |\n|---|---|---|\n"
         f"| {first.merge_commit[:10]} | #1 | Fix the parser |\n"
         f"| {second.merge_commit[:10]} | #2 | Fix the cache |\n\n"
+        "<!-- backport:1 notes -->\n**Notes from `backport`**\n\n"
+        "- Identical to their source: 2 of 2 picks.\n<!-- backport:1 end -->\n\n"
         "Co-authored-by: Ada <ada@example.com>\nCo-authored-by: Alan <alan@example.com>\n"
         "Co-authored-by: Grace <grace@example.com>"
     )
@@ -191,7 +193,7 @@ def test_templates(world):
     [pull] = world.backports()
     assert (pull.title, pull.head) == ("Picks 1 for rel-1.24", "picks/1.24/1")
     assert re.fullmatch(
-        r"For 1.24:\n\n\|.*Fix \{release\} \|\n\nThanks.\n\nCo-authored-by: .*", pull.body, re.S
+        r"For 1.24:\n\n\|.*Fix \{release\} \|\n\n<!--.*-->\n\nThanks.\n\nCo-authored-by: .*", pull.body, re.S
     )
     assert set(world.pick().values()) == {"queued"}
 
