@@ -17,6 +17,12 @@ inputs:
   args:
     description: Further arguments, split as a shell would split them. Nothing in them is run or expanded.
     default: ""
+  verify:
+    description: Run the config's build before the push, and leave out the picks that break it. This runs the repository's code.
+    default: "false"
+  verify-command:
+    description: A shell command to verify with, in place of the config's. It implies `verify`.
+    default: ""
   token:
     description: The token for the API and for git. The default token starts no CI and cannot push workflow files.
     default: ${{ github.token }}
@@ -55,6 +61,9 @@ outputs:
   conflicts:
     description: How many conflict.
     value: ${{ steps.run.outputs.conflicts }}
+  broken:
+    description: How many apply, but fail the verify command.
+    value: ${{ steps.run.outputs.broken }}
   skipped:
     description: How many were left out for another reason.
     value: ${{ steps.run.outputs.skipped }}
@@ -111,6 +120,8 @@ runs:
         INPUT_RELEASES: ${{ inputs.releases }}
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_ARGS: ${{ inputs.args }}
+        INPUT_VERIFY: ${{ inputs.verify }}
+        INPUT_VERIFY_COMMAND: ${{ inputs.verify-command }}
         INPUT_COMMITTER: ${{ inputs.committer }}
         INPUT_FAIL_ON_CONFLICT: ${{ inputs.fail-on-conflict }}
       run: '"$PYTHON" -I -m backport.action'

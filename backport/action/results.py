@@ -24,6 +24,7 @@ _COUNTED_STATUSES = {  # by the name of the output
     "queued": "queued",
     "present": "present",
     "conflicts": "conflict",
+    "broken": "broken",
     "skipped": "skipped",
     "waiting": "waiting",
 }
@@ -128,6 +129,8 @@ def _release_summary(report: PickReport, release: ReleaseReport) -> str:
     for item in release.items:
         lines += picks.details(item)
     lines += map(terminal.text, release.notices)
+    if release.verification:
+        lines += picks.verification_lines(release.verification)
     if release.error:
         lines += [terminal.text(release.error.message), terminal.text(release.error.hint)]
     elif release.branch:

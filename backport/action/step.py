@@ -10,7 +10,7 @@ from backport.cli.output import Outcome, fail
 from backport.errors import BackportError, Exit, UsageError
 from backport.github.tokens import ENTERPRISE_VARIABLES
 from backport.model import Report
-from backport.picking.report import PickReport
+from backport.picking.report import PickReport, ReleaseReport
 
 COMMANDS = ("pick", "plan", "drop", "ci", "audit", "notes", "status", "where", "doctor", "comment")
 _COMMANDS_WITH_MODE = ("pick", "plan", "drop")
@@ -38,14 +38,22 @@ def run() -> int:
 
 
 def _exit_code(report: Report, fail_on_conflict: bool) -> Exit:
-    """Running checks do not fail the step, and conflicts fail it only on request."""
+    """Running checks do not fail the step, and conflicts and broken picks fail it only on request."""
     if report.exit_code == Exit.PENDING:
         return Exit.DONE
     if isinstance(report, PickReport) and not fail_on_conflict:
         has_error = any(release.error for release in report.releases)
-        if not has_error:
+        if not has_error and not any(map(_leaves_failing_branch, report.releases)):
             return Exit.DONE
     return report.exit_code
+
+
+def _leaves_failing_branch(release: ReleaseReport) -> bool:
+    """Whether the verify command fails for another reason than picks that were left out."""
+    has_failed_elsewhere = release.verification is not None and release.verification.output is not None
+    return has_failed_elsewhere or any(
+        item.verification and item.status == "queued" for item in release.items
+    )
 
 
 def _input(name: str) -> str:
@@ -75,10 +83,22 @@ def _arguments() -> list[str]:
     mode = _input("mode")
     if mode and command in _COMMANDS_WITH_MODE:
         arguments.append(f"--mode={mode}")
+    arguments += _verify_arguments(command)
     try:
         arguments += shlex.split(_input("args"))
     except ValueError as error:
         raise UsageError(f"The input `args` cannot be read: {error}.", "Check its quotes.") from None
+    return arguments
+
+
+def _verify_arguments(command: str) -> list[str]:
+    arguments = []
+    if _input("verify-command"):
+        arguments.append(f"--verify-command={_input('verify-command')}")
+    if _boolean_input("verify"):
+        arguments.append("--verify")
+    if arguments and command not in ("pick", "plan"):
+        raise UsageError(f"The command `{command}` cannot verify.", "Give these inputs only to pick or plan.")
     return arguments
 
 

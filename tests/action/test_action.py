@@ -66,6 +66,17 @@ def test_picked_counts_only_what_was_written(world, act, given, picked):
     assert (outputs["picked"], outputs["clean"], outputs["conflicts"]) == (picked, "1", "1")
 
 
+def test_verifying(world, act):
+    world.land("Good", {"a": "1"})
+    world.land("Bad", {"bad": "2"})
+    build = 'test -z "$GITHUB_TOKEN$GITHUB_OUTPUT" && ! test -e bad || { echo ::error::unsound; exit 1; }'
+    code, outputs, summary, log = act(releases="1.24", verify_command=build)
+    assert (code, outputs["picked"], outputs["broken"]) == (0, "1", "1") and "unsound" in summary
+    assert not any(line.lstrip().startswith("::error") for line in log.splitlines())
+    assert act(releases="1.24", verify_command="false")[0] == 1
+    assert act(command="audit", releases="1.24", verify="true")[0] == 2
+
+
 def test_picked_leaves_out_a_release_whose_push_failed(world, act):
     world.branch("rel-1.23")
     world.land("Fix", {"a": "1"}, labels=["release:1.23", "release:1.24"])

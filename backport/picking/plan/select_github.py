@@ -30,13 +30,14 @@ class GitHubSelector(Selector):
         self._github = github
         self._remote = remote
         self._tracer = Tracer(release, source_name, github, remote, self._as_merged)
+        self._numbers: dict[CommitId, list[int]] = {}
 
     def labelled(self) -> list[Candidate]:
         return nest(self._of_pulls(self._release.requests.pulls), self._source_name)
 
     def with_numbers(self, changes: Sequence[Change]) -> list[Change]:
         """A rebase merge leaves no number in the subject, but GitHub knows it."""
-        numbers = pulls.of_commits(self._github, [change.commit for change in changes if not change.pr])
+        numbers = self._pull_numbers([change.commit for change in changes if not change.pr])
         numbered = []
         for change in changes:
             found = numbers.get(change.commit)
@@ -52,11 +53,18 @@ class GitHubSelector(Selector):
         return nest(self._of_pulls(found.values()), self._source_name)
 
     def _pulls_around(self, shas: Sequence[CommitId]) -> list[Candidate]:
-        merged = pulls.of_commits(self._github, shas)
+        merged = self._pull_numbers(shas)
         numbers = []
         for sha in shas:
             numbers += merged.get(sha) or self._source.named_pulls(sha)
         return self._of_pulls(pulls.by_number(self._github, numbers).values())
+
+    def _pull_numbers(self, shas: Sequence[CommitId]) -> dict[CommitId, list[int]]:
+        """The merged PRs that GitHub associates with each commit. It is asked once about each."""
+        unknown = [sha for sha in shas if sha not in self._numbers]
+        found = pulls.of_commits(self._github, unknown)
+        self._numbers.update({sha: found.get(sha, []) for sha in unknown})
+        return {sha: self._numbers[sha] for sha in shas}
 
     def _fetch_commit(self, revision: str) -> CommitId | None:
         if len(revision) not in _FULL_SHA_LENGTHS or not revision.isalnum():
@@ -126,7 +134,7 @@ class GitHubSelector(Selector):
         doubtful = []
         for chain in chains.values():
             doubtful += chain[_KNOWN_REBASED:]
-        numbers = pulls.of_commits(self._github, doubtful)
+        numbers = self._pull_numbers(doubtful)
         result = []
         for candidate, chain in chains.items():
             own = chain[:_KNOWN_REBASED]

@@ -101,7 +101,8 @@ def test_later_runs_only_add(world):
     )
     world.server.log.clear()
     assert world.pick(code=1) == {first.number: "queued", stuck.number: "conflict"}
-    assert not world.server.writes and len(world.server.log) <= 3 and world.tip(pull.head) == theirs
+    assert not world.server.writes and world.tip(pull.head) == theirs
+    assert len(world.server.log) <= 4  # two of them read the whole PR of the prerequisite
 
     second = world.land("Second", {"c": "1"}, author="alan")
     world.pick(code=1)
