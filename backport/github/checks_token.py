@@ -24,6 +24,7 @@ def read_pull_checks(github: GitHubClient, number: int) -> Snapshot:
     if github.checks_client:
         snapshot.comments = trust.as_seen_by(github, snapshot.comments)
     snapshot.comments = trust.with_trust(github, snapshot.comments)
+    snapshot.pull.trusted = trust.is_trusted(github, snapshot.pull)
     return snapshot
 
 

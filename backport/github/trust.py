@@ -43,6 +43,13 @@ def may_be_private_member(github: GitHubClient, written: Comment | Pull) -> bool
     return github.is_app or github.checks_client is not None  # a member with no commit is not even that
 
 
+def is_trusted(github: GitHubClient, pull: Pull) -> bool:
+    """Whether a pull request is by us or by a maintainer, who may be a private member."""
+    if may_be_private_member(github, pull):
+        return can_write(github, pull.author)
+    return pull.trusted
+
+
 def with_trust(github: GitHubClient, comments: Iterable[Comment]) -> list[Comment]:
     """The comments, with those of private members marked as trusted."""
     return [checked_comment(github, comment) for comment in comments]

@@ -1,10 +1,15 @@
 """The commands under each kind of token."""
 
+import contextlib
+
 import pytest
 
 from backport.demo.access import WORKFLOW_ACCOUNT, Access
 from backport.demo.bots import Azure
 from backport.demo.server import TOKEN, VIEWER, Reply
+from backport.github.address import api_address
+from backport.github.checks_token import read_pull_checks
+from backport.github.client import GitHubClient
 
 WRITES = {"contents": "write", "pull-requests": "write"}
 CHECKS = {
@@ -128,6 +133,15 @@ def test_a_private_members_trigger_is_not_repeated(world, failing, use):
     use({**CHECKS, **WRITES})
     world.run("ci", "--release", "1.24", code=4)
     assert triggers(failing) == ["grace"]
+
+
+@pytest.mark.parametrize(("author", "trusted"), [("grace", True), ("stranger", False)])
+def test_ci_does_not_take_a_private_members_pull_request_for_a_strangers(world, author, trusted):
+    world.private_members.add("grace")
+    pull = world.open("Port", {"a": "1"}, base="rel-1.24", author=author)
+    checks_token = world.server.issue_token(WORKFLOW_ACCOUNT, Access("workflow", CHECKS))
+    with contextlib.closing(GitHubClient(api_address(None), TOKEN, world.slug, checks_token)) as github:
+        assert read_pull_checks(github, pull.number).pull.trusted == trusted
 
 
 def test_a_draft_release_that_needs_the_workflow_permission(world, use, monkeypatch):
