@@ -185,11 +185,11 @@ class Breakage:
 
     output: str  # its last lines
     tried: tuple[Change, ...] = ()  # the changes that introduced the names which it lacks
-    helps: bool = False  # the command passes if those are picked first
+    helps: bool | None = None  # the command passes if those are picked first; None if they do not apply
 
     def to_json(self) -> Json:
         tried = [change.to_json() for change in self.tried]
-        return {"output": self.output, "tried": tried, "helps": self.helps if tried else None}
+        return {"output": self.output, "tried": tried, "helps": self.helps}
 
 
 @dataclass(frozen=True)

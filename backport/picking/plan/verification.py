@@ -147,7 +147,7 @@ class Verifier:
         needed = in_source_order(self._release.source, self._selector.whole_changes(origins).values())
         start = replace(self._picker.start, start=passing, tree=passing)
         state = self._picker.pick_all(start, [*needed, decision.candidate])
-        helps = state is not None and self._build.passes(state.tree)
+        helps = self._build.passes(state.tree) if state else None
         return replace(breakage, tried=tuple(each.summary() for each in needed), helps=helps)
 
     def _with_findings(self, plan: ReleasePlan) -> ReleasePlan:

@@ -18,10 +18,15 @@ _COLOURS = {
 }
 _VERIFICATION_STATES = {
     "passed": "passed",
-    "failed": "failed",
+    "failed": "some changes fail",
     "base-failed": "it fails without the picks too, so no pick is blamed",
 }
 _PROPOSAL_VERIFIED = {None: "", True: ", passes the verify command", False: ", fails the verify command"}
+_TRIED_CHANGES = {
+    True: "It passes after these changes:",
+    False: "It also fails after these changes:",
+    None: "It may need these changes, but they do not apply:",
+}
 _COLUMNS = ("Status", "PR", "Commit", "Title", "Why")
 _TITLE_WIDTH = 56  # in the table
 _DETAIL_TITLE_WIDTH = 60
@@ -172,7 +177,7 @@ def _recommendation(item: Item) -> str:
 def _breakage_lines(breakage: Breakage) -> list[str]:
     body = _quoted(breakage.output)
     if breakage.tried:
-        body.append("It passes after these changes:" if breakage.helps else "These changes do not help:")
+        body.append(_TRIED_CHANGES[breakage.helps])
         body += [f"  {_describe(change)}" for change in breakage.tried]
     return body
 
