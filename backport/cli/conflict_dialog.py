@@ -35,7 +35,7 @@ class TerminalDialog:
         _show_diffs(conflict, _MAX_DIFF_LINES)
         emit("\n".join(picks.details(item, with_diff=False)), err=True)
         available = {key: choice for key, (choice, _) in _CHOICES.items() if _is_available(choice, item)}
-        default = next((key for key, choice in available.items() if choice == item.remedy), "l")
+        default = next((key for key, choice in available.items() if choice == _default(item)), "l")
         menu = [f"  {key}  {_CHOICES[key][1]}" for key in available]
         while True:
             emit("\n".join(["", *menu, "  d  show the whole diffs", "  q  quit"]), err=True)
@@ -52,6 +52,13 @@ class TerminalDialog:
         names = " ".join(item.name for item in to_pick)
         if not typer.confirm(f"\nPick {names}?", default=True, err=True):
             raise stopped()
+
+
+def _default(item: Item) -> str | None:
+    """The recommended remedy, but Enter alone never commits a `low` proposal."""
+    if item.remedy == "proposal" and item.proposal and item.proposal.confidence == "low":
+        return "by-hand"
+    return item.remedy
 
 
 def _is_available(choice: Choice, item: Item) -> bool:
