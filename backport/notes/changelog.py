@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from backport.errors import UsageError
-from backport.notes.headings import VERSION, Heading, markdown_headings, rst_headings
+from backport.releases.headings import VERSION, Heading, markdown_headings, rst_headings
 from backport.releases.tags import parse_tag
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
