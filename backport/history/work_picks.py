@@ -59,6 +59,8 @@ class WorkPicks:
             takes_out = commit.sha in undoing_commits or marks.trailers(commit.message, marks.DROP_TRAILER)
             if takes_out and not self._matcher.claims.picked_in(commit.sha):
                 continue  # to take a pick out is not to pick the source's revert of it
+            if not match.removal and self._is_replaced(sha, commit, known):
+                continue
             removal = match.removal
             if removal and removal.commit != commit.sha and removal.commit in commits_of_picks:
                 removal = None  # the pick of the source's revert is one more pick
@@ -74,6 +76,12 @@ class WorkPicks:
         if any(sha in self._matcher.claims.pull_commits(source) for source in sources):
             return self._repo.commit(sha).is_merge  # the picks of a PR's commits speak for its merge
         return self._diffs.changed_lines(sha) <= self._diffs.changed_lines(*sources)
+
+    def _is_replaced(self, sha: CommitId, commit: Commit, known: Sequence[PickedCommit]) -> bool:
+        """Whether a commit's lines are there only because a later pick of another change made them again."""
+        later = self._commits[self._commits.index(commit) + 1 :]
+        picks = [pick for pick in known if not pick.removal and pick.commit in later]
+        return any(compare.makes_again(self._diffs, [sha], [pick.commit]) for pick in picks)
 
     def _find_removal(self, pick: PickedCommit) -> Removal | None:
         return self._matcher.silent_removals.find_on_work_branch(pick.source, pick.commit.sha)

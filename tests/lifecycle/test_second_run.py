@@ -1,5 +1,6 @@
 """Histories with hand edits and reverts, after which one run must settle everything."""
 
+import pytest
 from world import git
 
 REL = "rel-1.24"
@@ -69,3 +70,22 @@ def test_a_second_revert_is_present_if_the_first_goes_in_with_the_fix(world):
     last = world.land("Back it out again", {"fix.py": None})
     assert world.plan()[last.number] == "present"
     assert_second_run_writes_nothing(world)
+
+
+@pytest.mark.parametrize("made_by_hand", [False, True])
+def test_dropping_an_undone_fix_keeps_its_reapplication(world, made_by_hand):
+    fix = {"fix.py": "one()\ntwo()\nthree()\n"}
+    world.land("Keep", {"a": "a()\n"})
+    first = world.land("Fix", fix, labels=[] if made_by_hand else ["release:1.24"])
+    world.pick()
+    [pull] = world.backports()
+    if made_by_hand:
+        world.commit(pull.head, "Adjust", fix)
+    world.commit(pull.head, "Adjust again", {"fix.py": None, "mine": "work()\n"})
+    world.land("Back it out", {"fix.py": None}, labels=[])
+    again = world.land("Fix it again", fix)
+    world.pick(again.number)
+    for label in ("release:1.24", "backport-skip:1.24"):
+        world.label(first, label)
+    assert_second_run_writes_nothing(world)
+    assert "fix.py" in world.files(pull.head)

@@ -9,7 +9,7 @@ from backport.git import FileChange
 from backport.git.objects import MISSING_MODE
 from backport.history.diffs import in_tree
 from backport.history.diffs.reader import DiffReader, LineCounts, same_sign, sample
-from backport.model import CommitId
+from backport.model import Commit, CommitId
 
 NEARLY_ALL = 0.8  # the share of its lines that counts as a whole change
 
@@ -165,6 +165,16 @@ def undone_share(diffs: DiffReader, change: Sequence[CommitId], later: Sequence[
     later_lines = diffs.net_lines(later)
     undone = [line for line, count in lines.items() if same_sign(-count, later_lines.get(line, 0))]
     return len(undone) / len(lines) if lines else 0.0
+
+
+def makes_again(diffs: DiffReader, change: Sequence[CommitId], later: Sequence[Commit]) -> bool:
+    """Whether later commits make nearly all of a change once more, because something had undone it."""
+    lines = diffs.net_lines(change)
+    later_lines = diffs.net_lines(commit.sha for commit in later)
+    repeated = [line for line, count in lines.items() if same_sign(count, later_lines.get(line, 0))]
+    if not lines or len(repeated) < NEARLY_ALL * len(lines):
+        return False
+    return not any(in_tree.is_applied(diffs, sha, later[0].parents[0]) for sha in change)
 
 
 def cancel_out(diffs: DiffReader, change: Sequence[CommitId], later: Sequence[CommitId]) -> bool:

@@ -58,9 +58,7 @@ class Dropper:
         already_reverted = {step.commit.sha for step in state.steps}
         result: TreeState | FailedPick = replace(state, picked=state.picked - candidate.all_commits)
         later = queued[queued.index(candidate) + 1 :]
-        is_undone = any(
-            compare.cancel_out(self._picker.diffs, candidate.commits, each.commits) for each in later
-        )
+        is_undone = any(self._shows_undone(each, candidate) for each in later)
         warnings = []
         for commit in reversed(commits.values()):
             if commit.sha not in already_reverted and isinstance(result, TreeState):
@@ -75,6 +73,14 @@ class Dropper:
         if dependents:
             warnings.append(f"{_names(dependents)} stays in, but depends on it")
         return result, decision.because(Reason.DROPPED).with_warnings(*warnings)
+
+    def _shows_undone(self, later: Candidate, candidate: Candidate) -> bool:
+        """Whether a later pick takes a change out, or makes it again after something else had."""
+        diffs = self._picker.diffs
+        if compare.cancel_out(diffs, candidate.commits, later.commits):
+            return True
+        picks = self._branch.unreverted_picks_of(later)
+        return compare.makes_again(diffs, candidate.commits, [pick.commit for pick in picks])
 
     def _taken_for(self, candidate: Candidate, staying: Sequence[Candidate]) -> list[Candidate]:
         """The changes that were picked as prerequisites of this one."""
