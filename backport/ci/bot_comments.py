@@ -57,11 +57,8 @@ class Build:
     run: Run
     trigger: SentTrigger | None
     for_head: bool
+    is_probe: bool  # it is a partial run, or may be one
     last_reply: str = ""
-
-    @property
-    def is_probe(self) -> bool:
-        return self.trigger is not None and self.trigger.is_probe
 
 
 class BotComments:
@@ -237,7 +234,11 @@ class BotComments:
         trigger = self._trigger_of(reply)
         for_head = trigger.for_head if trigger else time >= self._snapshot.pushed_at
         run = Run(run_id, self.bot.config.check, state, started=time, changed=time)
-        return Build(run, trigger, for_head)
+        if trigger:
+            is_probe = trigger.is_probe
+        else:  # if its trigger was deleted or edited, nothing shows that it was a full run
+            is_probe = self.bot.has_partial_runs and bool(capture(self.bot.config.answers, reply.body))
+        return Build(run, trigger, for_head, is_probe)
 
     def _trigger_of(self, reply: Comment) -> SentTrigger | None:
         """The trigger that a reply links to. If it links to none, the last one."""

@@ -27,6 +27,10 @@ class Bot:
         """Whether the config says that this bot starts the check of this name."""
         return check == self.config.check or search(self.config.checks, check) is not None
 
+    @property
+    def has_partial_runs(self) -> bool:
+        return bool(self.config.probe or self.config.probe_flags)
+
     def can_name(self, pipeline: str) -> bool:
         """Whether the bot would read this name, in a command, as one name."""
         if not self.takes_names:

@@ -9,10 +9,11 @@ from fnmatch import fnmatchcase
 
 from backport.ci.bot_comments import BotComments
 from backport.ci.bots import Bot, bot_for
+from backport.ci.job_dependencies import may_block_a_job
 from backport.ci.report import Check
 from backport.ci.reported_checks import provider_of, reported_checks
 from backport.config.ci import CiConfig
-from backport.github.checks import Snapshot
+from backport.github.checks import BranchRequirements, RequiredCheck, Snapshot
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Requirements:
     providers: Sequence[str]  # if empty, every provider that is seen on the pull request
     pipelines: Sequence[str]  # with the path rules applied
     only_named: bool  # other checks need not pass, unless GitHub requires them
-    required_by_github: Sequence[str]
+    github: BranchRequirements  # from branch protection and rulesets
     push_starts_pipelines: bool = False  # `pipelines` need no trigger for their first run
 
     def allows(self, provider: str) -> bool:
@@ -37,34 +38,94 @@ def collect_checks(
     merge_statuses = {each.bot.config.merge_status for each in comments.values()}
     bots = _bots_to_ask(checks, comments, requirements, config)
     pipelines = _by_folded_name(_named_pipelines(requirements, bots))
-    named = _by_folded_name(requirements.required_by_github) | pipelines
+    named = _by_folded_name(check.name for check in requirements.github.checks) | pipelines
 
     nesting_providers = {name for name, each in comments.items() if each.bot.config.nested_jobs}
     _assign_pipelines([check for check in checks if check.provider in nesting_providers], named, pipelines)
 
-    reported_names = set()
-    for check in checks:
-        reported_names |= _names_of(check, comments)
-    for folded, name in named.items():
-        if folded not in reported_names:
-            is_pipeline = folded in pipelines
-            check = _missing_check(name, snapshot, comments, bots, is_pipeline=is_pipeline)
-            check.starts_itself = requirements.push_starts_pipelines or not is_pipeline
+    for name in pipelines.values():
+        if not _pipeline_has_reported(name, checks, snapshot, comments, bots):
+            check = _missing_check(name, snapshot, comments, bots, is_pipeline=True)
+            check.starts_itself = requirements.push_starts_pipelines
             checks.append(check)
-
-    kept = []
+    for required in requirements.github.checks:
+        if not any(_satisfies(check, required) for check in checks):
+            check = _missing_check(required.name, snapshot, comments, bots, is_pipeline=False)
+            check.starts_itself = True
+            checks.append(check)
     for check in checks:
-        is_named = not _names_of(check, comments).isdisjoint(named)
-        is_required = is_named or any(run.required for run in check.runs)
-        if check.name in merge_statuses and not check.workflow:
-            continue
-        if _is_ignored(check, comments, config, is_required=is_required):
-            continue
-        if requirements.only_named and not is_required:
-            check.counts = False
-        kept.append(check)
+        check.required = _is_required_by_github(check, requirements.github)
+    checks += _missing_workflows(snapshot, requirements.github)
+
+    checks = [check for check in checks if check.workflow or check.name not in merge_statuses]
+    kept = _mark_what_counts(checks, named, comments, requirements, config)
     _mark_failures_on_base(kept, snapshot)
     return sorted(kept, key=_display_order)
+
+
+def _mark_what_counts(
+    checks: Sequence[Check],
+    named: Collection[str],
+    comments: Mapping[str, BotComments],
+    requirements: Requirements,
+    config: CiConfig,
+) -> list[Check]:
+    """Mark the checks that must pass, and return all that are not ignored."""
+    kept = []
+    ignored = []
+    for check in checks:
+        is_required = check.required or not _names_of(check, comments).isdisjoint(named)
+        if _is_ignored(check, comments, config, is_required=is_required):
+            check.counts = False
+            ignored.append(check)
+        else:
+            check.counts = check.counts and (is_required or not requirements.only_named)
+            kept.append(check)
+
+    counted = [check for check in checks if check.counts]
+    for check in checks:
+        if not check.counts and may_block_a_job(check, counted, all_jobs_count=not requirements.only_named):
+            check.counts = True
+            check.note = "a job that must pass may depend on it"
+    return kept + [check for check in ignored if check.counts]
+
+
+def _pipeline_has_reported(
+    name: str,
+    checks: Sequence[Check],
+    snapshot: Snapshot,
+    comments: Mapping[str, BotComments],
+    bots: Sequence[Bot],
+) -> bool:
+    """Whether a named pipeline has a check. If it is known to be a bot's own, only the bot's check counts."""
+    matching = [check for check in checks if name.casefold() in _names_of(check, comments)]
+    owners = [bot.name for bot in bots if _is_known_to_run(comments[bot.name], name, name, snapshot)]
+    if owners:
+        return any(check.provider in owners for check in matching)
+    return bool(matching)
+
+
+def _satisfies(check: Check, required: RequiredCheck) -> bool:
+    """Whether this is the check that GitHub requires. Its app is compared only if both sides name one."""
+    if check.name.casefold() != required.name.casefold():
+        return False
+    app_id = check.runs[-1].app_id if check.runs else None
+    return app_id is None or required.app_id in (None, app_id)
+
+
+def _is_required_by_github(check: Check, github: BranchRequirements) -> bool:
+    if any(run.required for run in check.runs):
+        return True
+    if check.workflow and check.workflow.file_name in github.workflows:
+        return True
+    return any(_satisfies(check, required) for required in github.checks)
+
+
+def _missing_workflows(snapshot: Snapshot, github: BranchRequirements) -> list[Check]:
+    """A check for each workflow that a ruleset requires, and that has no run."""
+    started = {workflow.file_name for workflow in snapshot.workflows}
+    missing = sorted(set(github.workflows) - started)
+    return [Check(name, name, None, [], required=True) for name in missing]
 
 
 def _bots_to_ask(

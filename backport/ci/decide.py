@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from backport.ci.absent_ci import find_absent_ci
 from backport.ci.bot_comments import BotComments
 from backport.ci.bots import all_bots
 from backport.ci.collect_checks import Requirements, collect_checks
@@ -75,10 +76,18 @@ def decide(
             report.error = report.error or policy.error
 
     doubts = find_doubts(snapshot, comments, checks, requirements, limits)
-    if hold and not any(check.provider == hold.provider and check.counts for check in checks):
+    if hold and not _awaits_named_jobs(hold.provider, checks, requirements):
         doubts.append(Doubt(f"{hold.reason}.", needs_person=not report.triggered))
+    if not doubts:  # each of those already explains why CI has not run
+        doubts = find_absent_ci(snapshot, comments, checks, requirements, limits)
     _conclude(report, doubts, more_may_report)
     return report
+
+
+def _awaits_named_jobs(provider: str, checks: Sequence[Check], requirements: Requirements) -> bool:
+    """Whether the user said which of a provider's jobs must pass. Those then tell if enough has run."""
+    named = {name.casefold() for name in requirements.pipelines}
+    return any(check.provider == provider and check.pipeline.casefold() in named for check in checks)
 
 
 def _mark_stale(checks: Sequence[Check], limits: Limits) -> None:
@@ -108,7 +117,7 @@ def _excuse_failed_jobs(pipeline: Sequence[Check]) -> None:
         for job in pipeline:
             if whole.skipped or job.name == job.pipeline:  # a check of the same name is another app's
                 continue
-            if job.state == "failed" and job.runs[-1].changed <= passed_at and not job.runs[-1].required:
+            if job.state == "failed" and job.runs[-1].changed <= passed_at and not job.required:
                 job.counts = False
                 job.note = "its pipeline passed"
 

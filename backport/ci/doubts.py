@@ -30,13 +30,33 @@ def find_doubts(
     if snapshot.hidden_checks:
         note = "GitHub hides some checks from this token. Use a token that can read checks and statuses."
         doubts.append(Doubt(note, needs_person=True))
+    if requirements.github.refusal:
+        note = "The token cannot read the rulesets, so a required check may be missing."
+        doubts.append(Doubt(note, needs_person=True, error=requirements.github.refusal))
     if snapshot.pull.state != "OPEN":
         return doubts
+    if snapshot.conflicting:
+        note = "The pull request has conflicts, which keep workflows and bots from starting. Resolve them."
+        doubts.append(Doubt(note, needs_person=True))
+    doubts += _skipped_bots(snapshot, comments, checks, limits)
     for bot_comments in comments.values():
         for trigger in bot_comments.full_run_triggers:
             doubt = _check_trigger(trigger, bot_comments, checks, requirements, limits)
             if doubt:
                 doubts.append(doubt)
+    return doubts
+
+
+def _skipped_bots(
+    snapshot: Snapshot, comments: Mapping[str, BotComments], checks: Sequence[Check], limits: Limits
+) -> list[Doubt]:
+    """A doubt for each bot that runs everything as one check, if that check was skipped."""
+    doubts = []
+    for name, bot_comments in comments.items():
+        own = [check for check in checks if check.name == bot_comments.bot.config.check]
+        if any(check.counts and check.skipped for check in own):
+            note = f"{name} skipped its tests. Start a full run, or merge by hand."
+            doubts.append(Doubt(note, needs_person=not limits.is_recent(snapshot.ready_at)))
     return doubts
 
 
@@ -50,27 +70,22 @@ def _check_trigger(
     """A doubt if a trigger asks for a result that has not arrived, and that no check waits for."""
     bot = comments.bot
     own = [check for check in checks if check.provider == bot.name]
-    asked = [check for check in own if trigger.covers(check.pipeline, comments.job_names.get(check.name, ""))]
-    if any(check.counts and check.state != "passed" for check in asked):
-        return None  # the rerun policy handles it
-    if requirements.only_named and not any(check.counts for check in asked):
+    if not _is_unanswered(trigger, comments, own, requirements, limits):
         return None
-    was_rejected = comments.reply_to(trigger, bot.config.rejected)
-    if was_rejected and not comments.reply_to(trigger, bot.config.started):
+
+    is_in_use = bot.name in requirements.providers or bool(comments.replies) or bool(own)
+    refusal = comments.reply_to(trigger, bot.config.refused)
+    may_still_start = limits.is_recent(trigger.time) and not refusal
+    if may_still_start and (is_in_use or trigger.comment.trusted):
+        note = f"Waiting for {bot.name} to start what {trigger.comment.author} asked for."
+        return Doubt(note, needs_person=False)
+
+    # Nothing will start. That matters only if a maintainer asked for something that has no result.
+    if not trigger.comment.trusted or comments.reply_to(trigger, bot.config.rejected):
         return None
     unreported = _unreported_pipelines(trigger, comments, own, requirements)
-    if not unreported and comments.led_to_run(trigger, runs_of(asked or own), limits):
-        return None
-
-    refusal = comments.reply_to(trigger, bot.config.refused)
-    if limits.is_recent(trigger.time) and not refusal:
-        return Doubt(
-            f"Waiting for {bot.name} to start what {trigger.comment.author} asked for.", needs_person=False
-        )
-
-    is_in_use = bot.name in requirements.providers or bool(comments.replies)
-    has_no_result = bool(unreported) or (is_in_use and not own)
-    if was_rejected or not has_no_result or not trigger.comment.trusted:
+    never_ran = is_in_use and not own
+    if not unreported and not never_ran:
         return None
     error = None
     if refusal and trigger.comment.mine:
@@ -78,6 +93,28 @@ def _check_trigger(
     wanted = ", ".join(unreported) or "a run"
     note = f"{bot.name} was asked for {wanted}, and nothing started. Name what must pass with --pipeline."
     return Doubt(note, needs_person=True, error=error)
+
+
+def _is_unanswered(
+    trigger: SentTrigger,
+    comments: BotComments,
+    own: Sequence[Check],
+    requirements: Requirements,
+    limits: Limits,
+) -> bool:
+    """Whether a trigger still lacks a run that would count. `own` has the bot's checks."""
+    asked = [check for check in own if trigger.covers(check.pipeline, comments.job_names.get(check.name, ""))]
+    counted = [check for check in asked if check.counts]
+    if any(check.state != "passed" for check in counted):
+        return False  # the rerun policy handles it
+    if requirements.only_named and not counted:
+        return False
+    config = comments.bot.config
+    if comments.reply_to(trigger, config.rejected) and not comments.reply_to(trigger, config.started):
+        return False
+    if _unreported_pipelines(trigger, comments, own, requirements):
+        return True
+    return not comments.led_to_run(trigger, runs_of(asked or own), limits)
 
 
 def _unreported_pipelines(

@@ -22,7 +22,9 @@ def find_hold(pull: Pull, bots: Iterable[Bot], checks: Sequence[Check]) -> Hold 
             continue
         own = [check for check in checks if check.provider == bot.name]
         # The label may not have been added yet, or the author may have removed it.
-        is_untested = bool(own) and not any(check.runs for check in own)
+        has_run_a_test = any(check.runs and check.name not in config.not_tests for check in own)
+        lacks_a_job = any(not check.runs for check in own)
+        is_untested = lacks_a_job or (bool(own) and not has_run_a_test)
         if pull.has_label(config.hold_label) or (is_untested and not pull.trusted):
             return Hold(bot.name, f"{bot.name} holds the tests back until a maintainer allows them")
     return None

@@ -8,15 +8,15 @@ from backport.ci.collect_checks import Requirements
 from backport.ci.decide import decide
 from backport.ci.limits import Limits
 from backport.ci.report import PullReport, Trigger, leave_to_person
-from backport.ci.request import ANY_METHOD, MERGE_METHODS, CiRequest
+from backport.ci.request import ANY_METHOD, CiRequest
 from backport.config.ci import CiConfig
 from backport.errors import BackportError, HubError, NeedsPerson
 from backport.github import pulls, rules
-from backport.github.checks import Snapshot
+from backport.github.checks import BranchRequirements, RequiredCheck, Snapshot
 from backport.github.checks_token import read_pull_checks
 from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
-from backport.model import CommitId, Pull
+from backport.model import CommitId
 from backport.recorder import WriteRecorder
 
 # Words with which GitHub refuses the token, and not the one workflow run.
@@ -41,7 +41,7 @@ class CiPoller:
         self._request = request
         self._writer = GitHubWriter(github, recorder)
         self._as_app = as_app
-        self._required_by_branch: dict[str, list[str]] = {}
+        self._rulesets_by_branch: dict[str, BranchRequirements] = {}
         self._files_by_head: dict[CommitId, list[str]] = {}
 
     def poll(self, numbers: Sequence[int]) -> list[PullReport]:
@@ -77,25 +77,29 @@ class CiPoller:
             as_app=self._as_app,
             force=request.force,
         )
-        required_by_rulesets = self._read_required_checks(snapshot.pull.base)
         requirements = Requirements(
             providers=request.providers or config.providers,
-            pipelines=request.pipelines or self._read_configured_pipelines(snapshot.pull),
+            pipelines=request.pipelines or self._read_configured_pipelines(snapshot),
             only_named=bool(request.pipelines or config.pipelines),
-            required_by_github=[*snapshot.required, *required_by_rulesets],
+            github=self._read_branch_requirements(snapshot),
             push_starts_pipelines=not config.start_on_push and not request.pipelines,
         )
         return decide(snapshot, config, requirements, limits, request.probe)
 
-    def _read_required_checks(self, branch: str) -> list[str]:
-        if branch not in self._required_by_branch:
-            self._required_by_branch[branch] = rules.required_checks(self._github, branch)
-        return self._required_by_branch[branch]
+    def _read_branch_requirements(self, snapshot: Snapshot) -> BranchRequirements:
+        """What the rulesets and the classic protection of the PR's base branch require."""
+        branch = snapshot.pull.base
+        if branch not in self._rulesets_by_branch:
+            self._rulesets_by_branch[branch] = rules.read_requirements(self._github, branch)
+        rulesets = self._rulesets_by_branch[branch]
+        protected = [RequiredCheck(name) for name in snapshot.required]
+        return rulesets._replace(checks=[*protected, *rulesets.checks])
 
-    def _read_configured_pipelines(self, pull: Pull) -> list[str]:
+    def _read_configured_pipelines(self, snapshot: Snapshot) -> list[str]:
         """The pipelines that the config names for this PR. Its files are read only for path rules."""
-        if not self._config.rules:
+        if not self._config.rules or snapshot.head_lags:  # then GitHub lists the old head's files
             return self._config.pipelines_for([])
+        pull = snapshot.pull
         if pull.head_sha not in self._files_by_head:
             self._files_by_head[pull.head_sha] = pulls.changed_files(self._github, pull.number)
         return self._config.pipelines_for(self._files_by_head[pull.head_sha])
@@ -127,20 +131,19 @@ class CiPoller:
             self._writer.post_comment(snapshot.pull.number, trigger.text, after=newest_comment)
 
     def _enable_auto_merge(self, report: PullReport, method: str) -> None:
-        """Turn on auto-merge, unless the PR is a draft, is untested, or needs a person."""
+        """Turn on auto-merge, unless GitHub could then merge a PR that is not green."""
         pull = report.pull
         if pull.merging or pull.state != "OPEN":
             return
         if pull.draft:
             hint = "Review it, and mark it ready."
             raise NeedsPerson(f"#{pull.number} is a draft, so auto-merge stays off.", hint)
-        obstacle = _auto_merge_obstacle(report)
+        obstacle = _auto_merge_obstacle(report, is_probe=self._request.probe is not None)
         if obstacle:
             report.notes.append(f"Auto-merge stays off {obstacle}.")
             return
         if method == ANY_METHOD:
-            allowed = rules.allowed_merge_methods(self._github)
-            method = next((each for each in MERGE_METHODS if each in allowed), "merge")
+            method = rules.preferred_merge_method(self._github)
         if self._writer.enable_auto_merge(pull, method):
             pull.merging = True
         else:
@@ -161,14 +164,19 @@ def _record_failure(report: PullReport, trigger: Trigger, error: HubError) -> No
         report.error = error
 
 
-def _auto_merge_obstacle(report: PullReport) -> str:
+def _auto_merge_obstacle(report: PullReport, *, is_probe: bool) -> str:
     """The end of the sentence "Auto-merge stays off ...". Empty if it may be turned on."""
     if report.error:
-        return "because a trigger was refused or could not be sent"
+        return "because a request was refused or could not be sent"
+    if is_probe:
+        return "with --probe, because a partial run never counts"
     if any(check.stuck for check in report.checks):
         return "while a check needs a person"
     if not any(check.counts and check.has_run for check in report.checks):
         return "while no check has run"
     if report.incomplete:
         return "while the checks are incomplete"
+    for check in report.checks:
+        if check.counts and check.state != "passed" and not check.required:
+            return f"until {check.name} has passed, because GitHub would not wait for it"
     return ""

@@ -24,6 +24,7 @@ class Check:
     runs: list[Run]  # on this head, oldest first
     workflow: Workflow | None = None
     counts: bool = True  # it must pass
+    required: bool = False  # GitHub requires it, so auto-merge waits for it
     fails_on_base: bool = False  # it fails on the tip of the release branch too
     stale: bool = False  # it has been running for so long that it counts as failed
     stuck: bool = False  # a person is needed

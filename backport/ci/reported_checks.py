@@ -16,7 +16,10 @@ def reported_checks(snapshot: Snapshot, comments: Mapping[str, BotComments]) -> 
     """The checks that have reported, to GitHub or in a bot's replies. `comments` is keyed by provider."""
     checks = []
     for workflow in _newest_workflows(snapshot):
-        checks += _workflow_checks(workflow, snapshot.runs)
+        jobs = _workflow_checks(workflow, snapshot.runs)
+        if workflow.state == "passed":
+            jobs = _with_earlier_results(jobs, workflow, snapshot)
+        checks += jobs
 
     external = _external_checks(snapshot, [each.bot for each in comments.values()])
     for bot_comments in comments.values():
@@ -47,10 +50,32 @@ def _was_skipped(workflow: Workflow, all_runs: Sequence[Run]) -> bool:
     return workflow.state == "passed" and (workflow.skipped or all(job.skipped for job in jobs))
 
 
+def _with_earlier_results(jobs: list[Check], workflow: Workflow, snapshot: Snapshot) -> list[Check]:
+    """Replace each skipped job with its result from the newest earlier run that did not skip it."""
+    for earlier in sorted(snapshot.workflows, key=lambda each: each.id, reverse=True):
+        is_same_kind = (earlier.definition, earlier.event) == (workflow.definition, workflow.event)
+        if not is_same_kind or earlier.id >= workflow.id:
+            continue
+        skipped = {_job_name(job) for job in jobs if job.skipped}
+        have_run = {job.name for job in jobs if job.has_run}
+        results = []
+        for job in _workflow_checks(earlier, snapshot.runs):
+            if job.has_run and _job_name(job) in skipped and job.name not in have_run:
+                results.append(job)
+        replaced = {job.name for job in results}
+        jobs = [job for job in jobs if job.name not in replaced] + results
+    return jobs
+
+
+def _job_name(check: Check) -> str:
+    """`test` for `test (3.12)` and `test / unit`. A skipped matrix or reusable workflow has only that."""
+    return check.name.partition(" (")[0].partition(" / ")[0]
+
+
 def _attempts(runs: Sequence[Run]) -> list[Run]:
     """One run for each attempt of a job, from its runs, oldest first.
 
-    A rerun starts after its workflow has ended. So runs that overlap are different jobs with the same name,
+    A rerun starts after the last attempt ended. So runs that overlap are different jobs with the same name,
     and the worst of them stands for all.
     """
     groups: list[list[Run]] = []
@@ -97,7 +122,12 @@ def _external_checks(snapshot: Snapshot, bots: Sequence[Bot]) -> list[Check]:
     for run in snapshot.runs:
         if run.workflow not in workflow_ids:
             runs_by_check[provider_of(run, bots), run.source, run.name].append(run)
-    return [Check(name, name, provider, runs) for (provider, _, name), runs in runs_by_check.items()]
+    checks = []
+    for (provider, _, name), runs in runs_by_check.items():
+        # Within one suite, a new run replaces the old one, which may be cancelled a moment later.
+        has_several_suites = len({run.suite for run in runs}) > 1
+        checks.append(Check(name, name, provider, _attempts(runs) if has_several_suites else runs))
+    return checks
 
 
 def provider_of(run: Run, bots: Sequence[Bot]) -> str | None:
@@ -120,15 +150,24 @@ def _add_builds(checks: list[Check], comments: BotComments) -> None:
         checks.append(Check(name, name, provider, builds))
         return
 
-    # The bot also reports to GitHub. That result stays only if it is newer than the replies, and differs.
+    # The bot also reports to GitHub.
     on_github = check.runs[-1]
     check.runs = []
     for run in builds:
         check.runs.append(
             run._replace(poster=on_github.poster, source=on_github.source, required=on_github.required)
         )
-    if on_github.changed > builds[-1].changed and on_github.state != builds[-1].state:
+    if _overrules(on_github, builds[-1], comments.bot):
         check.runs.append(on_github)
+
+
+def _overrules(on_github: Run, build: Run, bot: Bot) -> bool:
+    """Whether a bot's result on GitHub counts, and not the last build in its replies."""
+    if on_github.changed > build.changed:
+        return on_github.state != build.state
+    # A full run updates the result on GitHub. So this one was partial, whatever its trigger says now.
+    is_untouched_failure = on_github.state == "failed" and on_github.changed < build.started
+    return bot.has_partial_runs and build.state == "passed" and is_untouched_failure
 
 
 def _mark_skipped(checks: Sequence[Check], bot: Bot) -> None:

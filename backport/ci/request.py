@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from backport.config.ci import CiConfig
 from backport.errors import UsageError
+from backport.github.rules import MERGE_METHODS
 
-MERGE_METHODS = ("squash", "merge", "rebase")  # in order of preference
 ANY_METHOD = "allowed"  # the first merge method that the repository allows
 
 

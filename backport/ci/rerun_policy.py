@@ -167,21 +167,26 @@ class RerunPolicy:
     def _count_reruns(self, pipeline: Sequence[Check], triggers: Sequence[SentTrigger]) -> int:
         """How often a pipeline was rerun on this head. -1 if it was never started.
 
-        Both the attempts and the triggers may have gaps, so this is the highest count that either gives.
+        GitHub may not list every attempt, and a rerun by a button has no trigger. So the highest count wins.
         """
-        by_attempts = max(len(check.runs) for check in pipeline) - 1
+        by_name = []
+        for_everything = []
+        for trigger in triggers:
+            if not trigger.comment.trusted and not self._led_to_run(trigger, pipeline):
+                continue  # a stranger's comment must not use up the reruns
+            if trigger.names or not self._bot.takes_names:
+                by_name.append(trigger)
+            else:
+                for_everything.append(trigger)
 
-        effective = [each for each in triggers if each.comment.trusted or self._led_to_run(each, pipeline)]
-        specific = [each for each in effective if each.names or not self._bot.takes_names]
-        by_specific_triggers = len(specific)
-        if not specific or not _started_before(pipeline, specific[0].time):
-            by_specific_triggers -= 1  # the first start is not a rerun
-
-        # A trigger for everything reran this pipeline only if it had failed by then, which its attempts
-        # show. So those triggers count only when there are too many of them.
-        general = len(effective) - len(specific)
-        by_general_triggers = general - self._limits.retries - 1
-        return max(by_attempts, by_specific_triggers, by_general_triggers)
+        attempts = max(len(check.runs) for check in pipeline)
+        starts_by_name = len(by_name)
+        if by_name and _started_before(pipeline, by_name[0].time):
+            starts_by_name += 1  # the push started it first
+        # A trigger for everything may have been meant for another pipeline. So each of the first few is
+        # free, and the rest only ensure that the triggers end.
+        starts_for_everything = len(for_everything) - self._limits.retries
+        return max(attempts, starts_by_name, starts_for_everything) - 1
 
     def _lacks_approval(self) -> bool:
         """Whether the last run failed with a reply that asks for a label, which is still missing."""

@@ -41,6 +41,7 @@ class ProviderConfig(Section):
     merge_status: str = setting(
         "", "The status that says whether the bot will merge. Ignored whoever posts it."
     )
+    not_tests: list[str] = setting([], "Checks that it posts without running a test.")
     hold_label: str = setting("", "The label of a pull request whose tests the bot holds back.")
     trust_label: str = setting("", "The label that lets tests run on a stranger's pull request.")
     approval_label: str = setting(

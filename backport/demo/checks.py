@@ -21,6 +21,8 @@ class Suite:
     outcome: str | None = None  # a conclusion that does not follow from its runs
     runs: list["Attempt"] = field(default_factory=list)
     workflow_id: int = 0  # the same for all runs of one workflow file
+    file: str = ""  # the name of that file
+    app_id: int = 1
     app_is_hidden: bool = False  # as an organization's internal app is
 
     @property
@@ -71,6 +73,7 @@ class Checks:
         """A new suite on a commit. `file` tells apart workflows that have the same name."""
         workflow_id = self._workflow_ids.setdefault(file or workflow, len(self._workflow_ids) + 1)
         created = Suite(self._next_id(), app, self._now(), workflow, workflow_id=workflow_id)
+        created.file = file or f"{workflow}.yml"
         self.suites.setdefault(sha, []).append(created)
         return created
 
@@ -123,14 +126,18 @@ class Checks:
         def app() -> Json:
             if suite.app_is_hidden:
                 raise Forbidden("Resource not accessible by integration")
-            return {"slug": suite.app}
+            return {"slug": suite.app, "databaseId": suite.app_id}
 
         workflow_run = {
             "databaseId": suite.id,
             "url": link(suite.id),
             "event": suite.event,
             "updatedAt": suite.updated,
-            "workflow": {"databaseId": suite.workflow_id, "name": suite.workflow},
+            "workflow": {
+                "databaseId": suite.workflow_id,
+                "name": suite.workflow,
+                "resourcePath": f"/actions/workflows/{suite.file}",
+            },
         }
         return {
             "__typename": "CheckSuite",

@@ -227,7 +227,8 @@ def _permission(call: Call, login: str) -> Json:
 
 @route("GET", "rules/branches/(.+)")
 def _rules(call: Call, branch: str) -> list[Json]:
-    return [rule for rule in call.project.rules if fnmatchcase(branch, rule.get("branches", "*"))]
+    rules = [rule for rule in call.project.rules if fnmatchcase(branch, rule.get("branches", "*"))]
+    return call.page(rules)
 
 
 @route("GET", "releases")

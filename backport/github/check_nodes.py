@@ -4,6 +4,8 @@ GitHub has two kinds of check. A *check run* belongs to a *check suite*, which o
 of a workflow. A *commit status* is the older kind, and stands alone. A *context* is either of them.
 """
 
+import posixpath
+
 from backport.github.checks import Run, RunState, Workflow, epoch_seconds
 from backport.github.paging import page_field
 from backport.model import Json
@@ -15,8 +17,8 @@ CHECK_RUN_FIELDS = "id name status conclusion startedAt completedAt detailsUrl"
 FAILED_ATTEMPTS = "filterBy: {checkType: ALL, conclusions: [FAILURE, TIMED_OUT, CANCELLED, STARTUP_FAILURE]}"
 
 SUITE_FIELDS = f"""
-    id databaseId status conclusion createdAt app {{ slug }}
-    workflowRun {{ databaseId url event updatedAt workflow {{ databaseId name }} }}
+    id databaseId status conclusion createdAt app {{ slug databaseId }}
+    workflowRun {{ databaseId url event updatedAt workflow {{ databaseId name resourcePath }} }}
     {page_field("checkRuns", CHECK_RUN_FIELDS, FAILED_ATTEMPTS)}"""
 
 
@@ -26,7 +28,9 @@ def context_fields(pull_number: int | None = None) -> str:
     return f"""__typename
         ... on CheckRun {{
             {CHECK_RUN_FIELDS} {required}
-            checkSuite {{ databaseId app {{ slug }} workflowRun {{ databaseId workflow {{ databaseId }} }} }}
+            checkSuite {{
+                databaseId app {{ slug databaseId }} workflowRun {{ databaseId workflow {{ databaseId }} }}
+            }}
         }}
         ... on StatusContext {{ id context state createdAt targetUrl creator {{ login }} {required} }}"""
 
@@ -55,6 +59,8 @@ def parse_check_run(node: Json, suite: Json) -> Run:
         needs_action=_waits_for_person(node),
         source=_source_of(node, suite),
         skipped=node["conclusion"] in _NO_VERDICT,
+        suite=suite["databaseId"],
+        app_id=(suite["app"] or {}).get("databaseId"),
     )
 
 
@@ -70,6 +76,7 @@ def parse_workflow(suite: Json) -> Workflow:
         url=run["url"],
         definition=_definition_of(run),
         skipped=suite["conclusion"] in _NO_VERDICT,
+        file_name=posixpath.basename(run["workflow"]["resourcePath"]),
     )
 
 

@@ -3,10 +3,12 @@
 All times are in seconds since the epoch.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from backport.errors import HubError
 from backport.model import Comment, Pull
 
 RunState = Literal["passed", "failed", "running"]
@@ -27,6 +29,8 @@ class Run(NamedTuple):
     needs_action: bool = False  # it waits for a person
     source: str = ""  # tells checks of one name apart: the app or account, and on Actions the workflow
     skipped: bool = False  # it ended without a verdict. It blocks nothing, and proves nothing.
+    suite: int | None = None  # the id of its check suite
+    app_id: int | None = None  # None for a commit status, or if GitHub hides the app
 
 
 class Workflow(NamedTuple):
@@ -41,6 +45,22 @@ class Workflow(NamedTuple):
     url: str
     definition: int = 0  # the id of its workflow file, since two files may have the same name
     skipped: bool = False
+    file_name: str = ""  # of its workflow file, without the directory
+
+
+class RequiredCheck(NamedTuple):
+    """A check that GitHub requires. With `app_id`, only that app's check counts."""
+
+    name: str
+    app_id: int | None = None
+
+
+class BranchRequirements(NamedTuple):
+    """What the rulesets of a branch require before a merge."""
+
+    checks: Sequence[RequiredCheck] = ()
+    workflows: Sequence[str] = ()  # file names
+    refusal: HubError | None = None  # set if the token may not read the rulesets
 
 
 @dataclass

@@ -107,7 +107,7 @@ def _send_as_is(
 def _hides_an_app(error: Json) -> bool:
     """Whether an error only withholds the app of a check suite, as for an organization's internal app."""
     path = error.get("path") or []
-    is_about_app = path[-1:] == ["app"] or path[-2:] == ["app", "slug"]
+    is_about_app = "app" in path[-2:]
     return error.get("type") == "FORBIDDEN" and is_about_app
 
 

@@ -1,13 +1,15 @@
 """Reads the rules that GitHub enforces on a branch, as far as a non-admin can see them."""
 
+import posixpath
 import re
 from http import HTTPStatus
 from urllib.parse import quote
 
 from backport.errors import HubError
-from backport.github import rest
+from backport.github.checks import BranchRequirements, RequiredCheck
 from backport.github.client import GitHubClient
 from backport.github.graphql import literal, read_repository
+from backport.github.rest_paging import read_list
 from backport.model import Json
 
 _MERGE_METHOD_FIELDS = {
@@ -15,29 +17,50 @@ _MERGE_METHOD_FIELDS = {
     "merge": "mergeCommitAllowed",
     "rebase": "rebaseMergeAllowed",
 }
+MERGE_METHODS = tuple(_MERGE_METHOD_FIELDS)  # in order of preference
+
+_MAX_RULES = 10_000
+# "Upgrade to GitHub Pro or make this repository public to enable this feature."
+_NOT_IN_PLAN = re.compile(r"upgrade to github|to enable this feature", re.I)
 
 
 def for_branch(github: GitHubClient, branch: str) -> list[Json]:
     """The active rules of all rulesets for a branch. The branch need not exist."""
     # PyGithub's `Branch.get_rules` needs a branch that exists, and an extra request to read it.
-    path = f"rules/branches/{quote(branch)}?per_page={rest.PAGE_SIZE}"
+    path = f"rules/branches/{quote(branch)}"
     try:
-        return list(
-            rest.send(github, f"show the rules of {branch}", lambda repo: rest.raw(repo, "GET", path))
-        )
+        return read_list(github, path, f"show the rules of {branch}", limit=_MAX_RULES)
     except HubError as error:
-        if error.status in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):  # a plan or server without rulesets
+        if _has_no_rulesets(error):
             return []
         raise
 
 
-def required_checks(github: GitHubClient, branch: str) -> list[str]:
-    """The names of the checks that the branch's rulesets require."""
-    names = []
-    for rule in for_branch(github, branch):
+def _has_no_rulesets(error: HubError) -> bool:
+    """Whether an error means that the server or the plan lacks the feature."""
+    if error.status == HTTPStatus.FORBIDDEN:
+        return _NOT_IN_PLAN.search(error.message) is not None
+    return error.status == HTTPStatus.NOT_FOUND
+
+
+def read_requirements(github: GitHubClient, branch: str) -> BranchRequirements:
+    """The checks and workflows that the branch's rulesets require."""
+    try:
+        rules = for_branch(github, branch)
+    except HubError as error:
+        if error.status != HTTPStatus.FORBIDDEN:
+            raise
+        return BranchRequirements(refusal=error)
+    checks = []
+    workflows = []
+    for rule in rules:
         if rule["type"] == "required_status_checks":
-            names += [check["context"] for check in rule["parameters"]["required_status_checks"]]
-    return names
+            for check in rule["parameters"]["required_status_checks"]:
+                checks.append(RequiredCheck(check["context"], check.get("integration_id")))
+        elif rule["type"] == "workflows":
+            for workflow in rule["parameters"]["workflows"]:
+                workflows.append(posixpath.basename(workflow["path"]))
+    return BranchRequirements(checks, workflows)
 
 
 def admits(rule: Json, text: str) -> bool:
@@ -62,7 +85,10 @@ def protection_needs_signatures(github: GitHubClient, branch: str) -> bool:
     return bool(protection.get("requiresSignatures"))
 
 
-def allowed_merge_methods(github: GitHubClient) -> set[str]:
-    """Which of "squash", "merge" and "rebase" the repository allows."""
+def preferred_merge_method(github: GitHubClient) -> str:
+    """The first of `MERGE_METHODS` that the repository allows."""
     repository = read_repository(github, " ".join(_MERGE_METHOD_FIELDS.values()), "show the merge methods")
-    return {method for method, field in _MERGE_METHOD_FIELDS.items() if repository[field]}
+    for method, field in _MERGE_METHOD_FIELDS.items():
+        if repository[field]:
+            return method
+    return "merge"

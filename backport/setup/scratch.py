@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-from backport.ci.request import MERGE_METHODS
 from backport.errors import BackportError
 from backport.git import Repository
 from backport.git.remote import Remote
@@ -77,9 +76,7 @@ class Scratch:
         return self.writer.open_pull(pull) or pull
 
     def merge(self, number: int) -> None:
-        allowed = rules.allowed_merge_methods(self._github)
-        method = next((each for each in MERGE_METHODS if each in allowed), "merge")
-        self.writer.merge_pull(number, method)
+        self.writer.merge_pull(number, rules.preferred_merge_method(self._github))
 
     def clean_up(self) -> list[BackportError]:
         """Remove all that has the prefix. One failure does not stop the rest; each is returned."""

@@ -123,6 +123,7 @@ def test_checks_and_triggers_past_the_first_page_are_seen(stage):
 @pytest.mark.parametrize(("flags", "method"), [((), "SQUASH"), (("rebase",), "REBASE")])
 def test_auto_merge_takes_an_optional_method(stage, flags, method):
     stage.report("A", None)
+    stage.checks.required = ["A"]
     stage.world.run("ci", "--auto-merge", *flags, stage.pull.number, code=4)
     assert stage.pull.auto_merge == method
 
@@ -161,7 +162,7 @@ def test_mistakes_write_nothing(stage, args):
 
 
 def test_a_checks_name_stays_text(stage):
-    stage.report("\x1b[2J\n::error::x", PASS, "other")
+    stage.report("\x1b[2J\n::error::x", PASS)
     shown = stage.text(code=0)
     assert "\x1b" not in shown and "\n::" not in shown
 
