@@ -20,10 +20,10 @@ _TAIL_BYTES = 8000
 _TAIL_LINES = 40
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
-_ACCESS_VARIABLE = re.compile(
+_GIT_ACCESS_VARIABLE = re.compile(r"GIT_CONFIG\w*|GIT_ASKPASS|GIT_SSH\w*|SSH_ASKPASS|SSH_AUTH_SOCK")
+_WORKFLOW_VARIABLE = re.compile(
     r"""
       ACTIONS_\w*TOKEN\w* | INPUT_\w*TOKEN
-    | GIT_CONFIG\w* | GIT_ASKPASS | GIT_SSH\w* | SSH_ASKPASS | SSH_AUTH_SOCK
     | GITHUB_(ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)   # files that steer the workflow's later steps
     """,
     re.X,
@@ -63,12 +63,23 @@ def run_command(command: str, directory: Path, *, timeout: float, stdin: bytes =
     return CommandResult(code == 0, output.strip("\n"))
 
 
-def _isolated_environment(empty_directory: Path) -> dict[str, str]:
-    """An environment in which git and `gh` find none of the user's credentials."""
+def environment_without_secrets() -> dict[str, str]:
+    """This process's environment without the variables that hold a token, whatever their names."""
     variables = {}
     for name, value in environment_without_tokens().items():
         has_token = hide_secrets(value) != value
-        if not has_token and not _ACCESS_VARIABLE.fullmatch(name):
+        if not has_token and not _WORKFLOW_VARIABLE.fullmatch(name):
+            variables[name] = value
+        elif name.startswith("GIT_CONFIG_VALUE_"):  # git fails if one of these numbered values is missing
+            variables[name] = ""
+    return variables
+
+
+def _isolated_environment(empty_directory: Path) -> dict[str, str]:
+    """An environment in which git and `gh` find none of the user's credentials."""
+    variables = {}
+    for name, value in environment_without_secrets().items():
+        if not _GIT_ACCESS_VARIABLE.fullmatch(name):
             variables[name] = value
     variables["GIT_CONFIG_GLOBAL"] = str(empty_directory / "gitconfig")
     variables["GIT_CONFIG_NOSYSTEM"] = "1"

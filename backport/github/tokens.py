@@ -22,8 +22,11 @@ def find_token(address: Address) -> str:
     A variable does not say which host its token is for. So it is used only for a host that is GitHub's
     own, that the user named, or that identifies itself as GitHub Enterprise Server.
     """
-    for name in _ALL_VARIABLES:  # a hook may print any of them
-        keep_secret(os.environ.get(name, "").strip())
+    _keep_tokens_secret()  # a hook may print any of them
+    if _prefers_gh_login(address):
+        stored = _stored_by_gh(address.host)
+        if stored:
+            return _validated(stored)
     variables = _variables_for(address)
     token = _first_set(variables)
     if token and _is_known(address):
@@ -51,7 +54,20 @@ def find_checks_token(address: Address) -> str | None:
 
 def environment_without_tokens() -> dict[str, str]:
     """This process's environment, for a program that must not get a token."""
+    _keep_tokens_secret()  # an offline run has not looked for them
     return {name: value for name, value in os.environ.items() if name not in _ALL_VARIABLES}
+
+
+def _keep_tokens_secret() -> None:
+    for name in _ALL_VARIABLES:
+        keep_secret(os.environ.get(name, "").strip())
+
+
+def _prefers_gh_login(address: Address) -> bool:
+    """For the Enterprise Server in GH_HOST, `gh` takes its login, and leaves GITHUB_TOKEN to github.com."""
+    if _first_set(["GITHUB_API_URL", *ENTERPRISE_VARIABLES]) or not _first_set(_GENERAL_VARIABLES):
+        return False
+    return address.host == configured_host() and not is_github_cloud(address.host)
 
 
 def _variables_for(address: Address) -> Sequence[str]:

@@ -89,7 +89,9 @@ def test_gh_host_names_the_one_server_for_the_enterprise_token(world, host, monk
     assert world.plan() == {1: "clean"}
 
 
-def test_a_login_of_gh_is_used_for_its_own_host(world, host, gh, monkeypatch):
+@pytest.mark.parametrize("is_gh_host", [False, True])
+def test_a_login_of_gh_is_used_for_its_own_host(world, host, gh, monkeypatch, is_gh_host):
+    monkeypatch.setenv("GH_HOST", host.name if is_gh_host else "")
     monkeypatch.setenv("GITHUB_TOKEN", "the-token-for-github-com")
     (gh / host.name).write_text(TOKEN)
     assert world.plan() == {1: "clean"}
@@ -145,6 +147,8 @@ def test_git_gets_the_token_only_for_https(world, scheme, is_offered):
 def test_a_projects_command_gets_no_token(tmp_path, monkeypatch):
     for name in ("GITHUB_TOKEN", "GH_TOKEN", *tokens.ENTERPRISE_VARIABLES, tokens.CHECKS_TOKEN_VARIABLE):
         monkeypatch.setenv(name, TOKEN)
+    monkeypatch.setenv("ANOTHER_NAME", f"Bearer {TOKEN}")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", "my-git-config")
     run_generator(f'"{sys.executable}" -c "import os; print(os.environ)" > seen', tmp_path)
     seen = (tmp_path / "seen").read_text()
-    assert "PATH" in seen and TOKEN not in seen
+    assert "my-git-config" in seen and TOKEN not in seen

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from backport.errors import NeedsPerson
-from backport.github.tokens import environment_without_tokens
+from backport.user_command import environment_without_secrets
 
 
 def run_generator(command: str, directory: Path) -> None:
@@ -14,7 +14,7 @@ def run_generator(command: str, directory: Path) -> None:
         command,
         shell=True,
         cwd=directory,
-        env=environment_without_tokens(),
+        env=environment_without_secrets(),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -63,11 +63,13 @@ class ResolveSession:
         return known
 
     def fits(self, ref: str | None, options: Options) -> bool:
-        """Whether a REF, branch and release, as far as they are given, mean this conflict.
+        """Whether a REF, source repository, branch and release, as far as given, mean this conflict.
 
         It reads no git data. `lookup.py` first turns revisions into SHAs, and branches into full refs.
         """
         if ref and not self._is_named_by(ref):
+            return False
+        if options.source_repo and not self._is_from(options.source_repo):
             return False
         remote = self.options["remote"] or "origin"
         spellings = (self.branch, f"refs/heads/{self.branch}", f"{remote}/{self.branch}")
@@ -91,6 +93,11 @@ class ResolveSession:
         if not ref.place or not self.repositories:
             return True
         return any(names_repository(ref.place, slug) for slug in self.repositories)
+
+    def _is_from(self, source_repo: str) -> bool:
+        """Whether `resolve` had this --source-repo. In another repository, a number is another PR."""
+        own: str = self.options["source_repo"] or ""
+        return own.casefold() == source_repo.casefold()
 
     def _is_for_release(self, release: str) -> bool:
         """A conflict for 1.24.3 is also one for 1.24, unless 1.24.3 has a branch of its own."""

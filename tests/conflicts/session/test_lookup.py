@@ -112,3 +112,11 @@ def test_a_session_of_an_earlier_release_is_found(world):
     for ref in ("1", f"{URL}/pull/1", sha[:9]):
         assert found(world, ref) == worktree
         assert resolve(world, ref) == worktree
+
+
+def test_a_number_in_another_source_repository_is_another_change(world):
+    diverge(world, "rel-1.2")
+    world.land("Stuck", world.core(l5="main"))
+    worktree = resolve(world, 1, "rel-1.2")
+    world.run("abort", 1, "--source-repo", "up/other", "--force", code=2)
+    assert found(world, 1) == worktree
