@@ -8,7 +8,8 @@ import yaml
 from action.runner import run_job
 from world import ROOT
 
-from backport.demo.access import Access
+from backport import marks
+from backport.demo.access import WORKFLOW_ACCOUNT, Access
 from backport.demo.server import TOKEN, VIEWER
 from backport.setup.files import WORKFLOWS, workflow_files
 
@@ -130,3 +131,12 @@ def test_the_merge_workflow_runs_on_a_push_to_the_source_branch(world):
     assert not any("pull_request_target" in file["content"] for file in files)
     [merge] = [file["content"] for file in files if file["path"].endswith("merge.yml")]
     assert yaml.safe_load(merge)[True]["push"] == {"branches": [r"c\+\+/dev"]}  # YAML reads `on` as true
+
+
+def test_another_workflows_comment_that_quotes_a_mark_is_left_alone(world):
+    source = world.land("Fix", {"a": "1"})
+    quote = f"Summary:\n{marks.mark('release', b'rel-1.24'.hex())}\nText"
+    world.comment(source, quote, WORKFLOW_ACCOUNT)
+    run_job(world, load("merge"), "backport")
+    theirs, ours = source.comments
+    assert theirs.body == quote and "Picked" in ours.body

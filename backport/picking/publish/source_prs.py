@@ -106,7 +106,7 @@ class SourcePrUpdater:
         self, number: int, decision: Decision, comments: Sequence[Comment], *, may_post: bool
     ) -> bool:
         """Leave one comment, with the section of every release. Returns whether its text changed."""
-        ours = [each for each in comments if each.trusted and marks.read(each.body, "release")]
+        ours = [each for each in comments if _is_outcome_comment(each)]
         is_old_news = decision.status == "present"  # not worth a notification
         if not ours and (is_old_news or not may_post):
             return False
@@ -117,3 +117,13 @@ class SourcePrUpdater:
         for duplicate in duplicates:  # only now, since their sections are safe
             remove_duplicate(self.github, number, duplicate)
         return written
+
+
+def _is_outcome_comment(comment: Comment) -> bool:
+    """Whether `backport` wrote a comment. All workflows share one account, and one may quote our mark."""
+    if not comment.trusted:
+        return False
+    if comment.mine and not comment.by_bot:  # the user may have written above the mark
+        return bool(marks.read(comment.body, "release"))
+    first_line = comment.body.lstrip().partition("\n")[0]
+    return marks.kind_of(first_line) == "release"
