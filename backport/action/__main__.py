@@ -3,5 +3,7 @@
 import sys
 
 from backport.action.step import run
+from backport.cli.signals import exit_on_sigterm
 
+exit_on_sigterm()
 sys.exit(run())

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from backport.cli.app import build_app
 from backport.cli.output import Outcome, fail
+from backport.cli.signals import exit_on_sigterm
 from backport.errors import BackportError, Exit, UsageError
 
 _GC_THRESHOLD = 200_000  # a history is many small objects and few cycles, so collect rarely
@@ -15,6 +16,7 @@ _GC_THRESHOLD = 200_000  # a history is many small objects and few cycles, so co
 def main() -> None:
     """The entry point of the `backport` program."""
     gc.set_threshold(_GC_THRESHOLD)
+    exit_on_sigterm()
     code = run(sys.argv[1:])
     gc.freeze()  # so that Python does not walk all those objects when it exits
     sys.exit(code)
