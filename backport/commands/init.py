@@ -15,6 +15,7 @@ from backport.options import Options
 from backport.recorder import WriteRecorder
 from backport.setup import backportrc, detect
 from backport.setup.files import ACTION_PLACEHOLDER, WORKFLOWS, config_text, for_source, workflow_files
+from backport.setup.old_workflows import check_triggers
 from backport.workspace.load import Workspace, open_workspace
 
 __all__ = ["WORKFLOWS", "InitReport", "init"]
@@ -54,6 +55,8 @@ def init(options: Options, workflows: Sequence[str] = ("schedule",), action: str
         else:
             files = {OWN_FILE: config_text(report.settings), **files}
             parse_config(files[OWN_FILE], "The new config")  # never write one that would not open
+    for warning in check_triggers(root):
+        report.notices.append(f"{warning.message} {warning.fix}")
     for path, content in files.items():
         if root and ((root / path).exists() or (root / path).is_symlink()):
             report.kept.append(path)

@@ -5,8 +5,9 @@ from backport.picking import wiring
 from backport.picking.publish.pull_request import ACTIONS_TOKEN_NOTICE
 from backport.releases.targets import Target
 from backport.setup.branch_rules import check_rules
-from backport.setup.doctor_reads import PUSH, CommandAccess, command_access, try_reads
+from backport.setup.doctor_reads import PUSH, WRITE_ACCESS, CommandAccess, command_access, try_reads
 from backport.setup.doctor_results import Check, CheckList
+from backport.setup.old_workflows import check_triggers
 from backport.workspace.connection import Connection
 from backport.workspace.find_targets import fetch_targets, find_targets, names_a_release
 from backport.workspace.load import Workspace
@@ -16,6 +17,7 @@ from backport.workspace.load_release import find_selection, load_release
 def check_workspace(results: CheckList, workspace: Workspace) -> list[CommandAccess]:
     """Add the checks to `results`, and return which commands the token can run."""
     results.passed("config", workspace.config_name or "none, so the defaults apply")
+    results.checks += check_triggers(workspace.repo.work_tree)
     commands = []
     if workspace.connection:
         _check_token(results, workspace.connection)
@@ -54,6 +56,8 @@ def _check_commands(results: CheckList, workspace: Workspace, connection: Connec
     failed = set(failures)
     if not can_push:
         failed.add(PUSH)
+    if _is_read_only(connection):
+        failed.add(WRITE_ACCESS)
     commands = command_access(failed)
     possible = [command.name for command in commands if command.can_run]
     impossible = [command.name for command in commands if not command.can_run]
@@ -64,12 +68,16 @@ def _check_commands(results: CheckList, workspace: Workspace, connection: Connec
     return commands
 
 
+def _is_read_only(connection: Connection) -> bool:
+    return connection.overview.permission in ("READ", "TRIAGE")
+
+
 def _check_push(results: CheckList, workspace: Workspace, connection: Connection) -> bool:
     """Returns whether the remote accepts pushes."""
     viewer = connection.overview.viewer
     slug = connection.github.slug
     with results.checking("rights"):
-        if connection.overview.permission in ("READ", "TRIAGE") and not connection.fork:
+        if _is_read_only(connection) and not connection.fork:
             raise UsageError(f"{viewer} cannot push to {slug}.", "Ask for write access, or use --fork.")
         connection.push_remote.check_push_access(workspace.source.tip)
         results.passed("rights", f"{connection.push_remote.address.name} accepts pushes")

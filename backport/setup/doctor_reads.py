@@ -15,6 +15,7 @@ from backport.model import CommitId
 from backport.setup.doctor_results import Check
 
 PUSH = "push"  # in place of a read, for the commands that need a push to work
+WRITE_ACCESS = "write access"  # the same, for those that need it to this repository, and not to a fork
 
 _PULLS = "pull requests"
 _COMMIT_PULLS = "the pull requests of commits"
@@ -40,16 +41,16 @@ _NEEDS = {
     "where": _HISTORY,
     "status": _HISTORY,
     "notes": _HISTORY,
-    "notes --draft-release": (*_HISTORY, _RELEASES, PUSH),
-    "ci": (_PULLS, _COMMENTS, _CHECKS, _STATUSES, _RUNS, _RULES),
-    "comment": (_PULLS, _COMMENTS, _PERMISSIONS),
+    "notes --draft-release": (*_HISTORY, _RELEASES, PUSH, WRITE_ACCESS),
+    "ci": (_PULLS, _COMMENTS, _CHECKS, _STATUSES, _RUNS, _RULES, WRITE_ACCESS),
+    "comment": (_PULLS, _COMMENTS, _PERMISSIONS, WRITE_ACCESS),
     "init": (_PULLS, _COMMENTS),
 }
 
 
 @dataclass
 class CommandAccess:
-    """Whether the token can run a command. `lacks` names the reads that failed, or the push."""
+    """Whether the token can run a command. `lacks` names the failed reads, and missing access."""
 
     name: str
     can_run: bool
@@ -77,7 +78,7 @@ def try_reads(github: GitHubClient, branch: str, tip: CommitId) -> dict[str, Che
 
 
 def command_access(failed: Collection[str]) -> list[CommandAccess]:
-    """Which commands can run, given the kinds of read that failed, and `PUSH` if that did."""
+    """Which commands can run, given the kinds of read that failed, with `PUSH` and `WRITE_ACCESS`."""
     commands = []
     for name, needs in _NEEDS.items():
         lacks = [need for need in needs if need in failed]

@@ -36,7 +36,7 @@ def comment_event(text):
 
 def test_every_workflow_and_job_has_a_test_here():
     jobs = {name: list(load(name)["jobs"]) for name in WORKFLOWS}
-    expected = {"schedule": ["backport"], "merge": ["backport"], "comment": ["label", "backport"]}
+    expected = {"schedule": ["backport", "ci"], "merge": ["backport"], "comment": ["label", "backport"]}
     assert jobs == {**expected, "audit": ["audit"]}
 
 
@@ -59,7 +59,7 @@ def test_the_schedule_reruns_a_failed_job(world, has_secret):
     world.checks.end(world.checks.start(suite, "test"), "FAILURE")
     world.checks.set_status(world.ends(world.backports()[0]).head, "cla", "SUCCESS", "cla-bot")
 
-    _, ci = run_job(world, load("schedule"), "backport", secret=secret)
+    [ci] = run_job(world, load("schedule"), "ci", secret=secret)
 
     assert ci.outputs["exit-code"] == "4" and len(suite.runs) == 2, ci
     [rerun] = [exchange for exchange in world.server.log if "rerun" in exchange.path]

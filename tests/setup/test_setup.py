@@ -103,3 +103,17 @@ def test_wrong_usage_is_json_too(world):
     assert "--nonsense" in world.json("plan", "--nonsense", code=2)["error"]["message"]
     assert "Run inside a clone" in world.json("plan", cwd=world.root, code=2)["error"]["hint"]
     assert "not an empty directory" in world.run("demo", world.root, code=2).err
+
+
+@pytest.mark.parametrize("other_trigger", ["workflow_dispatch", "push"])
+def test_a_workflow_that_needs_pull_request_target_gets_a_warning(world, other_trigger):
+    workflow = f"on:\n  pull_request_target:\n  {other_trigger}:\n"
+    world.commit("main", "Add a workflow", {".github/workflows/backport-merge.yml": workflow})
+    for command in ("doctor", "init"):
+        assert ("pull_request_target" in world.run(command, code=None).out) == (other_trigger != "push")
+
+
+def test_doctor_knows_what_a_reader_cannot_run(world):
+    world.writers.remove("release-manager")
+    lacks = {each["name"]: each["lacks"] for each in world.json("doctor", code=1)["commands"]}
+    assert "write access" in lacks["ci"] and "write access" in lacks["comment"] and not lacks["plan"]

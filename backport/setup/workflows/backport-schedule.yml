@@ -18,9 +18,6 @@ jobs:
       contents: write # push the work branch
       pull-requests: write # open the pull request, label it and comment
       issues: write # create a label that does not exist yet
-      actions: write # rerun failed jobs
-      checks: read
-      statuses: read
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
@@ -30,8 +27,24 @@ jobs:
           command: pick
           releases: all
           token: ${{ secrets.BACKPORT_TOKEN || github.token }}
+
+  # A newer run of another workflow can cancel the job above while it waits. That run picks, but has no `ci`.
+  ci:
+    needs: backport
+    if: always()
+    runs-on: ubuntu-latest
+    concurrency: backport-ci
+    permissions:
+      contents: read
+      pull-requests: write # post a bot's trigger
+      actions: write # rerun failed jobs
+      checks: read
+      statuses: read
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
       - uses: OWNER/backport@v0.1.0 # zizmor: ignore[unpinned-uses]
-        if: ${{ !cancelled() }}
         with:
           command: ci
           releases: all
