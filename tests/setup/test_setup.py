@@ -117,3 +117,8 @@ def test_doctor_knows_what_a_reader_cannot_run(world):
     world.writers.remove("release-manager")
     lacks = {each["name"]: each["lacks"] for each in world.json("doctor", code=1)["commands"]}
     assert "write access" in lacks["ci"] and "write access" in lacks["comment"] and not lacks["plan"]
+
+
+def test_doctor_sees_labels_past_the_first_page(world):
+    world.labels += ["release:1.24", *[f"topic {number}" for number in range(100)], "release:1.24.1"]
+    assert "release:1.24, release:1.24.1" in world.run("doctor").out
