@@ -18,6 +18,7 @@ class Overview:
     viewer: str  # the token's account, without "[bot]"
     permission: str | None  # such as "WRITE"; None for an app's token
     known_labels: list[str]  # the first page, and those that the searches found; all after `read_all_labels`
+    has_searched: bool  # for the labels of the releases that the user named
     _labels: Listing[str]
     _milestones: list[Milestone] | None = None
 
@@ -63,6 +64,7 @@ def read_overview(github: GitHubClient, searches: list[str]) -> Overview:
         viewer=data["viewer"]["login"].removesuffix("[bot]"),
         permission=repository["viewerPermission"],
         known_labels=list(dict.fromkeys(known_labels)),
+        has_searched=bool(searches),
         _labels=labels,
     )
 

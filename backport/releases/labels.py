@@ -35,7 +35,7 @@ class RequestLabelFinder:
     def find(self, release: str) -> list[str]:
         """The labels whose PRs are wanted in a release. Reads all labels only if it has to."""
         labels = self._for_release(release, self._overview.known_labels)
-        if not labels:
+        if not labels or not self._overview.has_searched:
             labels = self._for_release(release, self._overview.read_all_labels())
         if labels:
             return labels

@@ -93,8 +93,6 @@ def _targets(workspace: Workspace) -> list[Target]:
     if not releases:
         hint = 'Set `branch = "rel-{release}"` or the like in the config.'
         raise UsageError("No branch is named like a release.", hint)
-    if workspace.connection:  # only the labels of a named release have been searched for
-        workspace.connection.source_overview.read_all_labels()
     newest = list(releases)[-1]
     return fetch_targets(workspace, [Target(releases[newest], newest, workspace.remote.branches[newest])])
 

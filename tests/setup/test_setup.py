@@ -121,4 +121,5 @@ def test_doctor_knows_what_a_reader_cannot_run(world):
 
 def test_doctor_sees_labels_past_the_first_page(world):
     world.labels += ["release:1.24", *[f"topic {number}" for number in range(100)], "release:1.24.1"]
-    assert "release:1.24, release:1.24.1" in world.run("doctor").out
+    for flags in ((), ("--branch", "rel-1.24")):
+        assert "release:1.24, release:1.24.1" in world.run("doctor", *flags).out
