@@ -10,6 +10,7 @@ from backport.commands.demo import DemoReport
 from backport.commands.init import InitReport
 from backport.commands.smoke import SmokeTestReport
 from backport.commands.status import StatusReport
+from backport.commands.walk import Dialog
 from backport.commands.where import Place, WhereReport
 from backport.conflicts.session.report import ResolveReport
 from backport.conflicts.session.state import ResolveSession
@@ -35,6 +36,7 @@ __all__ = [
     "CommandAccess",
     "CommentReport",
     "DemoReport",
+    "Dialog",
     "DoctorCheck",
     "Finding",
     "InitReport",

@@ -224,3 +224,10 @@ def test_a_part_that_the_source_deleted_too_is_not_missed(world):
     world.commit("main", "Rework the hooks", {"hooks.rb": old + block("c") + block("d")})
     world.commit(REL, "Remove a needless hook", {"hooks.rb": old})
     assert world.plan() == {1: "present"}
+
+
+def test_a_partial_undo_stays_one_when_the_source_reverts_the_whole(world):
+    ship(world, "Fix both", world.core(l5="fixed") | {"lock.py": "lock()\nunlock()\n"})
+    world.commit(REL, "Does not build", {"lock.py": None})
+    world.land("Back it out", world.core(l5="line 5") | {"lock.py": None}, labels=[])
+    assert world.plan(code=None) == {1: "skipped"}

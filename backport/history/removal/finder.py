@@ -1,6 +1,6 @@
 """Walks the commits that followed a change on a branch, and finds the one that took it out."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
@@ -153,11 +153,17 @@ class RemovalFinder:
             return Removal(last.sha)
         if last.sha not in self._own.commits:  # the source undid it, and the branch has redone only a part
             return Removal(last.sha) if share >= SUBSTANTIAL_SHARE else None
-        # A part that the source has since dropped or replaced is not missed.
-        missed = [edit for edit in undone if not undoing.is_outdated(self._diffs, edit, self._source_tip)]
+        missed = self._missed(edits, undone)
         is_whole_file = any(edit.file.path not in kept_paths for edit in missed)
         threshold = _SHARE_OF_A_FILE if is_whole_file else SUBSTANTIAL_SHARE
         return Removal(last.sha, Extent.PARTLY_UNDONE) if _size(missed) >= threshold * _size(edits) else None
+
+    def _missed(self, edits: Sequence[Edit], undone: Collection[Edit]) -> list[Edit]:
+        """A part that the source has since replaced is not missed, unless it dropped the rest too."""
+        kept = [edit for edit in edits if edit not in undone]
+        if all(undoing.is_gone(self._diffs, edit, self._source_tip) for edit in kept):
+            return list(undone)
+        return [edit for edit in undone if not undoing.is_outdated(self._diffs, edit, self._source_tip)]
 
     def _undone_by(
         self, edit: Edit, missing: frozenset[bytes], brought_by: CommitId, older_commits: Sequence[CommitId]

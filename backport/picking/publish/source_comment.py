@@ -101,19 +101,22 @@ class SourceComment:
         elif details.prerequisites or details.suspects:
             causes = details.prerequisites or details.suspects
             lines += ["", "These changes edited the conflicting lines:", *_listed(causes)]
-        lines += ["", "With `backport`:", "", f"    {self._backport_command(candidate, details)}"]
+        commands = self._backport_commands(candidate, details)
+        lines += ["", "With `backport`, one of:" if len(commands) > 1 else "With `backport`:", ""]
+        lines += [f"    {command}" for command in commands]
         lines += ["", "With git alone:", ""]
         lines += [f"    {command}" for command in self._git_commands(candidate, details)]
         return "\n".join(lines)
 
-    def _backport_command(self, candidate: Candidate, details: ConflictDetails) -> str:
-        """The command for the recommended remedy."""
+    def _backport_commands(self, candidate: Candidate, details: ConflictDetails) -> list[str]:
+        """The command for the recommended remedy comes first. Resolving by hand is always possible."""
         options = Options(branch=self.branch, source=self.source)
-        if details.remedy == "prerequisites":
-            flags = {"--mode": self.mode, "--with-prerequisites": True}
-            return backport_command("pick", [candidate.pr], options=options, flags=flags)
         flags = {"--mode": self.mode, "--use-proposal": details.remedy == "proposal"}
-        return backport_command("resolve", [candidate.pr], options=options, flags=flags)
+        resolve = backport_command("resolve", [candidate.pr], options=options, flags=flags)
+        if details.remedy != "prerequisites":
+            return [resolve]
+        flags = {"--mode": self.mode, "--with-prerequisites": True}
+        return [backport_command("pick", [candidate.pr], options=options, flags=flags), resolve]
 
     def _git_commands(self, candidate: Candidate, details: ConflictDetails) -> list[str]:
         commits: list[CommitId] = []
