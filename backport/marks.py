@@ -5,7 +5,7 @@ A later release must still read all of it: see docs/marks.md before changing a s
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import dropwhile
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ NEEDED_TRAILER = "Backport-Needed-For"  # on a prerequisite: the change that it 
 NUDGE_TRAILER = "Backport-Nudge"  # on the empty commit that keeps a `[skip ci]` off the branch's tip
 BY_HAND = "by hand"  # the value of RESOLVED_TRAILER for a person's resolution
 
+_UNCHANGED = "proposal accepted unchanged"
 _PICKED_LINE = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40,64})\)\r?$", re.M)
 
 
@@ -48,8 +49,23 @@ def trailers(message: str, key: str) -> list[str]:
     return [value.strip() for value in re.findall(rf"^{key}: (.*)$", message[start:], re.M)]
 
 
+def proposal_resolutions(
+    rules: Mapping[str, str], confidence: str, *, by_person: bool = False
+) -> tuple[str, ...]:
+    """The values of RESOLVED_TRAILER for a proposal. `by_person` is for one that `continue` committed."""
+    note = f"{confidence} confidence"
+    if by_person:
+        note += f", {_UNCHANGED}"
+    return tuple(f"{path}: {rule} ({note})" for path, rule in rules.items())
+
+
+def is_unchanged_proposal(resolution: str) -> bool:
+    """Whether a value of RESOLVED_TRAILER records a proposal that a person took without editing it."""
+    return resolution.endswith(f" confidence, {_UNCHANGED})")
+
+
 def is_by_proposal(resolution: str) -> bool:
-    """Whether a value of RESOLVED_TRAILER records a proposal that was accepted."""
+    """Whether a value of RESOLVED_TRAILER records a proposal that was accepted with a flag."""
     return resolution.endswith(" confidence)")
 
 

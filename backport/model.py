@@ -130,6 +130,18 @@ class MissingSymbol:
 
 
 @dataclass(frozen=True)
+class ProposalCheck:
+    """One check of a proposal. It is `skipped` if the proposal has nothing for it to look at."""
+
+    name: str
+    state: Literal["passed", "failed", "skipped"]
+    detail: str = ""  # why it failed
+
+    def to_json(self) -> Json:
+        return {"name": self.name, "state": self.state, "detail": self.detail or None}
+
+
+@dataclass(frozen=True)
 class Proposal:
     """A resolution for every conflicted path of one commit. `tree` is the pick with it applied."""
 
@@ -139,12 +151,14 @@ class Proposal:
     tree: TreeId
     verified: bool | None = None  # whether the verify command passes with it, if that is known
     verify_output: str = ""  # its last lines, if it fails
+    checks: tuple[ProposalCheck, ...] = ()
 
     def to_json(self) -> Json:
         return {
             "confidence": self.confidence,
             "blobs": self.blobs,
             "rules": self.rules,
+            "checks": [check.to_json() for check in self.checks],
             "verified": self.verified,
         }
 

@@ -6,16 +6,18 @@ from functools import cache, cached_property
 
 from backport.config.conflicts import ConflictsConfig
 from backport.conflicts.checks.missing_symbols import find_missing_symbols
+from backport.conflicts.checks.release_files import find_release_file_warnings
 from backport.conflicts.checks.types import CleanPick, PickWarnings
 from backport.conflicts.checks.union import find_union_merges
 from backport.conflicts.file_history import BlobCache, FileHistory
+from backport.conflicts.formats.changelog import ShippedVersions
 from backport.conflicts.prerequisites.blame import BlameCandidates
 from backport.conflicts.prerequisites.search import PrerequisiteSearch
 from backport.conflicts.prerequisites.suspects import suspects_on_release, suspects_on_source
 from backport.conflicts.resolvers.other_releases import find_backports, resolutions_on_other_releases
-from backport.conflicts.resolvers.proposal import from_answer, propose
+from backport.conflicts.resolvers.proposal import Checked, from_answer, propose
 from backport.conflicts.resolvers.protocol import ConflictedPick, Resolution
-from backport.git import Merge, Merger
+from backport.git import FileChange, Merge, Merger
 from backport.history.presence import Presence
 from backport.model import Change, Commit, CommitId, Proposal, TreeId
 
@@ -31,7 +33,9 @@ class ConflictAdvisor:
         presence: Presence,
         config: ConflictsConfig,
         other_branches: Callable[[], Mapping[str, CommitId]],
+        tag_names: Callable[[], Collection[str]],
     ) -> None:
+        self._shipped = ShippedVersions(tag_names)
         self._presence = presence
         self._config = config
         self._other_branches = cache(other_branches)
@@ -72,7 +76,7 @@ class ConflictAdvisor:
         pick = self._conflicted_pick(onto, commit, merge)._replace(regenerates=regenerates)
         return propose(pick, store_in=self._repo)
 
-    def check_answer(self, onto: TreeId, commit: CommitId, merge: Merge, answer: TreeId) -> Proposal | None:
+    def check_answer(self, onto: TreeId, commit: CommitId, merge: Merge, answer: TreeId) -> Checked:
         """Put the files that a resolver command left through the checks of every proposal."""
         return from_answer(self._conflicted_pick(onto, commit, merge), answer, store_in=self._repo)
 
@@ -88,19 +92,29 @@ class ConflictAdvisor:
                 self._source, self._merger, self._other_branches(), onto, self._repo.commit(commit), merge
             )
 
+        @cache
+        def differences_from_source() -> list[FileChange]:
+            return self._repo.changes_between(onto, self._repo.parent_tree(self._repo.commit(commit)))
+
         return ConflictedPick(
             repo=self._repo.scratch,
             config=self._config,
+            source=self._source,
             history=self._history_up_to(commit),
+            shipped=self._shipped,
+            commit=self._repo.commit(commit),
             onto=onto,
             merge=merge,
             on_other_releases=on_other_releases,
+            differences_from_source=differences_from_source,
         )
 
     def check_clean_picks(self, picks: Sequence[CleanPick]) -> list[PickWarnings]:
         """What may be wrong with picks that applied cleanly, one after the other. One result for each."""
         all_symbols = find_missing_symbols(self._source, picks)
         all_warnings = find_union_merges(self._repo, self._presence.tip, lambda: self._merger, picks)
+        for pick, warnings in zip(picks, all_warnings, strict=True):
+            warnings += find_release_file_warnings(self._repo, pick, self._shipped)
         return [
             PickWarnings(tuple(symbols), tuple(warnings))
             for symbols, warnings in zip(all_symbols, all_warnings, strict=True)

@@ -33,8 +33,14 @@ class BlobCache:
         if oid not in self._lines:
             if len(self._lines) > _MAX_CACHED_BLOBS:
                 self._lines.clear()
-            self._lines[oid] = split_lines(self.repo.objects.read(oid) or b"")
+            self._lines[oid] = split_lines(self._read(oid))
         return self._lines[oid]
+
+    def _read(self, oid: ObjectId) -> bytes:
+        """A huge file counts as one line, so that any two changes to it touch each other."""
+        if self.repo.objects.is_huge(oid):
+            return oid.encode()
+        return self.repo.objects.read(oid) or b""
 
     def edits(self, old: ObjectId, new: ObjectId) -> list[Edit]:
         if old == new:

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from backport.conflicts.edits import Lines, split_lines
+from backport.conflicts.alignment import aligned_diff
+from backport.conflicts.edits import Edit, Lines, Span, diff, split_lines
 from backport.git import Repository
 from backport.git.merge import merge_texts
 
@@ -36,3 +37,43 @@ def merge_into_regions(
         parts.append(Region(split_lines(base_text), split_lines(our_text), split_lines(their_text)))
         parts.append(text_after)
     return parts
+
+
+def split_region(region: Region) -> list[Region]:
+    """Cut a region into the smallest pieces that no edit of either side crosses."""
+    our_edits = aligned_diff(region.base, region.ours)
+    their_edits = diff(region.base, region.theirs)
+    pieces = []
+    position = 0
+    for span in _joined_spans([*our_edits, *their_edits]):
+        unchanged = region.base[position : span.start]
+        pieces.append(Region(unchanged, unchanged, unchanged))
+        ours = _side_of(span, region.base, our_edits, region.ours)
+        theirs = _side_of(span, region.base, their_edits, region.theirs)
+        pieces.append(Region(region.base[span.start : span.end], ours, theirs))
+        position = span.end
+    rest = region.base[position:]
+    return [*pieces, Region(rest, rest, rest)]
+
+
+def _joined_spans(edits: list[Edit]) -> list[Span]:
+    """The lines of the base that these edits replace. Those that overlap become one span."""
+    spans: list[Span] = []
+    for span in sorted({edit.span for edit in edits}):
+        if spans and span.start < spans[-1].end:
+            spans[-1] = Span(spans[-1].start, max(span.end, spans[-1].end))
+        else:
+            spans.append(span)
+    return spans
+
+
+def _side_of(span: Span, base: Lines, edits: list[Edit], new: Lines) -> Lines:
+    """What one side has in place of a span of the base."""
+    lines: Lines = []
+    position = span.start
+    for edit in edits:
+        is_inside = edit.start < span.end and span.start < edit.end
+        if is_inside or edit.span == span:
+            lines += base[position : edit.start] + new[edit.new_start : edit.new_end]
+            position = edit.end
+    return lines + base[position : span.end]

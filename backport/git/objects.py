@@ -12,6 +12,9 @@ from backport.model import BlobId, Commit, CommitId, Entry, ObjectId, Person, Tr
 TREE_MODE = "40000"
 SUBMODULE_MODE = "160000"
 MISSING_MODE = "000000"  # in a diff, the side on which a file does not exist
+MAX_TEXT_BYTES = 2 << 20  # a larger file is data, and is not compared line by line
+_BINARY_TEST_BYTES = 8000  # like git, look for a zero byte only this far
+_CHUNK_BYTES = 1 << 20
 _MAX_CACHED_TREES = 2000
 
 TreeEdits = Mapping[str, Entry | None]  # by path; None removes it
@@ -33,15 +36,19 @@ class ObjectStore:
         self._temp = temp
         self._oid_bytes = oid_length // 2
         self._reader = Pipe(runner, ["cat-file", "--batch"])
+        self._size_reader = Pipe(runner, ["cat-file", "--batch-check=%(objectsize)"])
         self._writers: dict[str, Pipe] = {}
         self._trees: dict[TreeId, dict[str, Entry]] = {}
 
     def close(self) -> None:
-        for pipe in (self._reader, *self._writers.values()):
+        for pipe in (self._reader, self._size_reader, *self._writers.values()):
             pipe.close()
 
-    def lookup(self, name: str) -> StoredObject | None:
-        """The object that a name in git's revision syntax stands for, if this clone has it."""
+    def lookup(self, name: str, max_bytes: int | None = None) -> StoredObject | None:
+        """The object that a name in git's revision syntax stands for, if this clone has it.
+
+        An object of more than `max_bytes` is skipped, and counts as missing.
+        """
         if "\n" in name or "\0" in name:
             return None
         answer = self._reader.ask(name)
@@ -52,13 +59,35 @@ class ObjectStore:
         if header.endswith((b" missing\n", b" ambiguous\n", b" submodule\n")):
             return None
         oid, kind, size = header.decode().split()
-        data = answer.read(int(size) + 1)[:-1]  # a line end follows the content
+        if max_bytes is not None and int(size) > max_bytes:
+            for unread in range(int(size) + 1, 0, -_CHUNK_BYTES):
+                answer.read(min(unread, _CHUNK_BYTES))
+            return None
+        data = answer.read(int(size))
+        answer.read(1)  # a line end follows the content
         return StoredObject(oid, kind, data)
 
-    def read(self, oid: ObjectId) -> bytes | None:
-        """An object's content, or None if this clone lacks it."""
-        found = self.lookup(oid)
+    def read(self, oid: ObjectId, max_bytes: int | None = None) -> bytes | None:
+        """An object's content. None if this clone lacks it, or if it has more than `max_bytes`."""
+        found = self.lookup(oid, max_bytes)
         return found.data if found else None
+
+    def size(self, oid: ObjectId) -> int | None:
+        """An object's size in bytes, without reading it. None if this clone lacks it."""
+        answer = self._size_reader.ask(oid).readline().strip()
+        if not answer:  # as in `lookup`
+            self._size_reader.close()
+        return int(answer) if answer.isdigit() else None
+
+    def is_huge(self, oid: ObjectId) -> bool:
+        return (self.size(oid) or 0) > MAX_TEXT_BYTES
+
+    def read_text(self, oid: ObjectId) -> bytes | None:
+        """A blob's content. None if this clone lacks it, or if it is binary or huge."""
+        data = self.read(oid, MAX_TEXT_BYTES)
+        if data is None or b"\0" in data[:_BINARY_TEST_BYTES]:
+            return None
+        return data
 
     def tree(self, oid: TreeId) -> dict[str, Entry]:
         """The entries of one tree, by name. Do not change the result: it is cached."""

@@ -74,7 +74,7 @@ def grep_words(repo: Repository, tree: TreeId, words: Collection[bytes]) -> list
     """The path and the word of each place where a text file in the tree has one of these identifiers."""
     git = repo.without_checkout
     grep = ("grep", *_GREP_OPTIONS, "-f", "-")
-    regex = rb"(?<!\w)(?:%b)(?!\w)" % b"|".join(sorted(words))
+    regex = rb"(?<!\w)(?:%b)(?!\w)" % b"|".join(map(re.escape, sorted(words, reverse=True)))  # longest first
     result = git.attempt(*grep, "-P", tree, "--", stdin=regex)
     if result.code > 1:  # this git has no PCRE, so it must try the words one by one
         patterns = b"\n".join(sorted(words))

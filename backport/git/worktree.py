@@ -7,6 +7,7 @@ from backport.errors import GitError
 from backport.git.commits import committer_env
 from backport.git.gitpython import WITH_STATUS, open_git
 from backport.git.isolation import WORKTREE_SETTINGS
+from backport.git.objects import SUBMODULE_MODE
 from backport.git.process import failure
 from backport.git.repository import Repository
 from backport.model import Commit, CommitId, Person, TreeId
@@ -45,12 +46,11 @@ class Worktree:
         """The files as a tree, untracked ones too. The worktree's own index is left alone."""
         index = shutil.copy2(self.git_dir() / "index", self._repo.temp / "index")
         with self._git.custom_environment(GIT_INDEX_FILE=str(index)):
-            _output("add", self._git.add(all=True, **WITH_STATUS))
+            self._stage_everything()
             return TreeId(_output("write-tree", self._git.write_tree(**WITH_STATUS)))
 
     def unmerged_paths(self) -> list[str]:
-        rows = self._list_files(unmerged=True)
-        return list(dict.fromkeys(row.partition("\t")[2] for row in rows))
+        return list(self._unmerged_stages())
 
     def untracked_paths(self) -> list[str]:
         """The files that git neither tracks nor ignores."""
@@ -62,7 +62,7 @@ class Worktree:
 
     def replace_files(self, tree: TreeId) -> None:
         """Make the index and the files match a tree. HEAD stays."""
-        _output("add", self._git.add(all=True, **WITH_STATUS))
+        self._stage_everything()
         _output("read-tree", self._git.read_tree(tree, reset=True, u=True, **WITH_STATUS))
 
     def cherry_pick(self, commit: Commit, committer: Person, *, record_origin: bool) -> None:
@@ -97,6 +97,28 @@ class Worktree:
     def keep_head_as(self, name: str) -> None:
         """Keep HEAD's commits from garbage collection for as long as the worktree exists."""
         _output("update-ref", self._git.update_ref(f"refs/worktree/{name}", "HEAD", **WITH_STATUS))
+
+    def _stage_everything(self) -> None:
+        """Git cannot add a conflicting submodule that is not checked out. It gets HEAD's commit."""
+        for path, stages in self._unmerged_stages().items():
+            folder = self.path / path
+            is_submodule = any(mode == SUBMODULE_MODE for mode, _ in stages.values())
+            if is_submodule and folder.is_dir() and not any(folder.iterdir()):
+                mode, oid = stages.get("2") or stages.get("3") or stages["1"]
+                cache_info = f"{mode},{oid},{path}"
+                _output(
+                    "update-index", self._git.update_index("--add", "--cacheinfo", cache_info, **WITH_STATUS)
+                )
+        _output("add", self._git.add(all=True, **WITH_STATUS))
+
+    def _unmerged_stages(self) -> dict[str, dict[str, tuple[str, str]]]:
+        """The mode and the id of each side of each unmerged path, by git's stage number."""
+        stages: dict[str, dict[str, tuple[str, str]]] = {}
+        for row in self._list_files(unmerged=True):
+            facts, _, path = row.partition("\t")
+            mode, oid, stage = facts.split()
+            stages.setdefault(path, {})[stage] = mode, oid
+        return stages
 
     def _list_files(self, **options: bool) -> list[str]:
         output = _output("ls-files", self._git.ls_files(z=True, **options, **WITH_STATUS))

@@ -51,7 +51,9 @@ def make_work_branches(workspace: Workspace, release: Release) -> WorkBranches:
 
 def make_advisor(workspace: Workspace, release: Release) -> ConflictAdvisor:
     fetch_other_branches = partial(workspace.release_branches.fetch_neighbours, release.branch)
-    return ConflictAdvisor(release.presence, workspace.config.conflicts, fetch_other_branches)
+    return ConflictAdvisor(
+        release.presence, workspace.config.conflicts, fetch_other_branches, lambda: workspace.remote.tags
+    )
 
 
 def make_project_commands(workspace: Workspace, target: Target, request: Request) -> ProjectCommands:

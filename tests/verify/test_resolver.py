@@ -95,8 +95,9 @@ def test_the_documented_wiggle_recipes(world, number):
     recipe = tomllib.loads(examples[number])["backport"]["conflicts"]["resolver"]
     world.commit("main", "Call it", world.core(l5="result = call(first, second, third)"))
     world.branch(REL)
+    world.commit("main", "A name that keeps the built-in proposal low", {"b.c": "int helper;\n"})
     world.commit(REL, "Differ", world.core(REL, l5="result = call(first, second, older)"))
-    world.land("Fix", world.core(l5="checked = call(first, second, third)"))
+    world.land("Fix", {**world.core(l5="checked = call(first, second, third)"), "a.c": "int a = helper;\n"})
     item = ask(world, recipe, "--accept-proposals", "all", code=0)
     assert item["proposal"]["rules"] == {"core.txt": "resolver command"}
     assert "checked = call(first, second, older)\n" in world.read(world.backports()[0].head, "core.txt")

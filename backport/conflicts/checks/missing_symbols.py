@@ -41,14 +41,7 @@ def find_missing_symbols(source: CommitRange, picks: Sequence[CleanPick]) -> lis
     candidates = _new_to_their_files(repo, picks)
     if not candidates:
         return symbols
-    release = picks[0].before
-    if _is_release_cheaper(source, release, candidates):
-        candidates = _not_on_release(repo, release, candidates)
-        candidates = _on_source(repo, release, candidates)
-    else:
-        candidates = _on_source(repo, release, candidates)
-        candidates = _not_on_release(repo, release, candidates)
-
+    candidates = _only_on_source(source, picks[0].before, candidates)
     blobs = BlobCache(repo)
     histories = {each.parent: FileHistory(blobs, each.parent, source.base) for each in candidates}
     for candidate in candidates:
@@ -58,6 +51,24 @@ def find_missing_symbols(source: CommitRange, picks: Sequence[CleanPick]) -> lis
             introduced_by = source.change(origin) if origin else None
             of_this_pick.append(MissingSymbol(decode(candidate.name), introduced_by))
     return symbols
+
+
+def names_only_on_source(
+    source: CommitRange, release: TreeId, parent: CommitId, names: set[bytes]
+) -> set[bytes]:
+    """Those of the names that the source had at the commit `parent`, and that the release lacks."""
+    candidates = [_Candidate(name, 0, release, parent) for name in sorted(names)]
+    return _names(_only_on_source(source, release, candidates)) if candidates else set()
+
+
+def _only_on_source(
+    source: CommitRange, release: TreeId, candidates: Sequence[_Candidate]
+) -> list[_Candidate]:
+    """Tests 2 and 3."""
+    repo = source.repo
+    if _is_release_cheaper(source, release, candidates):
+        return _on_source(repo, release, _not_on_release(repo, release, candidates))
+    return _not_on_release(repo, release, _on_source(repo, release, candidates))
 
 
 def _new_to_their_files(repo: Repository, picks: Sequence[CleanPick]) -> list[_Candidate]:

@@ -40,8 +40,17 @@ def file_uses(repo: Repository, revision: CommitId | TreeId, path: str, name: by
 
 def names_in_tree(repo: Repository, tree: TreeId, names: set[bytes]) -> set[bytes]:
     """Those of the names that some code in the tree has."""
+    found = set()
+    for name, paths in paths_mentioning(repo, tree, names).items():
+        if len(paths) > MAX_FILES or any(file_uses(repo, tree, path, name) for path in sorted(paths)):
+            found.add(name)
+    return found
+
+
+def paths_mentioning(repo: Repository, tree: TreeId, names: set[bytes]) -> dict[bytes, set[str]]:
+    """The code files of a tree that have each name, even in a comment or a string. A name may be a path."""
     if not names:
-        return set()
+        return {}
     if repo.prefetch:
         every_file = repo.changes_between(repo.empty_tree, tree)
         repo.prefetch(file.new for file in every_file if file.blobs)
@@ -49,11 +58,7 @@ def names_in_tree(repo: Repository, tree: TreeId, names: set[bytes]) -> set[byte
     for path, name in search.grep_words(repo, tree, names):
         if is_code(path):
             paths_by_name.setdefault(name, set()).add(path)
-    found = set()
-    for name, paths in paths_by_name.items():
-        if len(paths) > MAX_FILES or any(file_uses(repo, tree, path, name) for path in sorted(paths)):
-            found.add(name)
-    return found
+    return paths_by_name
 
 
 def names_in_changed_files(

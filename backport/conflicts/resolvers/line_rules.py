@@ -1,6 +1,5 @@
 """Region rules that fit any text: they look only at which lines and words each side changed."""
 
-import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -8,10 +7,10 @@ from typing import NamedTuple
 from backport.conflicts.edits import Edit, Lines, Span, diff, split_lines
 from backport.conflicts.regions import Region
 from backport.conflicts.resolvers.protocol import RegionResolution
+from backport.conflicts.tokens import tokens_of
 
+LACKING_LINES_RULE = "less the lines that the release lacks"
 _MIN_SIMILARITY = 0.8  # the share of tokens that two versions of the same lines have in common
-# A version number, a word, a run of spaces, or any other single character.
-_TOKEN = rb"(?s)\d+(?:\.\d+)+[\w.+-]*|[\w\x80-\xff]+|[ \t]+|."
 
 
 def trailing_space(path: str, region: Region) -> RegionResolution | None:
@@ -20,11 +19,11 @@ def trailing_space(path: str, region: Region) -> RegionResolution | None:
     ours = _stripped(region.ours)
     theirs = _stripped(region.theirs)
     if theirs in (ours, base):
-        return RegionResolution(region.ours, "trailing space", confident=theirs == ours)
+        return RegionResolution(region.ours, "trailing space")
     if ours == base:
         as_on_release = dict(zip(region.base, region.ours, strict=True))
         lines = [as_on_release.get(line, line) for line in region.theirs]
-        return RegionResolution(lines, "trailing space", confident=True)
+        return RegionResolution(lines, "trailing space")
     return None
 
 
@@ -35,18 +34,17 @@ def distinct_lines(path: str, region: Region) -> RegionResolution | None:
     if merged is None:
         return None
     if all(map(_is_in_place, their_edits)):
-        return RegionResolution(merged, "lines changed in place", confident=True)
-    # New lines next to lines that differ often need adapting, or belong on the other side of them.
-    return RegionResolution(merged, "adjacent lines", confident=False)
+        return RegionResolution(merged, "lines changed in place")
+    return RegionResolution(merged, "adjacent lines")
 
 
 def distinct_words(path: str, region: Region) -> RegionResolution | None:
     """The two sides changed different tokens of the same lines."""
-    tokens = Region(*map(_tokens, region))
+    tokens = Region(*map(tokens_of, region))
     merged = _apply_both(tokens, diff(tokens.base, tokens.ours), diff(tokens.base, tokens.theirs))
     if merged is None:
         return None
-    return RegionResolution(split_lines(b"".join(merged)), "distinct words", confident=False)
+    return RegionResolution(split_lines(b"".join(merged)), "distinct words")
 
 
 def overlapping_lines(path: str, region: Region) -> RegionResolution | None:
@@ -56,11 +54,11 @@ def overlapping_lines(path: str, region: Region) -> RegionResolution | None:
         return _both_added(ours, theirs)
     if not ours:
         added = inserted_lines(diff(base, theirs), theirs)
-        return RegionResolution(added, "less the lines that the release lacks", confident=False)
+        return RegionResolution(added, LACKING_LINES_RULE)
     if not theirs:
-        return RegionResolution([], "deleted by the pick", confident=False)
-    if SequenceMatcher(None, _tokens(base), _tokens(ours)).quick_ratio() > _MIN_SIMILARITY:
-        return RegionResolution(theirs, "the pick's lines, over a small difference", confident=False)
+        return RegionResolution([], "deleted by the pick")
+    if SequenceMatcher(None, tokens_of(base), tokens_of(ours)).quick_ratio() > _MIN_SIMILARITY:
+        return RegionResolution(theirs, "the pick's lines, over a small difference")
     return None
 
 
@@ -77,8 +75,8 @@ def _both_added(ours: Lines, theirs: Lines) -> RegionResolution:
     for longer, shorter in ((ours, theirs), (theirs, ours)):
         has_text = b"".join(shorter).strip()
         if has_text and all(edit.is_insertion for edit in diff(shorter, longer)):
-            return RegionResolution(longer, "one addition holds the other", confident=False)
-    return RegionResolution(ours + theirs, "both additions", confident=False)
+            return RegionResolution(longer, "one addition holds the other")
+    return RegionResolution(ours + theirs, "both additions")
 
 
 class _Replacement(NamedTuple):
@@ -116,7 +114,3 @@ def _is_in_place(edit: Edit) -> bool:
 
 def _stripped(lines: Lines) -> Lines:
     return [line.rstrip() for line in lines]
-
-
-def _tokens(lines: Lines) -> list[bytes]:
-    return re.findall(_TOKEN, b"".join(lines))

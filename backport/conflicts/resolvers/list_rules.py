@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from backport.conflicts.edits import Lines, diff
+from backport.conflicts.formats.imports import is_import
 from backport.conflicts.regions import Region
 from backport.conflicts.resolvers.line_rules import inserted_lines
 from backport.conflicts.resolvers.protocol import RegionResolution
@@ -12,13 +13,6 @@ LineKey = Callable[[bytes], bytes]
 
 # A file name such as CHANGELOG.md, NEWS or AUTHORS.
 _CHANGELOG_PATH = r"(?i)(?:^|/)(?:change(?:log|s)|news|history|release.?notes|authors|contributors)[^/]*$"
-_IMPORT_OR_BLANK_LINE = rb"""(?x) \s* (?:
-      import\ [^(]+ | from\ \S+\ import\ [^(]+
-    | \#\s*include\b.*
-    | us(?:e|ing)\ [^(]+;
-    | (?:[\w.]+\ )?"[\w./-]+"  # a line of Go's import block
-)? \s*"""
-_MAX_IMPORT_LENGTH = 299
 
 
 def changelog_entries(path: str, region: Region) -> RegionResolution | None:
@@ -31,18 +25,20 @@ def changelog_entries(path: str, region: Region) -> RegionResolution | None:
     added = inserted_lines(edits, region.theirs)
     added_on_top = region.base and edits[-1].start == 0
     lines = added + region.ours if added_on_top else region.ours + added
-    return RegionResolution(lines, "changelog entries", confident=False)
+    return RegionResolution(lines, "changelog entries")
 
 
 def import_list(path: str, region: Region) -> RegionResolution | None:
     """The region has only imports: make the pick's additions and removals."""
     for line in region.base + region.ours + region.theirs:
-        if len(line) > _MAX_IMPORT_LENGTH or not re.fullmatch(_IMPORT_OR_BLANK_LINE, line):
+        if line.strip() and not is_import(path, line if path.endswith(".go") else line.lstrip()):
             return None
+    if not b"".join(region.base + region.theirs).strip():
+        return None
     merged = merge_entries(region, name_of=bytes.strip, sort_key=_import_sort_key)
     if merged is None:
         return None
-    return RegionResolution(merged, "import list", confident=False)
+    return RegionResolution(merged, "import list")
 
 
 def merge_entries(region: Region, name_of: LineKey, sort_key: LineKey) -> Lines | None:

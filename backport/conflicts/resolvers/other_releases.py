@@ -10,6 +10,7 @@ from backport.git import Merge, Merger
 from backport.history.commit_range import CommitRange, title_of
 from backport.model import Commit, CommitId, TreeId
 
+REUSED_RULE = "as resolved on"  # and the branch
 MAX_BACKPORTS = 4  # of one commit, that are tried
 _MAX_SEARCH_LENGTH = 200
 _MAX_GENERIC_TITLE_LENGTH = 20  # so short a title does not identify a change
@@ -46,7 +47,7 @@ def resolutions_on_other_releases(
             entry = objects.entry(reused.tree, path)
             # A file left unchanged there says little about this branch, unless it is the same file here.
             if entry != objects.entry(onto, path) or entry == objects.entry(before_backport, path):
-                resolution = Resolution({path: entry}, f"as resolved on {branch}", confident=True)
+                resolution = Resolution({path: entry}, f"{REUSED_RULE} {branch}")
                 resolutions.setdefault(path, resolution)
     return resolutions
 
@@ -92,4 +93,5 @@ def _is_backport_of(candidate: Commit, commit: Commit) -> bool:
 
 
 def _is_from_a_proposal(commit: Commit) -> bool:
-    return any(map(marks.is_by_proposal, marks.trailers(commit.message, marks.RESOLVED_TRAILER)))
+    resolutions = marks.trailers(commit.message, marks.RESOLVED_TRAILER)
+    return any(marks.is_by_proposal(each) or marks.is_unchanged_proposal(each) for each in resolutions)

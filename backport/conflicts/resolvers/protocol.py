@@ -1,22 +1,32 @@
 """What a resolver is, what it is given and what it returns: for a whole file, and for a region of text."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from backport.config.conflicts import ConflictsConfig
 from backport.conflicts.edits import Lines
 from backport.conflicts.file_history import FileHistory
+from backport.conflicts.formats.changelog import ShippedVersions
+from backport.conflicts.hunks import Hunk
 from backport.conflicts.regions import Region
-from backport.git import Merge, Repository
-from backport.model import Conflict, Entry, TreeId
+from backport.git import FileChange, Merge, Repository
+from backport.history.commit_range import CommitRange
+from backport.model import Commit, Conflict, Entry, TreeId
+
+
+class Move(NamedTuple):
+    """A hunk of the pick that belongs in another file on the release."""
+
+    path: str
+    hunk: Hunk
 
 
 class Resolution(NamedTuple):
-    """What becomes of one conflicting file."""
+    """What becomes of one conflicting file. The checks decide how far it can be trusted."""
 
     entries: dict[str, Entry | None]  # by path; None deletes it. A moved file has both of its paths
     rule: str
-    confident: bool
+    moves: Sequence[Move] = ()
 
 
 class ConflictedPick(NamedTuple):
@@ -24,10 +34,14 @@ class ConflictedPick(NamedTuple):
 
     repo: Repository  # a scratch view, so a resolver may write blobs
     config: ConflictsConfig
+    source: CommitRange
     history: FileHistory  # of the source branch, up to the commit
+    shipped: ShippedVersions
+    commit: Commit
     onto: TreeId
     merge: Merge
     on_other_releases: Callable[[], Mapping[str, Resolution]]  # by path. The first call is slow
+    differences_from_source: Callable[[], Sequence[FileChange]]  # from `onto` to the commit's parent
     regenerates: bool = False  # the commands of the generated paths will run on the proposal
 
     def on_release(self, path: str) -> Entry | None:
@@ -39,8 +53,12 @@ class ConflictedPick(NamedTuple):
         return self.repo.objects.entry(self.merge.tree, path)
 
     def read(self, entry: Entry | None) -> bytes | None:
-        """An entry's content. None if there is no entry, or the clone lacks the blob."""
-        return self.repo.objects.read(entry.oid) if entry else None
+        """An entry's content. None if there is no entry, or its blob is missing, binary or huge."""
+        return self.repo.objects.read_text(entry.oid) if entry else None
+
+    def may_edit(self, path: str) -> bool:
+        """False for a path that the config keeps or generates."""
+        return not self.config.keeps(path) and not self.config.command_for(path)
 
 
 class Resolver(Protocol):
@@ -58,7 +76,6 @@ class RegionResolution(NamedTuple):
 
     lines: Lines
     rule: str
-    confident: bool
 
 
 class RegionRule(Protocol):

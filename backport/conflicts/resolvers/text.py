@@ -3,29 +3,30 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
-from backport.conflicts.edits import diff, split_lines
-from backport.conflicts.identifiers import words
-from backport.conflicts.regions import Region, merge_into_regions
+from backport.conflicts.edits import Lines, diff, split_lines
+from backport.conflicts.formats.blocks import misplaced_lines
+from backport.conflicts.formats.imports import doubled_imports, import_key
+from backport.conflicts.regions import Region, merge_into_regions, split_region
 from backport.conflicts.resolvers import line_rules, list_rules, pin_rules
 from backport.conflicts.resolvers.protocol import RegionResolution, RegionRule
 from backport.git import Repository
 
 T = TypeVar("T")
-MAX_BYTES = 2 << 20
-_BINARY_TEST_BYTES = 8000  # like git, look for a zero byte only this far
 _LF = b"\n"
 _CRLF = b"\r\n"
 
-REGION_RULES: Sequence[RegionRule] = (  # the first that gives a resolution is used
+# In each list, the first rule that gives a resolution is used.
+REGION_RULES: Sequence[RegionRule] = (
     line_rules.trailing_space,
+    pin_rules.release_version,
     pin_rules.go_checksums,
     list_rules.changelog_entries,
-    line_rules.distinct_lines,
-    line_rules.distinct_words,
-    pin_rules.version_pins,
     list_rules.import_list,
-    line_rules.overlapping_lines,
+    line_rules.distinct_lines,
+    pin_rules.version_pins,
 )
+PIECE_RULES: Sequence[RegionRule] = (*REGION_RULES, line_rules.distinct_words, line_rules.overlapping_lines)
+LAST_RULES: Sequence[RegionRule] = (line_rules.distinct_words, line_rules.overlapping_lines)
 
 
 class ResolvedText(NamedTuple):
@@ -33,7 +34,6 @@ class ResolvedText(NamedTuple):
 
     data: bytes
     rules: list[str]
-    confident: bool
 
 
 def three_way(base: T, ours: T, theirs: T) -> T:
@@ -42,9 +42,7 @@ def three_way(base: T, ours: T, theirs: T) -> T:
 
 
 def resolve_text(repo: Repository, path: str, base: bytes, ours: bytes, theirs: bytes) -> ResolvedText | None:
-    """Merge three versions of a file. None if it is binary or huge, or no rule fits one of its regions."""
-    if not all(map(_is_mergeable, (base, ours, theirs))):
-        return None
+    """Merge three versions of a file. None if no rule fits one of its regions."""
     rules = []
     line_end = _merge_line_ends(base, ours, theirs)
     if line_end:
@@ -56,61 +54,80 @@ def resolve_text(repo: Repository, path: str, base: bytes, ours: bytes, theirs: 
     parts = merge_into_regions(repo, *map(_with_last_line_end, (base, ours, theirs)))
     if parts is None:
         return None
-    data = b""
-    resolutions = []
+    lines: Lines = []
     for part in parts:
         if isinstance(part, bytes):
-            data += part
+            lines += split_lines(part)
             continue
-        resolution = _resolve_region(path, part)
-        if not resolution:
+        resolutions = _resolve_region(path, part)
+        if resolutions is None:
             return None
-        data += b"".join(resolution.lines)
-        resolutions.append(resolution)
+        for resolution in resolutions:
+            lines += resolution.lines
+            rules.append(resolution.rule)
+
+    base_lines, our_lines, their_lines = map(split_lines, (base, ours, theirs))
+    lines = without_doubled_imports(path, lines, our_lines, their_lines)
+    if any(line.is_branch for line in misplaced_lines(base_lines, their_lines, our_lines, lines)):
+        return None
+    data = b"".join(lines)
     if drop_last_line_end:
         data = data.removesuffix(_LF)
     if line_end:
         data = data.replace(_LF, line_end)
-
-    rules += dict.fromkeys(resolution.rule for resolution in resolutions)
-    only_on_source = words(base) - words(ours)
-    confident = _is_simple(resolutions, base, theirs) and only_on_source.isdisjoint(words(data))
-    return ResolvedText(data, rules or ["lines aligned otherwise"], confident)
+    return ResolvedText(data, list(dict.fromkeys(filter(None, rules))) or ["lines aligned otherwise"])
 
 
-def _resolve_region(path: str, region: Region) -> RegionResolution | None:
-    for rule in REGION_RULES:
+def without_doubled_imports(path: str, merged: Lines, ours: Lines, theirs: Lines) -> Lines:
+    """Take out the imports that the pick adds, and that the release has already."""
+    doubled = set(doubled_imports(path, merged, ours, theirs))
+    result = list(merged)
+    for edit in reversed(diff(ours, merged)) if doubled else ():
+        for index in reversed(range(edit.new_start, edit.new_end)):
+            key = import_key(merged[index])
+            if key in doubled and not key.startswith(b"#"):  # the other `#include` may be under an `#if`
+                doubled.remove(key)
+                del result[index]
+    return result
+
+
+def _resolve_region(path: str, region: Region) -> list[RegionResolution] | None:
+    """A rule for the whole region if one fits, and else one for each of its pieces."""
+    whole = _first_resolution(REGION_RULES, path, region)
+    if whole:
+        return [whole]
+    resolutions = []
+    for piece in split_region(region):
+        if piece.theirs in (piece.base, piece.ours):
+            resolution: RegionResolution | None = RegionResolution(piece.ours, "")
+        elif piece.ours == piece.base:
+            resolution = RegionResolution(piece.theirs, "adjacent lines")
+        else:
+            resolution = _first_resolution(PIECE_RULES, path, piece)
+        if not resolution:
+            whole = _first_resolution(LAST_RULES, path, region)
+            return [whole] if whole else None
+        resolutions.append(resolution)
+    return resolutions
+
+
+def _first_resolution(rules: Sequence[RegionRule], path: str, region: Region) -> RegionResolution | None:
+    for rule in rules:
         resolution = rule(path, region)
         if resolution:
             return resolution
     return None
 
 
-def _is_simple(resolutions: Sequence[RegionResolution], base: bytes, theirs: bytes) -> bool:
-    """Whether no region conflicted, or else only the pick's one edit did and its rule is confident.
-
-    The more of a file a pick changes, the more likely it is that a person has to adapt some of it.
-    """
-    if not resolutions:
-        return True
-    if len(resolutions) > 1 or not resolutions[0].confident:
-        return False
-    return len(diff(split_lines(base), split_lines(theirs))) == 1
-
-
-def _is_mergeable(data: bytes) -> bool:
-    return len(data) <= MAX_BYTES and b"\0" not in data[:_BINARY_TEST_BYTES]
-
-
 def _merge_line_ends(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     """The line end for the result, if the sides disagree. None if they agree, or one has mixed ends."""
-    ends = [_line_end(side) for side in (base, ours, theirs)]
+    ends = [line_end_of(side) for side in (base, ours, theirs)]
     if None in ends or len(set(ends)) == 1:
         return None
     return three_way(*ends)
 
 
-def _line_end(data: bytes) -> bytes | None:
+def line_end_of(data: bytes) -> bytes | None:
     """The line end that a file uses. None if it uses both."""
     crlf_count = data.count(_CRLF)
     if not crlf_count:

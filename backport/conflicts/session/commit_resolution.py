@@ -42,7 +42,7 @@ def commit_resolution(worktree: ConflictWorktree, committer: Committer) -> None:
     # The person's first commit, or else their files, become the pick. Anything left over gets its own commit.
     new_commits = [_NewCommit(commit.tree, commit.message, author_of(commit)) for commit in own]
     if original:
-        message = _message(session, committer, original, own)
+        message = _message(session, committer, original, own, _how_resolved(session, tree))
         pick = _NewCommit(own[0].tree if own else tree, message, author_of(original))
         new_commits = [pick, *new_commits[1:]]
     committed_tree = new_commits[-1].tree if new_commits else repo.tree_of(head)
@@ -68,11 +68,26 @@ def commit_resolution(worktree: ConflictWorktree, committer: Committer) -> None:
     worktree.save()
 
 
-def _message(session: ResolveSession, committer: Committer, original: Commit, own: Sequence[Commit]) -> str:
+def _how_resolved(session: ResolveSession, tree: TreeId) -> tuple[str, ...]:
+    """By hand, unless the result is the proposal as `--use-proposal` wrote it."""
+    proposal = session.proposal
+    # A session of an earlier release does not say whether its proposal was used.
+    if proposal and proposal["tree"] == tree and proposal.get("used", True):
+        return marks.proposal_resolutions(proposal["rules"], proposal["confidence"], by_person=True)
+    return (marks.BY_HAND,)
+
+
+def _message(
+    session: ResolveSession,
+    committer: Committer,
+    original: Commit,
+    own: Sequence[Commit],
+    resolutions: tuple[str, ...],
+) -> str:
     """The original's message, or the person's if they committed with other words."""
     if session.copying:  # it already has our trailers
         return own[0].message if own else original.message
     if own:
         words = _CONFLICTS_COMMENT.sub("", own[0].message)
         original = original._replace(message=words.replace(marks.picked_line(original.sha), ""))
-    return committer.message(Step("pick", original, original.tree, resolutions=(marks.BY_HAND,)))
+    return committer.message(Step("pick", original, original.tree, resolutions=resolutions))

@@ -76,7 +76,7 @@ class ConflictWorktree:
 
     def offer(self, proposal: Proposal | None) -> None:
         """Keep a proposal for a later --use-proposal."""
-        self.session.proposal = dataclasses.asdict(proposal) if proposal else None
+        self.session.proposal = {**dataclasses.asdict(proposal), "used": False} if proposal else None
         self.save()
 
     def use_proposal(self) -> None:
@@ -90,6 +90,8 @@ class ConflictWorktree:
             hint = "Run `backport abort --force` to start again."
             raise NeedsPerson("The proposal would overwrite your edits.", hint)
         self.files.replace_files(tree)
+        session.proposal["used"] = True
+        self.save()
 
     def regenerate(self, config: ConflictsConfig) -> list[str]:
         """Rebuild each generated file that conflicts. Returns the commands that were run."""
@@ -111,6 +113,8 @@ class ConflictWorktree:
         undecided = [path for path in self.files.unmerged_paths() if unmarked.get(path) == self._digest(path)]
         if undecided:
             hint = "Edit or regenerate each, keep it as it is with `git add`, or drop it with `git rm`."
+            if any((self.files.path / path).is_dir() for path in undecided):
+                hint += " For a submodule, run `git update-index --cacheinfo 160000,COMMIT,PATH`."
             raise NeedsPerson(f"These files are not resolved yet: {', '.join(undecided)}.", hint)
         untracked = self.files.untracked_paths()
         if untracked:
@@ -141,8 +145,12 @@ class ConflictWorktree:
         changed = {*session.conflicts, *self.repo.changed_paths([failure.commit.sha])}
         for path in filter(config.keeps, sorted(changed)):
             self.files.restore(path, exists=bool(self.repo.objects.entry(failure.state.tree, path)))
-        without_markers = [path for path in self.files.unmerged_paths() if not has_markers(self._read(path))]
+        without_markers = [path for path in self.files.unmerged_paths() if not self._shows_conflict(path)]
         session.unmarked = {path: self._digest(path) for path in without_markers}
+
+    def _shows_conflict(self, path: str) -> bool:
+        """Whether git wrote markers into a file. A binary one may have such lines by chance."""
+        return self.session.conflicts.get(path) != "binary" and has_markers(self._read(path))
 
     def _read(self, path: str) -> bytes:
         file = self.files.path / path

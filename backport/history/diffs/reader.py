@@ -23,6 +23,7 @@ PathIndex = dict[str, list[CommitId]]  # the commits that change each path
 
 _WORD_CHARACTER = re.compile(rb"[\w\x80-\xff]")
 _BINARY_TEST_LENGTH = 8000  # as in git, a NUL among this many bytes makes a file binary
+_MAX_BYTES = 16 << 20  # counting the lines of a file takes several times its size in memory
 _CACHED_FILES = 512
 _CACHED_COMMITS = 64
 
@@ -155,10 +156,10 @@ class DiffReader:
         return frozenset(added)
 
     def _read_and_count_lines(self, mode: str, oid: ObjectId) -> Counter[bytes]:
-        """A binary file, a submodule or a blob that the clone lacks counts as one line: its id."""
+        """A binary or huge file, a submodule or a blob that the clone lacks counts as one line: its id."""
         if mode == MISSING_MODE:
             return Counter()
-        data = None if mode == SUBMODULE_MODE else self.repo.objects.read(oid)
+        data = None if mode == SUBMODULE_MODE else self.repo.objects.read(oid, _MAX_BYTES)
         if not data or b"\0" in data[:_BINARY_TEST_LENGTH]:
             return Counter([oid.encode()])
         return Counter(data.splitlines())

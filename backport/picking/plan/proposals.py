@@ -83,10 +83,10 @@ class Proposer:
         answer = resolver.ask(question)
         if not answer.tree:
             return Proposed(None, (f"the resolver gave no answer: {answer.failure}",))
-        proposal = self._advisor.check_answer(question.onto, failure.commit.sha, failure.merge, answer.tree)
-        if not proposal:
-            return Proposed(None, ("the resolver's answer has conflict markers, or does not parse",))
-        return self._complete(proposal, failure, commits)
+        checked = self._advisor.check_answer(question.onto, failure.commit.sha, failure.merge, answer.tree)
+        if not checked.proposal:
+            return Proposed(None, (f"the resolver's answer was discarded: {checked.rejection}",))
+        return self._complete(checked.proposal, failure, commits)
 
     def _complete(
         self, proposal: Proposal | None, failure: FailedPick, commits: Sequence[CommitId]

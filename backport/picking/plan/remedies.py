@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from backport import marks
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.tree_builder import FailedPick, Step, TreeState
-from backport.model import Change, CommitId, Proposal
+from backport.model import Change, CommitId
 from backport.picking.plan.advice import measure
 from backport.picking.plan.chosen_remedies import ChosenRemedies
 from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, Reason
@@ -154,7 +155,8 @@ class Remedies:
                 return Attempt(state, decision)
             rules.update(proposal.rules.values())
             details = ConflictDetails(tuple(result.merge.conflicts), proposal)
-            step = Step("pick", result.commit, proposal.tree, _describe(proposal))
+            resolutions = marks.proposal_resolutions(proposal.rules, proposal.confidence)
+            step = Step("pick", result.commit, proposal.tree, resolutions)
             resolved = builder.add_step(result.state, step)
             result = builder.apply(
                 resolved, "pick", [each for each in commits if each.sha not in resolved.picked]
@@ -169,10 +171,3 @@ class Remedies:
         if failure.commit.sha in candidate.commits:
             return self._picker.remaining_commits(state, candidate)
         return [failure.commit.sha]
-
-
-def _describe(proposal: Proposal) -> tuple[str, ...]:
-    """The values of a resolved commit's `Backport-Resolved` trailers."""
-    return tuple(
-        f"{path}: {rule} ({proposal.confidence} confidence)" for path, rule in proposal.rules.items()
-    )

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from backport.model import Breakage, Change, Item, Prerequisites, Verification
+from backport.model import Breakage, Change, Item, Prerequisites, ProposalCheck, Verification
 from backport.picking.report import PickReport, ReleaseReport
 from backport.views.reports.failure import error_lines
 from backport.views.reports.next_command import next_command
@@ -149,8 +149,18 @@ def _conflict_lines(item: Item) -> list[str]:
         verified = _PROPOSAL_VERIFIED[item.proposal.verified]
         body.append(f"Proposal, {item.proposal.confidence} confidence{verified}:")
         body += [f"  {text(path)}: {text(rule)}" for path, rule in item.proposal.rules.items()]
+        body += _check_lines(item.proposal.checks)
         if item.proposal.verify_output:
             body += _quoted(item.proposal.verify_output)
+    return body
+
+
+def _check_lines(checks: tuple[ProposalCheck, ...]) -> list[str]:
+    passed = [check.name for check in checks if check.state == "passed"]
+    body = [f"  Checks passed: {', '.join(passed)}"] if passed else []
+    for check in checks:
+        if check.state == "failed":
+            body.append(f"  Check failed, {check.name}: {text(check.detail)}")
     return body
 
 

@@ -1,35 +1,12 @@
 """Proposed resolutions."""
 
 import pytest
+from conflicts.conflicting import conflict, lines, planned, proposed
 from world import git
-
-
-def lines(text):
-    return text.replace("|", "\n") + "\n"
-
-
-def conflict(world, base, ours, theirs):
-    """Both branches start with `base`. Gives the plan's item for the change to `theirs`."""
-    world.commit("main", "Base", base)
-    world.branch("rel-1.24")
-    world.commit("rel-1.24", "Release", ours)
-    return planned(world, world.commit("main", "Fix the thing that was broken", theirs))
-
-
-def planned(world, sha):
-    args = ("plan", sha, "--offline", "--branch", "rel-1.24", "--source", "main")
-    [item] = world.json(*args, cwd=world.path, code=1)["releases"][0]["items"]
-    return item
-
-
-def proposed(world, item):
-    blobs = item["proposal"]["blobs"]
-    return {path: oid and world.repo.objects.read(oid).decode() for path, oid in blobs.items()}
-
 
 TEXT = [  # path, base, ours, theirs, result, rule, confidence
     ("f.txt", "a|b|c", "A|b|c", "a|B|c", "A|B|c", "lines changed in place", "high"),
-    ("f.txt", "a|b|c", "a|B|c", "a|b|new|c", "a|B|new|c", "adjacent lines", "low"),
+    ("f.txt", "a|b|c", "a|B|c", "a|b|new|c", "a|B|new|c", "adjacent lines", "high"),
     ("f.txt", "a|b|c", "a|c", "a|b|new|c", "a|new|c", "adjacent lines", "low"),
     (
         "f.py",
@@ -40,7 +17,7 @@ TEXT = [  # path, base, ours, theirs, result, rule, confidence
         "lines changed in place",
         "low",
     ),
-    ("f.txt", "f(a, b)", "f(x, b)", "f(a, y)", "f(x, y)", "distinct words", "low"),
+    ("f.txt", "f(a, b)", "f(x, b)", "f(a, y)", "f(x, y)", "distinct words", "high"),
     ("f.txt", "a |b", "a|b", "A |b", "A |b", "trailing space", "high"),
     ("f.txt", "a|b|c", "a\r|b\r|c\r", "a|B|c", "a\r|B\r|c\r", "line ends", "high"),
     (
@@ -50,7 +27,7 @@ TEXT = [  # path, base, ours, theirs, result, rule, confidence
         "# News|- fix|- main",
         "# News|- fix|- release",
         "changelog entries",
-        "low",
+        "high",
     ),
     (
         "f.py",
@@ -59,7 +36,7 @@ TEXT = [  # path, base, ours, theirs, result, rule, confidence
         "import a|import b|import z",
         "import a|import b|import m|import z",
         "import list",
-        "low",
+        "high",
     ),
     (
         "requirements.txt",
@@ -178,8 +155,3 @@ def test_configured_paths_get_no_text_merge(world, setting, kept):
     blobs = {"pkg/VERSION": git(world.path, "rev-parse", "rel-1.24:pkg/VERSION")}
     assert (item["proposal"] and item["proposal"]["blobs"]) == (blobs if kept else None)
     assert not (world.local / "ran").exists()
-
-
-def test_a_pick_that_changes_more_of_the_file_is_not_sure(world):
-    item = conflict(world, *({"f": lines(side)} for side in ("a|b|c|d|e", "A|b|c|d|e", "a|B|c|d|E")))
-    assert (proposed(world, item), item["proposal"]["confidence"]) == ({"f": lines("A|B|c|d|E")}, "low")

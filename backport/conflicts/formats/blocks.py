@@ -1,0 +1,63 @@
+"""Finds the block that each new line of a change belongs to. It reads only the indentation."""
+
+import re
+from typing import NamedTuple
+
+from backport.conflicts.edits import Lines, diff
+from backport.conflicts.tokens import SIMILAR, indentation, similarity
+
+# A line that goes on with the statement above it, at the same depth.
+_BRANCH = rb"\s*(?:\}\s*)?(?:else|elif|elsif|except|catch|finally|rescue|ensure)\b"
+_BRACKETS_ONLY = rb"[\s{}()\[\];,]*"
+
+
+class Misplaced(NamedTuple):
+    """A new line that is in another block than in the source commit."""
+
+    line: bytes
+
+    @property
+    def is_branch(self) -> bool:
+        """Whether it is an `else` or the like, which then belongs to another condition."""
+        return bool(re.match(_BRANCH, self.line))
+
+
+def misplaced_lines(base: Lines, theirs: Lines, ours: Lines, merged: Lines) -> list[Misplaced]:
+    """The lines that both the pick and the merge add, but below different opening lines."""
+    on_source = _openers_of_new_lines(base, theirs)
+    misplaced = []
+    for line, openers in _openers_of_new_lines(ours, merged).items():
+        expected = on_source.get(line)
+        if expected and not all(_is_one_of(opener, expected) for opener in openers):
+            misplaced.append(Misplaced(line))
+    return misplaced
+
+
+def _is_one_of(opener: bytes, expected: set[bytes]) -> bool:
+    return opener in expected or any(similarity(opener, other) >= SIMILAR for other in expected)
+
+
+def _openers_of_new_lines(old: Lines, new: Lines) -> dict[bytes, set[bytes]]:
+    openers = _openers(new)
+    by_line: dict[bytes, set[bytes]] = {}
+    for edit in diff(old, new):
+        for index in range(edit.new_start, edit.new_end):
+            if index in openers:
+                by_line.setdefault(new[index].strip(), set()).add(openers[index])
+    return by_line
+
+
+def _openers(lines: Lines) -> dict[int, bytes]:
+    """For each statement: the nearest line above that is indented less, or for an `else`, as much."""
+    openers = {}
+    open_blocks: list[tuple[int, bytes]] = []
+    for index, line in enumerate(lines):
+        if re.fullmatch(_BRACKETS_ONLY, line) or line.lstrip().startswith((b"#", b"//", b"/*", b"* ", b"*/")):
+            continue
+        depth = len(indentation(line).expandtabs())
+        deepest_opener = depth if re.match(_BRANCH, line) else depth - 1
+        while open_blocks and open_blocks[-1][0] > deepest_opener:
+            open_blocks.pop()
+        openers[index] = open_blocks[-1][1] if open_blocks else b""
+        open_blocks.append((depth, line.strip()))
+    return openers

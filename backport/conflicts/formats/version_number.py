@@ -1,0 +1,56 @@
+"""Recognises the lines that declare a project's own version, as opposed to that of a dependency."""
+
+import re
+
+from backport.conflicts.edits import Lines
+from backport.conflicts.formats.pins import is_lock_file, is_vendored
+from backport.conflicts.tokens import indentation
+from backport.history.diffs.paths import is_product_file
+
+_VERSION_FILE = r"(?i)(?:^|/)(?:\w*_)?version_*(?:\.\w+){0,2}$"  # VERSION, _version.py, version.h.in
+_BARE_VERSION = rb"\s*v?\d+(?:\.\d+)+\S*\s*"
+_PART = rb"(?:major|minor|patch|micro|tiny|pre|suffix|base|info|string|number)"
+_KEYWORDS = rb"(?:(?:export|const|var|let|pub|public|static|final|String|\#\s*define)\s+)*"
+_VALUE = rb"""(?:["']?\s*(?::\s*[\w&]+\s*=|[:?]?=|:|>)\s*|"\s+value=|\s+)[(\["']*(?:v?\d|(?<=["'])[\w$])"""
+# Such as `version = "1.2"`, `"version": "1.2"`, `<version>1.2` or `<property name="version-minor" value="2"`.
+_DECLARATION = rb"""(?ix) \s* %b (?:<property\ name="|set\s*\(\s*|[<"'])?
+    _* (?:(?:project|package|app|release)[._-]?)? version (?:[._-]?%b)? _* %b""" % (_KEYWORDS, _PART, _VALUE)
+_IN_VERSION_FILE = rb"(?i)\s*%b\w*(?:version|%b)\w*%b" % (_KEYWORDS, _PART, _VALUE)
+_BUILD_SYSTEM_CALL = rb"(?i)\s*(?:AC_INIT\(.*\d\.\d|project\s*\(.*\bversion\b)"
+_NUMBER = rb"\d+"
+_STAGE = rb"(?i)(?<![a-z])(?:alpha|beta|rc|dev|snapshot)(?![a-z])"
+_MAX_INDENTATION = 4  # a `version` that is nested deeper belongs to something else
+_MAX_LENGTH = 300
+
+
+def is_version_line(path: str, line: bytes) -> bool:
+    if len(line) > _MAX_LENGTH:
+        return False
+    if re.search(_VERSION_FILE, path):
+        is_declaration = bool(re.fullmatch(_BARE_VERSION, line) or re.match(_IN_VERSION_FILE, line))
+    else:
+        limit = 0 if path.endswith((".yml", ".yaml", ".py", ".sh")) else _MAX_INDENTATION
+        is_at_top_level = len(indentation(line).expandtabs(4)) <= limit or path.endswith("setup.py")
+        is_declaration = is_at_top_level and _declares_version(line)
+    return is_declaration and is_product_file(path) and not is_vendored(path) and not is_lock_file(path)
+
+
+def changes_version(path: str, old: Lines, new: Lines) -> bool:
+    """Whether a file declared a version, and now declares another one or none."""
+    before = _version_in(path, old)
+    return bool(before[0]) and before != _version_in(path, new)
+
+
+def _declares_version(line: bytes) -> bool:
+    if re.match(_BUILD_SYSTEM_CALL, line):
+        return True
+    if not re.match(_DECLARATION, line):
+        return False
+    # A single number, as in `version: 2`, is that of a file format.
+    return bool(re.search(rb"\d[.,] ?\d", line) or re.search(rb"(?i)" + _PART, line))
+
+
+def _version_in(path: str, lines: Lines) -> tuple[list[bytes], set[bytes]]:
+    """The numbers in a file's version lines, and words such as `beta`."""
+    text = b"".join(line for line in lines if is_version_line(path, line))
+    return re.findall(_NUMBER, text), set(re.findall(_STAGE, text.lower()))

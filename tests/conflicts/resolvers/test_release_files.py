@@ -1,0 +1,112 @@
+"""The release's own version number, and the notes of versions that have shipped."""
+
+import pytest
+from conflicts.conflicting import conflict, failed, lines, planned, proposed, text_conflict
+from world import git
+
+from backport.conflicts.formats.version_number import is_version_line
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "is_own"),
+    [
+        ("VERSION", "1.24.0", True),
+        ("pkg/__init__.py", '__version__ = "1.24.0"', True),
+        ("package.json", '  "version": "1.24.0",', True),
+        ("lib/gem_version.rb", "    MINOR = 24", True),
+        ("build.xml", '    <property name="version-minor" value="24" />', True),
+        ("configure.ac", "AC_INIT([widget], [1.24.0])", True),
+        ("pom.xml", "      <version>4.1.2</version>", False),
+        ("pom.xml", "    <netty.version>4.1.2</netty.version>", False),
+        ("Cargo.lock", 'version = "1.2.3"', False),
+        ("compose.yml", "version: 2", False),
+    ],
+)
+def test_version_lines(path, line, is_own):
+    assert is_version_line(path, f"{line}\n".encode()) == is_own
+
+
+def test_the_release_keeps_its_version_when_the_pick_bumps_it(world):
+    sides = (
+        f'version = "{version}"|a = 1|b = {b}' for version, b in (("1.25.0", 1), ("1.24.1", 1), ("1.26.0", 2))
+    )
+    item = text_conflict(world, "meta.toml", *sides)
+    assert proposed(world, item) == {"meta.toml": lines('version = "1.24.1"|a = 1|b = 2')}
+    assert "complete" in failed(item)
+
+
+def test_no_proposal_that_overwrites_the_version(world):
+    sides = ('version = "1.25.0"', 'version = "1.24.1"', 'version = "1.25.0.post1"|name = "a"')
+    assert text_conflict(world, "meta.toml", *sides)["proposal"] is None
+
+
+OLD = "## 1.23.0 - 2024-01-01||- Old."
+SHIPPED = f"## 1.24.0 - 2024-06-01||### Fixed||- One.||{OLD}"
+
+
+@pytest.mark.parametrize(
+    ("path", "base", "ours", "theirs", "result"),
+    [
+        (
+            "CHANGELOG.md",
+            f"# Log||## Unreleased||### Fixed||- Main.||{OLD}",
+            f"# Log||{SHIPPED}",
+            f"# Log||## Unreleased||### Fixed||- Main.|- Fix.||{OLD}",
+            f"# Log||## Unreleased||### Fixed||- Fix.||{SHIPPED}",
+        ),
+        (
+            "CHANGES.txt",
+            "FIXES:|  Main.||OTHER:|  More.||Release 1.23.0 - 2024-01-01",
+            "FIXES:|  Ours.||Release 1.24.0 - 2024-06-01||FIXES:|  One.||OTHER:|  More.",
+            "FIXES:|  Main.||  Fix.||OTHER:|  More.||Release 1.23.0 - 2024-01-01",
+            "FIXES:|  Ours.||  Fix.||Release 1.24.0 - 2024-06-01||FIXES:|  One.||OTHER:|  More.",
+        ),
+        ("NEWS.md", "* Main.", SHIPPED, "* Fix.||* Main.", f"* Fix.||{SHIPPED}"),
+    ],
+)
+def test_an_entry_goes_above_the_shipped_versions(world, path, base, ours, theirs, result):
+    assert proposed(world, text_conflict(world, path, base, ours, theirs)) == {path: lines(result)}
+
+
+LOG = "# Log\n\n## {}\n\n- One.\n- Two.\n- Three.\n{}\n## 1.23.0\n\n- Old.\n"
+
+
+def release_the_log(world, other_files):
+    world.commit("main", "Log", {"CHANGELOG.md": LOG.format("Unreleased", "")})
+    world.branch("rel-1.24")
+    world.commit("rel-1.24", "Release", {"CHANGELOG.md": LOG.format("1.24.0", ""), **other_files})
+
+
+@pytest.mark.parametrize("tagged", [True, False])
+def test_a_clean_pick_into_a_shipped_section_gets_a_warning(world, tagged):
+    release_the_log(world, {})
+    if tagged:
+        git(world.path, "tag", "v1.24.0", "rel-1.24")
+    fix = world.commit("main", "Fix", {"CHANGELOG.md": LOG.format("Unreleased", "- Four.\n")})
+    expected = ["CHANGELOG.md gets an entry under 1.24.0, which has shipped"] if tagged else []
+    assert planned(world, fix, code=0)["warnings"] == expected
+
+
+def test_a_proposal_moves_an_entry_that_git_filed_under_a_shipped_version(world):
+    release_the_log(world, world.core(l4="ours"))
+    git(world.path, "tag", "v1.24.0", "rel-1.24")
+    files = {"CHANGELOG.md": LOG.format("Unreleased", "- Four.\n"), **world.core(l5="fix")}
+    log = proposed(world, planned(world, world.commit("main", "Fix", files)))["CHANGELOG.md"]
+    assert log == LOG.format("Unreleased\n\n- Four.\n\n## 1.24.0", "")
+
+
+def test_a_fragment_does_not_follow_its_directory_into_a_version(world):
+    moved = {"changelog/next/1.md": None, "changelog/1.24.0/1.md": "One.\n"}
+    item = conflict(world, {"changelog/next/1.md": "One.\n"}, moved, {"changelog/next/2.md": "Two.\n"})
+    assert proposed(world, item) == {"changelog/1.24.0/2.md": None, "changelog/next/2.md": "Two.\n"}
+
+
+def test_a_clean_pick_of_a_version_bump_and_a_late_fragment_gets_warnings(world):
+    world.commit("main", "Version", {"VERSION": "1.24.0\n"})
+    world.branch("rel-1.24")
+    git(world.path, "tag", "v1.24.0", "rel-1.24")
+    fix = world.commit("main", "Fix", {"VERSION": "1.25.0\n", "changelog/1.24.0/2.md": "Two.\n"})
+    assert planned(world, fix, code=0)["warnings"] == [
+        "it changes the release's version number in VERSION",
+        "changelog/1.24.0/2.md gets an entry under 1.24.0, which has shipped",
+    ]
