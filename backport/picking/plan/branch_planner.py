@@ -21,7 +21,7 @@ from backport.picking.plan.queued import changes_on_branch
 from backport.picking.plan.rebuild import Rebuilder
 from backport.picking.plan.release_plan import BranchPlan
 from backport.picking.plan.remedies import Remedies
-from backport.picking.plan.resolution import add_resolution, find_resolved
+from backport.picking.plan.resolution import add_resolution, find_resolved, how_resolved
 from backport.picking.plan.select import Selector
 from backport.picking.plan.staleness import is_stale, suggest_rebuild
 from backport.picking.project_commands import ProjectCommands
@@ -122,7 +122,7 @@ class BranchPlanner:
         if not resolved:
             return plan, new
         state = add_resolution(self._picker, plan.state, plan.branch, resolution, resolved.candidate)
-        decisions = (*plan.decisions, resolved.because(Reason.RESOLVED_BY_HAND))
+        decisions = (*plan.decisions, resolved.because(Reason.RESOLVED_BY_HAND, how_resolved(resolution)))
         rest = [decision for decision in new if decision is not resolved]
         return replace(plan, state=state, decisions=decisions), rest
 

@@ -26,7 +26,7 @@ class Reason(Enum):
     NOT_TRIED = "clean", "not tried yet"  # a finished plan has none of these
     APPLIES = "clean", ""
     RESOLVED_BY_PROPOSAL = "clean", "resolved by proposal: {}"
-    RESOLVED_BY_HAND = "clean", "resolved by hand"
+    RESOLVED_BY_HAND = "clean", "resolved {}"  # with `continue`
 
     PRESENT = "present", ""
     QUEUED = "queued", "in {}"

@@ -28,6 +28,16 @@ def find_resolved(resolution: Sequence[Commit], decisions: Iterable[Decision]) -
     return None
 
 
+def how_resolved(resolution: Sequence[Commit]) -> str:
+    """Says for the report whether the person edited anything, or only took proposals."""
+    values = []
+    for commit in resolution:
+        values += marks.trailers(commit.message, marks.RESOLVED_TRAILER)
+    if marks.BY_HAND not in values and any(map(marks.is_unchanged_proposal, values)):
+        return "by a proposal, accepted unchanged"
+    return marks.BY_HAND
+
+
 def add_resolution(
     picker: Picker, state: TreeState, branch: WorkBranch, resolution: Sequence[Commit], candidate: Candidate
 ) -> TreeState:

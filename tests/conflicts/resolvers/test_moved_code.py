@@ -4,7 +4,8 @@ from conflicts.conflicting import failed, planned, proposed
 
 
 def function(name, check="value"):
-    return f"def {name}(value):\n    if not {check}:\n        raise ValueError('{name} needs a value')\n    return value\n\n\n"
+    guard = f"    if not {check}:\n        raise ValueError('{name} needs a value')\n"
+    return f"def {name}(value):\n{guard}    return value\n\n\n"
 
 
 FILLER = "".join(f"constant_{number} = {number}\n" for number in range(60))

@@ -57,9 +57,9 @@ SHIPPED = f"## 1.24.0 - 2024-06-01||### Fixed||- One.||{OLD}"
         (
             "CHANGES.txt",
             "FIXES:|  Main.||OTHER:|  More.||Release 1.23.0 - 2024-01-01",
-            "FIXES:|  Ours.||Release 1.24.0 - 2024-06-01||FIXES:|  One.||OTHER:|  More.",
+            "FIXES:|  Ours.||Release 1.24.0 - 2024-06-01||FIXES:|  One.",
             "FIXES:|  Main.||  Fix.||OTHER:|  More.||Release 1.23.0 - 2024-01-01",
-            "FIXES:|  Ours.||  Fix.||Release 1.24.0 - 2024-06-01||FIXES:|  One.||OTHER:|  More.",
+            "FIXES:|  Ours.||  Fix.||Release 1.24.0 - 2024-06-01||FIXES:|  One.",
         ),
         ("NEWS.md", "* Main.", SHIPPED, "* Fix.||* Main.", f"* Fix.||{SHIPPED}"),
     ],

@@ -49,7 +49,8 @@ def test_an_unchanged_proposal_is_recorded_as_such_and_not_reused(world, edited)
     worktree = Path(world.json("resolve", fix, *RELEASE, "--use-proposal")["worktree"])
     if edited:
         (worktree / "core.txt").write_text(world.core("rel-1.24", l6="mine")["core.txt"])
-    world.run("continue")
+    [item] = world.json("continue")["releases"][0]["items"]
+    assert item["reason"] == ("resolved by hand" if edited else "resolved by a proposal, accepted unchanged")
     [pull] = world.backports()
     [commit] = world.commits(pull)
     recorded = (
