@@ -16,8 +16,17 @@ LEFT_OUT = "- Left out: "
 IDENTICAL = "- Identical to their source: "
 _SPARE = 1_500  # for marks, and for a person to add a few lines
 _NOTES_HEADING = "**Notes from `backport`**"
-_NOTE_KINDS = "Left out|Resolved|Identical to their source|Verified|Not verified"
-_OUR_NOTE = re.compile(rf"- ({_NOTE_KINDS}): .*|- And \d+ more\.|{re.escape(_NOTES_HEADING)}")
+_CHANGE = r"(?:\[PR \d+\]\(\.\./pull/\d+\)|upstream PR \d+|commit [0-9a-f]{6})"
+_NOTE_SHAPES = (  # a line of any other shape is a person's
+    re.escape(_NOTES_HEADING),
+    rf"{LEFT_OUT}{_CHANGE} .*: .*",
+    rf"- Resolved: {_CHANGE} .*: `.*`(?: and \d+ more)?",
+    rf"{IDENTICAL}\d+ of \d+ picks?\.",
+    r"- Verified: `.*` passes on commit [0-9a-f]{10}\.",
+    r"- Not verified: `.*` fails on commit [0-9a-f]{10}(?:, and also without the picks)?\.",
+    r"- And \d+ more\.",
+)
+_OUR_NOTE = re.compile("|".join(_NOTE_SHAPES))
 _CONTINUED = "The table continues in the comments."
 _PAGE_ENDED = "The table now ends above."
 

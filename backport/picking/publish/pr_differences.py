@@ -4,11 +4,13 @@ import difflib
 import html
 import re
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 
-from backport.git import Repository
+from backport import marks
+from backport.git import Merger, Repository
 from backport.git.objects import MISSING_MODE
 from backport.model import CommitId
+from backport.picking.plan.handwork import find_amendments
 from backport.views.text import markdown, terminal
 
 _MAX_LINES = 40  # for one pick
@@ -17,16 +19,22 @@ _CONTEXT = 2
 _MAX_COMPARED_LINES = 10_000  # of one file; the time grows with their square
 
 _START = "<details><summary>How it differs from its source: <code>"
+_SUMMARY = re.compile(rf"{_START}[^<]*</code></summary>")
 _FENCE = "~~~"
+_OPENING_FENCE = "~~~diff"
+_CODE_SPAN = re.compile(r"`[^`]*`")
+_SAME_LINES = " The same lines, but they were not placed by a clean pick. Check where they are."
 _END = "</details>"
 _CUT_NOTE = re.compile(r"And \d+ more lines?\. `git range-diff` shows all\.")
 
 
-def compare(repo: Repository, sources: Mapping[CommitId, Sequence[CommitId]]) -> dict[CommitId, list[str]]:
+def compare(merger: Merger, sources: Mapping[CommitId, Sequence[CommitId]]) -> dict[CommitId, list[str]]:
     """For each commit that adds or removes other lines than its `sources`: the diff of the two patches.
 
     As in `git range-diff`, the first column marks a line of the source's patch (`-`) or the pick's (`+`).
+    A commit with the same lines differs too, unless a clean pick puts them in the same place.
     """
+    repo = merger.repo
     changes = repo.changes([*sources, *chain.from_iterable(sources.values())])
     doubtful = {sha: each for sha, each in sources.items() if repo.all_changes(each) != changes[sha]}
     repo.patches([*doubtful, *chain.from_iterable(doubtful.values())])  # reads them all at once
@@ -35,6 +43,8 @@ def compare(repo: Repository, sources: Mapping[CommitId, Sequence[CommitId]]) ->
         lines = _diff_of_patches(_patch_lines(repo, originals), _patch_lines(repo, [sha]))
         if lines:
             differences[sha] = lines
+        elif not _is_plain_pick(merger, sha, originals):
+            differences[sha] = [_SAME_LINES]
     return differences
 
 
@@ -42,7 +52,7 @@ def folded(title: str, difference: Sequence[str]) -> str:
     """A folded section for the description. Nothing in it reads as a pick or a reference."""
     shown = [markdown.unlinked(line, _WIDTH) for line in difference[:_MAX_LINES]]
     summary = f"{_START}{html.escape(markdown.unlinked(title, _WIDTH), quote=False)}</code></summary>"
-    lines = [summary, "", f"{_FENCE}diff", *shown, _FENCE]
+    lines = [summary, "", _OPENING_FENCE, *shown, _FENCE]
     if len(difference) > len(shown):
         rest = terminal.count(len(difference) - len(shown), "more line")
         lines.append(f"And {rest}. `git range-diff` shows all.")
@@ -51,18 +61,41 @@ def folded(title: str, difference: Sequence[str]) -> str:
 
 def find_folded(lines: Sequence[str]) -> set[int]:
     """The positions of the lines that `folded` wrote. A person's text between them is not included."""
+    starts = [position for position, line in enumerate(lines) if _SUMMARY.fullmatch(line)]
     positions: set[int] = set()
-    opening = None
-    for position, line in enumerate(lines):
-        if opening is not None and line == _FENCE:
-            inside = range(opening + 1, position)
-            positions.update([opening, position], (each for each in inside if lines[each][:1] in " +-"))
-            opening = None
-        elif line == f"{_FENCE}diff" and lines[max(0, position - 2)].startswith(_START):
-            opening = position
-        elif line.startswith(_START) or (positions and (line == _END or _CUT_NOTE.fullmatch(line))):
-            positions.add(position)
+    for start, end in pairwise([*starts, len(lines)]):
+        positions.update(start + offset for offset in _find_in_section(lines[start:end]))
     return positions
+
+
+def _find_in_section(lines: Sequence[str]) -> list[int]:
+    """The positions of our lines, in a text that starts with the summary of a folded section."""
+    positions = [0]
+    rest = 1
+    if _OPENING_FENCE in lines[:3] and _FENCE in lines[2:]:
+        opening = lines.index(_OPENING_FENCE)
+        closing = lines.index(_FENCE, 2)
+        diff = [position for position in range(opening + 1, closing) if lines[position][:1] in " +-"]
+        positions += [opening, *diff, closing]
+        rest = closing + 1
+    nested = 0  # the sections that a person has opened inside ours
+    for position, line in enumerate(lines[rest:], rest):
+        if line == _END and nested <= 0:
+            return [*positions, position]
+        if _CUT_NOTE.fullmatch(line):
+            positions.append(position)
+        markup = _CODE_SPAN.sub("", line).lower()
+        nested += markup.count("<details") - markup.count(_END)
+    return positions
+
+
+def _is_plain_pick(merger: Merger, sha: CommitId, sources: Sequence[CommitId]) -> bool:
+    """Whether picking the sources gives this commit, without a conflict."""
+    commit = merger.repo.commit(sha)
+    if marks.trailers(commit.message, marks.RESOLVED_TRAILER):
+        return False
+    amendments = find_amendments(merger, commit, sources)
+    return not amendments.kept and not amendments.lost
 
 
 def _diff_of_patches(source: Mapping[str, list[str]], pick: Mapping[str, list[str]]) -> list[str]:

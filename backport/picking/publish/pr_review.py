@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from backport.git import Repository
+from backport.git import Merger, Repository
 from backport.history.commit_range import title_of
 from backport.history.presence import PickedCommit
 from backport.model import Change, CommitId
@@ -30,7 +30,8 @@ def describe_for_reviewers(
     if not changes or not is_wanted:
         return ReviewNotes([], [])
     comparable = [pick for pick in picks if repo.resolve(pick.source)]
-    differences = pr_differences.compare(repo, _sources_by_commit(comparable))
+    merger = Merger(repo, committed.plan.state.attributes)
+    differences = pr_differences.compare(merger, _sources_by_commit(comparable))
     identical = set(changes)
     for pick in picks:
         if pick not in comparable or pick.commit.sha in differences:

@@ -60,3 +60,27 @@ def test_nothing_in_a_diff_is_read_back_after_a_squash(world, wrapped):
 def test_a_long_difference_says_that_it_is_cut(world):
     pull = resolve_as(world, "\n".join(f"extra {number}" for number in range(500)))
     assert re.search(r"And \d+ more lines", pull.body) and len(pull.body) < 3000
+
+
+def test_a_persons_lines_that_look_like_ours_are_kept(world):
+    pull = resolve_as(world, "adapted")
+    kinds = ["Verified", "Not verified", "Resolved", "Left out", "Identical to their source"]
+    notes = "\n".join(f"- {kind}: see the ARM board: Bob" for kind in kinds)
+    fold = "<details><summary>log</summary>\nok\n</details>"
+    pull.body = pull.body.replace("</details>", f"{fold}\n</details>\n{notes}")
+    world.land("More", {"a": "1"})
+    world.pick()
+    assert notes in pull.body and fold in pull.body
+    assert pull.body.count("<details>") == pull.body.count("</details>") == 2
+
+
+def test_a_resolved_pick_with_the_same_lines_is_not_identical(world):
+    world.commit("main", "Set up", {"f": "a\nb\nc\nd\n"})
+    world.branch(REL)
+    world.commit(REL, "Differ", {"f": "A\nB\nC\nD\n"})
+    world.land("Fix", {"f": "a\nb\ncheck()\nc\nd\n"})
+    worktree = Path(world.json("resolve", 1, *RELEASE, code=None)["worktree"])
+    (worktree / "f").write_text("A\nB\nC\nD\ncheck()\n")
+    world.run("continue")
+    body = world.backports()[0].body
+    assert "0 of 1 pick." in body and "Check where they are." in body
