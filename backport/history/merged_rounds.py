@@ -68,7 +68,9 @@ class MergedRounds:
             if match and not match.removal and not self._rests_on_table(sha, match, row):
                 break
             in_round = self._match_in(row, sha)
-            if in_round and (not match or self._replaces(in_round, match)):
+            if not in_round:
+                continue
+            if not match or self._replaces(in_round, match) or self._explains_missing_lines(row, sha, match):
                 match = in_round
         return match
 
@@ -77,6 +79,14 @@ class MergedRounds:
         if not match.removal:
             return bool(in_round.removal)
         return self._own.position(in_round.evidence.commit) > self._own.position(match.removal.commit)
+
+    def _explains_missing_lines(self, row: _Row, sha: CommitId, match: Match) -> bool:
+        """Whether a squash commit only seems to undo a change, because its pick left lines out on purpose."""
+        if not match.removal or match.removal.commit != row.squash or match.evidence.commit != row.squash:
+            return False
+        landing = self._source.landing(sha)
+        picks = [pick for pick in self._picks_of(row.pull) if pick.source in (sha, landing)]
+        return any(pick.resolutions and not pick.removal for pick in picks)
 
     def unexplained_in(self, squash: CommitId, known: Collection[CommitId]) -> dict[CommitId, Evidence]:
         """The source commits that a round's squash commit brought, other than those in `known`."""
