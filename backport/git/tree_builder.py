@@ -34,6 +34,7 @@ class TreeState:
     picked: frozenset[CommitId] = frozenset()  # the source commits that are in the tree
     steps: tuple[Step, ...] = ()
     kept: frozenset[str] = frozenset()  # the paths in which a pick's change was not taken
+    regenerated: frozenset[str] = frozenset()  # the paths that a generator rewrote
 
     @classmethod
     def at(cls, tree: TreeId) -> "TreeState":
@@ -43,6 +44,10 @@ class TreeState:
     def with_picked(self, shas: Iterable[CommitId]) -> "TreeState":
         """The same state, in which these source commits count as picked."""
         return replace(self, picked=self.picked.union(shas))
+
+    def with_regenerated(self, paths: Iterable[str]) -> "TreeState":
+        """The same state, which also records that a generator rewrote these paths."""
+        return replace(self, regenerated=self.regenerated.union(paths))
 
 
 class FailedPick(NamedTuple):
@@ -73,17 +78,35 @@ class TreeBuilder:
     def apply(self, state: TreeState, kind: StepKind, commits: Iterable[Commit]) -> TreeState | FailedPick:
         """Pick, revert or copy these commits in turn, up to the first conflict."""
         for commit in commits:
-            merger = self.merger(state)
-            merge = merger.revert(state.tree, commit) if kind == "revert" else merger.pick(state.tree, commit)
-            kept = self._kept_paths(state, merge) if kind == "pick" else []
-            if kept:
-                merge = self._restore(state.tree, merge, kept)
+            merge, kept = self._merge(state, kind, commit)
             if not merge.clean:
                 return FailedPick(commit, state, merge)
             resolutions = tuple(f"{path}: {KEPT_RULE}" for path in kept)
             state = self.add_step(state, Step(kind, commit, merge.tree, resolutions))
             state = replace(state, kept=state.kept.union(kept))
         return state
+
+    def changes_only_kept_paths(self, shas: Sequence[CommitId]) -> bool:
+        """Whether these commits change a kept path, and no other."""
+        if not self._keeps:
+            return False
+        paths = self.repo.changed_paths(shas)
+        return bool(paths) and all(map(self._keeps, paths))
+
+    def _merge(self, state: TreeState, kind: StepKind, commit: Commit) -> tuple[Merge, list[str]]:
+        """The merge for one step, and the paths in which its change was not taken."""
+        merger = self.merger(state)
+        if kind == "revert":
+            return merger.revert(state.tree, commit), []
+        if kind == "copy":
+            return merger.pick(state.tree, commit), []
+        if self.changes_only_kept_paths([commit.sha]):
+            return Merge(state.tree, True, []), sorted(self.repo.changed_paths([commit.sha]))
+        merge = merger.pick(state.tree, commit)
+        kept = self._kept_paths(state, merge)
+        if kept:
+            merge = self.restore(state.tree, merge, kept)
+        return merge, kept
 
     def _kept_paths(self, state: TreeState, merge: Merge) -> list[str]:
         """The kept paths that a merge changes. A conflict stays one, unless keeping the path caused it."""
@@ -93,7 +116,8 @@ class TreeBuilder:
         changed = {change.path for change in self.repo.changes_between(state.tree, merge.tree)}
         return sorted(filter(self._keeps, (changed - conflicting) | (conflicting & state.kept)))
 
-    def _restore(self, before: TreeId, merge: Merge, paths: Collection[str]) -> Merge:
+    def restore(self, before: TreeId, merge: Merge, paths: Collection[str]) -> Merge:
+        """A merge with these paths as they were `before` it."""
         objects = self.repo.objects
         tree = objects.edit_tree(merge.tree, {path: objects.entry(before, path) for path in paths})
         conflicts = [conflict for conflict in merge.conflicts if conflict.path not in paths]
@@ -106,7 +130,9 @@ class TreeBuilder:
             state = state.with_picked([step.commit.sha])
         copies_empty_commit = step.kind == "copy" and self.repo.is_empty(step.commit)
         records_drop = step.kind == "revert"
-        if step.tree == state.tree and not copies_empty_commit and not records_drop:
+        records_resolution = bool(step.resolutions)  # without it, the next run would miss the commit
+        message_matters = copies_empty_commit or records_drop or records_resolution
+        if step.tree == state.tree and not message_matters:
             return state
         state = replace(state, tree=step.tree, steps=(*state.steps, step))
         paths = self.repo.changed_paths([step.commit.sha])

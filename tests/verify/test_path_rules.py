@@ -3,9 +3,12 @@
 from pathlib import Path
 
 import pytest
+from world import git
 
 REL = "rel-1.24"
 RELEASE = ("--release", "1.24")
+VERIFY = ("--verify-command", "true")
+KEEP = '[backport.conflicts]\nkeep = ["VERSION"]'
 GENERATED = '[backport.conflicts]\ngenerated = { "*.gen" = "cat *.src | sort >all.gen; touch junk" }'
 
 
@@ -62,3 +65,62 @@ def test_a_conflict_in_a_generated_path_gets_a_proposal_with_verify(world, scrip
     [item] = world.report("--verify-command", script("true").command, "--accept-proposals", "high")["items"]
     assert item["proposal"]["verified"] is True
     assert world.read(world.backports()[0].head, "all.gen") == "a\nb\nc\n"
+
+
+@pytest.mark.parametrize("method", ["squash", "rebase"])
+def test_a_change_with_a_keep_only_commit_stays_queued(world, method):
+    on_both(world, {"VERSION": "1\n"})
+    world.configure(KEEP)
+    world.commit(REL, "Release", {"VERSION": "1.24\n"})
+    world.land("Fix", {"b": "1"}, {"VERSION": "2\n"}, method="merge")
+    world.land("Bump", {"VERSION": "3\n"})
+    assert world.pick() == {1: "clean", 2: "skipped"}
+    assert world.pick("--rebuild") == {1: "queued", 2: "skipped"}
+    world.merge(world.backports()[0], method)
+    assert world.plan() == {1: "present", 2: "skipped"}
+
+
+def test_a_mostly_kept_pick_is_present_after_a_squash(world):
+    world.configure(KEEP)
+    world.land("Fix", {"VERSION": "".join(f"package number{n} = 1.{n}\n" for n in range(6)), "a": "1"})
+    world.land("More", {"b": "1"})
+    world.pick()
+    world.merge(world.backports()[0], "squash")
+    assert world.plan() == {1: "present", 2: "present"}
+
+
+def test_a_pick_whose_generator_fails_is_left_to_a_person(world):
+    world.configure('[backport.conflicts]\ngenerated = { "*.gen" = "echo no protoc; false" }')
+    world.land("Add", {"a.src": "a\n", "all.gen": "a\n"})
+    [item] = world.report(*VERIFY, code=1)["items"]
+    assert item["status"] == "skipped" and "no protoc" in item["reason"]
+    assert not world.backports()
+
+
+def regenerated_pick(world):
+    on_both(world, {"a.src": "a\n", "all.gen": "a\n"})
+    world.configure(GENERATED)
+    world.land("Add b", {"b.src": "b\n", "all.gen": "a\nb\nonly on main\n"})
+    world.pick(*VERIFY)
+    return world.backports()[0]
+
+
+@pytest.mark.parametrize("output", [{}, {"all.gen": "a\nc\n"}], ids=["clean", "conflicting"])
+def test_a_rebuild_regenerates_on_the_new_base(world, output):
+    pull = regenerated_pick(world)
+    world.commit(REL, "Add c", {"c.src": "c\n"} | output)
+    assert world.pick("--rebuild", *VERIFY) == {1: "queued"}
+    assert world.read(pull.head, "all.gen") == "a\nb\nc\n"
+
+
+@pytest.mark.parametrize(("output", "code"), [({}, 0), ({"all.gen": "a\nc\n"}, 1)])
+def test_a_rebuild_keeps_an_amendment_to_generated_output(world, output, code):
+    pull = regenerated_pick(world)
+    pick = world.tip(pull.head)
+    world.commit(pull.head, "Edit", {"all.gen": "a\nb\nby hand\n"})
+    message = git(world.path, "log", "-1", "--format=%B", pick)
+    amended = git(world.path, "commit-tree", f"{pull.head}^{{tree}}", "-p", f"{pick}^", "-m", message)
+    git(world.path, "update-ref", f"refs/heads/{pull.head}", amended)
+    world.commit(REL, "Add c", {"c.src": "c\n"} | output)
+    world.run("pick", *RELEASE, "--rebuild", *VERIFY, code=code)
+    assert "by hand" in world.read(pull.head, "all.gen")

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from backport.git.objects import SUBMODULE_MODE, TREE_MODE
@@ -30,7 +31,7 @@ class PickApplier:
     def __init__(
         self, presence: Presence, picker: Picker, remedies: Remedies, generated: GeneratedFiles
     ) -> None:
-        self._generated = generated
+        self.generated = generated
         self._presence = presence
         self._picker = picker
         self._remedies = remedies
@@ -58,31 +59,34 @@ class PickApplier:
     def _pick_or_remedy(
         self, state: TreeState, decision: Decision, known: Mapping[Candidate, Decision]
     ) -> Attempt:
-        result = self._picker.pick(state, decision.candidate)
-        if self._changes_only_kept_paths(decision.candidate) and not self._conflicts_with_release(result):
+        remaining = self._picker.remaining_commits(state, decision.candidate)
+        if self._picker.builder.changes_only_kept_paths(remaining):
             return Attempt(state, decision.because(Reason.ONLY_KEPT_PATHS))
-        if isinstance(result, FailedPick):
-            return self._remedies.try_all(state, decision.because(Reason.CONFLICT), result, known)
-        return self._after_clean_pick(decision, state, result)
-
-    def _changes_only_kept_paths(self, candidate: Candidate) -> bool:
-        paths = self._picker.repo.changed_paths(candidate.commits)
-        return bool(paths) and all(map(self._picker.config.keeps, paths))
-
-    def _conflicts_with_release(self, result: TreeState | FailedPick) -> bool:
-        """Whether a pick conflicts in a path that the release has changed since its branch point."""
+        result = self._picker.pick(state, decision.candidate)
         if not isinstance(result, FailedPick):
-            return False
-        repo = self._picker.repo
-        branch_point = repo.tree_of(self._presence.own.base)
-        return any(
-            each.ours != repo.objects.entry(branch_point, each.path) for each in result.merge.conflicts
-        )
+            return self._after_clean_pick(decision, state, result)
+        attempt = self._remedies.try_all(state, decision.because(Reason.CONFLICT), result, known)
+        if attempt.prerequisites:
+            return self._with_generated_files(state, attempt)
+        return attempt
+
+    def _with_generated_files(self, before: TreeState, attempt: Attempt) -> Attempt:
+        """Run the generators after picks that applied. If one fails, the picks are left out."""
+        commits: list[CommitId] = []
+        for decision in (*attempt.prerequisites, attempt.decision):
+            commits += decision.candidate.commits
+        state, decision = self.generated.after_clean_pick(attempt.state, attempt.decision, commits)
+        if decision.reason is Reason.GENERATOR_FAILED:
+            return Attempt(before, decision)
+        return attempt._replace(state=state, decision=decision)
 
     def _after_clean_pick(self, decision: Decision, before: TreeState, after: TreeState) -> Attempt:
         """The result of a pick with no conflict. An empty one is present, or repeats an earlier pick."""
         if after.tree != before.tree:
-            return Attempt(*self._generated.after_clean_pick(after, decision.because(Reason.APPLIES)))
+            return self._with_generated_files(before, Attempt(after, decision.because(Reason.APPLIES)))
+        new_steps = after.steps[len(before.steps) :]
+        if all(step.tree == before.tree for step in new_steps):
+            after = replace(after, steps=before.steps)  # empty commits alone are no pick
         evidence = self._presence.check_by_picking(decision.candidate)
         if evidence:
             return Attempt(after, decision.present(evidence))

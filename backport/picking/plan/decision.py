@@ -79,6 +79,7 @@ class Reason(Enum):
     ROUND_FROZEN = "skipped", "backport PR {} is frozen, so it waits for the next round"
     REDUNDANT = "skipped", "the picks before it already make this change"
     ONLY_KEPT_PATHS = "skipped", "it changes only paths that the config keeps"
+    GENERATOR_FAILED = "skipped", "{}"
     MESSAGE_TOO_LARGE = "skipped", "its commit message is larger than the limit of 4 MiB"
     CHANGES_WORKFLOW = (
         "skipped",
@@ -98,6 +99,7 @@ _NEEDS_PERSON = (
     Reason.COMMITS_UNKNOWN,
     Reason.INSIDE_ANOTHER,
     Reason.LANDING_UNCLEAR,
+    Reason.GENERATOR_FAILED,
     Reason.MESSAGE_TOO_LARGE,
     Reason.CHANGES_WORKFLOW,
 )

@@ -8,7 +8,7 @@ from backport.config.conflicts import ConflictsConfig
 from backport.git import Repository
 from backport.git.tree_builder import TreeState
 from backport.model import BlobId, CommitId, Proposal, TreeId
-from backport.picking.plan.decision import Decision
+from backport.picking.plan.decision import Decision, Reason
 from backport.verify.build import Build
 from backport.views.text.terminal import short_list
 
@@ -30,6 +30,14 @@ class Regenerated(NamedTuple):
         rules = proposal.rules | dict.fromkeys(self.paths, _RULE)
         return replace(proposal, tree=self.tree, blobs=blobs, rules=rules)
 
+    def add_to_last_step(self, state: TreeState) -> TreeState:
+        if not self.paths:
+            return state
+        *earlier, last = state.steps
+        resolutions = (*last.resolutions, *(f"{path}: {_RULE}" for path in self.paths))
+        last = last._replace(tree=self.tree, resolutions=resolutions)
+        return replace(state, tree=self.tree, steps=(*earlier, last)).with_regenerated(self.paths)
+
 
 class GeneratedFiles:
     """The generated paths of one release."""
@@ -40,9 +48,10 @@ class GeneratedFiles:
         self._config = config
         self._build = build
 
-    def after_clean_pick(self, state: TreeState, decision: Decision) -> tuple[TreeState, Decision]:
+    def after_clean_pick(
+        self, state: TreeState, decision: Decision, commits: Sequence[CommitId]
+    ) -> tuple[TreeState, Decision]:
         """Put the generators' output into the pick that made `state`. If they cannot run, warn."""
-        commits = decision.candidate.commits
         generators = self._generators(commits)
         if not generators:
             return state, decision
@@ -53,13 +62,12 @@ class GeneratedFiles:
             )
         regenerated = self.regenerate(state.tree, commits)
         if regenerated.failure:
-            return state, decision.with_warnings(regenerated.failure)
-        if not regenerated.paths:
-            return state, decision
-        *earlier, last = state.steps
-        resolutions = (*last.resolutions, *(f"{path}: {_RULE}" for path in regenerated.paths))
-        last = last._replace(tree=regenerated.tree, resolutions=resolutions)
-        return replace(state, tree=regenerated.tree, steps=(*earlier, last)), decision
+            return state, decision.because(Reason.GENERATOR_FAILED, regenerated.failure)
+        return regenerated.add_to_last_step(state), decision
+
+    def changed_by(self, commits: Sequence[CommitId]) -> list[str]:
+        """The generated paths that these commits change."""
+        return list(self._generators(commits))
 
     def regenerate(self, tree: TreeId, commits: Sequence[CommitId]) -> Regenerated:
         """Run the commands of the generated paths that these commits change. Other output is ignored."""

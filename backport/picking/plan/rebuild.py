@@ -20,6 +20,7 @@ from backport.picking.plan.handwork import (
     split_message,
 )
 from backport.picking.plan.picker import Picker
+from backport.picking.plan.rebuild_generated import RegeneratingCopier, generator_refusal
 from backport.picking.plan.rebuild_proof import find_lost_paths
 from backport.picking.plan.release_plan import BranchPlan
 from backport.releases.release import Release
@@ -50,6 +51,7 @@ class Rebuilder:
         self._to_add = [decision for decision in new if decision.is_pending]
         self._state = picker.start
         self._applied: dict[Candidate, Decision] = {}
+        self._generated_by_hand: set[str] = set()  # generated paths that a person may have edited
 
     def rebuild(self) -> Applied:
         """Replay the branch, with the new picks at their places in the source's order."""
@@ -74,7 +76,8 @@ class Rebuilder:
         self._add_picks_before(float("inf"))
         self._check_not_empty()
         rebuilt = Applied(self._with_kept_trailers(), list(self._applied.values()))
-        lost = find_lost_paths(self._picker.merger, self._branch, self._plan.state.tree, rebuilt)
+        regenerated = self._state.regenerated - self._generated_by_hand
+        lost = find_lost_paths(self._picker.merger, self._branch, self._plan.state.tree, rebuilt, regenerated)
         if lost:
             raise self._refusal(f"The work in {short_list(lost)} would be different after the rebuild")
         return rebuilt
@@ -109,10 +112,35 @@ class Rebuilder:
         self._advance(revert_pick(self._picker.builder, self._state, commit, amendments))
 
     def _copy(self, commit: Commit, owner: Decision | None) -> None:
-        self._advance(self._picker.builder.apply(self._state, "copy", [commit]))
+        regenerated = self._copy_and_regenerate(commit, owner) if owner else None
+        self._advance(regenerated or self._picker.builder.apply(self._state, "copy", [commit]))
         if owner:
             self._state = self._state.with_picked(self._branch.sources_in(commit))
             self._applied.setdefault(owner.candidate, owner)
+        if not regenerated:
+            self._note_copied_output(commit, owner)
+
+    def _copy_and_regenerate(self, commit: Commit, owner: Decision) -> TreeState | None:
+        generated = self._applier.generated
+        sources = owner.candidate.commits
+        if not generated.can_run or not generated.changed_by([*sources, commit.sha]):
+            return None
+        copier = RegeneratingCopier(self._picker.builder, generated, sources)
+        return copier.copy(self._state, commit, is_unedited=self._is_unedited_commit(commit))
+
+    def _note_copied_output(self, commit: Commit, owner: Decision | None) -> None:
+        """Generated files that were copied as they are must not be overwritten, and may be out of date."""
+        paths = self._applier.generated.changed_by([commit.sha])
+        if not paths or self._is_unedited_commit(commit):
+            return
+        self._generated_by_hand.update(paths)
+        if owner and self._state.tree != commit.tree:
+            warning = f"generated files were copied, and may be out of date: {short_list(paths)}"
+            self._applied[owner.candidate] = self._applied[owner.candidate].with_warnings(warning)
+
+    def _is_unedited_commit(self, commit: Commit) -> bool:
+        picks = [pick for pick in self._branch.unreverted_picks if pick.commit.sha == commit.sha]
+        return bool(picks) and all(map(self._is_unedited, picks))
 
     def _advance(self, result: TreeState | FailedPick) -> None:
         if isinstance(result, FailedPick):
@@ -125,6 +153,8 @@ class Rebuilder:
         """Pick a queued change afresh. It stays queued if it still applies."""
         self._apply([queued.because(Reason.NOT_TRIED)])
         again = self._applied[queued.candidate]
+        if again.reason is Reason.GENERATOR_FAILED:
+            raise generator_refusal(queued.candidate.name, again.explanation or "")
         if again.status != "clean":
             return
         queued = replace(queued, warnings=again.warnings, conflict=again.conflict)

@@ -3,6 +3,7 @@
 It compares whole trees, and does not rely on how the rebuild treated each commit.
 """
 
+from collections.abc import Collection
 from posixpath import basename
 
 from backport.git import Merger
@@ -13,10 +14,13 @@ from backport.picking.plan.handwork import changed_between
 from backport.picking.work_branch import WorkBranch
 
 
-def find_lost_paths(merger: Merger, branch: WorkBranch, after_drops: TreeId, rebuilt: Applied) -> list[str]:
+def find_lost_paths(
+    merger: Merger, branch: WorkBranch, after_drops: TreeId, rebuilt: Applied, regenerated: Collection[str]
+) -> list[str]:
     """The paths in which the rebuilt branch differs from the old one, for no reason that the plan reports.
 
     `after_drops` is the old branch's tree, without what this run was asked to drop.
+    `regenerated` are the paths that hold nothing but a generator's output.
     """
     repo = merger.repo
     expected = merger.merge(repo.tree_of(branch.base), rebuilt.state.start, after_drops)
@@ -25,6 +29,7 @@ def find_lost_paths(merger: Merger, branch: WorkBranch, after_drops: TreeId, reb
         return []
     explained = {conflict.path for conflict in expected.conflicts}  # here each commit was checked by itself
     explained |= _paths_of_new_picks(merger, branch, rebuilt.state)
+    explained.update(regenerated)
     # A pick that no longer applies is reported as a conflict. The release may have moved its files.
     conflicting_names: set[str] = set()
     for decision in rebuilt.decisions:

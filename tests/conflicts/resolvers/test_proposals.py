@@ -149,7 +149,8 @@ def test_a_persons_resolution_on_another_release_is_reused(world, trailer, reuse
     ("setting", "kept"), [('keep = ["VERSION"]', True), ('generated = { "pkg/*" = "touch ran" }', False)]
 )
 def test_configured_paths_get_no_text_merge(world, setting, kept):
-    conflict(world, *({"pkg/VERSION": lines(side)} for side in ("a|b", "A|b", "a|B")))
+    base, release, source = ({"pkg/VERSION": lines(side)} for side in ("a|b", "A|b", "a|B"))
+    conflict(world, base, release, source | {"fix": "1"})
     world.configure(f"conflicts.{setting}")
     [item] = world.report(world.tip("main"), command="plan", code=1)["items"]
     blobs = {"pkg/VERSION": git(world.path, "rev-parse", "rel-1.24:pkg/VERSION")}
