@@ -200,6 +200,7 @@ class Breakage:
     output: str  # its last lines
     tried: tuple[Change, ...] = ()  # the changes that introduced the names which it lacks
     helps: bool | None = None  # the command passes if those are picked first; None if they do not apply
+    is_advised: bool = False  # they help, and are few, small and no feature
 
     def to_json(self) -> Json:
         tried = [change.to_json() for change in self.tried]

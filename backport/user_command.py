@@ -18,6 +18,8 @@ from backport.github.tokens import environment_without_tokens
 
 _TAIL_BYTES = 8000
 _TAIL_LINES = 40
+_NOT_FOUND_CODES = (126, 127)
+_RUN_VARIABLE = "BACKPORT_RUN"  # marks the processes of one run
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
 _GIT_ACCESS_VARIABLE = re.compile(r"GIT_CONFIG\w*|GIT_ASKPASS|GIT_SSH\w*|SSH_ASKPASS|SSH_AUTH_SOCK")
@@ -35,10 +37,11 @@ class CommandResult(NamedTuple):
 
     passed: bool
     output: str
+    not_found: bool = False  # the shell could not find or start a program
 
 
 def run_command(command: str, directory: Path, *, timeout: float, stdin: bytes = b"") -> CommandResult:
-    """Run a command for at most `timeout` seconds. When it ends, so do the processes that it started."""
+    """Run a command for at most `timeout` seconds. Then it is killed, with the processes that it started."""
     with tempfile.TemporaryDirectory(prefix="backport-") as scratch:
         input_path = Path(scratch, "input")
         input_path.write_bytes(stdin)
@@ -48,19 +51,19 @@ def run_command(command: str, directory: Path, *, timeout: float, stdin: bytes =
                 command,
                 shell=True,
                 cwd=directory,
-                env=_isolated_environment(Path(scratch)),
+                env={**_isolated_environment(Path(scratch)), _RUN_VARIABLE: scratch},
                 stdin=input_file,
                 stdout=output_file,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
-            code = _wait(process, timeout)
+            code = _wait(process, timeout, scratch)
             output = _last_lines(output_file)
     if code is None:
         output += f"\nThe command was stopped at its time limit of {timeout:g} seconds."
     elif code and not output:
         output = f"The command printed nothing, and exited with code {code}."
-    return CommandResult(code == 0, output.strip("\n"))
+    return CommandResult(code == 0, output.strip("\n"), not_found=code in _NOT_FOUND_CODES)
 
 
 def environment_without_secrets() -> dict[str, str]:
@@ -89,29 +92,36 @@ def _isolated_environment(empty_directory: Path) -> dict[str, str]:
     return variables
 
 
-def _wait(process: subprocess.Popen[bytes], timeout: float) -> int | None:
-    """The exit code, or None at the time limit. Nothing is left running, even after Ctrl-C."""
+def _wait(process: subprocess.Popen[bytes], timeout: float, run_id: str) -> int | None:
+    """The exit code, or None at the time limit. Ctrl-C ends the command too."""
     try:
         return process.wait(timeout)
     except subprocess.TimeoutExpired:
         return None
     finally:
         if process.returncode is None:
-            _kill_with_descendants(process.pid)
+            _kill_all(process.pid, run_id)
         if sys.platform != "win32":  # also those whose parent has ended
             with contextlib.suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
-def _kill_with_descendants(pid: int) -> None:
+def _kill_all(pid: int, run_id: str) -> None:
+    """Kill a process, its descendants, and those that have left its family but still have its mark."""
     import psutil  # slow to import, and few runs need it
 
+    processes = []
     with contextlib.suppress(psutil.Error):
         parent = psutil.Process(pid)
-        for each in [parent, *parent.children(recursive=True)]:
-            with contextlib.suppress(psutil.Error):
-                each.kill()
+        processes += [parent, *parent.children(recursive=True)]
+    for each in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if each.environ().get(_RUN_VARIABLE) == run_id:
+                processes.append(each)
+    for each in processes:
+        with contextlib.suppress(psutil.Error):
+            each.kill()
 
 
 def _last_lines(file: IO[bytes]) -> str:

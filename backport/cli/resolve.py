@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from backport.cli.output import Outcome
-from backport.cli.picking import ModeOption, NoPush, Signoff, Verify, VerifyCommand
+from backport.cli.picking import ModeOption, NoPush, Resolver, ResolverCommand, Signoff, Verify, VerifyCommand
 from backport.cli.shared_options import RELEASE_OPTIONS, with_options
 from backport.errors import UsageError
 from backport.options import Options
@@ -40,6 +40,10 @@ def resolve(
     mode: ModeOption = None,
     no_push: NoPush = False,
     signoff: Signoff = False,
+    verify: Verify = False,
+    verify_command: VerifyCommand = None,
+    resolver: Resolver = False,
+    resolver_command: ResolverCommand = None,
 ) -> Outcome:
     """Open a conflict in a separate worktree."""
     from backport.cli.conflict_dialog import TerminalDialog
@@ -48,7 +52,15 @@ def resolve(
     from backport.picking.request import Request
     from backport.views.reports.resolve import show
 
-    request = Request(mode=mode, no_push=no_push, signoff=signoff)
+    request = Request(
+        mode=mode,
+        no_push=no_push,
+        signoff=signoff,
+        verify=verify,
+        verify_command=verify_command,
+        resolver=resolver,
+        resolver_command=resolver_command,
+    )
     if interactive:
         if worktree or use_proposal or regenerate:
             message = "--interactive does not go with --worktree, --use-proposal or --regenerate."

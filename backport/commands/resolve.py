@@ -16,7 +16,7 @@ from backport.options import Options
 from backport.picking import wiring
 from backport.picking.build_report import to_item
 from backport.picking.plan.resolution import ResolutionConflicts
-from backport.picking.project_commands import ProjectCommands, check_commands
+from backport.picking.project_commands import check_commands
 from backport.picking.report import PickReport
 from backport.picking.request import Request
 from backport.picking.run import plan_release, run
@@ -48,7 +48,9 @@ def resolve(
         target, *others = find_targets(workspace)
         if others:
             raise UsageError("A conflict belongs to one release.", "Give --release once.")
-        plan = plan_release(workspace, target, replace(request, refs=refs[:1]), {}, ProjectCommands())
+        # The build waits for `continue`, since there is nothing to verify yet.
+        commands = wiring.make_project_commands(workspace, target, request)._replace(build=None)
+        plan = plan_release(workspace, target, replace(request, refs=refs[:1]), {}, commands)
         named = [decision for decision in plan.decisions if decision.candidate.named]
         if len(named) != 1:
             raise UsageError(f"{refs[0]} names several changes.", "Name the one that conflicts.")
@@ -88,7 +90,9 @@ def continue_(
             raise UsageError(
                 f"The worktree {session.path} is gone.", "Run `backport abort`, and start again."
             )
-        request = replace(_following_pick(workspace, session), verify=verify, verify_command=verify_command)
+        request = _following_pick(workspace, session)
+        if verify or verify_command is not None:  # in place of those that `resolve` was given
+            request = replace(request, verify=verify, verify_command=verify_command)
         check_commands(workspace.config, request)
         recorder = WriteRecorder(dry_run=options.dry_run)
         report = recorder.write_unlisted(lambda: _continue(workspace, worktree, request))

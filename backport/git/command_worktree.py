@@ -58,8 +58,13 @@ class CommandWorktree:
             self._own_git().text("update-ref", "--stdin", stdin=f"{tags}\n")
 
     def check_out(self, tree: TreeId) -> None:
-        """Make the tracked files match a tree. Files that do not change keep their times."""
+        """Make the tracked files match a tree. Files that do not change keep their times.
+
+        If one of the base's files goes, so does all build output: few builds remove what they made of it.
+        """
         self._wait_for_next_second()
+        if self._loses_file_of_base(tree):
+            self.remove_untracked()
         self._clone_git().run("read-tree", "--reset", "-u", tree)
         self._index.touch()
         shutil.copy2(self._index, self._git_dir / "index")
@@ -100,9 +105,10 @@ class CommandWorktree:
     def remove_untracked(self) -> None:
         self._clone_git().run("clean", "-ffdxq")
 
-    def untracked_paths(self) -> set[str]:
-        """The files that the checked-out tree lacks, and that git does not ignore."""
-        return self._list_files(self._clone_git(), "--others", "--exclude-standard")
+    def untracked_files(self) -> set[tuple[str, int]]:
+        """The files that the checked-out tree lacks and git does not ignore, each with its time."""
+        paths = self._list_files(self._clone_git(), "--others", "--exclude-standard")
+        return {(path, (self.path / path).lstat().st_mtime_ns) for path in paths}
 
     def added_paths(self) -> set[str]:
         """The new files that the command gave to `git add`."""
@@ -121,6 +127,10 @@ class CommandWorktree:
             stdin="".join(f"{path}\0" for path in new_paths),
         )
         return TreeId(git.text("write-tree"))
+
+    def _loses_file_of_base(self, tree: TreeId) -> bool:
+        changes = self._repo.changes_between(self._repo.tree_of(self._base), tree)
+        return any(change.status == "D" and (self.path / change.path).exists() for change in changes)
 
     def _wait_for_next_second(self) -> None:
         """Python and other tools miss a change if a file keeps its size and the second of its time."""

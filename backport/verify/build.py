@@ -25,17 +25,20 @@ class Build:
 
     def result(self, tree: TreeId) -> CommandResult:
         if tree not in self._results:
-            self._results[tree] = self._run(tree)
+            self._results[tree] = self._run(tree, from_scratch=self.is_flaky)
         return self._results[tree]
 
     def passes(self, tree: TreeId) -> bool:
         return self.result(tree).passed
 
     def fails_again(self, tree: TreeId) -> bool:
-        """Give a tree that failed a second try. If that passes, the tree counts as passed."""
+        """Give a tree that failed a second try, from scratch. If that passes, it counts as passed.
+
+        Old output may then have been the cause, so no later run keeps any.
+        """
         if tree not in self._repeated:
             self._repeated.add(tree)
-            self._results[tree] = self._run(tree)
+            self._results[tree] = self._run(tree, from_scratch=True)
             self.is_flaky |= self.passes(tree)
         return not self.passes(tree)
 
@@ -51,19 +54,23 @@ class Build:
 
     def _generate(self, tree: TreeId, commands: tuple[str, ...]) -> tuple[TreeId, CommandResult]:
         worktree = self._check_out(tree)
-        untracked_before = worktree.untracked_paths()
+        untracked_before = worktree.untracked_files()
         result = CommandResult(passed=True, output="")
         for command in commands:
             log.info("Running %s", command)
             result = run_command(command, worktree.path, timeout=self._timeout)
             if not result.passed:
                 break
-        return worktree.snapshot(worktree.untracked_paths() - untracked_before), result
+        written = {path for path, _ in worktree.untracked_files() - untracked_before}
+        return worktree.snapshot(written), result
 
-    def _run(self, tree: TreeId) -> CommandResult:
+    def _run(self, tree: TreeId, *, from_scratch: bool) -> CommandResult:
         self.runs += 1
         log.info("Verifying (run %d)", self.runs)
-        return run_command(self.command, self._check_out(tree).path, timeout=self._timeout)
+        worktree = self._check_out(tree)
+        if from_scratch:
+            worktree.remove_untracked()
+        return run_command(self.command, worktree.path, timeout=self._timeout)
 
     def _check_out(self, tree: TreeId) -> CommandWorktree:
         worktree = self._worktree()

@@ -2,8 +2,10 @@
 
 import json
 import re
+import shlex
 import shutil
 import tomllib
+from pathlib import Path
 
 import pytest
 from world import ROOT
@@ -101,3 +103,9 @@ def test_the_documented_wiggle_recipes(world, number):
     item = ask(world, recipe, "--accept-proposals", "all", code=0)
     assert item["proposal"]["rules"] == {"core.txt": "resolver command"}
     assert "checked = call(first, second, older)\n" in world.read(world.backports()[0].head, "core.txt")
+
+
+def test_the_suggested_resolve_starts_from_the_resolvers_answer(world, script, conflict):
+    said = world.run("plan", *RELEASE, "--resolver-command", script(answer("adapted")).command, code=1).out
+    opened = world.json(*shlex.split(said.partition("Next: backport ")[2]), code=None)
+    assert "line 4\nadapted\n" in Path(opened["worktree"], "core.txt").read_text()

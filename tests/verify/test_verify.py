@@ -1,5 +1,6 @@
 """`--verify`: what is built, what is left out, and what the pull request says."""
 
+import shlex
 from pathlib import Path
 
 import pytest
@@ -66,7 +67,7 @@ def test_a_broken_release_is_no_picks_fault(world, script, strict):
     world.land("Fix", {"a": "1"})
     report = verify(world, script(NO_BAD_FILE), *(["--strict"] if strict else []), code=1)
     assert statuses(report) == {1: "clean"}
-    assert report["verification"] == {"state": "base-failed", "runs": 2, "output": "bad: no such symbol"}
+    assert report["verification"] == {"state": "base-failed", "runs": 3, "output": "bad: no such symbol"}
     assert ["Not verified" in pull.body for pull in world.backports()] == ([] if strict else [True])
 
 
@@ -99,7 +100,7 @@ def test_one_chance_failure_blames_nobody(world, script):
 
 
 def test_the_origin_of_a_missing_name_is_tried(world, script):
-    world.land("Add a parser", {"parse.py": "def parse_mode(text):\n    return text\n"}, labels=[])
+    world.land("Move the parser", {"parse.py": "def parse_mode(text):\n    return text\n"}, labels=[])
     world.land("Fix the mode", {"use.py": "mode = parse_mode(argument)\n"})
     build = script("! test -e use.py || test -e parse.py")
     said = world.run("pick", *RELEASE, "--verify-command", build.command, code=1).out
@@ -129,3 +130,45 @@ def test_the_config_alone_runs_nothing(world, script):
     assert world.report(command="plan")["verification"] is None
     world.plan("--verify")
     assert build.runs == 1 and not git(world.local, "status", "--short", "--untracked-files=no")
+
+
+def test_old_output_of_a_broken_pick_blames_no_other(world):
+    world.land("Bad", {"b.src": "BAD"})
+    world.land("Good", {"c.src": "ok"})
+    build = "mkdir -p out; cp *.src out; ! grep -r BAD out"
+    assert world.plan("--verify-command", build, code=1) == {1: "broken", 2: "clean"}
+
+
+def test_old_output_of_a_deleted_file_does_not_pass_for_it(world):
+    world.commit("main", "Configure", {"conf.in": "x"})
+    world.branch(REL)
+    world.land("Good", {"a": "1"})
+    flags = ("--verify-command", "cp conf.in conf.h; cat conf.h")
+    world.pick(*flags)
+    removal = world.land("Remove it", {"conf.in": None})
+    assert world.plan(*flags, code=1)[removal.number] == "broken"
+
+
+def test_a_mistyped_command_publishes_nothing(world):
+    world.land("Fix", {"a": "1"})
+    assert "cannot be run" in world.run("pick", *RELEASE, "--verify-command", "mkae check", code=2).err
+    assert not world.server.writes
+
+
+def test_following_the_advice_keeps_a_broken_pick_out(world, script):
+    world.commit(REL, "Differ", world.core(REL, l5="an altogether different statement(1, 2, 3)"))
+    world.land("Stuck", world.core(l5="checked = guard(value)"))
+    world.land("Bad", {"bad": "1"})
+    said = world.run("pick", *RELEASE, "--verify-command", script(NO_BAD_FILE).command, code=1).out
+    worktree = Path(world.json(*shlex.split(said.partition("Next: backport ")[2]), code=None)["worktree"])
+    (worktree / "core.txt").write_text(world.core(REL, l5="mine")["core.txt"])
+    world.run("continue", code=1)
+    assert world.files(world.backports()[0].head) == set()
+
+
+@pytest.mark.parametrize(("title", "labels"), [("feat: a parser", []), ("Parse", ["backport-skip:1.24"])])
+def test_a_feature_or_a_rejected_change_is_no_advised_cure(world, title, labels):
+    world.land(title, {"parse.py": "def parse_mode(text):\n    return text\n"}, labels=labels)
+    world.land("Fix the mode", {"use.py": "mode = parse_mode(argument)\n"})
+    said = world.run("plan", *RELEASE, "--verify-command", "! test -e use.py || test -e parse.py", code=1).out
+    assert "1 broken" in said and "Next: backport pick" not in said

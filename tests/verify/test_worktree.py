@@ -35,7 +35,7 @@ def test_the_time_limit_ends_the_children_too(world, script):
     pids = world.root / "pids"
     detach = f"{sys.executable} -c 'import os, time; os.setsid(); time.sleep(600)'"
     build = script(
-        f"(sleep 600 & echo $! >>{pids}); test -e hang || exit 0; {detach} & echo $! >>{pids}; wait"
+        f"(sleep 600 & echo $! >>{pids}); test -e hang || exit 0; ({detach} & echo $! >>{pids}); sleep 600"
     )
     world.configure("[backport.verify]\ntimeout_minutes = 0.03")
     [item] = world.report("--verify-command", build.command, command="plan", code=1)["items"]

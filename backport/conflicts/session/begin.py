@@ -68,7 +68,7 @@ def new_session(
         branch=release.branch,
         refs=[_lasting_ref(candidate, request.refs[0]), *request.refs[1:]],
         options=dataclasses.asdict(pinned),
-        flags={"mode": request.mode, "no_push": request.no_push, "signoff": request.signoff},
+        flags=_following_flags(request),
         start=plan.branches[0].branch.tip,
         todo=list(decision.conflict.commits_to_pick),
         conflicts={conflict.path: conflict.kind for conflict in decision.conflict.conflicts},
@@ -108,6 +108,14 @@ def prepare_files(
 
 def absolute_config(options: Options) -> Path | None:
     return options.find(options.config).absolute() if options.config else None
+
+
+def _following_flags(request: Request) -> dict[str, object]:
+    """The options of the pick that ends the session."""
+    flags: dict[str, object] = {"mode": request.mode, "no_push": request.no_push, "signoff": request.signoff}
+    if request.verify or request.verify_command:
+        flags.update(verify=request.verify, verify_command=request.verify_command)
+    return flags
 
 
 def _default_path(repo: Repository, branch: str, name: str) -> Path:

@@ -67,14 +67,14 @@ def _choose_remedy(repo: Repository, candidate: Candidate, details: ConflictDeta
         return "blocked"
     if proposal and proposal.confidence == "high":
         return "proposal"
-    if details.whole_prerequisites and _are_modest(repo, candidate, details.whole_prerequisites):
+    if details.whole_prerequisites and are_modest(repo, candidate, details.whole_prerequisites):
         return "prerequisites"
     if proposal and proposal.verified is not False:
         return "proposal"
     return "by-hand"
 
 
-def _are_modest(repo: Repository, candidate: Candidate, prerequisites: Prerequisites) -> bool:
+def are_modest(repo: Repository, candidate: Candidate, prerequisites: Prerequisites) -> bool:
     """Whether prerequisites are few and small, and bring in no feature for the sake of a fix."""
     if prerequisites.features and not _is_feature(candidate):
         return False

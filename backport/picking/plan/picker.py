@@ -1,6 +1,7 @@
 """Picks candidates onto trees in memory, skipping the commits that the release already has."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from backport.config.conflicts import ConflictsConfig
 from backport.conflicts.checks.types import CleanPick
@@ -45,6 +46,20 @@ class Picker:
                 return None
             state = result
         return state
+
+    def would_apply(self, state: TreeState, candidates: Iterable[Candidate]) -> bool:
+        """Like `pick_all`, but only a trial, which leaves no objects in the clone."""
+        for candidate in candidates:
+            skip = self._presence.commits_present(candidate)
+            result = self._trial_builder.pick_change(state, candidate.commits, candidate.merge_commit, skip)
+            if isinstance(result, FailedPick):
+                return False
+            state = result
+        return True
+
+    @cached_property
+    def _trial_builder(self) -> TreeBuilder:
+        return TreeBuilder(self.repo.scratch, self.config.keeps if self.config.keep else None)
 
     def pick_what_applies(self, candidates: Sequence[Candidate]) -> tuple[TreeState, list[Candidate]]:
         """Pick these changes in turn onto the release's tip. Returns the result, and those that conflict."""

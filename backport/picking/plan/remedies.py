@@ -8,7 +8,7 @@ from typing import NamedTuple
 from backport import marks
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.tree_builder import FailedPick, Step, TreeState
-from backport.model import Change, CommitId
+from backport.model import Change, CommitId, Prerequisites
 from backport.picking.plan.advice import measure
 from backport.picking.plan.chosen_remedies import ChosenRemedies
 from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, Reason
@@ -21,6 +21,10 @@ from backport.picking.request import Request
 from backport.releases.release import Release
 
 log = logging.getLogger(__name__)
+
+
+def _is_ruled_out(decision: Decision) -> bool:
+    return decision.status in ("skipped", "broken")
 
 
 class Attempt(NamedTuple):
@@ -82,8 +86,7 @@ class Remedies:
         prerequisites = self._advisor.find_prerequisites(state.tree, commits, state.picked)
         suspects = [] if prerequisites else self._advisor.find_suspects(sha, failure.merge, state.picked)
         proposal, warnings = self._proposer.propose(failure, commits)
-        taken = self._with_prerequisites(state, decision, prerequisites, known).prerequisites
-        whole = measure(self._picker.repo, [each.candidate for each in taken]) if taken else None
+        whole = self._as_they_would_be_taken(state, candidate, prerequisites, known)
         diff = None
         if proposal and self._request.diff:
             diff = self._picker.repo.diff_text(failure.state.tree, proposal.tree)
@@ -99,6 +102,22 @@ class Remedies:
         )
         return replace(decision.with_warnings(*warnings), conflict=details)
 
+    def _as_they_would_be_taken(
+        self,
+        state: TreeState,
+        candidate: Candidate,
+        needs: Sequence[Change],
+        known: Mapping[Candidate, Decision],
+    ) -> Prerequisites | None:
+        """What `_with_prerequisites` would take, or None if that would fail."""
+        if not needs:
+            return None
+        needed = self._whole_changes(candidate, [change.commit for change in needs], known)
+        changes = [each.candidate for each in needed]
+        if any(map(_is_ruled_out, needed)) or not self._picker.would_apply(state, [*changes, candidate]):
+            return None
+        return measure(self._picker.repo, changes)
+
     def _with_prerequisites(
         self,
         state: TreeState,
@@ -112,7 +131,7 @@ class Remedies:
         candidate = decision.candidate
         needed = self._whole_changes(candidate, [change.commit for change in needs], known)
         for prerequisite in needed:
-            if prerequisite.status in ("skipped", "broken"):
+            if _is_ruled_out(prerequisite):
                 name = prerequisite.candidate.name
                 warning = f"its prerequisite {name} was not taken: {prerequisite.explanation}"
                 return Attempt(state, decision.with_warnings(warning))

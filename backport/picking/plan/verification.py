@@ -4,10 +4,12 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from backport import marks
-from backport.errors import NeedsPerson
+from backport.errors import NeedsPerson, UsageError
 from backport.model import Breakage, CommitId, TreeId, Verification, VerificationState
+from backport.picking.plan.advice import are_modest, measure
 from backport.picking.plan.commit_groups import CommitGroups, Group
 from backport.picking.plan.decision import Decision, Reason
+from backport.picking.plan.filter import Exclusions
 from backport.picking.plan.order import in_source_order
 from backport.picking.plan.picker import Picker
 from backport.picking.plan.release_plan import BranchPlan, BranchVerification, ReleasePlan
@@ -16,7 +18,10 @@ from backport.releases.release import Release
 from backport.verify.bisection import Bisection, Picks
 from backport.verify.build import Build
 
-_FLAKY = "The verify command both failed and passed on the same files. That counted as a pass."
+_FLAKY = (
+    "The verify command both failed and passed on the same files, by chance or because of old build output."
+    " That counted as a pass."
+)
 
 
 @dataclass
@@ -102,11 +107,15 @@ class Verifier:
         steps = CommitGroups.of_steps(self._picker, plan, self._resolution)
         old = [index for index, group in enumerate(steps.groups) if not group.is_new]
         trials = _Trials(self._build, steps, fixed=old)
-        if not trials.passes(frozenset()):
+        if self._fails_twice(trials.tree(())):
             whole_branch = CommitGroups.of_branch(self._picker, plan, self._resolution)
             trials = _Trials(self._build, whole_branch, fixed=())
-        if not trials.passes(frozenset()):
-            self._findings.output = self._build.result(trials.tree(())).output
+        if self._fails_twice(trials.tree(())):
+            result = self._build.result(trials.tree(()))
+            if result.not_found:
+                hint = "Check its spelling, and install what it needs. Nothing was written for this release."
+                raise UsageError(f"The verify command cannot be run: {result.output}", hint)
+            self._findings.output = result.output
             return "base-failed"
         culprits = Bisection(trials, len(trials.groups)).find_culprits()
         for pick, failing in culprits.items():
@@ -117,6 +126,9 @@ class Verifier:
             self._findings.output = self._build.result(plan.state.tree).output
             self._findings.notices.append(f"{plan.branch.name} fails the verify command, but no pick does.")
         return "failed"
+
+    def _fails_twice(self, tree: TreeId) -> bool:
+        return not self._build.passes(tree) and self._build.fails_again(tree)
 
     def _blame(self, group: Group, failing: TreeId, passing: TreeId) -> None:
         """Record a culprit. `failing` is the tree `passing` with its commits added."""
@@ -145,10 +157,15 @@ class Verifier:
         if not origins:
             return breakage
         needed = in_source_order(self._release.source, self._selector.whole_changes(origins).values())
+        allowed = Exclusions(self._release).mark([Decision.initial(each) for each in needed])
+        if not all(each.is_pending for each in allowed):  # a person has decided against one
+            return breakage
         start = replace(self._picker.start, start=passing, tree=passing)
         state = self._picker.pick_all(start, [*needed, decision.candidate])
         helps = self._build.passes(state.tree) if state else None
-        return replace(breakage, tried=tuple(each.summary() for each in needed), helps=helps)
+        size = measure(self._picker.repo, needed)
+        is_advised = bool(helps) and are_modest(self._picker.repo, decision.candidate, size)
+        return replace(breakage, tried=size.changes, helps=helps, is_advised=is_advised)
 
     def _with_findings(self, plan: ReleasePlan) -> ReleasePlan:
         def explain(decision: Decision) -> Decision:

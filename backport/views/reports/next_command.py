@@ -20,8 +20,17 @@ def next_command(report: PickReport, release: ReleaseReport) -> str:
     unpicked = [item for item in release.items if _is_unpicked(item, published)]
     refs = [item.ref for item in unpicked if item.named]
 
+    is_batch = release.tree is not None  # in `each` mode, the changes would not share a PR
+
     drop_flags = {"--mode": request.mode, "--no-push": request.no_push}
-    resolve_flags = {**drop_flags, "--signoff": request.signoff}
+    resolve_flags = {
+        **drop_flags,
+        "--signoff": request.signoff,
+        "--verify": request.verify,
+        "--verify-command": request.verify_command,
+        "--resolver": request.resolver,
+        "--resolver-command": request.resolver_command,
+    }
     pick_flags = {
         **resolve_flags,
         "--draft": request.draft,
@@ -29,10 +38,6 @@ def next_command(report: PickReport, release: ReleaseReport) -> str:
         "--accept-proposals": request.accept_proposals,
         "--prerequisites-for": request.prerequisites_for,
         "--proposal-for": request.proposal_for,
-        "--verify": request.verify,
-        "--verify-command": request.verify_command,
-        "--resolver": request.resolver,
-        "--resolver-command": request.resolver_command,
     }
 
     if request.drops and not published:
@@ -46,7 +51,7 @@ def next_command(report: PickReport, release: ReleaseReport) -> str:
     if any(item.status == "clean" for item in unpicked):
         return backport_command("pick", refs, options=options, flags=pick_flags)
     for item in release.items:
-        if item.status == "broken" and item.verification and item.verification.helps:
+        if item.status == "broken" and item.verification and item.verification.is_advised and is_batch:
             needed = [change.pr or change.commit[:10] for change in item.verification.tried]
             return backport_command("pick", [*needed, item.ref], options=without_selection, flags=pick_flags)
         if item.status == "queued" and item.verification:
