@@ -162,7 +162,16 @@ deleted file. In `each` mode, `tree`, `work_branch` and `pull_request` are `null
     "audit": "[The kinds](history.md) of finding. `about` is the change that the release already has.",
     "error": "With several releases or PRs, the one that failed has its own `error`.",
 }
-_VARYING_KEYS = ("worktree", "date", "content", "message", "hint", "diff", "url")  # differ from run to run
+_VARYING_KEYS = (
+    "worktree",
+    "date",
+    "content",
+    "message",
+    "hint",
+    "diff",
+    "url",
+    "merged_at",
+)  # differ from run to run
 _SHA = re.compile(r'"[0-9a-f]{40}"')
 # A list or object of up to four lines, with none inside it: its opening, its lines and its closing.
 _SHORT_CONTAINER = re.compile(r"(\[|\{)\n((?: +[^\[\]{}\n]+\n){1,4}) +(\]|\})")
@@ -240,6 +249,8 @@ def _sample_documents() -> dict[str, Any]:
         sample.land_late_fix(project)
         run("plan --release 1.24")
         run("audit --release 1.24")
+        run("suggest --release 1.24")
+        run("dashboard --release 1.24")
         run("where 1")
         run("status")
         run("notes --release 1.24")

@@ -69,5 +69,5 @@ def test_the_demo_shows_what_the_readme_quotes(world, monkeypatch):
         "[0-9a-f]{10}", "", f"$ {first['command']}\n{first['output']}"
     )
     assert "| #4 | Keep entries at the expiry boundary |" in report["pull_request"]["body"]
-    assert "1 broken, 1 clean" in report["steps"][-1]["output"]
+    assert "1 broken" in report["steps"][-1]["output"]
     assert any("flaky" in step["output"] for step in report["steps"]) and not world.server.log

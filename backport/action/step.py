@@ -12,7 +12,20 @@ from backport.github.tokens import ENTERPRISE_VARIABLES
 from backport.model import Report
 from backport.picking.report import PickReport, ReleaseReport
 
-COMMANDS = ("pick", "plan", "drop", "ci", "audit", "notes", "status", "where", "doctor", "comment")
+COMMANDS = (
+    "pick",
+    "plan",
+    "drop",
+    "ci",
+    "audit",
+    "notes",
+    "status",
+    "where",
+    "doctor",
+    "comment",
+    "suggest",
+    "dashboard",
+)
 _COMMANDS_WITH_MODE = ("pick", "plan", "drop")
 _RELEASE = re.compile(r"[^\s,;]+")  # one of a list with spaces, commas or semicolons between
 _COMMITTER = re.compile(r"(?P<name>[^<>]+?) *<(?P<email>[^<>]+)>")

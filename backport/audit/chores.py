@@ -1,6 +1,7 @@
 """Recognises chores, such as version bumps and changelog entries, which later releases do not need."""
 
 import re
+from collections.abc import Iterator
 
 from backport.config.audit import AuditConfig
 from backport.git import FileChange
@@ -50,10 +51,12 @@ class ChoreDetector:
 
     def first_code_file(self, sha: CommitId) -> str | None:
         """The first file in which a commit does more than a chore."""
+        return next((file.path for file in self.code_files(sha)), None)
+
+    def code_files(self, sha: CommitId) -> Iterator[FileChange]:
         for path, file in self._diffs.files(sha).items():
             if not self._config.is_chore(path) and not self._is_version_bump(file):
-                return path
-        return None
+                yield file
 
     def _is_version_bump(self, file: FileChange) -> bool:
         """Whether only numbers change, in lines that have the word "version"."""

@@ -1,20 +1,23 @@
-"""Decides whether a person has dismissed a finding, with a label or in the config."""
+"""Decides whether a person has dismissed a change, with a label or in the config."""
 
-from backport.audit.finding import Finding
 from backport.config.audit import AuditConfig
-from backport.model import Pull
+from backport.model import Change, Pull
 from backport.releases.release import Release
 from backport.releases.versions import line_of
 
 
-def is_dismissed(finding: Finding, pull: Pull | None, release: Release, config: AuditConfig) -> bool:
-    """`pull` is the finding's pull request, if GitHub was asked and knows one."""
+def is_change_dismissed(
+    change: Change, pull: Pull | None, release: Release, config: AuditConfig, *, for_this_release: bool = True
+) -> bool:
+    """`pull` is the change's pull request, if GitHub was asked and knows one.
+
+    A skip label is a decision too, but only if the change is wanted `for_this_release`.
+    """
     names = (release.name, release.line, line_of(release.line) or release.line, release.branch)
     if pull:
         labels = [config.dismiss_label, *(f"{config.dismiss_label}:{name}" for name in names)]
         if any(pull.has_label(label) for label in labels):
             return True
-        # A skip label is a decision too, but only about the release that it names.
-        if not finding.onto and release.labels.skip_labels_on(pull):
+        if for_this_release and release.labels.skip_labels_on(pull):
             return True
-    return config.dismisses(names, finding.change.pr, finding.change.commit)
+    return config.dismisses(names, change.pr, change.commit)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from backport.model import Change, Json
 
-Kind = Literal["missed-fix", "reverted", "not-picked", "not-merged", "not-forward-ported"]
+Kind = Literal["missed-fix", "reverted", "not-picked", "not-merged", "not-forward-ported", "follow-up"]
 
 
 @dataclass(frozen=True)

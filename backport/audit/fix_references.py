@@ -1,8 +1,10 @@
-"""Reads which earlier change a message blames for a bug. A mere mention blames nothing."""
+"""Reads which earlier changes a message refers to, and how clearly it blames them for a bug."""
 
 import re
+from enum import Enum, auto
 from typing import NamedTuple
 
+from backport.history.change_kinds import REPAIR, TROUBLE, is_fix, is_tidying
 from backport.history.references import ONE, SEVERAL, Project, Reference, may_refer
 
 # Most runs read no message closely, so the patterns stay strings, and `re` compiles them on first use.
@@ -12,14 +14,6 @@ _MARKDOWN_LINK = r"\[(?P<text>[^\[\]\n]{0,200})\]\((?P<url>[^\s()]{1,300})\)"
 _QUOTATION = r"(?m)^\s*(?:>|<(?:li|p|h\d)>).*|<!--[^>]{0,2000}-->"
 _SENTENCE_BREAK = r"\n\s*\n|\n(?=\s*(?:[-*] |#+ |[A-Z][\w-]{1,20}:\s|Fixes\s))|(?<=[.!?])\s+(?=[A-Z#])"
 
-# What a message or sentence is about.
-_TROUBLE = (
-    r"\b(?:bug\w*|regress\w+|br[eo]a?k(?:e|s|en|age|ing)?|crash\w*|panic\w*|(?:fail|hang|leak)(?:s|ed|ing|ures?)?"
-    r"|deadlock\w*|rac[ey]|typos?|mistake\w*|wrong\w*|incorrect\w*|flak\w+|segfault\w*"
-    r"|corner case|off-by-one|problems?|no longer works?|(?:does ?n.t|does not|stopped) work\w*)\b"
-)
-_REPAIR = r"\b(?:(?:hot|bug)?fix\w*|correct|repair\w*|restore|unbreak|avoid|prevent|issues?)\b"
-_TIDYING = r"\b(?:nits?|refactor|simplify|unify|optimi[sz]e|speed ?up|clean ?ups?|tidy|rename|document)\b"
 _NEGATION = r"(?:\b(?:not|no|never|nor|unrelated to)\b|n't\b)(?: \w+){0,2} $"
 
 # What may stand between a phrase and the reference that it is about.
@@ -54,25 +48,36 @@ _ORIGIN_BEFORE = (
 _ORIGIN_AFTER = rf"^(?!, which){_ASIDE}{_ADVERBS}introduce[ds]\b"
 # Phrases that blame in a sentence about trouble: "fails since #12".
 _TIME_BEFORE = rf"\b(?<!even )(?:since|after|because of|due to){_UP_TO_REFERENCE}"
-# Phrases that never blame: "issue #12", "the fix introduced in #12".
-_INNOCENT_BEFORE = rf"\b(?:issue |fix introduced (?:in|by){_UP_TO_REFERENCE})$"
+# "not a regression from #12"
+_DENIAL_BEFORE = rf"(?:\b(?:not|never|nor)\b|n't\b)(?: \w+){{0,4}}{_UP_TO_REFERENCE}"
+# Phrases that never blame: "issue #12", "the fix introduced in #12", "was fixed in #12", "similar to #12".
+_CREDIT = r"fix introduced (?:in|by)|(?:fixed|solved|resolved|addressed|handled) (?:in|by|with|via)"
+_COMPARISON = r"similar(?:ly)? to|same as|like|inspired by|unrelated to|alternative to|supersedes|replaces"
+_DESCENT = r"based on|depends on|requires|(?:split|extracted|taken) (?:out )?(?:from|of)|picked from|port of"
+_INNOCENT_BEFORE = rf"\b(?:issue |(?:{_CREDIT}|{_COMPARISON}|{_DESCENT}){_UP_TO_REFERENCE})$"
 
-# A message with none of these matches none of the phrases above.
-_WORD_STEMS = (
-    *("fix", "regress", "brok", "break", "caus", "fallout", "oversight", "bug", "typo", "missed", "forgot"),
-    *("overlooked", "ly ", "introduc", "amends", "revert", "since", "after", "due to", "ly\n"),
-)
+# A message that is no fix, and has none of these, blames nothing.
+_ANY_HINT = rf"{TROUBLE}|fix|caus|fallout|oversight|missed|forgot|overlooked|ly\s|introduc|amends|revert"
 _MAX_MESSAGE_LENGTH = 65_536
 _MAX_QUOTE_LENGTH = 200
 _CONTEXT_BEFORE = 120  # characters
 _CONTEXT_AFTER = 400
 
 
+class Tone(Enum):
+    """How a sentence speaks of a change. Only the first is proof enough without the diffs."""
+
+    BLAMES = auto()  # with a phrase such as "regression from"
+    TROUBLE = auto()  # it mentions the change together with something that goes wrong
+    NEUTRAL = auto()  # it only mentions it, but the message is that of a fix
+
+
 class Blame(NamedTuple):
-    """A change that a message blames, and the words in which it does."""
+    """A change that a message may blame, and the words in which it does."""
 
     target: Reference
     quote: str
+    tone: Tone
 
 
 class _Mention(NamedTuple):
@@ -86,22 +91,22 @@ class _Mention(NamedTuple):
 def read_blame(message: str, project: Project) -> list[Blame]:
     """The changes that a commit message, or a PR's title and description, says that it repairs."""
     message = message[:_MAX_MESSAGE_LENGTH]
-    lowered = message.lower()
-    if not any(stem in lowered for stem in _WORD_STEMS):
-        return []
     subject, _, body = message.strip().partition("\n")
-    is_repair = _has(_REPAIR, subject) or _has(_TROUBLE, subject)
-    if not is_repair and _has(_TIDYING, subject) and not _has(_TROUBLE, body):
+    is_repair = is_fix(subject)
+    if is_tidying(subject) and not _has(TROUBLE, body):
         return []  # some projects use a `Fixes:` line for the origin of code that they only tidy
+    if not is_repair and not _has(_ANY_HINT, message):
+        return []
     blames = []
     for sentence in filter(may_refer, _sentences(f"{subject}\n\n{body}")):
         for match in re.finditer(SEVERAL, sentence, re.I):
             start, end = match.span()
             before = sentence[max(0, start - _CONTEXT_BEFORE) : start]
             mention = _Mention(before, match[0], sentence[end : end + _CONTEXT_AFTER])
-            if _is_blamed(mention, is_repair=is_repair):
+            tone = _tone_of(mention, is_repair=is_repair)
+            if tone and (not is_tidying(subject) or _is_blamed_outright(mention)):
                 quote = _excerpt(sentence, start)
-                blames += [Blame(target, quote) for target in project.references(mention.text)]
+                blames += [Blame(target, quote, tone) for target in project.references(mention.text)]
     return blames
 
 
@@ -118,18 +123,36 @@ def _unlink(link: re.Match[str]) -> str:
     return link["url"] if is_reference else link["text"]
 
 
-def _is_blamed(mention: _Mention, *, is_repair: bool) -> bool:
+def _tone_of(mention: _Mention, *, is_repair: bool) -> Tone | None:
+    """None for a mention that cannot be blame."""
     before, _, after = mention
     if _is_title_suffix(mention) or _has(_INNOCENT_BEFORE, before):
-        return False
+        return None
+    if _is_blamed(mention, is_repair=is_repair):
+        return Tone.BLAMES
+    if _has(_DENIAL_BEFORE, before):
+        return None
+    if _has(TROUBLE, f"{before} {after}"):
+        return Tone.TROUBLE
+    return Tone.NEUTRAL if is_repair else None
+
+
+def _is_blamed_outright(mention: _Mention) -> bool:
+    """With a phrase that blames in any message."""
+    before, _, after = mention
     if _affirms(_BLAME_BEFORE, before) or _has(_THIS_WAS_INTRODUCED, before) or _has(_BLAME_AFTER, after):
         return True
-    if _affirms(_FIXES_BEFORE, before) and not _may_be_issue(mention):
+    return _affirms(_FIXES_BEFORE, before) and not _may_be_issue(mention)
+
+
+def _is_blamed(mention: _Mention, *, is_repair: bool) -> bool:
+    before, _, after = mention
+    if _is_blamed_outright(mention):
         return True
-    is_trouble = _has(_TROUBLE, f"{before} {after}")
+    is_trouble = _has(TROUBLE, f"{before} {after}")
     if is_trouble and _affirms(_TIME_BEFORE, before):
         return True
-    if is_repair or is_trouble or _has(_REPAIR, before):
+    if is_repair or is_trouble or _has(REPAIR, before):
         return _affirms(_ORIGIN_BEFORE, before) or _has(_ORIGIN_AFTER, after)
     return False
 

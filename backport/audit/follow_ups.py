@@ -4,22 +4,25 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from backport.audit.blame_evidence import is_repair_of
 from backport.audit.fix_references import read_blame
 from backport.history.change import SourceChange
 from backport.history.presence import Presence
+from backport.history.rewrites import follow_ups_of
 from backport.model import Change, CommitId
 
 C = TypeVar("C", bound=SourceChange)
 
 # The start of a SHA, or a number after `#`, `/`, `PR` or `GH-`. A quick test before a message is parsed.
 _POSSIBLE_KEY = re.compile(r"\b[0-9a-f]{7}|(?<=[#/ R-])\d+\b")
+_REWRITTEN = "partly rewritten"
 
 
 class FollowUp(NamedTuple):
     """A later change on the source branch, and what it did to an earlier one."""
 
     change: Change
-    verb: str  # "fixed" or "reverted"
+    verb: str  # "fixed", "reverted" or `_REWRITTEN`
 
 
 def find_follow_ups(
@@ -32,6 +35,11 @@ def find_follow_ups(
     for pick, fix in _fixes(presence, picks):
         if not reverts.final_revert(fix):
             found.append((pick, FollowUp(source.change(fix), "fixed")))
+    owners = {sha: pick for pick in picks for sha in pick.commits}
+    for rewrite in follow_ups_of(source, presence.diffs, list(owners)):
+        is_same_change = rewrite.later in owners[rewrite.earlier].commits
+        if not is_same_change and not reverts.final_revert(rewrite.later):
+            found.append((owners[rewrite.earlier], FollowUp(source.change(rewrite.later), _REWRITTEN)))
     for pick in picks:
         for revert in filter(None, map(reverts.final_revert, pick.commits)):
             found.append((pick, FollowUp(source.change(revert), "reverted")))
@@ -46,7 +54,13 @@ def find_follow_ups(
     for pick, later in found:
         if later.change.commit not in covered:
             follow_ups.setdefault(pick, []).append(later)
-    return follow_ups
+    return {pick: _most_exact(later) for pick, later in follow_ups.items()}
+
+
+def _most_exact(follow_ups: Sequence[FollowUp]) -> list[FollowUp]:
+    """A change that says it fixes or reverts a pick need not be reported for its lines too."""
+    explicit = {each.change.name for each in follow_ups if each.verb != _REWRITTEN}
+    return [each for each in follow_ups if each.verb != _REWRITTEN or each.change.name not in explicit]
 
 
 def _fixes(presence: Presence, picks: Sequence[C]) -> Iterator[tuple[C, CommitId]]:
@@ -66,5 +80,5 @@ def _fixes(presence: Presence, picks: Sequence[C]) -> Iterator[tuple[C, CommitId
             continue
         for blame in read_blame(commit.message, presence.project):
             blamed = by_key.get(blame.target.sha[:7] or str(blame.target.number))
-            if blamed:
+            if blamed and is_repair_of(presence.diffs, commit.sha, blame.tone, blamed.commits):
                 yield blamed, commit.sha

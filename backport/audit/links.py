@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from backport.audit.fix_references import read_blame
+from backport.audit.fix_references import Tone, read_blame
 from backport.history.commit_range import CommitRange
 from backport.history.references import Project, Reference, may_refer
 from backport.history.reverts import may_revert, reverted_references, reverted_title
@@ -17,6 +17,7 @@ class Link(NamedTuple):
 
     target: CommitId
     quote: str
+    tone: Tone = Tone.BLAMES
 
 
 class LinkFinder:
@@ -42,15 +43,15 @@ class LinkFinder:
         return links
 
     def fixes(self) -> dict[CommitId, list[Link]]:
-        """What each fix blames."""
+        """What each commit may blame."""
         links: dict[CommitId, list[Link]] = {}
         for sha, text in self._texts.items():
             if not may_refer(text):
                 continue
             for blame in read_blame(text, self._project):
                 target = self._resolve(blame.target, before=sha)
-                if target:
-                    links.setdefault(sha, []).append(Link(target, blame.quote))
+                if target and self._source.landing(target) != self._source.landing(sha):
+                    links.setdefault(sha, []).append(Link(target, blame.quote, blame.tone))
         return links
 
     def change(self, sha: CommitId) -> Change:

@@ -9,7 +9,7 @@ from backport.releases.release import Release
 from backport.releases.targets import Target
 from backport.releases.versions import version_key
 
-_DORMANT_AFTER = 180 * DAY  # a newer line with no commit for this long is taken to have ended
+_DORMANT_AFTER = 60 * DAY  # with no commit for this long, a newer line has ended, unless it is the newest
 
 
 class Neighbours(NamedTuple):
@@ -40,6 +40,7 @@ def find_neighbours(
     active_since = repo.commit(release.tip).time - _DORMANT_AFTER
     later_lines = [each for each in targets if _line(each.release) > _line(version)]
     active = [each for each in later_lines if repo.commit(each.tip).time >= active_since]
+    active = active or later_lines[-1:]
     next_line = [each for each in active if _line(each.release) == _line(active[0].release)]
     return Neighbours(list(older.values()), next_line[-1:])
 

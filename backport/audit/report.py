@@ -15,12 +15,14 @@ class ReleaseAudit:
     target: Target
     findings: list[Finding] = field(default_factory=list)
     dismissed: list[Finding] = field(default_factory=list)
+    advice: list[Finding] = field(default_factory=list)  # of the kind `follow-up`; it changes no exit code
 
     def to_json(self) -> Json:
         return {
             "release": self.target.release,
             "branch": self.target.branch or None,
             "findings": [finding.to_json() for finding in self.findings],
+            "advice": [finding.to_json() for finding in self.advice],
             "dismissed": [finding.to_json() for finding in self.dismissed],
             "error": self.target.error and self.target.error.to_json(),
         }

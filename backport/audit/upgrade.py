@@ -5,6 +5,7 @@ Cheap tests come first here: of a release's thousand commits, only a few have th
 
 from collections.abc import Iterable
 from functools import cached_property
+from posixpath import dirname
 
 from backport.audit.chores import ChoreDetector, is_repair
 from backport.audit.finding import Finding
@@ -48,7 +49,9 @@ class Upgrade:
         findings = []
         if self._newer:
             for sha in self._skipped_backports(self._newer, inventory):
-                findings.append(Finding("not-forward-ported", older.source.change(sha), reason, onto=onto))
+                findings.append(
+                    Finding("not-forward-ported", older.source.whole_change(sha), reason, onto=onto)
+                )
         for sha in own_work:
             if self._is_unported(sha, inventory):
                 change = older.own.change(sha)
@@ -76,14 +79,21 @@ class Upgrade:
     def _newer_needs(self, sha: CommitId) -> bool:
         if not in_tree.matching_files(self._diffs, sha, self._newer_tip):
             return False
-        if not self._chores.first_code_file(sha) or not in_tree.has_old_code(
-            self._diffs, sha, self._newer_tip
-        ):
+        if not self._has_place_for_code(sha) or not in_tree.has_old_code(self._diffs, sha, self._newer_tip):
             return False
         # If it would conflict, the code has moved on. Then it counts only if it calls itself a repair.
         if is_repair(self._older.own.commits[sha].subject):
             return True
         return in_tree.is_applied(self._diffs, sha, self._newer_tip) is False
+
+    def _has_place_for_code(self, sha: CommitId) -> bool:
+        """Whether the newer branch has one of its code files, or for a new file, the directory."""
+        repo = self._diffs.repo
+        for file in self._chores.code_files(sha):
+            place = dirname(file.path) if file.status == "A" else file.path
+            if not place or repo.objects.entry(repo.tree_of(self._newer_tip), place):
+                return True
+        return False
 
     def _is_unported(self, sha: CommitId, inventory: Inventory) -> bool:
         older = self._older

@@ -5,11 +5,13 @@ from typing import Annotated
 import typer
 
 from backport import __version__
-from backport.cli import ci, picking, queries, resolve, setup
+from backport.cli import ci, picking, queries, resolve, setup, suggest
 from backport.cli.help import PlainHelpCommand
 from backport.cli.output import emit
 
 COMMANDS = {  # in the order of the help
+    "suggest": suggest.suggest,
+    "dashboard": suggest.dashboard,
     "plan": picking.plan,
     "pick": picking.pick,
     "drop": picking.drop,

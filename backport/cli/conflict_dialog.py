@@ -6,20 +6,19 @@ from collections.abc import Sequence
 import typer
 
 from backport.cli.checklist import require_terminal, stopped
+from backport.cli.diff_view import FIRST_LINES, show_diff
 from backport.cli.output import emit
 from backport.commands.walk import Choice, ConflictView
 from backport.model import Item
 from backport.views.reports import picks
 from backport.views.text import terminal
 
-_MAX_DIFF_LINES = 60  # until the person asks for all
 _CHOICES: dict[str, tuple[Choice, str]] = {
     "p": ("proposal", "take the proposal"),
     "r": ("prerequisites", "pick its prerequisites too"),
     "h": ("by-hand", "resolve it by hand, after the others"),
     "l": ("later", "leave it for later"),
 }
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 class TerminalDialog:
@@ -32,7 +31,7 @@ class TerminalDialog:
         logging.getLogger("backport").info("")  # hides the spinner
         item = conflict.item
         emit("\n" + terminal.style(terminal.text(f"{item.name} {item.title}"), "bold"), err=True)
-        _show_diffs(conflict, _MAX_DIFF_LINES)
+        _show_diffs(conflict, FIRST_LINES)
         emit("\n".join(picks.details(item, with_diff=False)), err=True)
         available = {key: choice for key, (choice, _) in _CHOICES.items() if _is_available(choice, item)}
         default = next((key for key, choice in available.items() if choice == _default(item)), "l")
@@ -70,19 +69,6 @@ def _is_available(choice: Choice, item: Item) -> bool:
 
 
 def _show_diffs(conflict: ConflictView, limit: int | None) -> None:
-    _show_diff("The change on the source branch", conflict.diff, limit)
-    _show_diff("The proposal", conflict.item.diff, limit)
-    _show_diff("Its prerequisites", conflict.prerequisites_diff, limit)
-
-
-def _show_diff(heading: str, diff: str | None, limit: int | None) -> None:
-    if not diff:
-        return
-    lines = terminal.lines(diff.rstrip("\n")).split("\n")
-    shown = [terminal.style(f"{heading}:", "bold")]
-    for line in lines[:limit]:
-        colour = _DIFF_COLOURS.get(line[:1])
-        shown.append(f"  | {terminal.style(line, colour) if colour else line}")
-    if limit and len(lines) > limit:
-        shown.append(f"  and {terminal.count(len(lines) - limit, 'more line')}")
-    emit("\n".join(["", *shown, ""]) + "\n", err=True)
+    show_diff("The change on the source branch", conflict.diff, limit)
+    show_diff("The proposal", conflict.item.diff, limit)
+    show_diff("Its prerequisites", conflict.prerequisites_diff, limit)

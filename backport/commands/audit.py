@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from backport.audit.dismissal import is_dismissed
+from backport.audit.advice import find_advice
+from backport.audit.dismissal import is_change_dismissed
 from backport.audit.finding import Finding
 from backport.audit.fixes import find_missed_fixes
 from backport.audit.forward_ports import ForwardPortCheck
@@ -14,26 +15,26 @@ from backport.audit.report import AuditReport, ReleaseAudit
 from backport.errors import BackportError
 from backport.github.client import GitHubClient
 from backport.github.merged import merged_pulls
-from backport.github.release_pulls import Selection
-from backport.model import Pull
+from backport.model import Change, Pull
 from backport.options import Options
 from backport.picking.build_report import to_item
 from backport.picking.plan.classify import classify
 from backport.picking.plan.decision import Decision, Reason
 from backport.picking.wiring import make_selector
-from backport.releases.labels import NoLabel
 from backport.releases.release import Release
 from backport.releases.targets import Target
 from backport.views.text.command_line import backport_command
 from backport.views.text.terminal import command
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import find_selection, load_release
+from backport.workspace.load_release import find_selection_if_any, load_release
 from backport.workspace.read_ahead import read_ahead
 
 __all__ = ["AuditReport", "ReleaseAudit", "audit"]
 
 log = logging.getLogger(__name__)
+
+_ABOUT_A_REQUEST = ("not-picked", "not-merged")
 
 
 def audit(options: Options) -> AuditReport:
@@ -46,7 +47,7 @@ def audit(options: Options) -> AuditReport:
             if not result.target.branch:
                 continue
             try:
-                _audit_release(preloaded, result, pulls)
+                _add_findings(preloaded, _load(preloaded, result.target), result, pulls)
             except BackportError as error:
                 if len(results) == 1:
                     raise
@@ -66,39 +67,65 @@ class _SourcePulls:
             self.known.update(merged_pulls(self._github, [key for key in keys if key not in self.known]))
 
 
-def _audit_release(workspace: Workspace, result: ReleaseAudit, pulls: _SourcePulls) -> None:
-    release = load_release(workspace, result.target, _selection(workspace, result.target))
+def _load(workspace: Workspace, target: Target) -> Release:
+    """Unlike `pick`, an audit can do without a request label."""
+    selection = find_selection_if_any(workspace, target)
+    if not selection and workspace.connection:
+        log.warning(
+            "There is no request label for %s, so labelled pull requests were not checked.", target.release
+        )
+    return load_release(workspace, target, selection)
+
+
+def _add_findings(workspace: Workspace, release: Release, result: ReleaseAudit, pulls: _SourcePulls) -> None:
     log.info("Auditing %s", release.branch)
     findings = _all_findings(workspace, release, pulls)
     labelled: dict[int | str, Pull] = {pull.number: pull for pull in release.requests.pulls}
     keys = [finding.change.pr or finding.change.commit for finding in findings]
     pulls.load(key for key in keys if key not in labelled)
+    seen = set()
     for key, finding in zip(keys, findings, strict=True):
         pull = labelled.get(key) or pulls.known.get(key)
-        if pull:
-            finding = replace(finding, change=replace(finding.change, pr=pull.number))
+        finding = _as_whole_change(release, finding, pull)
+        identity = finding.change.pr or finding.change.commit, finding.onto, finding.kind in _ABOUT_A_REQUEST
+        if identity in seen:
+            continue
+        seen.add(identity)
         if not finding.command:
             finding = replace(finding, command=_pick_command(workspace.options, release, finding))
-        if is_dismissed(finding, pull, release, workspace.config.audit):
-            result.dismissed.append(finding)
-        else:
-            result.findings.append(finding)
+        is_dismissed = _is_dismissed(workspace, release, finding, pull)
+        if finding.kind != "follow-up":
+            (result.dismissed if is_dismissed else result.findings).append(finding)
+        elif not is_dismissed and key not in labelled:
+            result.advice.append(finding)
 
 
-def _selection(workspace: Workspace, target: Target) -> Selection | None:
-    """The labels that ask for a release. Unlike `pick`, an audit can do without any."""
-    options = workspace.options
-    if options.offline and not (options.labels or options.milestone):
-        return None
-    try:
-        return find_selection(workspace, target)
-    except NoLabel:
-        if options.labels:
-            raise
-        log.warning(
-            "There is no request label for %s, so labelled pull requests were not checked.", target.release
-        )
-        return None
+def _as_whole_change(release: Release, finding: Finding, pull: Pull | None) -> Finding:
+    """A finding about the source's pull request, even if one of its commits was the cause."""
+    change = finding.change
+    if pull:
+        change = replace(change, pr=pull.number)
+    if finding.kind in _ABOUT_A_REQUEST or finding.origin or not change.pr:
+        return replace(finding, change=change)
+    if pull and pull.merge_commit:
+        return replace(finding, change=Change(pull.number, pull.merge_commit, pull.title))
+    source = release.source
+    is_pushed = source.landing(change.commit) == change.commit and change.pr in source.pushed.last_commits
+    if is_pushed:
+        return replace(finding, change=source.change(source.pushed.last_commits[change.pr]))
+    return replace(finding, change=change)
+
+
+def _is_dismissed(workspace: Workspace, release: Release, finding: Finding, pull: Pull | None) -> bool:
+    change = finding.change
+    is_for_this_release = not finding.onto
+    if is_change_dismissed(
+        change, pull, release, workspace.config.audit, for_this_release=is_for_this_release
+    ):
+        return True
+    if pull or not is_for_this_release or not workspace.connection:
+        return False
+    return release.labels.skips_commit(change.commit, workspace.connection.source_overview.read_all_labels())
 
 
 def _all_findings(workspace: Workspace, release: Release, pulls: _SourcePulls) -> list[Finding]:
@@ -109,7 +136,10 @@ def _all_findings(workspace: Workspace, release: Release, pulls: _SourcePulls) -
     with ThreadPoolExecutor(2) as pool:  # git reads ahead while the messages are parsed
         pool.submit(lambda: source.older_subjects)
         forward_ports = _start_forward_port_check(workspace, release, pool)
-        return [*find_missed_fixes(release.presence, by_number), *outstanding, *forward_ports.findings()]
+        fixes = find_missed_fixes(release.presence, by_number)
+        findings = [*fixes, *outstanding, *forward_ports.findings()]
+    reported = {finding.change.commit for finding in findings}
+    return [*findings, *find_advice(release.presence, reported)]
 
 
 def _start_forward_port_check(
@@ -157,10 +187,11 @@ def _finding_for_request(options: Options, release: Release, decision: Decision)
 
 
 def _pick_command(options: Options, release: Release, finding: Finding, refs: Sequence[str] = ()) -> str:
-    """The `pick` that resolves a finding. It names the PR, unless just one of the PR's commits is meant."""
+    """The `pick` that resolves a finding. It names the PR, if that is one of the source."""
     change = finding.change
     ref: int | str = change.commit[:12]
-    if change.pr and (finding.kind == "not-picked" or release.source.pulls.get(change.pr) == change.commit):
+    is_known = not options.offline or release.source.pulls.get(change.pr or 0) == change.commit
+    if change.pr and not finding.origin and (finding.kind == "not-picked" or is_known):
         ref = change.pr
     branch = finding.onto or (release.branch if options.branch else None)
     pick_options = Options(

@@ -8,18 +8,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from backport import marks
-from backport.config.template import fill
 from backport.errors import Exit, HubError, UsageError
 from backport.github import trust
 from backport.github.writer import GitHubWriter
 from backport.model import Json
 from backport.options import Options
 from backport.recorder import WriteRecorder
-from backport.releases.labels import NoLabel
 from backport.releases.versions import normalize
 from backport.views.text import markdown
 from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import label_finder
+from backport.workspace.load_release import request_label
 
 # `/backport`, and the rest of the comment's first line.
 _COMMAND = re.compile(r"/backport(?:[ \t]+([^\r\n]*))?(?![^\r\n])")
@@ -135,8 +133,6 @@ def _label_for(workspace: Workspace, name: str) -> str:
         target = workspace.release_branches.find(release)
         if naming.is_retired(target.release) or not naming.of_branch(target.branch):
             raise _Refused(f"{markdown.code(release)} is not a release that takes backports.")
-        return label_finder(workspace).find(target.release)[0]
-    except NoLabel:
-        return fill(workspace.config.label or "release:{release}", release=target.release)
+        return request_label(workspace, target.release)
     except UsageError as error:
         raise _Refused(markdown.text(f"{error.message} {error.hint}")) from None

@@ -6,6 +6,7 @@ from backport.ci.report import CiReport, PullReport, Trigger
 from backport.ci.request import CiRequest
 from backport.commands.audit import AuditReport, ReleaseAudit
 from backport.commands.comment import CommentReport
+from backport.commands.dashboard import DashboardReport, ReleaseDashboard
 from backport.commands.demo import DemoReport
 from backport.commands.init import InitReport
 from backport.commands.smoke import SmokeTestReport
@@ -15,6 +16,7 @@ from backport.commands.where import Place, WhereReport
 from backport.conflicts.session.report import ResolveReport
 from backport.conflicts.session.state import ResolveSession
 from backport.github.checks import Run, Workflow
+from backport.github.issues import Issue
 from backport.notes.entry import Entry as NotesEntry
 from backport.notes.formats import Notes
 from backport.notes.report import NotesReport, NotesRequest, Written
@@ -26,6 +28,7 @@ from backport.releases.targets import Target
 from backport.setup.checkup import Check as DoctorCheck
 from backport.setup.checkup import Checkup
 from backport.setup.doctor_reads import CommandAccess
+from backport.suggest.suggestion import ReleaseSuggestions, Suggestion, SuggestReport, SuggestRequest
 
 __all__ = [
     "AuditReport",
@@ -35,11 +38,13 @@ __all__ = [
     "CiRequest",
     "CommandAccess",
     "CommentReport",
+    "DashboardReport",
     "DemoReport",
     "Dialog",
     "DoctorCheck",
     "Finding",
     "InitReport",
+    "Issue",
     "Notes",
     "NotesEntry",
     "NotesReport",
@@ -49,7 +54,9 @@ __all__ = [
     "Place",
     "PullReport",
     "ReleaseAudit",
+    "ReleaseDashboard",
     "ReleaseReport",
+    "ReleaseSuggestions",
     "Request",
     "ResolveReport",
     "ResolveSession",
@@ -57,6 +64,9 @@ __all__ = [
     "SmokeTestReport",
     "Span",
     "StatusReport",
+    "SuggestReport",
+    "SuggestRequest",
+    "Suggestion",
     "Target",
     "Trigger",
     "WhereReport",

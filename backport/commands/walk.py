@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple, Protocol
 
 from backport.commands.resolve import ResolveReport, resolve
 from backport.errors import UsageError
-from backport.git import Repository
 from backport.model import CommitId, Item
 from backport.options import Options
 from backport.picking.report import PickReport
@@ -63,7 +62,9 @@ def _ask_about_each(
     while item := _next_conflict(report, asked):
         asked.add(item.commit)
         prerequisites = item.prerequisites.commits if item.prerequisites else ()
-        view = ConflictView(item, _diff(workspace.repo, item.commits), _diff(workspace.repo, prerequisites))
+        view = ConflictView(
+            item, workspace.repo.diff_of_commits(item.commits), workspace.repo.diff_of_commits(prerequisites)
+        )
         choice = dialog.choose(view)
         if choice == "proposal":
             request = replace(request, proposal_for=[*request.proposal_for, item.ref])
@@ -89,8 +90,3 @@ def _next_conflict(report: PickReport, asked: set[CommitId | None]) -> Item | No
         if item.status == "conflict" and item.remedy != "blocked" and item.commit not in asked:
             return item
     return None
-
-
-def _diff(repo: Repository, shas: Sequence[CommitId]) -> str:
-    commits = map(repo.commit, shas)
-    return "\n".join(repo.diff_text(repo.parent_tree(commit), commit.tree) for commit in commits)

@@ -3,13 +3,14 @@
 A field that is costly, or that leads back to its own object, is a function, so it is built only if selected.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
 from backport.demo.graphql import NotFound, Unprocessable, connection
-from backport.demo.project import Note, Project, Request
+from backport.demo.project import Issue, Note, Project, Request
 from backport.model import CommitId, Json
 
 
@@ -113,6 +114,7 @@ class Nodes:
             "pullRequest": numbered,
             "issueOrPullRequest": numbered,
             "issue": numbered,
+            "issues": self.issues,
             "pullRequests": self.pulls,
             "object": lambda oid: self.commit(oid) if project.repo.resolve(oid) else None,
         }
@@ -132,6 +134,27 @@ class Nodes:
         if arguments.get("orderBy", {}).get("direction") == "DESC":
             pulls.reverse()
         return connection([partial(self.pull, pull) for pull in pulls], **arguments)
+
+    def issues(self, labels: Sequence[str], **page: Any) -> Json:
+        found = [issue for issue in self.project.issues.values() if set(labels) & set(issue.labels)]
+        return connection([self.issue(issue) for issue in found], **page)
+
+    def issue(self, issue: Issue) -> Json:
+        return {
+            "number": issue.number,
+            "title": issue.title,
+            "body": issue.body,
+            "url": web_url(self.project, f"issues/{issue.number}"),
+            "state": issue.state,
+            "labels": partial(connection, [{"name": name} for name in issue.labels]),
+            "editor": self._authorship(issue.editor)["author"] if issue.editor else None,
+            **self._authorship(issue.author),
+        }
+
+    def _closed_by(self, pull: Request, **page: Any) -> Json:
+        numbers = map(int, re.findall(r"(?i)\b(?:fix|close|resolve)\w* #(\d+)", pull.body))
+        issues = [self.project.issues[number] for number in numbers if number in self.project.issues]
+        return connection([self.issue(issue) for issue in issues], **page)
 
     def _authorship(self, login: str) -> Json:
         association = "MEMBER" if login in self.project.writers else "NONE"
@@ -190,6 +213,7 @@ class Nodes:
             "headRef": head_ref,
             "timelineItems": partial(connection, []),
             "files": files,
+            "closingIssuesReferences": partial(self._closed_by, pull),
             "commits": commits,
             "comments": partial(connection, [partial(self.comment, note) for note in pull.comments]),
         }

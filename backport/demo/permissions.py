@@ -13,7 +13,7 @@ from backport.model import Json
 _WORKFLOWS = ".github/workflows/"
 
 # The permissions for REST paths, of which any one is enough. The first path that matches counts.
-# The stand-in has no issues, so each number below `issues/` is a pull request.
+# A number below `issues/` counts as a pull request, unless `check_rest` finds an issue with it.
 _REST_PERMISSIONS = {
     r"pulls/\d+/merge": ["contents"],
     r"(pulls|issues)(/.*)?": ["pull-requests"],
@@ -30,6 +30,7 @@ _FIELD_PERMISSIONS = {
     "associatedPullRequests": ["pull-requests"],
     "issueOrPullRequest": ["pull-requests"],
     "issue": ["issues"],
+    "issues": ["issues"],
     "object": ["contents"],
     "ref": ["contents"],
     "defaultBranchRef": ["contents"],
@@ -45,7 +46,11 @@ _MUTATION_PERMISSIONS = {
 
 def check_rest(access: Access, method: str, path: str, call: Call) -> None:
     """Raise `Refusal` unless the token may make this request."""
-    _check_permission(access, method, path, call.project)
+    is_about_issue = path in ("issues", *(f"issues/{number}" for number in call.project.issues))
+    if not is_about_issue:
+        _check_permission(access, method, path, call.project)
+    elif not access.may_write("issues"):
+        raise Refusal(403, access.refusal)
     if method == "POST" and re.fullmatch(r"issues/\d+/labels", path):
         _check_new_labels(access, call)
     is_workflow_opening_pull = access.kind == "workflow" and method == "POST" and path == "pulls"

@@ -59,6 +59,19 @@ class Request:
     comments: list[Note] = field(default_factory=list)
 
 
+@dataclass
+class Issue:
+    """An issue. Issues and pull requests share their numbers."""
+
+    number: int
+    title: str
+    author: str
+    body: str = ""
+    labels: list[str] = field(default_factory=list)
+    state: str = "OPEN"
+    editor: str | None = None  # who last changed the body
+
+
 class Project(HostedRepository):
     """A repository with its pull requests, labels, releases and checks. Its methods act as users would."""
 
@@ -66,6 +79,7 @@ class Project(HostedRepository):
         super().__init__(path, copy_of)
         self.slug = slug
         self.pulls: dict[int, Request] = {}
+        self.issues: dict[int, Issue] = {}
         self.labels: list[str] = ["bug"]
         self.milestones: list[str] = []
         self.closed_milestones: set[str] = set()
@@ -114,6 +128,12 @@ class Project(HostedRepository):
         if base == "main":
             details.setdefault("labels", [_RELEASE_LABEL])
         return self.add(title, head, base, author, **details)
+
+    def open_issue(self, title: str, author: str, body: str = "", labels: Sequence[str] = ()) -> Issue:
+        issue = Issue(self._next_number(), title, author, body, list(labels))
+        self.issues[issue.number] = issue
+        self.labels = list(dict.fromkeys([*self.labels, *labels]))
+        return issue
 
     def label(self, pull: Request, *names: str) -> None:
         """Add labels to a pull request, and create those of its labels that the project lacks."""
@@ -174,7 +194,7 @@ class Project(HostedRepository):
         return pull
 
     def _next_number(self) -> int:
-        return max(self.pulls, default=0) + 1
+        return max([*self.pulls, *self.issues], default=0) + 1
 
     def _land_by_merge(self, pull: Request) -> list[CommitId]:
         owner = self.slug.partition("/")[0]

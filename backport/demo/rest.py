@@ -127,6 +127,11 @@ def _fork_of(call: Call, owner: str) -> Project | None:
 
 @route("PATCH", r"(?:pulls|issues)/(\d+)")
 def _edit(call: Call, number: str) -> Json:
+    issue = call.project.issues.get(int(number))
+    if issue:
+        issue.body = call.body
+        issue.editor = call.viewer
+        return {"number": issue.number}
     pull = call.pull(number)
     if "body" in call.data:
         pull.body = call.body
@@ -187,6 +192,24 @@ def _unlabel(call: Call, number: str, name: str) -> list[Json]:
         raise Refusal(404, "Label does not exist")
     pull.labels.remove(name)
     return [{"name": label} for label in pull.labels]
+
+
+@route("POST", "issues")
+def _open_issue(call: Call) -> Json:
+    may_label = call.viewer in call.project.writers or call.viewer.endswith("[bot]")
+    labels = call.data["labels"] if may_label else []
+    issue = call.project.open_issue(call.data["title"], call.viewer, call.body, labels)
+    url = web_url(call.project, f"issues/{issue.number}")
+    return {"number": issue.number, "html_url": url, "labels": [{"name": name} for name in labels]}
+
+
+@route("POST", "labels")
+def _create_label(call: Call) -> Json:
+    name = call.data["name"]
+    if name in call.project.labels or len(name) > _MAX_LABEL:
+        raise Refusal(422, "name already exists, or is too long")
+    call.project.labels.append(name)
+    return {"name": name}
 
 
 @route("DELETE", "labels/([^/]+)")

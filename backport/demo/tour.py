@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -89,6 +90,7 @@ def give(folder: Path, say: Callable[[str], None]) -> tuple[list[Json], Request]
         pull = _pick(tour)
         _ci(tour, pull)
         _release(tour, pull)
+        _choose(tour)
         _verify(tour)
         return tour.steps, pull
 
@@ -126,6 +128,18 @@ def _release(tour: Tour, pull: Request) -> None:
     tour.run("status")
     tour.tell("The release notes name the original changes, not the squash commit.")
     tour.run("notes --release 1.24")
+
+
+def _choose(tour: Tour) -> None:
+    fix = max(tour.project.pulls)
+    tour.tell("What else should go in? That fix comes first, with the reasons.")
+    tour.run("suggest --release 1.24")
+    tour.tell("Accepting it labels its PR, so the next `pick` takes it.")
+    tour.run(f"suggest --release 1.24 --accept {fix}")
+    tour.tell("One issue shows the whole release. A maintainer can tick suggestions there.")
+    tour.run("dashboard --release 1.24")
+    [issue] = tour.project.issues.values()
+    tour.say(re.sub(r" ?<!--.*?-->", "", issue.body).strip())
 
 
 def _verify(tour: Tour) -> None:

@@ -285,6 +285,11 @@ class Repository:
         options = ("-p", "-M", "--no-ext-diff", "--no-textconv")
         return self.without_checkout.text("diff-tree", *options, old, new)
 
+    def diff_of_commits(self, shas: Iterable[CommitId]) -> str:
+        """Each commit's patch in turn, for a person to read."""
+        commits = map(self.commit, shas)
+        return "\n".join(self.diff_text(self.parent_tree(commit), commit.tree) for commit in commits)
+
     def _read_patches(self, shas: Sequence[CommitId]) -> None:
         """Cache the patches of these commits, up to the first one with a blob that the clone lacks."""
         stdin = self._with_first_parents(shas)

@@ -8,9 +8,10 @@ from urllib.parse import quote
 
 from backport import marks
 from backport.errors import HubError, NeedsPerson
-from backport.github import graphql, pulls, rest
+from backport.github import graphql, issues, pulls, rest
 from backport.github.checks import Workflow
 from backport.github.client import GitHubClient
+from backport.github.issues import Issue
 from backport.github.releases import Release, find_release, parse_release
 from backport.model import Pull
 from backport.recorder import WriteRecorder
@@ -83,6 +84,21 @@ class GitHubWriter:
         self._recorder.write(description, lambda: _enable_auto_merge(self._github, pull, method))
         return not self._recorder.dry_run
 
+    # Issues
+
+    def open_issue(self, title: str, body: str, label: str) -> Issue | None:
+        """Open an issue that is found again by its label. Returns None in a dry run."""
+        return self._recorder.write(
+            f"open an issue: {title}", lambda: _open_issue(self._github, title, body, label)
+        )
+
+    def set_issue_body(self, number: int, body: str) -> None:
+        self._write(
+            f"update the issue #{number}",
+            f"update #{number}",
+            lambda repo: repo.get_issue(number).edit(body=body),
+        )
+
     # Comments
 
     def post_comment(self, number: int, body: str, *, purpose: str = "", after: int = 0) -> None:
@@ -136,6 +152,12 @@ class GitHubWriter:
         """Add labels. GitHub creates those that do not exist, if the token may."""
         description = f"label {_name(number)}: {', '.join(labels)}"
         self._recorder.write(description, lambda: _add_labels(self._github, number, labels))
+
+    def create_label(self, name: str, description: str) -> None:
+        """Create a label that nothing has. It is no error if it exists."""
+        self._recorder.write(
+            f"create the label {name}", lambda: _create_label(self._github, name, description)
+        )
 
     def remove_label(self, number: int, label: str) -> None:
         """Remove a label. It is no error if the label is already gone."""
@@ -264,6 +286,30 @@ def _open_pull(github: GitHubClient, new_pull: Pull) -> Pull:
         if existing is None:
             raise
         return existing
+
+
+def _open_issue(github: GitHubClient, title: str, body: str, label: str) -> Issue:
+    def request(repo: "Repository") -> Issue:
+        created = repo.create_issue(title, body, labels=[label])
+        if not created.labels:  # GitHub drops the labels of an account without write access, silently
+            hint = f"Label it {label} by hand, and use a token with write access."
+            raise NeedsPerson(f"#{created.number} was opened, but could not be labelled.", hint)
+        return Issue(created.number, title, body, created.html_url)
+
+    def find_existing() -> Issue | None:
+        return next((issue for issue in issues.labelled(github, label) if issue.body == body), None)
+
+    return rest.send(github, "open the issue", request, find_existing)
+
+
+def _create_label(github: GitHubClient, name: str, description: str) -> None:
+    try:
+        rest.send(
+            github, f"create the label {name}", lambda repo: repo.create_label(name, "ededed", description)
+        )
+    except HubError as error:
+        if error.status != HTTPStatus.UNPROCESSABLE_ENTITY or "already" not in error.message:
+            raise
 
 
 def _fork_owner(pull: Pull) -> str:

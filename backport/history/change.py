@@ -31,6 +31,11 @@ class SourceChange:
             return frozenset()
         return frozenset([*self.commits, self.commit])
 
+    @property
+    def diff_commits(self) -> tuple[CommitId, ...]:
+        """The commits whose diffs add up to the change: its merge commit, or else its own."""
+        return (self.merge_commit,) if self.merge_commit else self.commits
+
     def summary(self) -> Change:
         """The change as reports name it."""
         return Change(self.pr, self.commit or NO_COMMIT, self.title)

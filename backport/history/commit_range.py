@@ -1,6 +1,7 @@
 """The commits that one branch has and another lacks, with the pull request and merge of each."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -91,6 +92,17 @@ class CommitRange:
         """The commits that a merge brought in, except other merges and empty commits."""
         inner = [self.commits[sha] for sha in self.brought_by(merge)[:-1]]
         return [commit.sha for commit in inner if not commit.is_merge and not self.repo.is_empty(commit)]
+
+    def whole_change(self, sha: CommitId) -> Change:
+        """A commit's pull request. A merge of a whole branch, such as of a release back, is none."""
+        landing = self.landing(sha)
+        change = self.change(landing)
+        is_untitled = self.repo.commit(landing).is_merge and change.title == self.repo.commit(landing).subject
+        if is_untitled and change.pr:
+            return replace(change, title=self.change(sha).title)
+        if landing != sha and change.title.lower().startswith("merge "):
+            return Change(None, sha, self.change(sha).title)
+        return change
 
     def touching(self, paths: Iterable[str]) -> list[CommitId]:
         """The commits, merges aside, that change any of these paths."""

@@ -13,6 +13,7 @@ from backport.releases.naming import Naming, RequestLabel
 from backport.releases.versions import line_of
 
 _MAX_LABELS_IN_HINT = 20
+_MAX_LABEL_START = 39  # with a short SHA, this fills the 50 characters that GitHub allows
 
 
 class NoLabel(UsageError):
@@ -131,6 +132,14 @@ class StatusLabels:
     def skip_labels_on(self, pull: Pull) -> list[str]:
         """The labels of a source PR that keep it out of this release."""
         return [label for label in pull.labels if label.casefold() in self._skip_spellings]
+
+    def skip_for_commit(self, sha: str) -> str:
+        """The label whose mere existence keeps a commit without a PR out of this release."""
+        return f"{self.skip[:_MAX_LABEL_START]}@{sha[:10]}"
+
+    def skips_commit(self, sha: str, existing_labels: Iterable[str]) -> bool:
+        wanted = self.skip_for_commit(sha).casefold()
+        return any(label.casefold() == wanted for label in existing_labels)
 
     def approves(self, pull: Pull | None) -> bool:
         """Whether a source PR has the approval label, or needs none."""

@@ -16,6 +16,7 @@ _LABEL_PREFIX = (
     rf"(?:[-_ :/]{{1,2}}(?:to|for|needed|requested))?[-_ :/]{{0,3}}(?:{_BRANCH_WORD}[-_/]?)?"
 )
 _NOT_ONLY_DIGITS = r"(?!\d+$)"
+_ENDS_IN_SHA = re.compile(r"@[0-9a-f]{10}$")  # the skip label for a commit
 
 
 class RequestLabel(NamedTuple):
@@ -95,6 +96,8 @@ class Naming:
 
     def _is_status_label(self, name: str) -> bool:
         """Whether it is a skip, approval, conflict or picked label. Those name a release too."""
+        if _ENDS_IN_SHA.search(name):
+            return True
         return any(regex.fullmatch(name) for regex in self._status_labels)
 
 

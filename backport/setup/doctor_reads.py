@@ -38,6 +38,7 @@ _NEEDS = {
     "continue": _PICKING,
     "skip": _PICKING,
     "audit": _HISTORY,
+    "suggest": _HISTORY,
     "where": _HISTORY,
     "status": _HISTORY,
     "notes": _HISTORY,

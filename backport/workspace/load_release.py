@@ -10,7 +10,7 @@ from backport.history.commit_range import CommitRange
 from backport.history.presence import MergedPulls, Presence
 from backport.model import Pull
 from backport.releases.backport_pulls import BackportPulls, GitHubBackportPulls
-from backport.releases.labels import RequestLabelFinder, StatusLabels
+from backport.releases.labels import NoLabel, RequestLabelFinder, StatusLabels
 from backport.releases.milestones import MilestoneFinder
 from backport.releases.release import Release, Requests
 from backport.releases.targets import Target
@@ -35,6 +35,27 @@ def find_selection(workspace: Workspace, target: Target) -> Selection:
     if workspace.config.milestone:
         return _selection_by_milestone(workspace, target)
     return Selection(target.labels or label_finder(workspace).find(target.release))
+
+
+def find_selection_if_any(workspace: Workspace, target: Target) -> Selection | None:
+    """Like `find_selection`, for a command that can do without labels unless the user named some."""
+    options = workspace.options
+    if options.offline and not (options.labels or options.milestone):
+        return None
+    try:
+        return find_selection(workspace, target)
+    except NoLabel:
+        if options.labels:
+            raise
+        return None
+
+
+def request_label(workspace: Workspace, release: str) -> str:
+    """The label with which to ask for a release. It need not exist yet."""
+    try:
+        return label_finder(workspace).find(release)[0]
+    except NoLabel:
+        return fill(workspace.config.label or "release:{release}", release=release)
 
 
 def _selection_by_milestone(workspace: Workspace, target: Target) -> Selection:

@@ -51,7 +51,7 @@ def test_picking(world, name):
 
 @pytest.mark.parametrize("has_secret", [False, True])
 def test_the_schedule_reruns_a_failed_job(world, has_secret):
-    permissions = dict.fromkeys(["contents", "pull-requests", "actions"], "write")
+    permissions = dict.fromkeys(["contents", "pull-requests", "issues", "actions"], "write")
     secret = world.server.issue_token(VIEWER, Access("fine-grained", permissions)) if has_secret else ""
     world.land("Fix", {"a": "1"})
     world.pick()
@@ -59,7 +59,8 @@ def test_the_schedule_reruns_a_failed_job(world, has_secret):
     world.checks.end(world.checks.start(suite, "test"), "FAILURE")
     world.checks.set_status(world.ends(world.backports()[0]).head, "cla", "SUCCESS", "cla-bot")
 
-    [ci] = run_job(world, load("schedule"), "ci", secret=secret)
+    ci, dashboard = run_job(world, load("schedule"), "ci", secret=secret)
+    assert dashboard.code == 0 and len(world.issues) == 1
 
     assert ci.outputs["exit-code"] == "4" and len(suite.runs) == 2, ci
     [rerun] = [exchange for exchange in world.server.log if "rerun" in exchange.path]

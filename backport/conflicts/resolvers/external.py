@@ -131,7 +131,9 @@ class ExternalResolver:
             paths.append(self._describe_path(conflict, folder / str(index)))
         other_releases = []
         for branch, backport in question.other_releases.items():
-            other_releases.append({"branch": branch, "commit": backport.sha, "diff": self._diff_of(backport)})
+            other_releases.append(
+                {"branch": branch, "commit": backport.sha, "diff": self._repo.diff_of_commits([backport.sha])}
+            )
         previous = None
         if question.previous:
             diff = self._repo.diff_text(question.onto, question.previous.tree)
@@ -141,7 +143,7 @@ class ExternalResolver:
             "branch": question.branch,
             "commit": commit.sha,
             "message": commit.message,
-            "diff": self._diff_of(commit),
+            "diff": self._repo.diff_of_commits([commit.sha]),
             "paths": paths,
             "prerequisites": [change.to_json() for change in question.prerequisites],
             "other_releases": other_releases,
@@ -163,9 +165,6 @@ class ExternalResolver:
         is_short_text = len(data) <= _MAX_INLINE_BYTES and b"\0" not in data
         text = data.decode(errors="replace") if is_short_text else None
         return {"mode": side.mode, "id": side.oid, "file": str(file), "text": text}
-
-    def _diff_of(self, commit: Commit) -> str:
-        return self._repo.diff_text(self._repo.parent_tree(commit), commit.tree)
 
     def _read(self, side: Entry | None) -> bytes:
         if not side or side.mode == SUBMODULE_MODE:

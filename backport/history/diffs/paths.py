@@ -18,6 +18,14 @@ _ACCOMPANYING = re.compile(
     r"|[a-z0-9](?:Tests?|Spec|IT)\.\w+$|_(?:unit)?tests?\.\w+$|(?:^|/)Tests?/"
     r"|\.lock$|-lock\.\w+$|(?:^|/)go\.sum$|^vendor/"
 )
+_PINNED_OR_GENERATED = re.compile(
+    r"\.lock$|-lock\.\w+$|(?:^|/)go\.(?:sum|mod)$|(?:^|/)vendor/|requirements[^/]*\.txt$|\.pb\.\w+$"
+)
+
+
+def is_pinned_or_generated(path: str) -> bool:
+    """Whether a file lists dependencies or is written by a tool, so that its lines change as a routine."""
+    return bool(_PINNED_OR_GENERATED.search(path))
 
 
 def is_release_note(path: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from backport.git import Repository
-from backport.history.features import is_feature
+from backport.history.change_kinds import is_feature
 from backport.model import Change, CommitId, Prerequisites, Remedy
 from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, by_commit
 from backport.picking.plan.release_plan import ReleasePlan
@@ -39,7 +39,7 @@ def measure(repo: Repository, candidates: Sequence[Candidate]) -> Prerequisites:
     changes = []
     commits: list[CommitId] = []
     for candidate in candidates:
-        shas = [candidate.merge_commit] if candidate.merge_commit else candidate.commits
+        shas = candidate.diff_commits
         lines = 0
         for patches in repo.patches(shas).values():
             lines += sum(len(patch.added) + len(patch.removed) for patch in patches)

@@ -111,11 +111,11 @@ def compose(body: str, content: Content) -> Composed:
     credit_lines = {email: line for email, line in parts.credits.items() if email not in content.uncredited}
     credit_lines.update(content.credits)
 
-    room = LIMIT - _SPARE - _size([before, after, *content.marks])
+    room = LIMIT - _SPARE - size_of([before, after, *content.marks])
     credits, more_credits = _take_what_fits(list(credit_lines.values()), room // 3)
     notes, more_notes = _take_what_fits(content.notes, room // 4)
     kept_cells = [*parts.kept_cells, *table.notes]
-    row_count = _count_rows_that_fit(table.rows, room - _size([*table.head, *credits, *notes, *kept_cells]))
+    row_count = _count_rows_that_fit(table.rows, room - size_of([*table.head, *credits, *notes, *kept_cells]))
     more_rows = table.rows[row_count:]
     kept_cells += [row.note for row in more_rows if row.note]
     comments = _overflow_comments([row.plain for row in more_rows], more_credits)
@@ -175,10 +175,10 @@ def _lines(body: str) -> Iterator[tuple[str, bool]]:
 
 def _count_rows_that_fit(rows: Sequence[pr_table.Row], room: int) -> int:
     """How many rows stay in the description. A row that leaves it needs room there for its note."""
-    note_sizes = [_size([row.note]) if row.note else 0 for row in rows]
+    note_sizes = [size_of([row.note]) if row.note else 0 for row in rows]
     sizes = [sum(note_sizes)]  # for each number of rows that stay
     for row, note_size in zip(rows, note_sizes, strict=True):
-        sizes.append(sizes[-1] + _size([row.line]) - note_size)
+        sizes.append(sizes[-1] + size_of([row.line]) - note_size)
     limit = max(room, min(sizes))
     return max(count for count, size in enumerate(sizes) if size <= limit)
 
@@ -192,7 +192,7 @@ def _overflow_comments(rows: list[str], credits: list[str]) -> list[str]:
     return comments
 
 
-def _size(lines: Sequence[str]) -> int:
+def size_of(lines: Sequence[str]) -> int:
     """As GitHub may count it: in UTF-16 units, with the CRLF that its editor saves."""
     return sum(len(line.encode("utf-16-le", "replace")) // 2 + 2 + line.count("\n") for line in lines)
 
@@ -200,7 +200,7 @@ def _size(lines: Sequence[str]) -> int:
 def _take_what_fits(lines: Sequence[str], room: int) -> tuple[list[str], list[str]]:
     """The first lines that fit in `room`, and the rest."""
     for index, line in enumerate(lines):
-        room -= _size([line])
+        room -= size_of([line])
         if room < 0:
             return list(lines[:index]), list(lines[index:])
     return list(lines), []

@@ -1,10 +1,13 @@
 """The text of `audit`: each finding with its reason, and the command that fixes it."""
 
+from collections.abc import Sequence
+
 from backport.audit.finding import Finding
 from backport.commands.audit import AuditReport, ReleaseAudit
 from backport.views.reports.failure import unavailable_release
 from backport.views.text.terminal import count, style, text
 
+_MAX_ADVICE = 10
 _TITLE_WIDTH = 80
 _REASON_WIDTH = 400
 
@@ -31,7 +34,20 @@ def _release_blocks(release: ReleaseAudit) -> list[str]:
     outcome = count(len(release.findings), "finding") if release.findings else "no findings"
     if release.dismissed:
         outcome += f", {len(release.dismissed)} dismissed"
-    return [f"{heading}: {outcome}", *map(_finding_block, release.findings)]
+    blocks = [f"{heading}: {outcome}", *map(_finding_block, release.findings)]
+    if release.advice:
+        blocks.append(_advice_block(release.advice))
+    return blocks
+
+
+def _advice_block(advice: Sequence[Finding]) -> str:
+    lines = [f"{style('Advice:', 'bold')} these later changes may repair a backport. They do not say so."]
+    for finding in advice[-_MAX_ADVICE:]:
+        lines.append(f"  {finding.change.name} {text(finding.change.title, _TITLE_WIDTH)}")
+        lines.append(f"    It {text(finding.reason, _REASON_WIDTH)}")
+    if len(advice) > _MAX_ADVICE:
+        lines.append(f"  and {len(advice) - _MAX_ADVICE} older ones, which --json lists")
+    return "\n".join(lines)
 
 
 def _finding_block(finding: Finding) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.M)  # the first colon of a line like `::error::`
 _STYLE_CODE = re.compile(r"\x1b\[\d+m")
+_BAR_WIDTH = 20
 _MAX_LISTED = 20
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 
@@ -58,6 +59,12 @@ def count(number: int, noun: str, plural: str = "") -> str:
     if number == 1:
         return f"1 {noun}"
     return f"{number} {plural or noun + 's'}"
+
+
+def progress_bar(done: int, total: int) -> str:
+    """Such as `[#####---------------] 250/1000`."""
+    filled = "#" * (_BAR_WIDTH * done // total)
+    return f"[{filled:-<{_BAR_WIDTH}}] {done}/{total}"
 
 
 def short_list(items: Sequence[str], limit: int = _MAX_LISTED) -> str:

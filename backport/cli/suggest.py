@@ -1,0 +1,75 @@
+"""The commands that help to choose changes: `suggest` and `dashboard`."""
+
+from datetime import datetime
+from typing import Annotated
+
+from typer import Option
+
+from backport.cli.output import Outcome
+from backport.cli.shared_options import RELEASE_OPTIONS, REPOSITORY_OPTIONS, with_options
+from backport.options import Options
+
+_DATE_FORMATS = ["%Y-%m-%d"]
+
+
+@with_options(*RELEASE_OPTIONS, "all_releases", "dry_run")
+def suggest(
+    options: Options,
+    start: Annotated[
+        str | None, Option("--from", metavar="REV", help="Only changes after this source revision.")
+    ] = None,
+    limit: Annotated[int, Option("--limit", metavar="N", help="How many to list. 0 lists all.")] = 20,
+    paths: Annotated[
+        list[str] | None, Option("--path", metavar="GLOB", help="Only changes to these paths. Repeatable.")
+    ] = None,
+    with_labels: Annotated[
+        list[str] | None, Option("--label", metavar="L", help="Only PRs with this label. Repeatable.")
+    ] = None,
+    since: Annotated[
+        datetime | None,
+        Option("--since", metavar="DATE", formats=_DATE_FORMATS, help="Merged on or after YYYY-MM-DD."),
+    ] = None,
+    until: Annotated[
+        datetime | None,
+        Option("--until", metavar="DATE", formats=_DATE_FORMATS, help="Merged on or before YYYY-MM-DD."),
+    ] = None,
+    accept: Annotated[
+        list[str] | None, Option("--accept", metavar="REF", help="Label it for the release. Repeatable.")
+    ] = None,
+    reject: Annotated[
+        list[str] | None, Option("--reject", metavar="REF", help="Keep it out of the release. Repeatable.")
+    ] = None,
+    interactive: Annotated[
+        bool, Option("--interactive", "-i", help="Show each diff, and ask what to do.")
+    ] = False,
+) -> Outcome:
+    """Rank the changes that a release lacks and nobody has decided on."""
+    from backport.cli.suggest_dialog import terminal_question
+    from backport.commands.suggest import SuggestRequest, suggest
+    from backport.views.reports.suggest import show
+
+    request = SuggestRequest(
+        start=start,
+        limit=limit,
+        paths=paths or (),
+        with_labels=with_labels or (),
+        since=since.date() if since else None,
+        until=until.date() if until else None,
+        accept=accept or (),
+        reject=reject or (),
+    )
+    return Outcome(suggest(options, request, terminal_question() if interactive else None), show)
+
+
+@with_options(*REPOSITORY_OPTIONS, "releases", "all_releases", "branch", "source", "fork", "dry_run")
+def dashboard(
+    options: Options,
+    limit: Annotated[
+        int, Option("--limit", metavar="N", min=0, max=100, help="How many suggestions to show.")
+    ] = 10,
+) -> Outcome:
+    """Keep one issue for each release up to date, and label the suggestions that are ticked there."""
+    from backport.commands.dashboard import dashboard
+    from backport.views.reports.dashboard import show
+
+    return Outcome(dashboard(options, limit=limit), show)

@@ -1,0 +1,1 @@
+"""The issue that shows a release on one page."""

@@ -1,0 +1,1 @@
+"""Ranks the source changes that a release lacks. `ranking.py` shows the steps."""

@@ -1,0 +1,83 @@
+"""The issue that `dashboard` keeps up to date."""
+
+from backport.dashboard import body
+from backport.dashboard.page import Section
+
+RELEASE = ("--release", "1.24")
+
+
+def update(world, *args):
+    world.server.log.clear()
+    return world.report(*args, command="dashboard")
+
+
+def section(issue, heading):
+    return issue.body.partition(f"### {heading}")[2].partition("###")[0]
+
+
+def test_one_page_that_is_written_only_when_something_changed(world):
+    world.commit("rel-1.24", "Differ", world.core("rel-1.24", l5="other"))
+    world.land("Stuck", world.core(l5="fixed"))
+    world.land("Good, says @ada", {"a": "1"})
+    world.land("Fix a leak", {"b.py": "free()\n"}, labels=[])
+    world.pick(code=1)
+    assert update(world, "--dry-run")["writes"] and not world.issues
+    update(world)
+    [issue] = world.issues.values()
+    assert "#1 Stuck: conflicts in core.txt" in section(issue, "Needs a person")
+    assert "#2 `Good, says @ada`" in section(issue, "Queued") and "#4: CI is" in issue.body
+    assert "- [ ] #3 Fix a leak" in section(issue, "Suggestions")
+    issue.body = issue.body.replace("\n", "\r\n")
+    assert update(world)["writes"] == [] and not world.server.writes
+
+
+def test_a_tick_labels_the_pull_request_and_peoples_text_stays(world):
+    fix = world.land("Fix a leak", {"b.py": "free()\n"}, labels=[])
+    world.land("Fix a hang", {"c.py": "wake()\n"}, labels=[])
+    update(world)
+    [issue] = world.issues.values()
+    edited = issue.body.replace("- [ ] #1", "Ask Ada first.\n- [x] #1").replace(
+        "Fix a hang", "Fix a hang (risky)"
+    )
+    issue.body, issue.editor = f"Ship on Friday.\n\n{edited}\n\nThanks.", "grace"
+    update(world)
+    assert fix.labels == ["release:1.24"] and "#1 Fix a leak" in section(issue, "To be picked")
+    assert issue.body.startswith("Ship on Friday.")
+    assert all(text in issue.body for text in ("Ask Ada first.", "(risky)", "Thanks."))
+    assert update(world)["writes"] == [] and world.pick() == {1: "clean"}
+
+
+def test_strangers_decide_nothing(world):
+    fix = world.land("Fix a leak", {"b.py": "free()\n"}, labels=[])
+    update(world)
+    [issue] = world.issues.values()
+    ticked = issue.body.replace("- [ ]", "- [x]")
+    issue.body, issue.editor = ticked, "mallory"
+    assert "no write access" in update(world)["notices"][0]
+    issue.state = "CLOSED"
+    world.open_issue("A copy", "mallory", ticked, ["backport-dashboard"])
+    assert "closed" in update(world)["notices"][0] and not world.server.writes and fix.labels == []
+
+
+def test_a_tick_during_the_run_is_not_lost(world):
+    fix = world.land("Fix a leak", {"b.py": "free()\n"}, labels=[])
+    update(world)
+    [issue] = world.issues.values()
+    world.land("Fix more", {"c": "1"})
+
+    def tick_after_the_first_read(exchange, serve):
+        answer = serve()
+        if "issues(" in exchange.data.get("query", "") and not fix.labels:
+            issue.body = issue.body.replace("- [ ]", "- [x]")
+        return answer
+
+    world.server.fault = tick_after_the_first_read
+    update(world)
+    assert fix.labels == ["release:1.24"]
+
+
+def test_long_lists_are_shortened_to_fit():
+    lines = [f"- #{number} {'long ' * 30}" for number in range(2000)]
+    text = body.compose("Mine. " * 2000, "rel", [Section("Queued", lines), Section("Short", lines[:3])])
+    assert len(text) < 65_536 and "### Queued (2000)" in text and " more." in text
+    assert text.count("Mine.") == 2000 and "more." not in text.partition("### Short")[2]
