@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from backport.conflicts.checks.proposal.judge import judge
-from backport.conflicts.checks.proposal.subject import Subject
+from backport.conflicts.checks.proposal.runner import run_checks
+from backport.conflicts.checks.proposal.types import ProposedPick
 from backport.conflicts.edits import split_lines
 from backport.conflicts.formats.changelog import is_changelog, shipped_section_with_new_lines
 from backport.conflicts.resolvers import files, moved_code
@@ -135,7 +135,7 @@ def _combine(pick: ConflictedPick, resolutions: Sequence[Resolution]) -> _Draft 
 def _check(
     pick: ConflictedPick, draft: _Draft, store_in: Repository, not_by_rules: Sequence[Conflict]
 ) -> Checked:
-    """Judge a draft, and store it unless it is rejected. The rules did not resolve `not_by_rules`."""
+    """Check a draft, and store it unless it is rejected. The rules did not resolve `not_by_rules`."""
 
     @cache
     def merged_by_rules() -> Mapping[str, Entry | None]:
@@ -149,7 +149,7 @@ def _check(
     def is_regenerated(path: str) -> bool:
         return pick.regenerates and bool(pick.config.command_for(path)) and not pick.config.keeps(path)
 
-    subject = Subject(
+    proposed = ProposedPick(
         repo=pick.repo,
         source=pick.source,
         shipped=pick.shipped,
@@ -163,16 +163,16 @@ def _check(
         merged_by_rules=merged_by_rules,
         from_command=_COMMAND_RULE in draft.rules.values(),
     )
-    judgement = judge(subject)
-    if judgement.rejection:
-        return Checked(None, judgement.rejection)
+    report = run_checks(proposed)
+    if report.rejection:
+        return Checked(None, report.rejection)
     blobs: dict[str, BlobId | None] = {}
     for path, entry in draft.entries.items():
         blobs[path] = BlobId(entry.oid) if entry else None
         if entry and entry.mode != SUBMODULE_MODE:
             _copy_blob(pick, entry, store_in)
     tree = store_in.objects.edit_tree(pick.merge.tree, draft.entries)
-    return Checked(Proposal(judgement.confidence, blobs, draft.rules, tree, checks=judgement.checks))
+    return Checked(Proposal(report.confidence, blobs, draft.rules, tree, checks=report.checks))
 
 
 def _copy_blob(pick: ConflictedPick, entry: Entry, destination: Repository) -> None:

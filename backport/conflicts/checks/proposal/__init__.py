@@ -1,1 +1,1 @@
-"""The checks that every proposal goes through, whatever made it. `judge` has the list."""
+"""The checks that every proposal goes through, whatever made it. `runner` has the list."""

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from backport.conflicts.checks.proposal.subject import (
-    Finding,
-    Findings,
+from backport.conflicts.checks.proposal.types import (
+    CheckFailure,
+    CheckFailures,
     ProposedFile,
-    Subject,
+    ProposedPick,
     Texts,
     quoted,
     with_texts,
@@ -22,16 +22,16 @@ from backport.views.text.terminal import count
 Tokens = Counter[bytes]
 
 
-def check_complete(subject: Subject) -> Findings:
+def check_complete(pick: ProposedPick) -> CheckFailures:
     """Names each file of which a part of the change is left out."""
-    source, proposal = _token_changes(subject.resolved)
+    source, proposal = _token_changes(pick.resolved)
     not_added = +source - +proposal
     not_removed = -source - -proposal
-    findings = []
-    for file in subject.resolved:
+    failures = []
+    for file in pick.resolved:
         if not file.texts:
             if file.proposed == file.ours != file.theirs and file.base != file.theirs:
-                findings.append(Finding(f"the change to {file.path} is left out"))
+                failures.append(CheckFailure(f"the change to {file.path} is left out"))
             continue
         added, removed = _source_lines(file.path, file.texts)
         taken, _ = _changed_lines(file.texts.ours, file.texts.proposed)
@@ -39,37 +39,41 @@ def check_complete(subject: Subject) -> Findings:
         if file.proposed == file.ours:
             left_out = left_out or _lines_with(not_removed, removed.elements())
         if left_out:
-            findings.append(Finding(f"it leaves out {count(left_out, 'line')} of the change to {file.path}"))
-    return findings
+            failures.append(
+                CheckFailure(f"it leaves out {count(left_out, 'line')} of the change to {file.path}")
+            )
+    return failures
 
 
-def check_tokens(subject: Subject) -> Findings:
+def check_tokens(pick: ProposedPick) -> CheckFailures:
     """The tokens of all files count together, so that code may have moved between them."""
-    findings = []
-    for file in subject.resolved:
+    failures = []
+    for file in pick.resolved:
         if not file.texts and (file.ours, file.proposed) != (file.base, file.theirs):
-            findings.append(Finding(f"{file.path} cannot be compared as text"))
-    source, proposal = _token_changes(subject.resolved)
+            failures.append(CheckFailure(f"{file.path} cannot be compared as text"))
+    source, proposal = _token_changes(pick.resolved)
     differences = (source - proposal) + (proposal - source)
     if differences:
         names = [token for token in differences if token[:1].isalnum()] or differences
-        findings.append(Finding(f"it differs from the source commit in {quoted(names)}"))
-    return findings
+        failures.append(CheckFailure(f"it differs from the source commit in {quoted(names)}"))
+    return failures
 
 
-def check_context(subject: Subject) -> Findings:
+def check_context(pick: ProposedPick) -> CheckFailures:
     """The same tokens can mean something else among other code."""
-    code = [(path, texts) for path, texts in with_texts(subject.resolved) if is_code(path)]
+    code = [(path, texts) for path, texts in with_texts(pick.resolved) if is_code(path)]
     if not code:
         return None
-    findings = []
+    failures = []
     for path, texts in code:
         misplaced = misplaced_lines(texts.base, texts.theirs, texts.ours, texts.proposed)
         if misplaced:
-            findings.append(Finding(f"in {path}, {quoted([misplaced[0].line])} is in another block"))
+            failures.append(CheckFailure(f"in {path}, {quoted([misplaced[0].line])} is in another block"))
         if _deletes_next_to_other_code(path, texts):
-            findings.append(Finding(f"in {path}, it deletes code next to code that differs on the release"))
-    return findings
+            failures.append(
+                CheckFailure(f"in {path}, it deletes code next to code that differs on the release")
+            )
+    return failures
 
 
 def _deletes_next_to_other_code(path: str, texts: Texts) -> bool:

@@ -5,18 +5,25 @@ from collections import Counter
 from backport.conflicts import identifiers
 from backport.conflicts.checks import name_search
 from backport.conflicts.checks.missing_symbols import names_only_on_source
-from backport.conflicts.checks.proposal.subject import Finding, Findings, Subject, Texts, quoted, with_texts
+from backport.conflicts.checks.proposal.types import (
+    CheckFailure,
+    CheckFailures,
+    ProposedPick,
+    Texts,
+    quoted,
+    with_texts,
+)
 from backport.conflicts.edits import Lines, diff
 from backport.conflicts.formats.imports import doubled_imports, imported_module, imports_in
 from backport.conflicts.identifiers import LANGUAGE_WORDS, code_of, is_code, words
 
 
-def check_names(subject: Subject) -> Findings:
+def check_names(pick: ProposedPick) -> CheckFailures:
     """Looks for names that the release lacks or has renamed, and for uses of one that the pick removes."""
-    code = _code_files(subject)
+    code = _code_files(pick)
     if not code:
         return None
-    findings = []
+    failures = []
     new_names: set[bytes] = set()
     defined: set[bytes] = set()
     for path, texts in code:
@@ -31,39 +38,43 @@ def check_names(subject: Subject) -> Findings:
         # On the source, another line of this file may declare or import these.
         undeclared = (new_here & in_base) - defined_here
         if ours and undeclared:
-            findings.append(Finding(f"{path} uses {quoted(undeclared)}, which only its source version has"))
+            failures.append(
+                CheckFailure(f"{path} uses {quoted(undeclared)}, which only its source version has")
+            )
         renamed = _renamed_on_release(base, ours) & _added_words(ours, proposed)
         if renamed:
-            findings.append(Finding(f"{path} uses {quoted(renamed)}, which has another name on the release"))
+            failures.append(
+                CheckFailure(f"{path} uses {quoted(renamed)}, which has another name on the release")
+            )
         left_over = (in_base - in_theirs) & in_proposal
         if theirs and left_over:
-            findings.append(
-                Finding(f"{path} still uses {quoted(left_over)}, which the source commit removes")
+            failures.append(
+                CheckFailure(f"{path} still uses {quoted(left_over)}, which the source commit removes")
             )
-    for parent in subject.commit.parents[:1]:
-        missing = names_only_on_source(subject.source, subject.onto, parent, new_names - defined)
+    for parent in pick.commit.parents[:1]:
+        missing = names_only_on_source(pick.source, pick.onto, parent, new_names - defined)
         if missing:
-            findings.append(Finding(f"the release lacks {quoted(missing)}"))
-    return findings
+            failures.append(CheckFailure(f"the release lacks {quoted(missing)}"))
+    return failures
 
 
-def check_imports(subject: Subject) -> Findings:
+def check_imports(pick: ProposedPick) -> CheckFailures:
     """Looks for an import that is doubled, and for one of a module that only the source uses."""
-    code = _code_files(subject)
+    code = _code_files(pick)
     if not code:
         return None
-    findings = []
+    failures = []
     modules = set()
     for path, texts in code:
         doubled = doubled_imports(path, texts.proposed, texts.ours, texts.theirs)
         if doubled:
-            findings.append(Finding(f"{path} has {quoted(doubled)} twice"))
+            failures.append(CheckFailure(f"{path} has {quoted(doubled)} twice"))
         for line in imports_in(path, texts.proposed).keys() - imports_in(path, texts.ours).keys():
             modules.add(imported_module(line))
-    unknown = _only_on_source(subject, set(filter(None, modules)))
+    unknown = _only_on_source(pick, set(filter(None, modules)))
     if unknown:
-        findings.append(Finding(f"it imports {quoted(unknown)}, which only the source branch uses"))
-    return findings
+        failures.append(CheckFailure(f"it imports {quoted(unknown)}, which only the source branch uses"))
+    return failures
 
 
 def _renamed_on_release(base: Lines, ours: Lines) -> set[bytes]:
@@ -91,15 +102,15 @@ def _added_words(old: Lines, new: Lines) -> set[bytes]:
     return set(+uses)
 
 
-def _only_on_source(subject: Subject, modules: set[bytes]) -> set[bytes]:
+def _only_on_source(pick: ProposedPick, modules: set[bytes]) -> set[bytes]:
     """The modules that some file of the source branch names, and none of the release."""
-    repo = subject.repo
-    modules = modules - name_search.paths_mentioning(repo, subject.onto, modules).keys()
-    return set(name_search.paths_mentioning(repo, repo.parent_tree(subject.commit), modules))
+    repo = pick.repo
+    modules = modules - name_search.paths_mentioning(repo, pick.onto, modules).keys()
+    return set(name_search.paths_mentioning(repo, repo.parent_tree(pick.commit), modules))
 
 
-def _code_files(subject: Subject) -> list[tuple[str, Texts]]:
-    return with_texts([file for file in subject.changed if is_code(file.path)])
+def _code_files(pick: ProposedPick) -> list[tuple[str, Texts]]:
+    return with_texts([file for file in pick.changed if is_code(file.path)])
 
 
 def _code_lines(path: str, lines: Lines) -> Lines:

@@ -2,7 +2,13 @@
 
 from collections import Counter
 
-from backport.conflicts.checks.proposal.subject import Finding, Findings, ProposedFile, Subject, Texts
+from backport.conflicts.checks.proposal.types import (
+    CheckFailure,
+    CheckFailures,
+    ProposedFile,
+    ProposedPick,
+    Texts,
+)
 from backport.conflicts.edits import Lines, split_lines
 from backport.conflicts.formats.changelog import is_changelog, sections_of
 from backport.conflicts.formats.imports import imports_in, is_import
@@ -15,14 +21,14 @@ _MIN_LETTERS = 12  # that must match where a hunk is applied
 _LINE_END = b"\1line end"  # in place of a line end, which separates the tokens
 
 
-def check_agreement(subject: Subject) -> Findings:
-    if not subject.resolved:
+def check_agreement(pick: ProposedPick) -> CheckFailures:
+    if not pick.resolved:
         return None
-    unconfirmed = [file.path for file in subject.resolved if not _is_confirmed(subject, file)]
-    return [Finding(f"no other method gives this {path}") for path in unconfirmed]
+    unconfirmed = [file.path for file in pick.resolved if not _is_confirmed(pick, file)]
+    return [CheckFailure(f"no other method gives this {path}") for path in unconfirmed]
 
 
-def _is_confirmed(subject: Subject, file: ProposedFile) -> bool:
+def _is_confirmed(pick: ProposedPick, file: ProposedFile) -> bool:
     if (file.ours, file.proposed) == (file.base, file.theirs):
         return True
     texts = file.texts
@@ -34,9 +40,9 @@ def _is_confirmed(subject: Subject, file: ProposedFile) -> bool:
         return _agrees_as_list(file.path, texts)
     if _agrees_on_imports(file.path, texts):
         rest = Texts(*(_without_imports(file.path, lines) for lines in texts))
-        if _agrees_by_hunks(rest) or _agrees_by_words(subject.repo, rest):
+        if _agrees_by_hunks(rest) or _agrees_by_words(pick.repo, rest):
             return True
-    return subject.merged_by_rules().get(file.path) == file.proposed
+    return pick.merged_by_rules().get(file.path) == file.proposed
 
 
 def _is_list(path: str) -> bool:

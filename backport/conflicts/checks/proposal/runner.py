@@ -11,13 +11,13 @@ from backport.conflicts.checks.proposal import (
     second_merge,
     well_formed,
 )
-from backport.conflicts.checks.proposal.subject import Findings, Subject
+from backport.conflicts.checks.proposal.types import CheckFailures, ProposedPick
 from backport.model import Confidence, ProposalCheck
 
-_MAX_FINDINGS = 5  # shown for one check
+_MAX_FAILURES = 5  # shown for one check
 
 # Each check by its name in the output. Those that can discard a proposal come first.
-CHECKS: Mapping[str, Callable[[Subject], Findings]] = {
+CHECKS: Mapping[str, Callable[[ProposedPick], CheckFailures]] = {
     "markers": well_formed.check_markers,
     "syntax": well_formed.check_syntax,
     "version": release.check_version,
@@ -32,7 +32,7 @@ CHECKS: Mapping[str, Callable[[Subject], Findings]] = {
 }
 
 
-class Judgement(NamedTuple):
+class CheckReport(NamedTuple):
     """The result of all checks. With a `rejection`, the proposal must not be offered."""
 
     confidence: Confidence
@@ -40,25 +40,25 @@ class Judgement(NamedTuple):
     rejection: str = ""
 
 
-def judge(subject: Subject) -> Judgement:
-    """A proposal is `high` if no check fails."""
+def run_checks(pick: ProposedPick) -> CheckReport:
+    """Run every check. A proposal is `high` if none fails."""
     results = []
     for name, check in CHECKS.items():
-        findings = check(subject)
-        for finding in findings or ():
-            if finding.fatal:
-                return Judgement("low", (), finding.detail)
-        results.append(_result(name, findings))
+        failures = check(pick)
+        for failure in failures or ():
+            if failure.fatal:
+                return CheckReport("low", (), failure.detail)
+        results.append(_result(name, failures))
     has_failure = any(result.state == "failed" for result in results)
-    return Judgement("low" if has_failure else "high", tuple(results))
+    return CheckReport("low" if has_failure else "high", tuple(results))
 
 
-def _result(name: str, findings: Findings) -> ProposalCheck:
-    if findings is None:
+def _result(name: str, failures: CheckFailures) -> ProposalCheck:
+    if failures is None:
         return ProposalCheck(name, "skipped")
-    if not findings:
+    if not failures:
         return ProposalCheck(name, "passed")
-    details = list(dict.fromkeys(finding.detail for finding in findings))
-    if len(details) > _MAX_FINDINGS:
-        details[_MAX_FINDINGS:] = [f"and {len(details) - _MAX_FINDINGS} more"]
+    details = list(dict.fromkeys(failure.detail for failure in failures))
+    if len(details) > _MAX_FAILURES:
+        details[_MAX_FAILURES:] = [f"and {len(details) - _MAX_FAILURES} more"]
     return ProposalCheck(name, "failed", "; ".join(details))

@@ -17,14 +17,14 @@ from backport.views.text.terminal import short_list
 _MAX_QUOTED = 60  # characters
 
 
-class Finding(NamedTuple):
+class CheckFailure(NamedTuple):
     """Something that is wrong with a proposal. If it is `fatal`, the proposal is discarded."""
 
     detail: str
     fatal: bool = False
 
 
-Findings = list[Finding] | None  # None if the check has nothing to look at
+CheckFailures = list[CheckFailure] | None  # None if the check has nothing to look at
 
 
 class Texts(NamedTuple):
@@ -62,7 +62,7 @@ class ProposedFile:
 
 
 @dataclass
-class Subject:
+class ProposedPick:
     """A proposal for the pick of `commit` onto the tree `onto`. `tree` is its result."""
 
     repo: Repository  # a view that has the proposal's objects
