@@ -88,6 +88,19 @@ def map_span(span: Span, edits: Sequence[Edit]) -> Span:
     return Span(start, max(start, end))
 
 
+def new_line_indexes(old: Lines, new: Lines) -> list[int]:
+    """The positions in `new` of the lines that are added or changed, apart from blank ones."""
+    indexes: list[int] = []
+    for edit in diff(old, new):
+        indexes += range(edit.new_start, edit.new_end)
+    return [index for index in indexes if new[index].strip()]
+
+
+def doubled(merged: Counter[bytes], ours: Counter[bytes], theirs: Counter[bytes]) -> list[bytes]:
+    """The items that a merge repeats more often than either of its sides."""
+    return [item for item, count in merged.items() if count > max(ours[item], theirs[item], 1)]
+
+
 def _without_equal_ends(stretch: Edit, old: Sequence[bytes], new: Sequence[bytes]) -> Edit:
     """Shrink a stretch by the lines that both sides share at its start and its end."""
     start, end, new_start, new_end = stretch

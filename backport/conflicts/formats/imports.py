@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from backport.conflicts.edits import Lines
-from backport.conflicts.identifiers import is_code
+from backport.conflicts.edits import Lines, doubled
+from backport.conflicts.identifiers import code_of, is_code
 
 # An indented import belongs to its own function or condition, so it is not one of the file's list.
 _IMPORT = rb"""(?x) (?:
@@ -15,6 +15,10 @@ _IMPORT = rb"""(?x) (?:
 ) \s*"""
 _GO_IMPORT = rb'\s*(?!return\b)(?:[\w.]+ )?"[\w./~-]+"\s*(?://.*\s*)?'  # a line of the import block
 _MODULE = rb"""["'<]([\w./-]+)[">']|^(?:import|from|using)(?: static)? ([\w.]+\w)(?!\w| from\b)"""
+# The part of an import that lists names, on one line or on several.
+_PYTHON_NAME_LIST = rb"(?m)^(?:from \S+ )?import +(\([^)]*\)|.*)"
+_NAME_LIST = rb"(?m)^(?:import|(?:pub )?use) ((?:[^;{\n]*\{[^;]*?\}(?=\s*(?:;|from\b|$)))|.*?(?= from\b|;|$))"
+_NOT_BOUND = (b"_", b"self", b"type")
 _MAX_LENGTH = 299
 
 
@@ -42,7 +46,37 @@ def imported_module(line: bytes) -> bytes | None:
     return match and (match[1] or match[2])
 
 
+def doubled_import_lines(path: str, merged: Lines, ours: Lines, theirs: Lines) -> list[bytes]:
+    """The import lines that a merged file repeats more often than either of its sides."""
+    return doubled(imports_in(path, merged), imports_in(path, ours), imports_in(path, theirs))
+
+
 def doubled_imports(path: str, merged: Lines, ours: Lines, theirs: Lines) -> list[bytes]:
-    """The imports that a merged file repeats more often than either of its sides."""
-    allowed = imports_in(path, ours) | imports_in(path, theirs)
-    return [key for key, count in imports_in(path, merged).items() if count > max(allowed[key], 1)]
+    """The lines, or else the names, that a merged file imports more often than either of its sides."""
+    lines = doubled_import_lines(path, merged, ours, theirs)
+    return lines or doubled(*(_imported_names(path, side) for side in (merged, ours, theirs)))
+
+
+def _imported_names(path: str, lines: Lines) -> Counter[bytes]:
+    """How often the imports of a file bind each name."""
+    if path.endswith(".go"):
+        return _go_package_names(lines)
+    names: Counter[bytes] = Counter()
+    is_python = path.endswith((".py", ".pyi", ".pyx"))
+    code = code_of(path, b"".join(lines)).replace(b"\\\n", b" ")
+    for listed in re.findall(_PYTHON_NAME_LIST if is_python else _NAME_LIST, code):
+        for item in re.split(rb"[,{}()]", listed):
+            name = re.search(rb"[\w$.]+$" if is_python else rb"[\w$]+$", item.strip())
+            if name and name[0] not in _NOT_BOUND:
+                names[name[0]] += 1
+    return names
+
+
+def _go_package_names(lines: Lines) -> Counter[bytes]:
+    """The alias of each import, or else the last part of its path that is not a major version."""
+    names: Counter[bytes] = Counter()
+    for statement in re.findall(rb"(?ms)^import (?:\(.*?\)$|[^\n]*)", b"".join(lines)):
+        for alias, module in re.findall(rb'(?m)^(?:import)?[ \t]*(?:([\w.]+) )?"(.+?)"', statement):
+            package = re.sub(rb"/v\d+$", b"", module).rpartition(b"/")[2]
+            names[module if alias in (b"_", b".") else alias or package] += 1
+    return names

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from backport.conflicts.edits import Lines, diff, split_lines
 from backport.conflicts.formats.blocks import misplaced_lines
-from backport.conflicts.formats.imports import doubled_imports, import_key
+from backport.conflicts.formats.imports import doubled_import_lines, import_key
 from backport.conflicts.regions import Region, merge_into_regions, split_region
 from backport.conflicts.resolvers import line_rules, list_rules, pin_rules
 from backport.conflicts.resolvers.protocol import RegionResolution, RegionRule
@@ -80,7 +80,7 @@ def resolve_text(repo: Repository, path: str, base: bytes, ours: bytes, theirs: 
 
 def without_doubled_imports(path: str, merged: Lines, ours: Lines, theirs: Lines) -> Lines:
     """Take out the imports that the pick adds, and that the release has already."""
-    doubled = set(doubled_imports(path, merged, ours, theirs))
+    doubled = set(doubled_import_lines(path, merged, ours, theirs))
     result = list(merged)
     for edit in reversed(diff(ours, merged)) if doubled else ():
         for index in reversed(range(edit.new_start, edit.new_end)):

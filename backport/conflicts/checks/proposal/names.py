@@ -1,5 +1,6 @@
 """Checks that the names and imports in a proposal exist on the release."""
 
+import re
 from collections import Counter
 
 from backport.conflicts import identifiers
@@ -13,9 +14,13 @@ from backport.conflicts.checks.proposal.types import (
     quoted,
     with_texts,
 )
-from backport.conflicts.edits import Lines, diff
+from backport.conflicts.edits import Lines, Span, diff, map_span, new_line_indexes
+from backport.conflicts.formats.blocks import function_around
 from backport.conflicts.formats.imports import doubled_imports, imported_module, imports_in
 from backport.conflicts.identifiers import LANGUAGE_WORDS, code_of, is_code, words
+
+# A name that may be a local variable, even of one letter: not a member, and not in upper case.
+_VARIABLE = rb"(?<![\w.])(?<!->)(?<!::)[a-z_]\w*"
 
 
 def check_names(pick: ProposedPick) -> CheckFailures:
@@ -45,6 +50,11 @@ def check_names(pick: ProposedPick) -> CheckFailures:
         if renamed:
             failures.append(
                 CheckFailure(f"{path} uses {quoted(renamed)}, which has another name on the release")
+            )
+        lost = _lost_variables(base, ours, proposed) - renamed - undeclared
+        if lost:
+            failures.append(
+                CheckFailure(f"{path} uses {quoted(lost)}, which that function lacks on the release")
             )
         left_over = (in_base - in_theirs) & in_proposal
         if theirs and left_over:
@@ -89,6 +99,30 @@ def _renamed_on_release(base: Lines, ours: Lines) -> set[bytes]:
             if len(gone) == len(came) == 1 and words(old) != gone:
                 replacements[gone.pop(), came.pop()] += 1
     return {old for (old, _), times in replacements.items() if times > 1}
+
+
+def _lost_variables(base: Lines, ours: Lines, proposed: Lines) -> set[bytes]:
+    """The variables in new lines that their function has on the source, but not on the release.
+
+    The release has renamed or removed such a parameter or local variable. Other functions may still have it.
+    """
+    to_base = diff(proposed, base)
+    to_ours = diff(proposed, ours)
+    added_by_function: dict[Span, Lines] = {}
+    for index in new_line_indexes(ours, proposed):
+        function = function_around(proposed, index)
+        if function:
+            added_by_function.setdefault(function, []).append(proposed[index])
+    lost: set[bytes] = set()
+    for function, added in added_by_function.items():
+        on_source = _variables(base[slice(*map_span(function, to_base))])
+        on_release = _variables(ours[slice(*map_span(function, to_ours))])
+        lost |= (_variables(added) & on_source) - on_release
+    return lost
+
+
+def _variables(code: Lines) -> set[bytes]:
+    return set(re.findall(_VARIABLE, b"\n".join(code))) - LANGUAGE_WORDS
 
 
 def _added_words(old: Lines, new: Lines) -> set[bytes]:
