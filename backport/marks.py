@@ -14,6 +14,8 @@ from backport.model import CommitId, TreeId
 
 FORMAT = 1
 
+DASHBOARD_LABEL = "backport-dashboard"  # by which a release's issue is found again
+
 # In commit messages
 
 DROP_TRAILER = "Backport-Drop"  # on our revert commit: the source commit that was taken out

@@ -8,15 +8,16 @@ from backport.ci.request import CiRequest
 from backport.commands.audit import audit
 from backport.dashboard import body
 from backport.dashboard.page import PullState, ReleaseState, sections
-from backport.errors import BackportError, Exit, HubError, worst
+from backport.errors import BackportError, Exit, HubError, UsageError, worst
 from backport.github import issues, trust
 from backport.github.client import GitHubClient
 from backport.github.issues import Issue
+from backport.github.release_pulls import Selection
 from backport.github.writer import GitHubWriter
+from backport.marks import DASHBOARD_LABEL
 from backport.model import Json, Pull
 from backport.options import Options
 from backport.picking.build_report import to_item
-from backport.picking.plan.decision import Candidate
 from backport.picking.project_commands import ProjectCommands
 from backport.picking.request import Request
 from backport.picking.wiring import make_planner
@@ -24,12 +25,10 @@ from backport.recorder import WriteRecorder
 from backport.releases.release import Release
 from backport.releases.targets import Target
 from backport.suggest.suggestion import SuggestRequest
-from backport.suggest.wiring import rank_release, record_decisions
+from backport.suggest.wiring import rank_release, record_decisions, whole_changes
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
 from backport.workspace.load_release import find_selection_if_any, load_release
-
-LABEL = "backport-dashboard"
 
 _MAX_ATTEMPTS = 3
 _SHOWN_AS_ITEMS = ("not-picked", "not-merged")
@@ -97,57 +96,92 @@ def _update(workspace: Workspace, result: ReleaseDashboard, limit: int, recorder
         if issue and not issue.is_open:
             result.notices.append(f"#{issue.number} is closed, so it is not updated. Reopen it to go on.")
             return
-        release = load_release(workspace, target, find_selection_if_any(workspace, target))
-        accepted = record_decisions(workspace, release, _accepted_refs(github, issue, result), (), recorder)
-        page = sections(_read_state(workspace, release, accepted, limit))
+        selection = find_selection_if_any(workspace, target)
+        release = load_release(workspace, target, selection)
+        accepted = _accept_ticks(workspace, release, selection, result, recorder)
+        page = sections(_read_state(workspace, _with_requests(release, accepted), limit))
         latest = _find_issue(github, target.branch)
-        if latest and issue and body.ticked_pulls(latest.body) != body.ticked_pulls(issue.body):
+        if latest and _needs_another_look(issue, latest):
             issue = latest
             continue
         text = body.compose(latest.body if latest else "", target.branch, page)
         if not latest:
-            result.issue = writer.open_issue(f"Release {target.release}: backports", text, LABEL)
+            result.issue = writer.open_issue(f"Release {target.release}: backports", text, DASHBOARD_LABEL)
         elif text != latest.body:
             writer.set_issue_body(latest.number, text)
         return
     raise HubError("The dashboard kept changing while this run was working.", "Run the command again.")
 
 
+def _needs_another_look(first_read: Issue | None, latest: Issue) -> bool:
+    """Whether the issue was opened, closed or ticked during the run."""
+    if not first_read or not latest.is_open:
+        return True
+    return body.ticked_pulls(latest.body) != body.ticked_pulls(first_read.body)
+
+
 def _find_issue(github: GitHubClient, branch: str) -> Issue | None:
     """The oldest open issue with our mark, or else a closed one. A stranger's does not count."""
-    marked = [issue for issue in issues.labelled(github, LABEL) if body.mark_for(branch) in issue.body]
+    labelled = issues.labelled(github, DASHBOARD_LABEL)
+    marked = [issue for issue in labelled if body.mark_for(branch) in issue.body]
     ours = [issue for issue in marked if issue.trusted or trust.can_write(github, issue.author)]
     return min(ours, key=lambda issue: not issue.is_open, default=None)
 
 
-def _accepted_refs(github: GitHubClient, issue: Issue | None, result: ReleaseDashboard) -> list[str]:
+def _accept_ticks(
+    workspace: Workspace,
+    release: Release,
+    selection: Selection | None,
+    result: ReleaseDashboard,
+    recorder: WriteRecorder,
+) -> list[Pull]:
+    """Request the ticked PRs for the release. A tick that cannot be followed gets a notice."""
+    accepted = []
+    for number in _trusted_ticks(workspace.require_connection().github, result):
+        try:
+            changes = whole_changes(workspace, release, [f"#{number}"])
+            pulls = [change.pull for change in changes if change.pull]
+            if any(map(release.labels.skip_labels_on, pulls)):
+                result.notices.append(f"The tick on #{number} was ignored, because it has the skip label.")
+                continue
+            record_decisions(workspace, release, selection, recorder, accepted=changes)
+            accepted += pulls
+        except UsageError as error:
+            result.notices.append(f"The tick on #{number} was ignored. {error.message} {error.hint}")
+    return accepted
+
+
+def _trusted_ticks(github: GitHubClient, result: ReleaseDashboard) -> list[int]:
+    issue = result.issue
     ticked = body.ticked_pulls(issue.body) if issue else []
     if issue and ticked and issue.editor and not trust.can_write(github, issue.editor):
         result.notices.append(f"The ticks were ignored, because {issue.editor} has no write access.")
         return []
-    return [f"#{number}" for number in ticked]
+    return ticked
 
 
-def _read_state(
-    workspace: Workspace, release: Release, accepted: Sequence[Candidate], limit: int
-) -> ReleaseState:
-    """`accepted` are the changes that this run has labelled, after the release was loaded."""
-    request = Request(refs=[f"#{candidate.pr}" for candidate in accepted], also_labels=True)
-    plan = make_planner(workspace, release, request, ProjectCommands()).plan({})
+def _with_requests(release: Release, accepted: Sequence[Pull]) -> Release:
+    """The release as the next run will load it, now that these PRs ask for it."""
+    pulls = {pull.number: pull for pull in (*release.requests.pulls, *accepted)}
+    return replace(release, requests=replace(release.requests, pulls=tuple(pulls.values())))
+
+
+def _read_state(workspace: Workspace, release: Release, limit: int) -> ReleaseState:
+    plan = make_planner(workspace, release, Request(), ProjectCommands()).plan({})
     one_release = replace(
         workspace.options, releases=[release.name], branch=release.branch, all_releases=False, fork=False
     )
     [audited] = audit(one_release).releases
-    just_labelled = {candidate.pr for candidate in accepted}
+    requested = {pull.number for pull in release.requests.pulls}
     findings = [each for each in audited.findings if each.kind not in _SHOWN_AS_ITEMS]
     suggestions = []
     if limit:
-        suggestions = rank_release(workspace, release, SuggestRequest(limit=limit), accepted).suggestions
+        suggestions = rank_release(workspace, release, SuggestRequest(limit=limit)).suggestions
     return ReleaseState(
         items=[to_item(decision) for decision in plan.decisions],
         pulls=[PullState(pull.number, _ci_state(workspace, pull)) for pull in release.pulls.our_open],
         findings=findings,
-        advice=[each for each in audited.advice if each.change.pr not in just_labelled],
+        advice=[each for each in audited.advice if each.change.pr not in requested],
         suggestions=suggestions,
     )
 

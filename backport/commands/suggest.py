@@ -1,16 +1,17 @@
 """`backport suggest`: ranks the source changes that a release lacks and nobody has decided on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
 
 from backport.errors import BackportError, UsageError
+from backport.github.release_pulls import Selection
 from backport.options import Options
 from backport.recorder import WriteRecorder
 from backport.releases.release import Release
 from backport.releases.targets import Target
 from backport.suggest.suggestion import ReleaseSuggestions, Suggestion, SuggestReport, SuggestRequest
-from backport.suggest.wiring import rank_release, record_decisions
+from backport.suggest.wiring import rank_release, record_decisions, whole_changes
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
 from backport.workspace.load_release import find_selection_if_any, load_release
@@ -29,8 +30,9 @@ def suggest(options: Options, request: SuggestRequest | None = None, ask: Ask | 
     _check(options, request, ask)
     with open_workspace(options) as workspace:
         targets = find_targets(workspace)
-        if len(targets) > 1 and (request.accept or request.reject):
+        if len(targets) > 1 and (request.accept or request.reject or ask):
             raise UsageError("A decision is for one release.", "Give --release once.")
+        _check_labels_exist(workspace, request.with_labels)
         results = []
         for target in targets:
             try:
@@ -57,25 +59,43 @@ def _check(options: Options, request: SuggestRequest, ask: Ask | None) -> None:
         raise UsageError("Decisions are labels, which cannot be set with --offline or --source-repo.", hint)
 
 
+def _check_labels_exist(workspace: Workspace, names: Sequence[str]) -> None:
+    if not names:
+        return
+    labels = workspace.require_connection().source_overview.read_all_labels()
+    existing = {label.casefold() for label in labels}
+    for name in names:
+        if name.casefold() not in existing:
+            raise UsageError(f"There is no label {name}.", "Check its spelling with `gh label list`.")
+
+
 def _suggest_for(
     workspace: Workspace, target: Target, request: SuggestRequest, ask: Ask | None
 ) -> ReleaseSuggestions:
     if not target.branch:
         return ReleaseSuggestions(target)
-    release = load_release(workspace, target, find_selection_if_any(workspace, target))
+    selection = find_selection_if_any(workspace, target)
+    release = load_release(workspace, target, selection)
     if request.start:  # a wrong revision must fail before any write
         workspace.source_remote.find_commit(request.start, "--from")
     recorder = WriteRecorder(dry_run=workspace.options.dry_run)
-    decided = record_decisions(workspace, release, request.accept, request.reject, recorder)
-    result = rank_release(workspace, release, request, decided)
+    accepted = whole_changes(workspace, release, request.accept)
+    rejected = whole_changes(workspace, release, request.reject)
+    record_decisions(workspace, release, selection, recorder, accepted=accepted, rejected=rejected)
+    result = rank_release(workspace, release, request, [*accepted, *rejected])
     if ask:
-        _ask_about_each(workspace, release, result, ask, recorder)
+        _ask_about_each(workspace, release, selection, result, ask, recorder)
     result.writes = recorder.writes
     return result
 
 
 def _ask_about_each(
-    workspace: Workspace, release: Release, result: ReleaseSuggestions, ask: Ask, recorder: WriteRecorder
+    workspace: Workspace,
+    release: Release,
+    selection: Selection | None,
+    result: ReleaseSuggestions,
+    ask: Ask,
+    recorder: WriteRecorder,
 ) -> None:
     """Each answer is recorded at once, so that none is lost if the person stops."""
     for suggestion in list(result.suggestions):
@@ -84,10 +104,14 @@ def _ask_about_each(
             return
         if verdict == "later":
             continue
-        refs = [suggestion.ref]
-        if verdict == "accept":
-            record_decisions(workspace, release, refs, (), recorder)
-        else:
-            record_decisions(workspace, release, (), refs, recorder)
+        changes = whole_changes(workspace, release, [suggestion.ref])
+        try:
+            if verdict == "accept":
+                record_decisions(workspace, release, selection, recorder, accepted=changes)
+            else:
+                record_decisions(workspace, release, selection, recorder, rejected=changes)
+        except UsageError as error:
+            result.notices.append(f"{error.message} {error.hint}")
+            continue
         result.suggestions.remove(suggestion)
         result.undecided -= 1

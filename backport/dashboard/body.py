@@ -14,8 +14,9 @@ from backport.picking.publish.pr_body import LIMIT, size_of
 
 _SPARE = 2000  # for a person to add a few lines
 _KIND = "dashboard"
-_INTRODUCTION = "`backport dashboard` keeps this part up to date. Tick a suggestion to have it labelled."
+_INTRODUCTION = "`backport dashboard` keeps this part up to date. Tick a suggestion to accept it."
 _CHECKED_LINE = re.compile(r"(?P<text>.*) <!-- (?P<checksum>[0-9a-f]{4}) -->")
+_CHECKSUM = re.compile(r" <!-- [0-9a-f]{4} -->")
 _TICKED = re.compile(r"- \[[xX]\] #(\d{1,9})\b")
 
 
@@ -25,18 +26,19 @@ def mark_for(branch: str) -> str:
 
 
 def ticked_pulls(body: str) -> list[int]:
-    """The suggestions whose boxes are ticked."""
+    """The suggestions whose boxes are ticked, even if a person has also written on the line."""
+    _, inside, _ = _cut(_lines_of(body))
     numbers = []
-    for line in _lines_of(body):
+    for line in inside:
         ticked = _TICKED.match(line)
-        if ticked and _is_ours(line):
+        if ticked and _CHECKSUM.search(line):
             numbers.append(int(ticked[1]))
-    return numbers
+    return list(dict.fromkeys(numbers))
 
 
 def compose(body: str, branch: str, sections: Sequence[Section]) -> str:
     """Put these sections into a description. If it already says the same, it is returned as it is."""
-    before, ours, after = _split(body, mark_for(branch))
+    before, ours, after = _split(body)
     room = LIMIT - _SPARE - size_of([*before, *after])
     lines = _render(branch, sections, room)
     if [line for line in lines if line] == ours:
@@ -45,22 +47,36 @@ def compose(body: str, branch: str, sections: Sequence[Section]) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _split(body: str, start_mark: str) -> tuple[list[str], list[str], list[str]]:
+def _split(body: str) -> tuple[list[str], list[str], list[str]]:
     """People's lines above our part, our lines, and all their other lines."""
-    before: list[str] = []
-    ours: list[str] = []
-    after: list[str] = []
-    is_inside = False
-    for line in _lines_of(body):
-        is_end = is_inside and marks.kind_of(line) == "end"
-        if line == start_mark or is_end or (ours and _is_ours(line)):
+    before, inside, after = _cut(_lines_of(body))
+    ours = []
+    moved: list[str] = []
+    for line in inside:
+        if _is_ours(line) or _mark_kind(line) in (_KIND, "end"):
             ours.append(line)
-            is_inside = line == start_mark or (is_inside and not is_end)
-        elif not ours:
-            before.append(line)
-        elif line or not is_inside:
-            after.append(_CHECKED_LINE.sub(r"\g<text>", line))
-    return before, ours, after
+        elif line or (moved and moved[-1]):  # one blank line keeps their paragraphs apart
+            moved.append(_CHECKSUM.sub("", line))
+    moved_text = "\n".join(moved).strip("\n")
+    return before, ours, [moved_text, *after] if moved_text else after
+
+
+def _cut(lines: list[str]) -> tuple[list[str], list[str], list[str]]:
+    """The lines above, in and below our part. If its end mark was deleted, it ends at our last line."""
+    kinds = [_mark_kind(line) for line in lines]
+    if _KIND not in kinds:
+        return lines, [], []
+    start = kinds.index(_KIND)
+    if "end" in kinds[start:]:
+        end = kinds.index("end", start)
+    else:
+        with_checksum = [index for index in range(start, len(lines)) if _CHECKSUM.search(lines[index])]
+        end = max(with_checksum, default=start)
+    return lines[:start], lines[start : end + 1], lines[end + 1 :]
+
+
+def _mark_kind(line: str) -> str | None:
+    return marks.kind_of(line.strip())
 
 
 def _render(branch: str, sections: Sequence[Section], room: int) -> list[str]:

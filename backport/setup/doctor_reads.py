@@ -3,14 +3,15 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from backport.errors import BackportError
-from backport.github import probes, pulls, rules, trust
+from backport.github import issues, probes, pulls, rules, trust
 from backport.github.checks_token import CHECKS_HINT, read_checks, read_pull_checks
 from backport.github.client import GitHubClient
 from backport.github.merged import merged_pulls
 from backport.github.milestones import read_milestones
+from backport.marks import DASHBOARD_LABEL
 from backport.model import CommitId
 from backport.setup.doctor_results import Check
 
@@ -20,6 +21,7 @@ WRITE_ACCESS = "write access"  # the same, for those that need it to this reposi
 _PULLS = "pull requests"
 _COMMIT_PULLS = "the pull requests of commits"
 _COMMENTS = "comments"
+_ISSUES = "issues"
 _MILESTONES = "milestones"
 _PERMISSIONS = "collaborators' permissions"
 _CHECKS = "checks"
@@ -39,6 +41,7 @@ _NEEDS = {
     "skip": _PICKING,
     "audit": _HISTORY,
     "suggest": _HISTORY,
+    "dashboard": (*_HISTORY, _ISSUES, WRITE_ACCESS),
     "where": _HISTORY,
     "status": _HISTORY,
     "notes": _HISTORY,
@@ -64,6 +67,7 @@ class _Read(NamedTuple):
     name: str
     attempt: Callable[[], object]
     fix: str
+    severity: Literal["warning", "failed"] = "failed"  # a warning if most projects never make the read
 
 
 def try_reads(github: GitHubClient, branch: str, tip: CommitId) -> dict[str, Check]:
@@ -74,7 +78,8 @@ def try_reads(github: GitHubClient, branch: str, tip: CommitId) -> dict[str, Che
             read.attempt()
         except BackportError as error:
             fix = read.fix if probes.is_refusal(error) else error.hint
-            failures[read.name] = Check("reads", "failed", f"Cannot read {read.name}: {error.message}", fix)
+            message = f"Cannot read {read.name}: {error.message}"
+            failures[read.name] = Check("reads", read.severity, message, fix)
     return failures
 
 
@@ -95,6 +100,7 @@ def _reads(github: GitHubClient, branch: str, tip: CommitId) -> list[_Read]:
         _Read(_COMMIT_PULLS, partial(merged_pulls, github, [tip]), pulls_fix),
         _Read(_COMMENTS, partial(pulls.recent_comments, github), pulls_fix),
         _Read(_MILESTONES, partial(read_milestones, github), pulls_fix),
+        _Read(_ISSUES, partial(issues.labelled, github, DASHBOARD_LABEL), _give("issues"), "warning"),
         _Read(_PERMISSIONS, partial(_read_permission, github), "Use the token of an account that can push."),
         _Read(_CHECKS, partial(_read_checks, github, tip), CHECKS_HINT),
         _Read(_STATUSES, partial(read_checks, github, read_statuses), _give("statuses")),

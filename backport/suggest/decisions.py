@@ -1,20 +1,23 @@
-"""Records that a change is accepted or rejected for a release, with labels."""
+"""Records that a change is accepted or rejected for a release, with labels or a milestone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from backport.errors import UsageError
 from backport.github.writer import GitHubWriter
-from backport.picking.plan.decision import Candidate
+from backport.picking.plan.decision import Candidate, Reason
 from backport.releases.release import Release
+from backport.suggest.request_method import RequestMethod
+
+_NEVER_PICKED = (Reason.CLOSED, Reason.TARGETS_RELEASE)
 
 
 @dataclass(frozen=True)
 class DecisionWriter:
-    """`request_label` asks for the release. `existing_labels` are all that the repository has."""
+    """Writes decisions to GitHub. `existing_labels` are all that the repository has."""
 
     release: Release
-    request_label: str
+    method: RequestMethod
     existing_labels: Sequence[str]
     github: GitHubWriter
 
@@ -23,24 +26,40 @@ class DecisionWriter:
         for candidate in accepted:
             if any(candidate.commit == other.commit and candidate.pr == other.pr for other in rejected):
                 raise UsageError(f"{candidate.name} is both accepted and rejected.", "Name it only once.")
-            if not candidate.pull:
-                hint = (
-                    f"Pick it by name: backport pick {' '.join(candidate.refs)} --release {self.release.name}"
-                )
-                raise UsageError(f"{candidate.name} has no pull request to label.", hint)
+            self._check_can_accept(candidate)
+        for candidate in rejected:
+            if not candidate.pull and candidate.commit not in self.release.source.commits:
+                message = f"{candidate.name} is not a source commit that {self.release.branch} lacks."
+                raise UsageError(message, "Name the change as `backport suggest` lists it.")
         for candidate in accepted:
             self._accept(candidate)
         for candidate in rejected:
             self._reject(candidate)
 
+    def _check_can_accept(self, candidate: Candidate) -> None:
+        pull = candidate.pull
+        by_name = f"backport pick {' '.join(candidate.refs)} --release {self.release.name}"
+        if not pull:
+            raise UsageError(f"{candidate.name} has no pull request to label.", f"Pick it by name: {by_name}")
+        obstacle = candidate.obstacle
+        if obstacle and obstacle.reason in _NEVER_PICKED:
+            raise UsageError(f"{candidate.name} cannot be picked: {obstacle.text}.", "Check the number.")
+        if pull.milestone and pull.milestone[1] in self.method.rival_milestones:
+            message = f"{candidate.name} is in {pull.milestone[1]}, and a PR can have only one milestone."
+            raise UsageError(message, f"Pick it by name: {by_name}")
+
     def _accept(self, candidate: Candidate) -> None:
         pull = candidate.pull
         if pull is None:
             return
-        if not pull.has_label(self.request_label):
-            self.github.add_labels(pull.number, [self.request_label])
-        for label in self.release.labels.skip_labels_on(pull):
-            self.github.remove_label(pull.number, label)
+        label, milestone, _ = self.method
+        if label and not pull.has_label(label):
+            self.github.add_labels(pull.number, [label])
+        is_requested = any(each.number == pull.number for each in self.release.requests.pulls)
+        if milestone and not is_requested:
+            self.github.set_milestone(pull.number, milestone.number, milestone.title)
+        for skip_label in self.release.labels.skip_labels_on(pull):
+            self.github.remove_label(pull.number, skip_label)
 
     def _reject(self, candidate: Candidate) -> None:
         """A commit with no PR cannot have a label, so a label is created that has the commit in its name."""

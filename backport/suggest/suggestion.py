@@ -23,6 +23,10 @@ class SuggestRequest:
     accept: Sequence[str] = ()  # REFs
     reject: Sequence[str] = ()
 
+    @property
+    def has_filter(self) -> bool:
+        return any((self.start, self.paths, self.with_labels, self.since, self.until))
+
 
 @dataclass(frozen=True)
 class Suggestion:

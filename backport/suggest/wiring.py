@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from backport.audit.dismissal import is_change_dismissed
 from backport.git.refs import Branch
+from backport.github.release_pulls import Selection
 from backport.github.writer import GitHubWriter
 from backport.picking.plan.decision import Candidate
 from backport.picking.wiring import make_selector
@@ -13,10 +14,11 @@ from backport.releases.release import Release
 from backport.releases.targets import Target
 from backport.suggest.decisions import DecisionWriter
 from backport.suggest.ranking import Ranker
+from backport.suggest.request_method import RequestMethod, request_method_for
 from backport.suggest.suggestion import ReleaseSuggestions, SuggestRequest
 from backport.suggest.undecided import find_undecided
 from backport.workspace.load import Workspace
-from backport.workspace.load_release import request_label
+from backport.workspace.load_release import milestone_finder, request_label
 
 log = logging.getLogger(__name__)
 
@@ -42,38 +44,46 @@ def rank_release(
     ranker = Ranker(release, _neighbours(workspace, release), connection and connection.source_github)
     suggestions = ranker.rank(candidates, request.limit)
     target = Target(release.name, release.branch, release.tip)
+    if not candidates and request.has_filter:
+        notices.append("Only the changes that match the filters were looked at.")
     return ReleaseSuggestions(target, suggestions, len(candidates), notices)
+
+
+def whole_changes(workspace: Workspace, release: Release, refs: Sequence[str]) -> list[Candidate]:
+    """The changes that these REFs name. A commit stands for its whole PR."""
+    if not refs:
+        return []
+    selector = make_selector(workspace, release)
+    named = selector.named(refs)
+    commits = [each.summary().commit for each in named if not each.pull]
+    around_commits = dict.fromkeys(selector.whole_changes(commits).values())
+    return [*(each for each in named if each.pull), *around_commits]
 
 
 def record_decisions(
     workspace: Workspace,
     release: Release,
-    accept: Sequence[str],
-    reject: Sequence[str],
+    selection: Selection | None,
     recorder: WriteRecorder,
-) -> list[Candidate]:
-    """Label the changes that these REFs name, and return them. A commit stands for its whole PR."""
-    if not accept and not reject:
-        return []
+    *,
+    accepted: Sequence[Candidate] = (),
+    rejected: Sequence[Candidate] = (),
+) -> None:
+    """Mark these changes on GitHub. `selection` is the one that the release was loaded with."""
+    if not accepted and not rejected:
+        return
     connection = workspace.require_connection()
-    selector = make_selector(workspace, release)
-
-    def whole(refs: Sequence[str]) -> list[Candidate]:
-        named = selector.named(refs)
-        commits = [each.summary().commit for each in named if not each.pull]
-        return [
-            *(each for each in named if each.pull),
-            *dict.fromkeys(selector.whole_changes(commits).values()),
-        ]
-
-    accepted = whole(accept)
-    rejected = whole(reject)
-    label = request_label(workspace, release.name) if accepted else ""
+    method = _request_method(workspace, release, selection) if accepted else RequestMethod()
     labels = connection.source_overview.read_all_labels()
-    DecisionWriter(release, label, labels, GitHubWriter(connection.github, recorder)).record(
-        accepted, rejected
-    )
-    return [*accepted, *rejected]
+    writer = DecisionWriter(release, method, labels, GitHubWriter(connection.github, recorder))
+    writer.record(accepted, rejected)
+
+
+def _request_method(workspace: Workspace, release: Release, selection: Selection | None) -> RequestMethod:
+    if not selection:
+        return RequestMethod(request_label(workspace, release.name))
+    with_branch = set(workspace.release_branches.all().values())
+    return request_method_for(selection, milestone_finder(workspace), with_branch)
 
 
 def _neighbours(workspace: Workspace, release: Release) -> dict[str, Branch]:

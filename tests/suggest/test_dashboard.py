@@ -1,5 +1,7 @@
 """The issue that `dashboard` keeps up to date."""
 
+import pytest
+
 from backport.dashboard import body
 from backport.dashboard.page import Section
 
@@ -81,3 +83,49 @@ def test_long_lists_are_shortened_to_fit():
     text = body.compose("Mine. " * 2000, "rel", [Section("Queued", lines), Section("Short", lines[:3])])
     assert len(text) < 65_536 and "### Queued (2000)" in text and " more." in text
     assert text.count("Mine.") == 2000 and "more." not in text.partition("### Short")[2]
+
+
+PAGE = [Section("Suggestions", ["- [ ] #1 Fix a leak", "- [ ] #2 Fix a hang"])]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("- [ ] #1 Fix a leak", "- [x] #1 Fix a leak (urgent)"), ("- [ ] #1", "- [X] #1")]
+)
+def test_a_tick_counts_once_even_with_a_remark_on_its_line(old, new):
+    edited = body.compose("", "rel", PAGE).replace(old, new)
+    assert body.ticked_pulls(edited) == [1]
+    assert body.ticked_pulls(body.compose(edited, "rel", PAGE)) == []
+
+
+def test_a_line_that_a_person_copied_below_is_theirs():
+    text = body.compose("", "rel", PAGE)
+    [line] = [line for line in text.splitlines() if "#1" in line]
+    mine = f"\n\nFor Friday:\n{line.replace('[ ]', '[x]')}"
+    assert body.compose(text + mine, "rel", []).endswith(mine) and body.ticked_pulls(text + mine) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("<!-- backport:1 end -->", "First.\n\nSecond."),
+        ("### Sugg", "First.\n\nSecond.\n\n### Sugg"),
+        (body.mark_for("rel"), f"First.\n\nSecond.\n {body.mark_for('rel')} "),
+    ],
+)
+def test_paragraphs_survive_and_a_damaged_mark_is_repaired(old, new):
+    text = body.compose(body.compose("", "rel", PAGE).replace(old, new), "rel", PAGE)
+    assert "First.\n\nSecond." in text and text.count("#1 Fix") == text.count("backport:1 end") == 1
+    assert body.compose(text, "rel", PAGE) == text
+
+
+def test_a_tick_overrules_no_rejection_and_no_approval(world):
+    world.configure('approval_label = "approved:{release}"')
+    unapproved = world.land("Fix a leak", {"b.py": "free()\n"}, labels=[])
+    rejected = world.land("Fix a hang", {"c.py": "wake()\n"}, labels=[])
+    update(world)
+    [issue] = world.issues.values()
+    issue.body = issue.body.replace("- [ ]", "- [x]")
+    world.label(rejected, "backport-skip:1.24")
+    assert "skip label" in update(world)["notices"][0]
+    assert (unapproved.labels, rejected.labels) == (["release:1.24"], ["backport-skip:1.24"])
+    assert "#1 Fix a leak: it lacks the label" in section(issue, "Left out")

@@ -3,6 +3,7 @@
 import pytest
 
 from backport.commands.suggest import suggest
+from backport.errors import UsageError
 from backport.options import Options
 from backport.suggest import past_decisions
 
@@ -85,7 +86,8 @@ def test_filters_and_offline(world):
     first = unlabelled(world, "Fix a", {"src/a.py": "a()\n"})
     unlabelled(world, "Fix b", {"docs/b.md": "b\n"})
     assert numbers(world, "--path", "src/") == [1] and numbers(world, "--from", first.merge_commit) == [2]
-    assert numbers(world, "--until", "1990-01-01") == [] and len(numbers(world, "--since", "1990-01-01")) == 2
+    assert "match the filters" in world.run("suggest", *RELEASE, "--until", "1990-01-01").out
+    assert len(numbers(world, "--since", "1990-01-01")) == 2
     assert numbers(world, "--offline", cwd=world.path) == [1, 2]
     for bad in (["--since", "June"], ["--limit", "-1"], ["--from", "nope"], ["--offline", "--accept", "1"]):
         world.run("suggest", *RELEASE, *bad, code=2)
@@ -105,14 +107,37 @@ def test_decisions_are_labels_and_last(world):
     assert [release["release"] for release in world.json("status")["releases"]] == ["1.24"]
 
 
-@pytest.mark.parametrize(
-    "flags", [("--accept", "1", "--reject", "#1"), ("--accept", "1", "--accept", "main")]
-)
-def test_a_decision_that_cannot_be_recorded_writes_nothing(world, flags):
+def test_a_decision_that_cannot_be_recorded_writes_nothing(world):
     unlabelled(world, "Fix a", {"a.py": "a()\n"})
     world.commit("main", "Fix c", {"c.py": "c()\n"})
-    world.run("suggest", *RELEASE, *flags, code=2)
+    world.close(world.open("Given up", {"b.py": "b()\n"}, labels=[]))
+    for flag, value, message in [
+        ("--reject", "#1", "both accepted and rejected"),
+        ("--accept", "main", "no pull request to label"),
+        ("--accept", "2", "closed without being merged"),
+        ("--reject", REL, "not a source commit"),
+        ("--label", "bgu", "no label bgu"),
+    ]:
+        assert message in world.run("suggest", *RELEASE, "--accept", "1", flag, value, code=2).err
     assert not world.server.writes
+
+
+def test_accepting_sets_the_milestone_that_the_config_selects_by(world):
+    world.branch("rel-1.23")
+    world.configure('milestone = "v{release}"')
+    world.milestones += ["v1.24.10", "v1.24.2"]
+    wanted = unlabelled(world, "Fix a", {"a.py": "a()\n"}, milestone="v2.0")
+    unlabelled(world, "Fix b", {"b.py": "b()\n"}, milestone="v1.23.5")
+    assert "only one milestone" in world.run("suggest", *RELEASE, "--accept", "2", code=2).err
+    assert numbers(world, "--accept", "1") == [2] and (wanted.milestone, wanted.labels) == ("v1.24.2", [])
+    assert world.plan() == {1: "clean"}
+    assert world.report("--accept", "1", command="suggest")["writes"] == []
+
+
+def test_questions_are_about_one_release(world):
+    world.branch("rel-1.23")
+    with pytest.raises(UsageError, match="one release"):
+        suggest(Options(directory=world.local, releases=["1.23", "1.24"]), ask=lambda *_: "accept")
 
 
 def test_each_answer_is_recorded_before_the_next_question(world):
