@@ -22,6 +22,7 @@ DROP_TRAILER = "Backport-Drop"  # on our revert commit: the source commit that w
 RESOLVED_TRAILER = "Backport-Resolved"  # how a conflict was resolved
 NEEDED_TRAILER = "Backport-Needed-For"  # on a prerequisite: the change that it was taken for
 NUDGE_TRAILER = "Backport-Nudge"  # on the empty commit that keeps a `[skip ci]` off the branch's tip
+PREPARE_TRAILER = "Backport-Prepare"  # on the commit that sets the version and writes the changelog
 BY_HAND = "by hand"  # the value of RESOLVED_TRAILER for a person's resolution
 
 _UNCHANGED = "proposal accepted unchanged"

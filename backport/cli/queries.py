@@ -36,10 +36,13 @@ def notes(
         Path | None, Option("--template", metavar="FILE", help="Your own Jinja template.")
     ] = None,
     changelog: Annotated[
-        Path | None, Option("--changelog", metavar="FILE", help="Insert or replace this version's section.")
+        Path | None, Option("--changelog", metavar="FILE", help="Insert or refresh this version's section.")
     ] = None,
     draft_release: Annotated[
         bool, Option("--draft-release", help="Create or update the draft GitHub release.")
+    ] = False,
+    force: Annotated[
+        bool, Option("--force", help="With --changelog: replace the section even if a person wrote in it.")
     ] = False,
 ) -> Outcome:
     """Write release notes that name the original changes."""
@@ -56,6 +59,7 @@ def notes(
         template=template,
         changelog=changelog,
         draft_release=draft_release,
+        force=force,
     )
     return Outcome(notes(options, request), show)
 

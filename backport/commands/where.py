@@ -1,7 +1,6 @@
 """`backport where`: which release branches and tags have a change."""
 
 import logging
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from backport.errors import Exit, UsageError
@@ -13,11 +12,12 @@ from backport.picking.plan.classify import classify
 from backport.picking.plan.decision import Candidate, Decision
 from backport.picking.wiring import make_selector
 from backport.releases.release import Release
-from backport.releases.tags import Tag, tags_on
+from backport.releases.tag_family import TagFamily
+from backport.releases.tags import Tag
 from backport.releases.targets import Target
 from backport.workspace.find_targets import fetch_targets, find_targets
 from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import load_release
+from backport.workspace.load_release import load_release, tag_family
 
 log = logging.getLogger(__name__)
 
@@ -106,18 +106,19 @@ def _find_place(workspace: Workspace, release: Release, candidate: Candidate) ->
         place.evidence = verdict.evidence
         place.reverted_by = verdict.removal.commit if verdict.removal else None
     if place.evidence and place.evidence.kind != "empty":
-        tags = _tags_with(release, workspace.remote.tags, place.evidence.commit, place.reverted_by)
+        family = tag_family(workspace, release.name, release.tip)
+        tags = _tags_with(release, family, place.evidence.commit, place.reverted_by)
         place.tag = next((tag.name for tag in tags if tag.ships), None)
         place.final_tag = next((tag.name for tag in tags if tag.final), None)
     return place
 
 
 def _tags_with(
-    release: Release, tags: Mapping[str, CommitId], commit: CommitId, reverted_by: CommitId | None
+    release: Release, family: TagFamily, commit: CommitId, reverted_by: CommitId | None
 ) -> list[Tag]:
     """The branch's release tags that have a commit and not its revert, lowest first."""
     repo = release.repo
     commits = repo.descendants(commit, release.tip)
     if reverted_by:
         commits -= repo.descendants(reverted_by, release.tip)
-    return tags_on(tags, commits)
+    return [tag for tag in family.tags if tag.commit in commits]

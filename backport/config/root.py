@@ -104,6 +104,9 @@ class Config(Section):
     branch: str = setting(
         "", "The name of a release branch, such as `rel-{release}`. By default, any common form."
     )
+    tag: str = setting(
+        "", "The name of a release tag, such as `engine/v{version}`. By default, as the existing tags show."
+    )
     label: str = setting(
         "", "The label that requests a backport, such as `release:{release}`. By default, any common form."
     )
@@ -132,6 +135,9 @@ class Config(Section):
     def __post_init__(self) -> None:
         for key in ("branch", "label", "milestone", "approval_label", "skip_label"):
             check_allowed(key, getattr(self, key), ["release"])
+        if self.tag:
+            check_allowed("tag", self.tag, ["version", "release"])
+            check_needed("tag", self.tag, "version")
         if not self.skip_label:
             raise ValueError("`skip_label` cannot be empty")
         if self.label_pattern:

@@ -210,6 +210,20 @@ class Repository:
         """The commits that `tips` reach and `exclude` does not."""
         return set(self._rev_list([*tips, f"^{exclude}"]))
 
+    def commit_times(self, shas: Iterable[CommitId]) -> dict[CommitId, int]:
+        """When each of these was committed. One that the clone lacks is left out, and is not fetched."""
+        wanted = list(shas)
+        if not wanted:
+            return {}
+        options = ("--no-walk", "--timestamp", "--ignore-missing", "--missing=allow-any")
+        words = self._rev_list(wanted, *options)
+        return {sha: int(time) for time, sha in zip(words[::2], words[1::2], strict=True)}
+
+    def ancestors_among(self, shas: Iterable[CommitId], tip: CommitId) -> set[CommitId]:
+        """Those of these commits that `tip` reaches. The clone need not have the others."""
+        present = set(self.commit_times(shas))
+        return present - self.reachable(present, exclude=tip) if present else set()
+
     def descendants(self, start: CommitId, tip: CommitId) -> set[CommitId]:
         """The commits up to `tip` that descend from `start`, and `start` itself."""
         return {start, *self._rev_list([tip, f"^{start}"], "--ancestry-path")}

@@ -1,15 +1,17 @@
-"""Puts one version's section into a changelog, and keeps every other byte."""
+"""Reads and replaces one version's section of a changelog, and keeps every other byte."""
 
 import codecs
+import datetime
 import re
-import shutil
-from collections.abc import Callable
-from pathlib import Path
-from typing import NamedTuple
 
 from backport.errors import UsageError
-from backport.releases.headings import VERSION, Heading, markdown_headings, rst_headings
-from backport.releases.tags import parse_tag
+from backport.notes import changelog_heading
+from backport.notes.changelog_style import SectionStyle, learn_style
+from backport.notes.formats import Notes
+from backport.releases.headings import Heading, markdown_headings, rst_headings
+from backport.releases.tags import parse_version
+
+NO_CHANGES = "No changes."
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _STARTS_WITH_VERSION = re.compile(r"(?:version |release )?\W{0,3}v?\d+\.\d", re.I)
@@ -19,82 +21,68 @@ _TRAILING = re.compile(r"\s*$|\[[^\]]+\]: |\.\. _.+:|<a (?:name|id)=")
 _ENCODINGS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _USUAL_LEVEL = 2
 _RST_RULES = "-~^+*"
-_HINT = "Check the name after --changelog."
+_MAX_NEIGHBOURS = 6
 
 
-class Style(NamedTuple):
-    """How the headings inside a version's section must look."""
-
-    level: int
-    rule: str
+def is_rst(name: str) -> bool:
+    return name.lower().endswith(".rst")
 
 
-def is_rst(path: Path) -> bool:
-    return path.suffix.lower() == ".rst"
+class ChangelogFile:
+    """The content of a changelog. `name` tells its format, and is used in errors."""
 
-
-def updated(path: Path, version: str, body: Callable[[Style], str]) -> bytes:
-    """The file's bytes with this version's section in it. An existing heading stays as it is."""
-    data = _read(path)
-    bom = next((bom for bom in _ENCODINGS if data.startswith(bom)), b"")
-    encoding = _ENCODINGS.get(bom, "utf-8")
-    if encoding == "utf-8":
-        errors, is_text = "surrogateescape", b"\0" not in data
-    else:
-        errors, is_text = "surrogatepass", len(data) % 2 == 0
-    if not is_text:
-        raise UsageError(f"{path} is not a text file.", _HINT)
-    changelog = _Changelog(data[len(bom) :].decode(encoding, errors), version, rst=is_rst(path))
-    return bom + changelog.with_section(body).encode(encoding, errors)
-
-
-def write(path: Path, data: bytes) -> None:
-    """Replace the file in one step, so that a full disk cannot cost the old text."""
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.backport")
-    try:
-        draft.write_bytes(data)
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _read(path: Path) -> bytes:
-    """A file that does not exist yet is empty, provided that its directory exists."""
-    if not path.exists() and path.parent.is_dir():
-        return b""
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.", _HINT) from None
-
-
-class _Changelog:
-    """The text of a changelog, and the place in it for `version`."""
-
-    def __init__(self, text: str, version: str, *, rst: bool) -> None:
-        self._version = version
-        self._tag = parse_tag(version)
-        self._rst = rst
+    def __init__(self, data: bytes, name: str) -> None:
+        self._bom = next((bom for bom in _ENCODINGS if data.startswith(bom)), b"")
+        self._encoding = _ENCODINGS.get(self._bom, "utf-8")
+        if self._encoding == "utf-8":
+            self._errors, is_text = "surrogateescape", b"\0" not in data
+        else:
+            self._errors, is_text = "surrogatepass", len(data) % 2 == 0
+        if not is_text:
+            raise UsageError(f"{name} is not a text file.", "Check the name of the changelog.")
+        text = data[len(self._bom) :].decode(self._encoding, self._errors)
+        self._rst = is_rst(name)
         self._newline = _usual_line_end(text)
         self._lines: list[str] = _LINE.findall(text)
-        bare_lines = [line.rstrip("\r\n") for line in self._lines]
-        self._headings = rst_headings(bare_lines) if rst else markdown_headings(bare_lines)
+        self._bare_lines = [line.rstrip("\r\n") for line in self._lines]
+        find_headings = rst_headings if self._rst else markdown_headings
+        self._headings = find_headings(self._bare_lines)
         self._releases = self._release_headings()
 
-    def with_section(self, body: Callable[[Style], str]) -> str:
-        existing = next(filter(self._is_this_version, self._releases), None)
-        model = existing or self._model_heading()
-        content = body(self._inner_style(model)) or "No changes."
+    @property
+    def has_releases(self) -> bool:
+        """Whether any heading names a version."""
+        return bool(self._releases)
+
+    def section(self, version: str) -> str | None:
+        """The text under a version's heading, without empty lines around it. None if it has no heading."""
+        heading = self._heading_of(version)
+        return "\n".join(self._body(heading)).strip("\n") if heading else None
+
+    def render(self, notes: Notes) -> str:
+        """The text for these notes, in the style of the neighbouring sections. Each entry is one line."""
+        return self.style(notes.version).render(notes) or NO_CHANGES
+
+    def style(self, version: str) -> SectionStyle:
+        """How the sections near a version are written. Its own section does not count."""
+        model = self._heading_of(version) or self._model_heading(version)
+        neighbours = [self._body(heading) for heading in self._neighbours(version)]
+        return learn_style(neighbours, model.level + 1, self._inner_rule(model), rst=self._rst)
+
+    def with_section(self, version: str, body: str, day: datetime.date) -> bytes:
+        """The file with this text under a version's heading. A new heading copies its neighbours."""
+        body = body.strip("\n") or NO_CHANGES
+        existing = self._heading_of(version)
+        gap = self._gap_below_heading(version)
         if existing:
-            return self._splice(existing.end, self._section_end(existing), f"\n{content}\n")
-        start = self._place_for_new_section()
-        section = f"{self._new_heading(model)}\n\n{content}\n"
-        if start and self._lines[start - 1].strip():
-            section = "\n" + section
-        return self._splice(start, start, section)
+            text = self._splice(existing.end, self._section_end(existing), f"{gap}{body}\n")
+        else:
+            start = self._place_for_new_section(version)
+            section = f"{self._new_heading(version, day)}\n{gap}{body}\n"
+            if start and self._lines[start - 1].strip():
+                section = "\n" + section
+            text = self._splice(start, start, section)
+        return self._bom + text.encode(self._encoding, self._errors)
 
     def _splice(self, start: int, end: int, section: str) -> str:
         """The text with these lines replaced."""
@@ -108,48 +96,61 @@ class _Changelog:
 
     def _release_headings(self) -> list[Heading]:
         """The headings of releases. One that only mentions a number, like `Python 3.12`, ranks below them."""
-        numbered = [
-            heading for heading in self._headings if heading.version or heading.title == self._version
-        ]
+        numbered = [heading for heading in self._headings if heading.version]
         certain = [heading for heading in numbered if _STARTS_WITH_VERSION.match(heading.title)]
         level = min((heading.level for heading in certain or numbered), default=0)
         return [heading for heading in numbered if heading.level == level or heading in certain]
 
-    def _is_this_version(self, heading: Heading) -> bool:
-        if heading.title == self._version:
-            return True
-        return bool(heading.version and self._tag and heading.version.rank == self._tag.rank)
+    def _heading_of(self, version: str) -> Heading | None:
+        wanted = parse_version(version)
+        for heading in self._releases:
+            if wanted and heading.version and heading.version.rank == wanted.rank:
+                return heading
+        return next((heading for heading in self._headings if heading.title == version), None)  # a code name
 
-    def _model_heading(self) -> Heading:
-        """The heading whose look a new one copies."""
-        if self._releases:
-            return self._releases[0]
-        return Heading(0, 0, _USUAL_LEVEL, "-" if self._rst else "", "")
+    def _neighbours(self, version: str) -> list[Heading]:
+        """The headings of the nearest other releases: the older ones first, and then the newer."""
+        own = self._heading_of(version)
+        others = [heading for heading in self._releases if heading != own]
+        others.sort(key=lambda heading: heading.version or (), reverse=True)
+        older = [heading for heading in others if _is_older(heading, version)]
+        newer = others[: len(others) - len(older)]
+        return [*older, *reversed(newer)][:_MAX_NEIGHBOURS]
 
-    def _inner_style(self, model: Heading) -> Style:
+    def _model_heading(self, version: str) -> Heading:
+        """The heading whose level and rule a new one copies."""
+        neighbours = self._neighbours(version)
+        return neighbours[0] if neighbours else Heading(0, 0, _USUAL_LEVEL, "-" if self._rst else "", "")
+
+    def _inner_rule(self, model: Heading) -> str:
         """The rule that the file already uses one level down, or else one that it does not use at all."""
-        level = model.level + 1
         for heading in self._headings:
-            if heading.level == level and len(heading.rule) == 1:
-                return Style(level, heading.rule)
+            if heading.level == model.level + 1 and len(heading.rule) == 1:
+                return heading.rule
         used = {heading.rule for heading in (*self._headings, model)}
-        return Style(level, next((rule for rule in _RST_RULES if rule not in used), "'"))
+        return next((rule for rule in _RST_RULES if rule not in used), "'")
 
-    def _new_heading(self, model: Heading) -> str:
-        title = self._version
-        spelling = VERSION.search(model.title)
-        if spelling and spelling[0].startswith("v") and title[0].isdigit():
-            title = f"v{title}"
+    def _gap_below_heading(self, version: str) -> str:
+        """An empty line, unless the neighbours start their lists right below their headings."""
+        bodies = [self._body(heading) for heading in self._neighbours(version)]
+        first_lines = [body[0] if body else "" for body in bodies]
+        is_tight = all(line.lstrip().startswith(("- ", "* ", "### ")) for line in first_lines)
+        return "" if first_lines and is_tight else "\n"
+
+    def _new_heading(self, version: str, day: datetime.date) -> str:
+        model = self._model_heading(version)
+        titles = [heading.title for heading in self._neighbours(version)]
+        title = changelog_heading.title_like(titles, version, day)
         if not model.rule:
             return f"{'#' * model.level} {title}"
         rule = model.rule[0] * max(len(title), 4)
         has_overline = len(model.rule) > 1
         return f"{rule}\n{title}\n{rule}" if has_overline else f"{title}\n{rule}"
 
-    def _place_for_new_section(self) -> int:
+    def _place_for_new_section(self, version: str) -> int:
         """The line above the first older release, or else after the last release."""
         for heading in self._releases:
-            if not heading.version or not self._tag or heading.version.rank < self._tag.rank:
+            if _is_older(heading, version):
                 return self._start_with_anchor(heading)
         if self._releases:
             return self._section_end(self._releases[-1])
@@ -162,6 +163,9 @@ class _Changelog:
                 return index
         return heading.start
 
+    def _body(self, heading: Heading) -> list[str]:
+        return self._bare_lines[heading.end : self._section_end(heading)]
+
     def _section_end(self, own: Heading) -> int:
         """Another release's heading ends it at any level: some changelogs nest patch releases."""
         end = len(self._lines)
@@ -172,6 +176,12 @@ class _Changelog:
         while end > own.end and _TRAILING.match(self._lines[end - 1]):
             end -= 1
         return end
+
+
+def _is_older(heading: Heading, version: str) -> bool:
+    """Whether a heading is for an older release. Every release is older than a code name."""
+    wanted = parse_version(version)
+    return not heading.version or not wanted or heading.version.rank < wanted.rank
 
 
 def _usual_line_end(text: str) -> str:

@@ -14,6 +14,7 @@ from backport.notes.entry import Entry
 from backport.views.text import markdown, other_formats, terminal
 
 Escape = Callable[[str], str]
+CONTRIBUTORS = "Contributors"
 FORMATS = ("table", "markdown", "rst", "csv", "json")
 _USUAL_COLUMNS = ("commit", "pr", "title")
 # The heading of each column, by its name in --columns.
@@ -97,7 +98,7 @@ def _rows(notes: Notes, columns: Sequence[str], escape: Escape) -> list[list[str
         cells = {
             "commit": entry.commit[:10],
             "pr": notes.pr(entry),
-            "title": escape(entry.title) + _remark(entry),
+            "title": escape(entry.title) + remark(entry),
             "author": escape(entry.author),
             "labels": escape(", ".join(entry.labels)),
             "date": entry.date,
@@ -111,19 +112,20 @@ def _rows(notes: Notes, columns: Sequence[str], escape: Escape) -> list[list[str
 
 def _in_sections(notes: Notes, heading: Escape, escape: Escape) -> str:
     def bullet(entry: Entry) -> str:
-        return f"- {escape(entry.title)} ({notes.pr(entry) or entry.commit[:10]}){_remark(entry)}"
+        return f"- {escape(entry.title)} ({notes.pr(entry) or entry.commit[:10]}){remark(entry)}"
 
     sections = [(title, list(map(bullet, entries))) for title, entries in notes.grouped()]
-    sections.append(("Contributors", [f"- {escape(name)}" for name in notes.contributors]))
+    sections.append((CONTRIBUTORS, [f"- {escape(name)}" for name in notes.contributors]))
     blocks = ["\n".join([heading(escape(title)), "", *bullets]) for title, bullets in sections if bullets]
     return "\n\n".join(blocks)
 
 
-def _remark(entry: Entry) -> str:
-    remark = ""
+def remark(entry: Entry) -> str:
+    """What follows an entry that is not complete, or not merged yet."""
+    text = ""
     # A change that was found by most of its lines was adapted. To a reader, that is all of it.
     if entry.partial and entry.evidence != "content":
-        remark += " (in part)"
+        text += " (in part)"
     if entry.pending:
-        remark += " (pending)"
-    return remark
+        text += " (pending)"
+    return text

@@ -1,5 +1,6 @@
 """What `notes` is asked to do, and what it reports."""
 
+import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +24,7 @@ class NotesRequest:
     template: Path | None = None
     changelog: Path | None = None
     draft_release: bool = False
+    force: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class NotesReport:
     text: str = ""
     writes: list[Written] = field(default_factory=list)
     exit_code: Exit = Exit.DONE
+    day: datetime.date = field(default_factory=datetime.date.today)  # for a new heading in the changelog
 
     def to_json(self) -> Json:
         return {

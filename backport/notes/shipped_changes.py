@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+from backport import marks
 from backport.audit.chores import is_housekeeping
 from backport.history.commit_range import CommitRange
 from backport.history.diffs import compare
@@ -128,6 +129,8 @@ class _ArrivalFinder:
 
     def _is_own_work(self, commit: Commit) -> bool:
         if commit.is_merge or not self._diffs.files(commit.sha):
+            return False
+        if marks.trailers(commit.message, marks.PREPARE_TRAILER):
             return False
         if self._origins.is_backport(commit.sha, self._inventory[commit.sha]):
             return False

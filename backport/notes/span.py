@@ -1,15 +1,16 @@
 """Works out which commits the notes cover, and which version they are for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from backport.errors import UsageError
-from backport.git import Repository
 from backport.git.refs import RefStore
 from backport.history.commit_range import CommitRange
 from backport.model import CommitId
 from backport.releases.release import Release
-from backport.releases.tags import Tag, parse_tag, tags_on
-from backport.releases.versions import line_of
+from backport.releases.tag_family import Line, TagFamily
+from backport.releases.tags import Tag, parse_tag, parse_version
+from backport.releases.versions import line_numbers
 
 
 @dataclass(frozen=True)
@@ -20,19 +21,24 @@ class Span:
     start_name: str  # a tag, what the user gave, or "the branch point"
     end: CommitId
     tag: str  # the tag that this version has, or will get
+    previous: Tag | None = None  # the release before this one, which may be on another branch
+    shipped: CommitId | None = None  # a release on another branch, whose changes are left out
+    tag_template: str = ""  # the config's `tag`
 
     @property
     def version(self) -> str:
-        parsed = parse_tag(self.tag)
+        """The plain version of `tag`."""
+        parsed = parse_tag(self.tag, template=self.tag_template) or parse_tag(self.tag)
         return parsed.version if parsed else self.tag
 
 
 class SpanFinder:
-    """Finds the span for one release, from the tags of `remote`."""
+    """Finds the span for one release, from the tags of its family."""
 
-    def __init__(self, release: Release, remote: RefStore, source_name: str) -> None:
+    def __init__(self, release: Release, family: TagFamily, remote: RefStore, source_name: str) -> None:
         self._release = release
-        self._repo: Repository = release.repo
+        self._repo = release.repo
+        self._family = family
         self._remote = remote
         self._source_name = source_name
 
@@ -40,67 +46,97 @@ class SpanFinder:
         """The span that --from, --to and --tag give. By default, from the previous release tag to the tip."""
         release = self._release
         end_sha = self._remote.find_commit(end, "--to") if end else release.tip
+        version = self._named_version(end, tag)
+        if version and version.commit and not (end or tag or release.has_own_branch):
+            end_sha = self._remote.find_commit(version.name, "--release")  # its branch has moved on
         branch_point = CommitRange(self._repo, release.source.tip, end_sha).branch_point
         if not branch_point:
             hint = "Name the branch that it was cut from with --source."
             raise UsageError(f"{end or release.branch} shares no history with {self._source_name}.", hint)
-        tags = self._own_tags(end_sha, branch_point)
 
-        version = parse_tag(tag or end or "")
-        if not version and line_of(release.name):
-            version = parse_tag(release.name)
-        existing = [each for each in tags if version and each.rank == version.rank]
-        at_end = [each for each in tags if each.commit == end_sha]
-        if existing:
-            version = existing[0]
-            if not end and not tag and not release.has_own_branch:
-                end_sha = version.commit  # that patch release is out, and its branch has moved on
-        elif not version and at_end and end_sha != branch_point:
-            version = at_end[-1]
+        line = self._line(version, end_sha, branch_point)
+        own = self._in_history(self._family.of_line(line), end_sha) if line else []
+        version = version or self._version_at(end_sha, branch_point, line, own)
+        name = tag or (self._family.name_for(version.version) if version else release.name)
+        previous = self._previous(version, own, end_sha) if version else None
 
-        previous = _previous(tags, version)
-        name = tag or self._tag_name(version, previous)
+        shipped = None
         if start:
-            return Span(self._remote.find_commit(start, "--from"), start, end_sha, name)
-        if previous:
-            return Span(previous.commit, previous.name, end_sha, name)
-        return Span(branch_point, "the branch point", end_sha, name)
+            start_sha, start_name = self._remote.find_commit(start, "--from"), start
+        elif previous:
+            start_sha, start_name = previous.commit, previous.name
+            if previous not in own:
+                shipped = previous.commit
+                start_sha = self._repo.merge_base(shipped, end_sha) or branch_point
+        else:
+            start_sha, start_name = branch_point, "the branch point"
+        return Span(start_sha, start_name, end_sha, name, previous, shipped, self._family.template)
 
-    def _own_tags(self, end: CommitId, branch_point: CommitId) -> list[Tag]:
-        """The tags from the branch point on, and the line's older ones if the source was merged in since."""
-        all_tags = self._remote.tags
-        since_cut = {branch_point, *self._repo.reachable([end], exclude=branch_point)}
-        tags = tags_on(all_tags, since_cut)
-        line = parse_tag(self._release.name)
-        if line:
-            for tag in tags_on(all_tags, set(all_tags.values()) - since_cut):
-                if _same_line(tag, line) and self._repo.is_ancestor(tag.commit, branch_point):
-                    tags.append(tag)
-        return sorted(tags)
+    def _named_version(self, end: str | None, tag: str | None) -> Tag | None:
+        """The version that --tag, --to or --release names. It has a commit if it is tagged."""
+        release = self._release
+        name = tag or (end if end in self._remote.tags else None) or ""
+        version = parse_tag(name, template=self._family.template) or parse_tag(name)
+        is_line = release.has_own_branch and self._family.is_line(release.name)
+        if not version and release.name.count(".") > 1 and release.name[0].isdigit() and not is_line:
+            version = parse_tag(release.name)
+        if not version:
+            return None
+        return self._family.find(version.version) or version
 
-    def _tag_name(self, version: Tag | None, previous: Tag | None) -> str:
-        """The version's tag, spelled like the project's others. An untagged tip is the next patch release."""
-        if version and version.commit:
-            return version.name
-        all_tags = self._remote.tags
-        model = previous or max(tags_on(all_tags, set(all_tags.values())), default=None)
-        prefix = model.prefix if model else "v"
+    def _line(self, version: Tag | None, end: CommitId, branch_point: CommitId) -> Line:
+        """The numbers of the release's line. A code name has those of the highest tag on its branch."""
+        release = self._release
         if version:
-            return prefix + version.version
-        line = parse_tag(self._release.name)
+            line = line_numbers(release.line)
+            return line if line and version.is_in(line) else version.number[:2]
+        numbered = parse_version(release.name) if line_numbers(release.name) else None
+        if numbered:
+            return numbered.parts
+        since_cut = {branch_point, *self._repo.reachable([end], exclude=branch_point)}
+        on_branch = [tag for tag in self._family.tags if tag.commit in since_cut]
+        return on_branch[-1].parts[:-1][:2] if on_branch else ()
+
+    def _in_history(self, tags: Sequence[Tag], end: CommitId) -> list[Tag]:
+        ancestors = self._repo.ancestors_among([tag.commit for tag in tags], end)
+        return [tag for tag in tags if tag.commit in ancestors and tag.ships]
+
+    def _version_at(self, end: CommitId, branch_point: CommitId, line: Line, own: list[Tag]) -> Tag | None:
+        """The version that `end` is tagged with, or else the next one that is free."""
+        family = self._family
         if not line:
-            return self._release.name
-        patch = previous.number[2] + 1 if previous and _same_line(previous, line) else 0
-        return f"{prefix}{line.number[0]}.{line.number[1]}.{patch}"
+            return None
+        at_end = [tag for tag in own if tag.commit == end]
+        if at_end and end != branch_point:
+            return at_end[-1]
+        if own:
+            version = family.version_after(own[-1], line)
+        else:
+            version = family.first_version(".".join(map(str, line)))
+        taken = family.find(version)
+        while taken and not self._comes_after(taken, end):  # it was released from another branch
+            version = family.version_after(taken, line)
+            taken = family.find(version)
+        return taken or parse_version(version)
 
+    def _comes_after(self, tag: Tag, commit: CommitId) -> bool:
+        self._remote.fetch(commits=[tag.commit])
+        return tag.commit != commit and self._repo.is_ancestor(commit, tag.commit)
 
-def _previous(tags: list[Tag], version: Tag | None) -> Tag | None:
-    """The highest tag below a version. Pre-releases count only when the version is one itself."""
-    is_pre_release = version is not None and not version.final
-    earlier = [tag for tag in tags if not version or tag.rank < version.rank]
-    candidates = [tag for tag in earlier if tag.final or is_pre_release]
-    return candidates[-1] if candidates else None
+    def _previous(self, version: Tag, own: Sequence[Tag], end: CommitId) -> Tag | None:
+        """The highest tag of the line below a version. Pre-releases count only for a pre-release."""
+        earlier = [tag for tag in own if tag.rank < version.rank and (tag.final or not version.final)]
+        return earlier[-1] if earlier else self._previous_elsewhere(version, end)
 
-
-def _same_line(one: Tag, other: Tag) -> bool:
-    return one.number[:2] == other.number[:2]
+    def _previous_elsewhere(self, version: Tag, end: CommitId) -> Tag | None:
+        """The highest final release below a version, among those that were out when it was made."""
+        made = self._repo.commit(end).time if version.commit == end else None
+        for tag in reversed(self._family.tags):
+            if not tag.final or tag.rank >= version.rank:
+                continue
+            self._remote.fetch(commits=[tag.commit])
+            if not self._repo.resolve(tag.commit):  # it tags a file
+                continue
+            if made is None or self._repo.commit(tag.commit).time <= made:
+                return tag
+        return None

@@ -18,10 +18,11 @@ def entries_in(release: Release, span: Span) -> list[Entry]:
     base = CommitRange(repo, span.end, span.start).branch_point or span.start
     source = CommitRange(repo, release.source.tip, base, release.source.project)
     entries = build_entries(release.presence.of_range(source, span.end, since=span.start))
-    if repo.is_ancestor(span.start, span.end):
+    if not span.shipped and repo.is_ancestor(span.start, span.end):
         return entries
     # The span starts on an older release's branch, which has shipped some of these as backports.
-    shipped = release.presence.of_range(source, span.start).find_present(entry.commit for entry in entries)
+    older = release.presence.of_range(source, span.shipped or span.start)
+    shipped = older.find_present(entry.commit for entry in entries)
     return [entry for entry in entries if entry.commit not in shipped]
 
 

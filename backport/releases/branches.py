@@ -1,10 +1,12 @@
 """Finds the branch of a release."""
 
+from backport.config.root import Config
 from backport.config.template import fill
 from backport.errors import UsageError
 from backport.git.refs import RefStore
 from backport.model import CommitId
-from backport.releases.naming import Naming, is_tagged
+from backport.releases.choose_family import FamilyChooser
+from backport.releases.naming import Naming
 from backport.releases.targets import Target
 from backport.releases.versions import line_of, version_key
 
@@ -18,12 +20,13 @@ class NoBranch(UsageError):
 
 
 class ReleaseBranches:
-    """The release branches of a remote. `template` is the config's `branch`, if it has one."""
+    """The release branches of a remote."""
 
-    def __init__(self, remote: RefStore, naming: Naming, template: str) -> None:
+    def __init__(self, remote: RefStore, naming: Naming, config: Config) -> None:
         self._remote = remote
         self._naming = naming
-        self._template = template
+        self._template = config.branch
+        self._config = config
 
     def all(self) -> dict[str, str]:
         """The release of each release branch, by branch name, oldest first. Fetches nothing."""
@@ -60,7 +63,10 @@ class ReleaseBranches:
 
     def is_released(self, release: str) -> bool:
         """Whether it is a patch release that has been tagged, so that a branch of its own is finished."""
-        return bool(line_of(release)) and is_tagged(release, self._remote.tags)
+        if not line_of(release):
+            return False
+        family = FamilyChooser(self._remote.tags, self._config.tag, self._config.branch).by_name(release)
+        return family.find(release) is not None and not family.is_line(release)
 
     def fetch_neighbours(self, branch: str) -> dict[str, CommitId]:
         """Fetch the release branches nearest to this one, and return their tips by name."""
@@ -92,7 +98,7 @@ class ReleaseBranches:
         patches = sorted({release for release in known.values() if line_of(release) == line}, key=version_key)
         if not patches:
             return None
-        untagged = [patch for patch in patches if not is_tagged(patch, self._remote.tags)]
+        untagged = [patch for patch in patches if not self.is_released(patch)]
         if not untagged:
             hint = f"Create the next patch's branch, or name one exactly, as in --release {patches[-1]}."
             raise NoBranch(f"Every branch of {line} is tagged as released: {', '.join(patches)}.", hint)

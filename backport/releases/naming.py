@@ -101,12 +101,6 @@ class Naming:
         return any(regex.fullmatch(name) for regex in self._status_labels)
 
 
-def is_tagged(release: str, tags: Iterable[str]) -> bool:
-    """Whether one of these tags marks the final version of a release."""
-    final = re.compile(rf"(?:v|V|{_BRANCH_WORD}[-_/]v?)?{re.escape(release)}")
-    return any(map(final.fullmatch, tags))
-
-
 def _release_in(match: re.Match[str] | None) -> str | None:
     """The group `release` of a match, or else its first group."""
     if not match or not match.re.groups:

@@ -1,19 +1,49 @@
-"""Release tags, in version order."""
+"""Release tags: their versions, their order, and how they are spelled."""
 
 import re
-from collections.abc import Collection, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from backport.model import NO_COMMIT, CommitId
 
-# v1.24.3, release/1.24, widget-1.24.0rc1
-_TAG = re.compile(
-    r"(?P<prefix>(?:releases?/|[A-Za-z][A-Za-z_-]{0,40}[-_])?[vV]?)(?P<number>\d{1,9}(?:\.\d{1,9}){1,3})"
-    r"(?:[-._]?(?P<stage>dev|alpha|a|beta|b|preview|pre|rc|post)[-._]?(?P<serial>\d{0,9}))?",
-    re.I,
+# The words after a number, from the earliest stage to the latest.
+_STAGE_WORDS = (
+    ("dev",),
+    ("alpha", "a"),
+    ("beta", "b"),
+    ("preview", "pre", "pr", "m"),
+    ("rc", "cr"),
+    ("", "final", "release", "ga"),
+    ("post",),
 )
-_STAGES = {"dev": 0, "alpha": 1, "a": 1, "beta": 2, "b": 2, "preview": 3, "pre": 3, "rc": 4, "": 5, "post": 6}
+_STAGES = {word: stage for stage, words in enumerate(_STAGE_WORDS) for word in words}
+FINAL = _STAGES[""]
 _NUMBER_PARTS = 4
+# 1.24.3, 8_5_0, 2024-01-15, 1.24.0rc1, 1.3.0-rc.2, 4.1.100.Final
+_VERSION = (
+    r"(?P<number>\d{1,9}(?:(?P<separator>[-._])\d{1,9}(?:(?P=separator)\d{1,9}){0,2})?)"
+    rf"(?:(?P<before_word>[-._]?)(?P<word>{'|'.join(filter(None, _STAGES))})"
+    r"(?:(?P<before_serial>[-._]?)(?P<serial>\d{1,9}))?)?"
+)
+# v, go, release/, curl-, engine/v, @scope/widget@. It has no version in it.
+_PREFIX = r"(?P<prefix>|[a-z]{1,20}|[a-z@](?:(?!\d\.\d)[\w./@-]){0,80}?[-_/@.]v?)"
+_TAG = re.compile(_PREFIX + _VERSION, re.I | re.A)
+_RELEASE_WORD = re.compile(r"(?<![a-z\d])(?:v|r|ver|version|rel|releases?)(?![a-z\d])")
+
+
+class Spelling(NamedTuple):
+    """How the version in a tag is written."""
+
+    digits: tuple[str, ...] = ()  # each part of the number, with its leading zeros
+    separator: str = "."
+    before_word: str = ""
+    word: str = ""  # such as `rc`
+    before_serial: str = ""
+    serial: str = ""
+
+    def __str__(self) -> str:
+        number = self.separator.join(self.digits)
+        return number + self.before_word + self.word + self.before_serial + self.serial
 
 
 class Tag(NamedTuple):
@@ -25,11 +55,12 @@ class Tag(NamedTuple):
     name: str
     prefix: str
     commit: CommitId
+    spelling: Spelling = Spelling()
 
     @property
     def final(self) -> bool:
         """Whether it is not a pre-release."""
-        return self.stage >= _STAGES[""]
+        return self.stage >= FINAL
 
     @property
     def ships(self) -> bool:
@@ -38,26 +69,64 @@ class Tag(NamedTuple):
 
     @property
     def version(self) -> str:
-        return self.name.removeprefix(self.prefix)
+        """The plain, dotted version: `8.5.0` for `curl-8_5_0`, and `1.3.0-rc.2` for `v1.3.0-rc.2`."""
+        if self.stage == FINAL:
+            return ".".join(self.spelling.digits)
+        return str(self.spelling._replace(separator=".")).replace("_", "-")
 
     @property
     def rank(self) -> tuple[tuple[int, ...], int, int]:
         """The version alone, which is the same for two spellings of it."""
         return self.number, self.stage, self.serial
 
+    @property
+    def parts(self) -> tuple[int, ...]:
+        """The number without its padding."""
+        return self.number[: len(self.spelling.digits)]
 
-def parse_tag(name: str, commit: CommitId = NO_COMMIT) -> Tag | None:
-    """The release tag of this name, or None if the name has no version."""
-    match = _TAG.fullmatch(name)
+    @property
+    def component(self) -> str:
+        """What is released: `engine` for `engine/v1.2.0`. Empty for `v1.2.0` and `release-1.2.0`."""
+        words = _RELEASE_WORD.sub("", self.prefix.lower())
+        return "-".join(re.findall(r"[a-z\d]+", words))
+
+    def is_in(self, line: tuple[int, ...]) -> bool:
+        """Whether its number starts with that of a release line."""
+        return self.number[: len(line)] == line
+
+
+def parse_tag(name: str, commit: CommitId = NO_COMMIT, template: str = "") -> Tag | None:
+    """The release tag of this name, or None if the name has no version.
+
+    With a `template`, such as `engine/v{version}`, the name must fit it.
+    """
+    match = (_template_regex(template) if template else _TAG).fullmatch(name)
     if not match:
         return None
-    parts = [int(part) for part in match["number"].split(".")]
-    parts += [0] * (_NUMBER_PARTS - len(parts))
-    stage = _STAGES[(match["stage"] or "").lower()]
-    return Tag(tuple(parts), stage, int(match["serial"] or 0), name, match["prefix"], commit)
+    separator = match["separator"] or "."
+    digits = tuple(match["number"].split(separator))
+    stage_texts = [match[group] or "" for group in ("before_word", "word", "before_serial", "serial")]
+    spelling = Spelling(digits, separator, *stage_texts)
+    if len(digits) == 1 and not template and not _is_version_alone(match["prefix"], spelling):
+        return None
+    number = [int(part) for part in digits]
+    number += [0] * (_NUMBER_PARTS - len(number))
+    stage = _STAGES[spelling.word.lower()]
+    return Tag(tuple(number), stage, int(spelling.serial or 0), name, match["prefix"], commit, spelling)
 
 
-def tags_on(tags: Mapping[str, CommitId], commits: Collection[CommitId]) -> list[Tag]:
-    """The release tags of these commits, lowest first."""
-    parsed = [parse_tag(name, sha) for name, sha in tags.items() if sha in commits]
-    return sorted(tag for tag in parsed if tag)
+def parse_version(version: str) -> Tag | None:
+    """A version that a person typed, as a tag with no commit. Unlike a tag, it may be one bare number."""
+    return parse_tag(version) or parse_tag(version, template="{version}")
+
+
+def _is_version_alone(prefix: str, spelling: Spelling) -> bool:
+    """Whether a single number is a version: `v255` and `REL_16_RC1` are, but `build-42` is not."""
+    is_after_v = re.search(r"(?<![a-z])v$", prefix, re.I) is not None
+    return is_after_v or (prefix.endswith(("-", "_")) and len(spelling.word) > 1)
+
+
+@cache
+def _template_regex(template: str) -> re.Pattern[str]:
+    prefix, _, suffix = template.partition("{version}")
+    return re.compile(rf"(?P<prefix>{re.escape(prefix)})(?i:{_VERSION}){re.escape(suffix)}", re.A)

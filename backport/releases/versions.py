@@ -4,6 +4,7 @@ import re
 
 NUMBER = r"\d{1,9}(?:\.\d{1,9}){0,3}"
 _SPELLED = re.compile(rf"[vV]?({NUMBER})(?:\.[xX])?")
+_STARTS_WITH_NUMBER = re.compile(r"\d{1,9}(?:\.\d{1,9}|$)")
 _PATCH_RELEASE = re.compile(r"\d+(\.\d+){2,}")
 
 
@@ -24,3 +25,9 @@ def line_of(release: str) -> str | None:
     if _PATCH_RELEASE.fullmatch(release):
         return release.rpartition(".")[0]
     return None
+
+
+def line_numbers(release: str) -> tuple[int, ...]:
+    """The numbers of a release's line: (1, 24) for `1.24` and `1.24.3`. Empty for a code name."""
+    match = _STARTS_WITH_NUMBER.match(release)
+    return version_key(match[0])[:2] if match else ()

@@ -111,7 +111,7 @@ def load_workspace(clone: Clone, connection: Connection | None, *, needs_history
         config=config,
         config_name=config_file.name if config_file else None,
         naming=naming,
-        release_branches=ReleaseBranches(remote, naming, config.branch),
+        release_branches=ReleaseBranches(remote, naming, config),
     )
 
 

@@ -8,11 +8,13 @@ from backport.github import release_pulls
 from backport.github.release_pulls import Selection
 from backport.history.commit_range import CommitRange
 from backport.history.presence import MergedPulls, Presence
-from backport.model import Pull
+from backport.model import CommitId, Pull
 from backport.releases.backport_pulls import BackportPulls, GitHubBackportPulls
+from backport.releases.choose_family import FamilyChooser
 from backport.releases.labels import NoLabel, RequestLabelFinder, StatusLabels
 from backport.releases.milestones import MilestoneFinder
 from backport.releases.release import Release, Requests
+from backport.releases.tag_family import TagFamily
 from backport.releases.targets import Target
 from backport.releases.work_branch_names import WorkBranchNames
 from backport.workspace.load import Workspace
@@ -20,6 +22,7 @@ from backport.workspace.load import Workspace
 log = logging.getLogger(__name__)
 
 _MAX_NUMBERS_IN_WARNING = 20
+_MAX_RIVALS_IN_WARNING = 3
 
 
 def find_selection(workspace: Workspace, target: Target) -> Selection:
@@ -129,6 +132,22 @@ def load_release(workspace: Workspace, target: Target, selection: Selection | No
         labels=labels,
         work_branch_names=names,
     )
+
+
+def tag_family(workspace: Workspace, release: str, tip: CommitId, *, like: str = "") -> TagFamily:
+    """The tags of a release. With no branch yet, `tip` is the source's. `like` is a tag of the family."""
+    chooser = FamilyChooser(workspace.remote.tags, workspace.config.tag, workspace.config.branch)
+    family = chooser.by_history(workspace.repo, release, tip, like)
+    if family.rivals:
+        log.warning(
+            "Release %s uses tags like %s, but %s would fit too. "
+            'Settle it in the config, as in: tag = "%s{version}"',
+            release,
+            family.tags[-1].name,
+            ", ".join(family.rivals[:_MAX_RIVALS_IN_WARNING]),
+            family.tags[-1].prefix,
+        )
+    return family
 
 
 def label_finder(workspace: Workspace) -> RequestLabelFinder:

@@ -1,15 +1,18 @@
 """Where a version's section goes in a changelog."""
 
+import datetime
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from backport.notes.changelog import updated
+from backport.notes.changelog import ChangelogFile
+
+DAY = datetime.date(2026, 3, 4)
 
 
 def update(path, data):
-    path.write_bytes(data)
-    return updated(path, "1.24.1", lambda style: "NEW")
+    return ChangelogFile(data, path.name).with_section("1.24.1", "NEW", DAY)
 
 
 @pytest.mark.parametrize(
@@ -43,8 +46,9 @@ def test_restructured_text_follows_the_files_own_headings(tmp_path):
     (path := tmp_path / "log.rst").write_text(
         "===\nLog\n===\n\n.. _old:\n\npkg 1.24.0\n==========\n\nFixes\n~~~~~\n"
     )
-    shown = updated(path, "1.24.1", lambda style: f"rule {style.rule}").decode()
-    assert shown.startswith("===\nLog\n===\n\n1.24.1\n======\n\nrule ~\n\n.. _old:\n")
+    changelog = ChangelogFile(path.read_bytes(), path.name)
+    shown = changelog.with_section("1.24.1", f"rule {changelog.style('1.24.1').rule}", DAY).decode()
+    assert shown.startswith("===\nLog\n===\n\npkg 1.24.1\n==========\n\nrule ~\n\n.. _old:\n")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
