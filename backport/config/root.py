@@ -114,6 +114,7 @@ class Config(Section):
         "", "A regex for more request labels. Its first group, or its group `release`, is the release."
     )
     milestone: str = setting("", "Select PRs by this milestone, such as `v{release}`, instead of by label.")
+    code_names: list[str] = setting([], "Releases that have a name instead of a number, such as `jazzy`.")
     retired: list[str] = setting([], "Releases that get no more backports. `1.2` also covers `1.2.3`.")
     approval_label: str = setting("", "Pick only PRs that also have this label. May use `{release}`.")
     skip_label: str = setting(

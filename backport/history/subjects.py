@@ -35,6 +35,11 @@ def title_of(commit: Commit) -> str:
     return advisory_title(subject, commit.message) or subject
 
 
+def is_from_advisory(subject: str) -> bool:
+    """Whether GitHub made this commit from the private fork of a security advisory."""
+    return bool(_ADVISORY_SUBJECT.match(subject))
+
+
 def advisory_title(subject: str, message: str) -> str | None:
     """The real title of a commit with the subject `Merge commit from fork`."""
     if not _ADVISORY_SUBJECT.fullmatch(subject):

@@ -8,6 +8,7 @@ from backport.history.commit_range import CommitRange, pull_number, title_of
 from backport.history.presence import Presence
 from backport.history.pushed_pulls import PushedPulls
 from backport.history.references import Project
+from backport.history.subjects import is_from_advisory
 from backport.model import Commit, CommitId
 from backport.notes.entry import Entry
 from backport.notes.rows import Row, read_rows
@@ -40,6 +41,8 @@ class _EntryBuilder:
         sha, brought_by, evidence = arrival
         change = self._source.change(sha) if evidence else self._own.change(sha)
         entry = Entry(change.pr, sha, change.title, [sha], brought_by)
+        carriers = (sha, self._source.landing(sha), brought_by, self._own.landing(brought_by))
+        entry.advisory = any(is_from_advisory(self._repo.commit(each).subject) for each in carriers)
         if not evidence and not entry.pr:
             entry.pr = self._pushed_here.numbers.get(sha)
         if evidence:

@@ -75,13 +75,13 @@ def _parse(text: str, name: str) -> Categories:
         settings = document.get("changelog") or {}
         sections = []
         for category in settings.get("categories") or ():
-            wanted = EntryFilter(_names(category["labels"]))
+            wanted = EntryFilter(_names(category.get("labels")))
             sections.append(Category(str(category["title"]), wanted, _filter(category.get("exclude"))))
         return Categories(sections, _filter(settings.get("exclude")))
     except (yaml.YAMLError, RecursionError) as error:
         problem = f"it is not YAML: {' '.join(str(error).split())}"
     except (AttributeError, KeyError, TypeError):
-        problem = "`changelog.categories` must be a list, with a `title` and `labels` in each"
+        problem = "`changelog.categories` must be a list, with a `title` in each"
     raise UsageError(f"Cannot use {name}: {problem}.", "Correct it, or set `sections` in [backport.notes].")
 
 

@@ -81,7 +81,7 @@ class ChangelogFile:
             section = f"{self._new_heading(version, day)}\n{gap}{body}\n"
             if start and self._lines[start - 1].strip():
                 section = "\n" + section
-            text = self._splice(start, start, section)
+            text = self._with_link_target(self._splice(start, start, section), version)
         return self._bom + text.encode(self._encoding, self._errors)
 
     def _splice(self, start: int, end: int, section: str) -> str:
@@ -93,6 +93,19 @@ class ChangelogFile:
         if after and self._lines[end].strip():
             section += "\n"
         return before + section.replace("\n", self._newline) + after
+
+    def _with_link_target(self, text: str, version: str) -> str:
+        """Where headings are links, as `[1.2.0]` is, add the new one's target above that of its neighbour."""
+        neighbour = self._model_heading(version)
+        label = re.match(r"\[(v?)(\d[^\]]*)\]", neighbour.title)
+        if not label or f"[{label[1]}{version}]:" in text or not _is_older(neighbour, version):
+            return text
+        target = re.search(rf"(?<=[\r\n]){re.escape(label[0])}: +(\S+)", text)
+        if not target or label[2] not in target[1]:
+            return text
+        address = changelog_heading.moved_link(target[1], label[2], version)
+        line = f"[{label[1]}{version}]: {address}{self._newline}"
+        return text[: target.start()] + line + text[target.start() :]
 
     def _release_headings(self) -> list[Heading]:
         """The headings of releases. One that only mentions a number, like `Python 3.12`, ranks below them."""

@@ -43,7 +43,7 @@ def title_like(titles: Sequence[str], version: str, day: datetime.date) -> str:
     link = _LINK.match(after)
     target = ""
     if link:
-        target = _with_versions(link[0], old_version.lstrip("vV"), version)
+        target = moved_link(link[0], old_version.lstrip("vV"), version)
         after = after[link.end() :]
     after = _without_remark(after, models[1:])
     day_first = _is_day_first(titles)
@@ -56,7 +56,7 @@ def _split(title: str) -> tuple[str, str, str]:
     return (title[: match.start()], match[0], title[match.end() :]) if match else (title, "", "")
 
 
-def _with_versions(link: str, old: str, new: str) -> str:
+def moved_link(link: str, old: str, new: str) -> str:
     """A link to the tag `old`, or to the changes up to it, moved on by one release."""
     head, dots, tail = link.rpartition("...")
     before, slash, earlier_tag = head.rpartition("/")

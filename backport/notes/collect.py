@@ -45,6 +45,8 @@ def collect_notes(workspace: Workspace, release: Release, span: Span, *, pending
     else:
         pulls = {}
         categories = categories._replace(sections=())  # with no labels, a catch-all would take everything
-    entries = with_people(repo, workspace.source.tip, config.bots, details.with_details(repo, entries, pulls))
+    entries = details.with_details(repo, entries, pulls)
+    entries = details.without_release_tags(entries, [release.branch, release.line, release.name])
+    entries = with_people(repo, [span.end, workspace.source.tip], config.bots, entries)
     entries, sections = arrange(entries, categories)
     return Notes(span.version, entries, sections, contributors(entries), workspace.project.upstream or "")

@@ -69,6 +69,13 @@ def with_details(repo: Repository, entries: Sequence[Entry], pulls: PullsByCommi
     return [entry for entry in described if entry.note.upper().rstrip(".") != "NONE"]
 
 
+def without_release_tags(entries: Sequence[Entry], names: Sequence[str]) -> list[Entry]:
+    """The entries without a prefix such as `[release/1.7]`, which says only which release they are for."""
+    any_name = "|".join(map(re.escape, names))
+    tag = re.compile(rf"^\[(?:backport )?v?(?:{any_name})(?:\.x)?(?: backport)?\]:? +(?=\S)", re.I)
+    return [replace(entry, title=tag.sub("", entry.title)) for entry in entries]
+
+
 def with_backport_prs(merged: Iterable[Pull], entries: Sequence[Entry]) -> list[Entry]:
     """A backport PR that was merged by rebase left no number in git, but its table says what it brought."""
     numbers: dict[str | None, int] = {}  # by the PR's merge commit, and by the short SHA in each row

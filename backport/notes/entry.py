@@ -26,6 +26,7 @@ class Entry:
     note: str = ""  # its `release-note` block, which replaces the title
     section: str = ""
     breaking: bool = False
+    advisory: bool = False  # it came from the private fork of a security advisory
     whole_push: bool = False  # it has all commits of a PR that was landed by a push
 
     def to_json(self) -> Json:

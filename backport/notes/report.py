@@ -54,6 +54,7 @@ class NotesReport:
             "branch": self.branch,
             "version": self.span.version,
             "tag": self.span.tag,
+            "previous_tag": self.span.previous.name if self.span.previous else None,
             "from": self.span.start,
             "to": self.span.end,
             "entries": [entry.to_json() for entry in self.notes.entries],

@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple
 
 from backport import marks
+from backport.views.text import markdown
 
 _ROW_START = re.compile(r"\n(?=\|)(?!\|\s*\n)")  # a pipe alone on its line is the end of a wrapped row
-_CODE_SPAN = re.compile(r"(`+) ?(.*?) ?\1")
 _MAX_TITLE_LENGTH = 1000
 
 
@@ -38,5 +38,4 @@ def _title(row: str) -> str:
     """The third cell, without our escaping."""
     rest = row.split("|", 3)[3][:_MAX_TITLE_LENGTH]
     title = rest.rpartition("|")[0].strip().replace("\\|", "|")
-    span = _CODE_SPAN.fullmatch(title)
-    return span[2] if span else title
+    return markdown.unescaped(title)

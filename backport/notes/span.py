@@ -10,7 +10,7 @@ from backport.model import CommitId
 from backport.releases.release import Release
 from backport.releases.tag_family import Line, TagFamily
 from backport.releases.tags import Tag, parse_tag, parse_version
-from backport.releases.versions import line_numbers
+from backport.releases.versions import line_numbers, line_of
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class SpanFinder:
         name = tag or (end if end in self._remote.tags else None) or ""
         version = parse_tag(name, template=self._family.template) or parse_tag(name)
         is_line = release.has_own_branch and self._family.is_line(release.name)
-        if not version and release.name.count(".") > 1 and release.name[0].isdigit() and not is_line:
+        if not version and line_of(release.name) and not is_line:
             version = parse_tag(release.name)
         if not version:
             return None

@@ -1,8 +1,9 @@
 """Gathers the entries for a span of a release: what it shipped, and what is still pending."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from backport.git import Repository
 from backport.git.refs import RefStore
 from backport.history.commit_range import CommitRange
 from backport.model import CommitId
@@ -22,8 +23,19 @@ def entries_in(release: Release, span: Span) -> list[Entry]:
         return entries
     # The span starts on an older release's branch, which has shipped some of these as backports.
     older = release.presence.of_range(source, span.shipped or span.start)
-    shipped = older.find_present(entry.commit for entry in entries)
-    return [entry for entry in entries if entry.commit not in shipped]
+    commits = []
+    for entry in entries:
+        commits += entry.commits
+    shipped = older.find_present(commits)
+    return [entry for entry in entries if not _has_shipped(repo, entry, shipped)]
+
+
+def _has_shipped(repo: Repository, entry: Entry, shipped: Collection[CommitId]) -> bool:
+    """A PR with a merge commit was picked either as that commit, or commit by commit."""
+    parts = [sha for sha in entry.commits if not repo.commit(sha).is_merge]
+    if not parts or (repo.commit(entry.commit).is_merge and entry.commit in shipped):
+        return entry.commit in shipped
+    return all(sha in shipped for sha in parts)
 
 
 def pending_entries(release: Release, remote: RefStore, merged: Sequence[Entry]) -> list[Entry]:

@@ -27,7 +27,7 @@ from backport.recorder import WriteRecorder
 from backport.releases.labels import NoLabel
 from backport.releases.release import Release
 from backport.releases.targets import Target
-from backport.workspace.find_targets import fetch_targets, find_targets
+from backport.workspace.find_targets import fetch_targets, find_targets, warn_about_stray_labels
 from backport.workspace.load import Workspace
 from backport.workspace.load_release import find_selection, load_release
 from backport.workspace.read_ahead import read_ahead
@@ -48,6 +48,9 @@ def run(workspace: Workspace, request: Request, *, publish: bool) -> PickReport:
     """Plan each requested release. With `publish`, then write the commits and pull requests."""
     check_commands(workspace.config, request)
     targets = find_targets(workspace)
+    options = workspace.options
+    if request.by_label and not (options.all_releases or options.labels or options.milestone):
+        warn_about_stray_labels(workspace, [target.release for target in targets])
     preloaded = read_ahead(workspace, targets, with_requests=request.by_label)
     results = [_try_to_plan(preloaded, target, request, only=len(targets) == 1) for target in targets]
     reports = [to_report(each.plan) if isinstance(each, _Planned) else each for each in results]

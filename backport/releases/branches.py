@@ -46,7 +46,10 @@ class ReleaseBranches:
             patch = self._open_patch_release(release, known)
             if patch:
                 return self.find(patch)
-            names = [name for name in known if known[name] == line_of(release)]
+        line = line_of(release)
+        while line and not names:  # 7.0.8.1 is on the branch of 7.0.8, or else of 7.0
+            names = [name for name in known if known[name] == line]
+            line = line_of(line)
         if not names and release in self._remote.branches:
             names = [release]
         if not names:

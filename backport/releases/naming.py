@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from backport.config.root import Config
 from backport.config.template import pattern
+from backport.marks import DASHBOARD_LABEL
 from backport.releases.versions import NUMBER, normalize
 
 _BRANCH_WORD = r"(?:releases?|rel|stable|maintenance|maint|support|branch|lts)"
@@ -14,6 +15,12 @@ _LABEL_PREFIX = (
     r"(?:(?:needs?|kind|status|type)[-_ :/]{1,2})?"
     r"(?:releases?|rel|back-?ports?|cherry[- ]?picks?|target|stable)"
     rf"(?:[-_ :/]{{1,2}}(?:to|for|needed|requested))?[-_ :/]{{0,3}}(?:{_BRANCH_WORD}[-_/]?)?"
+)
+_JOINED_NUMBER = r"\d{1,4}(?:-\d{1,4}){1,2}|\d{1,4}(?:_\d{1,4}){1,2}"  # 8-0, 1_24
+# 8-0-stable, release_1_24. Without its word, `12-3` could be any branch.
+_JOINED_BRANCH = re.compile(
+    rf"(?=.*[a-z]{{3}})(?:{_BRANCH_WORD}[-_/]?)?v?(?P<release>{_JOINED_NUMBER})(?:[-_]x)?(?:[-_/]{_BRANCH_WORD})?",
+    re.I,
 )
 _NOT_ONLY_DIGITS = r"(?!\d+$)"
 _ENDS_IN_SHA = re.compile(r"@[0-9a-f]{10}$")  # the skip label for a commit
@@ -41,10 +48,12 @@ class Naming:
 
         if config.branch:
             self._branch = pattern(config.branch, {"release": release})
+            self._joined_branch = pattern(config.branch, {"release": _JOINED_NUMBER})
         else:  # rel-1.24, release/v1.24, 1.24.x, 1.24-stable
             prefix = rf"(?:{_BRANCH_WORD}[-_/]?|r)?"
             suffix = rf"(?:[-_/](?:{_BRANCH_WORD}|x))?"
             self._branch = re.compile(_NOT_ONLY_DIGITS + prefix + version + suffix, re.I)
+            self._joined_branch = _JOINED_BRANCH
 
         self._bare_label = re.compile(_NOT_ONLY_DIGITS + version, re.I)
         self._request_labels = []
@@ -68,7 +77,11 @@ class Naming:
 
     def of_branch(self, name: str) -> str | None:
         """The release that a branch is for."""
-        return _release_in(self._branch.fullmatch(name))
+        release = _release_in(self._branch.fullmatch(name))
+        if release or not re.search("[A-Za-z]", name):
+            return release
+        joined = _release_in(self._joined_branch.fullmatch(name))
+        return re.sub("[-_]", ".", joined) if joined else None
 
     def of_label(self, name: str) -> str | None:
         """The release that a label asks for."""
@@ -87,16 +100,17 @@ class Naming:
 
     def is_backport_label(self, name: str) -> bool:
         """Whether a label asks for backports, controls them or reports on them."""
-        if self.of_label(name) or self._is_status_label(name):
-            return True
-        return name.casefold() == self._config.freeze_label.casefold()
+        return bool(self.of_label(name)) or self._is_status_label(name)
 
     def is_retired(self, release: str) -> bool:
         return any(f"{release}.".startswith(f"{normalize(old)}.") for old in self._config.retired)
 
     def _is_status_label(self, name: str) -> bool:
-        """Whether it is a skip, approval, conflict or picked label. Those name a release too."""
-        if _ENDS_IN_SHA.search(name):
+        """Whether it is one of our other labels, such as a skip label. Most of those name a release too."""
+        if _ENDS_IN_SHA.search(name) or name.casefold() in (
+            DASHBOARD_LABEL,
+            self._config.freeze_label.casefold(),
+        ):
             return True
         return any(regex.fullmatch(name) for regex in self._status_labels)
 

@@ -5,12 +5,14 @@ import re
 NUMBER = r"\d{1,9}(?:\.\d{1,9}){0,3}"
 _SPELLED = re.compile(rf"[vV]?({NUMBER})(?:\.[xX])?")
 _STARTS_WITH_NUMBER = re.compile(r"\d{1,9}(?:\.\d{1,9}|$)")
-_PATCH_RELEASE = re.compile(r"\d+(\.\d+){2,}")
+_PATCH_RELEASE = re.compile(r"(\d+(?:\.\d+)+)\.\d+(?:[-.]?(?:alpha|a|beta|b|pre|rc)\.?\d*)?", re.I)
 
 
 def normalize(release: str) -> str:
     """The plain name of a release: `v1.24` and `1.24.x` are `1.24`."""
     release = release.strip()
+    if release.startswith(("v", "V")) and _PATCH_RELEASE.fullmatch(release[1:]):
+        return release[1:]
     match = _SPELLED.fullmatch(release)
     return match[1] if match else release
 
@@ -21,10 +23,9 @@ def version_key(release: str) -> tuple[int, ...]:
 
 
 def line_of(release: str) -> str | None:
-    """The release line of a patch release: `1.24` for `1.24.3`. None for any other name."""
-    if _PATCH_RELEASE.fullmatch(release):
-        return release.rpartition(".")[0]
-    return None
+    """The release line of a patch release: `1.24` for `1.24.3` or `1.24.0rc1`. None for any other name."""
+    match = _PATCH_RELEASE.fullmatch(release)
+    return match[1] if match else None
 
 
 def line_numbers(release: str) -> tuple[int, ...]:

@@ -131,7 +131,7 @@ def _commonest_spelling(names: Iterable[str]) -> _Spelling | None:
     """The template that most of the newest names follow. Of two that are as common, the newer."""
     templates = {}
     for name in sorted(names, key=version_key):
-        templates[name] = re.sub(r"\d+(?:\.\d+)*", "{release}", name, count=1)
+        templates[name] = re.sub(r"\d+(?:([-._])\d+(?:\1\d+)*)?", "{release}", name, count=1)
     if not templates:
         return None
     recent = list(templates.values())[-_RECENT_NAMES:]

@@ -3,13 +3,14 @@
 from backport.errors import UsageError
 from backport.picking import wiring
 from backport.picking.publish.pull_request import ACTIONS_TOKEN_NOTICE
+from backport.releases import stray_labels
 from backport.releases.targets import Target
 from backport.setup.branch_rules import check_rules
 from backport.setup.doctor_reads import PUSH, WRITE_ACCESS, CommandAccess, command_access, try_reads
 from backport.setup.doctor_results import Check, CheckList
 from backport.setup.old_workflows import check_triggers
 from backport.workspace.connection import Connection
-from backport.workspace.find_targets import fetch_targets, find_targets, names_a_release
+from backport.workspace.find_targets import fetch_targets, find_stray_labels, find_targets, names_a_release
 from backport.workspace.load import Workspace
 from backport.workspace.load_release import find_selection, load_release
 
@@ -30,6 +31,11 @@ def check_workspace(results: CheckList, workspace: Workspace) -> list[CommandAcc
                 results.checks.append(Check("branch", "warning", f"{target.release} has no branch yet."))
             else:
                 _check_release(results, workspace, target)
+        strays = find_stray_labels(workspace)
+        if strays:
+            results.checks.append(
+                Check("label", "warning", stray_labels.describe(strays), stray_labels.ADVICE)
+            )
     return commands
 
 

@@ -1,5 +1,7 @@
 """Works out which releases a command is about, from its options."""
 
+import logging
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,11 +9,14 @@ from backport.config.template import fill
 from backport.errors import UsageError
 from backport.github import pulls
 from backport.history.references import parse_ref
+from backport.releases import stray_labels
 from backport.releases.branches import NoBranch, ReleaseBranches
 from backport.releases.targets import Target
 from backport.releases.versions import normalize, version_key
 from backport.workspace.load import Workspace
 from backport.workspace.load_release import label_finder, milestone_finder, work_branch_names
+
+log = logging.getLogger(__name__)
 
 _MAX_NAMES_IN_MESSAGE = 20
 
@@ -51,6 +56,27 @@ def fetch_targets(workspace: Workspace, targets: Sequence[Target]) -> list[Targe
     return [
         replace(target, tip=workspace.remote.branches.get(target.branch, target.tip)) for target in targets
     ]
+
+
+def find_stray_labels(workspace: Workspace, releases: Sequence[str] = ()) -> list[str]:
+    """The labels that look like a request and match no release. With `releases`, those that mention one."""
+    if not workspace.connection:
+        return []
+    overview = workspace.connection.source_overview
+    if releases:
+        mention = re.compile(rf"(?<![\d.])(?:{'|'.join(map(re.escape, releases))})(?!\d)")
+        labels = list(filter(mention.search, overview.known_labels))
+    else:
+        labels = overview.read_all_labels()
+    source = "" if workspace.options.source_repo else workspace.source.name
+    return stray_labels.stray_labels(labels, workspace.naming, workspace.remote.branches, source)
+
+
+def warn_about_stray_labels(workspace: Workspace, releases: Sequence[str] = ()) -> None:
+    """Say which labels will get no backport, although they seem to ask for one."""
+    strays = find_stray_labels(workspace, releases)
+    if strays:
+        log.warning("%s %s", stray_labels.describe(strays), stray_labels.ADVICE)
 
 
 def infer_release(workspace: Workspace, refs: Sequence[str]) -> Workspace:
@@ -104,11 +130,14 @@ def _requested_releases(workspace: Workspace) -> list[Target]:
         raise UsageError("--all-releases reads labels, and --offline cannot.", "Name each with --release.")
     labels = label_finder(workspace).read_all()
     milestones = milestone_finder(workspace).read_open()
+    warn_about_stray_labels(workspace)
     targets: dict[str, Target] = {}
     for release in sorted({**labels, **milestones}, key=version_key):
         target = _active_target(workspace, release)
         if not target:
             continue
+        if release == workspace.source.name and not workspace.options.source_repo:
+            continue  # a label such as `backport main`
         if release not in labels and not _is_cut(workspace, target):
             continue  # a milestone for future work, such as `v2.0` or `Backlog`
         target = targets.setdefault(target.branch or release, target)

@@ -15,6 +15,7 @@ from backport.github.release_pulls import SharedRead
 from backport.history.references import Project
 from backport.options import Options
 from backport.releases.branches import ReleaseBranches
+from backport.releases.code_names import find_code_names
 from backport.releases.naming import Naming
 from backport.releases.versions import normalize
 from backport.workspace.config_file import ConfigFile, read_branch_config, read_local_config
@@ -97,7 +98,8 @@ def load_workspace(clone: Clone, connection: Connection | None, *, needs_history
         source, config_file = finder.find_with_config()
     config = config_file.config if config_file else Config()
     named = [*options.releases, config.release, options.branch]
-    naming = Naming(config, [normalize(name) for name in named if name])
+    code_names = _code_names(config, connection, remote, source)
+    naming = Naming(config, [normalize(name) for name in (*named, *code_names) if name])
     return Workspace(
         options=options,
         repo=repo,
@@ -113,6 +115,21 @@ def load_workspace(clone: Clone, connection: Connection | None, *, needs_history
         naming=naming,
         release_branches=ReleaseBranches(remote, naming, config),
     )
+
+
+def _code_names(
+    config: Config, connection: Connection | None, remote: RefStore, source: Branch | UsageError
+) -> list[str]:
+    if not (config.branch or config.label or config.label_pattern):
+        return list(config.code_names)
+    development = [source.name] if isinstance(source, Branch) else []
+    labels = []
+    if connection:
+        overview = connection.source_overview
+        development.append(overview.default_branch)
+        has_numbers = any(map(Naming(config).of_branch, remote.branches))
+        labels = overview.known_labels if has_numbers else overview.read_all_labels()
+    return find_code_names(config, remote.branches, labels, development)
 
 
 def _require(source: Branch | UsageError) -> Branch:

@@ -104,7 +104,7 @@ def test_any_title_is_one_cell_of_plain_text(title):
     cell = re.search(r"<td>(.*)</td>\n<td>end</td>", MarkdownIt("commonmark").enable("table").render(table))[
         1
     ]
-    assert not re.search("[<@#]", re.sub("^<code>.*</code>$", "", cell))
+    assert not re.search("[<@#]", re.sub("<code>.*?</code>", "", cell))
 
 
 @given(texts)

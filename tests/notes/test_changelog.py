@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from backport.notes.changelog import ChangelogFile
+from backport.notes.entry import Entry
+from backport.notes.formats import Notes
 
 DAY = datetime.date(2026, 3, 4)
 
@@ -69,3 +71,59 @@ def test_one_insertion_and_then_no_change(tmp_path, lines):
         for n in range(len(lines) + 1)
     )
     assert once.count(b"NEW") == 1 and update(tmp_path / "log.md", once) == once
+
+
+@pytest.mark.parametrize(
+    ("neighbours", "expected"),
+    [
+        (["1.24.0 / 2025-11-20"], "1.24.1 / 2026-03-04"),
+        (["[1.24.0] - 2025-11-20 [YANKED]"], "[1.24.1] - 2026-03-04"),
+        (["Widget 1.24.0 (November 20, 2025) ##"], "Widget 1.24.1 (March 4, 2026) ##"),
+        (["v1.24.0 (Nov 2nd 2025)"], "v1.24.1 (Mar 4th 2026)"),
+        (["1.24.0 (02 November 2025)"], "1.24.1 (04 March 2026)"),
+        (["1.24.0 - 02/11/2025", "1.23.0 - 20/10/2025"], "1.24.1 - 04/03/2026"),
+        (["1.24.0 - 11/20/2025"], "1.24.1 - 03/04/2026"),
+        (['1.24.0 "Blue Heron" (2025-11-20)'], "1.24.1 (2026-03-04)"),
+        (["1.24.0, released 2025-11-20"], "1.24.1, released 2026-03-04"),
+        (["2025-11-20, Version 1.24.0"], "2026-03-04, Version 1.24.1"),
+        (["1.24.0 Release Notes", "1.23.0 Release Notes"], "1.24.1 Release Notes"),
+        (
+            ["[1.24.0](https://h/compare/v1.23.2...v1.24.0) (2025-11-20)"],
+            "[1.24.1](https://h/compare/v1.24.0...v1.24.1) (2026-03-04)",
+        ),
+    ],
+)
+def test_a_new_heading_copies_its_neighbours(neighbours, expected):
+    old = "".join(f"## {title}\n\nold\n\n" for title in neighbours)
+    new = ChangelogFile(old.encode(), "log.md").with_section("1.24.1", "NEW", DAY).decode()
+    assert new == f"## {expected}\n\nNEW\n\n{old}"
+
+
+def test_a_heading_that_is_a_link_gets_its_target():
+    old = "## [1.24.0]\n\nold\n\n[1.24.0]: https://h/compare/v1.23.0...v1.24.0\n"
+    new = ChangelogFile(old.encode(), "log.md").with_section("1.24.1", "NEW", DAY).decode()
+    target = "[1.24.1]: https://h/compare/v1.24.0...v1.24.1\n"
+    assert new == "## [1.24.1]\n\nNEW\n\n" + old.replace("[1.24.0]: ", f"{target}[1.24.0]: ")
+
+
+@pytest.mark.parametrize(
+    ("neighbour", "expected"),
+    [
+        ("* Old.", "* Add it (#1)\n* Mend it (#2)"),
+        ("*   Old.\n\n    * More.", "*   Add it (#1)\n*   Mend it (#2)"),
+        ("- [BUGFIX] Old. #7\n- [FEATURE] Old. #8", "- [FEATURE] Add it #1\n- [BUGFIX] Mend it #2"),
+        ("### Added\n- a\n\n### Fixed\n- b", "### Added\n- Add it (#1)\n\n### Fixed\n- Mend it (#2)"),
+        ("BUG FIXES:\n\n* Old", "Features:\n\n* Add it (#1)\n\nBUG FIXES:\n\n* Mend it (#2)"),
+    ],
+)
+def test_entries_copy_the_style_of_the_neighbours(neighbour, expected):
+    entries = [
+        Entry(1, "a", "Add it", [], "a", section="Features"),
+        Entry(2, "b", "Mend it", [], "b", section="Fixes"),
+    ]
+    notes = Notes("1.24.1", entries, ["Features", "Fixes"], ["Ada"])
+    changelog = ChangelogFile(f"## 1.24.0\n\n{neighbour}\n".encode(), "log.md")
+    assert changelog.has_releases and changelog.section("1.24.1") is None
+    assert changelog.render(notes) == expected
+    written = ChangelogFile(changelog.with_section("1.24.1", expected, DAY), "log.md")
+    assert written.section("1.24.1") == written.render(notes) == expected

@@ -174,6 +174,55 @@ def test_sections_from_release_yml_or_config_and_release_note_blocks(world):
     assert report(world, offline=False)["sections"] == ["Breaking changes", "Hush", "Other changes"]
 
 
+def test_a_category_without_labels_takes_nothing(world):
+    settings = "changelog:\n  categories: [{title: Rest}]"
+    world.commit(REL, "Fix the settings", {".github/release.yml": settings})
+    assert report(world, offline=False)["sections"] == ["Fixes"]
+
+
+def test_a_security_fix_comes_first_under_its_own_title(world):
+    own(world, "feat!: drop it", "[rel-1.24] Close the file", "Merge commit from fork\n\n* Check the length")
+    found = report(world)
+    assert found["sections"] == ["Security", "Breaking changes", "Other changes"]
+    assert [entry["title"] for entry in found["entries"]][1:] == ["Close the file", "Check the length"]
+
+
+def test_our_version_bump_is_no_entry(world):
+    own(world, "Fix it", "Prepare 1.24.1\n\nBackport-Prepare: 1.24.1")
+    assert titles(world) == ["Fix it"]
+
+
+def test_a_new_line_starts_at_the_last_release_and_leaves_out_its_patches(world):
+    world.tag("v1.24.0", REL)
+    squashed = world.land("Shipped", {"a": "1\n"}).merge_commit
+    merged = world.land("Shipped in two", {"b": "1\n"}, {"c": "1\n"}, method="merge").merge_commit
+    picks = {squashed: "a", f"{merged}^2^": "b", f"{merged}^2": "c"}
+    for revision, path in picks.items():
+        sha = git(world.path, "rev-parse", revision)
+        world.commit(REL, f"Pick {path}\n\n(cherry picked from commit {sha})", {path: "1\n"})
+    world.tag("v1.24.1", REL)
+    world.land("New", {"d": "1\n"})
+    world.branch("rel-1.25")
+    found = world.json("notes", "--release", "1.25")
+    assert (found["tag"], found["previous_tag"]) == ("v1.25.0", "v1.24.1")
+    assert [entry["title"] for entry in found["entries"]] == ["New"]
+    assert found["from"] == git(world.path, "merge-base", REL, "rel-1.25")
+
+
+def test_written_text_is_replaced_only_by_force(world, tmp_path):
+    world.tag("v1.24.0", REL)
+    own(world, "First")
+    path = tmp_path / "CHANGELOG.md"
+    run(world, "--changelog", path)
+    own(world, "Second")
+    run(world, "--changelog", path)
+    path.write_text(written := path.read_text().replace("- Second", "- In my words"))
+    assert "In my words" in run(world, "--changelog", path, code=2).err
+    assert path.read_text() == written
+    run(world, "--changelog", path, "--force")
+    assert path.read_text() == written.replace("- In my words", "- Second")
+
+
 def test_a_broken_release_yml_is_named(world):
     for text in ("changelog: [", "changelog:\n  categories: [{labels: [a]}]", "- 1"):
         world.commit(REL, "Settings", {".github/release.yml": text})
@@ -188,8 +237,9 @@ def test_contributors_have_co_authors_and_mailmap_but_no_bots(world):
     )
     own(world, "One\n\nCo-authored-by: al <al@old.example>\nCo-authored-by: Grace <grace@example.com>")
     own(world, "Two\n\nCo-authored-by: Copilot <1+Copilot@example.com>", author="renovate[bot]")
+    world.commit(REL, "Map", {".mailmap": "Grace Hopper <grace@example.com>\n"})
     found = report(world)
-    assert found["contributors"] == ["Ada Lovelace", "Grace"]
+    assert found["contributors"] == ["Ada Lovelace", "Grace Hopper"]
     assert found["entries"][0]["author"] == "Ada Lovelace"
 
 
@@ -206,7 +256,7 @@ def test_titles_stay_text_in_every_format(world, tmp_path):
     table = run(world, "--columns", "author,date").out
     assert len({cell_len(line) for line in table.splitlines()}) == 1
     assert [row[2] for row in cells(table)][2:5] == ["修复解析器", "1.20", "12e4567"]
-    assert "`<script>*x*</script>" in table
+    assert r"\<script>\*x\*\</script>" in table
     sheet = list(csv.reader(io.StringIO(run(world, "--format", "csv").out)))
     assert [row[2] for row in sheet][:2] == ["Commit Title", "'=SUM(A1)"]
     assert r"- \<script\>\*x\*" in run(world, "--format", "rst").out
@@ -226,6 +276,7 @@ def test_mistakes_are_named(world):
         (["--draft-release"], "needs GitHub"),
         (["--template", "absent.j2"], "Cannot read"),
         (["--changelog", "no/such/folder.md"], "Cannot read"),
+        (["--force"], "only to --changelog"),
         (["--release", "1.25"], "one release"),
     ]:
         assert said in run(world, *args, code=2).err

@@ -1,9 +1,13 @@
 """How branches and labels spell a release."""
 
+import re
+
 import pytest
 
 from backport.config.root import Config
+from backport.releases.code_names import find_code_names
 from backport.releases.naming import Naming
+from backport.releases.stray_labels import stray_labels
 
 
 @pytest.mark.parametrize(
@@ -17,6 +21,8 @@ from backport.releases.naming import Naming
         "releases/v1.24.x",
         "1.24-stable",
         "r1.24",
+        "1-24-stable",
+        "release_1_24",
     ],
 )
 def test_branch_spellings(name):
@@ -25,7 +31,16 @@ def test_branch_spellings(name):
 
 @pytest.mark.parametrize(
     "name",
-    ["main", "rel-1.24-cp-6303", "backport/rel-1.24-round-1", "fix-1.24", "release-notes", "123", "56123"],
+    [
+        "main",
+        "rel-1.24-cp-6303",
+        "backport/rel-1.24-round-1",
+        "fix-1.24",
+        "release-notes",
+        "123",
+        "56123",
+        "12-3",
+    ],
 )
 def test_other_branches_are_no_releases(name):
     assert Naming(Config()).of_branch(name) is None
@@ -45,3 +60,54 @@ def test_label_spellings(name):
 )
 def test_other_labels_ask_for_nothing(name):
     assert Naming(Config()).of_label(name) is None
+
+
+def test_a_template_allows_other_separators():
+    assert Naming(Config(branch="{release}-stable")).of_branch("8-0-stable") == "8.0"
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, []),
+        ({"branch": "{release}"}, []),
+        ({"branch": "{release}", "label": "backport-{release}"}, ["heron"]),
+        ({"branch": "stable/{release}"}, ["zed"]),
+        ({"code_names": ["ibis"]}, ["ibis"]),
+    ],
+)
+def test_code_names_need_evidence(settings, expected):
+    branches = ["main", "heron", "ibis", "stable/zed", "stable/my-fix"]
+    labels = ["backport-heron", "backport-main", "backport-later"]
+    assert find_code_names(Config(**settings), branches, labels, ["main"]) == expected
+
+
+def test_labels_that_seem_to_ask_and_match_no_release():
+    strays = ["backport main", "backport to heron", "backport-1.24-urgent", "cherry-pick/old-2.x"]
+    others = ["release:1.24", "backport-skip:1.24", "backport/1.24-done", "backport-needed", "release-note"]
+    assert stray_labels([*strays, *others], Naming(Config()), ["main"], "main") == strays
+    naming = Naming(Config(label="to:{release}", retired=["1.2"]))
+    labels = ["to:1.24", "backport 1.24", "backport 1.2", "to:main"]
+    assert stray_labels(labels, naming, ["main"], "main") == ["backport 1.24", "to:main"]
+
+
+def test_a_stray_label_is_reported_and_stops_nothing(world):
+    world.configure('label = "release:{release}"')
+    world.land("Fix", {"a": "1"}, labels=["release:1.24", "release:main", "backport 1.24"])
+    for command in (["plan", "--all-releases"], ["status"]):
+        assert re.search("match no release: .*release:main", world.run(*command).err)
+    assert "The label backport 1.24 looks like" in world.run("plan", "--release", "1.24").err
+    assert "match no release" in str(world.json("doctor", code=None)["checks"])
+
+
+def test_a_code_name_works_without_being_named(world):
+    world.configure('branch = "{release}"\nlabel = "backport-{release}"')
+    world.branch("heron")
+    world.tag("v3.1.0", "heron")
+    fix = world.land("Fix", {"a": "1"}, labels=["backport-heron"])
+    world.run("pick", "--all-releases")
+    world.merge(world.backports()[0])
+    assert world.json("notes", "--release", "heron")["tag"] == "v3.1.1"
+    world.tag("v3.1.1", "heron")
+    [place] = world.json("where", fix.number)["releases"]
+    assert (place["release"], place["tag"]) == ("heron", "v3.1.1")

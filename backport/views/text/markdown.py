@@ -4,18 +4,35 @@ import re
 from collections.abc import Sequence
 
 from backport.views.text import terminal
+from backport.views.text.code_spans import split_code
 
 _JOINER = "\u2060"  # an invisible character, which breaks up a keyword without changing its look
-_MARKUP = re.compile(
+# What GitHub or a bot acts on even after a backslash. Only a code span stops it.
+_ACTIVE = re.compile(
     r"""
-      [\\`*_~\[\]<>&|@\#$]      # formatting, HTML, a mention, a reference or math
-    | :// | www\.               # a link
-    | \bGH-\d                   # a reference
-    | :[\w+-]{1,40}:            # an emoji
-    | ^[-+=/] | ^\d{1,9}[.)][ ] # a list item, an underline or a command to a bot
+      @\S | \#\d | \bGH-\d            # a mention or a reference
+    | :// | www\.                     # a link
+    | (?<!:):[\w+-]{1,40}:(?!:)       # an emoji
     """,
     re.I | re.X,
 )
+# What a backslash turns into plain text.
+_FORMATTING = re.compile(
+    r"""
+      [\\`*~]
+    | (?<![^\W_])_ | _(?![^\W_])      # but not inside a word, as in max_size
+    | <(?=.) | &(?=\#?\w{1,40};)      # HTML
+    | \](?=\() | \[(?=[\^!])          # a link, an image, a footnote or an alert
+    """,
+    re.X,
+)
+# The character that would make a line a heading, quote, list item, rule, task or link definition.
+_BLOCK_START = re.compile(
+    r"^(?:(?=[#>]|[-+](?: |$)|[-=|: ]+$|\[[ xX]\]|\[[^\]]{0,999}\]:)|\d{1,9}(?=[.)](?: |$)))"
+)
+_ESCAPE_OR_BACKTICK = re.compile(r"\\([!-/:-@\[-`{-~])|(`+)(?!`)(.{1,1000}?)(?<!`)\2(?!`)")
+_OPENING_PUNCTUATION = "(\"'"
+_CLOSING_PUNCTUATION = ")\"'.,;!?"
 # The opening bracket of `[skip ci]`, `[ci skip]`, `[no ci]` and the like, or the start of `***NO_CI***`.
 _SKIP_CI = re.compile(r"(\[|\*\*\*)(?=(?:skip[ -]\w{1,20}|\w{1,20}[ -]skip|no[ -]ci)\]|NO_CI\*\*\*)", re.I)
 # The first part of what means something to GitHub, a CI bot or `backport`.
@@ -70,9 +87,52 @@ def code(value: str, width: int | None = None) -> str:
 
 
 def text(value: str, width: int | None = None) -> str:
-    """The value as plain text if it has no markup, and else as a code span."""
+    """One line that shows as it was typed. The author's inline code stays code.
+
+    Formatting gets a backslash. A word that would mention, link or close something becomes a code span.
+    """
     line = inert(value, width)
-    return code(line) if _MARKUP.search(line) else line
+    has_math = line.count("$") > 1
+    parts: list[str] = []
+    for piece in split_code(line):
+        if piece.fence:
+            part = piece.fence + piece.text + piece.fence
+        else:
+            words = piece.text.split(" ")
+            escaped = [_word(word, has_math=has_math) for word in words]
+            if not parts and words[0].startswith("/"):  # a command to a bot
+                escaped[0] = code(words[0])
+            part = " ".join(escaped)
+        if parts and parts[-1].endswith("`") and part.startswith("`"):
+            parts.append(_JOINER)  # or the two fences would be read as one
+        parts.append(part)
+    return _BLOCK_START.sub(r"\g<0>\\", "".join(parts)) if parts else ""
+
+
+def unescaped(line: str) -> str:
+    """The value that `text` made this line of."""
+    whole = split_code(line)
+    if len(whole) == 1 and whole[0].fence:  # earlier releases put the whole value in a code span
+        return whole[0].text.strip()
+    return _ESCAPE_OR_BACKTICK.sub(_original, line).replace(f"`{_JOINER}", "`").replace(f"{_JOINER}`", "`")
+
+
+def _original(match: re.Match[str]) -> str:
+    if match[1]:
+        return match[1]
+    content = match[3].strip()
+    is_ours = " " not in content and _ACTIVE.search(content)
+    return content if is_ours else match[0]
+
+
+def _word(word: str, *, has_math: bool) -> str:
+    if not _ACTIVE.search(word) and not (has_math and "$" in word):
+        return _FORMATTING.sub(r"\\\g<0>", word)
+    start = len(word) - len(word.lstrip(_OPENING_PUNCTUATION))
+    end = len(word.rstrip(_CLOSING_PUNCTUATION))
+    if word.count("(", start, end) > word.count(")", start, end) and word[end:].startswith(")"):
+        end += 1
+    return word[:start] + code(word[start:end]) + word[end:]
 
 
 def row(cells: Sequence[str]) -> str:

@@ -4,13 +4,29 @@ import html
 import re
 
 from backport.views.text import terminal
+from backport.views.text.code_spans import split_code
 
-# Inline markup, a bullet at the start, or the `.` or `)` that would start a numbered list.
-_RST_MARKUP = re.compile(r"[\\`*_|\[\]<>:@]|^\W|(?<=^\w)[.)]|(?<=^\w\w)[.)]")
+# Inline markup, a link, or the `::` that would start a literal block.
+_RST_INLINE = re.compile(r"[\\`*|<>@]|_(?![^\W_])|:(?=//|:$)")
+# A bullet, a field or the like at the start, or the `.` or `)` that would start a numbered list.
+_RST_BLOCK_START = re.compile(r"^(?:(?=[^\w\\`\[])|\w{1,9}(?=[.)] ))")
 
 
 def rst_text(value: str) -> str:
-    return _RST_MARKUP.sub(r"\\\g<0>", terminal.text(value).strip())
+    """One line that shows as it was typed. The author's inline code stays code."""
+    pieces = split_code(terminal.text(value).strip())
+    line = ""
+    for index, piece in enumerate(pieces):
+        if not piece.fence or "`" in piece.text or not piece.text.strip():
+            line += _RST_INLINE.sub(r"\\\g<0>", piece.fence + piece.text + piece.fence)
+            continue
+        # Inline markup must stand apart. An escaped space does that, and is not shown.
+        if line and line[-1] not in " /":
+            line += "\\ "
+        line += f"``{piece.text.strip()}``"
+        if index + 1 < len(pieces) and pieces[index + 1].text[0] not in " /.,;)":
+            line += "\\ "
+    return _RST_BLOCK_START.sub(r"\g<0>\\", line) if line else ""
 
 
 def csv_text(value: str) -> str:
