@@ -106,7 +106,7 @@ def test_a_code_name_works_without_being_named(world):
     world.tag("v3.1.0", "heron")
     fix = world.land("Fix", {"a": "1"}, labels=["backport-heron"])
     world.run("pick", "--all-releases")
-    world.merge(world.backports()[0])
+    world.merge(world.backports("heron")[0])
     assert world.json("notes", "--release", "heron")["tag"] == "v3.1.1"
     world.tag("v3.1.1", "heron")
     [place] = world.json("where", fix.number)["releases"]
