@@ -6,7 +6,7 @@ from io import BytesIO
 from itertools import pairwise
 
 from backport.git import diffs
-from backport.git.diffs import FileChange, Hunk
+from backport.git.diffs import FileChange, FilePatch, Hunk
 from backport.git.process import BUFFERED, decode
 from backport.git.repository import Repository
 from backport.model import BlobId, CommitId, TreeId
@@ -80,3 +80,17 @@ def grep_words(repo: Repository, tree: TreeId, words: Collection[bytes]) -> list
         patterns = b"\n".join(sorted(words))
         result = git.attempt(*grep, "-w", "-F", tree, "--", stdin=patterns)
     return [(decode(path), word) for path, word in _GREP_MATCH.findall(result.out)]
+
+
+def patches_between(
+    repo: Repository, old: CommitId | TreeId, new: CommitId | TreeId, paths: Collection[str] = ()
+) -> list[FilePatch]:
+    """The patch of each file that differs, or of these files only."""
+    args = ("--literal-pathspecs", "diff-tree", *diffs.RAW, *diffs.PATCH, old, new, "--", *paths)
+    return diffs.parse_patches(repo.without_checkout.run(*args, env=BUFFERED))
+
+
+def file_paths(repo: Repository, tree: TreeId) -> list[str]:
+    """The path of every file in a tree."""
+    output = repo.without_checkout.text("ls-tree", "-r", "-z", "--name-only", "--full-tree", tree, env=BUFFERED)
+    return output.split("\0")[:-1]

@@ -1,0 +1,79 @@
+"""Finds version lines without the project's history: from the config, or by how they look."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from backport.config.template import pattern
+from backport.conflicts.formats.version_number import is_version_line
+from backport.errors import UsageError
+from backport.git import Repository
+from backport.git.search import file_paths
+from backport.model import TreeId
+from backport.shipping.version.places import MAX_LINE_LENGTH, Place, Slot, Template, read_lines
+from backport.shipping.version.spellings import FULL, MAJOR, MINOR, PATCH, Version
+
+_SPELLING_OF_PLACEHOLDER = {"version": FULL, "major": MAJOR, "minor": MINOR, "patch": PATCH}
+_ANY_VERSION = re.compile(rf"(?<![\d.]){FULL.shape}(?![\w.+-])")
+_USUAL_FILE = re.compile(
+    r"(?:\w*_)?version\w*(?:\.\w+){0,2}|__init__\.py|__about__\.py|setup\.(?:py|cfg)|[^/]*\.(?:toml|gemspec)"
+    r"|package\.json|pom\.xml|gradle\.properties|CMakeLists\.txt|configure\.ac|meson\.build",
+    re.I,
+)
+_MAX_DEPTH = 2  # of directories
+
+
+def configured_places(repo: Repository, tree: TreeId, files: Mapping[str, Sequence[str]]) -> list[Place]:
+    """The lines that the config names. Raises if a text matches no line."""
+    places = []
+    for path, texts in files.items():
+        lines = read_lines(repo, tree, path)
+        for text in texts:
+            found = list(_lines_starting_with(text, path, lines))
+            if not found:
+                problem = f"has no line that starts with `{text}`" if lines else "is not on the release branch"
+                raise UsageError(f"{path} {problem}.", "Correct `version_files` in [backport.prepare].")
+            places += found
+    return places
+
+
+def _lines_starting_with(text: str, path: str, lines: Sequence[str]) -> Iterator[Place]:
+    shapes = {name: spelling.shape for name, spelling in _SPELLING_OF_PLACEHOLDER.items()}
+    regex = pattern(text.strip(), shapes).pattern
+    if text.strip().endswith("}"):
+        regex += r"(?![\w.+-])"  # so that a suffix is taken as well
+    for number, line in enumerate(lines, 1):
+        match = re.match(r"\ufeff?\s*" + regex, line)
+        if match:
+            slots = [Slot(*match.span(name), _SPELLING_OF_PLACEHOLDER[name]) for name in match.groupdict()]
+            yield Place(path, number, line, Template.around(line, slots))
+
+
+def is_first_declaration(path: str, number: int, lines: Sequence[str]) -> bool:
+    """Whether a line looks like the project's own version. A later one in the file may be a dependency's."""
+    return number == _first_declaration(path, lines)
+
+
+def _first_declaration(path: str, lines: Sequence[str]) -> int | None:
+    for number, line in enumerate(lines, 1):
+        if is_version_line(path, line.removeprefix("\ufeff").encode(errors="surrogateescape")):
+            return number
+    return None
+
+
+def declared_places(repo: Repository, tree: TreeId, near: Sequence[Version]) -> list[Place]:
+    """The declarations in the usual files that state a version of the same line as one of `near`."""
+    release_lines = {version.numbers[:2] for version in near}
+    places = []
+    for path in file_paths(repo, tree):
+        if path.count("/") > _MAX_DEPTH or not _USUAL_FILE.fullmatch(path.rpartition("/")[2]):
+            continue
+        lines = read_lines(repo, tree, path)
+        number = _first_declaration(path, lines)
+        if not number:
+            continue
+        line = lines[number - 1]
+        match = _ANY_VERSION.search(line[:MAX_LINE_LENGTH])
+        stated = Version.parse(match[0]) if match else None
+        if match and stated and stated.numbers[:2] in release_lines:
+            places.append(Place(path, number, line, Template.around(line, [Slot(*match.span(), FULL)])))
+    return places

@@ -1,0 +1,132 @@
+"""A line that states the version, and how to write another version into it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from backport.git import Repository
+from backport.model import Entry, TreeId
+from backport.shipping.version.spellings import SPELLINGS, Spelling, Version
+
+MAX_LINE_LENGTH = 2000
+
+
+class Slot(NamedTuple):
+    """Where a line has a version, or a part of one."""
+
+    start: int
+    end: int
+    spelling: Spelling
+
+
+class Template(NamedTuple):
+    """A line with its versions taken out. A spelling stands between each two `texts`.
+
+    One with no spellings is a line that is the same in every release, such as `SUFFIX = ""`.
+    """
+
+    texts: tuple[str, ...]
+    spellings: tuple[Spelling, ...] = ()
+
+    @classmethod
+    def around(cls, line: str, slots: Iterable[Slot]) -> "Template":
+        texts = []
+        spellings = []
+        position = 0
+        for slot in sorted(slots, key=lambda slot: slot.start):
+            texts.append(line[position : slot.start])
+            spellings.append(slot.spelling)
+            position = slot.end
+        return cls((*texts, line[position:]), tuple(spellings))
+
+    @classmethod
+    def of(cls, line: str, version: Version) -> "Template":
+        """The template of a line that states this version."""
+        slots: list[Slot] = []
+        for spelling in SPELLINGS:
+            text = spelling.write(version)
+            if text not in line:
+                continue
+            whole_token = rf"(?<!\d)(?<!\d\.)({re.escape(text)})(?!\.?\d)"
+            for match in re.finditer(spelling.context + whole_token, line, re.I):
+                start, end = match.span(1)
+                if all(end <= slot.start or slot.end <= start for slot in slots):
+                    slots.append(Slot(start, end, spelling))
+        return cls.around(line, slots)
+
+    @property
+    def has_part(self) -> bool:
+        return any(spelling.is_part for spelling in self.spellings)
+
+    def fill(self, version: Version) -> str:
+        line = self.texts[0]
+        for spelling, text in zip(self.spellings, self.texts[1:], strict=True):
+            line += spelling.write(version) + text
+        return line
+
+    def read(self, line: str) -> tuple[str, ...] | None:
+        """The versions in a line, or None if it does not fit."""
+        regex = re.escape(self.texts[0])
+        for spelling, text in zip(self.spellings, self.texts[1:], strict=True):
+            regex += f"({spelling.shape}){re.escape(text)}"
+        match = re.fullmatch(regex, line)
+        return match.groups() if match else None
+
+
+class Place(NamedTuple):
+    """A line of a file that states the version."""
+
+    path: str
+    number: int  # of the line, from 1
+    line: str  # as it stands, without its line end
+    template: Template
+
+
+class VersionEdit(NamedTuple):
+    """A line that gets another version."""
+
+    path: str
+    line: int
+    old: str
+    new: str
+
+
+def as_line(data: bytes) -> str:
+    return data.removesuffix(b"\r").decode(errors="surrogateescape")
+
+
+def read_lines(repo: Repository, tree: TreeId, path: str) -> list[str]:
+    """The lines of a file. None for a missing file."""
+    data = repo.objects.file(tree, path)
+    return [as_line(line) for line in data.split(b"\n")] if data else []
+
+
+def edits_for(places: Iterable[Place], version: Version) -> list[VersionEdit]:
+    """What must change so that each place states this version."""
+    edits = []
+    for place in places:
+        if not place.template.spellings and not version.is_plain:
+            continue  # it says that the version is a final one
+        new = place.template.fill(version)
+        if new != place.line:
+            edits.append(VersionEdit(place.path, place.number, place.line, new))
+    return edits
+
+
+def apply_edits(repo: Repository, tree: TreeId, edits: Sequence[VersionEdit]) -> TreeId:
+    """The tree with these lines replaced. Line ends and file modes stay."""
+    for path in dict.fromkeys(edit.path for edit in edits):
+        lines = (repo.objects.file(tree, path) or b"").split(b"\n")
+        for edit in edits:
+            if edit.path == path:
+                line_end = b"\r" if lines[edit.line - 1].endswith(b"\r") else b""
+                lines[edit.line - 1] = edit.new.encode(errors="surrogateescape") + line_end
+        tree = with_file(repo, tree, path, b"\n".join(lines))
+    return tree
+
+
+def with_file(repo: Repository, tree: TreeId, path: str, data: bytes) -> TreeId:
+    """The tree with a file's content replaced, or with a new file."""
+    old = repo.objects.entry(tree, path)
+    entry = Entry(old.mode if old else "100644", repo.objects.write_blob(data))
+    return repo.objects.edit_tree(tree, {path: entry})
