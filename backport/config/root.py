@@ -8,6 +8,7 @@ from backport.config.audit import AuditConfig
 from backport.config.ci import CiConfig
 from backport.config.conflicts import ConflictsConfig
 from backport.config.notes import NotesConfig
+from backport.config.prepare import PrepareConfig
 from backport.config.schema import Section, setting
 from backport.config.template import check_allowed, check_needed
 from backport.config.verify import VerifyConfig
@@ -132,6 +133,7 @@ class Config(Section):
     audit: AuditConfig = setting(AuditConfig(), "What `audit` does not report.")
     ci: CiConfig = setting(CiConfig(), "The pipelines, and how to start them.")
     notes: NotesConfig = setting(NotesConfig(), "Release notes.")
+    prepare: PrepareConfig = setting(PrepareConfig(), "Where the version and the changelog are.")
 
     def __post_init__(self) -> None:
         for key in ("branch", "label", "milestone", "approval_label", "skip_label"):

@@ -39,9 +39,9 @@ def committer_env(person: Person) -> dict[str, str]:
     return {"GIT_COMMITTER_NAME": person.name, "GIT_COMMITTER_EMAIL": person.email}
 
 
-def signing_is_on(repo: Repository) -> bool:
-    """Whether git's config asks for signed commits."""
-    return repo.settings.get("commit.gpgsign", "false").lower() not in ("false", "no", "off", "0", "")
+def signing_is_on(repo: Repository, setting: str = "commit.gpgsign") -> bool:
+    """Whether git's config asks for signed commits, or has another such setting turned on."""
+    return repo.settings.get(setting, "false").lower() not in ("false", "no", "off", "0", "")
 
 
 def create_commit(

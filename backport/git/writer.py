@@ -1,4 +1,4 @@
-"""Every write to a branch, local or remote. Each goes through the recorder."""
+"""Every write to a branch or tag, local or remote. Each goes through the recorder."""
 
 import logging
 
@@ -7,7 +7,8 @@ from backport.git.process import Runner
 from backport.git.refs import RefStore
 from backport.git.refusals import Cause, PushRefused, push_refusal
 from backport.git.repository import Repository
-from backport.model import CommitId
+from backport.git.tags import create_tag
+from backport.model import CommitId, Person
 from backport.recorder import WriteRecorder
 
 __all__ = ["GitWriter", "PushRefused"]
@@ -40,6 +41,11 @@ class GitWriter:
         """Delete the remote branch of a merged pull request, provided that it is still at `tip`."""
         self._recorder.write(f"delete the merged branch {branch}", lambda: self._push(branch, None, tip))
 
+    def push_tag(self, name: str, sha: CommitId, message: str, tagger: Person) -> None:
+        """Create an annotated tag, and push it. The remote must not have a tag of this name."""
+        description = f"tag {sha[:10]} as {name} on {self._remote.address.name}"
+        self._recorder.write(description, lambda: self._push_tag(name, sha, message, tagger))
+
     def move_local_branch(self, branch: str, sha: CommitId, old: CommitId | None, what: str) -> None:
         """Move a local branch from `old`, or create it. `what` names the commits that it gains."""
         args = ("--create-reflog", "-m", "backport", f"refs/heads/{branch}", sha, old or "")
@@ -55,24 +61,43 @@ class GitWriter:
     def _update_ref(self, *args: str) -> None:
         Runner(self._repo.directory, self._repo.env).run("update-ref", *args)
 
+    def _push_tag(self, name: str, sha: CommitId, message: str, tagger: Person) -> None:
+        ref = f"refs/tags/{name}"
+        is_new = create_tag(self._repo, name, sha, message, tagger)
+        try:
+            self._push_ref(ref, ref, None)
+        except PushRefused:
+            if is_new:
+                self._update_ref("-d", ref)
+            raise
+        self._remote.tags[name] = sha
+
     def _push(self, branch: str, sha: CommitId | None, lease: CommitId | None) -> None:
-        log.info("Pushing %s", branch)
+        self._push_ref(f"refs/heads/{branch}", sha or "", lease)
+        if sha:
+            self._remote.branches[branch] = sha
+        else:
+            self._remote.branches.pop(branch, None)
+
+    def _push_ref(self, ref: str, value: str, lease: CommitId | None) -> None:
+        """Set a remote ref to the object that `value` names. An empty one deletes it."""
         for attempt in range(1, _PUSH_ATTEMPTS + 1):
             try:
-                self._push_once(branch, sha, lease)
+                self._push_once(ref, value, lease)
                 return
             except PushRefused as error:
                 if error.cause is not Cause.WORKFLOW_TIMEOUT or attempt == _PUSH_ATTEMPTS:
                     raise
 
-    def _push_once(self, branch: str, sha: CommitId | None, lease: CommitId | None) -> None:
+    def _push_once(self, ref: str, value: str, lease: CommitId | None) -> None:
         name = self._remote.address.name
-        ref = f"refs/heads/{branch}"
+        short_ref = ref.split("/", 2)[2]
+        log.info("Pushing %s", short_ref)
         git = open_git(self._repo.directory, self._repo.env)
         code, output, errors = git(c=f"remote.{name}.mirror=false").push(  # a mirror would push every ref
             "--",
             name,
-            f"{sha or ''}:{ref}",
+            f"{value}:{ref}",
             porcelain=True,
             no_follow_tags=True,
             recurse_submodules="no",
@@ -80,8 +105,4 @@ class GitWriter:
             **WITH_STATUS,
         )
         if code:
-            raise push_refusal(f"push {branch} to {name}", code, output, errors)
-        if sha:
-            self._remote.branches[branch] = sha
-        else:
-            self._remote.branches.pop(branch, None)
+            raise push_refusal(f"push {short_ref} to {name}", code, output, errors)

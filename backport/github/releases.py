@@ -23,6 +23,15 @@ class Release(NamedTuple):
     url: str
 
 
+class NewRelease(NamedTuple):
+    """A release to publish."""
+
+    tag: str
+    body: str
+    is_pre_release: bool
+    is_latest: bool
+
+
 def parse_release(release: "GitRelease") -> Release:
     return Release(release.id, release.tag_name, release.body or "", release.draft, release.html_url)
 

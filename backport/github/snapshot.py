@@ -15,7 +15,7 @@ from backport.github.graphql import PAGE, commit_field, literal, read_repository
 from backport.github.nodes import BACKPORT_FIELDS, COMMENT_FIELDS, nodes_of, parse_comment, parse_pull
 from backport.github.paging import Listing, page_field, read_all
 from backport.github.rest_paging import read_list
-from backport.model import Comment, CommitId, Json
+from backport.model import Comment, CommitId, Json, Pull
 
 _SUITE_DELAY = 60  # seconds from a push until GitHub has created its check suites
 _CLOCK_TOLERANCE = 5  # seconds
@@ -70,6 +70,22 @@ def read_snapshot(github: GitHubClient, number: int) -> Snapshot:
     )
 
 
+def read_commit_snapshot(github: GitHubClient, sha: CommitId) -> Snapshot:
+    """Read the latest checks of a commit on a branch. A placeholder stands for the pull request."""
+    field = commit_field(sha, _head_fields(None))
+    commit = read_repository(github, field, f"read the checks of {sha[:10]}")["object"]
+    snapshot = Snapshot(Pull(0, "", "MERGED", head_sha=sha), 0, False, [], [], [], [], [])
+    if commit is None:
+        return snapshot
+    contexts = _context_listing(commit, None)
+    suites = _suite_listing(commit)
+    read_all(github, [contexts, suites], "read checks")
+    snapshot.runs = _oldest_first([check_nodes.parse_context(context) for context in contexts.items])
+    snapshot.workflows = [check_nodes.parse_workflow(suite) for suite in suites.items if suite["workflowRun"]]
+    snapshot.hidden_checks = contexts.hidden + suites.hidden
+    return snapshot
+
+
 def _read_pull(github: GitHubClient, number: int) -> Json:
     """The pull request, with the first page of each list."""
     field = f"""pullRequest(number: {number}) {{
@@ -92,7 +108,7 @@ def _read_pull(github: GitHubClient, number: int) -> Json:
     return node
 
 
-def _head_fields(pull_number: int) -> str:
+def _head_fields(pull_number: int | None) -> str:
     suites = page_field("checkSuites", check_nodes.SUITE_FIELDS)
     return f"oid committedDate {_contexts_field(pull_number)} {suites}"
 

@@ -12,7 +12,7 @@ from backport.github import graphql, issues, pulls, rest
 from backport.github.checks import Workflow
 from backport.github.client import GitHubClient
 from backport.github.issues import Issue
-from backport.github.releases import Release, find_release, parse_release
+from backport.github.releases import NewRelease, Release, find_release, parse_release
 from backport.model import Pull
 from backport.recorder import WriteRecorder
 
@@ -227,6 +227,36 @@ class GitHubWriter:
                 "update the draft release",
                 lambda repo: rest.raw(repo, "PATCH", f"releases/{release.id}", body=changes),
             )
+
+    def publish_release(self, new: NewRelease, draft: Release | None) -> Release | None:
+        """Publish the release of an existing tag, from its draft if it has one. None in a dry run."""
+        latest = "true" if new.is_latest else "false"
+
+        def request(repo: "Repository") -> Release:
+            if not draft:
+                created = repo.create_git_release(
+                    new.tag, new.tag, new.body, prerelease=new.is_pre_release, make_latest=latest
+                )
+                return parse_release(created)
+            changes = {  # the name stays, since a person may have chosen it
+                "tag_name": new.tag,
+                "body": new.body,
+                "draft": False,
+                "prerelease": new.is_pre_release,
+                "make_latest": latest,
+            }
+            answer = rest.raw(repo, "PATCH", f"releases/{draft.id}", body=changes)
+            return Release(draft.id, new.tag, new.body, False, answer["html_url"])
+
+        def find_published() -> Release | None:
+            release = find_release(self._github, new.tag)
+            return release if release and not release.draft else None
+
+        def write() -> Release:
+            return rest.send(self._github, f"publish the release {new.tag}", request, find_published)
+
+        with _explaining_release_refusal():
+            return self._recorder.write(f"publish the release {new.tag}", write)
 
     def _post_comment(self, description: str, number: int, body: str, is_posted: Callable[[], bool]) -> None:
         self._write(

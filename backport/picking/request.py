@@ -33,8 +33,9 @@ class Request:
     drops: Sequence[str] = ()  # REFs to take out, and keep out
     also_labels: bool = False  # consult the labels although there are REFs or drops
     resolution: Sequence[CommitId] = ()  # a person's commits for the first REF, to put on the work branch
+    takes_nothing: bool = False  # look at no label, and keep the work branch's picks as they are
 
     @property
     def by_label(self) -> bool:
         """Whether the run looks at labels."""
-        return self.also_labels or not (self.refs or self.drops)
+        return self.also_labels or not (self.refs or self.drops or self.takes_nothing)

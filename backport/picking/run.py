@@ -3,6 +3,7 @@
 One release's failure does not stop the others.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -35,16 +36,21 @@ from backport.workspace.read_ahead import read_ahead
 _MAX_ATTEMPTS = 4
 
 
+# Is given each finished plan, and may add commits to it.
+Finisher = Callable[[Workspace, ReleasePlan], ReleasePlan]
+
+
 class _Planned(NamedTuple):
     """A plan, with what it takes to make it again."""
 
     target: Target
     excluded: Excluded
     commands: ProjectCommands
+    finish: Finisher | None
     plan: ReleasePlan
 
 
-def run(workspace: Workspace, request: Request, *, publish: bool) -> PickReport:
+def run(workspace: Workspace, request: Request, *, publish: bool, finish: Finisher | None = None) -> PickReport:
     """Plan each requested release. With `publish`, then write the commits and pull requests."""
     check_commands(workspace.config, request)
     targets = find_targets(workspace)
@@ -52,7 +58,8 @@ def run(workspace: Workspace, request: Request, *, publish: bool) -> PickReport:
     if request.by_label and not (options.all_releases or options.labels or options.milestone):
         warn_about_stray_labels(workspace, [target.release for target in targets])
     preloaded = read_ahead(workspace, targets, with_requests=request.by_label)
-    results = [_try_to_plan(preloaded, target, request, only=len(targets) == 1) for target in targets]
+    only = len(targets) == 1
+    results = [_try_to_plan(preloaded, target, request, finish, only=only) for target in targets]
     reports = [to_report(each.plan) if isinstance(each, _Planned) else each for each in results]
     if not publish:
         return PickReport(reports, workspace.options, request, published=False)
@@ -66,13 +73,13 @@ def run(workspace: Workspace, request: Request, *, publish: bool) -> PickReport:
 
 
 def _try_to_plan(
-    workspace: Workspace, target: Target, request: Request, *, only: bool
+    workspace: Workspace, target: Target, request: Request, finish: Finisher | None, *, only: bool
 ) -> _Planned | ReleaseReport:
     """A release's plan, or a report of why it has none. For the `only` release, a usage error is raised."""
     if target.error or not target.branch:
         return _without_branch(target)
     try:
-        return _plan_and_choose(workspace, target, request)
+        return _plan_and_choose(workspace, target, request, finish)
     except BackportError as error:
         if only and isinstance(error, UsageError | ResolutionConflicts):
             raise
@@ -80,7 +87,7 @@ def _try_to_plan(
 
 
 def plan_release(
-    workspace: Workspace, target: Target, request: Request, excluded: Excluded, commands: ProjectCommands
+    workspace: Workspace, target: Target, request: Request, excluded: Excluded, commands: ProjectCommands, finish: Finisher | None = None
 ) -> ReleasePlan:
     """Load a release as it stands now, plan it, and verify the plan if there is a build."""
     selection = None
@@ -96,10 +103,15 @@ def plan_release(
         if latest.tip != target.tip:
             release = load_release(workspace, latest, selection)
     planner = wiring.make_planner(workspace, release, request, commands)
+
+    def plan_without(broken: Excluded) -> ReleasePlan:
+        plan = planner.plan({**excluded, **broken})
+        return finish(workspace, plan) if finish else plan
+
     if not commands.build:
-        return planner.plan(excluded)
+        return plan_without({})
     verifier = Verifier(release, wiring.make_selector(workspace, release), commands.build, request.resolution)
-    return verifier.verified_plan(lambda broken: planner.plan({**excluded, **broken}))
+    return verifier.verified_plan(plan_without)
 
 
 def _lacks_a_merge(release: Release) -> bool:
@@ -122,7 +134,7 @@ def _without_branch(target: Target) -> ReleaseReport:
     return ReleaseReport(target.release, notices=[f"{', '.join(target.labels)} has no branch yet."])
 
 
-def _plan_and_choose(workspace: Workspace, target: Target, request: Request) -> _Planned:
+def _plan_and_choose(workspace: Workspace, target: Target, request: Request, finish: Finisher | None) -> _Planned:
     """Plan a release. With --interactive, leave out what the person unticks, before any command runs."""
     excluded = {}
     if request.choose:
@@ -130,7 +142,8 @@ def _plan_and_choose(workspace: Workspace, target: Target, request: Request) -> 
         unticked = request.choose(target.release, [to_item(decision) for decision in draft.decisions])
         excluded = {CommitId(sha): Reason.NOT_CHOSEN for sha in unticked}
     commands = wiring.make_project_commands(workspace, target, request)
-    return _Planned(target, excluded, commands, plan_release(workspace, target, request, excluded, commands))
+    plan = plan_release(workspace, target, request, excluded, commands, finish)
+    return _Planned(target, excluded, commands, finish, plan)
 
 
 def _publish(
@@ -217,5 +230,5 @@ def _workflow_picks(plan: ReleasePlan) -> dict[CommitId, Reason]:
 
 def _plan_again(workspace: Workspace, request: Request, planned: _Planned) -> _Planned:
     target = _fetch_again(workspace, planned.target)
-    plan = plan_release(workspace, target, request, planned.excluded, planned.commands)
+    plan = plan_release(workspace, target, request, planned.excluded, planned.commands, planned.finish)
     return planned._replace(target=target, plan=plan)

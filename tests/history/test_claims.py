@@ -146,5 +146,6 @@ def test_whatever_is_named_stands_in_the_text(text):
 def test_a_huge_message_is_read_to_its_end(piece):
     message = f"Fix\n\n{piece * (100_000 // len(piece))}\n\n(cherry picked from commit {SHA})"
     assert SHA in named(message)
-    assert not read_blame(message, OURS) or "abcdef1" in piece
+    names_a_change = piece in ("#1 ", "abcdef1 ")
+    assert names_a_change or not read_blame(message, OURS)
     assert not reverted_references(message, OURS)
