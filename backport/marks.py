@@ -23,8 +23,11 @@ RESOLVED_TRAILER = "Backport-Resolved"  # how a conflict was resolved
 NEEDED_TRAILER = "Backport-Needed-For"  # on a prerequisite: the change that it was taken for
 NUDGE_TRAILER = "Backport-Nudge"  # on the empty commit that keeps a `[skip ci]` off the branch's tip
 PREPARE_TRAILER = "Backport-Prepare"  # on the commit that sets the version and writes the changelog
+CHANGELOG_TRAILER = "Backport-Changelog"  # beside it: a checksum of each changelog line that we generated
+TOOL_TRAILER = "Backport-Changelog-Tool"  # beside it: the project's own command wrote the changelog
 BY_HAND = "by hand"  # the value of RESOLVED_TRAILER for a person's resolution
 
+_CHECKSUMS_PER_LINE = 7  # so that GitHub does not wrap the line in a squash commit
 _UNCHANGED = "proposal accepted unchanged"
 _PICKED_LINE = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40,64})\)\r?$", re.M)
 
@@ -70,6 +73,26 @@ def is_unchanged_proposal(resolution: str) -> bool:
 def is_by_proposal(resolution: str) -> bool:
     """Whether a value of RESOLVED_TRAILER records a proposal that was accepted with a flag."""
     return resolution.endswith(" confidence)")
+
+
+def prepare_trailers(version: str, checksums: Sequence[str] = ()) -> list[str]:
+    """The trailers of a commit that prepares a version."""
+    lines = [f"{PREPARE_TRAILER}: {version}"]
+    for start in range(0, len(checksums), _CHECKSUMS_PER_LINE):
+        lines.append(f"{CHANGELOG_TRAILER}: {' '.join(checksums[start : start + _CHECKSUMS_PER_LINE])}")
+    return lines
+
+
+def prepared_version(message: str) -> str | None:
+    """The version that a commit prepares. In a squash of several commits, the last one counts."""
+    versions = re.findall(rf"^{PREPARE_TRAILER}: (\S+)\s*$", message, re.M)
+    return versions[-1] if versions else None
+
+
+def changelog_checksums(message: str) -> list[str]:
+    """The checksums that a commit records. In a squash of several commits, the last record counts."""
+    records = re.findall(rf"(?:^{CHANGELOG_TRAILER}: [0-9a-f ]+\r?(?:\n|\Z))+", message, re.M)
+    return records[-1].replace(f"{CHANGELOG_TRAILER}:", "").split() if records else []
 
 
 # In descriptions and comments: hidden marks

@@ -35,7 +35,7 @@ def write(outcome: Outcome) -> None:
     report = outcome.report
     picked = _count_picked(report) if isinstance(report, PickReport) else 0
     _write_outputs(report.to_json(), report.exit_code, picked)
-    if not isinstance(report, PickReport):
+    if not isinstance(report, PickReport) or report.request.takes_nothing:
         _write_summary(_code_block(outcome.view(report)))
         return
     for release in report.releases:

@@ -25,6 +25,10 @@ COMMANDS = (
     "comment",
     "suggest",
     "dashboard",
+    "cut",
+    "prepare",
+    "ready",
+    "ship",
 )
 _COMMANDS_WITH_MODE = ("pick", "plan", "drop")
 _RELEASE = re.compile(r"[^\s,;]+")  # one of a list with spaces, commas or semicolons between
@@ -89,7 +93,9 @@ def _arguments() -> list[str]:
         raise UsageError(f"The input `command` is {command}.", hint)
     arguments = [command]
     releases = _RELEASE.findall(_input("releases"))
-    if releases == ["all"]:
+    if command == "cut":  # it takes the version as an argument
+        arguments += releases
+    elif releases == ["all"]:
         arguments.append("--all-releases")
     else:
         arguments += [f"--release={release}" for release in releases]

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from backport import __version__
-from backport.cli import ci, picking, queries, resolve, setup, suggest
+from backport.cli import ci, picking, queries, resolve, setup, shipping, suggest
 from backport.cli.help import PlainHelpCommand
 from backport.cli.output import emit
 
@@ -24,6 +24,10 @@ COMMANDS = {  # in the order of the help
     "continue": resolve.continue_,
     "skip": resolve.skip,
     "abort": resolve.abort,
+    "cut": shipping.cut,
+    "prepare": shipping.prepare,
+    "ready": shipping.ready,
+    "ship": shipping.ship,
     "init": setup.init,
     "doctor": setup.doctor,
     "smoke-test": setup.smoke_test,

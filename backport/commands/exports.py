@@ -28,6 +28,19 @@ from backport.releases.targets import Target
 from backport.setup.checkup import Check as DoctorCheck
 from backport.setup.checkup import Checkup
 from backport.setup.doctor_reads import CommandAccess
+from backport.shipping.reports import (
+    CutReport,
+    Preparation,
+    PrepareReport,
+    PrepareRequest,
+    Readiness,
+    ReadyCheck,
+    ReadyReport,
+    ReadyRequest,
+    ShipReport,
+    ShipRequest,
+)
+from backport.shipping.version.places import VersionEdit
 from backport.suggest.suggestion import ReleaseSuggestions, Suggestion, SuggestReport, SuggestRequest
 
 __all__ = [
@@ -38,6 +51,7 @@ __all__ = [
     "CiRequest",
     "CommandAccess",
     "CommentReport",
+    "CutReport",
     "DashboardReport",
     "DemoReport",
     "Dialog",
@@ -52,7 +66,14 @@ __all__ = [
     "Options",
     "PickReport",
     "Place",
+    "Preparation",
+    "PrepareReport",
+    "PrepareRequest",
     "PullReport",
+    "Readiness",
+    "ReadyCheck",
+    "ReadyReport",
+    "ReadyRequest",
     "ReleaseAudit",
     "ReleaseDashboard",
     "ReleaseReport",
@@ -61,6 +82,8 @@ __all__ = [
     "ResolveReport",
     "ResolveSession",
     "Run",
+    "ShipReport",
+    "ShipRequest",
     "SmokeTestReport",
     "Span",
     "StatusReport",
@@ -69,6 +92,7 @@ __all__ = [
     "Suggestion",
     "Target",
     "Trigger",
+    "VersionEdit",
     "WhereReport",
     "Workflow",
     "Written",

@@ -21,6 +21,7 @@ from backport.picking.report import PickReport
 from backport.picking.request import Request
 from backport.picking.run import plan_release, run
 from backport.recorder import WriteRecorder
+from backport.shipping.keep_current import keep_changelog_current
 from backport.workspace.find_targets import find_targets, infer_release
 from backport.workspace.load import Workspace, open_workspace
 from backport.workspace.load_release import load_release
@@ -106,7 +107,7 @@ def skip(options: Options, ref: str | None = None, *, force: bool = False) -> Pi
     with open_workspace(options) as workspace:
         worktree = _disposable_worktree(workspace.repo, session, "skip", force=force)
         request = replace(_following_pick(workspace, session), drops=session.refs[:1], refs=session.refs[1:])
-        report = run(workspace, request, publish=True)
+        report = run(workspace, request, publish=True, finish=keep_changelog_current)
         if not report.releases[0].error:
             WriteRecorder(dry_run=options.dry_run).write_unlisted(worktree.files.remove)
         return report
@@ -157,7 +158,12 @@ def _publish_resolution(workspace: Workspace, worktree: ConflictWorktree, reques
     if workspace.repo.tree_of(worktree.files.head()) == workspace.repo.tree_of(session.start):
         hint = "Leave it out with `backport skip --force`."
         raise NeedsPerson(f"With this resolution, the pick of {session.name} is empty.", hint)
-    report = run(workspace, replace(request, resolution=worktree.commits()), publish=True)
+    report = run(
+        workspace,
+        replace(request, resolution=worktree.commits()),
+        publish=True,
+        finish=keep_changelog_current,
+    )
     if not report.releases[0].error:
         worktree.files.remove()
     return report

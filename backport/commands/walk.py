@@ -11,6 +11,7 @@ from backport.options import Options
 from backport.picking.report import PickReport
 from backport.picking.request import Request
 from backport.picking.run import run
+from backport.shipping.keep_current import keep_changelog_current
 from backport.workspace.find_targets import infer_release
 from backport.workspace.load import Workspace, open_workspace
 
@@ -44,7 +45,7 @@ def walk_through_conflicts(options: Options, request: Request, dialog: Dialog) -
         to_pick = [item for item in report.releases[0].items if item.status == "clean"]
         if to_pick:
             dialog.confirm(to_pick)
-            report = run(workspace, request, publish=True)
+            report = run(workspace, request, publish=True, finish=keep_changelog_current)
     if not by_hand or report.releases[0].error:
         return report
     opened = resolve(options, [by_hand], replace(request, prerequisites_for=(), proposal_for=()))

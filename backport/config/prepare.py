@@ -15,7 +15,7 @@ class PrepareConfig(Section):
 
     version_files: dict[str, list[str]] = setting(
         {},
-        'Each path with the texts in it that state the version, such as `"setup.cfg" = ["version = {version}"]`. '
+        'Each path with the texts that state the version, as in `"setup.cfg" = ["version = {version}"]`. '
         "A text starts its line, and may use `{version}`, `{major}`, `{minor}` and `{patch}`. "
         "By default, the lines that earlier releases changed.",
     )

@@ -92,5 +92,7 @@ def patches_between(
 
 def file_paths(repo: Repository, tree: TreeId) -> list[str]:
     """The path of every file in a tree."""
-    output = repo.without_checkout.text("ls-tree", "-r", "-z", "--name-only", "--full-tree", tree, env=BUFFERED)
+    output = repo.without_checkout.text(
+        "ls-tree", "-r", "-z", "--name-only", "--full-tree", tree, env=BUFFERED
+    )
     return output.split("\0")[:-1]

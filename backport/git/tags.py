@@ -15,7 +15,9 @@ def create_tag(repo: Repository, name: str, sha: CommitId, message: str, tagger:
     if existing and existing.kind == "tag" and repo.resolve(f"refs/tags/{name}") == sha:
         return False
     if existing:
-        message = f"Your clone has a tag {name} that was never pushed, and is not an annotated tag of {sha[:10]}."
+        message = (
+            f"Your clone has a tag {name} that was never pushed, and is not an annotated tag of {sha[:10]}."
+        )
         raise NeedsPerson(message, "Delete it with `git tag -d`, or rename it, and run again.")
     setting = next((setting for setting in _SIGNING_SETTINGS if setting in repo.settings), None)
     kind = "--sign" if setting and signing_is_on(repo, setting) else "--annotate"

@@ -117,7 +117,7 @@ class GitHubWriter:
         detail = f" to {purpose}" if purpose else f": {body}"
         self._post_comment(f"comment on {_name(number)}{detail}", number, body, is_posted)
 
-    def post_comment_once(self, number: int, body: str, *, is_pull: bool) -> None:
+    def post_comment_once(self, number: int, body: str, *, is_pull: bool, verb: str = "answer") -> None:
         """Post a comment on a pull request or issue, unless we have posted it before.
 
         A comment that starts with a hidden mark is recognised by that mark, even if its text differs.
@@ -130,7 +130,7 @@ class GitHubWriter:
             return any(each.mine and _identity(each.body) == _identity(body) for each in comments)
 
         if not is_posted():
-            self._post_comment(f"answer on #{number}", number, body, is_posted)
+            self._post_comment(f"{verb} on #{number}", number, body, is_posted)
 
     def edit_comment(self, number: int, comment_id: int, body: str, *, purpose: str) -> None:
         self._write(

@@ -50,7 +50,9 @@ class _Planned(NamedTuple):
     plan: ReleasePlan
 
 
-def run(workspace: Workspace, request: Request, *, publish: bool, finish: Finisher | None = None) -> PickReport:
+def run(
+    workspace: Workspace, request: Request, *, publish: bool, finish: Finisher | None = None
+) -> PickReport:
     """Plan each requested release. With `publish`, then write the commits and pull requests."""
     check_commands(workspace.config, request)
     targets = find_targets(workspace)
@@ -87,7 +89,12 @@ def _try_to_plan(
 
 
 def plan_release(
-    workspace: Workspace, target: Target, request: Request, excluded: Excluded, commands: ProjectCommands, finish: Finisher | None = None
+    workspace: Workspace,
+    target: Target,
+    request: Request,
+    excluded: Excluded,
+    commands: ProjectCommands,
+    finish: Finisher | None = None,
 ) -> ReleasePlan:
     """Load a release as it stands now, plan it, and verify the plan if there is a build."""
     selection = None
@@ -134,7 +141,9 @@ def _without_branch(target: Target) -> ReleaseReport:
     return ReleaseReport(target.release, notices=[f"{', '.join(target.labels)} has no branch yet."])
 
 
-def _plan_and_choose(workspace: Workspace, target: Target, request: Request, finish: Finisher | None) -> _Planned:
+def _plan_and_choose(
+    workspace: Workspace, target: Target, request: Request, finish: Finisher | None
+) -> _Planned:
     """Plan a release. With --interactive, leave out what the person unticks, before any command runs."""
     excluded = {}
     if request.choose:

@@ -78,15 +78,17 @@ def make_planner(
     )
 
 
-def make_committer(workspace: Workspace, release: Release, *, signoff: bool = False) -> Committer:
+def make_committer(
+    workspace: Workspace, release: Release, *, signoff: bool = False, is_trial: bool = False
+) -> Committer:
+    """A trial's commits are never pushed. They are not signed, since that may ask for a passphrase."""
     connection = workspace.connection
     links = UpstreamLinks(workspace.project.upstream, release.source, connection and connection.source_github)
     return Committer(
         workspace.repo,
         links,
         login=connection.overview.viewer if connection else None,
-        sign=signing_is_on(workspace.repo)
-        and not workspace.options.dry_run,  # signing may ask for a passphrase
+        sign=signing_is_on(workspace.repo) and not (is_trial or workspace.options.dry_run),
         signoff=signoff or workspace.config.signoff,
     )
 

@@ -24,6 +24,7 @@ _NOTE_SHAPES = (  # a line of any other shape is a person's
     rf"{IDENTICAL}\d+ of \d+ picks?\.",
     r"- Verified: `.*` passes on commit [0-9a-f]{10}\.",
     r"- Not verified: `.*` fails on commit [0-9a-f]{10}(?:, and also without the picks)?\.",
+    r"- Prepares version `.*`\.",
     r"- And \d+ more\.",
 )
 _OUR_NOTE = re.compile("|".join(_NOTE_SHAPES))

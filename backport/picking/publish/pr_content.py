@@ -46,6 +46,7 @@ class PullRequestContent:
         return pr_body.Content(
             rows=self._rows(),
             notes=[
+                *self._prepared_notes(),
                 *verification.notes,
                 *summary,
                 *self._resolved_notes(),
@@ -92,6 +93,13 @@ class PullRequestContent:
         return [marks.mark("skip", sha) for sha in dict.fromkeys(dropped) if sha and sha not in picked_again]
 
     # The notes have no `#12`, SHA or URL: after a squash, tools would read those as picked.
+
+    def _prepared_notes(self) -> list[str]:
+        for commit in reversed(self._committed.commits):
+            version = marks.prepared_version(commit.message)
+            if version and not marks.picked_from(commit.message):
+                return [f"- Prepares version {markdown.code(version, _CODE_WIDTH)}."]
+        return []
 
     def _resolved_notes(self) -> list[str]:
         notes = []

@@ -30,7 +30,9 @@ def configured_places(repo: Repository, tree: TreeId, files: Mapping[str, Sequen
         for text in texts:
             found = list(_lines_starting_with(text, path, lines))
             if not found:
-                problem = f"has no line that starts with `{text}`" if lines else "is not on the release branch"
+                problem = (
+                    f"has no line that starts with `{text}`" if lines else "is not on the release branch"
+                )
                 raise UsageError(f"{path} {problem}.", "Correct `version_files` in [backport.prepare].")
             places += found
     return places

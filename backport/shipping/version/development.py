@@ -38,7 +38,9 @@ def learned_next(
     return None
 
 
-def _changed_version(repo: Repository, commit: Commit, places: Sequence[Place], before: Version) -> Version | None:
+def _changed_version(
+    repo: Repository, commit: Commit, places: Sequence[Place], before: Version
+) -> Version | None:
     """The version that a commit states in place of `before`."""
     for place in places:
         if place.template.spellings != (FULL,):

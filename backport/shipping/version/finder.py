@@ -56,10 +56,14 @@ class VersionFinder:
         found = VersionPlaces(declared, "their look", self._about_dependencies())
         if declared:
             paths = short_list(found.paths, _MAX_LISTED)
-            found.doubts.append(f"No earlier release shows where the version is, so {paths} is a guess. {_SETTLE}")
+            found.doubts.append(
+                f"No earlier release shows where the version is, so {paths} is a guess. {_SETTLE}"
+            )
         return found
 
-    def _from_history(self, tree: TreeId, near: Sequence[Version], declared: Sequence[Place]) -> VersionPlaces:
+    def _from_history(
+        self, tree: TreeId, near: Sequence[Version], declared: Sequence[Place]
+    ) -> VersionPlaces:
         last = self._earlier[-1]
         old_tree = self._repo.tree_of(last.commit)
         places, lost = follow_places(self._repo, self._learned.places, old_tree, tree, near)
@@ -71,11 +75,15 @@ class VersionFinder:
         if not places:  # the version has moved
             places = others
         elif outdated := [place for place in others if place.template.fill(self.version) != place.line]:
-            doubts.append(f"{_names(outdated)} looks like a version, but {last.version} left it alone. {_SETTLE}")
+            doubts.append(
+                f"{_names(outdated)} looks like a version, but {last.version} left it alone. {_SETTLE}"
+            )
         split = [place for place in places if place.template.has_part]
         if split and not self.version.is_plain:
             doubts.append(f"{_names(split)} has only a part of {self.version}. Check the lines around it.")
-        return VersionPlaces(places, f"the changes from {self._earlier[-2].version} to {last.version}", doubts)
+        return VersionPlaces(
+            places, f"the changes from {self._earlier[-2].version} to {last.version}", doubts
+        )
 
     def _about_dependencies(self) -> list[str]:
         doubtful = self._learned.doubtful

@@ -71,14 +71,16 @@ def learn_places(repo: Repository, releases: Sequence[Released]) -> Learned:
     return Learned([by_line[key] for key in sorted(by_line)], doubtful)
 
 
-def _changed_places(repo: Repository, releases: Sequence[Released], paths: Collection[str] = ()) -> list[Place]:
+def _changed_places(
+    repo: Repository, releases: Sequence[Released], paths: Collection[str] = ()
+) -> list[Place]:
     """The lines in which the last release replaced an earlier version with its own."""
     if len(releases) < 2:
         return []
     *earlier, last = releases
     texts = {spelling.write(last.version).encode() for spelling in SPELLINGS}
     has_version = re.compile(b"|".join(map(re.escape, texts))).search
-    places = []
+    places: list[Place] = []
     for patch in patches_between(repo, earlier[-1].commit, last.commit, paths):
         path = patch.change.path
         if patch.change.status != "M" or is_vendored(path) or is_release_note(path):
@@ -102,7 +104,7 @@ def _places_in_hunk(path: str, hunk: Hunk, version: Version, earlier: Sequence[V
 def _set_together(
     repo: Repository, releases: Sequence[Released], certain: Sequence[Place], others: Sequence[Place]
 ) -> list[Place]:
-    """Those `others` that a bump commit wrote. A backport that is squashed into it may update a dependency."""
+    """Those `others` that a bump commit wrote. A pick that is squashed into it may update a dependency."""
     paths = {place.path for place in certain}
     shas = repo.commits_touching(paths, releases[-1].commit, releases[-2].commit)[:_MAX_COMMITS]
     together = []

@@ -40,6 +40,10 @@ def next_command(report: PickReport, release: ReleaseReport) -> str:
         "--proposal-for": request.proposal_for,
     }
 
+    if request.takes_nothing and not published:
+        return "the same command without --dry-run"
+    if request.takes_nothing and not release.work_branch:
+        return backport_command("ready", options=replace(options, fork=False))
     if request.drops and not published:
         return backport_command("drop", request.drops, options=without_selection, flags=drop_flags)
     rebuild_is_pending = request.rebuild and not published

@@ -42,7 +42,7 @@ def show(report: PickReport) -> str:
             blocks.append(table(_COLUMNS, [_row(item) for item in release.items]))
         for item in release.items:
             blocks.append("\n".join(details(item)))
-        blocks.append("\n".join(_footer(report, release)))
+        blocks.append("\n".join(footer(report, release)))
     return "\n\n".join(filter(None, blocks)) or "No label names a release."
 
 
@@ -117,18 +117,19 @@ def _row(item: Item) -> list[str]:
     ]
 
 
-def _footer(report: PickReport, release: ReleaseReport) -> list[str]:
-    footer = [f"{style('Note:', 'yellow')} {text(notice)}" for notice in release.notices]
+def footer(report: PickReport, release: ReleaseReport) -> list[str]:
+    """The notices, the writes and the next command."""
+    output = [f"{style('Note:', 'yellow')} {text(notice)}" for notice in release.notices]
     if release.verification:
-        footer += verification_lines(release.verification)
+        output += verification_lines(release.verification)
     verb = "Would" if report.options.dry_run else "Done"
-    footer += [f"{verb}: {text(write)}" for write in release.writes]
-    footer += [f"Pull request: {text(pull.url)}" for pull in release.pull_requests]
+    output += [f"{verb}: {text(write)}" for write in release.writes]
+    output += [f"Pull request: {text(pull.url)}" for pull in release.pull_requests]
     if release.error:
-        footer += error_lines(release.error)
+        output += error_lines(release.error)
     elif release.branch:
-        footer.append(f"{style('Next:', 'bold')} {next_command(report, release)}")
-    return footer
+        output.append(f"{style('Next:', 'bold')} {next_command(report, release)}")
+    return output
 
 
 def _conflict_lines(item: Item) -> list[str]:

@@ -1,0 +1,118 @@
+"""The commands at the two ends of a release: `cut`, `prepare`, `ready` and `ship`."""
+
+import logging
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from backport.cli.output import Outcome, emit
+from backport.cli.shared_options import RELEASE_OPTIONS, REPOSITORY_OPTIONS, SELECTION_OPTIONS, with_options
+from backport.options import Options
+
+if TYPE_CHECKING:
+    from backport.shipping.reports import ShipReport
+
+VersionOption = Annotated[
+    str | None,
+    Option("--version", metavar="V", help="The version. Default: the prepared one, else the next."),
+]
+SkipOption = Annotated[
+    list[str] | None,
+    Option("--skip", metavar="CHECK", help="picks, audit, changes, version, changelog or ci. Repeatable."),
+]
+
+
+@with_options(*REPOSITORY_OPTIONS, "branch", "source", "dry_run")
+def cut(
+    options: Options,
+    version: Annotated[str, Argument(metavar="VERSION", help="Such as 1.25, or 1.24.3.")],
+    start: Annotated[
+        str | None,
+        Option("--from", metavar="REV", help="Default: the line's last tag, else the source branch."),
+    ] = None,
+) -> Outcome:
+    """Create a release's branch and label, and carry over the requests that missed the previous one."""
+    from backport.commands.cut import cut
+    from backport.views.reports.shipping import show_cut
+
+    return Outcome(cut(options, version, start=start), show_cut)
+
+
+@with_options(*RELEASE_OPTIONS, "fork", "dry_run")
+def prepare(
+    options: Options,
+    version: VersionOption = None,
+    build_changelog: Annotated[
+        bool, Option("--build-changelog", help="Write the changelog with the config's `changelog_command`.")
+    ] = False,
+    changelog_command: Annotated[
+        str | None, Option("--changelog-command", metavar="CMD", help="Write it with this shell command.")
+    ] = None,
+    no_push: Annotated[bool, Option("--no-push", help="Leave the work branch local.")] = False,
+    draft: Annotated[bool, Option("--draft", help="Open a new pull request as a draft.")] = False,
+) -> Outcome:
+    """Add the version bump and the changelog section to the backport PR."""
+    from backport.commands.prepare import prepare
+    from backport.shipping.reports import PrepareRequest
+    from backport.views.reports.prepare import show
+
+    request = PrepareRequest(
+        version=version,
+        build_changelog=build_changelog,
+        changelog_command=changelog_command,
+        no_push=no_push,
+        draft=draft,
+    )
+    return Outcome(prepare(options, request), show)
+
+
+@with_options(*SELECTION_OPTIONS, "dry_run")
+def ready(options: Options, version: VersionOption = None, skip: SkipOption = None) -> Outcome:
+    """Say whether a release can be tagged, and how to fix what is in the way."""
+    from backport.commands.ship import ready
+    from backport.shipping.reports import ReadyRequest
+    from backport.views.reports.shipping import show_ready
+
+    return Outcome(ready(options, ReadyRequest(version=version, skip=skip or ())), show_ready)
+
+
+@with_options(
+    *REPOSITORY_OPTIONS, "releases", "branch", "source", "source_repo", "labels", "milestone", "dry_run"
+)
+def ship(
+    options: Options,
+    version: VersionOption = None,
+    skip: SkipOption = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first. Only a terminal is asked.")] = False,
+    notify: Annotated[bool, Option("--notify", help="Tell the source PRs which version has them.")] = False,
+    next_version: Annotated[
+        bool, Option("--next-version", help="Open a PR that sets the next development version.")
+    ] = False,
+    carry_changelog: Annotated[
+        bool, Option("--carry-changelog", help="Open a PR that copies the section to the source branch.")
+    ] = False,
+) -> Outcome:
+    """Tag a release that is ready, and publish it on GitHub."""
+    from backport.commands.ship import ship
+    from backport.shipping.reports import ShipRequest
+    from backport.views.reports.shipping import show_ship
+
+    request = ShipRequest(
+        version=version,
+        skip=skip or (),
+        notify=notify,
+        next_version=next_version,
+        carry_changelog=carry_changelog,
+    )
+    asks = not yes and sys.stdin.isatty()
+    return Outcome(ship(options, request, _confirm if asks else None), show_ship)
+
+
+def _confirm(report: "ShipReport") -> bool:
+    from backport.views.reports.shipping import describe_shipment
+
+    logging.getLogger("backport").info("")  # hides the spinner
+    emit(describe_shipment(report), err=True)
+    return typer.confirm("Ship it?", err=True)

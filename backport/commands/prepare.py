@@ -1,0 +1,34 @@
+"""`backport prepare`: add the version bump and the changelog to the backport PR."""
+
+from backport.errors import UsageError
+from backport.options import Options
+from backport.picking.request import Request
+from backport.picking.run import run
+from backport.shipping.prepare import Preparer
+from backport.shipping.reports import PrepareReport, PrepareRequest
+from backport.workspace.load import open_workspace
+
+
+def prepare(options: Options, request: PrepareRequest | None = None) -> PrepareReport:
+    """Set the version and write the changelog, in the open round or a new one. It picks nothing."""
+    request = request or PrepareRequest()
+    if len(options.releases) > 1 or options.all_releases:
+        raise UsageError("`prepare` is for one release.", "Give --release once.")
+    with open_workspace(options) as workspace:
+        preparer = Preparer(
+            request.version, _changelog_command(request, workspace.config.prepare.changelog_command)
+        )
+        no_picks = Request(takes_nothing=True, mode="batch", no_push=request.no_push, draft=request.draft)
+        report = run(workspace, no_picks, publish=True, finish=preparer)
+        return PrepareReport(report.releases, options, no_picks, report.published, preparer.result)
+
+
+def _changelog_command(request: PrepareRequest, configured: str) -> str | None:
+    """The command to run. The config alone never runs one."""
+    if request.changelog_command is None and not request.build_changelog:
+        return None
+    command = configured if request.changelog_command is None else request.changelog_command
+    if not command.strip() or "\0" in command:
+        hint = "Set `changelog_command` in [backport.prepare], or give one with --changelog-command."
+        raise UsageError("There is no command for --build-changelog.", hint)
+    return command

@@ -1,0 +1,119 @@
+"""What `ship` does on request, once the release is out. Nothing here is done twice."""
+
+from datetime import UTC, datetime
+
+from backport import marks
+from backport.git.refs import Branch
+from backport.git.writer import GitWriter
+from backport.github import pulls
+from backport.github.writer import GitHubWriter
+from backport.model import Pull, TreeId
+from backport.picking.wiring import make_committer
+from backport.recorder import WriteRecorder
+from backport.shipping.changelog.find import read_changelog
+from backport.shipping.changelog.section import Section
+from backport.shipping.reports import ShipReport
+from backport.shipping.upcoming import Upcoming
+from backport.shipping.version.development import configured_next, learned_next
+from backport.shipping.version.places import apply_edits, edits_for, with_file
+from backport.shipping.version.spellings import Version
+from backport.views.text import markdown
+
+
+class AfterShip:
+    """The follow-ups for the version `shipped`. They are listed in `report`."""
+
+    def __init__(self, shipped: Upcoming, report: ShipReport, recorder: WriteRecorder) -> None:
+        self._shipped = shipped
+        self._workspace = shipped.workspace
+        self._repo = shipped.workspace.repo
+        self._connection = shipped.workspace.require_connection()
+        self._report = report
+        self._github = GitHubWriter(self._connection.github, recorder)
+        self._git = GitWriter(self._repo, shipped.workspace.push_remote, recorder)
+
+    def notify_source_pulls(self) -> None:
+        """Tell each backported pull request which version has it."""
+        if self._workspace.options.source_repo:
+            self._report.notices.append("Nobody was notified: the source PRs are in another repository.")
+            return
+        tag = self._report.readiness.tag
+        mark = marks.mark("shipped", tag.encode(errors="replace").hex())
+        for entry in self._shipped.notes.entries:
+            if entry.pr and entry.evidence:
+                what = "A part of this" if entry.partial else "This"
+                body = f"{mark}\n{what} was released in {markdown.code(tag)}."
+                self._github.post_comment_once(entry.pr, body, is_pull=True, verb="comment")
+
+    def open_next_version(self) -> None:
+        """Open the pull request that sets the release branch's development version."""
+        shipped = self._shipped
+        release = shipped.release
+        version = self._next_version()
+        if not version:
+            notice = "No development version is known. Set `next_version` in [backport.prepare] to have one."
+            self._report.notices.append(notice)
+            return
+        tree = self._repo.tree_of(release.tip)
+        places = shipped.at(release.tip).version_places.places
+        if edits_for(places, shipped.version):  # the branch has moved on to another version
+            return
+        tree = apply_edits(self._repo, tree, edits_for(places, version))
+        title = f"Set the version to {version}"
+        self._open_pull(Branch(release.branch, release.tip), "next-version", tree, title)
+
+    def carry_changelog(self) -> None:
+        """Open the pull request that copies this version's section to the source branch."""
+        path = self._shipped.changelog.path
+        source = self._workspace.source
+        version = str(self._shipped.version)
+        body = Section(self._shipped, path).current if path else None
+        tree = self._repo.tree_of(source.tip)
+        if not body or self._workspace.options.source_repo or not self._repo.objects.entry(tree, path):
+            self._report.notices.append(f"There is no changelog section that {source.name} could take.")
+            return
+        changelog = read_changelog(self._repo, tree, path)
+        if changelog.section(version) is not None:
+            return
+        day = datetime.fromtimestamp(self._repo.commit(self._shipped.span.end).time, UTC).date()
+        tree = with_file(self._repo, tree, path, changelog.with_section(version, body.strip("\n"), day))
+        self._open_pull(source, "changelog", tree, f"Add the changelog of {version}")
+
+    def _next_version(self) -> Version | None:
+        shipped = self._shipped
+        template = self._workspace.config.prepare.next_version
+        if template:
+            return configured_next(template, shipped.version)
+        previous = shipped.span.previous
+        if not previous or shipped.is_pre_release:
+            return None
+        return learned_next(
+            self._repo, shipped.version_places.places, previous, shipped.span.end, shipped.version
+        )
+
+    def _open_pull(self, base: Branch, purpose: str, tree: TreeId, title: str) -> None:
+        """Open a pull request with one commit, unless it has been opened before, even if it was closed."""
+        if tree == self._repo.tree_of(base.tip):
+            return
+        tag = self._report.readiness.tag
+        name = f"backport/{tag}-{purpose}"
+        fork = self._connection.fork
+        earlier = [
+            pull for pull in pulls.from_head(self._connection.github, name) if pull.head_repo in (fork, "")
+        ]
+        if earlier:
+            self._report.pull_requests += [pull for pull in earlier if pull.state == "OPEN"]
+            return
+        if name not in self._workspace.push_remote.pushed_branches:
+            committer = make_committer(self._workspace, self._shipped.release)
+            trailers = marks.prepare_trailers(str(self._shipped.version))
+            if self._workspace.config.signoff:
+                trailers.append(f"Signed-off-by: {committer.identity.person}")
+            commit = committer.commit(tree, base.tip, "\n".join([title, "", *trailers, ""]))
+            self._git.push(name, commit.sha, None)
+        body = f"This follows the release of {markdown.code(tag)}."
+        opened = self._github.open_pull(
+            Pull(0, title, "OPEN", body=body, base=base.name, head=name, head_repo=fork)
+        )
+        if opened:
+            self._report.pull_requests.append(opened)

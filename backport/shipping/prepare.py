@@ -1,0 +1,160 @@
+"""Adds the version bump and the changelog to a planned round, as commits of their own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from functools import cache, partial
+
+from backport import marks
+from backport.errors import NeedsPerson, UsageError
+from backport.git.refs import Branch
+from backport.git.tree_builder import Step
+from backport.model import TreeId
+from backport.picking import wiring
+from backport.picking.plan.filter import why_no_new_picks
+from backport.picking.plan.release_plan import ReleasePlan
+from backport.shipping.changelog import refresh
+from backport.shipping.changelog.section import Section
+from backport.shipping.changelog.tool import ChangelogTool, with_version
+from backport.shipping.reports import Preparation
+from backport.shipping.upcoming import Upcoming, find_upcoming
+from backport.shipping.version.places import apply_edits, edits_for, with_file
+from backport.verify.build import Build
+from backport.verify.worktrees import open_worktree
+from backport.views.text.terminal import short_list
+from backport.workspace.load import Workspace
+
+
+class _Round:
+    """A planned round, with unsigned trial commits for its steps, to which further steps can be added."""
+
+    def __init__(self, workspace: Workspace, plan: ReleasePlan) -> None:
+        self._plan = plan
+        self._branch_plan = plan.branches[0]
+        self._committer = wiring.make_committer(workspace, plan.release, is_trial=True)
+        self._signoff = workspace.config.signoff
+        self._state = self._branch_plan.state
+        branch = self._branch_plan.branch
+        start = plan.release.tip if self._branch_plan.rebuilt else branch.tip
+        added = self._committer.commit_steps(start, self._state.steps)
+        self.commits = [*([] if self._branch_plan.rebuilt else branch.commits), *added]
+        self.tip = added[-1].sha if added else start
+        self.notices: list[str] = []
+
+    @property
+    def tree(self) -> TreeId:
+        return self._state.tree
+
+    def add(self, tree: TreeId, subject: str, trailers: Sequence[str]) -> None:
+        """Add a commit, unless it would change nothing."""
+        if tree == self.tree:
+            return
+        if self._signoff:
+            trailers = [*trailers, f"Signed-off-by: {self._committer.identity.person}"]
+        commit = self._committer.commit(tree, self.tip, "\n".join([subject, "", *trailers, ""]))
+        self.tip = commit.sha
+        self._state = replace(self._state, tree=tree, steps=(*self._state.steps, Step("copy", commit, tree)))
+
+    def to_plan(self) -> ReleasePlan:
+        branches = (replace(self._branch_plan, state=self._state), *self._plan.branches[1:])
+        return replace(self._plan, branches=branches, notices=(*self._plan.notices, *self.notices))
+
+
+class Preparer:
+    """The last step of planning for `prepare`. `command` is the fragment tool to run, if any."""
+
+    def __init__(self, version: str | None, command: str | None) -> None:
+        self.result: Preparation | None = None
+        self._version = version
+        self._command = command
+
+    def __call__(self, workspace: Workspace, plan: ReleasePlan) -> ReleasePlan:
+        round_ = _Round(workspace, plan)
+        upcoming = find_upcoming(workspace, plan.release, round_.tip, self._version)
+        version = str(upcoming.version)
+        tagged = upcoming.existing_tag
+        if tagged and tagged.commit == round_.tip and not self._version:
+            round_.notices.append(f"Nothing is new since {tagged.name}. Pick first, or give --version.")
+            self.result = Preparation(version, tagged.name)
+            return round_.to_plan()
+        if tagged:
+            raise UsageError(f"{tagged.name} is already tagged.", "Give the next version with --version.")
+
+        repo = workspace.repo
+        before = round_.tree
+        found = upcoming.version_places
+        edits = edits_for(found.places, upcoming.version)
+        bumped = apply_edits(repo, before, edits)
+        round_.add(bumped, f"Set the version to {version}", marks.prepare_trailers(version))
+        round_.notices += found.doubts
+        if not found.places:
+            round_.notices.append("No file was found to state the version. If one does, set `version_files`.")
+        self._write_changelog(workspace, round_, upcoming)
+
+        obstacle = why_no_new_picks(plan.branches[0].branch.pull, plan.release.labels.freeze)
+        if obstacle and round_.tree != before:
+            hint = "Unfreeze it or cancel its merge. Or merge it, and run again to open a new round."
+            raise NeedsPerson(f"Nothing was added: {obstacle.text}.", hint)
+        diff = repo.diff_text(bumped, round_.tree)
+        self.result = Preparation(version, upcoming.tag, found.basis, edits, upcoming.changelog.path, diff)
+        return round_.to_plan()
+
+    def _write_changelog(self, workspace: Workspace, round_: _Round, upcoming: Upcoming) -> None:
+        version = str(upcoming.version)
+        changelog = upcoming.changelog
+        if self._command:
+            tool = _make_tool(workspace, upcoming, with_version(self._command, version))
+            trailers = [*marks.prepare_trailers(version), f"{marks.TOOL_TRAILER}: from the fragments"]
+            round_.add(tool.run(round_.tree, round_.commits), f"Build the changelog for {version}", trailers)
+        elif workspace.config.prepare.changelog_command:
+            round_.notices.append(
+                "The changelog was left alone. --build-changelog runs the config's command."
+            )
+        elif changelog.path:
+            _write_section(round_, upcoming)
+        elif changelog.missing_files:
+            missing = short_list(changelog.missing_files)
+            round_.notices.append(
+                f"Each release has its own notes. Write {missing}; `backport notes` has the text."
+            )
+        elif not changelog.own_files:
+            round_.notices.append(f"No changelog was written: {changelog.why_none}.")
+
+
+def refresh_changelog(workspace: Workspace, plan: ReleasePlan) -> ReleasePlan:
+    """The last step of planning for `pick` and `drop`, on a release that has been prepared."""
+    round_ = _Round(workspace, plan)
+    try:
+        upcoming = find_upcoming(workspace, plan.release, round_.tip, None)
+        path = upcoming.changelog.path
+        if upcoming.existing_tag or not path or Section(upcoming, path).current is None:
+            return plan
+        if workspace.config.prepare.changelog_command:
+            round_.notices.append(f"{path} may be out of date. Run `backport prepare --build-changelog`.")
+        else:
+            _write_section(round_, upcoming)
+    except UsageError as error:  # the picks matter more, and `ready` reports it
+        round_.notices.append(f"The changelog was not refreshed. {error.message}")
+    return round_.to_plan()
+
+
+def _write_section(round_: _Round, upcoming: Upcoming) -> None:
+    path = upcoming.changelog.path
+    version = str(upcoming.version)
+    section = Section(upcoming, path)
+    data = section.updated_file(date.today())
+    if data is None:
+        return
+    verb = "Write" if section.current is None else "Update"
+    trailers = marks.prepare_trailers(version, refresh.checksums(section.generated))
+    tree = with_file(upcoming.release.repo, round_.tree, path, data)
+    round_.add(tree, f"{verb} the changelog for {version}", trailers)
+
+
+def _make_tool(workspace: Workspace, upcoming: Upcoming, command: str) -> ChangelogTool:
+    branch = Branch(upcoming.release.branch, upcoming.release.tip)
+    remote_url = workspace.remote.address.url if workspace.connection else None
+    worktree = cache(partial(open_worktree, workspace.repo, branch, remote_url, "changelog"))
+    return ChangelogTool(
+        workspace.repo, Build(command, workspace.config.verify.timeout_minutes * 60, worktree)
+    )

@@ -1,0 +1,86 @@
+"""Tags a version and publishes its GitHub release. Each step is skipped if an earlier run has made it."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from backport.errors import NeedsPerson
+from backport.git.writer import GitWriter, PushRefused
+from backport.github.releases import NewRelease, find_release
+from backport.github.writer import GitHubWriter
+from backport.notes import formats
+from backport.notes.draft import prepare_draft
+from backport.picking.wiring import make_committer
+from backport.recorder import WriteRecorder
+from backport.releases.tags import parse_tag
+from backport.shipping.changelog.section import Section
+from backport.shipping.reports import ShipReport
+from backport.shipping.upcoming import Upcoming
+
+Confirm = Callable[[ShipReport], bool]
+
+_HEADING_LEVEL = 2
+
+
+class Shipper:
+    """Ships the commit `upcoming.span.end`, and fills in `report`."""
+
+    def __init__(self, upcoming: Upcoming, report: ShipReport, recorder: WriteRecorder) -> None:
+        self._upcoming = upcoming
+        self._workspace = upcoming.workspace
+        self._github = upcoming.workspace.require_connection().github
+        self._report = report
+        self._recorder = recorder
+
+    def ship(self, confirm: Confirm | None) -> None:
+        """Everything that can be refused beforehand is checked before the tag is pushed."""
+        report = self._report
+        tag = report.readiness.tag
+        existing = find_release(self._github, tag)
+        if existing and not existing.draft and report.readiness.is_tagged:
+            report.url = existing.url
+            return
+        draft = prepare_draft(self._github, tag, report.readiness.branch, self._notes)
+        new = NewRelease(tag, draft.body, self._upcoming.is_pre_release, self._is_latest())
+        report.notes = self._notes
+        report.is_latest = new.is_latest
+        if confirm and not self._recorder.dry_run and not confirm(report):
+            report.is_declined = True
+            return
+        if not report.readiness.is_tagged:
+            self._push_tag()
+        published = GitHubWriter(self._github, self._recorder).publish_release(new, draft.existing)
+        report.url = published.url if published else None
+
+    @cached_property
+    def _notes(self) -> str:
+        """The changelog's section, which people may have edited, if it is Markdown. Otherwise our notes."""
+        path = self._upcoming.changelog.path
+        if path.lower().endswith((".md", ".markdown")):
+            written = (Section(self._upcoming, path).current or "").strip()
+            if written:
+                return written
+        return formats.as_markdown(self._upcoming.notes, _HEADING_LEVEL) or "No changes."
+
+    def _is_latest(self) -> bool:
+        own = parse_tag(str(self._upcoming.version))
+        if not own or not own.final:
+            return False
+        return not any(tag.final and tag.rank > own.rank for tag in self._upcoming.family.tags)
+
+    def _push_tag(self) -> None:
+        readiness = self._report.readiness
+        remote = self._workspace.remote
+        tagger = make_committer(self._workspace, self._upcoming.release).identity.person
+        git = GitWriter(self._workspace.repo, remote, self._recorder)
+        try:
+            git.push_tag(readiness.tag, readiness.commit, f"Release {readiness.version}\n", tagger)
+        except PushRefused:
+            remote.refresh()
+            theirs = remote.tags.get(readiness.tag)
+            if not theirs:
+                raise
+            if theirs != readiness.commit:
+                message = (
+                    f"Someone has just tagged {theirs[:10]} as {readiness.tag}, and a tag is never moved."
+                )
+                raise NeedsPerson(message, "Find out who, and ship the next version if need be.") from None

@@ -1,0 +1,157 @@
+"""The version that a release branch is heading for, with its version lines, notes and changelog."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from backport import marks
+from backport.errors import UsageError
+from backport.history.diffs.paths import is_release_note
+from backport.model import CommitId, TreeId
+from backport.notes.collect import collect_notes, find_span
+from backport.notes.entry import Entry
+from backport.notes.formats import Notes
+from backport.notes.people import contributors
+from backport.notes.span import Span
+from backport.releases.release import Release
+from backport.releases.tag_family import TagFamily
+from backport.releases.tags import Tag, parse_tag
+from backport.releases.versions import line_of
+from backport.shipping.changelog.find import ChangelogPlace, find_changelog
+from backport.shipping.version.finder import VersionFinder, VersionPlaces
+from backport.shipping.version.places import as_line
+from backport.shipping.version.spellings import Version
+from backport.workspace.load import Workspace
+from backport.workspace.load_release import tag_family
+
+
+@dataclass(frozen=True)
+class Upcoming:
+    """One version of a release, as it stands at the commit `span.end`."""
+
+    workspace: Workspace
+    release: Release
+    version: Version
+    family: TagFamily
+    span: Span
+
+    @property
+    def tag(self) -> str:
+        return self.span.tag
+
+    @property
+    def existing_tag(self) -> Tag | None:
+        return self.family.find(str(self.version))
+
+    @property
+    def is_pre_release(self) -> bool:
+        tag = parse_tag(str(self.version))
+        return not tag or not tag.final
+
+    @property
+    def tree(self) -> TreeId:
+        return self.release.repo.tree_of(self.span.end)
+
+    def at(self, commit: CommitId) -> "Upcoming":
+        """The same version at another commit."""
+        return self if commit == self.span.end else replace(self, span=replace(self.span, end=commit))
+
+    @cached_property
+    def version_places(self) -> VersionPlaces:
+        workspace = self.workspace
+        config = workspace.config.prepare
+        finder = VersionFinder(workspace.repo, workspace.remote, config, self.family.tags, self.version)
+        return finder.places_in(self.tree)
+
+    @cached_property
+    def changelog(self) -> ChangelogPlace:
+        config = self.workspace.config.prepare
+        return find_changelog(self.release.repo, self.tree, config, str(self.version), self.family.tags)
+
+    @cached_property
+    def notes(self) -> Notes:
+        """The notes, without the commits that only prepare a release."""
+        notes = collect_notes(self.workspace, self.release, self.span, pending=False)
+        return only(notes, [entry for entry in notes.entries if not self._only_prepares(entry)])
+
+    def _only_prepares(self, entry: Entry) -> bool:
+        """Whether an entry is no backport, and changes nothing but the version and release notes."""
+        if entry.evidence:
+            return False
+        places = self.version_places.places
+        for patches in self.release.repo.patches(entry.commits).values():
+            for patch in patches:
+                templates = [place.template for place in places if place.path == patch.change.path]
+                fitting = [
+                    line for line in patch.added if any(each.read(as_line(line)) for each in templates)
+                ]
+                is_bump = bool(fitting) and len(fitting) == len(patch.added) == len(patch.removed)
+                if not is_bump and not is_release_note(patch.change.path):
+                    return False
+        return True
+
+
+def only(notes: Notes, entries: list[Entry]) -> Notes:
+    """The notes for some of their entries."""
+    in_use = {entry.section for entry in entries}
+    sections = [section for section in notes.sections if section in in_use]
+    return replace(notes, entries=entries, sections=sections, contributors=contributors(entries))
+
+
+def find_upcoming(workspace: Workspace, release: Release, end: CommitId, wanted: str | None) -> Upcoming:
+    """The version that was `wanted`, that `prepare` last wrote, or else the next one.
+
+    If `end` has a tag of this release, and no version is named, that is the one.
+    """
+    family = tag_family(workspace, release.name, release.tip)
+    tag: str | None
+    if wanted is not None:
+        tag = family.name_for(str(check_version(wanted, release.line)))
+    else:
+        tag = _tag_at(family, release, end)
+    span = find_span(workspace, release, end=end, tag=tag)
+    prepared = None if tag else _prepared_tag(family, release, span)
+    if prepared and prepared != span.tag:
+        span = find_span(workspace, release, end=end, tag=prepared)
+    version = Version.parse(span.version)
+    if not version:
+        raise UsageError(f"The next version of {release.name} is not known.", "Give it with --version.")
+    return Upcoming(workspace, release, version, family, replace(span, end=end))
+
+
+def check_version(text: str, line: str) -> Version:
+    """The version that the user typed. It must belong to the release `line`, if that is a number."""
+    tag = parse_tag(text.strip())
+    version = Version.parse(tag.version) if tag else None
+    if not version:
+        raise UsageError(f"{text} is not a version.", "Write it like 1.24.2 or 1.25.0-rc.1.")
+    of_line = Version.parse(line)
+    length = min(line.count(".") + 1, 2)  # a branch that is named for one patch may get the next as well
+    if of_line and version.numbers[:length] != of_line.numbers[:length]:
+        raise UsageError(
+            f"{version} is not a version of the release {line}.", "Check --version and --release."
+        )
+    return version
+
+
+def _tag_at(family: TagFamily, release: Release, end: CommitId) -> str | None:
+    """The highest tag of a commit that is a version of the release, and not the one that it was cut from."""
+    asked = Version.parse(release.name)
+    for tag in reversed(family.tags):
+        if tag.commit != end or not tag.ships:
+            continue
+        length = release.name.count(".") + 1
+        if not asked or tag.number[:length] == asked.numbers[:length]:
+            return tag.name
+    return None
+
+
+def _prepared_tag(family: TagFamily, release: Release, span: Span) -> str | None:
+    """The tag for the last version that was prepared in a span, and that has not been tagged."""
+    trailer = f"{marks.PREPARE_TRAILER}: "
+    for commit in release.repo.log(span.end, exclude=[release.source.tip, span.start], containing=[trailer]):
+        prepared = marks.prepared_version(commit.message)
+        if not prepared or not parse_tag(prepared) or family.find(prepared):
+            continue
+        names_another_patch = line_of(release.name) and not prepared.startswith(release.name)
+        return None if names_another_patch else family.name_for(prepared)
+    return None
