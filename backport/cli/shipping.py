@@ -86,6 +86,10 @@ def ship(
     version: VersionOption = None,
     skip: SkipOption = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first. Only a terminal is asked.")] = False,
+    also_tag: Annotated[
+        list[str] | None,
+        Option("--also-tag", metavar="NAME", help="A further tag for the commit. Repeatable."),
+    ] = None,
     notify: Annotated[bool, Option("--notify", help="Tell the source PRs which version has them.")] = False,
     next_version: Annotated[
         bool, Option("--next-version", help="Open a PR that sets the next development version.")
@@ -102,6 +106,7 @@ def ship(
     request = ShipRequest(
         version=version,
         skip=skip or (),
+        also_tag=also_tag or (),
         notify=notify,
         next_version=next_version,
         carry_changelog=carry_changelog,

@@ -20,7 +20,7 @@ from backport.shipping.reports import (
     ShipReport,
     ShipRequest,
 )
-from backport.shipping.ship import Confirm, Shipper
+from backport.shipping.ship import Confirm, Shipper, is_published
 from backport.shipping.upcoming import Upcoming, find_upcoming
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
@@ -35,7 +35,7 @@ def ready(options: Options, request: ReadyRequest | None = None) -> ReadyReport:
         verdicts = []
         for target in find_targets(workspace):
             if target.branch or target.error:
-                verdicts.append(_judge(_load(workspace, target, request), request))
+                verdicts.append(_verdict(_load(workspace, target, request), request))
         return ReadyReport(verdicts, options, request)
 
 
@@ -49,13 +49,17 @@ def ship(options: Options, request: ShipRequest | None = None, confirm: Confirm 
         raise UsageError("`ship` checks CI and publishes on GitHub.", "Leave out --offline.")
     with open_workspace(options) as workspace:
         upcoming = _load(workspace, find_targets(workspace)[0], request)
+        following = None if request.version else upcoming.following()
+        if following and upcoming.release.pulls.our_open and not is_published(upcoming):
+            notice = f"To publish the existing tag {upcoming.tag} instead, give --version {upcoming.version}."
+            return ShipReport(_judge(following, replace(request, skip=())), options, notices=[notice])
         report = ShipReport(_judge(upcoming, request), options)
         if not report.readiness.is_ready:
             return report
         recorder = WriteRecorder(dry_run=options.dry_run)
         shipped = upcoming.at(report.readiness.commit)
         try:
-            Shipper(shipped, report, recorder).ship(confirm)
+            Shipper(shipped, report, recorder).ship(request.also_tag, confirm)
             if not report.is_declined:
                 _follow_up(AfterShip(shipped, report, recorder), request)
         except BackportError as error:
@@ -87,6 +91,16 @@ def _load(workspace: Workspace, target: Target, request: ReadyRequest) -> Upcomi
         hint = f"Cut the next version. To finish shipping this one, give --version {upcoming.version}."
         raise UsageError(f"{release.branch} has commits that came after {tagged.name}.", hint)
     return upcoming
+
+
+def _verdict(upcoming: Upcoming, request: ReadyRequest) -> Readiness:
+    """If the tip is tagged and more is asked for, the question is about the next version."""
+    following = None if request.version else upcoming.following()
+    if following:
+        verdict = _judge(following, request)
+        if any(check.name == "picks" and check.state == "failed" for check in verdict.checks):
+            return verdict
+    return _judge(upcoming, request)
 
 
 def _judge(upcoming: Upcoming, request: ReadyRequest) -> Readiness:

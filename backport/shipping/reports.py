@@ -155,6 +155,7 @@ class ReadyReport:
 class ShipRequest(ReadyRequest):
     """The request of `ship`. Each field is the option of that name."""
 
+    also_tag: Sequence[str] = ()
     notify: bool = False
     next_version: bool = False
     carry_changelog: bool = False
@@ -167,6 +168,7 @@ class ShipReport:
     readiness: Readiness
     options: Options
     is_declined: bool = False  # the person who was asked said no
+    new_tags: list[str] = field(default_factory=list)  # those that the remote lacked
     notes: str = ""
     is_latest: bool | None = None  # None unless this run publishes the release
     url: str | None = None

@@ -1,5 +1,6 @@
 """The version that a release branch is heading for, with its version lines, notes and changelog."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,7 +16,7 @@ from backport.notes.span import Span
 from backport.releases.release import Release
 from backport.releases.tag_family import TagFamily
 from backport.releases.tags import Tag, parse_tag
-from backport.releases.versions import line_of
+from backport.releases.versions import line_numbers, line_of
 from backport.shipping.changelog.find import ChangelogPlace, find_changelog
 from backport.shipping.version.finder import VersionFinder, VersionPlaces
 from backport.shipping.version.places import as_line
@@ -54,6 +55,14 @@ class Upcoming:
     def at(self, commit: CommitId) -> "Upcoming":
         """The same version at another commit."""
         return self if commit == self.span.end else replace(self, span=replace(self.span, end=commit))
+
+    def following(self) -> "Upcoming | None":
+        """The patch release after this tagged one. None if the release was named for exactly this version."""
+        tagged = self.existing_tag
+        if not tagged or (line_of(self.release.name) and not self.family.is_line(self.release.name)):
+            return None
+        version = self.family.version_after(tagged, line_numbers(self.release.line) or tagged.number[:2])
+        return find_upcoming(self.workspace, self.release, self.span.end, version)
 
     @cached_property
     def version_places(self) -> VersionPlaces:
@@ -105,7 +114,7 @@ def find_upcoming(workspace: Workspace, release: Release, end: CommitId, wanted:
     family = tag_family(workspace, release.name, release.tip)
     tag: str | None
     if wanted is not None:
-        tag = family.name_for(str(check_version(wanted, release.line)))
+        tag = family.name_for(str(_wanted_version(wanted, release, family, workspace.remote.tags)))
     else:
         tag = _tag_at(family, release, end)
     span = find_span(workspace, release, end=end, tag=tag)
@@ -118,19 +127,36 @@ def find_upcoming(workspace: Workspace, release: Release, end: CommitId, wanted:
     return Upcoming(workspace, release, version, family, replace(span, end=end))
 
 
-def check_version(text: str, line: str) -> Version:
-    """The version that the user typed. It must belong to the release `line`, if that is a number."""
-    tag = parse_tag(text.strip())
+def _wanted_version(text: str, release: Release, family: TagFamily, tags: Mapping[str, CommitId]) -> Version:
+    """The version that the user typed. It must belong to the release's line, if that is a number."""
+    tag = parse_tag(text.strip(), template=family.template) or parse_tag(text.strip())
     version = Version.parse(tag.version) if tag else None
-    if not version:
+    if not tag or not version:
         raise UsageError(f"{text} is not a version.", "Write it like 1.24.2 or 1.25.0-rc.1.")
-    of_line = Version.parse(line)
-    length = min(line.count(".") + 1, 2)  # a branch that is named for one patch may get the next as well
-    if of_line and version.numbers[:length] != of_line.numbers[:length]:
-        raise UsageError(
-            f"{version} is not a version of the release {line}.", "Check --version and --release."
-        )
-    return version
+    line = line_numbers(release.line)[:2]  # a branch that is named for one patch may get the next as well
+    if tag.is_in(line):
+        return version
+    for earlier in family.of_line(line):  # it may be a second numbering, as `0.305.2` is for `3.5.2`
+        for twin in twin_tags(earlier, tags):
+            if twin.number[:2] == tag.number[:2]:
+                digits = [*earlier.version.split(".")[:2], *version.digits.split(".")[2:]]
+                return Version(".".join(digits), version.suffix)
+    raise UsageError(
+        f"{version} is not a version of the release {release.line}.", "Check --version and --release."
+    )
+
+
+def twin_tags(tag: Tag, tags: Mapping[str, CommitId]) -> list[Tag]:
+    """The other tags of a release's commit that follow its patch number, such as a Go module's."""
+    others = [parse_tag(name, sha) for name, sha in tags.items() if sha == tag.commit and name != tag.name]
+    return [
+        each
+        for each in others
+        if each
+        and len(each.parts) > 2
+        and each.rank[1:] == tag.rank[1:]
+        and each.number[2:] == tag.number[2:]
+    ]
 
 
 def _tag_at(family: TagFamily, release: Release, end: CommitId) -> str | None:

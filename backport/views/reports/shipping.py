@@ -45,7 +45,9 @@ def show_ready(report: ReadyReport) -> str:
 def show_ship(report: ShipReport) -> str:
     output = _verdict(report.readiness)
     if not report.readiness.is_ready or report.is_declined:
-        return "\n".join([*output, "Nothing was tagged or published."])
+        return "\n".join(
+            [*output, "Nothing was tagged or published.", *_footer(report.notices, [], report.options)]
+        )
     if report.options.dry_run and report.notes:
         output += _quoted_notes(report)
     output += _footer(report.notices, report.writes, report.options)
@@ -60,11 +62,12 @@ def show_ship(report: ShipReport) -> str:
 def describe_shipment(report: ShipReport) -> str:
     """What a person is shown before they confirm."""
     readiness = report.readiness
-    action = "This publishes" if readiness.is_tagged else f"This tags {readiness.commit[:10]}, and publishes"
-    latest = "as the latest release" if report.is_latest else "but not as the latest release"
-    return "\n".join(
-        [*_verdict(readiness), *_quoted_notes(report), f"{action} {text(readiness.tag)}, {latest}."]
-    )
+    output = [*_verdict(readiness), *_footer(report.notices, [], report.options)]
+    if report.notes:
+        latest = "as the latest release" if report.is_latest else "but not as the latest release"
+        output += [*_quoted_notes(report), f"This publishes {text(readiness.tag)}, {latest}."]
+    output += [f"This tags {readiness.commit[:10]} as {text(name)}." for name in report.new_tags]
+    return "\n".join(output)
 
 
 def _verdict(readiness: Readiness) -> list[str]:
