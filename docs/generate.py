@@ -21,6 +21,7 @@ from backport.config.root import Config
 from backport.demo import sample, tour
 from backport.demo.bots import Azure
 from backport.demo.server import StandIn
+from backport.shipping.reports import CHECK_NAMES
 from backport.views.text.markdown import table
 
 DOCS = Path(__file__).parent
@@ -160,6 +161,8 @@ deleted file. In `each` mode, `tree`, `work_branch` and `pull_request` are `null
     "ci": "A PR's `state` is `green`, `red` or `pending`; "
     "a check's is `passed`, `failed`, `running` or `missing`.",
     "audit": "[The kinds](history.md) of finding. `about` is the change that the release already has.",
+    "prepare": "A release has the keys of [`plan`](#plan), and these. They show what this run changed.",
+    "ready": "A `state` is `passed`, `failed` or `skipped`. With `already_tagged`, `checks` is empty.",
     "error": "With several releases or PRs, the one that failed has its own `error`.",
 }
 _VARYING_KEYS = (
@@ -169,6 +172,8 @@ _VARYING_KEYS = (
     "message",
     "hint",
     "diff",
+    "changelog_diff",
+    "detail",
     "url",
     "merged_at",
 )  # differ from run to run
@@ -254,6 +259,14 @@ def _sample_documents() -> dict[str, Any]:
         run("where 1")
         run("status")
         run("notes --release 1.24")
+        run("ready --release 1.24")
+        skips = " ".join(f"--skip {name}" for name in CHECK_NAMES)
+        run(f"ship --release 1.24 {skips} --dry-run")
+        run("cut 1.25 --dry-run")
+        run("prepare --release 1.24 --dry-run")
+        own_keys = ("version", "tag", "version_edits", "changelog", "changelog_diff")
+        [prepared] = documents["prepare"]["releases"]
+        documents["prepare"]["releases"] = [{key: prepared[key] for key in own_keys}]
         run("init --dry-run")
         run("doctor")
         run("plan --release 9", "error")

@@ -69,5 +69,6 @@ def test_the_demo_shows_what_the_readme_quotes(world, monkeypatch):
         "[0-9a-f]{10}", "", f"$ {first['command']}\n{first['output']}"
     )
     assert "| #4 | Keep entries at the expiry boundary |" in report["pull_request"]["body"]
-    assert "1 broken" in report["steps"][-1]["output"]
+    outputs = "".join(step["output"] for step in report["steps"])
+    assert "1 broken" in outputs and "publish the release v1.24.1" in outputs
     assert any("flaky" in step["output"] for step in report["steps"]) and not world.server.log

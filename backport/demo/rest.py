@@ -264,6 +264,9 @@ def _releases(call: Call) -> list[Json]:
 
 @route("POST", "releases")
 def _create_release(call: Call) -> Json:
+    published = [release["tag_name"] for release in call.project.releases if not release["draft"]]
+    if call.data["tag_name"] in published and not call.data.get("draft"):
+        raise Refusal(422, "Validation Failed: tag_name already_exists")
     url = web_url(call.project, f"releases/tag/{call.data['tag_name']}")
     release = {"draft": False, **call.data, "id": call.project.next_id(), "html_url": url}
     call.project.releases.append(release)

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from backport.demo.project import Project
 
+BROKEN_FIX = "Tell plugins about time-outs"
+
 _CACHE = '''"""A small cache."""
 
 import time
@@ -18,13 +20,17 @@ def insert(store, key, entry):
     entry.created = time.time()
     store[key] = entry
 '''
+_CHANGELOG = "# Changelog\n\n## 1.24.0 (2026-01-15)\n\n* Add a cache.\n"
 _PARSER = "def parse(text):\n    return [line.split() for line in text.splitlines()]\n"
 
 
 def build(path: Path) -> Project:
     """Create the sample project, with its bare repository at `path`."""
     project = Project(path)
-    project.commit("main", "Start", {"cache.py": _CACHE, "parser.py": _PARSER, "net.py": "TIMEOUT = 5\n"})
+    code = {"cache.py": _CACHE, "parser.py": _PARSER, "net.py": "TIMEOUT = 5\n"}
+    project.commit("main", "Start", {**code, "VERSION": "1.23.0\n"})
+    project.tag("v1.23.0", "main")
+    project.commit("main", "Release 1.24.0", {"VERSION": "1.24.0\n", "CHANGELOG.md": _CHANGELOG})
     project.branch("rel-1.24")
     project.tag("v1.24.0", "rel-1.24")
 
@@ -56,7 +62,7 @@ def land_broken_fix(project: Project) -> None:
     uses_plugins = _edit(
         project, "net.py", "TIMEOUT", "from plugins import PLUGINS\n\nHOOKS = list(PLUGINS)\nTIMEOUT"
     )
-    project.land("Tell plugins about time-outs", uses_plugins)
+    project.land(BROKEN_FIX, uses_plugins)
     project.land("Describe the cache", _edit(project, "cache.py", "A small cache", "A cache that expires"))
 
 

@@ -92,6 +92,7 @@ def give(folder: Path, say: Callable[[str], None]) -> tuple[list[Json], Request]
         _release(tour, pull)
         _choose(tour)
         _verify(tour)
+        _ship(tour)
         return tour.steps, pull
 
 
@@ -147,3 +148,25 @@ def _verify(tour: Tour) -> None:
     tour.tell("Two more PRs are labelled. Both apply, but one breaks the build, so it is left out.")
     build = f'{Path(sys.executable).name} -c "import cache, net"'
     tour.run(f"pick --release 1.24 --verify-command '{build}'", expected=1)
+
+
+def _ship(tour: Tour) -> None:
+    project = tour.project
+    round_2 = project.pulls[max(project.pulls)]
+    tour.tell("Can it be tagged? Not yet, and each failure has its fix.")
+    tour.run("ready --release 1.24", expected=1)
+    unfinished = [pull for pull in project.pulls.values() if pull.draft or pull.title == sample.BROKEN_FIX]
+    rejections = " ".join(f"--reject {pull.number}" for pull in unfinished)
+    tour.tell("The draft and the broken fix stay out.")
+    tour.run(f"suggest --release 1.24 {rejections}")
+    tour.tell("The version and the changelog go into the open PR.")
+    tour.run("prepare --release 1.24")
+    project.merge(round_2)
+    checks = project.checks
+    checks.end(
+        checks.start(checks.suite(project.at("rel-1.24").sha, "azure-pipelines"), "Linux CI"), "SUCCESS"
+    )
+    tour.tell("It is merged, and CI passes on the release branch.")
+    tour.run("ship --release 1.24 --carry-changelog")
+    tour.tell("The next line starts from main, and is named like the last one.")
+    tour.run("cut 1.25")

@@ -47,6 +47,10 @@ _NEEDS = {
     "notes": _HISTORY,
     "notes --draft-release": (*_HISTORY, _RELEASES, PUSH, WRITE_ACCESS),
     "ci": (_PULLS, _COMMENTS, _CHECKS, _STATUSES, _RUNS, _RULES, WRITE_ACCESS),
+    "cut": (*_HISTORY, PUSH, WRITE_ACCESS),
+    "prepare": _PICKING,
+    "ready": (*_HISTORY, _CHECKS, _STATUSES, _RUNS),
+    "ship": (*_HISTORY, _CHECKS, _STATUSES, _RUNS, _RELEASES, PUSH, WRITE_ACCESS),
     "comment": (_PULLS, _COMMENTS, _PERMISSIONS, WRITE_ACCESS),
     "init": (_PULLS, _COMMENTS),
 }

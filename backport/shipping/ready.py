@@ -58,15 +58,23 @@ class ReadyChecks:
         if outstanding:
             names = short_list([finding.change.name for finding in outstanding], _MAX_LISTED)
             detail = f"{self._release.branch} lacks {count(len(outstanding), 'requested change')}: {names}"
-            fixes = {finding.command for finding in outstanding}
-            fix = fixes.pop() if len(fixes) == 1 else None
-            return ReadyCheck("picks", "failed", detail, fix or self._command("pick"))
+            return ReadyCheck("picks", "failed", detail, self._fix_for_requests(outstanding))
         if open_pulls:
             names = short_list([f"#{pull.number}" for pull in open_pulls], _MAX_LISTED)
             return ReadyCheck("picks", "failed", f"still open: {names}", _merge_command(open_pulls[-1]))
         if not self._release.requests.labels and not self._release.requests.pulls:
             return ReadyCheck("picks", "passed", "nothing asks for this release, and no backport is open")
         return ReadyCheck("picks", "passed", "nothing that was requested is outstanding")
+
+    def _fix_for_requests(self, findings: Sequence[Finding]) -> str:
+        """Their one fix, if they have the same. Otherwise `audit` lists the fix for each."""
+        fixes = {finding.command for finding in findings}
+        if len(fixes) == 1 and findings[0].command:
+            return findings[0].command
+        are_unpicked = not self._release.pulls.our_open and all(
+            each.kind == "not-picked" for each in findings
+        )
+        return self._command("pick" if are_unpicked else "audit")
 
     def _audit_is_clean(self) -> ReadyCheck:
         findings = [finding for finding in self._findings if finding.kind not in _ABOUT_A_REQUEST]

@@ -1,6 +1,7 @@
 """Learns where the version lives, from the lines that followed it from one release to the next."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -107,11 +108,13 @@ def _set_together(
     """Those `others` that a bump commit wrote. A pick that is squashed into it may update a dependency."""
     paths = {place.path for place in certain}
     shas = repo.commits_touching(paths, releases[-1].commit, releases[-2].commit)[:_MAX_COMMITS]
+    copies = Counter((place.path, place.line) for place in (*certain, *others))
     together = []
     for sha, patches in repo.patches(shas).items():
-        written: set[tuple[str, str]] = set()
+        added: Counter[tuple[str, str]] = Counter()
         for patch in patches:
-            written.update((patch.change.path, as_line(line)) for line in patch.added)
+            added.update((patch.change.path, as_line(line)) for line in patch.added)
+        written = {line for line in added if added[line] >= copies[line]}  # equal lines cannot be told apart
         if not any((place.path, place.line) in written for place in certain):
             continue
         message = repo.commit(sha).message

@@ -1,0 +1,101 @@
+"""`prepare`, and how the changelog follows later picks."""
+
+import sys
+
+from world import git
+
+
+def prepare(world, *args, **options):
+    return world.report(*args, command="prepare", **options)
+
+
+def section(world, revision):
+    return world.read(revision, "CHANGELOG.md").partition("## 1.24.2")[2].partition("## 1.24.1")[0]
+
+
+def test_the_changelog_follows_picks_and_drops_and_keeps_edits(released):
+    world = released
+    first, second = (world.land(f"Fix {name}", {name: "1"}) for name in "ab")
+    world.pick()
+    [pull] = world.backports()
+    assert prepare(world, "--dry-run")["writes"] and world.read(pull.head, "VERSION") == "1.24.1\n"
+    report = prepare(world)
+    assert (report["version"], report["tree"]) == ("1.24.2", world.at(pull.head).tree)
+    assert report["version_edits"] == [{"path": "VERSION", "line": 1, "old": "1.24.1", "new": "1.24.2"}]
+    assert "Prepares version `1.24.2`" in pull.body and prepare(world)["writes"] == []
+
+    reworded = world.read(pull.head, "CHANGELOG.md").replace(f"Fix a (#{first.number})", "A works again")
+    world.commit(pull.head, "Reword", {"CHANGELOG.md": reworded}, "grace")
+    third = world.land("Fix c", {"c": "1"})
+    world.pick()
+    world.run("drop", second.number)
+    entries = [line for line in section(world, pull.head).split("\n") if line.startswith("* ")]
+    assert entries == ["* A works again", f"* Fix c (#{third.number})"]
+
+    world.merge(pull)  # the squash loses our trailers
+    world.green()
+    world.run("ready", "--release", "1.24")
+    late = world.land("Fix d", {"d": "1"})
+    world.pick()
+    world.merge(world.backports()[0])
+    world.green()
+    assert "lacks 1 later pick" in world.run("ready", "--release", "1.24", code=1).out
+    prepare(world)
+    text = section(world, world.backports()[0].head)
+    assert f"(#{late.number})" in text and "Fix a" not in text
+
+
+def test_it_picks_nothing_and_refuses_what_makes_no_sense(released):
+    world = released
+    world.land("Fix", {"a": "1"})
+    assert "Nothing is new since v1.24.1" in prepare(world)["notices"][0] and not world.backports()
+    for version, message in (
+        ("1.24.1", "already tagged"),
+        ("1.25.0", "not a version of"),
+        ("x", "not a version"),
+    ):
+        assert message in world.run("prepare", "--release", "1.24", "--version", version, code=2).err
+    prepare(world, "--version", "v1.24.2-rc.1")
+    [pull] = world.backports()
+    assert world.read(pull.head, "VERSION") == "1.24.2-rc.1\n" and world.read(pull.head, "a") is None
+    world.label(pull, "backport-freeze")
+    assert prepare(world)["version"] == "1.24.2-rc.1"
+    assert "Nothing was added" in prepare(world, "--version", "1.24.2", code=1)["error"]["message"]
+
+
+def test_offline_it_leaves_a_local_branch_and_knows_a_second_numbering(released):
+    released.tag("v0.124.1", "v1.24.1")
+    report = prepare(released, "--offline", "--version", "0.124.2", cwd=released.path)
+    assert git(released.path, "show", f"{report['work_branch']}:VERSION") == "1.24.2"
+
+
+TOOL = """
+import pathlib, sys
+log = pathlib.Path("CHANGELOG.md")
+assert f"## {sys.argv[1]}" not in log.read_text()
+fragments = sorted(pathlib.Path("news").iterdir())
+entries = "".join(f"* {each.read_text()}\\n" for each in fragments)
+log.write_text(log.read_text().replace("\\n\\n", f"\\n\\n## {sys.argv[1]}\\n\\n{entries}\\n", 1))
+for each in fragments:
+    each.unlink()
+"""
+
+
+def test_a_fragment_tool_runs_on_request_and_again_for_new_fragments(released):
+    world = released
+    world.commit("rel-1.24", "Add the tool", {"tool.py": TOOL})
+    world.configure(f"[backport.prepare]\nchangelog_command = '{sys.executable} tool.py {{version}}'")
+    world.land("Fix a", {"a": "1", "news/1": "A works."})
+    world.pick()
+    [pull] = world.backports()
+    assert "--build-changelog" in str(prepare(world)["notices"]) and not section(world, pull.head)
+    prepare(world, "--build-changelog")
+    assert prepare(world, "--build-changelog")["writes"] == []
+    edited = world.read(pull.head, "CHANGELOG.md").replace("## 1.24.2", "## 1.24.2 (at last)")
+    world.commit(pull.head, "Edit", {"CHANGELOG.md": edited}, "grace")
+    world.land("Fix b", {"b": "1", "news/2": "B works."})
+    assert "may be out of date" in str(world.report()["notices"])
+    prepare(world, "--build-changelog")
+    assert section(world, pull.head) == " (at last)\n\n* A works.\n* B works.\n\n"
+    assert not any(path.startswith("news/") for path in world.files(pull.head))
+    assert "command failed" in prepare(world, "--changelog-command", "exit 1", code=1)["error"]["message"]
