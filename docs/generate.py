@@ -174,6 +174,7 @@ _VARYING_KEYS = (
     "diff",
     "changelog_diff",
     "detail",
+    "fix",
     "url",
     "merged_at",
 )  # differ from run to run
