@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from backport.model import Change, Json
+from backport.model import Change, CommitId, Json
 
 Kind = Literal["missed-fix", "reverted", "not-picked", "not-merged", "not-forward-ported", "follow-up"]
 
@@ -19,6 +19,13 @@ class Finding:
     onto: str | None = None  # the branch that lacks the change, when that is not the audited one
     origin: str | None = None  # the branch that has it, when that is not the source
     command: str | None = None  # a command line that resolves it
+    repairs: CommitId | None = None  # the missed change through which it concerns the release, if any
+    doubt: str | None = None  # why a release can ship without it; continues "It ..."
+
+    @property
+    def is_advice(self) -> bool:
+        """Advice is listed apart from the findings, and changes no exit code."""
+        return self.kind == "follow-up" or self.doubt is not None
 
     def to_json(self) -> Json:
         return {
@@ -27,5 +34,6 @@ class Finding:
             "commit": self.change.commit or None,
             "about": self.about and self.about.to_json(),
             "reason": self.reason,
+            "doubt": self.doubt,
             "command": self.command,
         }

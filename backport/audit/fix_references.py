@@ -55,6 +55,8 @@ _CREDIT = r"fix introduced (?:in|by)|(?:fixed|solved|resolved|addressed|handled)
 _COMPARISON = r"similar(?:ly)? to|same as|like|inspired by|unrelated to|alternative to|supersedes|replaces"
 _DESCENT = r"based on|depends on|requires|(?:split|extracted|taken) (?:out )?(?:from|of)|picked from|port of"
 _INNOCENT_BEFORE = rf"\b(?:issue |(?:{_CREDIT}|{_COMPARISON}|{_DESCENT}){_UP_TO_REFERENCE})$"
+# "the TODO added by #12"
+_TODO_BEFORE = rf"\b(?:TODO|FIXME)s?(?: \w+){{0,4}}{_UP_TO_REFERENCE}"
 
 # A message that is no fix, and has none of these, blames nothing.
 _ANY_HINT = rf"{TROUBLE}|fix|caus|fallout|oversight|missed|forgot|overlooked|ly\s|introduc|amends|revert"
@@ -126,7 +128,7 @@ def _unlink(link: re.Match[str]) -> str:
 def _tone_of(mention: _Mention, *, is_repair: bool) -> Tone | None:
     """None for a mention that cannot be blame."""
     before, _, after = mention
-    if _is_title_suffix(mention) or _has(_INNOCENT_BEFORE, before):
+    if _is_title_suffix(mention) or _has(_INNOCENT_BEFORE, before) or _has(_TODO_BEFORE, before):
         return None
     if _is_blamed(mention, is_repair=is_repair):
         return Tone.BLAMES

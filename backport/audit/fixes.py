@@ -87,7 +87,9 @@ class _MissedFixes:
                 earlier = self._found.get(part)
                 if earlier:
                     reason = f'fixes {earlier.change.name}, which the release needs too: "{link.quote}"'
-                    return Finding("missed-fix", self._links.change(sha), reason, earlier.about)
+                    change = self._links.change(sha)
+                    repairs = self._source.whole_change(part).commit
+                    return Finding("missed-fix", change, reason, earlier.about, repairs=repairs)
         return None
 
     def _confirmed(self, fixes: Mapping[CommitId, Sequence[Link]]) -> dict[CommitId, list[Link]]:

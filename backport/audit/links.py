@@ -1,5 +1,6 @@
 """Finds the source commits that say they fix or revert an earlier commit."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
@@ -10,6 +11,10 @@ from backport.history.references import Project, Reference, may_refer
 from backport.history.reverts import may_revert, reverted_references, reverted_title
 from backport.history.titles import title_key
 from backport.model import Change, CommitId, Pull
+
+_SYNC_TITLE = re.compile(
+    r"(?:\w+: )?(?:merge|sync)\b(?! pull request| #).*\b(?:main|master|trunk|release)\b", re.I
+)
 
 
 class Link(NamedTuple):
@@ -50,7 +55,9 @@ class LinkFinder:
                 continue
             for blame in read_blame(text, self._project):
                 target = self._resolve(blame.target, before=sha)
-                if target and self._source.landing(target) != self._source.landing(sha):
+                if not target or self._is_sync_merge(target):
+                    continue
+                if self._source.landing(target) != self._source.landing(sha):
                     links.setdefault(sha, []).append(Link(target, blame.quote, blame.tone))
         return links
 
@@ -60,6 +67,11 @@ class LinkFinder:
         if pull:
             return Change(pull.number, sha, pull.title)
         return self._source.change(sha)
+
+    def _is_sync_merge(self, sha: CommitId) -> bool:
+        """Whether a commit merges one branch into another. What it brought shows no single cause."""
+        is_merge = self._source.repo.commit(sha).is_merge
+        return is_merge and bool(_SYNC_TITLE.match(self.change(sha).title))
 
     @cached_property
     def _texts(self) -> dict[CommitId, str]:

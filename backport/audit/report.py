@@ -15,7 +15,7 @@ class ReleaseAudit:
     target: Target
     findings: list[Finding] = field(default_factory=list)
     dismissed: list[Finding] = field(default_factory=list)
-    advice: list[Finding] = field(default_factory=list)  # of the kind `follow-up`; it changes no exit code
+    advice: list[Finding] = field(default_factory=list)  # it changes no exit code
 
     def to_json(self) -> Json:
         return {

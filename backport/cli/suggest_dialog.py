@@ -30,7 +30,11 @@ def _ask(suggestion: Suggestion, diff: str) -> Verdict:
         emit(f"It has no pull request to label. To take it, run `backport pick {suggestion.ref}`.", err=True)
     prompt = f"{'[a]ccept, ' if 'a' in verdicts else ''}[r]eject, [l]ater, whole [d]iff, [q]uit"
     while True:
-        answer = typer.prompt(prompt, "l", err=True).strip().lower()[:1]
+        try:
+            answer = typer.prompt(prompt, "l", err=True).strip().lower()[:1]
+        except typer.Abort:  # Ctrl-C or Ctrl-D. The report must still list what was written.
+            emit("", err=True)
+            return "stop"
         if answer in verdicts:
             return verdicts[answer]
         if answer == "d":

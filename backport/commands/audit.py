@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from backport.audit.advice import find_advice
 from backport.audit.dismissal import is_change_dismissed
+from backport.audit.doubts import Doubts
 from backport.audit.finding import Finding
 from backport.audit.fixes import find_missed_fixes
 from backport.audit.forward_ports import ForwardPortCheck
@@ -94,7 +95,7 @@ def _add_findings(workspace: Workspace, release: Release, result: ReleaseAudit, 
         if not finding.command:
             finding = replace(finding, command=_pick_command(workspace.options, release, finding))
         is_dismissed = _is_dismissed(workspace, release, finding, pull)
-        if finding.kind != "follow-up":
+        if not finding.is_advice:
             (result.dismissed if is_dismissed else result.findings).append(finding)
         elif not is_dismissed and key not in labelled:
             result.advice.append(finding)
@@ -137,7 +138,10 @@ def _all_findings(workspace: Workspace, release: Release, pulls: _SourcePulls) -
         pool.submit(lambda: source.older_subjects)
         forward_ports = _start_forward_port_check(workspace, release, pool)
         fixes = find_missed_fixes(release.presence, by_number)
-        findings = [*fixes, *outstanding, *forward_ports.findings()]
+        unported = forward_ports.findings()
+    doubts = Doubts(release.presence, workspace.config.audit)
+    findings = [*doubts.mark(fixes), *outstanding, *doubts.mark(unported)]
+    findings.sort(key=lambda finding: finding.is_advice)  # of two about one PR, the first is kept
     reported = {finding.change.commit for finding in findings}
     return [*findings, *find_advice(release.presence, reported)]
 

@@ -52,7 +52,7 @@ def sections(state: ReleaseState) -> list[Section]:
         Section("Audit findings", [_finding_line(finding) for finding in state.findings]),
         Section("Backport pull requests", [f"- #{pull.number}: CI {pull.state}" for pull in state.pulls]),
         Section("Suggestions", [_suggestion_line(suggestion) for suggestion in state.suggestions]),
-        Section("Possible follow-up fixes", [_finding_line(finding) for finding in state.advice]),
+        Section("Audit advice", [_finding_line(finding) for finding in state.advice]),
         Section("Queued", items_with("queued")),
         Section("To be picked", items_with("clean")),
         Section("Left out", items_with("waiting", "skipped")),

@@ -1,11 +1,15 @@
 """What `suggest` lists, in which order, and how decisions are recorded."""
 
 import pytest
+import typer
 
+from backport.cli import suggest_dialog
 from backport.commands.suggest import suggest
 from backport.errors import UsageError
+from backport.model import Change
 from backport.options import Options
 from backport.suggest import past_decisions
+from backport.suggest.suggestion import Suggestion
 
 REL = "rel-1.24"
 RELEASE = ("--release", "1.24")
@@ -150,3 +154,13 @@ def test_each_answer_is_recorded_before_the_next_question(world):
 
     suggest(Options(directory=world.local, releases=["1.24"]), ask=ask)
     assert [pull.labels for pull in pulls] == [[], ["backport-skip:1.24"], [], ["release:1.24"]]
+
+
+def test_ctrl_c_ends_the_questions_so_that_the_writes_are_reported(monkeypatch):
+    def interrupt(*_, **__):
+        raise typer.Abort
+
+    monkeypatch.setattr(typer, "prompt", interrupt)
+    monkeypatch.setattr(suggest_dialog, "require_terminal", lambda hint: None)
+    suggestion = Suggestion(Change(1, "a" * 40, "Fix"), (), "1", 0.0, (), 0)
+    assert suggest_dialog.terminal_question()(suggestion, "") == "stop"

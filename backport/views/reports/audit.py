@@ -41,12 +41,16 @@ def _release_blocks(release: ReleaseAudit) -> list[str]:
 
 
 def _advice_block(advice: Sequence[Finding]) -> str:
-    lines = [f"{style('Advice:', 'bold')} these later changes may repair a backport. They do not say so."]
+    lines = [
+        f"{style('Advice:', 'bold')} these changes may be worth a look. The release can ship without them."
+    ]
     for finding in advice[-_MAX_ADVICE:]:
         lines.append(f"  {finding.change.name} {text(finding.change.title, _TITLE_WIDTH)}")
         lines.append(f"    It {text(finding.reason, _REASON_WIDTH)}")
+        if finding.doubt:
+            lines.append(f"    But it {finding.doubt}.")
     if len(advice) > _MAX_ADVICE:
-        lines.append(f"  and {len(advice) - _MAX_ADVICE} older ones, which --json lists")
+        lines.append(f"  and {len(advice) - _MAX_ADVICE} more, which --json lists")
     return "\n".join(lines)
 
 
