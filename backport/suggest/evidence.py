@@ -1,23 +1,23 @@
 """What the release itself says about each candidate: its code, its picks and its neighbours."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from backport.audit.fixes import find_missed_fixes
 from backport.git import FileChange
-from backport.git.refs import Branch
 from backport.history.diffs.paths import is_pinned_or_generated, main_files
 from backport.history.presence import Presence
 from backport.history.rewrites import follow_ups_on_release
 from backport.model import BlobId, CommitId, Pull
 from backport.picking.plan.decision import Candidate
+from backport.suggest.neighbour import Neighbour
 from backport.suggest.sign import Sign
 
 _MAX_FILES_READ = 10  # of one change
 
 
 def signs_from_history(
-    presence: Presence, candidates: Sequence[Candidate], neighbours: Mapping[str, Branch]
+    presence: Presence, candidates: Sequence[Candidate], neighbours: Sequence[Neighbour]
 ) -> dict[Candidate, list[Sign]]:
     """How each candidate relates to the release's picks, to later source commits and to other releases."""
     source = presence.source
@@ -38,6 +38,7 @@ def signs_from_history(
         verb = "reverts" if finding.kind == "reverted" else "fixes"
         add(finding.change.commit, "repairs-the-release", f"{verb} {about}, which this release has")
     ordinary = [sha for sha in owners if sha in source.commits and not source.commits[sha].is_merge]
+    ordinary.sort(key=source.position)  # a set's order differs between runs, and the first reason is kept
     for rewrite in follow_ups_on_release(presence, ordinary):
         earlier = source.change(rewrite.earlier).name
         add(rewrite.later, "follow-up", f"rewrites lines that {earlier} added, which this release has")
@@ -45,11 +46,11 @@ def signs_from_history(
         revert = presence.source_reverts.final_revert(sha)
         if revert:
             add(sha, "reverted-later", f"{source.change(revert).name} reverts it")
-    for name, branch in neighbours.items():
-        neighbour = presence.of_range(
-            source, branch.tip, since=source.repo.merge_base(source.tip, branch.tip)
-        )
-        named = [sha for sha in owners if neighbour.origins.is_named(sha)]
+    for name, tip, branch_point in neighbours:
+        neighbour = presence.of_range(source, tip, since=branch_point)
+        # Checking a pick is slow, and one release that has it is enough.
+        unplaced = [sha for sha, owner in owners.items() if "on-another-release" not in found[owner]]
+        named = [sha for sha in unplaced if neighbour.origins.is_named(sha)]
         for sha, match in neighbour.find_present(named).items():
             if match.evidence.kind != "ancestry":
                 add(sha, "on-another-release", f"already on {name}")

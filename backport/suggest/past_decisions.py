@@ -8,6 +8,7 @@ from backport.history.dates import DAY
 from backport.history.presence import Presence
 from backport.history.titles import title_key
 from backport.model import CommitId
+from backport.suggest.neighbour import Neighbour
 from backport.suggest.traits import ChangeFacts, Trait
 
 _MAX_CHANGES = 2000  # the newest on the source branch
@@ -30,12 +31,13 @@ class _Backports(NamedTuple):
     last_time: int
 
 
-def read_past_decisions(presence: Presence, other_tips: Sequence[CommitId]) -> list[PastDecision]:
+def read_past_decisions(presence: Presence, neighbours: Sequence[Neighbour]) -> list[PastDecision]:
     """The decisions of the release and of the other branches. Messages alone show what was taken."""
     repo = presence.source.repo
     line = repo.log(presence.source.tip, first_parent=True, limit=_MAX_CHANGES + 1)
     source = CommitRange(repo, presence.source.tip, line[-1].sha, presence.project)
-    branches = [_read_backports(presence, source, tip) for tip in (presence.tip, *other_tips)]
+    branches = [_read_backports(presence, source, presence.tip, repo.merge_base(source.tip, presence.tip))]
+    branches += [_read_backports(presence, source, each.tip, each.branch_point) for each in neighbours]
     taken = set().union(*(branch.taken for branch in branches))
     decided = []
     for commit in line[:-1]:
@@ -54,9 +56,10 @@ def read_past_decisions(presence: Presence, other_tips: Sequence[CommitId]) -> l
     return decisions
 
 
-def _read_backports(presence: Presence, source: CommitRange, tip: CommitId) -> _Backports:
+def _read_backports(
+    presence: Presence, source: CommitRange, tip: CommitId, branch_point: CommitId | None
+) -> _Backports:
     repo = source.repo
-    branch_point = repo.merge_base(source.tip, tip)
     if not branch_point or repo.commit(tip).time < repo.commit(source.base).time:
         return _Backports(set(), 0, 0)
     branch = presence.of_range(source, tip, since=branch_point)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from backport.errors import GitError
-from backport.git.refs import Branch
 from backport.git.tree_builder import FailedPick
 from backport.github.client import GitHubClient
 from backport.github.issues import linked_issues
@@ -16,6 +15,7 @@ from backport.picking.plan.picker import Picker
 from backport.releases.release import Release
 from backport.suggest.evidence import prefetch_code, signs_from_code, signs_from_history
 from backport.suggest.habits import Habits
+from backport.suggest.neighbour import Neighbour
 from backport.suggest.past_decisions import read_past_decisions
 from backport.suggest.sign import Sign
 from backport.suggest.suggestion import Suggestion
@@ -30,13 +30,13 @@ _PROGRESS_STEP = 25
 
 
 class Ranker:
-    """Ranks changes for one release. `neighbours` are the other release branches, by their release's name.
+    """Ranks changes for one release. `neighbours` are the other release branches.
 
     `github` has the source PRs, and is None when offline.
     """
 
     def __init__(
-        self, release: Release, neighbours: Mapping[str, Branch], github: GitHubClient | None
+        self, release: Release, neighbours: Sequence[Neighbour], github: GitHubClient | None
     ) -> None:
         self._release = release
         self._presence = release.presence
@@ -52,8 +52,7 @@ class Ranker:
 
         # 1. What the project did with similar changes.
         log.info("Reading earlier backports")
-        others = [branch.tip for branch in self._neighbours.values()]
-        habits = Habits(read_past_decisions(self._presence, others))
+        habits = Habits(read_past_decisions(self._presence, self._neighbours))
 
         # 2. How each change relates to the release's picks, and to the other releases.
         log.info("Looking for follow-up fixes")

@@ -1,7 +1,8 @@
 """Builds the ranking and the labelling from a workspace, for `suggest` and `dashboard`."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from backport.audit.dismissal import is_change_dismissed
 from backport.git.refs import Branch
@@ -13,6 +14,7 @@ from backport.recorder import WriteRecorder
 from backport.releases.release import Release
 from backport.releases.targets import Target
 from backport.suggest.decisions import DecisionWriter
+from backport.suggest.neighbour import Neighbour
 from backport.suggest.ranking import Ranker
 from backport.suggest.request_method import RequestMethod, request_method_for
 from backport.suggest.suggestion import ReleaseSuggestions, SuggestRequest
@@ -40,8 +42,12 @@ def rank_release(
     log.info("Reading the changes that %s lacks", release.branch)
     start = workspace.source_remote.find_commit(request.start, "--from") if request.start else None
     selector = make_selector(workspace, release)
-    candidates, notices = find_undecided(release, selector, workspace.remote, request, start, is_rejected)
-    ranker = Ranker(release, _neighbours(workspace, release), connection and connection.source_github)
+    branches = _other_branches(workspace, release)
+    with ThreadPoolExecutor(1) as pool:  # git reads ahead while the candidates are found
+        neighbours = pool.submit(_as_neighbours, release, branches)
+        pool.submit(lambda: release.source.older_subjects)
+        candidates, notices = find_undecided(release, selector, workspace.remote, request, start, is_rejected)
+    ranker = Ranker(release, neighbours.result(), connection and connection.source_github)
     suggestions = ranker.rank(candidates, request.limit)
     target = Target(release.name, release.branch, release.tip)
     if not candidates and request.has_filter:
@@ -86,10 +92,19 @@ def _request_method(workspace: Workspace, release: Release, selection: Selection
     return request_method_for(selection, milestone_finder(workspace), with_branch)
 
 
-def _neighbours(workspace: Workspace, release: Release) -> dict[str, Branch]:
+def _as_neighbours(release: Release, branches: Mapping[str, Branch]) -> list[Neighbour]:
+    """Find where the other branches start. That walks much history, in git processes of their own."""
+    neighbours = []
+    for name, branch in branches.items():
+        branch_point = release.repo.merge_base(release.source.tip, branch.tip)
+        neighbours.append(Neighbour(name, branch.tip, branch_point))
+    return neighbours
+
+
+def _other_branches(workspace: Workspace, release: Release) -> dict[str, Branch]:
     """The nearest other release branches, by their release's name."""
-    neighbours = {}
+    branches = {}
     for name, tip in workspace.release_branches.fetch_neighbours(release.branch).items():
         if name != workspace.source.name and tip != release.tip:
-            neighbours[workspace.naming.of_branch(name) or name] = Branch(name, tip)
-    return neighbours
+            branches[workspace.naming.of_branch(name) or name] = Branch(name, tip)
+    return branches

@@ -164,3 +164,14 @@ def test_ctrl_c_ends_the_questions_so_that_the_writes_are_reported(monkeypatch):
     monkeypatch.setattr(suggest_dialog, "require_terminal", lambda hint: None)
     suggestion = Suggestion(Change(1, "a" * 40, "Fix"), (), "1", 0.0, (), 0)
     assert suggest_dialog.terminal_question()(suggestion, "") == "stop"
+
+
+def test_of_several_rewrites_the_reason_names_the_first(world):
+    names = ["a.py", "b.py", "c.py"]
+    for name in names:
+        world.land(f"Add {name}", {name: "old()\n"})
+    world.pick()
+    world.merge(world.backports()[0])
+    unlabelled(world, "Fix the calls", *({name: "new()\n"} for name in names), method="merge")
+    [suggestion] = listed(world)
+    assert "rewrites lines that #1 added, which this release has" in suggestion["reasons"]

@@ -100,6 +100,9 @@ def left_out_share(diffs: DiffReader, change: CommitId, pick: CommitId) -> float
     Tests and documentation count only in a change that has nothing else.
     """
     files = main_files(diffs.files(change).values())
+    picked = diffs.files(pick)
+    if all(file.path in picked and diffs.delta(picked[file.path]) == diffs.delta(file) for file in files):
+        return 0.0  # without reading the pick's other files, which may be thousands
     made = {(line.strip(), count > 0) for (_, line), count in diffs.net_lines([pick]).items()}
     total = 0
     not_made_by_file = {}
