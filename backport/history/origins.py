@@ -137,6 +137,9 @@ class Origins:
         nearly = [sha for sha in candidates if matcher.nearly_contains(sha, branch_sha)]
         if not whole and not nearly:
             return
+        if not contents and len(whole) == 1 and set(nearly) <= set(whole):  # nothing competes for its lines
+            contents[whole[0]] = self._evidence.content_evidence(whole[0], branch_sha)
+            return
         branch_lines = self._diffs.changed_lines(branch_sha)
         explained = self._diffs.changed_lines(*contents)
         for sha in whole:

@@ -195,6 +195,10 @@ class Presence:
         """Read at once what later questions about these commits will need."""
         self._matcher.prepare(shas)
 
+    def prepare_removals(self, pairs: Iterable[tuple[CommitId, CommitId]]) -> None:
+        """Read at once what `removal` will need for these source commits and those that brought them."""
+        self._matcher.silent_removals.prepare(pair for pair in pairs if pair[0] in self.source.commits)
+
     def removal(self, sha: CommitId, brought_by: CommitId) -> Removal | None:
         """What took out a change, after the branch's commit `brought_by` had made it."""
         if sha == brought_by and sha not in self.source.commits:  # work done only on the branch

@@ -25,6 +25,7 @@ class Arrival(NamedTuple):
 def find_arrivals(presence: Presence) -> list[Arrival]:
     """In the order they arrived. A change and its revert cancel out, and one taken twice counts once."""
     arrivals = list(_ArrivalFinder(presence).all())
+    presence.prepare_removals((arrival.sha, arrival.brought_by) for arrival in arrivals)
     kept = []
     undone_by: dict[CommitId, list[CommitId]] = {}
     for arrival in arrivals:

@@ -87,17 +87,18 @@ def resembles(diffs: DiffReader, change: CommitId, other: CommitId) -> bool:
     ours = diffs.files(change)
     theirs = diffs.files(other)
     shared_paths = [path for path in ours if path in theirs]
-    found = 0
-    total = 0
-    for path in sample(shared_paths, _SAMPLED_FILES):
-        if ours[path] == theirs[path]:
-            found += _IDENTICAL_FILE_WEIGHT
-            total += _IDENTICAL_FILE_WEIGHT
-            continue
+    sampled = sample(shared_paths, _SAMPLED_FILES)
+    different = [path for path in sampled if ours[path] != theirs[path]]
+    found = total = _IDENTICAL_FILE_WEIGHT * (len(sampled) - len(different))
+    made_by_path = {path: diffs.delta(theirs[path]) for path in different}
+    unchecked = sum(map(len, made_by_path.values()))
+    for path, made in made_by_path.items():
+        if (found + unchecked) * 4 < total + unchecked:
+            return False  # even if all the other lines match
         wanted = diffs.delta(ours[path])
-        made = diffs.delta(theirs[path])
         found += sum(same_sign(wanted[line], made[line]) for line in wanted.keys() & made.keys())
         total += len(wanted)
+        unchecked -= len(made)
     return found * 4 >= total
 
 

@@ -6,7 +6,7 @@ from backport.git import FileChange
 from backport.git.merge import merge_texts
 from backport.git.objects import MISSING_MODE
 from backport.history.diffs.paths import main_files
-from backport.history.diffs.reader import DiffReader, sample
+from backport.history.diffs.reader import DiffReader, same_sign, sample
 from backport.model import BlobId, CommitId, Entry
 
 _SAMPLED_PATHS = 8
@@ -94,30 +94,37 @@ def file_is_applied(diffs: DiffReader, file: FileChange, commit: CommitId) -> bo
     return state is _State.APPLIED
 
 
-def left_out_share(diffs: DiffReader, change: CommitId, pick: CommitId) -> float:
+def left_out_share(diffs: DiffReader, change: CommitId, pick: CommitId, *, at_least: float = 0.0) -> float:
     """The part of a change that its pick lacks although it would apply cleanly, from 0 to 1.
 
-    Tests and documentation count only in a change that has nothing else.
+    Tests and documentation count only in a change that has nothing else. A part below `at_least` may be
+    given as 0, which saves most of the work.
     """
     files = main_files(diffs.files(change).values())
-    picked = diffs.files(pick)
-    if all(file.path in picked and diffs.delta(picked[file.path]) == diffs.delta(file) for file in files):
-        return 0.0  # without reading the pick's other files, which may be thousands
-    made = {(line.strip(), count > 0) for (_, line), count in diffs.net_lines([pick]).items()}
-    total = 0
-    not_made_by_file = {}
-    for file in files:
-        total += len(diffs.delta(file))
-        not_made = [
-            line for line, count in diffs.delta(file).items() if (line.strip(), count > 0) not in made
-        ]
-        if not_made:
-            not_made_by_file[file] = len(not_made)
-    left_out = 0
-    for file in sorted(not_made_by_file, key=not_made_by_file.__getitem__)[-_SAMPLED_PATHS:]:
-        if file_is_applied(diffs, file, pick) is False:
-            left_out += not_made_by_file[file]
-    return left_out / total if total else 0.0
+    total = sum(len(diffs.delta(file)) for file in files)
+    not_made = {file: _not_made_in_place(diffs, file, pick) for file in files}
+    if not any(not_made.values()) or sum(map(len, not_made.values())) / total < at_least:
+        return 0.0
+    made: set[tuple[bytes, bool]] = set()
+    for file in diffs.files(pick).values():
+        made.update((line.strip(), count > 0) for line, count in diffs.delta(file).items())
+    counts = {file: sum(line not in made for line in lines) for file, lines in not_made.items()}
+    largest = sorted(filter(counts.__getitem__, counts), key=counts.__getitem__)[-_SAMPLED_PATHS:]
+    left_out = sum(counts[file] for file in largest)
+    for file in reversed(largest):
+        if left_out / total < at_least:
+            return 0.0
+        if file_is_applied(diffs, file, pick) is not False:
+            left_out -= counts[file]
+    return left_out / total
+
+
+def _not_made_in_place(diffs: DiffReader, file: FileChange, pick: CommitId) -> list[tuple[bytes, bool]]:
+    """The changed lines that the pick lacks in the same file: each stripped, and whether it is added."""
+    counterpart = diffs.files(pick).get(file.path)
+    made = diffs.delta(counterpart) if counterpart else {}
+    lines = diffs.delta(file).items()
+    return [(line.strip(), count > 0) for line, count in lines if not same_sign(count, made.get(line, 0))]
 
 
 def _compare_entries(diffs: DiffReader, file: FileChange, commit: CommitId) -> _State:

@@ -14,6 +14,7 @@ from typing import TypeVar
 from backport.git import FileChange, Hunk, Repository, search
 from backport.git.objects import MISSING_MODE, SUBMODULE_MODE
 from backport.history.commit_range import CommitRange
+from backport.history.diffs.line_counts import net_counts
 from backport.model import BlobId, CommitId, ObjectId
 
 T = TypeVar("T")
@@ -37,6 +38,7 @@ class DiffReader:
         self._deltas: dict[tuple[BlobId, BlobId], LineCounts] = {}
         self._hunks: dict[tuple[CommitId, CommitId, str], list[Hunk]] = {}
         self._indexes: dict[tuple[CommitId, CommitId], PathIndex] = {}
+        self._text = lru_cache(maxsize=_CACHED_FILES)(self._read_text)
         self._count_lines = lru_cache(maxsize=_CACHED_FILES)(self._read_and_count_lines)
         self._added_text = lru_cache(maxsize=_CACHED_COMMITS)(self._read_added_text)
 
@@ -97,10 +99,8 @@ class DiffReader:
         """The lines that a file gains and loses. Blank lines and bare punctuation are left out."""
         key = file.old, file.new
         if key not in self._deltas:
-            old = self._count_lines(file.old_mode, file.old)
-            new = self.lines_after(file)
-            changed = {line for line, _ in old.items() ^ new.items()}
-            self._deltas[key] = {line: new[line] - old[line] for line in changed if has_word(line)}
+            counts = net_counts(self._text(file.old_mode, file.old), self._text(file.new_mode, file.new))
+            self._deltas[key] = {line: count for line, count in counts.items() if has_word(line)}
         return self._deltas[key]
 
     def changed_lines(self, *shas: CommitId) -> set[NamedLine]:
@@ -156,13 +156,16 @@ class DiffReader:
         return frozenset(added)
 
     def _read_and_count_lines(self, mode: str, oid: ObjectId) -> Counter[bytes]:
+        return Counter(self._text(mode, oid).splitlines())
+
+    def _read_text(self, mode: str, oid: ObjectId) -> bytes:
         """A binary or huge file, a submodule or a blob that the clone lacks counts as one line: its id."""
         if mode == MISSING_MODE:
-            return Counter()
+            return b""
         data = None if mode == SUBMODULE_MODE else self.repo.objects.read(oid, _MAX_BYTES)
         if not data or b"\0" in data[:_BINARY_TEST_LENGTH]:
-            return Counter([oid.encode()])
-        return Counter(data.splitlines())
+            return oid.encode()
+        return data
 
 
 def has_word(line: bytes) -> bool:

@@ -104,7 +104,7 @@ class EvidenceFinder:
         has_all_files = self._diffs.files(source_sha).keys() <= self._diffs.files(branch_sha).keys()
         if has_all_files and compare.resembles(self._diffs, source_sha, branch_sha):
             return True
-        return in_tree.left_out_share(self._diffs, source_sha, branch_sha) < NEARLY_ALL
+        return in_tree.left_out_share(self._diffs, source_sha, branch_sha, at_least=NEARLY_ALL) < NEARLY_ALL
 
     def _is_identified_by_date(self, source_sha: CommitId, title: str) -> bool:
         """Whether no other source commit has the same title, author and author date."""
@@ -132,7 +132,7 @@ class EvidenceFinder:
         is_related = compare.related(self._diffs, source_sha, branch_sha)
         if not is_related and not compare.shares_words(self._diffs, source_sha, branch_sha):
             return False
-        return in_tree.left_out_share(self._diffs, source_sha, branch_sha) < NEARLY_ALL
+        return in_tree.left_out_share(self._diffs, source_sha, branch_sha, at_least=NEARLY_ALL) < NEARLY_ALL
 
     def _is_only_forward_port(self, source_sha: CommitId, branch_sha: CommitId) -> bool:
         """Whether a source commit is the port of the branch's commit, with no new fix beside it."""

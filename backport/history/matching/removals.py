@@ -101,7 +101,7 @@ class SilentRemovals:
         """Whether a batch that names a change also has what undoes it, and so ends up without it."""
         if source_sha == branch_sha or self._claims.is_single_pick(branch_sha):
             return False
-        if in_tree.left_out_share(self._diffs, source_sha, branch_sha) < NEARLY_ALL:
+        if in_tree.left_out_share(self._diffs, source_sha, branch_sha, at_least=NEARLY_ALL) < NEARLY_ALL:
             return False
         return not self._is_overwritten_by_own_pull(source_sha, branch_sha)
 

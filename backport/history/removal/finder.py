@@ -237,6 +237,8 @@ class RemovalFinder:
             not files.keys() >= original_files.keys() and len(files) <= _MAX_FILES
         ):  # some may have been renamed
             paths = list(latest)
+        if any(map(is_product_file, original_files)):  # then `find` looks at no others
+            paths = list(filter(is_product_file, paths))
         return [
             path for path in paths if not in_tree.has_new_version(self._diffs, latest[path], self._own.tip)
         ]
