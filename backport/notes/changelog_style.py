@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from rich.cells import cell_len
 
 from backport.notes.entry import Entry
 from backport.notes.formats import CONTRIBUTORS, Notes, remark
-from backport.notes.kinds import OTHER, section_named
+from backport.notes.kinds import MAINTENANCE, OTHER, section_named
 from backport.releases.headings import Heading, markdown_headings, rst_headings
 from backport.views.text import markdown, other_formats
 
@@ -44,7 +45,7 @@ class SectionStyle:
             lines = groups.setdefault(self.titles.get(section, section), [])
             lines += [self._entry_line(notes, entry) for entry in entries]
         if not self.grouped:
-            return "\n".join(line for lines in groups.values() for line in lines)
+            return "\n".join(chain.from_iterable(groups.values()))
         if self.contributors:
             groups[self.contributors] = [self.bullet + self._escape(name) for name in notes.contributors]
         blocks = [self._sub_heading(title) + "\n".join(lines) for title, lines in groups.items() if lines]
@@ -87,7 +88,7 @@ def learn_style(neighbours: Sequence[Sequence[str]], level: int, rule: str, *, r
     marker = min((bullet[1] for bullet in bullets), key=lambda text: len(text) - len(text.lstrip()))
     items: list[str] = []
     for lines in listed:
-        items += [line[match.end() :] for line in lines if (match := _BULLET.match(line))]
+        items += [_BULLET.sub("", line, count=1) for line in lines if _BULLET.match(line)]
     bare = sum(bool(_BARE_REFERENCE.search(item)) for item in items)
     style = replace(style, bullet=marker, bare_references=bare * 2 > len(items), kind_tags=_kind_tags(items))
     return _with_sub_headings(style, listed)
@@ -112,12 +113,15 @@ def _with_sub_headings(style: SectionStyle, sections: Sequence[Sequence[str]]) -
     if not model.rule:
         before, _, after = lines[model.start].partition(model.title)
         around = (before, after)
-    titles = [heading.title for headings in found for heading in headings]
+    titles = [heading.title for heading in chain.from_iterable(found)]
+    own_titles = _by_section(title for title, _ in Counter(titles).most_common())
+    if OTHER in own_titles:
+        own_titles.setdefault(MAINTENANCE, own_titles[OTHER])
     return replace(
         style,
         heading=around,
         gap=not "".join(lines[model.end : model.end + 1]).strip(),
-        titles=_by_section(title for title, _ in Counter(titles).most_common()),
+        titles=own_titles,
         contributors=next(filter(_ABOUT_PEOPLE.search, titles), None),
     )
 
@@ -141,6 +145,4 @@ def _by_section(names: Iterable[str]) -> dict[str, str]:
         section = section_named(name)
         if section:
             by_section.setdefault(section, name)
-    if OTHER in by_section:
-        by_section.setdefault("Maintenance", by_section[OTHER])
     return by_section

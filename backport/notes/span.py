@@ -130,7 +130,8 @@ class SpanFinder:
 
     def _previous_elsewhere(self, version: Tag, end: CommitId) -> Tag | None:
         """The highest final release below a version, among those that were out when it was made."""
-        made = self._repo.commit(end).time if version.commit == end else None
+        is_past = bool(version.commit) or end != self._release.tip
+        made = self._repo.commit(end).time if is_past else None
         for tag in reversed(self._family.tags):
             if not tag.final or tag.rank >= version.rank:
                 continue

@@ -28,6 +28,7 @@ from backport.releases.release import Release
 from backport.releases.targets import Target
 from backport.verify.worktrees import open_worktree
 from backport.workspace.load import Workspace
+from backport.workspace.load_release import tag_family
 from backport.workspace.remotes import slug_of
 
 
@@ -50,9 +51,12 @@ def make_work_branches(workspace: Workspace, release: Release) -> WorkBranches:
 
 
 def make_advisor(workspace: Workspace, release: Release) -> ConflictAdvisor:
+    def tagged_versions() -> list[str]:
+        return [tag.version for tag in tag_family(workspace, release.name, release.tip).tags]
+
     fetch_other_branches = partial(workspace.release_branches.fetch_neighbours, release.branch)
     return ConflictAdvisor(
-        release.presence, workspace.config.conflicts, fetch_other_branches, lambda: workspace.remote.tags
+        release.presence, workspace.config.conflicts, fetch_other_branches, tagged_versions
     )
 
 
