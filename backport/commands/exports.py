@@ -24,6 +24,8 @@ from backport.notes.span import Span
 from backport.options import Options
 from backport.picking.report import PickReport, ReleaseReport
 from backport.picking.request import Request
+from backport.releases.tags import Spelling as TagSpelling
+from backport.releases.tags import Tag
 from backport.releases.targets import Target
 from backport.setup.checkup import Check as DoctorCheck
 from backport.setup.checkup import Checkup
@@ -90,6 +92,8 @@ __all__ = [
     "SuggestReport",
     "SuggestRequest",
     "Suggestion",
+    "Tag",
+    "TagSpelling",
     "Target",
     "Trigger",
     "VersionEdit",
