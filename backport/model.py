@@ -280,6 +280,7 @@ class Item:
     blocked_by: list[Change] = field(default_factory=list)  # the requested changes that it waits for
     prerequisites: Prerequisites | None = None  # `needs` as whole changes, if they apply like that
     remedy: Remedy | None = None  # the one that is recommended for a conflict
+    dependents: list[Change] = field(default_factory=list)  # it cannot be dropped without these
 
     @property
     def name(self) -> str:

@@ -42,10 +42,11 @@ def pytest_configure(config):
 
 @pytest.fixture(autouse=True)
 def sealed(tmp_path, monkeypatch):
-    """No test sees the machine's git config, tokens or proxies, or waits before a retry."""
+    """No test sees the machine's git config, tokens, proxies or terminal, or waits before a retry."""
     for name in list(os.environ):
         if name.upper().endswith("_PROXY") or name.startswith(("GIT_", "GITHUB_", "GH_", "BACKPORT_")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("COLUMNS", "1000")
     home = tmp_path / "home"
     home.mkdir()
     (home / ".gitconfig").write_text("[user]\nname = Release Manager\nemail = manager@example.com\n")

@@ -9,7 +9,7 @@ from backport.cli.output import Outcome
 from backport.errors import BackportError, Exit, hide_secrets
 from backport.model import Json
 from backport.picking.report import PickReport, ReleaseReport
-from backport.views.reports import picks
+from backport.views.reports import item_details
 from backport.views.reports.next_command import next_command
 from backport.views.text import markdown, terminal
 from backport.views.text.document import document, valid
@@ -127,14 +127,14 @@ def _release_summary(report: PickReport, release: ReleaseReport) -> str:
     blocks.append(_item_table(release) if release.items else "No changes are requested.")
     lines = []
     for item in release.items:
-        lines += picks.details(item)
+        lines += item_details.details(item)
     lines += map(terminal.text, release.notices)
     if release.verification:
-        lines += picks.verification_lines(release.verification)
+        lines += item_details.verification_lines(release.verification)
     if release.error:
         lines += [terminal.text(release.error.message), terminal.text(release.error.hint)]
-    elif release.branch:
-        lines.append(f"Next: {next_command(report, release)}")
+    elif release.branch and (command := next_command(report, release)):
+        lines.append(f"Next: {command}")
     blocks.append(_code_block("\n".join(lines)))
     return "\n\n".join(blocks)
 
@@ -143,7 +143,7 @@ def _item_table(release: ReleaseReport) -> str:
     rows = []
     for item in release.items:
         title = markdown.text(item.title, _TITLE_WIDTH)
-        remark = markdown.text(picks.remark(item), _REMARK_WIDTH)
+        remark = markdown.text(item_details.remark(item), _REMARK_WIDTH)
         rows.append([item.status, item.name, title, remark])
     return markdown.table(["Status", "Change", "Title", "Why"], rows)
 
@@ -164,7 +164,7 @@ def _annotate_release(release: ReleaseReport) -> None:
         _annotate("warning", notice)
     for item in release.items:
         if item.status == "conflict" or item.needs_person:
-            reason = f"{item.status}, {picks.remark(item)}"
+            reason = f"{item.status}, {item_details.remark(item)}"
             _annotate("warning", f"{item.name} needs a person for {release.release}: {reason}")
 
 

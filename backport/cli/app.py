@@ -1,40 +1,61 @@
 """The list of commands, and the typer application that runs them."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from backport import __version__
 from backport.cli import ci, picking, queries, resolve, setup, shipping, suggest
 from backport.cli.help import PlainHelpCommand
 from backport.cli.output import emit
 
-COMMANDS = {  # in the order of the help
-    "suggest": suggest.suggest,
-    "dashboard": suggest.dashboard,
-    "plan": picking.plan,
-    "pick": picking.pick,
-    "drop": picking.drop,
-    "notes": queries.notes,
-    "audit": queries.audit,
-    "where": queries.where,
-    "status": queries.status,
-    "ci": ci.ci,
-    "resolve": resolve.resolve,
-    "continue": resolve.continue_,
-    "skip": resolve.skip,
-    "abort": resolve.abort,
-    "cut": shipping.cut,
-    "prepare": shipping.prepare,
-    "ready": shipping.ready,
-    "ship": shipping.ship,
-    "init": setup.init,
-    "doctor": setup.doctor,
-    "smoke-test": setup.smoke_test,
-    "comment": setup.comment,
-    "demo": setup.demo,
+GROUPS: dict[str, dict[str, Callable[..., object]]] = {  # in the order of the help
+    "Choose": {
+        "suggest": suggest.suggest,
+        "dashboard": suggest.dashboard,
+        "status": queries.status,
+        "where": queries.where,
+        "audit": queries.audit,
+    },
+    "Pick": {"plan": picking.plan, "pick": picking.pick, "drop": picking.drop},
+    "Resolve": {
+        "resolve": resolve.resolve,
+        "continue": resolve.continue_,
+        "skip": resolve.skip,
+        "abort": resolve.abort,
+    },
+    "Test": {"ci": ci.ci},
+    "Ship": {
+        "cut": shipping.cut,
+        "prepare": shipping.prepare,
+        "notes": queries.notes,
+        "ready": shipping.ready,
+        "ship": shipping.ship,
+    },
+    "Set up": {
+        "demo": setup.demo,
+        "init": setup.init,
+        "doctor": setup.doctor,
+        "smoke-test": setup.smoke_test,
+        "comment": setup.comment,
+    },
 }
+COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
 _PARSERS = {"ci": ci.CiParser}
+
+
+class _GroupedHelp(TyperGroup):
+    """Lists the commands by job, each with the whole of its description."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for job, commands in GROUPS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(width), each.__doc__ or "") for name, each in commands.items()]
+                )
 
 
 def build_app(command: str | None = None) -> typer.Typer:
@@ -43,6 +64,7 @@ def build_app(command: str | None = None) -> typer.Typer:
     Typer prepares every option of every command before it runs one, which takes noticeable time.
     """
     app = typer.Typer(
+        cls=_GroupedHelp,
         callback=_program,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,

@@ -11,7 +11,6 @@ from backport.errors import UsageError
 from backport.model import Item
 from backport.views.text import terminal
 
-_TITLE_WIDTH = 70
 _PROMPT = "Rows to toggle, Enter to continue, q to quit"
 
 
@@ -54,9 +53,11 @@ def _ask(release: str, items: list[Item]) -> set[str]:
 
 
 def _show(release: str, rows: Mapping[str, Item], unticked: Collection[str]) -> None:
+    from backport.views.text.layout import fitted_table
+
     cells = []
     for number, item in rows.items():
         box = "[ ]" if number in unticked else "[x]"
-        cells.append([number, box, item.name, item.status, terminal.text(item.title, _TITLE_WIDTH)])
-    table = terminal.table(["Row", "Pick", "PR", "Status", "Title"], cells)
+        cells.append([number, box, item.name, item.status, terminal.text(item.title)])
+    table = fitted_table(["Row", "Pick", "PR", "Status", "Title"], cells, cut="Title")
     emit(f"\nRelease {terminal.text(release)}\n{table}", err=True)

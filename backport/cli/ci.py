@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from backport.ci.report import CiReport
 
 
-@with_options(*REPOSITORY_OPTIONS, "releases", "all_releases", "branch", "source", "fork", "dry_run")
+@with_options(
+    *REPOSITORY_OPTIONS, "releases", "all_releases", "branch", "source", "fork", "dry_run", "verbose"
+)
 def ci(
     options: Options,
     pulls: Annotated[

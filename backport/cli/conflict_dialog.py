@@ -10,7 +10,7 @@ from backport.cli.diff_view import FIRST_LINES, show_diff
 from backport.cli.output import emit
 from backport.commands.walk import Choice, ConflictView
 from backport.model import Item
-from backport.views.reports import picks
+from backport.views.reports import item_details
 from backport.views.text import terminal
 
 _CHOICES: dict[str, tuple[Choice, str]] = {
@@ -32,7 +32,7 @@ class TerminalDialog:
         item = conflict.item
         emit("\n" + terminal.style(terminal.text(f"{item.name} {item.title}"), "bold"), err=True)
         _show_diffs(conflict, FIRST_LINES)
-        emit("\n".join(picks.details(item, with_diff=False)), err=True)
+        emit("\n".join(item_details.details(item, with_diff=False)), err=True)
         available = {key: choice for key, (choice, _) in _CHOICES.items() if _is_available(choice, item)}
         default = next((key for key, choice in available.items() if choice == _default(item)), "l")
         menu = [f"  {key}  {_CHOICES[key][1]}" for key in available]

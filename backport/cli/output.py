@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import typer
 
@@ -21,17 +21,19 @@ class Outcome(NamedTuple):
     """What a command returns: its report, and the function that turns the report into text."""
 
     report: Report
-    view: Callable[[Any], str]
+    view: Callable[..., str]
 
 
 def emit(output: str, *, err: bool = False) -> None:
-    """Print text to stdout or stderr, without secrets. Only a terminal gets the colours."""
+    """Print text to stdout or stderr, without secrets. Only a terminal gets the colours and links."""
     stream = sys.stderr if err else sys.stdout
     if err or os.environ.get("GITHUB_ACTIONS"):
         output = terminal.log_safe(output)
     encoding = stream.encoding or "utf-8"
     output = hide_secrets(output).encode(encoding, "replace").decode(encoding)
     colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    if not colour or os.environ.get("TERM") == "linux":  # that console prints the codes of a link
+        output = terminal.without_links(output)
     typer.echo(output, err=err, color=colour, nl=not output.endswith("\n"))
 
 

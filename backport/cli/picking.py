@@ -71,7 +71,7 @@ def _all_refs(options: Options, refs: list[str] | None, from_file: Path | None) 
     return all_refs
 
 
-@with_options(*SELECTION_OPTIONS, "fork")
+@with_options(*SELECTION_OPTIONS, "fork", "verbose")
 def plan(
     options: Options,
     refs: Refs = None,
@@ -110,7 +110,7 @@ def plan(
     return Outcome(plan(options, request), show)
 
 
-@with_options(*SELECTION_OPTIONS, "fork", "dry_run")
+@with_options(*SELECTION_OPTIONS, "fork", "dry_run", "verbose")
 def pick(
     options: Options,
     refs: Refs = None,
@@ -159,7 +159,7 @@ def pick(
     return Outcome(pick(options, request), show)
 
 
-@with_options(*RELEASE_OPTIONS, "fork", "dry_run")
+@with_options(*RELEASE_OPTIONS, "fork", "dry_run", "verbose")
 def drop(
     options: Options,
     refs: Annotated[list[str], Argument(metavar="REF...", help=_REF_HELP)],

@@ -64,7 +64,7 @@ def notes(
     return Outcome(notes(options, request), show)
 
 
-@with_options(*SELECTION_OPTIONS)
+@with_options(*SELECTION_OPTIONS, "verbose")
 def audit(options: Options) -> Outcome:
     """List what a release is missing, or should not contain."""
     from backport.commands.audit import audit
@@ -84,7 +84,7 @@ def where(
     return Outcome(where(options, ref), show)
 
 
-@with_options(*SELECTION_OPTIONS)
+@with_options(*SELECTION_OPTIONS, "verbose")
 def status(options: Options) -> Outcome:
     """Show the status of labelled pull requests in every active release."""
     from backport.commands.status import status

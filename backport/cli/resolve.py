@@ -18,7 +18,7 @@ WhichConflict = Annotated[
 Force = Annotated[bool, Option("--force", help="Discard your changes in the worktree.")]
 
 
-@with_options(*RELEASE_OPTIONS, "labels", "milestone", "fork", "dry_run")
+@with_options(*RELEASE_OPTIONS, "labels", "milestone", "fork", "dry_run", "verbose")
 def resolve(
     options: Options,
     refs: Annotated[
@@ -76,7 +76,7 @@ def resolve(
     return Outcome(report, show)
 
 
-@with_options(*RELEASE_OPTIONS, "dry_run")
+@with_options(*RELEASE_OPTIONS, "dry_run", "verbose")
 def continue_(
     options: Options, ref: WhichConflict = None, verify: Verify = False, verify_command: VerifyCommand = None
 ) -> Outcome:
@@ -87,7 +87,7 @@ def continue_(
     return Outcome(continue_(options, ref, verify=verify, verify_command=verify_command), show)
 
 
-@with_options(*RELEASE_OPTIONS, "dry_run")
+@with_options(*RELEASE_OPTIONS, "dry_run", "verbose")
 def skip(options: Options, ref: WhichConflict = None, force: Force = False) -> Outcome:
     """Leave the open conflict's change out of the release, and pick the rest."""
     from backport.commands.resolve import skip

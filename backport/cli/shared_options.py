@@ -65,6 +65,7 @@ def _declarations(
         Path | None,
         Option("--config", metavar="FILE", help="Default: .github/backport.toml, else config.toml."),
     ] = None,
+    verbose: Annotated[bool, Option("--verbose", "-v", help="Also list what needs no attention.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
 ) -> None:
     """Never called. Each parameter declares a shared option, named like its field of `Options`."""
@@ -77,18 +78,22 @@ def with_options(*names: str) -> Callable[[Command], Command]:
     """Give a command these shared options and `--json`, and print the report that it returns.
 
     The command gets the shared options as one `Options`, in its first parameter. Its other parameters
-    are its own options. If one is called `as_json`, that gets the value of `--json`.
+    are its own options. If one is called `as_json`, that gets the value of `--json`. With
+    `--verbose`, the report's view is called with `verbose=True`.
     """
 
     def decorate(command: Command) -> Command:
         own = inspect.signature(command).parameters
+        fields = [name for name in names if name != "verbose"]
 
         @functools.wraps(command)
         def run(**values: Any) -> Outcome:
-            options = Options(**{name: values[name] for name in names if values[name] is not None})
+            options = Options(**{name: values[name] for name in fields if values[name] is not None})
             own_values = {name: value for name, value in values.items() if name in own}
             with progress():
                 outcome = command(options, **own_values)
+            if values.get("verbose"):
+                outcome = outcome._replace(view=functools.partial(outcome.view, verbose=True))
             show_report(outcome, as_json=values["as_json"])
             return outcome
 

@@ -24,7 +24,7 @@ from backport.picking.plan.decision import Decision, Reason
 from backport.picking.wiring import make_selector
 from backport.releases.release import Release
 from backport.releases.targets import Target
-from backport.views.text.command_line import backport_command
+from backport.views.text.command_line import backport_command, for_repository
 from backport.views.text.terminal import command
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
@@ -198,7 +198,8 @@ def _pick_command(options: Options, release: Release, finding: Finding, refs: Se
     if change.pr and not finding.origin and (finding.kind == "not-picked" or is_known):
         ref = change.pr
     branch = finding.onto or (release.branch if options.branch else None)
-    pick_options = Options(
+    pick_options = replace(
+        for_repository(options),
         releases=() if branch else (release.name,),
         branch=branch,
         source=finding.origin or options.source,

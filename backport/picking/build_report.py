@@ -2,7 +2,7 @@
 
 from backport.model import Item
 from backport.picking.plan.decision import ConflictDetails, Decision, Reason
-from backport.picking.plan.release_plan import ReleasePlan
+from backport.picking.plan.release_plan import BranchPlan, ReleasePlan
 from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.report import ReleaseReport
 
@@ -37,6 +37,7 @@ def to_item(decision: Decision, backport_pr: int | None = None) -> Item:
         prerequisites=conflict.whole_prerequisites,
         remedy=conflict.remedy,
         verification=decision.breakage,
+        dependents=list(decision.dependents),
     )
 
 
@@ -55,9 +56,16 @@ def to_report(plan: ReleasePlan, outcome: PublishOutcome | None = None) -> Relea
         stale=any(each.stale for each in plan.branches),
         verification=plan.verification,
     )
+    report.has_new_reverts = any(map(_adds_reverts, plan.branches))
     if plan.batch:
         batch = plan.branches[0]
         report.tree = batch.state.tree
         if batch.branch.commits or batch.state.steps:
             report.work_branch = batch.branch.name
     return report
+
+
+def _adds_reverts(plan: BranchPlan) -> bool:
+    """Whether a branch gains revert commits, and would still have a pick after a rebuild."""
+    has_picks = any(decision.status in ("clean", "queued") for decision in plan.decisions)
+    return has_picks and not plan.rebuilt and any(step.kind == "revert" for step in plan.state.steps)

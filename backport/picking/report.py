@@ -24,6 +24,7 @@ class ReleaseReport:
     stale: bool = False  # a work branch conflicts with the release branch
     error: BackportError | None = None
     verification: Verification | None = None  # with --verify, unless there was nothing to verify
+    has_new_reverts: bool = False  # a drop left revert commits, which `pick --rebuild` would clear
 
     @property
     def blocked(self) -> bool:

@@ -157,7 +157,7 @@ class ReadyChecks:
                 "ci", "passed", f"#{pull.number} is green, and has the same files as {tip[:10]}"
             )
         absent = f"{short_list(checks.missing, _MAX_LISTED)} has not" if checks.missing else "no check has"
-        fix = "Start CI on the release branch. If the project has none, give --skip ci."
+        fix = "Start CI on the branch, or give --skip ci if there is none."
         return ReadyCheck("ci", "failed", f"{absent} run on {tip[:10]}", fix)
 
     def _green_pull_with_same_files(self) -> Pull | None:

@@ -17,8 +17,8 @@ def test_the_version(world):
 
 
 def test_the_help_lists_every_command_in_order(world):
-    listing = world.run().out.partition("Commands:\n")[2]
-    assert [line.split()[0] for line in listing.splitlines()] == list(COMMANDS)
+    listing = world.run().out.partition("Choose:\n")[2]
+    assert re.findall(r"(?m)^  (\w\S*)", listing) == list(COMMANDS)
 
 
 def test_a_command_has_only_the_shared_options_that_it_names(world):
@@ -32,7 +32,7 @@ def test_a_misspelt_command_is_a_usage_error(world):
 
 def test_every_field_of_options_is_a_shared_option():
     fields = {field.name for field in dataclasses.fields(Options)}
-    assert set(shared_options._SHARED) == {*fields, "as_json"}
+    assert set(shared_options._SHARED) == {*fields, "as_json", "verbose"}
 
 
 @pytest.mark.parametrize("words", [["--mode", "all"], ["--accept-proposals", "low"]])

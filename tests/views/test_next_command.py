@@ -38,4 +38,4 @@ def test_prerequisites_are_suggested_until_they_were_tried():
 def test_each_command_gets_only_the_options_that_it_takes():
     assert suggested(drops=["4"], signoff=True) == "backport drop 4 --release 1.24 --fork"
     assert suggested(item("clean"), published=True, pulls=[Pull(9, "", "OPEN")]) == "backport ci 9"
-    assert suggested(item("present")) == "backport audit --release 1.24"
+    assert suggested(item("present")) == "backport audit --release 1.24 --label x"

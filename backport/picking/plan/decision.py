@@ -170,6 +170,7 @@ class Decision:
     breakage: Breakage | None = None  # the verify command fails because of it
     warnings: tuple[str, ...] = ()
     unfinished: bool = False  # what was asked for could not be done; a warning says why
+    dependents: tuple[Change, ...] = ()  # the picks that kept it from being dropped
 
     @classmethod
     def initial(cls, candidate: Candidate) -> "Decision":

@@ -7,13 +7,11 @@ from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
 from backport.history.diffs import compare
 from backport.model import Commit
-from backport.options import Options
 from backport.picking.plan.apply import Applied
 from backport.picking.plan.decision import Candidate, Decision, Reason
 from backport.picking.plan.handwork import Amendments, find_amendments
 from backport.picking.plan.picker import Picker, clean_picks
 from backport.picking.work_branch import WorkBranch
-from backport.views.text.command_line import backport_command
 from backport.views.text.terminal import short_list
 
 
@@ -53,7 +51,7 @@ class Dropper:
         squashed_with = [other for other in staying if other.all_commits & sources]
         if squashed_with:
             warning = f"cannot be taken out alone, as it is in one commit with {_names(squashed_with)}"
-            return state, decision.left_to_person(warning)
+            return state, _refused(decision, warning, squashed_with)
 
         already_reverted = {step.commit.sha for step in state.steps}
         result: TreeState | FailedPick = replace(state, picked=state.picked - candidate.all_commits)
@@ -69,7 +67,7 @@ class Dropper:
                 warnings += _describe(commit, amendments)
         dependents = self._dependents(candidate, queued)
         if isinstance(result, FailedPick):
-            return state, decision.left_to_person(_why_revert_fails(candidate, dependents))
+            return state, _refused(decision, _why_revert_fails(dependents), dependents)
         if dependents:
             warnings.append(f"{_names(dependents)} stays in, but depends on it")
         return result, decision.because(Reason.DROPPED).with_warnings(*warnings)
@@ -125,12 +123,15 @@ def _describe(commit: Commit, amendments: Amendments) -> list[str]:
     return warnings
 
 
-def _why_revert_fails(candidate: Candidate, dependents: Sequence[Candidate]) -> str:
+def _refused(decision: Decision, warning: str, dependents: Sequence[Candidate]) -> Decision:
+    changes = tuple(each.summary() for each in dependents)
+    return replace(decision.left_to_person(warning), dependents=changes)
+
+
+def _why_revert_fails(dependents: Sequence[Candidate]) -> str:
     if not dependents:
         return "cannot be taken out, as a person's commit on the branch builds on it; revert it by hand"
-    refs = [each.pr or each.name for each in (candidate, *dependents)]
-    command = backport_command("drop", refs, options=Options())
-    return f"cannot be taken out alone, as {_names(dependents)} depends on it; run `{command}`"
+    return f"cannot be taken out alone, as {_names(dependents)} depends on it; drop them together"
 
 
 def _names(candidates: Iterable[Candidate]) -> str:

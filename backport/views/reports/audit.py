@@ -5,28 +5,31 @@ from collections.abc import Sequence
 from backport.audit.finding import Finding
 from backport.commands.audit import AuditReport, ReleaseAudit
 from backport.views.reports.failure import unavailable_release
-from backport.views.text.terminal import count, style, text
+from backport.views.text.layout import MAX_UNFOLDED, wrapped
+from backport.views.text.terminal import count, short_list, style, text
 
 _MAX_ADVICE = 10
-_TITLE_WIDTH = 80
+_TITLE_WIDTH = 200
 _REASON_WIDTH = 400
 
 
-def show(report: AuditReport) -> str:
+def show(report: AuditReport, *, verbose: bool = False) -> str:
     blocks = []
     for release in report.releases:
-        blocks += _release_blocks(release)
+        blocks += _release_blocks(release, verbose=verbose)
     if report.offline:
         blocks.append("Labels and pull request bodies were not read, because of --offline.")
     if any(release.findings for release in report.releases):
         label = text(report.dismiss_label)
         blocks.append(
-            f"To dismiss a finding, label its PR {label}, or add it to `dismiss` in [backport.audit]."
+            wrapped(
+                f"To dismiss a finding, label its PR {label}, or add it to `dismiss` in [backport.audit]."
+            )
         )
     return "\n\n".join(blocks) or "No label names a release."
 
 
-def _release_blocks(release: ReleaseAudit) -> list[str]:
+def _release_blocks(release: ReleaseAudit, *, verbose: bool) -> list[str]:
     target = release.target
     if target.error or not target.branch:
         return [unavailable_release(target)]
@@ -34,34 +37,50 @@ def _release_blocks(release: ReleaseAudit) -> list[str]:
     outcome = count(len(release.findings), "finding") if release.findings else "no findings"
     if release.dismissed:
         outcome += f", {len(release.dismissed)} dismissed"
-    blocks = [f"{heading}: {outcome}", *map(_finding_block, release.findings)]
+    by_command: dict[str | None, list[Finding]] = {}
+    for finding in release.findings:
+        by_command.setdefault(finding.command, []).append(finding)
+    blocks = [f"{heading}: {outcome}"]
+    blocks += [_findings_block(findings, verbose=verbose) for findings in by_command.values()]
     if release.advice:
-        blocks.append(_advice_block(release.advice))
+        blocks.append(_advice_block(release.advice, verbose=verbose))
     return blocks
 
 
-def _advice_block(advice: Sequence[Finding]) -> str:
+def _advice_block(advice: Sequence[Finding], *, verbose: bool) -> str:
     lines = [
         f"{style('Advice:', 'bold')} these changes may be worth a look. The release can ship without them."
     ]
-    for finding in advice[-_MAX_ADVICE:]:
+    listed = advice if verbose else advice[-_MAX_ADVICE:]
+    for finding in listed:
         lines.append(f"  {finding.change.name} {text(finding.change.title, _TITLE_WIDTH)}")
         lines.append(f"    It {text(finding.reason, _REASON_WIDTH)}")
         if finding.doubt:
             lines.append(f"    But it {finding.doubt}.")
-    if len(advice) > _MAX_ADVICE:
-        lines.append(f"  and {len(advice) - _MAX_ADVICE} more, which --json lists")
-    return "\n".join(lines)
+    if len(listed) < len(advice):
+        lines.append(f"  and {len(advice) - len(listed)} more, which --verbose lists")
+    return "\n".join(wrapped(line, "    ") for line in lines)
 
 
-def _finding_block(finding: Finding) -> str:
+def _findings_block(findings: Sequence[Finding], *, verbose: bool) -> str:
+    """The findings that one command resolves, and that command."""
+    first = findings[0]
+    are_alike = all((each.kind, each.reason) == (first.kind, first.reason) for each in findings)
+    if are_alike and len(findings) > 1 and not verbose:
+        names = short_list([each.change.name for each in findings], MAX_UNFOLDED)
+        lines = [f"{style(first.kind, 'yellow')}  {names}", f"  Each {text(first.reason, _REASON_WIDTH)}"]
+    else:
+        lines = []
+        for finding in findings:
+            lines += [_finding_heading(finding), f"  It {text(finding.reason, _REASON_WIDTH)}"]
+    return "\n".join(
+        [*(wrapped(line, "    ") for line in lines), f"  {style('Run:', 'bold')} {first.command}"]
+    )
+
+
+def _finding_heading(finding: Finding) -> str:
     change = finding.change
     name = change.name
     if change.pr and change.commit:
         name += f" {change.commit[:10]}"
-    lines = [
-        f"{style(finding.kind, 'yellow')}  {name}  {text(change.title, _TITLE_WIDTH)}",
-        f"  It {text(finding.reason, _REASON_WIDTH)}",
-        f"  {style('Run:', 'bold')} {finding.command}",
-    ]
-    return "\n".join(lines)
+    return f"{style(finding.kind, 'yellow')}  {name}  {text(change.title, _TITLE_WIDTH)}"

@@ -2,18 +2,18 @@
 
 from backport.ci.report import Check, CiReport, PullReport
 from backport.views.reports.failure import error_lines
-from backport.views.text.terminal import count, style, table, text
+from backport.views.text.layout import MAX_UNFOLDED, fitted_table, wrapped
+from backport.views.text.terminal import count, link, style, text
 
 _COLOURS = {"passed": "green", "green": "green", "failed": "red", "red": "red", "missing": "yellow"}
 _COLUMNS = ("Check", "State", "Attempts", "Provider", "Note", "Link")
 _TITLE_WIDTH = 60
-_NAME_WIDTH = 70
 
 
-def show(report: CiReport) -> str:
+def show(report: CiReport, *, verbose: bool = False) -> str:
     if not report.pulls:
         return "No backport pull request is open."
-    blocks = [_pull_block(pull, report.dry_run) for pull in report.pulls]
+    blocks = [_pull_block(pull, dry_run=report.dry_run, verbose=verbose) for pull in report.pulls]
     if report.timed_out:
         blocks.append("Timed out. Run the command again to continue from here.")
     return "\n\n".join(blocks)
@@ -22,7 +22,7 @@ def show(report: CiReport) -> str:
 def headline(report: PullReport) -> str:
     """One line with a pull request's state, and how many of its checks passed."""
     pull = report.pull
-    name = f"{style(f'#{pull.number}', 'bold')} {text(pull.title, _TITLE_WIDTH)}"
+    name = f"{link(style(f'#{pull.number}', 'bold'), pull.url)} {text(pull.title, _TITLE_WIDTH)}"
     if pull.state != "OPEN":
         name += f" ({pull.state.lower()})"
     required = [check for check in report.checks if check.counts]
@@ -31,19 +31,30 @@ def headline(report: PullReport) -> str:
     return f"{name}: {_coloured(report.state)}, {tally}"
 
 
-def _pull_block(report: PullReport, dry_run: bool) -> str:
+def _pull_block(report: PullReport, *, dry_run: bool, verbose: bool) -> str:
     lines = [headline(report)]
-    if report.checks:
-        lines.append(table(_COLUMNS, [_row(check, report.checks) for check in report.checks]))
+    listed = [check for check in report.checks if _needs_attention(check)]
+    passed = [check for check in report.checks if not _needs_attention(check)]
+    if verbose or len(passed) <= MAX_UNFOLDED:
+        listed += passed
+    if listed:
+        rows = [_row(check, report.checks) for check in listed]
+        lines.append(fitted_table(_COLUMNS, rows, cut="Check", wrap="Note", optional=("Link", "Provider")))
+    if len(listed) < len(report.checks):
+        lines.append(f"Not listed: {len(passed)} passed. --verbose lists all.")
     verb = "Would trigger" if dry_run else "Triggered"
     for trigger in report.triggered:
         lines.append(f"{verb} {text(trigger.provider)}: {text(trigger.text)}")
-    lines += map(text, report.notes)
+    lines += [wrapped(text(note)) for note in report.notes]
     if report.pull.merging:
         lines.append("Auto-merge is on: GitHub merges when the required checks and reviews pass.")
     if report.error:
         lines += error_lines(report.error)
     return "\n".join(lines)
+
+
+def _needs_attention(check: Check) -> bool:
+    return check.state != "passed" or check.flaky
 
 
 def _row(check: Check, all_checks: list[Check]) -> list[str]:
@@ -53,8 +64,8 @@ def _row(check: Check, all_checks: list[Check]) -> list[str]:
     elif check.poster and any(other is not check and other.name == name for other in all_checks):
         name = f"{name} [{check.poster}]"
     return [
-        text(name, _NAME_WIDTH),
-        _coloured(check.state),
+        text(name),
+        link(_coloured(check.state), check.url),
         str(len(check.runs)),
         text(check.provider or "-"),
         text("; ".join(_notes(check))),

@@ -2,14 +2,15 @@
 
 from backport.errors import BackportError
 from backport.releases.targets import Target
+from backport.views.text.layout import wrapped
 from backport.views.text.terminal import style, text
 
 
 def error_lines(error: BackportError) -> list[str]:
     """The message and the hint, on a line each."""
     return [
-        f"{style('error:', 'red')} {text(error.message)}",
-        f"{style('hint:', 'cyan')} {text(error.hint)}",
+        wrapped(f"{style('error:', 'red')} {text(error.message)}", "  "),
+        wrapped(f"{style('hint:', 'cyan')} {text(error.hint)}", "  "),
     ]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from backport.model import Item
 from backport.picking.report import PickReport, ReleaseReport
@@ -10,8 +11,8 @@ from backport.views.text import terminal
 from backport.views.text.command_line import Flags, backport_command, for_release, for_repository
 
 
-def next_command(report: PickReport, release: ReleaseReport) -> str:
-    """The command that takes a release one step further: drop, pick, resolve, check CI, or audit."""
+def next_command(report: PickReport, release: ReleaseReport) -> str | None:
+    """The command that takes a release one step further. None if that step is a person's own."""
     request = report.request
     options = for_release(report.options, release.release)
     without_selection = replace(options, labels=(), milestone=None)
@@ -41,13 +42,22 @@ def next_command(report: PickReport, release: ReleaseReport) -> str:
     }
 
     if request.takes_nothing and not published:
-        return "the same command without --dry-run"
+        return None
     if request.takes_nothing and not release.work_branch:
         return backport_command("ready", options=replace(options, fork=False))
+    refused = [item for item in release.items if item.needs_person and (item.named or item.dependents)]
+    if refused and (request.drops or any(item.dependents for item in refused)):
+        together = _with_dependents(refused)
+        return (
+            backport_command("drop", together, options=without_selection, flags=drop_flags)
+            if together
+            else None
+        )
     if request.drops and not published:
         return backport_command("drop", request.drops, options=without_selection, flags=drop_flags)
     rebuild_is_pending = request.rebuild and not published
-    if release.stale or rebuild_is_pending or any(item.needs_rebuild for item in conflicts):
+    needs_rebuild = release.stale or any(item.needs_rebuild for item in conflicts)
+    if rebuild_is_pending or (needs_rebuild and not request.rebuild):
         return backport_command("pick", refs, options=options, flags={**pick_flags, "--rebuild": True})
     remedies = _with_remedies(request, conflicts)
     if remedies:
@@ -65,13 +75,34 @@ def next_command(report: PickReport, release: ReleaseReport) -> str:
         refs = [first.ref, *(ref for ref in refs if ref != first.ref)]
         flags = {**resolve_flags, "--use-proposal": first.remedy == "proposal"}
         return backport_command("resolve", refs, options=options, flags=flags)
+    if any(item.needs_person for item in release.items):
+        return None
     if release.pull_requests and not request.no_push:
         numbers = [pull.number for pull in release.pull_requests]
         return backport_command("ci", numbers, options=for_repository(options))
     if release.work_branch:
         base = (release.base or "")[:10]
-        return terminal.command("git", "log", f"{base}..{release.work_branch}")
-    return backport_command("audit", options=replace(without_selection, fork=False))
+        clone = [] if options.directory == Path() else ["-C", options.directory]
+        return terminal.command("git", *clone, "log", f"{base}..{release.work_branch}")
+    return backport_command("audit", options=replace(options, fork=False))
+
+
+def rebuild_command(report: PickReport, release: ReleaseReport) -> str:
+    options = for_release(report.options, release.release)
+    request = report.request
+    queued = [item.ref for item in release.items if item.status == "queued"]
+    refs = queued[:1] if options.offline else []  # offline, `pick` needs a REF
+    flags = {"--mode": request.mode, "--no-push": request.no_push, "--rebuild": True}
+    return backport_command("pick", refs, options=options, flags=flags)
+
+
+def _with_dependents(refused: Sequence[Item]) -> list[object]:
+    """The REFs of a drop that can work. Empty if there is none."""
+    refs: list[object] = []
+    for item in refused:
+        if item.dependents:
+            refs += [item.ref, *(change.pr or change.name for change in item.dependents)]
+    return list(dict.fromkeys(map(str, refs)))
 
 
 def _is_unpicked(item: Item, published: bool) -> bool:

@@ -1,12 +1,15 @@
 """The text of `plan`, `pick` and `drop`: a table for each release, details, and the next command."""
 
 from collections import Counter
+from collections.abc import Sequence
 
-from backport.model import Breakage, Change, Item, Prerequisites, ProposalCheck, Verification
+from backport.model import Item
 from backport.picking.report import PickReport, ReleaseReport
 from backport.views.reports.failure import error_lines
-from backport.views.reports.next_command import next_command
-from backport.views.text.terminal import count, lines, style, table, text
+from backport.views.reports.item_details import details, remark, verification_lines
+from backport.views.reports.next_command import next_command, rebuild_command
+from backport.views.text.layout import MAX_UNFOLDED, fitted_table, wrapped
+from backport.views.text.terminal import link, style, text
 
 _COLOURS = {
     "clean": "green",
@@ -16,83 +19,91 @@ _COLOURS = {
     "waiting": "yellow",
     "skipped": "yellow",
 }
-_VERIFICATION_STATES = {
-    "passed": "passed",
-    "failed": "some changes fail",
-    "base-failed": "it fails without the picks too, so no pick is blamed",
-}
-_PROPOSAL_VERIFIED = {None: "", True: ", passes the verify command", False: ", fails the verify command"}
-_TRIED_CHANGES = {
-    True: "It passes after these changes:",
-    False: "It also fails after these changes:",
-    None: "It may need these changes, but they do not apply:",
-}
 _COLUMNS = ("Status", "PR", "Commit", "Title", "Why")
-_TITLE_WIDTH = 56  # in the table
-_DETAIL_TITLE_WIDTH = 60
-_MAX_FILES = 20
-_MAX_SYMBOLS = 10
+_WORST_FIRST = ("conflict", "broken", "clean", "waiting", "skipped", "queued", "present")
+_UNCHANGED = ("queued", "present")
 
 
-def show(report: PickReport) -> str:
+def show(report: PickReport, *, verbose: bool = False) -> str:
     blocks = []
+    has_several = len(report.releases) > 1
     for release in report.releases:
+        if has_several and not verbose and _is_idle(release):
+            continue
+        listed = _listed_items(release.items, verbose=verbose, has_several=has_several)
         blocks.append(_heading(release))
-        if release.items:
-            blocks.append(table(_COLUMNS, [_row(item) for item in release.items]))
-        for item in release.items:
-            blocks.append("\n".join(details(item)))
+        if listed:
+            rows = [_row(item) for item in listed]
+            blocks.append(
+                fitted_table(_COLUMNS, rows, cut="Title", wrap="Why", optional=_optional_columns(listed))
+            )
+        if len(listed) < len(release.items) and not has_several:
+            hidden = _status_counts(release.items) - _status_counts(listed)
+            blocks.append(f"Not listed: {_describe_counts(hidden)}. --verbose lists all.")
+        blocks += ["\n".join(details(item)) for item in listed]
         blocks.append("\n".join(footer(report, release)))
+    if has_several:
+        blocks.append(_summary(report.releases, verbose=verbose))
     return "\n\n".join(filter(None, blocks)) or "No label names a release."
 
 
-def remark(item: Item) -> str:
-    """The reason for an item's status, in a few words. It is not escaped."""
-    if item.blocked_by:
-        return f"blocked by {' '.join(change.name for change in item.blocked_by)}"
-    if item.remedy == "prerequisites" and item.prerequisites:
-        return f"needs {' '.join(change.name for change in item.prerequisites.changes)}"
-    if item.remedy == "proposal" and item.proposal:
-        return f"has a proposal ({item.proposal.confidence})"
-    if item.status == "conflict":
-        return count(len(item.conflicts), "file")
-    if item.status == "present" and item.evidence:
-        if item.evidence.kind == "empty":
-            return "nothing left to pick"
-        return f"{item.evidence.kind} in {item.evidence.commit[:10]}"
-    if item.reason:
-        return item.reason
-    if item.needed_for:
-        return f"needed for {item.needed_for.name}"
-    return ""
+def _needs_attention(item: Item) -> bool:
+    has_failed = item.status in ("conflict", "broken") or item.needs_person or item.verification
+    return bool(has_failed or item.warnings or item.missing_symbols)
 
 
-def details(item: Item, *, with_diff: bool = True) -> list[str]:
-    """The lines about an item's conflict and warnings. Empty if it has neither."""
-    if item.status == "conflict" and (item.needs_rebuild or not item.blocked_by):
-        heading = style("conflicts in", "red")
-        body = _conflict_lines(item)
-        if item.diff and with_diff:
-            body += _quoted(item.diff)
-        if item.remedy and not item.needs_rebuild:
-            body.append(f"Recommended: {_recommendation(item)}")
-        body += _warning_lines(item)
-    elif item.verification:
-        heading = style("fails the verify command", "red")
-        body = _breakage_lines(item.verification) + _warning_lines(item)
-    else:
-        heading = style("warning", "yellow")
-        body = _warning_lines(item)
-    if not body:
-        return []
-    return [f"{item.name} {heading}:", *(f"  {line}" for line in body)]
+def _listed_items(items: Sequence[Item], *, verbose: bool, has_several: bool) -> list[Item]:
+    """What needs attention, and then the rest, as far as it is short. Each part keeps its order."""
+    urgent = [item for item in items if _needs_attention(item)]
+    urgent.sort(key=lambda item: item.status not in ("conflict", "broken") and not item.needs_person)
+    rest = [item for item in items if not _needs_attention(item)]
+    if verbose:
+        return urgent + rest
+    if has_several:
+        return urgent
+    if len(rest) > MAX_UNFOLDED:
+        rest = [item for item in rest if item.named or item.status not in _UNCHANGED]
+    if len(rest) > MAX_UNFOLDED:
+        rest = [item for item in rest if item.status not in ("clean", *_UNCHANGED)]
+    if len(rest) > MAX_UNFOLDED:
+        rest = []
+    return urgent + rest
 
 
-def verification_lines(verification: Verification) -> list[str]:
-    """The result of --verify for a release, with the output of a failure that is no item's."""
-    runs = count(verification.runs, "run") if verification.runs else "unchanged since it was verified"
-    line = f"{style('Verify:', 'bold')} {_VERIFICATION_STATES[verification.state]} ({runs})"
-    return [line, *_quoted(verification.output)] if verification.output else [line]
+def _is_idle(release: ReleaseReport) -> bool:
+    """Whether its line in the summary says everything."""
+    has_news = release.error or release.notices or release.writes or release.verification or release.stale
+    return not has_news and not any(
+        item.status == "clean" or _needs_attention(item) for item in release.items
+    )
+
+
+def _summary(releases: Sequence[ReleaseReport], *, verbose: bool) -> str:
+    rows = []
+    for release in releases:
+        outcome = _describe_counts(_status_counts(release.items)) or "nothing is requested"
+        if release.error or not release.branch:
+            outcome = "failed" if release.error else "no branch yet"
+        pulls = release.pull_requests
+        pull = link(f"#{pulls[0].number}", pulls[0].url) if len(pulls) == 1 else ""
+        attention = style("needs a person", "red") if release.needs_person else ""
+        rows.append([text(release.release), outcome, pull, attention])
+    summary = fitted_table(("Release", "Changes", "PR", "State"), rows, wrap="Changes")
+    return summary if verbose else f"{summary}\n\n--verbose lists every change."
+
+
+def _status_counts(items: Sequence[Item]) -> Counter[str]:
+    return Counter(item.status for item in items)
+
+
+def _describe_counts(counts: Counter[str]) -> str:
+    """Such as `1 conflict, 40 clean`: the worst first."""
+    return ", ".join(f"{counts[status]} {status}" for status in _WORST_FIRST if counts[status])
+
+
+def _optional_columns(items: Sequence[Item]) -> list[str]:
+    """A change without a PR is known only by its commit."""
+    return ["Commit"] if all(item.pr for item in items) else []
 
 
 def _heading(release: ReleaseReport) -> str:
@@ -102,119 +113,33 @@ def _heading(release: ReleaseReport) -> str:
     heading = style(text(name), "bold")
     if release.error or not release.branch:
         return heading
-    statuses = Counter(item.status for item in release.items)
-    counts = ", ".join(f"{number} {status}" for status, number in statuses.items())
+    counts = _describe_counts(_status_counts(release.items))
     return f"{heading}: {counts or 'no changes are requested'}"
 
 
 def _row(item: Item) -> list[str]:
     return [
         style(item.status, _COLOURS.get(item.status, "dim")),
-        f"#{item.pr}" if item.pr else "",
+        link(f"#{item.pr}", item.pull.url if item.pull else None) if item.pr else "",
         (item.commit or "")[:10],
-        text(item.title, _TITLE_WIDTH),
+        text(item.title),
         text(remark(item)),
     ]
 
 
 def footer(report: PickReport, release: ReleaseReport) -> list[str]:
     """The notices, the writes and the next command."""
-    output = [f"{style('Note:', 'yellow')} {text(notice)}" for notice in release.notices]
+    output = [wrapped(f"{style('Note:', 'yellow')} {text(notice)}", "  ") for notice in release.notices]
     if release.verification:
         output += verification_lines(release.verification)
     verb = "Would" if report.options.dry_run else "Done"
-    output += [f"{verb}: {text(write)}" for write in release.writes]
+    output += [wrapped(f"{verb}: {text(write)}", "  ") for write in release.writes]
     output += [f"Pull request: {text(pull.url)}" for pull in release.pull_requests]
     if release.error:
-        output += error_lines(release.error)
-    elif release.branch:
-        output.append(f"{style('Next:', 'bold')} {next_command(report, release)}")
+        return output + error_lines(release.error)
+    if release.has_new_reverts and report.published and not report.options.dry_run:
+        output.append(f"To clear the revert commits: {rebuild_command(report, release)}")
+    command = next_command(report, release) if release.branch else None
+    if command:
+        output.append(f"{style('Next:', 'bold')} {command}")
     return output
-
-
-def _conflict_lines(item: Item) -> list[str]:
-    body = [f"{text(conflict.path)} ({conflict.kind})" for conflict in item.conflicts[:_MAX_FILES]]
-    if len(item.conflicts) > _MAX_FILES:
-        body.append(f"and {len(item.conflicts) - _MAX_FILES} more files")
-    if item.reason:
-        body.append(text(item.reason))
-    if item.prerequisites:
-        body += _prerequisite_lines(item.prerequisites)
-    elif item.needs:
-        body.append("Applies cleanly after these commits, but their whole pull requests cannot be taken:")
-        body += [f"  {_describe(change)}" for change in item.needs]
-    elif item.suspects:
-        body.append("The latest commits that changed the conflicting lines (not verified):")
-        body += [f"  {_describe(change)}" for change in item.suspects]
-    if item.proposal:
-        verified = _PROPOSAL_VERIFIED[item.proposal.verified]
-        body.append(f"Proposal, {item.proposal.confidence} confidence{verified}:")
-        body += [f"  {text(path)}: {text(rule)}" for path, rule in item.proposal.rules.items()]
-        body += _check_lines(item.proposal.checks)
-        if item.proposal.verify_output:
-            body += _quoted(item.proposal.verify_output)
-    return body
-
-
-def _check_lines(checks: tuple[ProposalCheck, ...]) -> list[str]:
-    passed = [check.name for check in checks if check.state == "passed"]
-    body = [f"  Checks passed: {', '.join(passed)}"] if passed else []
-    for check in checks:
-        if check.state == "failed":
-            body.append(f"  Check failed, {check.name}: {text(check.detail)}")
-    return body
-
-
-def _prerequisite_lines(prerequisites: Prerequisites) -> list[str]:
-    size = f"{count(prerequisites.lines, 'line')} in {count(prerequisites.files, 'file')}"
-    body = [f"Applies cleanly after these changes (verified; {size}):"]
-    for change in prerequisites.changes:
-        note = ", which looks like a feature" if change in prerequisites.features else ""
-        body.append(f"  {_describe(change)}{note}")
-    return body
-
-
-def _recommendation(item: Item) -> str:
-    if item.remedy == "prerequisites":
-        return "pick the prerequisites"
-    advice = "resolve it by hand"
-    if item.remedy == "proposal" and item.proposal:
-        advice = "take the proposal" if item.proposal.confidence == "high" else "start from the proposal"
-    if item.prerequisites:
-        advice += ", and leave the prerequisites out"
-    return advice
-
-
-def _breakage_lines(breakage: Breakage) -> list[str]:
-    body = _quoted(breakage.output)
-    if breakage.tried:
-        body.append(_TRIED_CHANGES[breakage.helps])
-        body += [f"  {_describe(change)}" for change in breakage.tried]
-    return body
-
-
-def _quoted(output: str) -> list[str]:
-    return [f"  | {line}" for line in lines(output).split("\n")]
-
-
-def _warning_lines(item: Item) -> list[str]:
-    body = []
-    for symbol in item.missing_symbols[:_MAX_SYMBOLS]:
-        line = f"uses `{text(symbol.name)}`, which the release lacks"
-        if symbol.introduced_by:
-            line += f", from {_describe(symbol.introduced_by)}"
-        body.append(line)
-    if len(item.missing_symbols) > _MAX_SYMBOLS:
-        body.append(f"and {count(len(item.missing_symbols) - _MAX_SYMBOLS, 'more missing name')}")
-    body += map(text, item.warnings)
-    return body
-
-
-def _describe(change: Change) -> str:
-    """Such as `#3 9752efc999 Expire cache entries (4 lines)`."""
-    words = [change.commit[:10], text(change.title, _DETAIL_TITLE_WIDTH)]
-    if change.pr:
-        words.insert(0, change.name)
-    if change.lines is not None:
-        words.append(f"({count(change.lines, 'line')})")
-    return " ".join(filter(None, words))

@@ -28,7 +28,9 @@ def show(report: PrepareReport) -> str:
 
 
 def _version_lines(prepared: Preparation) -> list[str]:
-    output = [f"The version is on {count(len(prepared.edits), 'line')}, going by {text(prepared.basis)}:"]
+    output = [
+        f"The version changes on {count(len(prepared.edits), 'line')}, known from {text(prepared.basis)}:"
+    ]
     for path, group in groupby(prepared.edits, key=lambda edit: edit.path):
         edits = list(group)
         for edit in edits[:_EDITS_PER_FILE]:

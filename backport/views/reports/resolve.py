@@ -4,14 +4,14 @@ import dataclasses
 
 from backport.commands.resolve import ResolveReport
 from backport.picking.report import PickReport
-from backport.views.reports import picks
+from backport.views.reports import item_details, picks
 from backport.views.text.command_line import backport_command, for_release
 from backport.views.text.terminal import command, style, text
 
 
-def show(report: ResolveReport | PickReport) -> str:
+def show(report: ResolveReport | PickReport, *, verbose: bool = False) -> str:
     if isinstance(report, PickReport):
-        return picks.show(report)
+        return picks.show(report, verbose=verbose)
     session = report.sitting
     if report.state == "aborted":
         return f"Removed the worktree of {session.name}. Nothing else changed."
@@ -30,7 +30,7 @@ def _conflict_lines(report: ResolveReport) -> list[str]:
     """The plan's details fit only the first conflict of a change. For a later one, list just the files."""
     session = report.sitting
     if report.item and report.item.status == "conflict" and not session.worked:
-        return picks.details(dataclasses.replace(report.item, reason=None, remedy=None, blocked_by=[]))
+        return item_details.details(dataclasses.replace(report.item, reason=None, remedy=None, blocked_by=[]))
     return [f"  {text(path)} ({kind})" for path, kind in session.conflicts.items()]
 
 

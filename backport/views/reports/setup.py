@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from backport.views.text.terminal import lines, style, table, text
+from backport.views.text.layout import fitted_table
+from backport.views.text.terminal import lines, style, text
 
 if TYPE_CHECKING:  # so that one of these commands does not load the others
     from backport.commands.comment import CommentReport
@@ -58,4 +59,4 @@ def show_doctor(report: "CheckList") -> str:
         rows.append([style(check.state, _COLOURS[check.state]), check.name, text(check.message)])
         if check.fix:
             rows.append(["", "fix", text(check.fix)])
-    return table([], rows, "plain")
+    return fitted_table(["State", "Check", "Result"], rows, wrap="Result")

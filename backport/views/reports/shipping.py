@@ -7,8 +7,10 @@ from backport.options import Options
 from backport.shipping.reports import CutReport, Readiness, ReadyReport, ShipReport
 from backport.views.reports.failure import error_lines
 from backport.views.text.command_line import backport_command, for_release
+from backport.views.text.layout import wrapped
 from backport.views.text.terminal import count, lines, style, text
 
+_DETAIL_INDENT = " " * 11
 _COLOURS = {"passed": "green", "failed": "red", "skipped": "yellow"}
 
 
@@ -78,11 +80,10 @@ def _verdict(readiness: Readiness) -> list[str]:
     verdict = style("ready", "green") if readiness.is_ready else style("not ready", "red")
     output = [f"{heading}: {readiness.commit[:10]} is {verdict} for {tag}"]
     for check in readiness.checks:
-        output.append(
-            f"  {style(f'{check.state:7}', _COLOURS[check.state])}  {check.name}: {text(check.detail)}"
-        )
+        state = style(f"{check.state:7}", _COLOURS[check.state])
+        output.append(wrapped(f"  {state}  {check.name}: {text(check.detail)}", _DETAIL_INDENT))
         if check.fix:
-            output.append(f"           Fix: {text(check.fix)}")
+            output.append(f"{_DETAIL_INDENT}Fix: {text(check.fix)}")
     return output
 
 
@@ -92,7 +93,7 @@ def _quoted_notes(report: ShipReport) -> list[str]:
 
 def _footer(notices: Sequence[str], writes: Sequence[str], options: Options) -> list[str]:
     verb = "Would" if options.dry_run else "Done"
-    output = [f"{style('Note:', 'yellow')} {text(notice)}" for notice in notices]
+    output = [wrapped(f"{style('Note:', 'yellow')} {text(notice)}", "  ") for notice in notices]
     return output + [f"{verb}: {text(write)}" for write in writes]
 
 

@@ -7,9 +7,10 @@ from backport.options import Options
 from backport.suggest.suggestion import ReleaseSuggestions, Suggestion, SuggestReport
 from backport.views.reports.failure import unavailable_release
 from backport.views.text.command_line import backport_command, for_release
+from backport.views.text.layout import wrapped
 from backport.views.text.terminal import count, style, text
 
-_TITLE_WIDTH = 100
+_TITLE_WIDTH = 200
 _APPLIES = {True: style("applies", "green"), False: style("conflicts", "red"), None: "not tried"}
 
 
@@ -26,8 +27,12 @@ def describe(suggestion: Suggestion) -> list[str]:
     days = max(0, int(time.time() - suggestion.merged_at) // DAY)
     age = f"{count(days, 'day')} old" if days else "merged today"
     facts = f"{count(change.lines or 0, 'line')}, {age}, {_APPLIES[suggestion.applies]}"
-    reasons = [f"  - {text(reason)}" for reason in suggestion.reasons]
-    return [f"{style(change.name, 'bold')} {text(change.title, _TITLE_WIDTH)}", f"  {facts}", *reasons]
+    reasons = [wrapped(f"  - {text(reason)}", "    ") for reason in suggestion.reasons]
+    return [
+        wrapped(f"{style(change.name, 'bold')} {text(change.title, _TITLE_WIDTH)}", "  "),
+        f"  {facts}",
+        *reasons,
+    ]
 
 
 def _release_blocks(release: ReleaseSuggestions, options: Options) -> list[str]:

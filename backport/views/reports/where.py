@@ -1,7 +1,8 @@
 """The text of `where`: the branches and tags that have a change."""
 
 from backport.commands.where import Place, WhereReport
-from backport.views.text.terminal import style, table, text
+from backport.views.text.layout import fitted_table, wrapped
+from backport.views.text.terminal import style, text
 
 _COLOURS = {"present": "green", "queued": "cyan", "partial": "yellow", "reverted": "red"}
 _COLUMNS = ("Branch", "Status", "Commit", "Evidence", "First tag")
@@ -15,10 +16,10 @@ def show(report: WhereReport) -> str:
         blocks.append(f"It cannot be in any release: {text(item.reason)}.")
     rows = [_row(place) for place in report.places if place.status != "absent"]
     if rows:
-        blocks.append(table(_COLUMNS, rows))
+        blocks.append(fitted_table(_COLUMNS, rows, wrap="First tag", optional=["Evidence"]))
     absent = [place.branch for place in report.places if place.status == "absent"]
     if absent:
-        blocks.append(text(f"Not on {', '.join(absent)}."))
+        blocks.append(wrapped(text(f"Not on {', '.join(absent)}.")))
     return "\n\n".join(blocks)
 
 

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.M)  # the first colon of a line like `::error::`
 _STYLE_CODE = re.compile(r"\x1b\[\d+m")
+_LINK_CODE = re.compile(r"\x1b\]8;;[^\x1b]*\x1b\\")
+_PLAIN_URL = re.compile(r"https?://[!-~]+")
 _BAR_WIDTH = 20
 _MAX_LISTED = 20
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
@@ -45,8 +47,19 @@ def style(value: str, name: str) -> str:
 
 
 def unstyled(value: str) -> str:
-    """Remove what `style` added."""
-    return _STYLE_CODE.sub("", value)
+    """Remove what `style` and `link` added."""
+    return _STYLE_CODE.sub("", without_links(value))
+
+
+def link(value: str, url: str | None) -> str:
+    """Make a text a hyperlink. `cli.output.emit` removes the link again unless it prints to a terminal."""
+    if not value or not url or not _PLAIN_URL.fullmatch(url):
+        return value
+    return f"\x1b]8;;{url}\x1b\\{value}\x1b]8;;\x1b\\"
+
+
+def without_links(value: str) -> str:
+    return _LINK_CODE.sub("", value)
 
 
 def command(*words: object) -> str:
@@ -76,7 +89,7 @@ def short_list(items: Sequence[str], limit: int = _MAX_LISTED) -> str:
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[str]], layout: str = "simple") -> str:
-    """Aligned columns, in one of tabulate's formats. The cells must already be escaped."""
+    """Aligned columns of escaped cells, in one of tabulate's formats. See also `layout.fitted_table`."""
     from tabulate import tabulate  # slow to import, and `--json` needs no table
 
     return tabulate(rows, headers, tablefmt=layout, disable_numparse=True)
