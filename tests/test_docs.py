@@ -1,8 +1,10 @@
 """The manual says what the product does."""
 
+import html
 import re
 import runpy
 import shlex
+import sys
 
 import pytest
 from world import ROOT
@@ -60,15 +62,22 @@ def test_links_lead_somewhere(page):
         ]
 
 
-def test_the_demo_shows_what_the_readme_quotes(world, monkeypatch):
+def test_the_demo_goes_from_the_plan_to_the_tag(world, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     report = world.json("demo", world.root / "demo", cwd=world.root)
-    quoted = next(block for block in blocks(ROOT / "README.md", "console") if "--release 1.24" in block)
-    first = report["steps"][0]
-    assert re.sub("[0-9a-f]{10}", "", quoted) == re.sub(
-        "[0-9a-f]{10}", "", f"$ {first['command']}\n{first['output']}"
-    )
     assert "| #4 | Keep entries at the expiry boundary |" in report["pull_request"]["body"]
     outputs = "".join(step["output"] for step in report["steps"])
     assert "1 broken" in outputs and "publish the release v1.24.1" in outputs
     assert any("flaky" in step["output"] for step in report["steps"]) and not world.server.log
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_the_picture_shows_what_the_commands_print(monkeypatch):
+    def words(svg):
+        return re.sub(r"\b[0-9a-f]{10}\b|\s", "", html.unescape("".join(re.findall(r">([^<]*)</text>", svg))))
+
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    script = runpy.run_path(str(ROOT / "docs/screenshot.py"))
+    drawn = words(script["draw"](script["record"]()))
+    assert "needs#3" in drawn
+    assert words((ROOT / "docs/terminal.svg").read_text()) == drawn, "run: python docs/screenshot.py"
