@@ -34,7 +34,7 @@ def test_outputs_summary_and_the_default_tokens_limits(world, act):
 
     assert outputs.keys() == ACTION["outputs"].keys()
     assert (code, outputs["pull-requests"], outputs["picked"], outputs["conflicts"]) == (0, "[3]", "1", "1")
-    assert json.loads(outputs["report"])["schema"] == 1 and "| clean | #2 | `Fix <b>` |" in summary
+    assert json.loads(outputs["report"])["schema"] == 1 and r"| clean | #2 | Fix \<b> |" in summary
     commands = [line for line in log.splitlines() if line.lstrip().startswith("::")]
     assert len(commands) == 2 and all(line.startswith("::warning title=backport::") for line in commands)
     assert "personal access token" in commands[0]

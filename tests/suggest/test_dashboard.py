@@ -27,7 +27,7 @@ def test_one_page_that_is_written_only_when_something_changed(world):
     update(world)
     [issue] = world.issues.values()
     assert "#1 Stuck: conflicts in core.txt" in section(issue, "Needs a person")
-    assert "#2 `Good, says @ada`" in section(issue, "Queued") and "#4: CI is" in issue.body
+    assert "#2 Good, says `@ada`" in section(issue, "Queued") and "#4: CI is" in issue.body
     assert "- [ ] #3 Fix a leak" in section(issue, "Suggestions")
     issue.body = issue.body.replace("\n", "\r\n")
     assert update(world)["writes"] == [] and not world.server.writes
