@@ -22,6 +22,8 @@ class ConflictsConfig(Section):
     )
     resolver: str = setting("", "The shell command to which `--resolver` hands conflicts.")
     resolver_tries: int = setting(3, "With `--verify`: how often the resolver may answer for one conflict.")
+    open_draft: bool = setting(False, "Open a draft PR for each conflict, with its markers committed.")
+    draft_label: str = setting("backport-conflict", "The label of those draft PRs.")
 
     def __post_init__(self) -> None:
         if not 1 <= self.resolver_tries <= _MAX_RESOLVER_TRIES:

@@ -14,6 +14,7 @@ from backport.config.template import check_allowed, check_needed
 from backport.config.verify import VerifyConfig
 
 Mode = Literal["batch", "each"]
+AutoMerge = Literal["", "allowed", "squash", "merge", "rebase"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class PullRequestConfig(Section):
     )
     body: str = setting(
         "This cherry-picks the following commits for the release:\n\n{table}",
-        "The description. Needs `{table}`, and may use `{release}` and `{branch}`. "
+        "The description. Needs `{table}`, and may use `{release}` and `{branch}`. `{source_body}` quotes "
+        "the source PRs' descriptions, and `{release_note}` is one `release-note` block with their notes. "
         "The co-authors are always added after it.",
     )
     branch: str = setting(
@@ -48,15 +50,23 @@ class PullRequestConfig(Section):
     teams: list[str] = setting([], "Teams to ask for a review, by slug.")
     assignees: list[str] = setting([], "People to assign.")
     authors_as_reviewers: bool = setting(False, "Ask the original authors for a review.")
+    assign_authors: bool = setting(False, "Assign the original authors.")
+    copy_assignees: bool = setting(False, "Copy the source PRs' assignees.")
+    copy_reviewers: bool = setting(False, "Ask the people who reviewed the source PRs, or were asked to.")
     copy_labels: bool = setting(False, "Copy the source PRs' labels, except those that control backports.")
     copy_milestone: bool = setting(False, "Copy the source PRs' milestone, if they agree on one.")
+    auto_merge: AutoMerge = setting(
+        "",
+        "Turn on auto-merge, with the safeguards of `ci --auto-merge`: `squash`, `merge`, `rebase`, or "
+        "`allowed` for the first of those that the repository allows.",
+    )
 
     def __post_init__(self) -> None:
         if not self.title.strip() or not self.each_title.strip():
             raise ValueError("a title cannot be empty")
         check_allowed("title", self.title, ["release", "branch", "round"])
 
-        check_allowed("body", self.body, ["release", "branch", "table"])
+        check_allowed("body", self.body, ["release", "branch", "table", "source_body", "release_note"])
         check_needed("body", self.body, "table")
 
         check_allowed("branch", self.branch, ["release", "branch", "round"])
@@ -123,6 +133,9 @@ class Config(Section):
     )
     freeze_label: str = setting("backport-freeze", "Nothing is added to a backport PR with this label.")
     mode: Mode = setting("batch", "One PR for all changes (`batch`), or one for each change (`each`).")
+    newest_first: bool = setting(
+        False, "A change waits until the next newer release line has it, and reuses that line's resolution."
+    )
     signoff: bool = setting(False, "Add `Signed-off-by` to each pick.")
     pull_request: PullRequestConfig = setting(PullRequestConfig(), "The pull requests that `pick` opens.")
     source_prs: SourcePrsConfig = setting(SourcePrsConfig(), "Comments and labels on the original PRs.")
