@@ -29,7 +29,11 @@ _MISTAKE = (
     r"|accidentally|inadvertently|erroneously|unintentionally)\b"
 )
 _DEAD_CODE_TITLE = r"\b(?:remove|drop|delete|rid of)\b.*\b(?:unused|dead|obsolete|redundant|unnecessary)\b"
-_ONLY_FOR_A_RELEASE = r"\d[ -]only\b|\bonly (?:for|on|in) \S*\d\.\d"
+_ONLY_FOR_A_RELEASE = r"\d[ -]only\b|\bonly (?:for|on|in) \S*\d\.\d|\bfor (?:the )?(?:LTS\b|v?\d+\.\d)"
+_REPAIRS_A_PORT = (
+    r"\bfix\w*\b.*\b(?:backport|cherry[- ]?pick)\b|^fix-?(?:up)? (?:the |bad )?merge (?:of|conflict)"
+)
+_FOR_A_VERSION = r"\b(?:for|with|on|under) [a-z][\w+#-]* v?\d+(?:\.\d+)*\s*$"  # as in `… for Python 3.8`
 _FIXES_TRAILER = r"^Fixes:? +(?:commit +)?[0-9a-f]{7,40}\b"
 _UNDOES = r"^(?:\w+: )?(?:revert|undo)\b"
 
@@ -79,8 +83,9 @@ class Doubts:
 
     def _from_words(self, finding: Finding, text: str) -> str | None:
         title = finding.change.title
-        if finding.kind == "not-forward-ported":
-            return "says that it is for one release only" if _has(_ONLY_FOR_A_RELEASE, title) else None
+        is_port = finding.kind == "not-forward-ported"
+        if is_port and (doubt := _about_release_work(title)):
+            return doubt
         if finding.kind == "reverted":
             return self._about_revert(finding, text)
         if _has(_DOCS_TITLE, title):
@@ -93,6 +98,8 @@ class Doubts:
             return None
         if is_feature(title):
             return "looks like a feature"
+        if is_port:  # nothing else says whether it matters, and an upgrade would lose it
+            return None
         is_blame = _has(TROUBLE, finding.reason) or _has(_MISTAKE, finding.reason)
         return None if is_blame else "is not described as a fix"
 
@@ -124,6 +131,17 @@ class Doubts:
         """Dependencies are chores, but they ship."""
         is_chore = self._config.is_chore(path) and not is_pinned_or_generated(path)
         return is_chore or _has(_TOOLING, path)
+
+
+def _about_release_work(title: str) -> str | None:
+    """Why work on a release branch may not be needed on a later one."""
+    if _has(_ONLY_FOR_A_RELEASE, title):
+        return "says that it is for one release only"
+    if _has(_REPAIRS_A_PORT, title):
+        return "repairs a backport, which only that branch has"
+    if _has(_FOR_A_VERSION, title):
+        return "adapts that branch to one version of something else"
+    return None
 
 
 def _is_document(path: str) -> bool:

@@ -21,7 +21,7 @@ TROUBLE = (
     r"|deadlock\w*|rac[ey]|typos?|mistake\w*|wrong\w*|incorrect\w*|flak\w+|segfault\w*"
     r"|corner case|off-by-one|problems?|no longer works?|(?:does ?n.t|does not|stopped) work\w*)\b"
 )
-REPAIR = r"\b(?:(?:hot|bug)?fix\w*|correct|repair\w*|restore|unbreak|avoid|prevent|issues?)\b"
+REPAIR = r"\b(?:(?:hot|bug)?fix(?!tures?\b)\w*|correct|repair\w*|restore|unbreak|avoid|prevent|issues?)\b"
 _TIDYING = (
     r"\b(?:nits?|refactor\w*|simplif\w+|unify|optimi[sz]e|speed ?up|clean ?ups?|tidy|rename|document)\b"
 )

@@ -5,6 +5,8 @@ from backport.audit import doubts
 REL = "rel-1.24"
 BLAME = "This is a regression from #1."
 
+from backport.history.change_kinds import is_fix
+
 
 def land(world, title, files, body="", **details):
     return world.land(title, files, body=body, labels=[], **details)
@@ -75,3 +77,20 @@ def test_a_releases_own_chores_change_no_exit_code(world):
     world.commit(REL, "[1.24-only] Keep the old name", world.core(REL, l5="alias"))
     text = world.run("audit", "--release", "1.24").out
     assert "But it changes only tests, CI or tools." in text and "for one release only" in text
+
+
+def test_work_that_suits_only_its_release_is_advice(world):
+    titles = [
+        "Fix the backport of the cache",
+        "Fix the build for Python 3.8",
+        "Default to the old path for 1.24",
+    ]
+    for number, title in enumerate([*titles, "Guard the parser"]):
+        world.commit("rel-1.24", title, {f"file{number}.c": f"int value{number} = call({number});\n"})
+    report = world.report("--offline", command="audit", code=1, cwd=world.path)
+    assert [finding["title"] for finding in report["findings"]] == ["Guard the parser"]
+    assert [finding["title"] for finding in report["advice"]] == titles
+
+
+def test_a_fixture_is_no_fix():
+    assert not is_fix("Move the fixtures") and is_fix("Fix the fixture")
