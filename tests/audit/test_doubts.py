@@ -1,11 +1,10 @@
 """Findings that a release can ship without are only advice."""
 
 from backport.audit import doubts
+from backport.history.change_kinds import is_fix
 
 REL = "rel-1.24"
 BLAME = "This is a regression from #1."
-
-from backport.history.change_kinds import is_fix
 
 
 def land(world, title, files, body="", **details):
