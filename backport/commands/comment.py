@@ -1,34 +1,36 @@
-"""`backport comment`: turns a `/backport 1.24` comment into a label, which any later run acts on."""
+"""`backport comment`: turns `/backport 1.24` into a label, which any later run acts on.
+
+On a batch PR, it carries out `/backport add`, `drop` and `rebuild` at once.
+"""
 
 import json
-import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple
 
 from backport import marks
-from backport.errors import Exit, HubError, UsageError
-from backport.github import trust
+from backport.commands.pick import drop, pick
+from backport.comments import syntax
+from backport.comments.answers import describe_ignored, describe_run
+from backport.comments.syntax import Arguments, Command
+from backport.errors import Exit, HubError, NeedsPerson, UsageError
+from backport.github import pulls, trust
 from backport.github.writer import GitHubWriter
-from backport.model import Json
+from backport.model import Item, Json
 from backport.options import Options
+from backport.picking.request import Request
 from backport.recorder import WriteRecorder
-from backport.releases.versions import normalize
+from backport.releases.targets import Target
 from backport.views.text import markdown
 from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import request_label
-
-# `/backport`, and the rest of the comment's first line.
-_COMMAND = re.compile(r"/backport(?:[ \t]+([^\r\n]*))?(?![^\r\n])")
-_RELEASE_NAME = re.compile(r"\w[\w./-]{0,49}")
-_USAGE = "Write `/backport` and one or more releases on the first line, as in: `/backport 1.24`"
-_MAX_RELEASES = 20
+from backport.workspace.load_release import request_label, work_branch_names
 
 
 @dataclass
 class CommentReport:
-    """The labels that were added for a comment, and why the rest of it was refused."""
+    """The labels that were added for a comment, and the answer that it got, such as a refusal."""
 
     labels: list[str] = field(default_factory=list)
     answer: str | None = None
@@ -55,7 +57,7 @@ class _Refused(Exception):
 def comment(options: Options, event: Path) -> CommentReport:
     """`event` is the file with an `issue_comment` event. A refusal is answered once, and is not a failure."""
     said = _read_event(event)
-    command = _COMMAND.match(said.text)
+    command = syntax.parse_command(said.text)
     if not command:
         return CommentReport()
     with open_workspace(options, needs_history=False) as workspace:
@@ -66,14 +68,77 @@ def comment(options: Options, event: Path) -> CommentReport:
                 raise _Refused("Only a pull request can be backported.")
             if not trust.can_write(github, said.login):
                 raise _Refused("Only people with write access can ask for a backport.")
-            labels = [_label_for(workspace, release) for release in _parse_releases(command[1] or "")]
-            report = _add_labels(writer, said.number, list(dict.fromkeys(labels)))
-        except _Refused as refusal:
+            if command.verb == "request":
+                report = _request(workspace, writer, said.number, command)
+            else:
+                report = _steer(workspace, writer, said.number, command)
+        except (_Refused, syntax.NotUnderstood) as refusal:
             report = CommentReport(answer=str(refusal))
         if report.answer:
             body = f"{marks.mark('answer', said.comment_id)}\n{report.answer}"
             writer.post_comment_once(said.number, body, is_pull=said.is_pull)
         return report
+
+
+def _request(workspace: Workspace, writer: GitHubWriter, number: int, command: Command) -> CommentReport:
+    known = workspace.release_branches.all()
+    releases = syntax.read_releases(command.words, lambda word: word in known or word in known.values())
+    labels = [_label_for(workspace, release) for release in releases.taken]
+    report = _add_labels(writer, number, list(dict.fromkeys(labels)))
+    return _with_ignored(report, releases.ignored)
+
+
+def _steer(workspace: Workspace, writer: GitHubWriter, number: int, command: Command) -> CommentReport:
+    """Run `pick` or `drop` for the batch PR `number`."""
+    target = _target_of_batch(workspace, number)
+    options = replace(workspace.options, branch=target.branch)
+    refs = Arguments([], []) if command.verb == "rebuild" else syntax.read_pulls(command)
+    try:
+        if command.verb == "drop":
+            run = drop(options, refs.taken, mode="batch")
+        else:
+            is_rebuild = command.verb == "rebuild"
+            run = pick(
+                options, Request(refs=refs.taken, mode="batch", rebuild=is_rebuild, takes_nothing=is_rebuild)
+            )
+    except (UsageError, NeedsPerson) as error:
+        raise _Refused(markdown.text(f"{error.message} {error.hint}")) from None
+    [outcome] = run.releases
+    report = CommentReport(answer=describe_run(outcome, is_rebuild=command.verb == "rebuild"))
+    if run.exit_code == Exit.OUTSIDE:
+        report.exit_code = Exit.OUTSIDE
+    if command.verb == "add":
+        _label_added(workspace, writer, target, outcome.items)
+    return _with_ignored(report, refs.ignored)
+
+
+def _target_of_batch(workspace: Workspace, number: int) -> Target:
+    pull = pulls.read_backport_pull(workspace.require_connection().github, number)
+    if pull and pull.state == "OPEN":
+        target = Target(workspace.naming.of_branch(pull.base) or pull.base, pull.base)
+        names = work_branch_names(workspace, target)
+        if names.is_ours(pull) and names.round_of(pull.head) is not None:
+            return target
+    raise _Refused("`add`, `drop` and `rebuild` work only on the open pull request of a round of backports.")
+
+
+def _label_added(workspace: Workspace, writer: GitHubWriter, target: Target, items: Sequence[Item]) -> None:
+    """The request label keeps a PR in view: a later run picks it if it could not be picked now."""
+    if workspace.config.milestone or workspace.options.source_repo:
+        return
+    label = request_label(workspace, target.release)
+    for item in items:
+        is_picked = item.status in ("clean", "queued")
+        if item.status == "present" or (is_picked and workspace.config.source_prs.remove_request_label):
+            continue
+        if item.named and item.pull and not item.pull.has_label(label):
+            _add_labels(writer, item.pull.number, [label])
+
+
+def _with_ignored(report: CommentReport, ignored: Sequence[str]) -> CommentReport:
+    if ignored:
+        report.answer = "\n\n".join(filter(None, [report.answer, describe_ignored(ignored)]))
+    return report
 
 
 def _add_labels(writer: GitHubWriter, number: int, labels: list[str]) -> CommentReport:
@@ -117,17 +182,11 @@ def _read_event(path: Path) -> _Event:
         raise UsageError(f"{path} is not an issue_comment event.", hint) from None
 
 
-def _parse_releases(text: str) -> list[str]:
-    words = re.split(r"[\s,]+", text[:1000])
-    releases = [normalize(word) for word in words if word not in ("", "to", "and")]
-    if not 0 < len(releases) <= _MAX_RELEASES or not all(map(_RELEASE_NAME.fullmatch, releases)):
-        raise _Refused(f"That was not understood. {_USAGE}")
-    return releases
-
-
 def _label_for(workspace: Workspace, name: str) -> str:
     """The request label of a release, which may be named by its branch. The label need not exist yet."""
     naming = workspace.naming
+    if name.lower() == "all" and workspace.config.all_label:
+        return workspace.config.all_label
     release = naming.of_branch(name) or name
     try:
         target = workspace.release_branches.find(release)

@@ -22,7 +22,7 @@ from backport.notes.formats import Notes
 from backport.notes.report import NotesReport, NotesRequest, Written
 from backport.notes.span import Span
 from backport.options import Options
-from backport.picking.report import PickReport, ReleaseReport
+from backport.picking.report import ForwardPort, PickReport, ReleaseReport
 from backport.picking.request import Request
 from backport.releases.tags import Spelling as TagSpelling
 from backport.releases.tags import Tag
@@ -59,6 +59,7 @@ __all__ = [
     "Dialog",
     "DoctorCheck",
     "Finding",
+    "ForwardPort",
     "InitReport",
     "Issue",
     "Notes",

@@ -1,27 +1,28 @@
 """`backport plan`, `pick` and `drop`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from backport.config.root import Mode
+from backport.errors import BackportError
 from backport.options import Options
-from backport.picking.report import PickReport
+from backport.picking.forward_ports import ForwardPortFinder
+from backport.picking.report import ForwardPort, PickReport, ReleaseReport
 from backport.picking.request import Request
 from backport.picking.run import run
 from backport.shipping.keep_current import keep_changelog_current
-from backport.workspace.find_targets import infer_release
-from backport.workspace.load import open_workspace
+from backport.workspace.find_targets import active_branches, find_forward_port_labels, infer_release
+from backport.workspace.load import Workspace, open_workspace
 
 
 def plan(options: Options, request: Request | None = None) -> PickReport:
     """Say what `pick` would do, and why."""
-    with open_workspace(options) as workspace:
-        return run(workspace, request or Request(), publish=False, finish=keep_changelog_current)
+    return _run_with_forward_ports(options, request or Request(), publish=False)
 
 
 def pick(options: Options, request: Request | None = None) -> PickReport:
     """Pick, push, open or update the pull request, and start its CI."""
-    with open_workspace(options) as workspace:
-        return run(workspace, request or Request(), publish=True, finish=keep_changelog_current)
+    return _run_with_forward_ports(options, request or Request(), publish=True)
 
 
 def drop(
@@ -31,3 +32,43 @@ def drop(
     with open_workspace(options) as workspace:
         request = Request(drops=refs, mode=mode, no_push=no_push)
         return run(infer_release(workspace, refs), request, publish=True, finish=keep_changelog_current)
+
+
+def _run_with_forward_ports(options: Options, request: Request, *, publish: bool) -> PickReport:
+    """With --all-releases, each release branch that has hotfixes for the source branch gets a further run."""
+    with open_workspace(options) as workspace:
+        report = run(workspace, request, publish=publish, finish=keep_changelog_current)
+        was_stopped = publish and not report.published
+        if not options.all_releases or not request.by_label or was_stopped:
+            return report
+        ports = _forward_port_options(workspace)
+    for port in ports:
+        report.releases.append(_forward_port(port, request, publish=publish))
+    return report
+
+
+def _forward_port_options(workspace: Workspace) -> list[Options]:
+    labels = find_forward_port_labels(workspace)
+    if not labels:
+        return []
+    source = workspace.source
+    github = workspace.require_connection().github
+    finder = ForwardPortFinder(workspace.repo, workspace.remote, github, workspace.project, source)
+    options = replace(workspace.options, all_releases=False, branch=source.name, labels=labels)
+    return [
+        replace(options, source=name)
+        for name in finder.branches_with_requests(labels, active_branches(workspace))
+    ]
+
+
+def _forward_port(options: Options, request: Request, *, publish: bool) -> ReleaseReport:
+    """Each hotfix gets a PR of its own, since one round could not take picks from several branches."""
+    request = replace(request, mode="each", rebuild=False, prerequisites_for=(), proposal_for=())
+    try:
+        with open_workspace(options) as workspace:
+            [report] = run(workspace, request, publish=publish).releases
+    except BackportError as error:
+        report = ReleaseReport(options.branch or "", options.branch, error=error)
+    report.items = [item for item in report.items if not item.pull or item.pull.base == options.source]
+    report.forward_port = ForwardPort(options, request)
+    return report

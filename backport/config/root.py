@@ -124,6 +124,10 @@ class Config(Section):
     label_pattern: str = setting(
         "", "A regex for more request labels. Its first group, or its group `release`, is the release."
     )
+    all_label: str = setting("", "A label that requests a backport to every release that is not `retired`.")
+    label_groups: dict[str, list[str]] = setting(
+        {}, 'Labels that each stand for some releases or branches, as in `"backport-lts" = ["1.20", "1.24"]`.'
+    )
     milestone: str = setting("", "Select PRs by this milestone, such as `v{release}`, instead of by label.")
     code_names: list[str] = setting([], "Releases that have a name instead of a number, such as `jazzy`.")
     retired: list[str] = setting([], "Releases that get no more backports. `1.2` also covers `1.2.3`.")
@@ -154,6 +158,10 @@ class Config(Section):
         if self.tag:
             check_allowed("tag", self.tag, ["version", "release"])
             check_needed("tag", self.tag, "version")
+        if self.milestone and (self.all_label or self.label_groups):
+            raise ValueError(
+                "`all_label` and `label_groups` select by label, so they do not go with `milestone`"
+            )
         if not self.skip_label:
             raise ValueError("`skip_label` cannot be empty")
         if self.label_pattern:

@@ -8,6 +8,14 @@ from backport.options import Options
 from backport.picking.request import Request
 
 
+@dataclass(frozen=True)
+class ForwardPort:
+    """How a run over all releases planned the hotfixes of one release branch, which is `options.source`."""
+
+    options: Options
+    request: Request
+
+
 @dataclass
 class ReleaseReport:
     """The outcome for one release."""
@@ -25,6 +33,7 @@ class ReleaseReport:
     error: BackportError | None = None
     verification: Verification | None = None  # with --verify, unless there was nothing to verify
     has_new_reverts: bool = False  # a drop left revert commits, which `pick --rebuild` would clear
+    forward_port: ForwardPort | None = None  # set if `branch` is the development branch
 
     @property
     def blocked(self) -> bool:
@@ -63,6 +72,7 @@ class ReleaseReport:
             "items": [item.to_json() for item in self.items],
             "notices": self.notices,
             "writes": self.writes,
+            "forward_port_from": self.forward_port and self.forward_port.options.source,
             "stale": self.stale,
             "verification": self.verification and self.verification.to_json(),
             "needs_person": self.needs_person,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from backport.config.root import Config
 from backport.config.template import pattern
 from backport.marks import DASHBOARD_LABEL
-from backport.releases.versions import NUMBER, normalize
+from backport.releases.versions import NUMBER, line_of, normalize
 
 _BRANCH_WORD = r"(?:releases?|rel|stable|maintenance|maint|support|branch|lts)"
 # What comes before the version in `release:1.24`, `needs backport to 1.24` or `cherry-pick/release-1.24`.
@@ -90,8 +90,10 @@ class Naming:
 
     def parse_label(self, name: str) -> RequestLabel | None:
         """What a label asks for, if it is a request."""
-        if self._is_status_label(name):
+        if self._is_status_label(name) or self.is_shared_label(name):
             return None
+        if self._config.release and name.strip().casefold() == self._config.label.casefold():
+            return RequestLabel(name, normalize(self._config.release), is_bare=False)  # it names no release
         for regex in self._request_labels:
             release = _release_in(regex.fullmatch(name.strip()))
             if release:  # a label may spell out the branch's name
@@ -100,7 +102,21 @@ class Naming:
 
     def is_backport_label(self, name: str) -> bool:
         """Whether a label asks for backports, controls them or reports on them."""
-        return bool(self.of_label(name)) or self._is_status_label(name)
+        return bool(self.of_label(name)) or self._is_status_label(name) or self.is_shared_label(name)
+
+    def is_shared_label(self, name: str) -> bool:
+        """Whether a label asks for several releases."""
+        shared = [self._config.all_label, *self._config.label_groups]
+        return name.casefold() in (label.casefold() for label in shared if label)
+
+    def shared_labels(self, release: str, branch: str) -> list[str]:
+        """The labels that ask for this release among others."""
+        names = {release, line_of(release), self.of_branch(branch), branch}
+        groups = self._config.label_groups
+        labels = [label for label in groups if not names.isdisjoint(map(normalize, groups[label]))]
+        if self._config.all_label and self.of_branch(branch) and not self.is_retired(release):
+            labels.append(self._config.all_label)
+        return labels
 
     def is_retired(self, release: str) -> bool:
         return any(f"{release}.".startswith(f"{normalize(old)}.") for old in self._config.retired)
@@ -116,8 +132,8 @@ class Naming:
 
 
 def _release_in(match: re.Match[str] | None) -> str | None:
-    """The group `release` of a match, or else its first group."""
+    """The group `release` of a match, or else its first group that took part."""
     if not match or not match.re.groups:
         return None
-    group = "release" if "release" in match.re.groupindex else 1
-    return normalize(match[group] or "") or None
+    groups = [match["release"]] if "release" in match.re.groupindex else match.groups()
+    return normalize(next(filter(None, groups), "")) or None

@@ -15,7 +15,7 @@ from backport.releases.work_branch_names import WorkBranchNames
 class Requests:
     """The source PRs that ask for a release, in every state, and the labels with which they ask."""
 
-    labels: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()  # without those that other releases need too
     pulls: tuple[Pull, ...] = ()
 
 

@@ -13,6 +13,9 @@ _REQUEST = re.compile(
     r"[-_ :/]{1,3}(?P<preposition>(?:to|for)[-_ :/]{1,3})?(?P<target>.+)",
     re.I,
 )
+_FORWARD_PORT = re.compile(
+    r"(?:needs?[-_ :/]{1,2})?forward[- ]?port(?:[-_ :/]{1,3}(?:to[-_ :/]{1,3})?(?P<target>.+))?", re.I
+)
 _HAS_VERSION = re.compile(r"\d[._-][\dx]|(?<![a-z])v\d|^\d+$", re.I)
 # Such a label records an outcome, and asks for nothing.
 _OUTCOME = re.compile(
@@ -25,9 +28,7 @@ def stray_labels(labels: Iterable[str], naming: Naming, branches: Collection[str
     usual = Naming(Config())
     strays = []
     for name in labels:
-        if naming.is_backport_label(name):
-            if naming.of_label(name) == source:
-                strays.append(name)
+        if naming.is_backport_label(name) or asks_for_source(name, naming, source):
             continue
         common = usual.parse_label(name)  # a form that the config's template rules out
         if common and not common.is_bare:
@@ -36,6 +37,18 @@ def stray_labels(labels: Iterable[str], naming: Naming, branches: Collection[str
         elif _names_a_target(name, branches):
             strays.append(name)
     return strays
+
+
+def asks_for_source(label: str, naming: Naming, source: str) -> bool:
+    """Whether a label asks for a forward-port, as `backport main` and `needs-forward-port` do."""
+    request = _REQUEST.fullmatch(label.strip())
+    forward = _FORWARD_PORT.fullmatch(label.strip())
+    targets = [
+        naming.of_label(label),
+        request and request["target"],
+        forward and (forward["target"] or source),
+    ]
+    return bool(source) and source in targets
 
 
 def describe(strays: list[str]) -> str:

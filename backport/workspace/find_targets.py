@@ -143,7 +143,44 @@ def _requested_releases(workspace: Workspace) -> list[Target]:
         target = targets.setdefault(target.branch or release, target)
         target.labels += labels.get(release, [])
         target.milestones += [milestone.title for milestone in milestones.get(release, [])]
-    return list(targets.values())
+    for target in _targets_of_shared_labels(workspace):
+        targets.setdefault(target.branch or target.release, target)
+    return sorted(targets.values(), key=lambda target: version_key(target.release))
+
+
+def _targets_of_shared_labels(workspace: Workspace) -> list[Target]:
+    """A target for each active release that `all_label` or one of `label_groups` asks for."""
+    config = workspace.config
+    labels: dict[str, list[str]] = {}
+    if config.all_label:
+        labels = {release: [] for release in workspace.release_branches.all().values()}
+    for label, releases in config.label_groups.items():
+        for release in map(normalize, releases):
+            labels.setdefault(release, []).append(label)
+    targets = []
+    for release in labels:
+        target = _active_target(workspace, release)
+        if target and target.branch != workspace.source.name:
+            targets.append(target if target.branch else replace(target, labels=labels[release]))
+    return targets
+
+
+def active_branches(workspace: Workspace) -> list[str]:
+    """The release branches that are neither retired nor finished, oldest first."""
+    branches = workspace.release_branches
+    releases = branches.all()
+    active = [name for name in releases if not workspace.naming.is_retired(releases[name])]
+    return [name for name in active if not branches.is_released(releases[name])]
+
+
+def find_forward_port_labels(workspace: Workspace) -> list[str]:
+    """The labels that ask for a port to the source branch."""
+    if not workspace.connection or workspace.options.source_repo:
+        return []
+    source = workspace.source.name
+    labels = workspace.connection.overview.read_all_labels()
+    found = [label for label in labels if stray_labels.asks_for_source(label, workspace.naming, source)]
+    return found + workspace.naming.shared_labels(source, source)
 
 
 def _active_target(workspace: Workspace, release: str) -> Target | None:

@@ -37,7 +37,13 @@ def find_selection(workspace: Workspace, target: Target) -> Selection:
         return Selection(labels, milestones)
     if workspace.config.milestone:
         return _selection_by_milestone(workspace, target)
-    return Selection(target.labels or label_finder(workspace).find(target.release))
+    shared = workspace.naming.shared_labels(target.release, target.branch)
+    try:
+        return Selection([*(target.labels or label_finder(workspace).find(target.release)), *shared])
+    except NoLabel:
+        if not shared:
+            raise
+        return Selection(shared)
 
 
 def find_selection_if_any(workspace: Workspace, target: Target) -> Selection | None:
@@ -195,7 +201,8 @@ def _read_pulls(
         found, _ = release_pulls.read_branch_pulls(connection.github, branch)
     else:
         found, selected = release_pulls.read_branch_pulls(connection.github, branch, selection)
-    return GitHubBackportPulls(connection.github, names, found), Requests(request_labels, tuple(selected))
+    own_labels = tuple(label for label in request_labels if not workspace.naming.is_shared_label(label))
+    return GitHubBackportPulls(connection.github, names, found), Requests(own_labels, tuple(selected))
 
 
 def _trusted(pulls: list[Pull]) -> list[Pull]:

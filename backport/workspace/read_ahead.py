@@ -39,6 +39,8 @@ def read_ahead(workspace: Workspace, targets: Sequence[Target], *, with_requests
 
 def _labels_for(workspace: Workspace, target: Target) -> list[str]:
     labels = list(workspace.options.labels or target.labels or existing_labels(workspace, target.release))
+    if not workspace.options.labels:
+        labels += workspace.naming.shared_labels(target.release, target.branch)
     if labels and workspace.config.source_prs.remove_request_label:
         labels.append(status_labels(workspace, target).picked)
     return labels

@@ -93,9 +93,9 @@ def test_labels_that_seem_to_ask_and_match_no_release():
 
 def test_a_stray_label_is_reported_and_stops_nothing(world):
     world.configure('label = "release:{release}"')
-    world.land("Fix", {"a": "1"}, labels=["release:1.24", "release:main", "backport 1.24"])
+    world.land("Fix", {"a": "1"}, labels=["release:1.24", "backport-to-next", "backport 1.24"])
     for command in (["plan", "--all-releases"], ["status"]):
-        assert re.search("match no release: .*release:main", world.run(*command).err)
+        assert re.search("match no release: .*backport-to-next", world.run(*command).err)
     assert "The label backport 1.24 looks like" in world.run("plan", "--release", "1.24").err
     assert "match no release" in str(world.json("doctor", code=None)["checks"])
 

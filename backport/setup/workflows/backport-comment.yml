@@ -10,7 +10,12 @@ permissions: {}
 
 jobs:
   label:
-    if: github.event.issue.pull_request && startsWith(github.event.comment.body, '/backport')
+    if: >-
+      github.event.issue.pull_request
+      && (startsWith(github.event.comment.body, '/backport') || startsWith(github.event.comment.body, '/cherry-pick'))
+      && !startsWith(github.event.comment.body, '/backport add')
+      && !startsWith(github.event.comment.body, '/backport drop')
+      && !startsWith(github.event.comment.body, '/backport rebuild')
     runs-on: ubuntu-latest
     permissions:
       contents: read
@@ -44,4 +49,25 @@ jobs:
         with:
           command: pick
           releases: all
+          token: ${{ secrets.BACKPORT_TOKEN || github.token }}
+
+  # On the batch pull request. It runs outside the concurrency group, since no label would keep a cancelled request.
+  steer:
+    if: >-
+      github.event.issue.pull_request
+      && (startsWith(github.event.comment.body, '/backport add')
+      || startsWith(github.event.comment.body, '/backport drop')
+      || startsWith(github.event.comment.body, '/backport rebuild'))
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write # push the work branch
+      pull-requests: write # update the pull request, and answer
+      issues: write # create a label that does not exist yet
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - uses: OWNER/backport@v0.1.0 # zizmor: ignore[unpinned-uses]
+        with:
+          command: comment
           token: ${{ secrets.BACKPORT_TOKEN || github.token }}

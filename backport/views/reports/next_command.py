@@ -13,8 +13,9 @@ from backport.views.text.command_line import Flags, backport_command, for_releas
 
 def next_command(report: PickReport, release: ReleaseReport) -> str | None:
     """The command that takes a release one step further. None if that step is a person's own."""
-    request = report.request
-    options = for_release(report.options, release.release)
+    origin = release.forward_port or report
+    request = origin.request
+    options = for_release(origin.options, release.release)
     without_selection = replace(options, labels=(), milestone=None)
     published = report.published and not report.options.dry_run
     conflicts = [item for item in release.items if item.status == "conflict"]

@@ -110,6 +110,8 @@ def _heading(release: ReleaseReport) -> str:
     name = f"Release {release.release}"
     if release.branch and release.branch != release.release:
         name += f" ({release.branch})"
+    if release.forward_port:
+        name = f"Forward-port from {release.forward_port.options.source} to {release.branch}"
     heading = style(text(name), "bold")
     if release.error or not release.branch:
         return heading

@@ -29,7 +29,7 @@ def show_comment(report: "CommentReport") -> str:
     if report.labels:
         output.append(f"Labelled: {text(', '.join(report.labels))}")
     if report.answer:
-        output.append(f"Refused: {text(report.answer)}")
+        output.append(f"Answered: {text(report.answer)}")
     return "\n".join(output) or "The comment is not a /backport command."
 
 
