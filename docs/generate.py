@@ -191,6 +191,7 @@ def json_page() -> str:
             blocks.append(_JSON_NOTES[name])
         text = json.dumps(document, indent=2)
         text = _SHA.sub('"<sha>"', text)
+        text = re.sub(r"\b[0-9a-f]{10}\b", "<sha>", text)
         text = _SHORT_CONTAINER.sub(_on_one_line, text)
         blocks.append(f"```json\n{text}\n```")
     return "\n\n".join(blocks)

@@ -1,7 +1,7 @@
 """`backport init`: writes a config that fits the repository, and workflows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,9 +13,18 @@ from backport.github.client import GitHubClient
 from backport.model import Comment, Json
 from backport.options import Options
 from backport.recorder import WriteRecorder
-from backport.setup import backportrc, detect
-from backport.setup.files import ACTION_PLACEHOLDER, WORKFLOWS, config_text, for_source, workflow_files
+from backport.setup import backport_action, backportrc, detect
+from backport.setup.cherry_pick_bots import find_other_bot
+from backport.setup.files import (
+    ACTION_PLACEHOLDER,
+    WORKFLOWS,
+    config_text,
+    for_source,
+    without_cherry_pick,
+    workflow_files,
+)
 from backport.setup.old_workflows import check_triggers
+from backport.views.text.command_line import backport_command
 from backport.workspace.load import Workspace, open_workspace
 
 __all__ = ["WORKFLOWS", "InitReport", "init"]
@@ -31,6 +40,7 @@ class InitReport:
     files: dict[str, str] = field(default_factory=dict)  # written, or with --dry-run, only listed
     kept: list[str] = field(default_factory=list)  # these existed
     exit_code: Exit = Exit.DONE
+    next_command: str = ""
 
     def to_json(self) -> Json:
         files = [{"path": path, "content": content} for path, content in self.files.items()]
@@ -50,6 +60,10 @@ def init(options: Options, workflows: Sequence[str] = ("schedule",), action: str
         files = {path: for_source(text, workspace.source.name) for path, text in files.items()}
         detected = _detect(workspace)
         report = InitReport(detected.settings, detected.notices, recorder.dry_run)
+        report.next_command = _next_command(options, workflows, action)
+        if detected.other_bot and any(text != without_cherry_pick(text) for text in files.values()):
+            files = {path: without_cherry_pick(text) for path, text in files.items()}
+            report.notices.append(f"`/cherry-pick` stays off, because {detected.other_bot}.")
         if workspace.config_name:
             report.kept.append(workspace.config_name)
         else:
@@ -71,6 +85,14 @@ def init(options: Options, workflows: Sequence[str] = ("schedule",), action: str
     return report
 
 
+def _next_command(options: Options, workflows: Sequence[str], action: str | None) -> str:
+    if not options.dry_run:
+        return backport_command("doctor", options=options)
+    named = None if list(workflows) == ["schedule"] else list(workflows)
+    flags = {"--workflow": named, "--action": action}
+    return backport_command("init", options=replace(options, dry_run=False), flags=flags)
+
+
 def _detect(workspace: Workspace) -> detect.Detected:
     repo = workspace.repo
     connection = workspace.connection
@@ -83,13 +105,17 @@ def _detect(workspace: Workspace) -> detect.Detected:
             bots.append("prow")
     else:
         labels = []
+        comments = []
         prow_accounts = []
         bots = detect.bots_with_files_in(repo, workspace.source.tip)
     detected = detect.detect_settings(repo, workspace.remote, workspace.source.tip, labels, bots)
     detect.add_prow_accounts(detected, prow_accounts)
     if repo.work_tree and (repo.work_tree / backportrc.NAME).is_file():
         text = textfile.read_text(repo.work_tree / backportrc.NAME)
-        detected.notices += backportrc.take_over(text, detected.settings)
+        detected.notices += backportrc.take_over(text, detected.settings, labels, workspace.source.name)
+    if repo.work_tree:
+        detected.notices += backport_action.take_over(repo.work_tree, detected.settings)
+    detected.other_bot = find_other_bot(repo.work_tree, bots, comments)
     if workspace.options.source:
         detected.settings["source"] = workspace.source.name
     return detected

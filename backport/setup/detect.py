@@ -45,6 +45,7 @@ class Detected:
 
     settings: Json = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
+    other_bot: str | None = None  # why we think that another bot answers `/cherry-pick`
 
 
 class _Spelling(NamedTuple):

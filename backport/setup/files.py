@@ -10,6 +10,8 @@ from backport.model import Json
 
 WORKFLOWS = ("schedule", "merge", "comment", "audit")
 ACTION_PLACEHOLDER = "OWNER/backport@v0.1.0"
+_CHERRY_PICK_CONDITION = " || startsWith(github.event.comment.body, '/cherry-pick')"
+_BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 _PUSH_FILTER = 'branches: ["main"]'
 _FILTER_CHARACTER = re.compile(r"[+!]")  # special in a branch filter, and allowed in a branch's name
 _ACTION_REFERENCE = re.compile(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*")
@@ -36,6 +38,11 @@ def for_source(workflow: str, source: str) -> str:
     return workflow.replace(_PUSH_FILTER, f"branches: [{json.dumps(pattern, ensure_ascii=False)}]")
 
 
+def without_cherry_pick(workflow: str) -> str:
+    """A workflow that does not start for a `/cherry-pick` comment."""
+    return workflow.replace(_CHERRY_PICK_CONDITION, "")
+
+
 def config_text(settings: Json) -> str:
     """The settings as TOML. JSON spells these strings, booleans and lists in the same way."""
     return "\n\n".join(_tables("backport", settings)) + "\n"
@@ -49,7 +56,8 @@ def _tables(name: str, settings: Json) -> list[str]:
         if isinstance(value, dict):
             inner += _tables(f"{name}.{key}", value)
         else:
-            lines.append(f"{key} = {json.dumps(value, ensure_ascii=False)}")
+            spelled = key if _BARE_KEY.fullmatch(key) else json.dumps(key, ensure_ascii=False)
+            lines.append(f"{spelled} = {json.dumps(value, ensure_ascii=False)}")
     if inner and len(lines) == 1 and name != "backport":
         return inner
     return ["\n".join(lines), *inner]

@@ -35,10 +35,10 @@ def test_init_takes_over_from_backportrc(world):
         "targetPRLabels": ["backport"],
         "prTitle": "[{{targetBranch}}] {{commitMessages}}",
         "branchLabelMapping": {"^v2.0.0$": "main", r"^ship(\d+).(\d+).\d+$": "rel-$1.$2"},
-        "autoMerge": True,
+        "autoAssign": True,
     }
     (world.local / ".backportrc.json").write_text("// Ours\n" + json.dumps(theirs))
-    assert "Not taken from .backportrc.json: autoMerge" in world.run("init", "--offline").out
+    assert "Not taken from .backportrc.json: autoAssign" in world.run("init", "--offline").out
     world.land("Fix", {"a": "1"}, labels=["ship1.24.1"])
     world.pick()
     assert [(pull.title, pull.labels) for pull in world.backports()] == [

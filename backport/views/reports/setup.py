@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from backport.views.text.layout import fitted_table
+from backport.views.text.layout import fitted_table, wrapped
 from backport.views.text.terminal import lines, style, text
 
 if TYPE_CHECKING:  # so that one of these commands does not load the others
@@ -34,7 +34,7 @@ def show_comment(report: "CommentReport") -> str:
 
 
 def show_init(report: "InitReport") -> str:
-    output = [text(notice) for notice in report.notices]
+    output = [wrapped(text(notice), "  ") for notice in report.notices]
     output += [f"Kept {text(path)}, which exists." for path in report.kept]
     for path, content in report.files.items():
         if report.dry_run:
@@ -42,8 +42,7 @@ def show_init(report: "InitReport") -> str:
             output += [f"    {line}".rstrip() for line in lines(content).splitlines()]
         else:
             output.append(f"Wrote {path}.")
-    next_command = "backport init" if report.dry_run else "backport doctor"
-    output += ["", f"{_NEXT} {next_command}"]
+    output += ["", f"{_NEXT} {report.next_command}"]
     return "\n".join(output)
 
 

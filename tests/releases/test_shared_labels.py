@@ -1,0 +1,47 @@
+"""Labels for several releases, for the development branch, and with no release in their name."""
+
+
+def test_labels_that_stand_for_several_releases(world):
+    world.configure(
+        'all_label = "backport-all"\nretired = ["1.21"]\nlabel = "backport-{release}"\n'
+        'label_groups = { lts = ["1.22", "rel-1.24", "1.30"] }\n[backport.source_prs]\nremove_request_label = true'
+    )
+    for minor in (21, 22, 23):
+        world.branch(f"rel-1.{minor}")
+    everywhere = world.land("Everywhere", {"a": "1"}, labels=["backport-all"])
+    world.land("Long term", {"b": "1"}, labels=["LTS"])
+    assert world.pick() == {1: "clean", 2: "clean"}
+    report = world.json("pick", "--all-releases")
+    files = {
+        minor: [world.files(pull.head) for pull in world.backports(f"rel-1.{minor}")]
+        for minor in range(21, 25)
+    }
+    assert files == {21: [], 22: [{"a", "b"}], 23: [{"a"}], 24: [{"a", "b"}]}
+    assert report["releases"][-1]["notices"] == ["lts has no branch yet."]
+    assert "backport-all" in everywhere.labels
+
+
+def test_a_label_for_the_development_branch_opens_a_forward_port(world):
+    world.branch("rel-1.23")
+    for minor in (23, 24):
+        world.land(
+            f"Hotfix {minor}", {f"f{minor}": f"{minor}"}, base=f"rel-1.{minor}", labels=["backport main"]
+        )
+    world.land("Already there", {"c": "1"}, labels=["backport main"])
+    result = world.json("pick", "--all-releases")["releases"]
+    assert [(each["forward_port_from"], len(each["items"])) for each in result] == [
+        ("rel-1.23", 1),
+        ("rel-1.24", 1),
+    ]
+    assert [world.files(pull.head) - {"c"} for pull in world.backports("main")] == [{"f23"}, {"f24"}]
+    again = world.json("pick", "--all-releases")["releases"]
+    assert [(each["writes"], each["notices"]) for each in again] == [([], [])] * 2
+    for pull in world.backports("main"):
+        world.merge(pull)
+    assert world.json("pick", "--all-releases")["releases"] == []
+
+
+def test_status_sees_a_fixed_label(world):
+    world.configure('release = "1.24"\nlabel = "Backport-Candidate"')
+    pull = world.land("Fix", {"a": "1"}, labels=["backport-candidate"])
+    assert [item["pr"] for item in world.json("status")["releases"][0]["items"]] == [pull.number]
