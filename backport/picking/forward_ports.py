@@ -50,5 +50,5 @@ class ForwardPortFinder(NamedTuple):
         landed: set[CommitId] = set()
         for merge in merges:
             if merge in own.commits:
-                landed.update(own.parts(merge))
+                landed.update(sha for sha in own.brought_by(merge) if not self.repo.commit(sha).is_merge)
         return bool(landed - presence.find(landed).keys())

@@ -4,7 +4,8 @@
 def test_labels_that_stand_for_several_releases(world):
     world.configure(
         'all_label = "backport-all"\nretired = ["1.21"]\nlabel = "backport-{release}"\n'
-        'label_groups = { lts = ["1.22", "rel-1.24", "1.30"] }\n[backport.source_prs]\nremove_request_label = true'
+        'label_groups = { lts = ["1.22", "rel-1.24", "1.30"] }\n'
+        "[backport.source_prs]\nremove_request_label = true"
     )
     for minor in (21, 22, 23):
         world.branch(f"rel-1.{minor}")

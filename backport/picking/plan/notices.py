@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from backport import marks
+from backport.model import Pull
 from backport.picking.plan.decision import Decision
 from backport.picking.plan.former_commits import former_release_commits
 from backport.picking.plan.release_plan import BranchPlan
@@ -50,5 +52,11 @@ def _about_unrequested_pulls(
     in_use = {decision.backport_pr for decision in decisions}
     in_use.update(plan.branch.pull.number for plan in plans if plan.branch.pull)
     for pull in release.pulls.our_open:
-        if pull.number not in in_use:
+        if pull.number not in in_use and not _is_from_another_source(release, pull):
             yield f"#{pull.number} has nothing that is still to be picked. It stays open."
+
+
+def _is_from_another_source(release: Release, pull: Pull) -> bool:
+    """The development branch may have open forward-ports from several release branches."""
+    listed = tuple(row.short_sha for row in marks.listed_changes(pull.body))
+    return bool(listed) and not any(sha.startswith(listed) for sha in release.source.commits)
