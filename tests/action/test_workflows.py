@@ -36,7 +36,11 @@ def comment_event(text):
 
 def test_every_workflow_and_job_has_a_test_here():
     jobs = {name: list(load(name)["jobs"]) for name in WORKFLOWS}
-    expected = {"schedule": ["backport", "ci"], "merge": ["backport"], "comment": ["label", "backport"]}
+    expected = {
+        "schedule": ["backport", "ci"],
+        "merge": ["backport"],
+        "comment": ["label", "backport", "steer"],
+    }
     assert jobs == {**expected, "audit": ["audit"]}
 
 
@@ -141,3 +145,14 @@ def test_another_workflows_comment_that_quotes_a_mark_is_left_alone(world):
     run_job(world, load("merge"), "backport")
     theirs, ours = source.comments
     assert theirs.body == quote and "Picked" in ours.body
+
+
+def test_a_comment_steers_the_batch(world):
+    world.land("First", {"a": "1"})
+    world.land("Second", {"b": "1"})
+    world.pick()
+    [batch] = world.backports()
+    event = comment_event("/backport drop #1")
+    event["issue"]["number"] = batch.number
+    [result] = run_job(world, load("comment"), "steer", event=event)
+    assert result.code == 0 and world.files(batch.head) == {"b"}

@@ -83,8 +83,15 @@ def test_code_names_need_evidence(settings, expected):
 
 
 def test_labels_that_seem_to_ask_and_match_no_release():
-    strays = ["backport main", "backport to heron", "backport-1.24-urgent", "cherry-pick/old-2.x"]
-    others = ["release:1.24", "backport-skip:1.24", "backport/1.24-done", "backport-needed", "release-note"]
+    strays = ["backport to heron", "backport-1.24-urgent", "cherry-pick/old-2.x"]
+    others = [
+        "backport main",
+        "release:1.24",
+        "backport-skip:1.24",
+        "backport/1.24-done",
+        "backport-needed",
+        "release-note",
+    ]
     assert stray_labels([*strays, *others], Naming(Config()), ["main"], "main") == strays
     naming = Naming(Config(label="to:{release}", retired=["1.2"]))
     labels = ["to:1.24", "backport 1.24", "backport 1.2", "to:main"]
