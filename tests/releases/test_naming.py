@@ -95,7 +95,7 @@ def test_labels_that_seem_to_ask_and_match_no_release():
     assert stray_labels([*strays, *others], Naming(Config()), ["main"], "main") == strays
     naming = Naming(Config(label="to:{release}", retired=["1.2"]))
     labels = ["to:1.24", "backport 1.24", "backport 1.2", "to:main"]
-    assert stray_labels(labels, naming, ["main"], "main") == ["backport 1.24", "to:main"]
+    assert stray_labels(labels, naming, ["main"], "main") == ["backport 1.24"]
 
 
 def test_a_stray_label_is_reported_and_stops_nothing(world):
