@@ -62,10 +62,10 @@ Signoff = Annotated[bool, Option("--signoff", help="Add Signed-off-by to each pi
 
 def _all_refs(options: Options, refs: list[str] | None, from_file: Path | None) -> list[str]:
     """The REFs on the command line, followed by those of `--from-file`."""
-    from backport.picking.list_file import read_list
-
     all_refs = list(refs or ())
     if from_file:
+        from backport.picking.list_file import read_list
+
         name = "Standard input" if str(from_file) == "-" else str(from_file)
         all_refs += read_list(read_text(options.find(from_file)), name)
     return all_refs

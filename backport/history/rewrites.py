@@ -35,19 +35,8 @@ class Rewrite(NamedTuple):
 
 def follow_ups_of(source: CommitRange, diffs: DiffReader, picks: Sequence[CommitId]) -> list[Rewrite]:
     """The follow-ups of these source commits, whatever branch has them."""
-    picks = [sha for sha in picks if sha in source.commits]
-    if not picks:
-        return []
-    index = diffs.index_by_path(picks)
-    picked = set(picks)
-    times = sorted({_landing_time(source, sha) for sha in picks})
-    oldest = min(map(source.position, picks))
-    later = []
-    for sha in source.ordinary_commits:
-        if sha in picked or source.position(sha) < oldest:
-            continue
-        if _may_follow(source, sha, times):
-            later.append(sha)
+    index = diffs.index_by_path([sha for sha in picks if sha in source.commits])
+    later = possible_follow_ups(source, picks)
     diffs.load(later)
     rewrites: list[Rewrite] = []
     for sha in later:
@@ -55,6 +44,17 @@ def follow_ups_of(source: CommitRange, diffs: DiffReader, picks: Sequence[Commit
             writers = [each for each in index.get(file.path, ()) if _landed_before(source, each, sha)]
             rewrites += _rewrites_in(source, diffs, sha, file, writers)
     return rewrites
+
+
+def possible_follow_ups(source: CommitRange, picks: Sequence[CommitId]) -> list[CommitId]:
+    """The commits whose files `follow_ups_of` has to read."""
+    picked = {sha for sha in picks if sha in source.commits}
+    if not picked:
+        return []
+    times = sorted({_landing_time(source, sha) for sha in picked})
+    oldest = min(map(source.position, picked))
+    later = [sha for sha in source.ordinary_commits if sha not in picked and source.position(sha) >= oldest]
+    return [sha for sha in later if _may_follow(source, sha, times)]
 
 
 def follow_ups_on_release(

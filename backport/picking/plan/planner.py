@@ -1,6 +1,8 @@
 """Plans the backport for one release. `ReleasePlanner.plan` shows the steps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -9,6 +11,7 @@ from backport.audit.follow_ups import find_follow_ups
 from backport.config.conflicts import ConflictsConfig
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.refs import RefStore
+from backport.history.rewrites import possible_follow_ups
 from backport.model import CommitId
 from backport.picking.plan.advice import with_advice
 from backport.picking.plan.branch_planner import BranchPlanner
@@ -94,7 +97,8 @@ class ReleasePlanner:
         decisions = self._rule_out(decisions, branches, excluded)
 
         # 5. Pick the rest.
-        plans, decisions = self._plan_branches(assignments, decisions, unwanted)
+        with self._reading_later_commits(decisions):
+            plans, decisions = self._plan_branches(assignments, decisions, unwanted)
         decisions += dropped_elsewhere
         plans += other_plans
         decisions = settle_carried(self._release, decisions, partial(classify, self._release, self._remote))
@@ -199,6 +203,14 @@ class ReleasePlanner:
         for candidate, decision in current.items():
             final += plan_of[candidate].decisions if candidate in plan_of else [decision]
         return plans, final
+
+    @contextmanager
+    def _reading_later_commits(self, decisions: Sequence[Decision]) -> Iterator[None]:
+        """While the block merges, another git process lists the files that the follow-up warnings need."""
+        later = possible_follow_ups(self._release.source, list(commits_of(pending(decisions))))
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(self._release.repo.changes, later)
+            yield
 
     def _with_follow_up_warnings(self, decisions: Sequence[Decision]) -> list[Decision]:
         """Warn about each pick that the source later fixed or reverted, unless that is requested too."""

@@ -3,7 +3,7 @@
 import difflib
 import html
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, pairwise
 
 from backport import marks
@@ -28,11 +28,14 @@ _END = "</details>"
 _CUT_NOTE = re.compile(r"And \d+ more lines?\. `git range-diff` shows all\.")
 
 
-def compare(merger: Merger, sources: Mapping[CommitId, Sequence[CommitId]]) -> dict[CommitId, list[str]]:
+def compare(
+    merger: Merger, sources: Mapping[CommitId, Sequence[CommitId]], plain: Collection[CommitId] = ()
+) -> dict[CommitId, list[str]]:
     """For each commit that adds or removes other lines than its `sources`: the diff of the two patches.
 
     As in `git range-diff`, the first column marks a line of the source's patch (`-`) or the pick's (`+`).
-    A commit with the same lines differs too, unless a clean pick puts them in the same place.
+    A commit with the same lines differs too, unless a clean pick puts them in the same place. The commits in
+    `plain` are known to be clean picks.
     """
     repo = merger.repo
     changes = repo.changes([*sources, *chain.from_iterable(sources.values())])
@@ -43,7 +46,7 @@ def compare(merger: Merger, sources: Mapping[CommitId, Sequence[CommitId]]) -> d
         lines = _diff_of_patches(_patch_lines(repo, originals), _patch_lines(repo, [sha]))
         if lines:
             differences[sha] = lines
-        elif not _is_plain_pick(merger, sha, originals):
+        elif sha not in plain and not _is_plain_pick(merger, sha, originals):
             differences[sha] = [_SAME_LINES]
     return differences
 

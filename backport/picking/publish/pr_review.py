@@ -31,7 +31,7 @@ def describe_for_reviewers(
         return ReviewNotes([], [])
     comparable = [pick for pick in picks if repo.resolve(pick.source)]
     merger = Merger(repo, committed.plan.state.attributes)
-    differences = pr_differences.compare(merger, _sources_by_commit(comparable))
+    differences = pr_differences.compare(merger, _sources_by_commit(comparable), _new_clean_picks(committed))
     identical = set(changes)
     for pick in picks:
         if pick not in comparable or pick.commit.sha in differences:
@@ -47,3 +47,9 @@ def _sources_by_commit(picks: Sequence[PickedCommit]) -> dict[CommitId, list[Com
     for pick in picks:
         sources.setdefault(pick.commit.sha, []).append(pick.source)
     return sources
+
+
+def _new_clean_picks(committed: CommittedBranch) -> set[CommitId]:
+    """The commits that this run made by an ordinary merge, which need not be merged again."""
+    steps = zip(committed.plan.state.steps, committed.added, strict=False)
+    return {commit.sha for step, commit in steps if step.kind == "pick" and not step.resolutions}
