@@ -42,7 +42,8 @@ def notes(
         bool, Option("--draft-release", help="Create or update the draft GitHub release.")
     ] = False,
     force: Annotated[
-        bool, Option("--force", help="With --changelog: replace the section even if a person wrote in it.")
+        bool,
+        Option("--force", help="With --changelog or --draft-release: replace notes that a person edited."),
     ] = False,
 ) -> Outcome:
     """Write release notes that name the original changes."""

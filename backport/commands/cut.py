@@ -5,7 +5,7 @@ from dataclasses import replace
 from backport.errors import BackportError, UsageError
 from backport.options import Options
 from backport.recorder import WriteRecorder
-from backport.releases.versions import normalize
+from backport.releases.versions import normalize, without_stage
 from backport.shipping.cut import Cutter
 from backport.shipping.reports import CutReport
 from backport.workspace.load import open_workspace
@@ -16,7 +16,7 @@ def cut(options: Options, version: str, *, start: str | None = None) -> CutRepor
 
     `start` is --from: where the branch starts, in place of the source branch or the line's last tag.
     """
-    version = normalize(version)
+    version = without_stage(normalize(version))
     if options.offline:
         raise UsageError("`cut` creates the branch on GitHub.", "Leave out --offline.")
     if not version:

@@ -48,8 +48,8 @@ def _check(options: Options, request: NotesRequest) -> None:
             f"--format {request.format} cannot be used in a changelog or a release.",
             "Use markdown, rst or table.",
         )
-    if request.force and not request.changelog:
-        raise UsageError("--force applies only to --changelog.", "Leave it out.")
+    if request.force and not (request.changelog or request.draft_release):
+        raise UsageError("--force applies only to --changelog and --draft-release.", "Leave it out.")
     if options.offline and (request.pending or request.draft_release):
         flag = "--pending" if request.pending else "--draft-release"
         raise UsageError(f"{flag} needs GitHub.", "Leave out --offline.")

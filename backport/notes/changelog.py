@@ -3,12 +3,14 @@
 import codecs
 import datetime
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 
 from backport.errors import UsageError
 from backport.notes import changelog_heading
 from backport.notes.changelog_style import SectionStyle, learn_style
 from backport.notes.formats import Notes
-from backport.releases.headings import Heading, markdown_headings, rst_headings
+from backport.releases.headings import Heading, markdown_headings, plain_headings, rst_headings
 from backport.releases.tags import parse_version
 
 NO_CHANGES = "No changes."
@@ -19,6 +21,10 @@ _STARTS_WITH_VERSION = re.compile(r"(?:version |release )?\W{0,3}v?\d+\.\d", re.
 _TRAILING = re.compile(r"\s*$|\[[^\]]+\]: |\.\. _.+:|<a (?:name|id)=")
 # The file is written back byte for byte, so its encoding is taken from its mark and never guessed.
 _ENCODINGS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_UNRELEASED = re.compile(
+    r"\b(?:unreleased|not (?:yet )?released|in development|tb[ad])\b|\b(?:yyyy|\d{4})-(?:mm|xx|\?\?)", re.I
+)
+_LINK_TARGET = re.compile(r"(\[[^\]]+\]): ")
 _USUAL_LEVEL = 2
 _RST_RULES = "-~^+*"
 _MAX_NEIGHBOURS = 6
@@ -32,6 +38,7 @@ class ChangelogFile:
     """The content of a changelog. `name` tells its format, and is used in errors."""
 
     def __init__(self, data: bytes, name: str) -> None:
+        self.data = data
         self._bom = next((bom for bom in _ENCODINGS if data.startswith(bom)), b"")
         self._encoding = _ENCODINGS.get(self._bom, "utf-8")
         if self._encoding == "utf-8":
@@ -41,12 +48,11 @@ class ChangelogFile:
         if not is_text:
             raise UsageError(f"{name} is not a text file.", "Check the name of the changelog.")
         text = data[len(self._bom) :].decode(self._encoding, self._errors)
-        self._rst = is_rst(name)
         self._newline = _usual_line_end(text)
         self._lines: list[str] = _LINE.findall(text)
         self._bare_lines = [line.rstrip("\r\n") for line in self._lines]
-        find_headings = rst_headings if self._rst else markdown_headings
-        self._headings = find_headings(self._bare_lines)
+        self.is_rst = is_rst(name) or _looks_like_rst(name, self._bare_lines)
+        self._headings = _find_headings(self._bare_lines, rst=self.is_rst)
         self._releases = self._release_headings()
 
     @property
@@ -59,6 +65,55 @@ class ChangelogFile:
         heading = self._heading_of(version)
         return "\n".join(self._body(heading)).strip("\n") if heading else None
 
+    def link_targets(self, text: str) -> list[str]:
+        """The lines such as `[#12]: URL` that a part of this file refers to, and does not have itself."""
+        lowercase = text.lower()
+        targets = []
+        for line in self._bare_lines:
+            label = _LINK_TARGET.match(line)
+            if label and label[1].lower() in lowercase and line not in text:
+                targets.append(line)
+        return targets
+
+    @property
+    def unreleased(self) -> str:
+        """The text under a heading such as "Unreleased", which names no version."""
+        heading = self._unreleased_heading()
+        return "\n".join(self._body(heading)).strip("\n") if heading else ""
+
+    def with_unreleased(self, body: str) -> bytes:
+        """The file with this text under its "Unreleased" heading."""
+        heading = self._unreleased_heading()
+        if not heading:
+            return self.data
+        section = f"\n{body}\n" if body else ""
+        return self._encode(self._splice(heading.end, self._section_end(heading), section))
+
+    def is_undated(self, version: str) -> bool:
+        """Whether a version's heading has a word such as "unreleased", which its neighbour does not."""
+        heading = self._heading_of(version)
+        if not heading or not _UNRELEASED.search(heading.title):
+            return False
+        return not _UNRELEASED.search(self._model_heading(version).title)
+
+    def dated(self, version: str, day: datetime.date) -> bytes:
+        """The file with a version's heading written like those of its neighbours."""
+        heading = self._heading_of(version)
+        if not heading:
+            return self.data
+        text = self._with_title(heading, self._new_title(version, day))
+        return self._encode(self._with_link_target(text, version))
+
+    def renamed(self, old: str, new: str) -> bytes:
+        """The file with another version in a section's heading, and in the targets of links to it."""
+        heading = self._heading_of(old)
+        if not heading:
+            return self.data
+        version = re.compile(rf"(?<![\d.]){re.escape(old)}(?![\w-]|\.\d)")
+        text = self._with_title(heading, version.sub(new, heading.title))
+        target = rf"(?<=[\r\n])\[(?:v?{re.escape(old)}|unreleased[^\]]*)\]: \S+"
+        return self._encode(re.sub(target, lambda line: version.sub(new, line[0]), text, flags=re.I))
+
     def render(self, notes: Notes) -> str:
         """The text for these notes, in the style of the neighbouring sections. Each entry is one line."""
         return self.style(notes.version).render(notes) or NO_CHANGES
@@ -67,7 +122,7 @@ class ChangelogFile:
         """How the sections near a version are written. Its own section does not count."""
         model = self._heading_of(version) or self._model_heading(version)
         neighbours = [self._body(heading) for heading in self._neighbours(version)]
-        return learn_style(neighbours, model.level + 1, self._inner_rule(model), rst=self._rst)
+        return learn_style(neighbours, model.level + 1, self._inner_rule(model), rst=self.is_rst)
 
     def with_section(self, version: str, body: str, day: datetime.date) -> bytes:
         """The file with this text under a version's heading. A new heading copies its neighbours."""
@@ -82,7 +137,22 @@ class ChangelogFile:
             if start and self._lines[start - 1].strip():
                 section = "\n" + section
             text = self._with_link_target(self._splice(start, start, section), version)
+        return self._encode(text)
+
+    def _encode(self, text: str) -> bytes:
         return self._bom + text.encode(self._encoding, self._errors)
+
+    def _with_title(self, heading: Heading, title: str) -> str:
+        """The text with another title in a heading."""
+        new = f"{_as_heading(title, heading)}\n".replace("\n", self._newline)
+        return "".join([*self._lines[: heading.start], new, *self._lines[heading.end :]])
+
+    def _unreleased_heading(self) -> Heading | None:
+        level = max((heading.level for heading in self._releases), default=_USUAL_LEVEL)
+        for heading in self._headings:
+            if heading.level <= level and not heading.version and _UNRELEASED.search(heading.title):
+                return heading
+        return None
 
     def _splice(self, start: int, end: int, section: str) -> str:
         """The text with these lines replaced."""
@@ -105,7 +175,9 @@ class ChangelogFile:
             return text
         address = changelog_heading.moved_link(target[1], label[2], version)
         line = f"[{label[1]}{version}]: {address}{self._newline}"
-        return text[: target.start()] + line + text[target.start() :]
+        text = text[: target.start()] + line + text[target.start() :]
+        since_neighbour = rf"(?<=[\r\n])(\[unreleased[^\]]*\]: \S*?){re.escape(label[2])}(?=\.\.\.)"
+        return re.sub(since_neighbour, lambda match: match[1] + version, text, flags=re.I)
 
     def _release_headings(self) -> list[Heading]:
         """The headings of releases. One that only mentions a number, like `Python 3.12`, ranks below them."""
@@ -133,7 +205,7 @@ class ChangelogFile:
     def _model_heading(self, version: str) -> Heading:
         """The heading whose level and rule a new one copies."""
         neighbours = self._neighbours(version)
-        return neighbours[0] if neighbours else Heading(0, 0, _USUAL_LEVEL, "-" if self._rst else "", "")
+        return neighbours[0] if neighbours else Heading(0, 0, _USUAL_LEVEL, "-" if self.is_rst else "", "")
 
     def _inner_rule(self, model: Heading) -> str:
         """The rule that the file already uses one level down, or else one that it does not use at all."""
@@ -151,23 +223,26 @@ class ChangelogFile:
         return "" if first_lines and is_tight else "\n"
 
     def _new_heading(self, version: str, day: datetime.date) -> str:
-        model = self._model_heading(version)
+        return _as_heading(self._new_title(version, day), self._model_heading(version))
+
+    def _new_title(self, version: str, day: datetime.date) -> str:
         titles = [heading.title for heading in self._neighbours(version)]
-        title = changelog_heading.title_like(titles, version, day)
-        if not model.rule:
-            return f"{'#' * model.level} {title}"
-        rule = model.rule[0] * max(len(title), 4)
-        has_overline = len(model.rule) > 1
-        return f"{rule}\n{title}\n{rule}" if has_overline else f"{title}\n{rule}"
+        return changelog_heading.title_like(titles, version, day)
 
     def _place_for_new_section(self, version: str) -> int:
-        """The line above the first older release, or else after the last release."""
+        """The line above the first release that must come below it, or else after the last release."""
+        is_oldest_first = self._is_oldest_first()
         for heading in self._releases:
-            if _is_older(heading, version):
+            if _is_older(heading, version) != is_oldest_first:
                 return self._start_with_anchor(heading)
         if self._releases:
             return self._section_end(self._releases[-1])
         return len(self._lines)
+
+    def _is_oldest_first(self) -> bool:
+        ranks = [heading.version.rank for heading in self._releases if heading.version]
+        rising = sum(above < below for above, below in pairwise(ranks))
+        return rising * 2 >= len(ranks) > 1
 
     def _start_with_anchor(self, heading: Heading) -> int:
         """An anchor just above a heading belongs to it."""
@@ -189,6 +264,29 @@ class ChangelogFile:
         while end > own.end and _TRAILING.match(self._lines[end - 1]):
             end -= 1
         return end
+
+
+def _looks_like_rst(name: str, lines: Sequence[str]) -> bool:
+    """Whether a file such as `CHANGES.txt` has a release's heading in a form that Markdown lacks."""
+    if name.lower().endswith((".md", ".markdown")):
+        return False
+    return any(heading.version and heading.rule not in ("=", "-") for heading in rst_headings(lines))
+
+
+def _find_headings(lines: Sequence[str], *, rst: bool) -> list[Heading]:
+    headings = rst_headings(lines) if rst else markdown_headings(lines)
+    if any(heading.version for heading in headings):
+        return headings
+    return plain_headings(lines) or headings
+
+
+def _as_heading(title: str, model: Heading) -> str:
+    """A title with the markup of another heading."""
+    if not model.rule:
+        return f"{'#' * model.level} {title}".lstrip()
+    rule = model.rule[0] * max(len(title), 4)
+    has_overline = len(model.rule) > 1
+    return f"{rule}\n{title}\n{rule}" if has_overline else f"{title}\n{rule}"
 
 
 def _is_older(heading: Heading, version: str) -> bool:

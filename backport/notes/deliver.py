@@ -61,7 +61,9 @@ def deliver(
     data = _updated_changelog(path, renderer, usual_format) if path else b""
     draft = None
     if request.draft_release and github:
-        draft = prepare_draft(github, report.span.tag, report.branch, renderer.render("markdown"))
+        draft = prepare_draft(
+            github, report.span.tag, report.branch, renderer.render("markdown"), force=request.force
+        )
 
     writes = []
     if path:

@@ -1,6 +1,7 @@
 """Finds the headings of a changelog in Markdown or reStructuredText."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,10 @@ VERSION = re.compile(
 _HASH_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _RULE = re.compile(r"([=~^*+#\"'`-])\1{2,}\s*")  # a line of one repeated character
 _CODE_FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
+# Such as `Version 1.2.0 (2024-05-01)`, `1.2.0:` or AsciiDoc's `== 1.2.0`. The group is the text before it.
+_PLAIN_TITLE = re.compile(
+    r"((?:=+ )?(?:[A-Za-z][\w-]* ){0,3})v?\d+\.\d\S*(?:[ \t]+[-(\[/\d\u2013].{0,40})?\s*"
+)
 _MARKDOWN_RULES = ("=", "-")  # for levels 1 and 2
 
 
@@ -71,6 +76,19 @@ def rst_headings(lines: Sequence[str]) -> list[Heading]:
             styles.append(rule)
         headings.append(Heading(start, index + 1, styles.index(rule) + 1, rule, lines[index - 1].strip()))
     return headings
+
+
+def plain_headings(lines: Sequence[str]) -> list[Heading]:
+    """The titles of releases in a text with no markup. They have level 0, and all start alike."""
+    starts = {}
+    for index, line in enumerate(lines):
+        title = _PLAIN_TITLE.fullmatch(line)
+        if title and (index == 0 or not lines[index - 1].strip()):
+            starts[index] = title[1]
+    usual = [start for start, _ in Counter(starts.values()).most_common(1)]
+    return [
+        Heading(index, index + 1, 0, "", lines[index].strip()) for index in starts if starts[index] in usual
+    ]
 
 
 def _underline(lines: Sequence[str], index: int) -> str:

@@ -17,6 +17,12 @@ def normalize(release: str) -> str:
     return match[1] if match else release
 
 
+def without_stage(release: str) -> str:
+    """The release that a pre-release leads to: `1.24.0` for `1.24.0-rc.1`. Any other name stays."""
+    number = re.match(r"\d+(?:\.\d+)*", release)
+    return number[0] if number and _PATCH_RELEASE.fullmatch(release) else release
+
+
 def version_key(release: str) -> tuple[int, ...]:
     """The numbers in a name, for sorting."""
     return tuple(int(digits[:18]) for digits in re.findall(r"\d+", release, re.A))

@@ -67,7 +67,7 @@ class AfterShip:
         path = self._shipped.changelog.path
         source = self._workspace.source
         version = str(self._shipped.version)
-        body = Section(self._shipped, path).current if path else None
+        body = Section(self._shipped, path).standalone if path else None
         tree = self._repo.tree_of(source.tip)
         if not body or self._workspace.options.source_repo or not self._repo.objects.entry(tree, path):
             self._report.notices.append(f"There is no changelog section that {source.name} could take.")
@@ -96,6 +96,7 @@ class AfterShip:
         if tree == self._repo.tree_of(base.tip):
             return
         tag = self._report.readiness.tag
+        version = str(self._shipped.version)
         name = f"backport/{tag}-{purpose}"
         fork = self._connection.fork
         earlier = [
@@ -106,12 +107,15 @@ class AfterShip:
             return
         if name not in self._workspace.push_remote.pushed_branches:
             committer = make_committer(self._workspace, self._shipped.release)
-            trailers = marks.prepare_trailers(str(self._shipped.version))
+            trailers = marks.prepare_trailers(version)
             if self._workspace.config.signoff:
                 trailers.append(f"Signed-off-by: {committer.identity.person}")
             commit = committer.commit(tree, base.tip, "\n".join([title, "", *trailers, ""]))
             self._git.push(name, commit.sha, None)
-        body = f"This follows the release of {markdown.code(tag)}."
+        # The trailer keeps this out of the next notes, if a squash commit takes the description.
+        body = "\n".join(
+            [f"This follows the release of {markdown.code(tag)}.", "", *marks.prepare_trailers(version)]
+        )
         opened = self._github.open_pull(
             Pull(0, title, "OPEN", body=body, base=base.name, head=name, head_repo=fork)
         )

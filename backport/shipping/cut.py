@@ -1,5 +1,7 @@
 """Starts a release: its branch, its label, and the requests that missed the release before it."""
 
+import re
+
 from backport.config.template import fill
 from backport.errors import NeedsPerson, UsageError
 from backport.git.refs import Branch
@@ -11,9 +13,9 @@ from backport.picking.plan.classify import classify
 from backport.picking.wiring import make_selector
 from backport.recorder import WriteRecorder
 from backport.releases.targets import Target
-from backport.releases.versions import line_of, version_key
+from backport.releases.versions import NUMBER, line_numbers, line_of, version_key
 from backport.releases.work_branch_names import is_valid_branch_name
-from backport.shipping.new_names import in_style_of
+from backport.shipping.new_names import in_style_of, like_other_code_names
 from backport.shipping.reports import CutReport
 from backport.shipping.version.spellings import Version
 from backport.workspace.load import Workspace
@@ -29,7 +31,7 @@ class Cutter:
     def __init__(self, workspace: Workspace, version: str, recorder: WriteRecorder) -> None:
         self._workspace = workspace
         self._version = version
-        self._is_number = version.replace(".", "").isdigit()
+        self._is_number = re.fullmatch(NUMBER, version, re.A) is not None
         self._recorder = recorder
         self._github = GitHubWriter(workspace.require_connection().github, recorder)
         self._family = tag_family(workspace, version, workspace.source.tip)
@@ -84,6 +86,8 @@ class Cutter:
             name = fill(workspace.config.branch, release=release)
         elif self._is_number:
             name = learned[0] if learned else fill(_FIRST_BRANCH, release=release)
+        elif release in workspace.config.code_names:
+            name = like_other_code_names(existing, release)
         else:
             hint = (
                 'Write it like 1.25 or 1.24.3. For a code name, give --branch, or set branch = "{release}".'
@@ -91,6 +95,8 @@ class Cutter:
             raise UsageError(f"{self._version} is not a version.", hint)
         if not is_valid_branch_name(name) or name == workspace.source.name:
             raise UsageError(f"`{name}` cannot be a release branch.", "Name another with --branch.")
+        if self._is_number and line_numbers(existing.get(name, release)) not in ((), line_numbers(release)):
+            raise UsageError(f"{name} is the branch of {existing[name]}.", "Name another with --branch.")
         return name, release
 
     def _first_release(self) -> str:
@@ -115,7 +121,16 @@ class Cutter:
         if any(version.numbers[2:]):
             hint = "Tag that release first, or say where to start with --from."
             raise UsageError(f"{self._version} is a patch, but {line_of(self._version)} has no tag.", hint)
+        self._check_source_is_not_past(version)
         return self._workspace.source
+
+    def _check_source_is_not_past(self, version: Version) -> None:
+        """Once a higher version is out, the source has changes that a new, lower line must not get."""
+        higher = [tag for tag in self._family.tags if tag.final and tag.number > version.numbers]
+        if higher:
+            source = self._workspace.source.name
+            message = f"{higher[-1].name} is already out, so {source} is past {self._version}."
+            raise UsageError(message, "Check the version, or say where to start with --from.")
 
     def _check_previous_patch_is_out(self, release: str) -> None:
         """A branch that starts at an older tag would lack all that an untagged patch has."""

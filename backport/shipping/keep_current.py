@@ -1,7 +1,7 @@
 """Lets `pick` and `drop` refresh the changelog of a release that has been prepared."""
 
-from backport import marks
 from backport.picking.plan.release_plan import ReleasePlan
+from backport.shipping.prepared import may_be_prepared
 from backport.workspace.load import Workspace
 
 
@@ -9,9 +9,7 @@ def keep_changelog_current(workspace: Workspace, plan: ReleasePlan) -> ReleasePl
     """The plan, with a commit that refreshes the changelog if its picks change what that should say."""
     if not plan.batch or not plan.branches[0].state.steps:
         return plan
-    tips = plan.branches[0].branch.tip, plan.release.tip
-    trailer = f"{marks.PREPARE_TRAILER}: "
-    if not workspace.repo.log(*tips, exclude=[plan.release.source.tip], containing=[trailer], limit=1):
+    if not may_be_prepared(plan.release, plan.branches[0].branch.tip):
         return plan
     from backport.shipping.prepare import refresh_changelog  # it loads the notes, which few picks need
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from backport.releases.versions import line_of, version_key
+from backport.releases.versions import line_numbers, line_of, version_key
 
 
 def in_style_of(existing: Mapping[str, str], version: str) -> tuple[str, str] | None:
@@ -23,6 +23,15 @@ def in_style_of(existing: Mapping[str, str], version: str) -> tuple[str, str] | 
     separator = re.search(r"\D", match[0])
     spelled = release.replace(".", separator[0]) if separator else release
     return model[: match.start()] + spelled + model[match.end() :], release
+
+
+def like_other_code_names(existing: Mapping[str, str], code_name: str) -> str:
+    """The name for a code name: `stable/kilted` beside `stable/jazzy`. With no example, it is bare."""
+    for name, release in existing.items():
+        if not line_numbers(release) and release in name:
+            before, _, after = name.rpartition(release)
+            return before + code_name + after
+    return code_name
 
 
 def _number_in(name: str, release: str) -> re.Match[str] | None:

@@ -10,12 +10,13 @@ from backport.errors import NeedsPerson, UsageError
 from backport.git.refs import Branch
 from backport.git.tree_builder import Step
 from backport.model import TreeId
+from backport.notes import refresh
 from backport.picking import wiring
 from backport.picking.plan.filter import why_no_new_picks
 from backport.picking.plan.release_plan import ReleasePlan
-from backport.shipping.changelog import refresh
 from backport.shipping.changelog.section import Section
 from backport.shipping.changelog.tool import ChangelogTool, with_version
+from backport.shipping.prepared import prepared_versions
 from backport.shipping.reports import Preparation
 from backport.shipping.upcoming import Upcoming, find_upcoming
 from backport.shipping.version.places import apply_edits, edits_for, with_file
@@ -127,7 +128,8 @@ def refresh_changelog(workspace: Workspace, plan: ReleasePlan) -> ReleasePlan:
     try:
         upcoming = find_upcoming(workspace, plan.release, round_.tip, None)
         path = upcoming.changelog.path
-        if upcoming.existing_tag or not path or Section(upcoming, path).current is None:
+        is_prepared = str(upcoming.version) in prepared_versions(upcoming.prepare_commits)
+        if upcoming.existing_tag or not is_prepared or not path or Section(upcoming, path).current is None:
             return plan
         if workspace.config.prepare.changelog_command:
             round_.notices.append(f"{path} may be out of date. Run `backport prepare --build-changelog`.")

@@ -129,11 +129,24 @@ class ReadyChecks:
             detail = f"{changelog.path} has nothing for {version}"
             return ReadyCheck("changelog", "failed", detail, self._prepare_command())
         has_tool = bool(self._workspace.config.prepare.changelog_command)  # a change may need no fragment
-        missing_picks = [] if has_tool else section.missing_picks()
-        if missing_picks:
-            detail = f"{changelog.path} lacks {count(len(missing_picks), 'later pick')}"
-            return ReadyCheck("changelog", "failed", detail, self._prepare_command())
+        problem = None if has_tool else self._why_outdated(section)
+        if problem:
+            return ReadyCheck("changelog", "failed", f"{changelog.path} {problem}", self._prepare_command())
         return ReadyCheck("changelog", "passed", f"{changelog.path} has a section for {version}")
+
+    def _why_outdated(self, section: Section) -> str | None:
+        if section.is_undated:
+            return f"says that {self._upcoming.version} is not released"
+        if section.has_unreleased_text:
+            return 'lists changes of this version under "Unreleased"'
+        missing = section.missing_picks()
+        if missing:
+            return f"lacks {count(len(missing), 'later pick')}"
+        # Offline, an entry may have another reference than the one that was written.
+        withdrawn = section.withdrawn_entries() if self._workspace.connection else []
+        if withdrawn:
+            return f"lists {count(len(withdrawn), 'change')} that the release no longer has"
+        return None
 
     def _ci(self) -> ReadyCheck:
         connection = self._workspace.connection

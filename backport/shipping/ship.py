@@ -1,14 +1,13 @@
 """Tags a version and publishes its GitHub release. Each step is skipped if an earlier run has made it."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 from backport.errors import NeedsPerson, UsageError
 from backport.git.writer import GitWriter, PushRefused
 from backport.github.releases import NewRelease, find_release
 from backport.github.writer import GitHubWriter
 from backport.notes import formats
-from backport.notes.draft import prepare_draft
+from backport.notes.draft import MAX_BODY_LENGTH, prepare_draft, without_marks
 from backport.picking.wiring import make_committer
 from backport.recorder import WriteRecorder
 from backport.releases.tags import parse_tag
@@ -21,11 +20,20 @@ from backport.views.text.terminal import short_list
 Confirm = Callable[[ShipReport], bool]
 
 _HEADING_LEVEL = 2
+_MAX_NOTES_LENGTH = MAX_BODY_LENGTH - 10_000  # people may have written in the draft
 
 
 def is_published(upcoming: Upcoming) -> bool:
     release = find_release(upcoming.workspace.require_connection().github, upcoming.tag)
     return release is not None and not release.draft
+
+
+def _shortened(notes: str) -> str:
+    """The notes, or as many of their lines as a release has room for."""
+    if len(notes) <= _MAX_NOTES_LENGTH:
+        return notes
+    kept = notes[:_MAX_NOTES_LENGTH].rpartition("\n")[0]
+    return f"{kept}\n\nThe rest of the notes is too long for this page."
 
 
 class Shipper:
@@ -48,8 +56,10 @@ class Shipper:
         if existing and not existing.draft and report.readiness.is_tagged:
             report.url = existing.url
         else:
-            draft = prepare_draft(self._github, tag, report.readiness.branch, self._notes)
-            report.notes = self._notes
+            listed = _shortened(self._generated_notes)
+            notes = _shortened(self._written_notes) or listed
+            draft = prepare_draft(self._github, tag, report.readiness.branch, notes, listed=listed)
+            report.notes = without_marks(draft.body)
             report.is_latest = self._is_latest()
         if not draft and not report.new_tags:
             return
@@ -88,14 +98,16 @@ class Shipper:
                 f"{previous.name} is also tagged {names}. --also-tag adds such a tag."
             )
 
-    @cached_property
-    def _notes(self) -> str:
-        """The changelog's section, which people may have edited, if it is Markdown. Otherwise our notes."""
+    @property
+    def _written_notes(self) -> str:
+        """The changelog's section, which people may have edited, if it is Markdown."""
         path = self._upcoming.changelog.path
-        if path.lower().endswith((".md", ".markdown")):
-            written = (Section(self._upcoming, path).current or "").strip()
-            if written:
-                return written
+        if not path.lower().endswith((".md", ".markdown")):
+            return ""
+        return Section(self._upcoming, path).standalone
+
+    @property
+    def _generated_notes(self) -> str:
         return formats.as_markdown(self._upcoming.notes, _HEADING_LEVEL) or "No changes."
 
     def _is_latest(self) -> bool:

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from backport import marks
 from backport.errors import UsageError
 from backport.history.diffs.paths import is_release_note
-from backport.model import CommitId, TreeId
+from backport.model import Commit, CommitId, TreeId
 from backport.notes.collect import collect_notes, find_span
 from backport.notes.entry import Entry
 from backport.notes.formats import Notes
@@ -18,6 +17,7 @@ from backport.releases.tag_family import TagFamily
 from backport.releases.tags import Tag, parse_tag
 from backport.releases.versions import line_numbers, line_of
 from backport.shipping.changelog.find import ChangelogPlace, find_changelog
+from backport.shipping.prepared import prepare_commits, prepared_versions
 from backport.shipping.version.finder import VersionFinder, VersionPlaces
 from backport.shipping.version.places import as_line
 from backport.shipping.version.spellings import Version
@@ -63,6 +63,11 @@ class Upcoming:
             return None
         version = self.family.version_after(tagged, line_numbers(self.release.line) or tagged.number[:2])
         return find_upcoming(self.workspace, self.release, self.span.end, version)
+
+    @cached_property
+    def prepare_commits(self) -> list[Commit]:
+        """The commits that `prepare` made since the previous release, newest first."""
+        return prepare_commits(self.release, self.workspace.remote, self.span.start, self.span.end)
 
     @cached_property
     def version_places(self) -> VersionPlaces:
@@ -118,13 +123,27 @@ def find_upcoming(workspace: Workspace, release: Release, end: CommitId, wanted:
     else:
         tag = _tag_at(family, release, end)
     span = find_span(workspace, release, end=end, tag=tag)
-    prepared = None if tag else _prepared_tag(family, release, span)
+    prepared = None if tag else _prepared_tag(workspace, family, release, span)
     if prepared and prepared != span.tag:
         span = find_span(workspace, release, end=end, tag=prepared)
     version = Version.parse(span.version)
     if not version:
         raise UsageError(f"The next version of {release.name} is not known.", "Give it with --version.")
+    _check_is_newest(release, family, version, end)
     return Upcoming(workspace, release, version, family, replace(span, end=end))
+
+
+def _check_is_newest(release: Release, family: TagFamily, version: Version, end: CommitId) -> None:
+    """A new tag must not have a lower version than one that it descends from."""
+    own = parse_tag(str(version))
+    if not own or family.find(str(version)):
+        return
+    higher = [tag for tag in family.of_line(own.number[:2]) if tag.ships and tag.rank > own.rank]
+    ancestors = release.repo.ancestors_among([tag.commit for tag in higher], end) if higher else set()
+    for tag in reversed(higher):
+        if tag.commit in ancestors:
+            message = f"{version} is lower than {tag.name}, which {release.branch} already has."
+            raise UsageError(message, "Give a higher version with --version.")
 
 
 def _wanted_version(text: str, release: Release, family: TagFamily, tags: Mapping[str, CommitId]) -> Version:
@@ -171,13 +190,10 @@ def _tag_at(family: TagFamily, release: Release, end: CommitId) -> str | None:
     return None
 
 
-def _prepared_tag(family: TagFamily, release: Release, span: Span) -> str | None:
-    """The tag for the last version that was prepared in a span, and that has not been tagged."""
-    trailer = f"{marks.PREPARE_TRAILER}: "
-    for commit in release.repo.log(span.end, exclude=[release.source.tip, span.start], containing=[trailer]):
-        prepared = marks.prepared_version(commit.message)
-        if not prepared or not parse_tag(prepared) or family.find(prepared):
-            continue
-        names_another_patch = line_of(release.name) and not prepared.startswith(release.name)
-        return None if names_another_patch else family.name_for(prepared)
-    return None
+def _prepared_tag(workspace: Workspace, family: TagFamily, release: Release, span: Span) -> str | None:
+    """The tag for the last version that was prepared in a span, unless that has been tagged."""
+    versions = prepared_versions(prepare_commits(release, workspace.remote, span.start, span.end))
+    if not versions or not parse_tag(versions[0]) or family.find(versions[0]):
+        return None
+    names_another_patch = line_of(release.name) and not versions[0].startswith(release.name)
+    return None if names_another_patch else family.name_for(versions[0])

@@ -127,3 +127,35 @@ def test_entries_copy_the_style_of_the_neighbours(neighbour, expected):
     assert changelog.render(notes) == expected
     written = ChangelogFile(changelog.with_section("1.24.1", expected, DAY), "log.md")
     assert written.section("1.24.1") == written.render(notes) == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("## 1.23.0\n\na\n\n## 1.24.0\n\nb\n", "## 1.23.0\n\na\n\n## 1.24.0\n\nb\n\n## 1.24.1\n\nNEW\n"),
+        ("## 1.24.0\n\na\n\n## 1.25.0\n\nb\n", "## 1.24.0\n\na\n\n## 1.24.1\n\nNEW\n\n## 1.25.0\n\nb\n"),
+        (
+            "Version 1.24.0 (2025-01-02)\n\na\n",
+            "Version 1.24.1 (2026-03-04)\n\nNEW\n\nVersion 1.24.0 (2025-01-02)\n\na\n",
+        ),
+        ("= Log\n\n== 1.24.0\n\na\n", "= Log\n\n== 1.24.1\n\nNEW\n\n== 1.24.0\n\na\n"),
+        ("======\n1.24.0\n======\n\na\n", "======\n1.24.1\n======\n\nNEW\n\n======\n1.24.0\n======\n\na\n"),
+    ],
+)
+def test_oldest_first_and_plain_text(before, after):
+    assert ChangelogFile(before.encode(), "NEWS").with_section("1.24.1", "NEW", DAY).decode() == after
+
+
+def test_a_heading_gets_its_date_and_the_links_follow():
+    old = "## [1.24.0] - 2025-01-02\n\nb\n\n[#7]: u/7\n"
+    link = "[1.24.0]: u/v1.23.0...v1.24.0\n"
+    text = f"## [1.24.1] - Unreleased\n\nSee [#7].\n\n{old}[Unreleased]: u/v1.24.0...HEAD\n{link}"
+    changelog = ChangelogFile(text.encode(), "CHANGELOG.md")
+    assert changelog.is_undated("1.24.1") and not changelog.is_undated("1.24.0")
+    assert changelog.link_targets(changelog.section("1.24.1")) == ["[#7]: u/7"]
+    links = f"[Unreleased]: u/v1.24.1...HEAD\n[1.24.1]: u/v1.24.0...v1.24.1\n{link}"
+    dated = changelog.dated("1.24.1", DAY)
+    assert dated.decode() == f"## [1.24.1] - 2026-03-04\n\nSee [#7].\n\n{old}{links}"
+    assert ChangelogFile(dated, "CHANGELOG.md").renamed("1.24.1", "1.24.2") == dated.replace(
+        b"1.24.1", b"1.24.2"
+    )

@@ -333,6 +333,19 @@ def test_a_draft_release_is_made_updated_and_never_touched_once_published(world)
     assert len(world.server.writes) == 2
 
 
+def test_edits_inside_the_draft_notes_stay_unless_forced(world):
+    own(world, "First")
+    own(world, "Unwanted")
+    run(world, "--draft-release", offline=False)
+    [release] = world.releases
+    release["body"] = re.sub("- Unwanted.*\n", "", release["body"]).replace("First", "Reworded")
+    own(world, "Second")
+    run(world, "--draft-release", offline=False)
+    assert re.findall(r"- (\w+) \(", release["body"]) == ["Reworded", "Second"]
+    run(world, "--draft-release", "--force", offline=False)
+    assert re.findall(r"- (\w+) \(", release["body"]) == ["First", "Unwanted", "Second"]
+
+
 def test_a_lost_answer_makes_no_second_draft(world):
     own(world, "First")
     world.server.fault = lambda exchange, serve: (serve(), None)[exchange.writes]

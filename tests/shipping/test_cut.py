@@ -3,7 +3,7 @@
 import pytest
 from world import git
 
-from backport.shipping.new_names import in_style_of
+from backport.shipping.new_names import in_style_of, like_other_code_names
 
 
 @pytest.mark.parametrize(
@@ -21,6 +21,10 @@ def test_names_follow_the_project(existing, version, expected):
     assert in_style_of(existing, version) == expected
 
 
+def test_a_code_name_follows_the_others():
+    assert like_other_code_names({"rel-1.2": "1.2", "stable/jazzy": "jazzy"}, "kilted") == "stable/kilted"
+
+
 def cut(world, *args, **options):
     return world.json("cut", *args, **options)["releases"][0]
 
@@ -34,7 +38,14 @@ def test_a_new_line_starts_from_the_source(world):
     assert cut(world, "1.25")["writes"] == [] and world.tip("rel-1.25") == start
     assert "never moved" in world.run("cut", "1.25", "--from", "main", code=2).err
     assert "has no tag" in world.run("cut", "1.20.3", code=2).err
-    assert "is not a version" in world.run("cut", "soon", code=2).err
+    for typo in ("soon", "1.26.", "1.2.3.4.5"):
+        assert "is not a version" in world.run("cut", typo, code=2).err
+    assert "is the branch of 1.24" in world.run("cut", "1.26", "--branch", "rel-1.24", code=2).err
+    assert cut(world, "1.26.0-rc.1", "--dry-run")["branch"] == "rel-1.26"
+    world.tag("v1.25.0", "rel-1.25")
+    assert "main is past 1.23" in world.run("cut", "1.23", code=2).err
+    world.configure('code_names = ["kilted"]')
+    assert cut(world, "kilted", "--dry-run")["branch"] == "kilted"
 
 
 def test_a_patch_starts_from_the_last_tag_with_the_requests_that_missed_it(world):

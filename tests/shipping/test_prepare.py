@@ -37,12 +37,64 @@ def test_the_changelog_follows_picks_and_drops_and_keeps_edits(released):
     world.run("ready", "--release", "1.24")
     late = world.land("Fix d", {"d": "1"})
     world.pick()
-    world.merge(world.backports()[0])
-    world.green()
-    assert "lacks 1 later pick" in world.run("ready", "--release", "1.24", code=1).out
-    prepare(world)
     text = section(world, world.backports()[0].head)
     assert f"(#{late.number})" in text and "Fix a" not in text
+
+
+def test_ready_sees_what_the_section_missed_while_its_round_was_open(released):
+    world = released
+    world.configure('mode = "each"')
+    reverted = world.land("Fix a", {"a": "1"})
+    world.pick()
+    pick = world.merge(world.backports()[0]).merge_commit
+    prepare(world, "--version", "1.24.2-rc.1")
+    [round_] = world.backports()
+    world.label(reverted, "backport-skip:1.24")
+    world.commit("rel-1.24", f'Revert "Fix a"\n\nThis reverts commit {pick}.', {"a": None})
+    late = world.land("Fix b", {"b": "1"})
+    world.pick()
+    world.merge(world.backports()[-1])
+    world.merge(round_)  # the squash loses our trailers
+    verdict = world.run("ready", "--release", "1.24", code=1).out
+    assert "not ready for v1.24.2-rc.1" in verdict and "lacks 1 later pick" in verdict
+    prepare(world)
+    assert section(world, world.backports()[0].head).endswith(f")\n\n* Fix b (#{late.number})\n\n")
+
+
+def test_another_version_renames_the_section(released):
+    world = released
+    world.land("Fix a", {"a": "1"})
+    world.pick()
+    prepare(world, "--version", "1.24.3")
+    [pull] = world.backports()
+    reworded = world.read(pull.head, "CHANGELOG.md").replace("Fix a (#1)", "A works")
+    world.commit(pull.head, "Reword", {"CHANGELOG.md": reworded}, "grace")
+    prepare(world, "--version", "1.24.2")
+    assert world.read(pull.head, "CHANGELOG.md") == reworded.replace("1.24.3", "1.24.2")
+
+
+def test_unreleased_entries_move_to_the_version(released):
+    world = released
+    log = "# Log\n\n## Unreleased\n\n{}## 1.24.1\n\n### Fixed\n * Old. (#90)\n"
+    for branch in ("main", "rel-1.24"):
+        world.commit(branch, "Keep a changelog", {"CHANGELOG.md": log.format("")})
+    git(world.path, "tag", "-f", "v1.24.1", "rel-1.24")
+    own_words = "### Fixed\n * A no longer\n   crashes.\n"
+    world.land("Fix a", {"a": "1", "CHANGELOG.md": log.format(own_words + "\n")})
+    silent = world.land("Fix b", {"b": "1"})
+    world.pick()
+    prepare(world)
+    [pull] = world.backports()
+    expected = log.format(f"## 1.24.2\n\n{own_words} * Fix b (#{silent.number})\n\n")
+    assert world.read(pull.head, "CHANGELOG.md") == expected and prepare(world)["writes"] == []
+
+    world.merge(pull)
+    late = expected.replace("## 1.24.2", "### Fixed\n * C too.\n\n## 1.24.2")
+    world.commit("rel-1.24", "Mention c", {"CHANGELOG.md": late})
+    assert 'under "Unreleased"' in world.run("ready", "--release", "1.24", code=1).out
+    prepare(world)
+    moved = expected.replace("\n\n## 1.24.1", "\n * C too.\n\n## 1.24.1")
+    assert world.read(world.backports()[0].head, "CHANGELOG.md") == moved
 
 
 def test_it_picks_nothing_and_refuses_what_makes_no_sense(released):
@@ -53,6 +105,7 @@ def test_it_picks_nothing_and_refuses_what_makes_no_sense(released):
         ("1.24.1", "already tagged"),
         ("1.25.0", "not a version of"),
         ("x", "not a version"),
+        ("1.24.1-rc.1", "is lower than v1.24.1"),
     ):
         assert message in world.run("prepare", "--release", "1.24", "--version", version, code=2).err
     prepare(world, "--version", "v1.24.2-rc.1")

@@ -93,19 +93,22 @@ def test_ship_finishes_after_an_interruption_and_repeats_nothing(prepared):
     assert changelog.base == "main" and "Fix the new fault" in world.read(changelog.head, "CHANGELOG.md")
     world.merge(next_version)
     assert "changes" in failures(world)
+    assert "Set the version" not in world.run("notes", *RELEASE).out
 
 
 def test_ship_asks_tags_what_it_checked_and_publishes_the_draft(prepared):
     world = prepared
     world.green()
     world.run("notes", *RELEASE, "--draft-release")
-    world.releases[0]["body"] = "Read this first.\n\n" + world.releases[0]["body"]
+    reworded = world.releases[0]["body"].replace("Fix the new fault", "It works")
+    world.releases[0]["body"] = f"Read this first.\n\n{reworded}"
     options = Options(directory=world.local, releases=["1.24"])
     assert ship(options, confirm=lambda report: False).exit_code == 1 and world.releases[0]["draft"]
     checked = world.tip("rel-1.24")
     ship(options, confirm=lambda report: bool(world.commit("rel-1.24", "Meanwhile", {"z": "1"})))
     [release] = world.releases
     assert world.at("v1.24.2").sha == checked and release["body"].startswith("Read this first.")
+    assert "It works" in release["body"] and "Fix the new fault" not in release["body"]
     assert (release["draft"], release["make_latest"]) == (False, "true")
 
 

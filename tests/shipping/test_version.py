@@ -25,7 +25,9 @@ def bump(world, tags, version, **config):
     found = VersionFinder(repo, refs, PrepareConfig(**config), tags, wanted).places_in(tree)
     new = apply_edits(repo, tree, edits_for(found.places, wanted))
     paths = [change.path for change in repo.changes_between(tree, new)]
-    return {path: repo.objects.file(new, path).decode() for path in paths}, " ".join(found.doubts)
+    return {path: repo.objects.file(new, path).decode(errors="surrogateescape") for path in paths}, " ".join(
+        found.doubts
+    )
 
 
 @pytest.mark.parametrize(
@@ -45,6 +47,54 @@ def bump(world, tags, version, **config):
 )
 def test_spellings(old, new):
     assert Template.of(old, Version("3.7.2")).fill(Version("3.10.0")) == new
+
+
+@pytest.mark.parametrize(
+    "old_version, old, new_version, new",
+    [
+        ("1.24", "version: 1.24.0", "1.24.1", "version: 1.24.1"),
+        ("2026.02.0", "version: 2026.2.0", "2026.02.1", "version: 2026.2.1"),
+        ("0.8.10", "VERSION_NUM 0x00080A", "0.8.11", "VERSION_NUM 0x00080B"),
+        ("0.8.10", "VERSION_NUM 810", "0.9.0", "VERSION_NUM 900"),
+    ],
+)
+def test_spellings_that_differ_from_the_tag(old_version, old, new_version, new):
+    assert Template.of(old, Version(old_version)).fill(Version(new_version)) == new
+
+
+def test_a_utf_16_file_is_bumped_as_it_is_encoded(world):
+    def script(version):
+        return f'// \u010a\r\nVALUE "FileVersion", "{version}"\r\n'.encode("utf-16")
+
+    tags = [release(world, each, {"app.rc": script(each)}) for each in ("1.24.0", "1.24.1")]
+    world.commit("rel-1.24", "Back to work", {"app.rc": script("1.24.2-dev")})
+    assert bump(world, tags, "1.24.2") == ({"app.rc": script("1.24.2").decode(errors="surrogateescape")}, "")
+
+
+def test_bundled_code_with_the_same_number_is_left_alone(world):
+    bundled = "deps/zip/CMakeLists.txt"
+    tags = [release(world, "1.24.0", {"VERSION": "1.24.0", bundled: "project(zip VERSION 1.24.0)"})]
+    world.commit("rel-1.24", "Update zip", {bundled: "project(zip VERSION 1.24.1)"})
+    tags.append(release(world, "1.24.1", {"VERSION": "1.24.1"}))
+    changed, doubts = bump(world, tags, "1.24.2")
+    assert changed == {"VERSION": "1.24.2"} and bundled in doubts
+
+
+def test_a_maven_parent_counts_only_in_a_module_with_no_version(world):
+    parent = "<parent>\n  <version>{}</version>\n</parent>\n".format
+
+    def files(own):
+        return {"pom.xml": f"{parent('1.24.7')}<version>{own}</version>\n", "a/pom.xml": parent(own)}
+
+    world.commit("rel-1.24", "Start", files("1.24.0-SNAPSHOT"))
+    assert bump(world, [], "1.24.0")[0] == files("1.24.0")
+
+
+def test_lines_that_cannot_follow_are_named(world):
+    text = "VERSION = (1, 24, {})\nSOVERSION = '1.24'\n"
+    tags = [release(world, f"1.24.{patch}", {"lib.py": text.format(patch)}) for patch in (0, 1)]
+    assert "lib.py:2 still says 1.24" in bump(world, tags, "1.25.0")[1]
+    assert "lib.py:1 has only a part" in bump(world, tags, "1.24.2-rc.1")[1]
 
 
 def test_a_development_suffix_goes_and_line_ends_stay(world):

@@ -14,6 +14,7 @@ from backport.picking.publish.pr_table import KEPT_CELLS, PLAIN_HEAD
 LIMIT = 65_536  # GitHub's, for a description or a comment
 LEFT_OUT = "- Left out: "
 IDENTICAL = "- Identical to their source: "
+PREPARES = "- Prepares version "
 _SPARE = 1_500  # for marks, and for a person to add a few lines
 _NOTES_HEADING = "**Notes from `backport`**"
 _CHANGE = r"(?:\[PR \d+\]\(\.\./pull/\d+\)|upstream PR \d+|commit [0-9a-f]{6})"
@@ -24,7 +25,7 @@ _NOTE_SHAPES = (  # a line of any other shape is a person's
     rf"{IDENTICAL}\d+ of \d+ picks?\.",
     r"- Verified: `.*` passes on commit [0-9a-f]{10}\.",
     r"- Not verified: `.*` fails on commit [0-9a-f]{10}(?:, and also without the picks)?\.",
-    r"- Prepares version `.*`\.",
+    rf"{PREPARES}`.*`\.",
     r"- And \d+ more\.",
 )
 _OUR_NOTE = re.compile("|".join(_NOTE_SHAPES))

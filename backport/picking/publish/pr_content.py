@@ -98,7 +98,7 @@ class PullRequestContent:
         for commit in reversed(self._committed.commits):
             version = marks.prepared_version(commit.message)
             if version and not marks.picked_from(commit.message):
-                return [f"- Prepares version {markdown.code(version, _CODE_WIDTH)}."]
+                return [f"{pr_body.PREPARES}{markdown.code(version, _CODE_WIDTH)}."]
         return []
 
     def _resolved_notes(self) -> list[str]:

@@ -4,10 +4,15 @@ from datetime import date
 from functools import cached_property
 
 from backport import marks
-from backport.model import Commit
-from backport.shipping.changelog import refresh
+from backport.model import Commit, CommitId
+from backport.notes import refresh
+from backport.notes.changelog import ChangelogFile
+from backport.notes.entry import Entry
 from backport.shipping.changelog.find import read_changelog
+from backport.shipping.changelog.unreleased import Split, as_text, split_unreleased
+from backport.shipping.prepared import prepared_versions
 from backport.shipping.upcoming import Upcoming, only
+from backport.shipping.version.places import as_line
 
 
 class Section:
@@ -25,16 +30,38 @@ class Section:
     def generated(self) -> str:
         return self._file.render(self._upcoming.notes)
 
+    @property
+    def standalone(self) -> str:
+        """The section, with the targets of its links, which the file may define further down."""
+        text = (self.current or "").strip("\n")
+        targets = "\n".join(self._file.link_targets(text))
+        return f"{text}\n\n{targets}".strip("\n") if text.strip() else ""
+
+    @property
+    def is_undated(self) -> bool:
+        """Whether its heading still says that the version is not out."""
+        return self._file.is_undated(self._version)
+
+    @property
+    def has_unreleased_text(self) -> bool:
+        """Whether something that this version ships is listed under "Unreleased"."""
+        return bool(self._unreleased.new)
+
     def updated_file(self, day: date) -> bytes | None:
         """The changelog with this section written or refreshed. None if it is up to date."""
-        if self.current is None or not self.current.strip():
-            if self.current is not None and not self.generated:
-                return None
-            return self._file.with_section(self._version, self.generated, day)
-        body = refresh.refresh(self.current, self.generated, self._known)
-        if body.strip() == self.current.strip():
-            return None
-        return self._file.with_section(self._version, body, day)
+        file = self._file
+        if self._earlier_name:
+            file = self._parse(file.renamed(self._earlier_name, self._version))
+        if file.is_undated(self._version):
+            file = self._parse(file.dated(self._version, day))
+        if self._unreleased.new:
+            file = self._parse(file.with_unreleased(self._unreleased.rest))
+        current = file.section(self._version) or ""
+        written = self._with_unreleased_text(current)
+        body = refresh.refresh(written, self.generated, self._known) if written.strip() else self.generated
+        if body.strip() != current.strip():
+            return file.with_section(self._version, body, day)
+        return None if file is self._file else file.data
 
     def missing_picks(self) -> list[str]:
         """The entries of backports that arrived after the section was written."""
@@ -42,23 +69,94 @@ class Section:
         picks = only(notes, [entry for entry in notes.entries if entry.evidence])
         return refresh.missing_entries(self.current or "", self._file.render(picks), self._known)
 
+    def withdrawn_entries(self) -> list[str]:
+        """Our entries for changes that the release no longer has, as after a revert."""
+        return refresh.withdrawn_entries(self.current or "", self.generated, self._known)
+
+    def _parse(self, data: bytes) -> ChangelogFile:
+        return ChangelogFile(data, self._path)
+
+    @cached_property
+    def _earlier_name(self) -> str | None:
+        """The version that this section was prepared as before, if that was never tagged."""
+        if self.current is not None:
+            return None
+        for version in prepared_versions(self._upcoming.prepare_commits):
+            if not self._upcoming.family.find(version) and self._file.section(version) is not None:
+                return version
+        return None
+
+    @cached_property
+    def _unreleased(self) -> Split:
+        current = self._file.unreleased
+        previous = self._upcoming.span.previous
+        before = ""
+        if current and previous:
+            before = read_changelog(self._repo, self._repo.tree_of(previous.commit), self._path).unreleased
+        return split_unreleased(current, before, rst=self._file.is_rst)
+
+    def _with_unreleased_text(self, section: str) -> str:
+        if not section.strip():
+            return as_text(self._unreleased.new)
+        for block in self._unreleased.new:
+            section = refresh.with_entry(section, block.heading, block.lines)
+        return section
+
     @cached_property
     def _known(self) -> list[str]:
+        """The checksums of the generated lines that need not be added, since someone has seen to them."""
+        described = [entry for entry in self._upcoming.notes.entries if self._brought_its_own_text(entry)]
+        return list(dict.fromkeys([*self._seen_by_writer(), *self._checksums(described)]))
+
+    def _seen_by_writer(self) -> list[str]:
         """The checksums of the lines that the section's writer had before them."""
+        for commit in self._upcoming.prepare_commits:
+            recorded = marks.changelog_checksums(commit.message)
+            if recorded and marks.prepared_version(commit.message) == (self._earlier_name or self._version):
+                return recorded
+        if self.is_undated:  # nobody has finished it yet
+            return []
+        # A person wrote it. What it leaves out of the earlier changes stays out.
         span = self._upcoming.span
         commits = self._repo.log(span.end, exclude=[span.start], oldest_first=True)
-        for commit in reversed(commits):
-            recorded = marks.changelog_checksums(commit.message)
-            if recorded and marks.prepared_version(commit.message) == self._version:
-                return recorded
-        # A person wrote it, or a squash lost our record. What it leaves out of the earlier changes stays out.
         touching = set(self._repo.commits_touching([self._path], span.end, span.start))
         first = next((each for each in commits if each.sha in touching and self._has_section(each)), None)
-        later = self._repo.reachable([span.end], exclude=first.sha if first else span.start)
-        notes = self._upcoming.notes
-        earlier = [entry for entry in notes.entries if entry.release_commit not in later]
-        return refresh.checksums(self._file.render(only(notes, earlier))) if earlier else []
+        if not first:
+            return []
+        later = self._repo.reachable([span.end], exclude=first.sha)
+        entries = self._upcoming.notes.entries
+        return self._checksums([entry for entry in entries if entry.release_commit not in later])
+
+    def _checksums(self, entries: list[Entry]) -> list[str]:
+        return refresh.checksums(self._file.render(only(self._upcoming.notes, entries))) if entries else []
 
     def _has_section(self, commit: Commit) -> bool:
         section = read_changelog(self._repo, commit.tree, self._path).section(self._version)
         return bool(section and section.strip())
+
+    def _brought_its_own_text(self, entry: Entry) -> bool:
+        """Whether a change added an entry to the changelog, which is among the text for this version."""
+        if not self._written_entries:
+            return False
+        for sha in entry.commits:
+            if not self._written_entries.isdisjoint(self._added_lines.get(sha, ())):
+                return True
+        return False
+
+    @cached_property
+    def _written_entries(self) -> set[str]:
+        text = self._with_unreleased_text(self._file.section(self._earlier_name or self._version) or "")
+        return set(refresh.bullets_in(text)) - set(refresh.bullets_in(self.generated))
+
+    @cached_property
+    def _added_lines(self) -> dict[CommitId, list[str]]:
+        """What each commit of the notes added to the changelog."""
+        commits: list[CommitId] = []
+        for entry in self._upcoming.notes.entries:
+            commits += entry.commits
+        added = {}
+        for sha, patches in self._repo.patches(commits).items():
+            for patch in patches:
+                if patch.change.path == self._path:
+                    added[sha] = [as_line(line) for line in patch.added]
+        return added

@@ -56,10 +56,17 @@ def is_first_declaration(path: str, number: int, lines: Sequence[str]) -> bool:
 
 
 def _first_declaration(path: str, lines: Sequence[str]) -> int | None:
+    """In a Maven project, the parent's version counts only if the project has none of its own."""
+    inherited = None
+    is_in_parent = False
     for number, line in enumerate(lines, 1):
-        if is_version_line(path, line.removeprefix("\ufeff").encode(errors="surrogateescape")):
+        is_in_parent = (is_in_parent or "<parent>" in line) and "</parent>" not in line
+        if not is_version_line(path, line.removeprefix("\ufeff").encode(errors="surrogateescape")):
+            continue
+        if not is_in_parent:
             return number
-    return None
+        inherited = number
+    return inherited
 
 
 def declared_places(repo: Repository, tree: TreeId, near: Sequence[Version]) -> list[Place]:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from backport.config.prepare import PrepareConfig
+from backport.conflicts.formats.pins import is_lock_file
 from backport.git import Repository
 from backport.git.refs import RefStore
 from backport.model import TreeId
@@ -12,8 +13,8 @@ from backport.releases.tags import Tag, parse_tag
 from backport.shipping.version.declarations import configured_places, declared_places
 from backport.shipping.version.follow import follow_places
 from backport.shipping.version.learn import Learned, Released, learn_places
-from backport.shipping.version.places import Place
-from backport.shipping.version.spellings import Version
+from backport.shipping.version.places import MAX_LINE_LENGTH, Place, Template, read_lines
+from backport.shipping.version.spellings import SHORT, Version
 from backport.views.text.terminal import short_list
 
 _EARLIER_RELEASES = 4
@@ -78,12 +79,35 @@ class VersionFinder:
             doubts.append(
                 f"{_names(outdated)} looks like a version, but {last.version} left it alone. {_SETTLE}"
             )
-        split = [place for place in places if place.template.has_part]
-        if split and not self.version.is_plain:
-            doubts.append(f"{_names(split)} has only a part of {self.version}. Check the lines around it.")
+        partial = [place for place in places if self._leaves_something_out(place)]
+        if partial:
+            doubts.append(f"{_names(partial)} has only a part of {self.version}. Check the lines around it.")
+        if behind := self._lines_with_old_release_line(tree, places):
+            doubts.append(f"{_names(behind)} still says {SHORT.write(last.version)}. {_SETTLE}")
         return VersionPlaces(
             places, f"the changes from {self._earlier[-2].version} to {last.version}", doubts
         )
+
+    def _leaves_something_out(self, place: Place) -> bool:
+        """Whether a line has no room for the version's suffix or fourth number."""
+        if self.version.is_plain or not place.template.spellings:
+            return False
+        plain = Version(".".join(self.version.digits.split(".")[:3]))
+        return place.template.fill(self.version) == place.template.fill(plain)
+
+    def _lines_with_old_release_line(self, tree: TreeId, places: Sequence[Place]) -> list[Place]:
+        """Lines such as `SOVERSION 1.24`. A patch release leaves them alone, so it cannot teach them."""
+        last = self._earlier[-1].version
+        if SHORT.write(last) == SHORT.write(self.version):
+            return []
+        known = {(place.path, place.number) for place in places}
+        found = []
+        for path in dict.fromkeys(place.path for place in places if not is_lock_file(place.path)):
+            for number, line in enumerate(read_lines(self._repo, tree, path), 1):
+                template = Template.of(line[:MAX_LINE_LENGTH], last)
+                if SHORT in template.spellings and (path, number) not in known:
+                    found.append(Place(path, number, line, template))
+        return found
 
     def _about_dependencies(self) -> list[str]:
         doubtful = self._learned.doubtful

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from backport.git import Repository
 from backport.git.diffs import Hunk
-from backport.git.search import patches_between
 from backport.model import TreeId
 from backport.shipping.version.declarations import is_first_declaration
 from backport.shipping.version.learn import STAGE_KEY
 from backport.shipping.version.places import Place, Template, as_line, read_lines
 from backport.shipping.version.spellings import Version
+from backport.shipping.version.utf16 import text_patches
 
 _NAME = re.compile(r"\b(?!version\b)[a-z][\w-]{2,}", re.I)
 
@@ -22,7 +22,7 @@ def follow_places(
     paths = list(dict.fromkeys(place.path for place in places))
     if not paths:
         return [], []
-    hunks = {patch.change.path: patch.hunks for patch in patches_between(repo, old, new, paths)}
+    hunks = {patch.change.path: patch.hunks for patch in text_patches(repo, old, new, paths)}
     lines = {path: read_lines(repo, new, path) for path in paths}
     found: dict[tuple[str, int], Place] = {}
     lost = []

@@ -9,12 +9,12 @@ from backport import marks
 from backport.conflicts.formats.pins import is_lock_file, is_vendored, lists_dependencies
 from backport.git import Repository
 from backport.git.diffs import Hunk
-from backport.git.search import patches_between
 from backport.history.diffs.paths import is_release_note
 from backport.model import CommitId
 from backport.shipping.version.declarations import is_first_declaration
 from backport.shipping.version.places import MAX_LINE_LENGTH, Place, Template, as_line, read_lines
 from backport.shipping.version.spellings import SPELLINGS, Version
+from backport.shipping.version.utf16 import text_patches
 
 # The start of a line such as `PRE = nil`, `#define LIB_SUFFIX ""` or `ISRELEASED = True`.
 STAGE_KEY = re.compile(
@@ -50,18 +50,24 @@ def learn_places(repo: Repository, releases: Sequence[Released]) -> Learned:
     tree = repo.tree_of(releases[-1].commit)
     lines = {place.path: read_lines(repo, tree, place.path) for place in found}
 
+    declared = [place for place in found if is_first_declaration(place.path, place.number, lines[place.path])]
+    top = min((place.path.count("/") for place in declared), default=0)
+
     certain = []
     unconfirmed = []
     for place in found:
         is_repeated = (place.path, place.template) in repeated
-        if is_repeated or is_first_declaration(place.path, place.number, lines[place.path]):
+        is_main_declaration = (
+            place in declared and place.path.count("/") == top
+        )  # a deeper one may be bundled code
+        if is_repeated or is_main_declaration:
             certain.append(place)
         else:
             unconfirmed.append(place)
     if not certain:
         certain = [place for place in unconfirmed if not _may_pin_dependencies(place.path)]
     elif unconfirmed:
-        certain += _set_together(repo, releases, certain, unconfirmed)
+        certain += _set_together(repo, releases, certain, unconfirmed, declared)
 
     by_line = {(place.path, place.number): place for place in certain}
     for place in certain:
@@ -82,7 +88,7 @@ def _changed_places(
     texts = {spelling.write(last.version).encode() for spelling in SPELLINGS}
     has_version = re.compile(b"|".join(map(re.escape, texts))).search
     places: list[Place] = []
-    for patch in patches_between(repo, earlier[-1].commit, last.commit, paths):
+    for patch in text_patches(repo, earlier[-1].commit, last.commit, paths):
         path = patch.change.path
         if patch.change.status != "M" or is_vendored(path) or is_release_note(path):
             continue
@@ -103,7 +109,11 @@ def _places_in_hunk(path: str, hunk: Hunk, version: Version, earlier: Sequence[V
 
 
 def _set_together(
-    repo: Repository, releases: Sequence[Released], certain: Sequence[Place], others: Sequence[Place]
+    repo: Repository,
+    releases: Sequence[Released],
+    certain: Sequence[Place],
+    others: Sequence[Place],
+    declared: Sequence[Place],
 ) -> list[Place]:
     """Those `others` that a bump commit wrote. A pick that is squashed into it may update a dependency."""
     paths = {place.path for place in certain}
@@ -120,7 +130,8 @@ def _set_together(
         message = repo.commit(sha).message
         has_picks = bool(marks.picked_from(message) or marks.table_rows(message))
         for place in others:
-            if (place.path, place.line) in written and not (has_picks and _may_pin_dependencies(place.path)):
+            may_be_pin = place not in declared and _may_pin_dependencies(place.path)
+            if (place.path, place.line) in written and not (has_picks and may_be_pin):
                 together.append(place)
     return together
 

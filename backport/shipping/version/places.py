@@ -7,6 +7,7 @@ from typing import NamedTuple
 from backport.git import Repository
 from backport.model import Entry, TreeId
 from backport.shipping.version.spellings import SPELLINGS, Spelling, Version
+from backport.shipping.version.utf16 import as_utf8, encoded_like
 
 MAX_LINE_LENGTH = 2000
 
@@ -98,7 +99,7 @@ def as_line(data: bytes) -> str:
 def read_lines(repo: Repository, tree: TreeId, path: str) -> list[str]:
     """The lines of a file. None for a missing file."""
     data = repo.objects.file(tree, path)
-    return [as_line(line) for line in data.split(b"\n")] if data else []
+    return [as_line(line) for line in as_utf8(data).split(b"\n")] if data else []
 
 
 def edits_for(places: Iterable[Place], version: Version) -> list[VersionEdit]:
@@ -114,14 +115,15 @@ def edits_for(places: Iterable[Place], version: Version) -> list[VersionEdit]:
 
 
 def apply_edits(repo: Repository, tree: TreeId, edits: Sequence[VersionEdit]) -> TreeId:
-    """The tree with these lines replaced. Line ends and file modes stay."""
+    """The tree with these lines replaced. Line ends, encodings and file modes stay."""
     for path in dict.fromkeys(edit.path for edit in edits):
-        lines = (repo.objects.file(tree, path) or b"").split(b"\n")
+        original = repo.objects.file(tree, path) or b""
+        lines = as_utf8(original).split(b"\n")
         for edit in edits:
             if edit.path == path:
                 line_end = b"\r" if lines[edit.line - 1].endswith(b"\r") else b""
                 lines[edit.line - 1] = edit.new.encode(errors="surrogateescape") + line_end
-        tree = with_file(repo, tree, path, b"\n".join(lines))
+        tree = with_file(repo, tree, path, encoded_like(original, b"\n".join(lines)))
     return tree
 
 

@@ -59,6 +59,16 @@ def _part(index: int, names: str) -> Spelling:
     return Spelling(lambda version: str(version.numbers[index]), r"\d+", context, is_part=True)
 
 
+def _packed(base: int) -> Spelling:
+    """One number with no leading zeros, as `810` is for 0.8.10."""
+
+    def write(version: Version) -> str:
+        major, minor, patch, _ = version.numbers
+        return str((major * base + minor) * base + patch)
+
+    return Spelling(write, r"\d+", _NAMED_VERSION)
+
+
 def _with_fourth_in_patch(version: Version) -> str:
     """`8.0.201` for `8.0.2.1`, for a registry that takes only three numbers."""
     major, minor, patch, fourth = version.numbers
@@ -67,6 +77,7 @@ def _with_fourth_in_patch(version: Version) -> str:
 
 _DOTTED = rf"\d+(?:\.\d+){{1,3}}{_SUFFIX}"
 FULL = Spelling(str, _DOTTED)
+SHORT = _formatted("{0}.{1}", r"\d+\.\d+", _NAMED_VERSION)
 MAJOR = _part(0, "major")
 MINOR = _part(1, "minor")
 PATCH = _part(2, "patch|micro|tiny|revision|bugfix|sublevel")
@@ -75,18 +86,21 @@ PATCH = _part(2, "patch|micro|tiny|revision|bugfix|sublevel")
 SPELLINGS = (
     FULL,
     _formatted("0.{0}{1:02}.{2}{suffix}", _DOTTED),  # a library that must stay below version 1
-    Spelling(_with_fourth_in_patch, _DOTTED),
     _formatted("{0}.{1}.{2}.{3}", _DOTTED),
     _formatted("{0}.{1}.{2}", _DOTTED),
+    Spelling(_with_fourth_in_patch, _DOTTED),
     _formatted("{0}_{1}_{2}", r"\d+_\d+_\d+"),
     _formatted("{0}, {1}, {2}", r"\d+, \d+, \d+"),
     _formatted("{0},{1},{2}", r"\d+,\d+,\d+"),
     _formatted("0x{0:02x}{1:02x}{2:02x}", r"0x[0-9a-fA-F]{6}", _NAMED_VERSION),
+    _formatted("0x{0:02X}{1:02X}{2:02X}", r"0x[0-9a-fA-F]{6}", _NAMED_VERSION),
     _formatted("{0}{1:03}{2:03}", r"\d+", _NAMED_VERSION),
     _formatted("{0}{1:02}{2:02}", r"\d+", _NAMED_VERSION),
-    _formatted("{0}.{1}", r"\d+\.\d+", _NAMED_VERSION),
+    SHORT,
     MAJOR,
     MINOR,
     PATCH,
     _part(3, "tweak|fourth|hotfix|pre"),
+    _packed(100),
+    _packed(1000),
 )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from backport.shipping.changelog.refresh import checksums, refresh
+from backport.notes.refresh import checksums, refresh, withdrawn_entries
 
 OLD = "### Fixes\n\n- Fix a (#1)\n- Fix b (#2)\n\n### Other\n\n- Tidy c (#3)"
 NEW = "### Security\n\n- Guard e (#5)\n\n### Fixes\n\n- Fix a (#1)\n- Fix b (#2)\n- Fix d (#4)"
@@ -32,3 +32,10 @@ def test_refresh(current, expected):
 def test_an_entry_that_was_moved_stays_there():
     moved = "### Fixes\n\n- Fix a (#1)\n\n### Other\n\n- Fix b (#2)\n- Tidy c (#3)"
     assert refresh(moved, OLD, checksums(OLD)) == moved
+
+
+def test_indented_bullets_are_entries_too():
+    old = " * Fix a (#1)\n * Fix b (#2)"
+    new = " * Fix a (#1)\n * Fix c (#3)"
+    assert withdrawn_entries(old, new, checksums(old)) == [" * Fix b (#2)"]
+    assert refresh(f"Thanks!\n\n{old}", new, checksums(old)) == f"Thanks!\n\n{new}"

@@ -1,4 +1,4 @@
-"""Brings a changelog section up to date, and keeps what people did to it.
+"""Brings a changelog section or a draft release up to date, and keeps what people did to it.
 
 Lines that we generated earlier are known by their checksums. A known line that is gone was edited or deleted
 by a person, so it does not come back. A known line that is still there is ours to remove.
@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-_BULLET = re.compile(r"[-*+] ")
+_BULLET = re.compile(r" {0,3}[-*+] ")
 _HEADING = re.compile(r"#{1,6} |\*\*.*\*\*:?$|([=~^*+\"'`-])\1{2,}$")
 # The pull request or commit of an entry. It is the last on the line, since a title may mention others.
 _REFERENCE = re.compile(r"#\d+|/pull/\d+|\b[0-9a-f]{10}\b")
@@ -34,13 +34,39 @@ def checksums(section: str) -> list[str]:
 def missing_entries(current: str, generated: str, known: Collection[str]) -> list[str]:
     """The generated entries that are new, and that the section does not mention in other words."""
     lines = current.split("\n")
-    bullets = filter(_BULLET.match, generated.split("\n"))
-    return [line for line in bullets if checksum(line) not in known and not _is_mentioned(line, lines)]
+    unknown = [line for line in bullets_in(generated) if checksum(line) not in known]
+    return [line for line in unknown if not _is_mentioned(line, lines)]
+
+
+def withdrawn_entries(current: str, generated: str, known: Collection[str]) -> list[str]:
+    """The entries that we wrote, for a change that `generated` no longer mentions."""
+    lines = generated.split("\n")
+    ours = [line for line in bullets_in(current) if checksum(line) in known and _REFERENCE.search(line)]
+    return [line for line in ours if not _is_mentioned(line, lines)]
+
+
+def bullets_in(text: str) -> list[str]:
+    """The first line of each entry."""
+    return list(filter(_BULLET.match, text.split("\n")))
+
+
+def with_entry(section: str, heading: Sequence[str], entry: Sequence[str]) -> str:
+    """The section with the lines of one more entry, below that heading if it has headings."""
+    title = list(filter(str.strip, heading))
+    lines = "\n".join(entry).strip("\n").split("\n")
+    if not _BULLET.match(lines[0]):  # a paragraph
+        lines.insert(0, "")
+    return "\n".join(_with_bullets(section.split("\n"), title, lines))
+
+
+def is_unedited(current: str, known: Collection[str]) -> bool:
+    """Whether a text has exactly the lines that we generated, in their order."""
+    return checksums(current) == list(known)
 
 
 def refresh(current: str, generated: str, known: Collection[str]) -> str:
     """The `current` section with the new entries of `generated`, and without our entries that it has lost."""
-    if set(checksums(current)) == set(known) and _is_in_order(current, known):
+    if is_unedited(current, known):
         return generated
     wanted = set(checksums(generated))
     lines = []
@@ -54,11 +80,6 @@ def refresh(current: str, generated: str, known: Collection[str]) -> str:
         if bullets:
             lines = _with_bullets(lines, group.heading, bullets)
     return "\n".join(lines).strip("\n")
-
-
-def _is_in_order(current: str, known: Collection[str]) -> bool:
-    """A person may only have moved an entry to another heading."""
-    return checksums(current) == list(known)
 
 
 def _is_mentioned(bullet: str, lines: Iterable[str]) -> bool:

@@ -1,0 +1,26 @@
+"""What moves out of a changelog's "Unreleased" section."""
+
+import pytest
+
+from backport.shipping.changelog.unreleased import as_text, split_unreleased
+
+ENTRIES = "Read this\nfirst.\n\n### Fixed\n\n- A\n  - more\n\n  Even more.\n- B"
+
+
+@pytest.mark.parametrize(
+    "current, at_last_release, moved, rest",
+    [
+        (ENTRIES, "", ENTRIES, ""),
+        ("Nothing yet.", "Nothing yet.", "", "Nothing yet."),
+        (
+            "### Added\n\n### Fixed\n\n- A",
+            "### Added\n\n### Fixed",
+            "### Fixed\n\n- A",
+            "### Added\n\n### Fixed",
+        ),
+        ("* Stale\n* New", "* Stale", "* New", "* Stale"),
+    ],
+)
+def test_only_new_text_moves(current, at_last_release, moved, rest):
+    split = split_unreleased(current, at_last_release, rst=False)
+    assert (as_text(split.new), split.rest) == (moved, rest)
