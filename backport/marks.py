@@ -26,6 +26,7 @@ PREPARE_TRAILER = "Backport-Prepare"  # on the commit that sets the version and 
 CHANGELOG_TRAILER = "Backport-Changelog"  # beside it: a checksum of each changelog line that we generated
 TOOL_TRAILER = "Backport-Changelog-Tool"  # beside it: the project's own command wrote the changelog
 BY_HAND = "by hand"  # the value of RESOLVED_TRAILER for a person's resolution
+IN_DRAFT = "by hand, in a draft pull request"  # its value on a pick that was committed with markers
 
 _CHECKSUMS_PER_LINE = 7  # so that GitHub does not wrap the line in a squash commit
 _UNCHANGED = "proposal accepted unchanged"
@@ -95,8 +96,26 @@ def changelog_checksums(message: str) -> list[str]:
     return records[-1].replace(f"{CHANGELOG_TRAILER}:", "").split() if records else []
 
 
+# In files: the conflict markers of a draft
+
+_CONFLICT_MARKER = re.compile(rb"^(?:<{7,} release, before the|>{7,}) backport of ([0-9a-f]{10})\r?$", re.M)
+
+
+def conflict_labels(sha: CommitId) -> tuple[str, str]:
+    """The labels of the two sides of a conflict, for the change whose last source commit is `sha`."""
+    return f"release, before the backport of {sha[:10]}", f"backport of {sha[:10]}"
+
+
+def marked_conflicts(content: bytes) -> set[str]:
+    """The short SHAs that our conflict markers in a file name."""
+    if b" backport of " not in content:  # much faster than the regex
+        return set()
+    return {sha.decode() for sha in _CONFLICT_MARKER.findall(content)}
+
+
 # In descriptions and comments: hidden marks
 
+RESOLVED_NOTE = "- Resolved: "  # starts the note on a pick that had a conflict
 VERIFIED_TREE_LENGTH = 16  # short enough for the mark to survive GitHub's wrapping at 72 columns
 
 _MARK = re.compile(r"^<!-- backport:\d+ ([a-z-]+)((?: [\w./%:+-]+)*) -->\r?$", re.M)
@@ -122,6 +141,20 @@ def kind_of(line: str) -> str | None:
     """The kind of mark that a line is, if it is one."""
     match = _MARK.fullmatch(line)
     return match[1] if match else None
+
+
+QUOTE_KINDS = ("quote", "unquote")  # they enclose text from the source PRs, and stay where they are
+EMPTY_QUOTE = "0"  # in place of the checksum
+QUOTE = re.compile(
+    r"^<!-- backport:\d+ quote (?P<name>\w+) (?P<checksum>\w+) -->\r?$"
+    r"(?P<text>(?:(?!<!-- backport:).)*)^<!-- backport:\d+ unquote -->(?=\r?$)",
+    re.M | re.S,
+)
+
+
+def quote(name: str, text: str = "", checksum: str = EMPTY_QUOTE) -> str:
+    """The value of a template's placeholder, between the marks by which it is found again."""
+    return "\n\n".join(filter(None, [mark("quote", name, checksum), text, mark("unquote")]))
 
 
 class Block(NamedTuple):
@@ -152,9 +185,9 @@ def split_blocks(text: str, kind: str) -> list[Block]:
 
 
 def without_notes(text: str) -> str:
-    """The text without our marks and notes. The notes name what was left out, and must not read as picks."""
+    """The text without our marks, notes and quotes. Those name other changes, and must not read as picks."""
     kept = []
-    for block in split_blocks(text, "notes"):
+    for block in split_blocks(QUOTE.sub("", text), "notes"):
         if not block.mark:
             kept += [line for line in block.lines if not kind_of(line)]
     return "\n".join(kept)

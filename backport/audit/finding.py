@@ -5,7 +5,15 @@ from typing import Literal
 
 from backport.model import Change, CommitId, Json
 
-Kind = Literal["missed-fix", "reverted", "not-picked", "not-merged", "not-forward-ported", "follow-up"]
+Kind = Literal[
+    "missed-fix",
+    "reverted",
+    "not-picked",
+    "not-merged",
+    "not-forward-ported",
+    "conflict-markers",
+    "follow-up",
+]
 
 
 @dataclass(frozen=True)

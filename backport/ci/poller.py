@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from http import HTTPStatus
 
 from backport.ci.collect_checks import Requirements
+from backport.ci.contents import PullContents
 from backport.ci.decide import decide
 from backport.ci.limits import Limits
 from backport.ci.report import PullReport, Trigger, leave_to_person
@@ -18,6 +19,7 @@ from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
 from backport.model import CommitId
 from backport.recorder import WriteRecorder
+from backport.views.text.terminal import short_list
 
 # Words with which GitHub refuses the token, and not the one workflow run.
 _TOKEN_REFUSALS = ("not accessible by", "admin rights", "permission", "saml")
@@ -34,8 +36,13 @@ class CiPoller:
         recorder: WriteRecorder,
         *,
         as_app: bool,
+        contents: PullContents | None = None,
     ) -> None:
-        """`as_app` says that the token belongs to an app, which most bots ignore."""
+        """`as_app` says that the token belongs to an app, which most bots ignore.
+
+        Without `contents`, only the checks are looked at, and `auto_merge` in the config has no effect.
+        """
+        self._contents = contents
         self._github = github
         self._config = config
         self._request = request
@@ -66,7 +73,37 @@ class CiPoller:
         report.triggered = previous.triggered + report.triggered
         return report
 
+    def read(self, number: int) -> PullReport:
+        """The report of one pull request. Nothing is started."""
+        return self._decide(read_pull_checks(self._github, number))
+
+    def enable_configured_auto_merge(self, report: PullReport) -> None:
+        """Turn on auto-merge for one of our PRs, if the config asks. What prevents it becomes a note."""
+        contents = self._contents
+        pull = report.pull
+        if not contents or not contents.config.auto_merge or not contents.is_ours(pull):
+            return
+        if pull.merging or pull.state != "OPEN":
+            return
+        if contents.has_proposal(pull):
+            report.notes.append("Auto-merge stays off, because a proposal resolved a conflict.")
+            return
+        try:
+            self._enable_auto_merge(report, contents.config.auto_merge)
+        except NeedsPerson as refusal:
+            report.notes.append(f"{refusal.message} {refusal.hint}")
+
     def _decide(self, snapshot: Snapshot) -> PullReport:
+        """The verdict on the checks. While a PR has conflict markers, it is red and nothing is started."""
+        report = self._decide_on_checks(snapshot)
+        report.unresolved = self._contents.paths_with_markers(snapshot.pull) if self._contents else []
+        if report.unresolved:
+            report.state = "red"
+            report.triggered = []
+            report.notes = [f"Conflict markers remain in {short_list(report.unresolved)}."]
+        return report
+
+    def _decide_on_checks(self, snapshot: Snapshot) -> PullReport:
         config = self._config
         request = self._request
         limits = Limits(
@@ -117,11 +154,13 @@ class CiPoller:
                     break
             else:
                 report.triggered.append(trigger)
-        if self._request.auto_merge:
-            try:
+        try:
+            if self._request.auto_merge:
                 self._enable_auto_merge(report, self._request.auto_merge)
-            except BackportError as error:
-                report.error = report.error or error
+            else:
+                self.enable_configured_auto_merge(report)
+        except BackportError as error:
+            report.error = report.error or error
 
     def _send(self, trigger: Trigger, snapshot: Snapshot) -> None:
         if trigger.workflow:
@@ -135,6 +174,9 @@ class CiPoller:
         pull = report.pull
         if pull.merging or pull.state != "OPEN":
             return
+        if report.unresolved:
+            hint = "Resolve them on its branch."
+            raise NeedsPerson(f"#{pull.number} has conflict markers, so auto-merge stays off.", hint)
         if pull.draft:
             hint = "Review it, and mark it ready."
             raise NeedsPerson(f"#{pull.number} is a draft, so auto-merge stays off.", hint)

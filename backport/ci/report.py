@@ -120,6 +120,7 @@ class PullReport:
     notes: list[str] = field(default_factory=list)
     error: BackportError | None = None
     incomplete: bool = False  # the checks do not tell the whole result. `notes` says why.
+    unresolved: list[str] = field(default_factory=list)  # the files of a conflict draft that have markers
 
     @property
     def exit_code(self) -> Exit:

@@ -11,6 +11,7 @@ from backport.audit.doubts import Doubts
 from backport.audit.finding import Finding
 from backport.audit.fixes import find_missed_fixes
 from backport.audit.forward_ports import ForwardPortCheck
+from backport.audit.markers import find_markers
 from backport.audit.neighbours import find_neighbours
 from backport.audit.report import AuditReport, ReleaseAudit
 from backport.errors import BackportError
@@ -118,6 +119,8 @@ def _as_whole_change(release: Release, finding: Finding, pull: Pull | None) -> F
 
 
 def _is_dismissed(workspace: Workspace, release: Release, finding: Finding, pull: Pull | None) -> bool:
+    if finding.kind == "conflict-markers":  # no release can ship with them
+        return False
     change = finding.change
     is_for_this_release = not finding.onto
     if is_change_dismissed(
@@ -131,7 +134,11 @@ def _is_dismissed(workspace: Workspace, release: Release, finding: Finding, pull
 
 def _all_findings(workspace: Workspace, release: Release, pulls: _SourcePulls) -> list[Finding]:
     source = release.source
-    outstanding = _outstanding_requests(workspace, release)
+    markers = find_markers(release, workspace.remote)
+    marked = {finding.change.commit for finding in markers}
+    outstanding = [
+        each for each in _outstanding_requests(workspace, release) if each.change.commit not in marked
+    ]
     pulls.load(source.number(sha) or sha for sha in source.commits if source.landing(sha) == sha)
     by_number = {pull.number: pull for pull in pulls.known.values()}
     with ThreadPoolExecutor(2) as pool:  # git reads ahead while the messages are parsed
@@ -140,7 +147,12 @@ def _all_findings(workspace: Workspace, release: Release, pulls: _SourcePulls) -
         fixes = find_missed_fixes(release.presence, by_number)
         unported = forward_ports.findings()
     doubts = Doubts(release.presence, workspace.config.audit)
-    findings = [*doubts.mark(fixes), *outstanding, *doubts.mark(unported)]
+    findings = [
+        *markers,
+        *doubts.mark(fixes),
+        *outstanding,
+        *doubts.mark(unported),
+    ]
     findings.sort(key=lambda finding: finding.is_advice)  # of two about one PR, the first is kept
     reported = {finding.change.commit for finding in findings}
     return [*findings, *find_advice(release.presence, reported)]

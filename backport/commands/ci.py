@@ -10,6 +10,7 @@ from backport.errors import Exit, UsageError
 from backport.github.release_pulls import read_open_pulls_by_branch
 from backport.history.references import names_repository, parse_ref
 from backport.options import Options
+from backport.picking.ci_wiring import load_poller
 from backport.recorder import WriteRecorder
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
@@ -33,8 +34,7 @@ def ci(
         else:
             numbers = _open_backports(workspace)
         recorder = WriteRecorder(dry_run=options.dry_run)
-        as_app = connection.overview.permission is None
-        poller = CiPoller(connection.github, workspace.config.ci, request, recorder, as_app=as_app)
+        poller = load_poller(workspace, request, recorder)
         report = CiReport(poller.poll(numbers), options.dry_run)
         if request.watch and not report.dry_run:  # a dry run starts nothing that could end
             _watch(poller, report, request, on_poll)

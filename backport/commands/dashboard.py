@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from backport.ci.poller import CiPoller
 from backport.ci.request import CiRequest
 from backport.commands.audit import audit
 from backport.dashboard import body
@@ -18,6 +17,7 @@ from backport.marks import DASHBOARD_LABEL
 from backport.model import Json, Pull
 from backport.options import Options
 from backport.picking.build_report import to_item
+from backport.picking.ci_wiring import load_poller
 from backport.picking.project_commands import ProjectCommands
 from backport.picking.request import Request
 from backport.picking.wiring import make_planner
@@ -188,12 +188,9 @@ def _read_state(workspace: Workspace, release: Release, limit: int) -> ReleaseSt
 
 def _ci_state(workspace: Workspace, pull: Pull) -> str:
     """What `ci --dry-run` says. Nothing is started."""
-    connection = workspace.require_connection()
-    as_app = connection.overview.permission is None
-    no_writes = WriteRecorder(dry_run=True)
-    poller = CiPoller(connection.github, workspace.config.ci, CiRequest(), no_writes, as_app=as_app)
+    poller = load_poller(workspace, CiRequest(), WriteRecorder(dry_run=True))
     try:
-        [report] = poller.poll([pull.number])
+        report = poller.read(pull.number)
     except HubError as error:
         if not error.final:
             raise

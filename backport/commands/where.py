@@ -28,7 +28,7 @@ class Place:
 
     release: str
     branch: str
-    status: str = "absent"  # or present, partial, reverted, queued
+    status: str = "absent"  # or present, partial, reverted, queued, conflict
     evidence: Evidence | None = None
     reverted_by: CommitId | None = None
     backport_pr: int | None = None
@@ -92,9 +92,9 @@ def _find_place(workspace: Workspace, release: Release, candidate: Candidate) ->
         return place
     log.info("Searching %s", release.branch)
     [decision] = classify(release, workspace.remote, [candidate])
-    if decision.status == "queued":
+    if decision.status in ("queued", "conflict"):
         return Place(
-            release.name, release.branch, "queued", decision.evidence, backport_pr=decision.backport_pr
+            release.name, release.branch, decision.status, decision.evidence, backport_pr=decision.backport_pr
         )
     verdict = release.presence.check([candidate])[candidate]
     if decision.status == "present" and decision.evidence:

@@ -24,8 +24,8 @@ def blob_has_new_markers(
     """
     if resolved in (ours, theirs):
         return False
-    found = _count_markers(repo, resolved)
-    return bool(found) and not found <= _count_markers(repo, ours) + _count_markers(repo, theirs)
+    found = count_markers(repo, resolved)
+    return bool(found) and not found <= count_markers(repo, ours) + count_markers(repo, theirs)
 
 
 def paths_with_new_markers(repo: Repository, before: TreeId, after: TreeId, picked: TreeId) -> list[str]:
@@ -38,7 +38,7 @@ def paths_with_new_markers(repo: Repository, before: TreeId, after: TreeId, pick
     return paths
 
 
-def _count_markers(repo: Repository, entry: Entry | None) -> Counter[bytes]:
+def count_markers(repo: Repository, entry: Entry | None) -> Counter[bytes]:
     """How many lines a file has with each kind of marker."""
     if not entry or entry.mode in (TREE_MODE, SUBMODULE_MODE):
         return Counter()

@@ -165,6 +165,10 @@ class Nodes:
             "viewerDidAuthor": login == self.viewer,
         }
 
+    def _review_request(self, name: str) -> Json:
+        kind = "Team" if name in self.project.teams else "User"
+        return {"requestedReviewer": {"__typename": kind, "login": name}}
+
     def pull(self, pull: Request) -> Json:
         project = self.project
 
@@ -211,6 +215,9 @@ class Nodes:
             "mergeable": "UNKNOWN",
             "baseRef": base_ref,
             "headRef": head_ref,
+            "assignees": partial(connection, [{"login": login} for login in pull.assignees]),
+            "latestReviews": partial(connection, [self._authorship(login) for login in pull.reviewed_by]),
+            "reviewRequests": partial(connection, [self._review_request(name) for name in pull.reviewers]),
             "timelineItems": partial(connection, []),
             "files": files,
             "closingIssuesReferences": partial(self._closed_by, pull),

@@ -55,6 +55,7 @@ class Request:
     auto_merge: str | None = None  # the merge method, if auto-merge is on
     in_queue: bool = False
     reviewers: list[str] = field(default_factory=list)
+    reviewed_by: list[str] = field(default_factory=list)
     assignees: list[str] = field(default_factory=list)
     comments: list[Note] = field(default_factory=list)
 

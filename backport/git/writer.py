@@ -41,6 +41,10 @@ class GitWriter:
         """Delete the remote branch of a merged pull request, provided that it is still at `tip`."""
         self._recorder.write(f"delete the merged branch {branch}", lambda: self._push(branch, None, tip))
 
+    def delete_closed_branch(self, branch: str, tip: CommitId) -> None:
+        """Delete the remote branch of a draft that we closed, provided that it is still at `tip`."""
+        self._recorder.write(f"delete the branch {branch}", lambda: self._push(branch, None, tip))
+
     def push_tag(self, name: str, sha: CommitId, message: str, tagger: Person) -> None:
         """Create an annotated tag, and push it. The remote must not have a tag of this name."""
         description = f"tag {sha[:10]} as {name} on {self._remote.address.name}"

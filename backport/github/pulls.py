@@ -1,7 +1,7 @@
 """Reads pull requests, with their commits, files and comments."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from backport import marks
 from backport.github import trust
@@ -22,6 +22,7 @@ from backport.model import Comment, CommitId, Json, Pull
 
 _NEWEST_FIRST = "orderBy: {field: CREATED_AT, direction: DESC}"
 _COMMENT_LISTS_PER_REQUEST = 50
+_MAX_PEOPLE = 15  # no more can be asked for a review
 _RECENT = 30  # `recent_comments` reads this many PRs, and this many comments of each
 
 
@@ -38,6 +39,34 @@ def by_number(github: GitHubClient, numbers: Iterable[int], fields: str = SOURCE
 def read_backport_pull(github: GitHubClient, number: int) -> Pull | None:
     """The current state of one pull request against a release branch."""
     return by_number(github, [number], BACKPORT_FIELDS).get(number)
+
+
+class People(NamedTuple):
+    """The users who worked on a pull request. Teams and bots are left out."""
+
+    assignees: list[str]
+    reviewers: list[str]  # those who reviewed it, and those who were asked to
+
+
+def people_of(github: GitHubClient, numbers: Iterable[int]) -> dict[int, People]:
+    """The assignees and reviewers of each pull request."""
+    user = "... on User { login }"
+
+    def field_for(number: int) -> str:
+        return f"""pullRequest(number: {number}) {{
+            assignees(first: {_MAX_PEOPLE}) {{ nodes {{ login }} }}
+            latestReviews(first: {_MAX_PEOPLE}) {{ nodes {{ user: author {{ {user} }} }} }}
+            reviewRequests(first: {_MAX_PEOPLE}) {{ nodes {{ user: requestedReviewer {{ {user} }} }} }}
+        }}"""
+
+    people = {}
+    for number, node in read_each(github, numbers, field_for, "read assignees and reviewers").items():
+        reviews = [*nodes_of(node["latestReviews"]), *nodes_of(node["reviewRequests"])]
+        people[number] = People(
+            assignees=[assignee["login"] for assignee in nodes_of(node["assignees"])],
+            reviewers=[review["user"]["login"] for review in reviews if review["user"]],
+        )
+    return people
 
 
 def existing_numbers(github: GitHubClient, numbers: Iterable[int]) -> set[int]:

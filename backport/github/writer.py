@@ -68,6 +68,11 @@ class GitHubWriter:
         else:
             self._recorder.write_unlisted(write)
 
+    def close_with_body(self, number: int, body: str) -> None:
+        """Close a pull request, and replace its description in the same request."""
+        what = f"close #{number}"
+        self._write(what, what, lambda repo: repo.get_pull(number).edit(body=body, state="closed"))
+
     def make_draft(self, pull: Pull) -> None:
         what = f"make #{pull.number} a draft"
         inputs = f"pullRequestId: {graphql.literal(pull.id)}"

@@ -51,7 +51,7 @@ def to_report(plan: ReleasePlan, outcome: PublishOutcome | None = None) -> Relea
         branch=release.branch,
         base=release.tip,
         pull_requests=[*existing_pulls, *outcome.opened],
-        items=[to_item(decision, outcome.backport_pr(decision)) for decision in plan.decisions],
+        items=[_published_item(decision, outcome) for decision in plan.decisions],
         notices=list(dict.fromkeys([*plan.notices, *outcome.notices])),
         stale=any(each.stale for each in plan.branches),
         verification=plan.verification,
@@ -63,6 +63,13 @@ def to_report(plan: ReleasePlan, outcome: PublishOutcome | None = None) -> Relea
         if batch.branch.commits or batch.state.steps:
             report.work_branch = batch.branch.name
     return report
+
+
+def _published_item(decision: Decision, outcome: PublishOutcome) -> Item:
+    draft = outcome.drafts.get(decision.candidate)
+    if draft:
+        decision = decision.because(Reason.CONFLICT_IN_DRAFT, draft)
+    return to_item(decision, outcome.backport_pr(decision))
 
 
 def _adds_reverts(plan: BranchPlan) -> bool:

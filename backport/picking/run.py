@@ -163,7 +163,11 @@ def _publish(
     outcome: PublishOutcome,
 ) -> None:
     if workspace.connection and not request.no_push:
-        wiring.make_github_publisher(workspace, plan, request, recorder, outcome).publish()
+        publisher = wiring.make_github_publisher(workspace, plan, request, recorder, outcome)
+        publisher.publish(wiring.make_draft_step(workspace, publisher))
+        enable_auto_merge = wiring.make_auto_merge_step(workspace, recorder, outcome)
+        if enable_auto_merge:
+            enable_auto_merge()
         return
     committer = wiring.make_committer(workspace, plan.release, signoff=request.signoff)
     git = GitWriter(workspace.repo, workspace.push_remote, recorder)

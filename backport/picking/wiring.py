@@ -1,5 +1,9 @@
-"""Builds the planner and the publisher from a workspace. This is where online and offline part ways."""
+"""Builds the planner and the publisher from a workspace. This is where online and offline part ways.
 
+What only some config needs is imported when it is used, so that a plain `pick` starts fast.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +12,9 @@ from backport.git.commits import signing_is_on
 from backport.git.refs import Branch
 from backport.git.writer import GitWriter
 from backport.github.writer import GitHubWriter
-from backport.model import NO_COMMIT
+from backport.model import NO_COMMIT, CommitId
+from backport.picking.plan.filter import has_open_drafts
+from backport.picking.plan.picker import Picker
 from backport.picking.plan.planner import ReleasePlanner
 from backport.picking.plan.release_plan import ReleasePlan
 from backport.picking.plan.select import Selector
@@ -28,7 +34,7 @@ from backport.releases.release import Release
 from backport.releases.targets import Target
 from backport.verify.worktrees import open_worktree
 from backport.workspace.load import Workspace
-from backport.workspace.load_release import tag_family
+from backport.workspace.load_release import load_release, tag_family
 from backport.workspace.remotes import slug_of
 
 
@@ -50,11 +56,17 @@ def make_work_branches(workspace: Workspace, release: Release) -> WorkBranches:
     return kind(release, workspace.push_remote, workspace.naming, workspace.source.name)
 
 
-def make_advisor(workspace: Workspace, release: Release) -> ConflictAdvisor:
+def make_advisor(
+    workspace: Workspace, release: Release, resolved_pulls: Callable[[], dict[str, CommitId]] = dict
+) -> ConflictAdvisor:
+    """`resolved_pulls` gives further tips, by name, among whose commits a resolution may be found."""
+
     def tagged_versions() -> list[str]:
         return [tag.version for tag in tag_family(workspace, release.name, release.tip).tags]
 
-    fetch_other_branches = partial(workspace.release_branches.fetch_neighbours, release.branch)
+    def fetch_other_branches() -> dict[str, CommitId]:
+        return workspace.release_branches.fetch_neighbours(release.branch) | resolved_pulls()
+
     return ConflictAdvisor(
         release.presence, workspace.config.conflicts, fetch_other_branches, tagged_versions
     )
@@ -70,16 +82,33 @@ def make_project_commands(workspace: Workspace, target: Target, request: Request
 def make_planner(
     workspace: Workspace, release: Release, request: Request, commands: ProjectCommands
 ) -> ReleasePlanner:
+    newer = None
+    if workspace.config.newest_first:
+        from backport.picking.newer_lines import NewerLines
+
+        newer = NewerLines(release, workspace.remote, partial(_load_next_line, workspace))
     return ReleasePlanner(
         release=release,
         request=replace(request, mode=request.mode or workspace.config.mode),
         selector=make_selector(workspace, release),
         work_branches=make_work_branches(workspace, release),
-        advisor=make_advisor(workspace, release),
+        advisor=make_advisor(workspace, release, newer.resolved_pulls if newer else dict),
         remote=workspace.remote,
         config=workspace.config.conflicts,
         commands=commands,
+        hold_back=newer.hold_back if newer else None,
     )
+
+
+def _load_next_line(workspace: Workspace, release: Release) -> Release | None:
+    """The line that users of a release upgrade to. None for changes that come from a release branch."""
+    from backport.audit.neighbours import find_neighbours
+
+    source_name = workspace.source.name
+    if workspace.naming.of_branch(source_name):
+        return None
+    newer = find_neighbours(release, workspace.release_branches, workspace.naming, source_name).newer
+    return load_release(workspace, newer[0]) if newer else None
 
 
 def make_committer(
@@ -120,6 +149,7 @@ def make_github_publisher(
         viewer=connection.overview.viewer,
         given_labels=options.labels,
         source_prs_are_ours=not options.source_repo,
+        reader=connection.github,
     )
     return ReleasePublisher(
         plan=plan,
@@ -135,3 +165,36 @@ def make_github_publisher(
         reader=connection.github,
         outcome=outcome,
     )
+
+
+def make_draft_step(workspace: Workspace, publisher: ReleasePublisher) -> Callable[[], None] | None:
+    """The step that opens and closes conflict drafts. None if there can be none."""
+    release = publisher.plan.release
+    config = workspace.config.conflicts
+    if not config.open_draft and not has_open_drafts(release):
+        return None
+    from backport.picking.plan.drafts import DraftPlanner
+    from backport.picking.publish.drafts import DraftPublisher
+
+    planner = DraftPlanner(
+        plan=publisher.plan,
+        picker=Picker(release.presence, config),
+        selector=make_selector(workspace, release),
+        work_branches=publisher.work_branches,
+        remote=workspace.remote,
+    )
+    return DraftPublisher(publisher, planner).publish
+
+
+def make_auto_merge_step(
+    workspace: Workspace, recorder: WriteRecorder, outcome: PublishOutcome
+) -> Callable[[], None] | None:
+    """The step that turns on auto-merge for the PRs that were opened. None if the config does not ask."""
+    if not workspace.config.pull_request.auto_merge:
+        return None
+    from backport.ci.request import CiRequest
+    from backport.picking.ci_wiring import load_poller
+    from backport.picking.publish.auto_merge import enable_auto_merge
+
+    opened = [pull for pull in outcome.opened if pull.number not in outcome.drafts.values()]
+    return partial(enable_auto_merge, load_poller(workspace, CiRequest(), recorder), opened, outcome)

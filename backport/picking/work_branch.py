@@ -62,6 +62,12 @@ class WorkBranch:
         return replace(self, picks=tuple(picks))
 
 
+def change_key(release: Release, change: SourceChange) -> int | str:
+    """What stands for a change in a branch's name: its PR number if it is a whole PR, or its short SHA."""
+    is_whole_pull = change.pull or release.source.pulls.get(change.pr or 0) == change.commit
+    return change.pr if change.pr and is_whole_pull else (change.commit or "")[:10]
+
+
 class WorkBranches:
     """Finds and reads the work branches of a release. `remote` is the one that they are pushed to."""
 
@@ -91,8 +97,7 @@ class WorkBranches:
 
     def for_change(self, change: SourceChange) -> WorkBranch:
         """The branch of one change, in `each` mode. A name is never used for a second PR."""
-        is_whole_pull = change.pull or self._release.source.pulls.get(change.pr or 0) == change.commit
-        number = change.pr if change.pr and is_whole_pull else (change.commit or "")[:10]
+        number = change_key(self._release, change)
         pulls = self._release.pulls
         by_name = {pull.head: pull for pull in (*pulls.our_closed, *pulls.our_merged, *pulls.our_open)}
         for attempt in count(1):
@@ -104,6 +109,14 @@ class WorkBranches:
                 break
         return self._read(name, attempt, pull)
 
+    def for_conflict(self, change: SourceChange, attempt: int, used: Collection[str]) -> WorkBranch | None:
+        """The branch for a change's conflict draft. None if a PR has used that name."""
+        name = self._names.for_conflict(change_key(self._release, change), attempt)
+        if name in used or self._is_retargeted(name):
+            return None
+        branch = self._read(name, attempt, None)
+        return None if branch.remote_tip and not branch.commits else branch
+
     def others_with(self, sources: Collection[CommitId], known: Sequence[WorkBranch]) -> list[WorkBranch]:
         """The branches of our open PRs, other than `known`, that have a pick of one of these commits."""
         if not sources:
@@ -111,7 +124,7 @@ class WorkBranches:
         known_names = {branch.name for branch in known}
         found = []
         for pull in self._release.pulls.our_open:
-            if pull.head in known_names:
+            if pull.head in known_names or self._names.is_conflict_draft(pull):
                 continue
             branch = self._read(pull.head, self._names.round_of(pull.head) or 0, pull).ready_to_drop(sources)
             if any(pick.source in sources for pick in branch.unreverted_picks):

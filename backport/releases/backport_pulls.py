@@ -51,10 +51,15 @@ class BackportPulls:
         """Fetch and return the open backports, oldest first: ours, and ready ones by people who may push."""
         finished = []
         for pull in reversed(self.open):
-            if pull in self.our_open or (not pull.draft and self.author_may_push(pull)):
+            is_ours = pull in self.our_open and not self.is_unfinished_draft(pull)
+            if is_ours or (not pull.draft and self.author_may_push(pull)):
                 finished.append(pull)
         remote.fetch(commits=[pull.head_sha for pull in finished])
         return finished
+
+    def is_unfinished_draft(self, pull: Pull) -> bool:
+        """Whether a PR is a conflict draft that nobody has marked ready."""
+        return False
 
 
 class GitHubBackportPulls(BackportPulls):
@@ -84,6 +89,9 @@ class GitHubBackportPulls(BackportPulls):
             comments = pulls.comments_of(self._github, [pull.number])[pull.number]
             texts += [comment.body for comment in comments if comment.trusted]
         return marks.listed_changes("\n".join(texts))
+
+    def is_unfinished_draft(self, pull: Pull) -> bool:
+        return pull.draft and self._names.is_conflict_draft(pull)
 
     def _with_trust(self, found: Sequence[Pull]) -> list[Pull]:
         """To a workflow's token, a member whose membership is private looks like a stranger. So ask."""

@@ -9,6 +9,7 @@ from backport.model import Pull
 # What `git check-ref-format` refuses.
 _NOT_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(?=/|$)|^[-./]|[./]$")
 _MAX_NAME_BYTES = 240
+_CONFLICT = "-conflict"
 
 
 class WorkBranchNames:
@@ -22,6 +23,7 @@ class WorkBranchNames:
         self._round = pattern(self._round_template, {"round": r"\d{1,6}"})
         single_parts = {"number": "[0-9a-f]{1,10}", "attempt": r"(?:-\d{1,4})?"}
         self._single = pattern(self._single_template + "{attempt}", single_parts)
+        self._conflict = pattern(self._single_template + _CONFLICT + "{attempt}", single_parts)
 
     def for_round(self, number: int) -> str:
         return fill(self._round_template, round=number)
@@ -31,13 +33,27 @@ class WorkBranchNames:
         name = fill(self._single_template, number=number)
         return name if attempt == 1 else f"{name}-{attempt}"
 
+    def for_conflict(self, number: int | str, attempt: int) -> str:
+        """The branch of a change's conflict draft."""
+        name = fill(self._single_template, number=number) + _CONFLICT
+        return name if attempt == 1 else f"{name}-{attempt}"
+
+    def drafted_change(self, name: str) -> str | None:
+        """The PR number or short SHA that a branch is for, if it is the branch of a conflict draft."""
+        match = self._conflict.fullmatch(name)
+        return match["number"] if match else None
+
+    def is_conflict_draft(self, pull: Pull) -> bool:
+        """Whether a PR was opened with conflict markers. A person may have finished it since."""
+        return bool(self.drafted_change(pull.head))
+
     def round_of(self, name: str) -> int | None:
         """The round that a branch is for, if it is the branch of a round."""
         match = self._round.fullmatch(name)
         return int(match["round"]) if match else None
 
     def is_work_branch(self, name: str) -> bool:
-        return bool(self._round.fullmatch(name) or self._single.fullmatch(name))
+        return bool(self._round.fullmatch(name) or self._single.fullmatch(name) or self.drafted_change(name))
 
     def is_ours(self, pull: Pull) -> bool:
         """Whether a PR is from one of our work branches. Only someone who may push can create those."""

@@ -180,7 +180,9 @@ class Cutter:
         for decision in classify(release, self._workspace.remote, requests):
             pull = decision.candidate.pull
             is_wanted = (
-                decision.is_pending or decision.status in ("waiting", "queued") or decision.needs_person
+                decision.is_pending
+                or decision.status in ("waiting", "queued", "conflict")
+                or decision.needs_person
             )
             if pull and is_wanted and not release.labels.skip_labels_on(pull):
                 missed.append(pull)

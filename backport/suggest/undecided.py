@@ -8,7 +8,7 @@ from backport.config.globs import matches
 from backport.git.refs import RefStore
 from backport.model import CommitId
 from backport.picking.plan.decision import Candidate, Decision, Reason
-from backport.picking.plan.filter import Exclusions, mark_present, mark_queued_elsewhere
+from backport.picking.plan.filter import Exclusions, mark_drafted, mark_present, mark_queued_elsewhere
 from backport.picking.plan.order import MAX_CHANGES, in_source_order
 from backport.picking.plan.select import Selector
 from backport.releases.release import Release
@@ -50,7 +50,7 @@ def find_undecided(
     ]
     decisions = [Decision.initial(candidate) for candidate in candidates if not is_rejected(candidate)]
     decisions = mark_queued_elsewhere(release, remote, mark_present(release, decisions))
-    decisions = Exclusions(release).mark(decisions)
+    decisions = mark_drafted(release, Exclusions(release).mark(decisions))
     still_open = [each for each in decisions if each.is_pending or each.reason is Reason.NOT_APPROVED]
     return Undecided([decision.candidate for decision in still_open], notices)
 

@@ -16,6 +16,7 @@ def suggested(*items, published=False, pulls=(), **request):
 
 
 def item(status, **fields):
+    fields.setdefault("stuck_at", "a" * 40)
     return Item(4, "a" * 40, "Fix", status, pull=Pull(4, "Fix", "MERGED"), **fields)
 
 

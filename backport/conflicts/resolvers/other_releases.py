@@ -1,12 +1,12 @@
 """Reuses the way a person resolved the same change on another release branch."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from backport import marks
 from backport.conflicts.resolvers.protocol import Resolution
 from backport.conflicts.trial import try_pick
-from backport.git import Merge, Merger
+from backport.git import Merge, Merger, Repository
 from backport.history.commit_range import CommitRange, title_of
 from backport.model import Commit, CommitId, TreeId
 
@@ -74,8 +74,35 @@ def find_backports(
     with_branches = {}
     for backport in backports[:MAX_BACKPORTS]:
         names = (name for name, tip in branches.items() if source.repo.is_ancestor(backport.sha, tip))
-        with_branches[backport] = next(names)
+        name = next(names)
+        is_draft = marks.IN_DRAFT in marks.trailers(backport.message, marks.RESOLVED_TRAILER)
+        resolved = _as_resolved(source.repo, backport, branches[name]) if is_draft else backport
+        if resolved:
+            with_branches[resolved] = name
     return with_branches
+
+
+def _as_resolved(repo: Repository, draft: Commit, tip: CommitId) -> Commit | None:
+    """A draft's pick, with its files as they were once a person had removed the markers."""
+    paths = repo.changed_paths([draft.sha])
+    descendants = repo.descendants(draft.sha, tip)
+    later = repo.log(tip, exclude=[draft.sha], oldest_first=True)
+    if _has_markers(repo, repo.parent_tree(draft), paths):
+        return None
+    for commit in [draft, *(each for each in later if each.sha in descendants)]:
+        if commit is not draft and marks.picked_from(commit.message):
+            return None  # the resolution is that of several commits together
+        if not _has_markers(repo, commit.tree, paths):
+            entries = {path: repo.objects.entry(commit.tree, path) for path in paths}
+            tree = repo.objects.edit_tree(draft.tree, entries)
+            who = f"{draft.author} {draft.author_date}"
+            headers = f"tree {tree}\nparent {draft.parents[0]}\nauthor {who}\ncommitter {who}"
+            return repo.commit(repo.objects.write_commit(f"{headers}\n\n{draft.message}"))
+    return None
+
+
+def _has_markers(repo: Repository, tree: TreeId, paths: Iterable[str]) -> bool:
+    return any(marks.marked_conflicts(repo.objects.file(tree, path) or b"") for path in paths)
 
 
 def _is_backport_of(candidate: Commit, commit: Commit) -> bool:

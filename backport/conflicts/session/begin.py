@@ -12,7 +12,7 @@ from backport.conflicts.session.state import ResolveSession, open_sessions
 from backport.errors import UsageError
 from backport.git import Repository
 from backport.options import Options
-from backport.picking.plan.decision import Candidate, Decision
+from backport.picking.plan.decision import Candidate, Decision, Reason
 from backport.picking.plan.release_plan import ReleasePlan
 from backport.picking.plan.select import Selector
 from backport.picking.publish.commits import Committer
@@ -47,6 +47,9 @@ def new_session(
     candidate = decision.candidate
     if decision.status != "conflict" or not decision.conflict:
         raise _no_conflict(decision)
+    if decision.reason is Reason.MARKERS_MERGED:
+        hint = f"Remove them in a pull request against {plan.release.branch}."
+        raise UsageError(f"The conflict markers of {candidate.name} are merged already.", hint)
     release = plan.release
     repo = release.repo
     path = directory.absolute() if directory else _default_path(repo, release.branch, candidate.name)

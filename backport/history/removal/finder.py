@@ -5,6 +5,7 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from backport import marks
 from backport.history.commit_range import CommitRange
 from backport.history.diffs import in_tree
 from backport.history.diffs.compare import NEARLY_ALL
@@ -110,7 +111,21 @@ class RemovalFinder:
             commit = self._undone_by(edit, lines, since, older_commits) if lines else None
             if commit and (commit.is_merge or not follows_source(commit.sha, edit)):
                 undone[edit] = commit
-        return self._sum_up(list(missing), undone)
+        removal = self._sum_up(list(missing), undone)
+        if removal and removal.extent is Extent.PARTLY_UNDONE and self._resolves_draft(removal, brought_by):
+            return None
+        return removal
+
+    def _resolves_draft(self, removal: Removal, pick: CommitId) -> bool:
+        """Whether a commit was made while a draft still had markers. What it leaves out is the resolution."""
+        picked = self._repo.commit(pick)
+        if marks.IN_DRAFT not in picked.message:
+            return False
+        before = self._repo.parent_tree(self._repo.commit(removal.commit))
+        changes = self._repo.changes_between(self._repo.parent_tree(picked), before)
+        return any(
+            marks.marked_conflicts(self._repo.objects.file(before, each.path) or b"") for each in changes
+        )
 
     def _find_lineless(self, change: CommitId, since: CommitId, *, has_code: bool) -> Removal | None:
         """The same for a change that only reorders lines, or sets line ends or file modes."""

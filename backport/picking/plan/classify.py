@@ -6,7 +6,7 @@ from functools import partial
 from backport.git.refs import RefStore
 from backport.picking.plan.carried import settle_carried
 from backport.picking.plan.decision import Candidate, Decision
-from backport.picking.plan.filter import Exclusions, mark_present, mark_queued_elsewhere
+from backport.picking.plan.filter import Exclusions, mark_drafted, mark_present, mark_queued_elsewhere
 from backport.picking.plan.order import in_source_order
 from backport.picking.plan.superseded import mark_superseded
 from backport.releases.release import Release
@@ -28,4 +28,4 @@ def classify(release: Release, remote: RefStore, candidates: Sequence[Candidate]
             else:
                 going_in.append(decision.candidate)
         result.append(decision)
-    return settle_carried(release, result, partial(classify, release, remote))
+    return settle_carried(release, mark_drafted(release, result), partial(classify, release, remote))

@@ -38,6 +38,8 @@ class Reason(Enum):
         "conflicts only because the work branch has an old base: use `pick --rebuild`",
     )
     CONFLICT_WITH_ORDER = "conflict", "conflicts only because of the order of the picks: use `pick --rebuild`"
+    CONFLICT_IN_DRAFT = "conflict", "it is not resolved yet in its draft, PR {}"
+    MARKERS_MERGED = "conflict", "its conflict markers were merged into {}; remove them there"
 
     BROKEN = "broken", "the verify command fails with it"
 
@@ -77,6 +79,7 @@ class Reason(Enum):
     # It cannot go in now.
     ROUND_MERGING = "skipped", "backport PR {} is set to merge, so it waits for the next round"
     ROUND_FROZEN = "skipped", "backport PR {} is frozen, so it waits for the next round"
+    WAITS_FOR_NEWER = "skipped", "it waits until {} has it; name it to pick it now"
     REDUNDANT = "skipped", "the picks before it already make this change"
     ONLY_KEPT_PATHS = "skipped", "it changes only paths that the config keeps"
     GENERATOR_FAILED = "skipped", "{}"
@@ -163,7 +166,7 @@ class Decision:
     reason: Reason = Reason.NOT_TRIED
     details: tuple[object, ...] = ()
     evidence: Evidence | None = None  # when present or queued
-    backport_pr: int | None = None  # when queued
+    backport_pr: int | None = None  # when queued, or the draft of a conflict
     conflict: ConflictDetails | None = None
     needed_for: Change | None = None  # it is picked as a prerequisite of this
     missing_symbols: tuple[MissingSymbol, ...] = ()

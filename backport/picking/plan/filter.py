@@ -25,7 +25,30 @@ def mark_present(release: Release, decisions: Sequence[Decision]) -> list[Decisi
     for decision in decisions:
         verdict = verdicts.get(decision.candidate)
         result.append(_apply_verdict(release, decision, verdict) if verdict else decision)
+    if verdicts and _may_have_merged_draft(release):
+        from backport.picking.plan.drafted import mark_merged_markers  # late: few runs need it
+
+        result = mark_merged_markers(release, result)
     return result
+
+
+def _may_have_merged_draft(release: Release) -> bool:
+    if any(map(release.work_branch_names.is_conflict_draft, release.pulls.our_merged)):
+        return True
+    return any(marks.IN_DRAFT in commit.message for commit in release.presence.own.commits.values())
+
+
+def has_open_drafts(release: Release) -> bool:
+    return any(map(release.work_branch_names.is_conflict_draft, release.pulls.our_open))
+
+
+def mark_drafted(release: Release, decisions: Sequence[Decision]) -> list[Decision]:
+    """Mark the changes that have an unfinished conflict draft."""
+    if not has_open_drafts(release):
+        return list(decisions)
+    from backport.picking.plan.drafted import mark_unresolved_in_draft  # late: few runs need it
+
+    return mark_unresolved_in_draft(release, decisions)
 
 
 def _apply_verdict(release: Release, decision: Decision, verdict: Verdict) -> Decision:
@@ -115,6 +138,17 @@ def mark_queued_elsewhere(
 
     `remote` has the PRs' commits. The PRs of the `own` work branches are not looked at.
     """
+    result = _mark_queued_in_others(release, remote, decisions, own)
+    if not has_open_drafts(release):
+        return result
+    from backport.picking.plan.drafted import mark_resolved_in_draft  # late: few runs need it
+
+    return mark_resolved_in_draft(release, remote, result)
+
+
+def _mark_queued_in_others(
+    release: Release, remote: RefStore, decisions: Sequence[Decision], own: Sequence[WorkBranch]
+) -> list[Decision]:
     result = list(decisions)
     others = _other_open_pulls(release, own)
     if not others or not any(map(_may_be_queued, decisions)):
@@ -145,6 +179,8 @@ def _other_open_pulls(release: Release, own: Sequence[WorkBranch]) -> list[Pull]
     own_numbers = {branch.pull.number for branch in own if branch.pull}
     others = []
     for pull in release.pulls.open:
+        if pull in release.pulls.our_open and release.work_branch_names.is_conflict_draft(pull):
+            continue
         if pull.number not in own_numbers and (release.work_branch_names.is_ours(pull) or not pull.draft):
             others.append(pull)
     others.sort(key=lambda pull: not pull.trusted)
@@ -213,7 +249,8 @@ class Exclusions:
         """Their numbers, by each listed change's PR number and by its short SHA."""
         closed: dict[int | str, int] = {}
         for pull in self._release.pulls.our_closed:
-            if not pull.trusted:
+            # To close a conflict draft is no decision against the change.
+            if not pull.trusted or self._release.work_branch_names.is_conflict_draft(pull):
                 continue
             for row in self._release.pulls.read_table(pull):
                 closed.setdefault(row.short_sha[:10], pull.number)

@@ -52,6 +52,8 @@ def _about_unrequested_pulls(
     in_use = {decision.backport_pr for decision in decisions}
     in_use.update(plan.branch.pull.number for plan in plans if plan.branch.pull)
     for pull in release.pulls.our_open:
+        if release.work_branch_names.is_conflict_draft(pull):
+            continue
         if pull.number not in in_use and not _is_from_another_source(release, pull):
             yield f"#{pull.number} has nothing that is still to be picked. It stays open."
 

@@ -1,6 +1,6 @@
 """Plans the backport for one release. `ReleasePlanner.plan` shows the steps."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -21,6 +21,7 @@ from backport.picking.plan.classify import classify
 from backport.picking.plan.decision import Candidate, Decision, Reason, commits_of, pending
 from backport.picking.plan.filter import (
     Exclusions,
+    mark_drafted,
     mark_present,
     mark_queued_elsewhere,
     mark_queued_on_branch,
@@ -41,6 +42,8 @@ from backport.releases.release import Release
 
 # Source commits that this run must not pick, each with the reason.
 Excluded = Mapping[CommitId, Reason]
+# Marks the pending changes that have to reach a newer release first.
+HoldBack = Callable[[Sequence[Decision]], list[Decision]]
 
 
 class _Assignment(NamedTuple):
@@ -63,7 +66,9 @@ class ReleasePlanner:
         remote: RefStore,
         config: ConflictsConfig,
         commands: ProjectCommands,
+        hold_back: HoldBack | None = None,
     ) -> None:
+        self._hold_back = hold_back
         self._release = release
         self._request = request
         self._selector = selector
@@ -72,7 +77,7 @@ class ReleasePlanner:
         self._batch = request.mode == "batch"
         self._exclusions = Exclusions(release)
         self._picker = Picker(release.presence, config)
-        self._chosen = ChosenRemedies(request, selector)
+        self._chosen = ChosenRemedies(request, selector, reuses_resolutions=hold_back is not None)
         self._branch_planner = BranchPlanner(
             release, request, self._chosen, selector, self._exclusions, self._picker, advisor, commands
         )
@@ -95,6 +100,8 @@ class ReleasePlanner:
 
         # 4. Mark those that another PR brings, or that must not be picked.
         decisions = self._rule_out(decisions, branches, excluded)
+        if self._hold_back:
+            decisions = self._hold_back(decisions)
 
         # 5. Pick the rest.
         with self._reading_later_commits(decisions):
@@ -108,6 +115,7 @@ class ReleasePlanner:
             check_not_lost(self._picker, resolution, branches, decisions)
 
         # 6. Add what a person should know.
+        decisions = mark_drafted(self._release, decisions)
         decisions = mark_lone_reverts(self._release, decisions, batch=self._batch)
         decisions = self._with_follow_up_warnings(decisions)
         notices = find_notices(self._release, self._request, plans, decisions)

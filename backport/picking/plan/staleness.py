@@ -23,7 +23,7 @@ def suggest_rebuild(
     new: Sequence[Decision],
 ) -> list[Decision]:
     """`new`, with a hint on each conflict that only the order of the picks or an old base causes."""
-    conflicts = [decision.candidate for decision in new if decision.status == "conflict"]
+    conflicts = [decision.candidate for decision in new if decision.reason is Reason.CONFLICT]
     if not conflicts:
         return list(new)
     going_in = [decision.candidate for decision in on_branch if decision.status in ("queued", "clean")]

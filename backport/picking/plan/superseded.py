@@ -168,7 +168,8 @@ class _SupersederFinder:
     @cached_property
     def _queued(self) -> set[CommitId]:
         """The source commits in our open pull requests."""
-        heads = [pull.head_sha for pull in self._release.pulls.our_open]
+        pulls = self._release.pulls
+        heads = [pull.head_sha for pull in pulls.our_open if not pulls.is_unfinished_draft(pull)]
         self._remote.fetch(commits=heads)
         queued: set[CommitId] = set()
         for head in heads:

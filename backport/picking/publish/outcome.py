@@ -15,11 +15,13 @@ class PublishOutcome:
 
     opened: list[Pull] = field(default_factory=list)
     backport_prs: dict[Candidate, int] = field(default_factory=dict)  # the PR that now has each change
+    drafts: dict[Candidate, int] = field(default_factory=dict)  # the new draft of each conflict
     notices: list[str] = field(default_factory=list)
 
     def backport_pr(self, decision: Decision) -> int | None:
         """The open backport PR that has a change, now or from before this run."""
-        return decision.backport_pr or self.backport_prs.get(decision.candidate)
+        candidate = decision.candidate
+        return decision.backport_pr or self.backport_prs.get(candidate) or self.drafts.get(candidate)
 
     @contextmanager
     def optional(self) -> Iterator[None]:

@@ -21,7 +21,7 @@ _CHANGE = r"(?:\[PR \d+\]\(\.\./pull/\d+\)|upstream PR \d+|commit [0-9a-f]{6})"
 _NOTE_SHAPES = (  # a line of any other shape is a person's
     re.escape(_NOTES_HEADING),
     rf"{LEFT_OUT}{_CHANGE} .*: .*",
-    rf"- Resolved: {_CHANGE} .*: `.*`(?: and \d+ more)?",
+    rf"{marks.RESOLVED_NOTE}{_CHANGE} .*: `.*`(?: and \d+ more)?",
     rf"{IDENTICAL}\d+ of \d+ picks?\.",
     r"- Verified: `.*` passes on commit [0-9a-f]{10}\.",
     r"- Not verified: `.*` fails on commit [0-9a-f]{10}(?:, and also without the picks)?\.",
@@ -63,8 +63,9 @@ class Composed(NamedTuple):
 
 
 def new_body(template: str, **values: str) -> str:
-    """The description of a new PR, with an empty table."""
-    return fill(template, table="\n" + "\n".join(PLAIN_HEAD) + "\n", **values)
+    """The description of a new PR, with an empty table and empty quotes."""
+    quotes = {name: f"\n{marks.quote(name)}\n" for name in ("source_body", "release_note")}
+    return fill(template, table="\n" + "\n".join(PLAIN_HEAD) + "\n", **quotes, **values)
 
 
 def split_body(body: str, rows: Sequence[str] = ()) -> Parts:
@@ -86,7 +87,7 @@ def split_body(body: str, rows: Sequence[str] = ()) -> Parts:
         if (
             position in in_our_table
             or is_our_note
-            or marks.kind_of(line)
+            or marks.kind_of(line) not in (None, *marks.QUOTE_KINDS)
             or line in (_CONTINUED, _PAGE_ENDED)
         ):
             parts.ours.append(line)

@@ -58,6 +58,16 @@ class PullRequestContent:
             uncredited=ever_credited.keys() - credits.keys(),
         )
 
+    def with_quotes(self, body: str) -> str:
+        """The description, with the text of the source PRs wherever its template asked for that."""
+        if not marks.read(body, "quote"):
+            return body
+        from backport.picking.publish.pr_quotes import with_quotes  # late: few runs need it
+
+        owners = [self._owners.get(pick.source) for pick in self._committed.unreverted_picks]
+        sources = {owner.pull.number: owner.pull for owner in owners if owner and owner.pull}
+        return with_quotes(body, list(sources.values()))
+
     def _change_of(self, pick: PickedCommit) -> Change:
         """The pick's whole change, or only its commit if the branch lacks the rest."""
         owner = self._owners.get(pick.source)
@@ -108,7 +118,7 @@ class PullRequestContent:
                 how = terminal.short_list(
                     [markdown.code(each, _CODE_WIDTH) for each in pick.resolutions], _MAX_LISTED
                 )
-                notes.append(f"- Resolved: {self._with_title(self._change_of(pick))}: {how}")
+                notes.append(f"{marks.RESOLVED_NOTE}{self._with_title(self._change_of(pick))}: {how}")
         return notes
 
     def _left_out_notes(self, old_body: str) -> list[str]:
@@ -135,14 +145,15 @@ class PullRequestContent:
             return markdown.text(decision.explanation or "")
         details = decision.conflict
         if details.blocked_by:
-            return f"blocked by {self._inert_names(details.blocked_by)}"
+            return f"blocked by {self.inert_names(details.blocked_by)}"
         paths = [markdown.code(each.path, _CODE_WIDTH) for each in details.conflicts]
         text = f"conflicts in {terminal.short_list(paths, _MAX_PATHS)}"
         if details.remedy == "prerequisites" and details.whole_prerequisites:
-            text += f"; needs {self._inert_names(details.whole_prerequisites.changes)}"
+            text += f"; needs {self.inert_names(details.whole_prerequisites.changes)}"
         return text
 
-    def _inert_names(self, changes: Iterable[Change]) -> str:
+    def inert_names(self, changes: Iterable[Change]) -> str:
+        """Names for the notes, which link to the changes and claim none of them."""
         return terminal.short_list(list(map(self._inert_name, changes)), _MAX_LISTED)
 
     def _inert_name(self, change: Change) -> str:

@@ -1,12 +1,14 @@
 """What follows a push: labels, reviewers, assignees, the milestone, and the comments that start CI."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from backport.ci.push_triggers import first_triggers
-from backport.config.root import Config
+from backport.config.root import Config, PullRequestConfig
 from backport.errors import HubError
 from backport.git import Repository
+from backport.github import pulls
+from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
 from backport.history.presence import read_picks
 from backport.model import Comment, Commit, Pull
@@ -78,33 +80,65 @@ class MetadataRules:
     viewer: str  # the token's account, which cannot review its own PR
     given_labels: Collection[str]  # those of --label, which are requests whatever their spelling
     source_prs_are_ours: bool  # false with --source-repo, where upstream's labels and people mean nothing
+    reader: GitHubClient
+    _people: dict[int, pulls.People] = field(default_factory=dict)  # of the source PRs that were read
 
     def for_push(
         self, committed: CommittedBranch, pushed: Sequence[Commit], *, new: bool
     ) -> PullRequestMetadata:
         """The metadata after a push. Only a `new` PR gets the fixed values, so people can remove them."""
         config = self.config.pull_request
-        sources = _source_pulls(committed, pushed) if self.source_prs_are_ours else []
         if not new:
             config = replace(config, labels=[], reviewers=[], teams=[], assignees=[], copy_milestone=False)
+        return self._from_config(config, _source_pulls(committed, pushed), self._triggers(committed))
+
+    def for_draft(self, source: Pull | None) -> PullRequestMetadata:
+        """The metadata of a conflict draft. It goes to the author, and is not ready for reviewers or CI."""
+        config = self.config.pull_request
+        config = replace(
+            config,
+            labels=list(filter(None, [self.config.conflicts.draft_label, *config.labels])),
+            assign_authors=True,
+        )
+        metadata = self._from_config(config, [source] if source else [], triggers=[])
+        return replace(metadata, reviewers=[], teams=[])
+
+    def _from_config(
+        self, config: PullRequestConfig, sources: Sequence[Pull], triggers: Sequence[str]
+    ) -> PullRequestMetadata:
+        if not self.source_prs_are_ours:
+            sources = []
+        if config.copy_assignees or config.copy_reviewers:
+            self._read_people(sources)
         labels = list(config.labels)
         reviewers = list(config.reviewers)
+        assignees = list(config.assignees)
         for pull in sources:
             if config.copy_labels:
                 labels += [label for label in pull.labels if not self._is_backport_label(label)]
             if config.authors_as_reviewers and not pull.by_bot:
                 reviewers.append(pull.author)
-        logins = dict.fromkeys(login.lstrip("@") for login in reviewers)
+            if config.assign_authors and not pull.by_bot:
+                assignees.append(pull.author)
+            people = self._people.get(pull.number, pulls.People([], []))
+            if config.copy_assignees:
+                assignees += people.assignees
+            if config.copy_reviewers:
+                reviewers += [login for login in people.reviewers if login != pull.author]
         milestones = {pull.milestone for pull in sources if pull.milestone}
         copies_milestone = config.copy_milestone and len(milestones) == 1
         return PullRequestMetadata(
             labels=list(dict.fromkeys(labels))[:_MAX_LABELS],
-            reviewers=[login for login in logins if login.lower() != self.viewer.lower()],
+            reviewers=[login for login in _unique(reviewers) if login.lower() != self.viewer.lower()],
             teams=[team.rpartition("/")[2] for team in config.teams],
-            assignees=[login.lstrip("@") for login in config.assignees[:_MAX_ASSIGNEES]],
+            assignees=_unique(assignees)[:_MAX_ASSIGNEES],
             milestone=milestones.pop() if copies_milestone else None,
-            triggers=self._triggers(committed),
+            triggers=triggers,
         )
+
+    def _read_people(self, sources: Sequence[Pull]) -> None:
+        unread = {pull.number for pull in sources} - self._people.keys()
+        self._people.update(pulls.people_of(self.reader, sorted(unread)))
 
     def _triggers(self, committed: CommittedBranch) -> list[str]:
         if not self.config.ci.providers:  # the usual case, which needs no look at the changed files
@@ -117,10 +151,14 @@ class MetadataRules:
         return is_given or self.naming.is_backport_label(label)
 
 
+def _unique(logins: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(login.lstrip("@") for login in logins))
+
+
 def _source_pulls(committed: CommittedBranch, pushed: Sequence[Commit]) -> list[Pull]:
     owners = by_commit(committed.plan.decisions)
-    pulls = [owners[pick.source].candidate.pull for pick in read_picks(pushed) if pick.source in owners]
-    return [pull for pull in pulls if pull]
+    found = [owners[pick.source].candidate.pull for pick in read_picks(pushed) if pick.source in owners]
+    return [pull for pull in found if pull]
 
 
 def _write_each_if_refused(

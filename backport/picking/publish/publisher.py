@@ -1,5 +1,6 @@
 """Publishes the plan for one release: to local branches, or to pull requests on GitHub."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from backport.config.root import PullRequestConfig
@@ -51,7 +52,8 @@ class ReleasePublisher:
     reader: GitHubClient
     outcome: PublishOutcome
 
-    def publish(self) -> None:
+    def publish(self, publish_drafts: Callable[[], None] | None = None) -> None:
+        """`publish_drafts` runs after the picks are pushed, and before the source PRs are told."""
         release = self.plan.release
         # All commits come first, so that a failure to sign one leaves nothing half done.
         branches = [
@@ -63,6 +65,8 @@ class ReleasePublisher:
         for committed in branches:
             if committed.commits:
                 self._publish_branch(committed)
+        if publish_drafts:
+            publish_drafts()
         if self.source_prs:
             self.source_prs.report_outcomes()
         delete_merged_branches(self.git, self.push_remote, release.pulls.our_merged, self.outcome)
@@ -85,18 +89,18 @@ class ReleasePublisher:
             publisher.update(pull)
         elif committed.commits[-1].tree != repo.tree_of(release.tip):
             self.work_branches.check_can_create(committed.plan.branch.name)
-            pull = publisher.open(self._new_pull(committed.plan))
+            pull = publisher.open(self.new_pull(committed.plan, is_batch=self.plan.batch))
         for decision in committed.plan.decisions:
             if pull and decision.status in ("clean", "queued"):
                 self.outcome.backport_prs[decision.candidate] = pull.number
 
-    def _new_pull(self, plan: BranchPlan) -> Pull:
+    def new_pull(self, plan: BranchPlan, *, is_batch: bool) -> Pull:
         """The pull request to open for a branch, with an empty table and no number yet."""
         release = self.plan.release
-        if self.plan.batch:
+        if is_batch:
             title = batch_title(self.config, release, plan)
         else:
-            title = single_title(self.config, release, plan, self.committer.links)
+            title = single_title(self.config, release, plan, self.committer.links, self.metadata_rules.naming)
         names = {"release": markdown.text(release.name), "branch": markdown.text(release.branch)}
         return Pull(
             number=0,

@@ -176,7 +176,7 @@ class BranchPublisher:
     def _restore_body(self, pull: Pull, body: str) -> None:
         """Give a PR that has ended this description, without a `pending` mark."""
         if marks.read(body, "pending"):
-            body = _without_pending(body)
+            body = without_pending(body)
         if body != pull.body:
             with self.outcome.optional():
                 self.github.set_body(pull.number, body, listed=False)
@@ -194,7 +194,7 @@ class BranchPublisher:
     def _announce_push(self, pull: Pull, since: str) -> _PendingPush:
         last_comment = max((comment.id for comment in self._read_comments(pull)), default=0)
         pending = _PendingPush(self.committed.tip, since, last_comment)
-        self.github.set_body(pull.number, f"{_without_pending(pull.body)}\n\n{pending.mark}", listed=False)
+        self.github.set_body(pull.number, f"{without_pending(pull.body)}\n\n{pending.mark}", listed=False)
         return pending
 
     def _find_pending(self, pull: Pull) -> _PendingPush | None:
@@ -225,7 +225,7 @@ class BranchPublisher:
         content = self.content.for_body(pull.body, trusted=pull.trusted)
         if pending:
             content = content._replace(marks=[*content.marks, pending.mark])
-        return pr_body.compose(pull.body, content)
+        return pr_body.compose(self.content.with_quotes(pull.body), content)
 
     def _update_body(self, pull: Pull) -> None:
         """Update the description. It is read again first, since a person may have edited it meanwhile."""
@@ -254,7 +254,7 @@ class BranchPublisher:
         return trust.with_trust(self.reader, pulls.comments_of(self.reader, [pull.number])[pull.number])
 
 
-def _without_pending(body: str) -> str:
+def without_pending(body: str) -> str:
     lines = [line for line in body.split("\n") if marks.kind_of(line) != "pending"]
     return "\n".join(lines).rstrip("\n")
 

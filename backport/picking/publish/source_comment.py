@@ -23,6 +23,7 @@ _OUR_LINE = re.compile(
     | Not\ picked\ for\ `.*\.
     | `.*`\ (has|holds)\ this\ change(,\ in\ [0-9a-f]+)?\.
     | This\ conflicts\ with\ `.*`\.
+    | You\ can\ resolve\ it\ in\ the\ draft\ \#\d+\.
     | (It\ applies|These\ .*\ the\ conflicting\ lines|With\ `backport`|With\ git\ alone).*:
     | -\ (\#\d+|[0-9a-f]{10})\ .*
     | -\ And\ \d+\ more\.
@@ -83,17 +84,19 @@ class SourceComment:
             return f"{branch} has this change."
         if decision.status in ("clean", "queued"):
             return f"Picked for {branch} in #{backport_pr}." if backport_pr else f"Picked for {branch}."
-        if decision.status == "conflict" and decision.conflict:
-            return self._conflict(decision.candidate, decision.conflict)
+        if decision.status == "conflict" and decision.conflict and decision.conflict.commits_to_pick:
+            return self._conflict(decision.candidate, decision.conflict, backport_pr)
         return f"Not picked for {branch}: {markdown.text(decision.explanation or '')}."
 
-    def _conflict(self, candidate: Candidate, details: ConflictDetails) -> str:
+    def _conflict(self, candidate: Candidate, details: ConflictDetails, draft: int | None) -> str:
         branch = markdown.code(self.branch)
         if details.blocked_by:
             names = ", ".join(change.name for change in details.blocked_by)
             return f"Not picked for {branch}: blocked by {names}."
         paths = [markdown.code(conflict.path, _WIDTH) for conflict in details.conflicts]
         lines = [f"This conflicts with {branch} in {terminal.short_list(paths)}."]
+        if draft:
+            lines += ["", f"You can resolve it in the draft #{draft}."]
         whole = details.whole_prerequisites
         if whole:
             size = f"{terminal.count(whole.lines, 'line')} in {terminal.count(whole.files, 'file')}"

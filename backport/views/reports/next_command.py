@@ -71,7 +71,7 @@ def next_command(report: PickReport, release: ReleaseReport) -> str | None:
             return backport_command("pick", [*needed, item.ref], options=without_selection, flags=pick_flags)
         if item.status == "queued" and item.verification:
             return backport_command("drop", [item.ref], options=without_selection, flags=drop_flags)
-    first = next((item for item in conflicts if item.remedy != "blocked"), None)
+    first = next((item for item in conflicts if item.remedy != "blocked" and item.stuck_at), None)
     if first:
         refs = [first.ref, *(ref for ref in refs if ref != first.ref)]
         flags = {**resolve_flags, "--use-proposal": first.remedy == "proposal"}

@@ -9,8 +9,15 @@ from backport.views.reports.failure import unavailable_release
 from backport.views.text.layout import MAX_UNFOLDED, fitted_table
 from backport.views.text.terminal import link, style, text
 
-_COLOURS = {"present": "green", "queued": "cyan", "missing": "red", "waiting": "yellow", "skipped": "dim"}
-_WORST_FIRST = ("missing", "waiting", "queued", "skipped", "present")
+_COLOURS = {
+    "conflict": "red",
+    "present": "green",
+    "queued": "cyan",
+    "missing": "red",
+    "waiting": "yellow",
+    "skipped": "dim",
+}
+_WORST_FIRST = ("conflict", "missing", "waiting", "queued", "skipped", "present")
 
 
 def show(report: StatusReport, *, verbose: bool = False) -> str:

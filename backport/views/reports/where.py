@@ -4,7 +4,7 @@ from backport.commands.where import Place, WhereReport
 from backport.views.text.layout import fitted_table, wrapped
 from backport.views.text.terminal import style, text
 
-_COLOURS = {"present": "green", "queued": "cyan", "partial": "yellow", "reverted": "red"}
+_COLOURS = {"present": "green", "queued": "cyan", "partial": "yellow", "reverted": "red", "conflict": "red"}
 _COLUMNS = ("Branch", "Status", "Commit", "Evidence", "First tag")
 _HEADING_WIDTH = 110
 

@@ -74,6 +74,12 @@ def unlinked(value: str, width: int | None = None) -> str:
     return _MEANINGFUL.sub(rf"\g<0>{_JOINER}", line)
 
 
+def fenced(value: str, width: int | None = None) -> str:
+    """Like `unlinked`, for a block that bots read: it cannot end a fence of backticks, or be a command."""
+    line = re.sub("`(?=``)", f"`{_JOINER}", unlinked(value, width))
+    return re.sub(r"^(\s*)/", rf"\1{_JOINER}/", line)
+
+
 def code(value: str, width: int | None = None) -> str:
     """A code span. Inside one, GitHub makes no links, notifies nobody and closes no issues."""
     line = inert(value, width)

@@ -1,0 +1,29 @@
+"""Finds conflict drafts that nobody has finished: those that are open, and those that were merged."""
+
+from backport.audit.finding import Finding
+from backport.conflicts.draft_markers import drafted_commit, markers_on_release, unresolved_paths
+from backport.git.refs import RefStore
+from backport.model import Change
+from backport.releases.release import Release
+from backport.views.text.terminal import command, short_list
+
+
+def find_markers(release: Release, remote: RefStore) -> list[Finding]:
+    """The `conflict-markers` findings. `remote` has the release's pull requests."""
+    findings = []
+    for sha, paths in markers_on_release(release).items():
+        reason = f"left conflict markers on {release.branch}, in {short_list(paths)}"
+        show = command("git", "grep", "-nE", "^(<{7}|={7}|>{7})", release.tip[:12], "--", *paths)
+        findings.append(Finding("conflict-markers", release.source.whole_change(sha), reason, command=show))
+    drafts = list(filter(release.work_branch_names.is_conflict_draft, release.pulls.our_open))
+    remote.fetch(commits=[pull.head_sha for pull in drafts])
+    for pull in drafts:
+        paths = unresolved_paths(release.repo, release.tip, pull.head_sha)
+        if not paths:
+            continue
+        source = drafted_commit(release, pull)
+        change = release.source.whole_change(source) if source else Change(None, pull.head_sha, pull.title)
+        reason = f"still has conflict markers in its draft #{pull.number}, in {short_list(paths)}"
+        view = command("gh", "pr", "view", pull.number, "--web")
+        findings.append(Finding("conflict-markers", change, reason, command=view))
+    return findings

@@ -1,0 +1,48 @@
+"""What a backport PR's commits have that no check reports: conflict markers, and proposals."""
+
+from dataclasses import dataclass
+
+from backport import marks
+from backport.config.root import PullRequestConfig
+from backport.conflicts.draft_markers import unresolved_paths
+from backport.git import Repository
+from backport.git.refs import RefStore
+from backport.history.presence import read_picks
+from backport.model import CommitId, Pull
+from backport.releases.naming import Naming
+from backport.releases.work_branch_names import WorkBranchNames
+
+
+@dataclass(frozen=True)
+class PullContents:
+    """Reads open pull requests in the clone. It fetches one only when its answer depends on the commits."""
+
+    repo: Repository
+    remote: RefStore
+    config: PullRequestConfig
+    naming: Naming
+    fork: str
+
+    def is_ours(self, pull: Pull) -> bool:
+        return self._names(pull).is_ours(pull)
+
+    def paths_with_markers(self, pull: Pull) -> list[str]:
+        """The files of a conflict draft that are not resolved yet."""
+        if pull.state != "OPEN" or not self._names(pull).is_conflict_draft(pull):
+            return []
+        return unresolved_paths(self.repo, self._fetch(pull), pull.head_sha)
+
+    def has_proposal(self, pull: Pull) -> bool:
+        """Whether a pick was resolved by a proposal that was accepted with a flag or by the config."""
+        commits = self.repo.log(pull.head_sha, exclude=[self._fetch(pull)], oldest_first=True)
+        picks = [pick for pick in read_picks(commits) if not pick.reverted_by]
+        return any(any(map(marks.is_by_proposal, pick.resolutions)) for pick in picks)
+
+    def _fetch(self, pull: Pull) -> CommitId:
+        """Fetch a pull request and its base branch. Returns the tip of that branch."""
+        self.remote.fetch([pull.base], commits=[pull.head_sha])
+        return self.remote.find_branch(pull.base, "The base branch").tip
+
+    def _names(self, pull: Pull) -> WorkBranchNames:
+        line = self.naming.of_branch(pull.base) or pull.base
+        return WorkBranchNames(self.config, pull.base, line, self.fork)

@@ -1,0 +1,75 @@
+"""`auto_merge` in the config."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from backport.picking.publish import auto_merge
+
+
+@pytest.fixture
+def started(world, monkeypatch):
+    """The names of the checks that start while `pick` waits for the first one."""
+    names = ["test"]
+
+    def start_checks(_seconds):
+        head = world.tip(world.backports()[0].head)
+        for name in names:
+            world.checks.start(world.checks.suite(head, "github-actions", "CI"), name)
+
+    monkeypatch.setattr(auto_merge, "time", SimpleNamespace(sleep=start_checks))
+    world.checks.required = ["test"]
+    world.configure("pull_request.auto_merge = 'rebase'")
+    return names
+
+
+def pass_checks(world, pull, *names):
+    for name in names:
+        world.checks.end(
+            world.checks.start(world.checks.suite(world.tip(pull.head), "github-actions", "CI"), name),
+            "SUCCESS",
+        )
+
+
+def test_it_is_turned_on_when_the_pull_request_opens(world, started):
+    world.land("Fix", {"a": "1"})
+    world.pick()
+    assert world.backports()[0].auto_merge == "REBASE"
+    assert world.report()["writes"] == []
+
+
+def test_it_waits_for_a_check_that_github_does_not_require(world, started):
+    started.append("lint")
+    world.land("Fix", {"a": "1"})
+    assert "until lint has passed" in world.report()["notices"][0]
+    [pull] = world.backports()
+    assert not pull.auto_merge
+    pass_checks(world, pull, "lint")
+    stranger = world.open("Not ours", {"b": "1"}, base="rel-1.24")
+    pass_checks(world, stranger, "test")
+    world.run("ci", pull.number, stranger.number, code=4)
+    assert (pull.auto_merge, stranger.auto_merge) == ("REBASE", None)
+
+
+def test_it_stays_off_while_no_check_has_run(world, started):
+    started.clear()
+    world.land("Fix", {"a": "1"})
+    assert "no check has run" in world.report()["notices"][0]
+    assert not world.backports()[0].auto_merge
+
+
+def test_a_refusal_is_a_notice(world, started):
+    world.checks.auto_merge_refusal = "Auto merge is not allowed for this repository"
+    world.land("Fix", {"a": "1"})
+    assert "Allow auto-merge" in world.report()["notices"][0]
+
+
+def test_never_with_a_proposal(world, started):
+    world.land("Refactor", world.core(l5="refactored"), labels=[])
+    world.land("Fix", world.core(l6="fixed"))
+    assert "proposal" in world.report("--accept-proposals", "all")["notices"][-1]
+    [pull] = world.backports()
+    pull.draft = False
+    pass_checks(world, pull, "test")
+    world.run("ci", pull.number)
+    assert not pull.auto_merge
