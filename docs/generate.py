@@ -229,7 +229,8 @@ def _sample_documents() -> dict[str, Any]:
         with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()):
             cli.run([*line.split(), "--json", "-C", str(clone)])
         section = section or line.split()[0]
-        documents[section] = _merged([documents.get(section), json.loads(out.getvalue())])
+        printed = out.getvalue().replace(f" -C {clone}", "")  # a suggested command repeats it
+        documents[section] = _merged([documents.get(section), json.loads(printed)])
 
     with tour.sealed(), tempfile.TemporaryDirectory() as folder:
         project = sample.build(Path(folder, "github.git"))

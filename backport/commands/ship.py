@@ -49,10 +49,11 @@ def ship(options: Options, request: ShipRequest | None = None, confirm: Confirm 
         raise UsageError("`ship` checks CI and publishes on GitHub.", "Leave out --offline.")
     with open_workspace(options) as workspace:
         upcoming = _load(workspace, find_targets(workspace)[0], request)
-        following = None if request.version else upcoming.following()
-        if following and upcoming.release.pulls.our_open and not is_published(upcoming):
+        is_out = upcoming.existing_tag and is_published(upcoming)
+        unfinished = None if is_out else _next_version_if_requested(upcoming, replace(request, skip=()))
+        if unfinished:
             notice = f"To publish the existing tag {upcoming.tag} instead, give --version {upcoming.version}."
-            return ShipReport(_judge(following, replace(request, skip=())), options, notices=[notice])
+            return ShipReport(unfinished, options, notices=[notice])
         report = ShipReport(_judge(upcoming, request), options)
         if not report.readiness.is_ready:
             return report
@@ -94,13 +95,17 @@ def _load(workspace: Workspace, target: Target, request: ReadyRequest) -> Upcomi
 
 
 def _verdict(upcoming: Upcoming, request: ReadyRequest) -> Readiness:
+    return _next_version_if_requested(upcoming, request) or _judge(upcoming, request)
+
+
+def _next_version_if_requested(upcoming: Upcoming, request: ReadyRequest) -> Readiness | None:
     """If the tip is tagged and more is asked for, the question is about the next version."""
     following = None if request.version else upcoming.following()
-    if following:
-        verdict = _judge(following, request)
-        if any(check.name == "picks" and check.state == "failed" for check in verdict.checks):
-            return verdict
-    return _judge(upcoming, request)
+    if not following:
+        return None
+    verdict = _judge(following, request)
+    is_requested = any(check.name == "picks" and check.state == "failed" for check in verdict.checks)
+    return verdict if is_requested else None
 
 
 def _judge(upcoming: Upcoming, request: ReadyRequest) -> Readiness:

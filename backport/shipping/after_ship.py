@@ -85,11 +85,15 @@ class AfterShip:
         if template:
             return configured_next(template, shipped.version)
         previous = shipped.span.previous
+        end = shipped.span.end
+        if previous and shipped.span.shipped:  # it is on an older line's branch, so that is the example
+            earlier = [tag for tag in shipped.family.of_line(previous.number[:2]) if tag.rank < previous.rank]
+            end = previous.commit
+            previous = next((tag for tag in reversed(earlier) if tag.final), None)
         if not previous or shipped.is_pre_release:
             return None
-        return learned_next(
-            self._repo, shipped.version_places.places, previous, shipped.span.end, shipped.version
-        )
+        self._workspace.remote.fetch(commits=[previous.commit])
+        return learned_next(self._repo, shipped.version_places.places, previous, end, shipped.version)
 
     def _open_pull(self, base: Branch, purpose: str, tree: TreeId, title: str) -> None:
         """Open a pull request with one commit, unless it has been opened before, even if it was closed."""

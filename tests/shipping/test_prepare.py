@@ -80,13 +80,17 @@ def test_unreleased_entries_move_to_the_version(released):
         world.commit(branch, "Keep a changelog", {"CHANGELOG.md": log.format("")})
     git(world.path, "tag", "-f", "v1.24.1", "rel-1.24")
     own_words = "### Fixed\n * A no longer\n   crashes.\n"
-    world.land("Fix a", {"a": "1", "CHANGELOG.md": log.format(own_words + "\n")})
+    described = world.land("Fix a", {"a": "1", "CHANGELOG.md": log.format(own_words + "\n")})
     silent = world.land("Fix b", {"b": "1"})
     world.pick()
     prepare(world)
     [pull] = world.backports()
     expected = log.format(f"## 1.24.2\n\n{own_words} * Fix b (#{silent.number})\n\n")
     assert world.read(pull.head, "CHANGELOG.md") == expected and prepare(world)["writes"] == []
+
+    world.run("drop", described.number)
+    expected = expected.replace(" * A no longer\n   crashes.\n", "")
+    assert world.read(pull.head, "CHANGELOG.md") == expected
 
     world.merge(pull)
     late = expected.replace("## 1.24.2", "### Fixed\n * C too.\n\n## 1.24.2")

@@ -32,8 +32,8 @@ def test_each_failure_has_a_fix_and_stops_ship(released):
     assert world.report(command="ready")["already_tagged"]
     cause = world.land("Fix", {"a": "1"})
     assert failures(world)["picks"]["fix"] == f"backport pick {cause.number} --release 1.24"
-    world.pick()
     assert not world.report(command="ship", code=1)["ready"]
+    world.pick()
     world.merge(world.backports()[0])
     world.land("Repair it", {"a": "2"}, labels=[], body=f"Fixes a regression from #{cause.number}.")
     failed = failures(world)
@@ -130,3 +130,15 @@ def test_the_tag_is_signed_if_git_signs(prepared):
         git(world.local, "config", name, value)
     world.run("ship", *RELEASE, "--skip", "ci")
     assert "BEGIN SSH SIGNATURE" in git(world.path, "cat-file", "tag", "v1.24.2")
+
+
+def test_a_new_line_learns_its_development_version_from_the_line_before(released):
+    world = released
+    for version in ("1.24.1+dev", "1.24.2"):
+        world.commit("rel-1.24", f"Set {version}", {"VERSION": f"{version}\n"})
+    world.tag("v1.24.2", "rel-1.24")
+    world.branch("rel-1.25")
+    world.commit("rel-1.25", "Release 1.25.0", {"VERSION": "1.25.0\n"})
+    world.tag("v1.25.0", "rel-1.25")
+    world.run("ship", "--release", "1.25", "--next-version")
+    assert world.read(world.backports("rel-1.25")[0].head, "VERSION") == "1.25.0+dev\n"

@@ -9,6 +9,7 @@ from backport.history.diffs import compare
 from backport.model import Commit
 from backport.picking.plan.apply import Applied
 from backport.picking.plan.decision import Candidate, Decision, Reason
+from backport.picking.plan.drop_notes import without_own_entries
 from backport.picking.plan.handwork import Amendments, find_amendments
 from backport.picking.plan.picker import Picker, clean_picks
 from backport.picking.work_branch import WorkBranch
@@ -107,9 +108,10 @@ def revert_pick(
 ) -> TreeState | FailedPick:
     """Revert a pick's commit, except for the amendments that can be kept."""
     merge = builder.merger(state).merge(commit.tree, state.tree, amendments.without_pick)
-    if not merge.clean:
+    tree = merge.tree if merge.clean else without_own_entries(builder.repo, merge, commit, state.tree)
+    if not tree:
         return FailedPick(commit, state, merge)
-    return builder.add_step(state, Step("revert", commit, merge.tree))
+    return builder.add_step(state, Step("revert", commit, tree))
 
 
 def _describe(commit: Commit, amendments: Amendments) -> list[str]:
