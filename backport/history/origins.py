@@ -2,7 +2,9 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cached_property
 
+from backport import marks
 from backport.history.dates import earliest_backport_time
 from backport.history.diffs import compare
 from backport.history.diffs.reader import DiffReader
@@ -51,6 +53,8 @@ class Origins:
         commit = self._own.commits[branch_sha]
         if is_revert(commit, self._project) or self._claims.copy_of(branch_sha):
             return False
+        if self.finishes_draft(branch_sha):
+            return False
         title = title_key(commit.subject)
         return title not in self._source.titles or self._source.is_generic(title)
 
@@ -79,6 +83,28 @@ class Origins:
         lines = self._diffs.changed_lines(branch_sha)
         other_lines = lines - self._diffs.changed_lines(*contents)
         return 2 * len(other_lines) <= len(lines)
+
+    def finishes_draft(self, branch_sha: CommitId) -> bool:
+        """Whether a commit resolves the markers of a conflict draft, and so belongs to that pick."""
+        return branch_sha in self._draft_resolutions
+
+    @cached_property
+    def _draft_resolutions(self) -> set[CommitId]:
+        """The commits that change only a draft's files, while those still have markers."""
+        resolutions = set()
+        unfinished: dict[CommitId, set[str]] = {}  # the draft's files, by each commit that has its markers
+        for sha, commit in self._own.commits.items():
+            paths: set[str] = set()
+            for parent in commit.parents:
+                paths.update(unfinished.get(parent, ()))
+            if marks.IN_DRAFT in commit.message:
+                paths.update(self._diffs.files(sha))
+            elif paths and not marks.picked_from(commit.message) and paths.issuperset(self._diffs.files(sha)):
+                resolutions.add(sha)
+            files = (self._repo.objects.file(commit.tree, path) or b"" for path in paths)
+            if any(map(marks.marked_conflicts, files)):
+                unfinished[sha] = paths
+        return resolutions
 
     def _claimed_contents(self, branch_shas: Collection[CommitId]) -> Inventory:
         inventory: Inventory = {sha: {} for sha in branch_shas}

@@ -131,7 +131,7 @@ class _ArrivalFinder:
     def _is_own_work(self, commit: Commit) -> bool:
         if commit.is_merge or not self._diffs.files(commit.sha):
             return False
-        if marks.trailers(commit.message, marks.PREPARE_TRAILER):
+        if marks.trailers(commit.message, marks.PREPARE_TRAILER) or self._origins.finishes_draft(commit.sha):
             return False
         if self._origins.is_backport(commit.sha, self._inventory[commit.sha]):
             return False

@@ -146,6 +146,9 @@ def test_several_commits_have_one_conflict_and_are_present_once_merged(world, la
     world.merge(draft, merged)
     assert world.pick() == {2: "present"}
     assert findings(world) == []
+    world.commit("rel-1.24", "Later work", world.core("rel-1.24", l9="later"))
+    entries = world.json("notes", "--release", "1.24")["entries"]
+    assert [entry["title"] for entry in entries] == ["Fix the overflow", "Later work"]
 
 
 def test_a_files_own_marker_lines_do_not_count(world):
