@@ -226,8 +226,13 @@ def _sample_documents() -> dict[str, Any]:
     documents = {}
 
     def run(line: str, section: str = "") -> None:
-        with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()):
-            cli.run([*line.split(), "--json", "-C", str(clone)])
+        out = io.StringIO()
+        with (
+            contextlib.redirect_stdout(out),
+            contextlib.redirect_stderr(io.StringIO()),
+            contextlib.chdir(clone),
+        ):
+            cli.run([*line.split(), "--json"])
         section = section or line.split()[0]
         printed = out.getvalue().replace(f" -C {clone}", "")  # a suggested command repeats it
         documents[section] = _merged([documents.get(section), json.loads(printed)])

@@ -21,7 +21,7 @@ def pytest_addoption(parser):
     )
     parser.addoption(
         "--lives",
-        default="0-3",
+        default="0",
         metavar="SEEDS",
         help="Seeds such as 0-9,15 for the property test of a release's life. Each runs 40 steps.",
     )

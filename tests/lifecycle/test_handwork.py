@@ -231,7 +231,7 @@ def test_a_change_that_is_also_anothers_prerequisite(world):
     world.pick("--with-prerequisites")
     unchanged_by(world)
     assert len(base.comments) == 1 and "in #3" in base.comments[0].body
-    assert "`backport drop 1 2`" in world.run("drop", 1, code=1).out
+    assert "Next: backport drop 1 2 --release 1.24" in world.run("drop", 1, code=1).out
     assert "picked as a prerequisite of #2" in world.run("drop", 2).out
     world.run("drop", 1)
     assert {world.at(pull.head).tree for pull in world.backports()} == {world.at("rel-1.24").tree}

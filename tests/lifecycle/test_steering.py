@@ -52,7 +52,10 @@ def test_a_drop_names_what_depends_on_it(world):
     world.pick()
     [pull] = world.backports()
     tip = world.tip(pull.head)
-    assert "`backport drop 1 2`" in world.run("drop", base.number, "--release", "1.24", code=1).out
+    assert (
+        "Next: backport drop 1 2 --release 1.24"
+        in world.run("drop", base.number, "--release", "1.24", code=1).out
+    )
     assert world.tip(pull.head) == tip and base.labels == ["release:1.24"]
     assert (
         "#4 stays in, but depends on it"

@@ -76,8 +76,13 @@ def test_doctor_says_which_commands_a_token_can_run(world, failing, use):
     world.server.log.clear()
     assert cannot_run(world, code=0) == {}
     world.server.access[TOKEN] = FINE_GRAINED
-    assert cannot_run(world, code=1) == {"ci": ["checks"], "dashboard": ["issues"]}
-    assert "cannot run dashboard, ci." in world.run("doctor", code=1).out
+    assert cannot_run(world, code=1) == {
+        "ci": ["checks"],
+        "ready": ["checks"],
+        "ship": ["checks"],
+        "dashboard": ["issues"],
+    }
+    assert "cannot run dashboard, ci, ready, ship." in world.run("doctor", code=1).out
     use(CHECKS, "BACKPORT_CHECKS_TOKEN")
     assert cannot_run(world, code=0) == {"dashboard": ["issues"]}
     use({"contents": "write"})
