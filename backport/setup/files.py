@@ -9,7 +9,7 @@ from backport.errors import UsageError
 from backport.model import Json
 
 WORKFLOWS = ("schedule", "merge", "comment", "audit")
-ACTION_PLACEHOLDER = "OWNER/backport@v0.1.0"
+ACTION_PLACEHOLDER = "OWNER/backport@v0.2.0"
 _CHERRY_PICK_CONDITION = " || startsWith(github.event.comment.body, '/cherry-pick')"
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 _PUSH_FILTER = 'branches: ["main"]'
