@@ -55,7 +55,7 @@ _HINTS = {
     "without that hook.",
     Cause.ARCHIVED: "The repository is archived. Unarchive it, or choose another with --remote.",
     Cause.ACCESS: "The token or key needs write access; in a workflow, `contents: write`. Without write "
-    "access, use --fork.",
+    "access, `pick` can use --fork.",
     Cause.CONNECTION: "Check the network and the remote's URL. Running the command again is safe.",
     Cause.UNKNOWN: "Fix the cause that git names, and run the command again. `backport doctor` checks "
     "permissions and rules.",

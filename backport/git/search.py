@@ -85,9 +85,17 @@ def grep_words(repo: Repository, tree: TreeId, words: Collection[bytes]) -> list
 def patches_between(
     repo: Repository, old: CommitId | TreeId, new: CommitId | TreeId, paths: Collection[str] = ()
 ) -> list[FilePatch]:
-    """The patch of each file that differs, or of these files only."""
-    args = ("--literal-pathspecs", "diff-tree", *diffs.RAW, *diffs.PATCH, old, new, "--", *paths)
-    return diffs.parse_patches(repo.without_checkout.run(*args, env=BUFFERED))
+    """The patch of each file that differs, or of these only. A file that the clone lacks is left out."""
+    git = repo.without_checkout
+    args = ("diff-tree", *diffs.RAW, *diffs.PATCH, old, new, "--", *(f":(literal){path}" for path in paths))
+    result = git.attempt(*args, env=BUFFERED)
+    if not result.code:
+        return diffs.parse_patches(result.out)
+    excluded = []
+    for change in diffs.parse_changes(git.run("diff-tree", *diffs.RAW, old, new, "--")):
+        if any(repo.objects.size(oid) is None for oid in change.blobs):
+            excluded.append(f":(exclude,literal){change.path}")
+    return diffs.parse_patches(git.run(*args, *excluded, env=BUFFERED))
 
 
 def file_paths(repo: Repository, tree: TreeId) -> list[str]:

@@ -175,3 +175,28 @@ def test_the_next_development_version_repeats_the_last(world, after, expected):
     finder = VersionFinder(world.repo, refs, PrepareConfig(), tags, Version("1.24.2"))
     places = finder.places_in(world.repo.tree_of(tip)).places
     assert str(learned_next(world.repo, places, tags[-1], tip, Version("1.24.2"))) == expected
+
+
+def test_an_example_follows_the_version_in_a_commit_of_its_own(world):
+    def example(version):
+        return {"examples/requirements.txt": f"widget=={version}\n"}
+
+    tags = [release(world, "1.24.0", {"VERSION": "1.24.0", **example("1.24.0")})]
+    world.commit("rel-1.24", "Update the example", example("1.24.1"))
+    tags.append(release(world, "1.24.1", {"VERSION": "1.24.1"}))
+    assert bump(world, tags, "1.24.2") == ({"VERSION": "1.24.2", **example("1.24.2")}, "")
+
+
+def test_a_bare_version_file_counts_even_if_it_fell_behind(world):
+    world.commit("rel-1.24", "Start", {"VERSION_NUMBER": "1.20.1\n", ".go-version": "1.24.1\n"})
+    assert bump(world, [], "1.24.2")[0] == {"VERSION_NUMBER": "1.24.2\n"}
+
+
+def test_a_file_that_the_clone_lacks_is_passed_over(world):
+    tags = [
+        release(world, each, {"VERSION": each, "model.bin": f"weights {each}"})
+        for each in ("1.24.0", "1.24.1")
+    ]
+    blob = world.repo.objects.entry(world.repo.tree_of(tags[0].commit), "model.bin").oid
+    (world.path / "objects" / blob[:2] / blob[2:]).unlink()
+    assert bump(world, tags, "1.24.2")[0] == {"VERSION": "1.24.2"}

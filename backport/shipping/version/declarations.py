@@ -57,6 +57,8 @@ def is_first_declaration(path: str, number: int, lines: Sequence[str]) -> bool:
 
 def _first_declaration(path: str, lines: Sequence[str]) -> int | None:
     """In a Maven project, the parent's version counts only if the project has none of its own."""
+    if _is_bare_version_file(path, lines):
+        return 1
     inherited = None
     is_in_parent = False
     for number, line in enumerate(lines, 1):
@@ -67,6 +69,17 @@ def _first_declaration(path: str, lines: Sequence[str]) -> int | None:
             return number
         inherited = number
     return inherited
+
+
+def _is_bare_version_file(path: str, lines: Sequence[str]) -> bool:
+    """Such as a `VERSION_NUMBER` at the top that has nothing else. `.go-version` is a tool's."""
+    words = " ".join(lines[:3]).removeprefix("\ufeff").split()
+    return (
+        path.upper().startswith("VERSION")
+        and "/" not in path
+        and len(words) == 1
+        and bool(_ANY_VERSION.search(lines[0]))
+    )
 
 
 def declared_places(repo: Repository, tree: TreeId, near: Sequence[Version]) -> list[Place]:
@@ -83,6 +96,8 @@ def declared_places(repo: Repository, tree: TreeId, near: Sequence[Version]) -> 
         line = lines[number - 1]
         match = _ANY_VERSION.search(line[:MAX_LINE_LENGTH])
         stated = Version.parse(match[0]) if match else None
-        if match and stated and stated.numbers[:2] in release_lines:
+        if not match or not stated:
+            continue
+        if stated.numbers[:2] in release_lines or _is_bare_version_file(path, lines):
             places.append(Place(path, number, line, Template.around(line, [Slot(*match.span(), FULL)])))
     return places

@@ -22,6 +22,8 @@ STAGE_KEY = re.compile(
     r"(?=\s*[:=]|\s+[\"'\d])",
     re.I,
 )
+_EXAMPLE = re.compile(r"(?:examples?|samples?)/", re.I)
+_MANUAL = re.compile(r"docs?/|README", re.I)
 _NEARBY_LINES = 4
 _MAX_COMMITS = 50
 
@@ -57,10 +59,9 @@ def learn_places(repo: Repository, releases: Sequence[Released]) -> Learned:
     unconfirmed = []
     for place in found:
         is_repeated = (place.path, place.template) in repeated
-        is_main_declaration = (
-            place in declared and place.path.count("/") == top
-        )  # a deeper one may be bundled code
-        if is_repeated or is_main_declaration:
+        # A declaration that is deeper than another may be that of bundled code.
+        is_main_declaration = place in declared and place.path.count("/") == top
+        if is_repeated or is_main_declaration or _is_about_the_project(place.path):
             certain.append(place)
         else:
             unconfirmed.append(place)
@@ -134,6 +135,11 @@ def _set_together(
             if (place.path, place.line) in written and not (has_picks and may_be_pin):
                 together.append(place)
     return together
+
+
+def _is_about_the_project(path: str) -> bool:
+    """Examples and manuals install the project itself, and are often updated in a commit of their own."""
+    return bool(_EXAMPLE.match(path)) or (path.endswith((".md", ".rst")) and bool(_MANUAL.match(path)))
 
 
 def _may_pin_dependencies(path: str) -> bool:
