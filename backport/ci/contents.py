@@ -1,10 +1,10 @@
-"""What a backport PR's commits have that no check reports: conflict markers, and proposals."""
+"""What a backport PR's commits have that no check reports: conflict markers, and what needs a review."""
 
 from dataclasses import dataclass
 
 from backport import marks
 from backport.config.root import PullRequestConfig
-from backport.conflicts.draft_markers import unresolved_paths
+from backport.conflicts.draft_markers import all_paths, find_our_markers, unresolved_paths
 from backport.git import Repository
 from backport.git.refs import RefStore
 from backport.history.presence import read_picks
@@ -22,17 +22,35 @@ class PullContents:
     config: PullRequestConfig
     naming: Naming
     fork: str
+    opens_drafts: bool
 
     def is_ours(self, pull: Pull) -> bool:
         return self._names(pull).is_ours(pull)
 
     def paths_with_markers(self, pull: Pull) -> list[str]:
-        """The files of a conflict draft that are not resolved yet."""
-        if pull.state != "OPEN" or not self._names(pull).is_conflict_draft(pull):
+        """The unresolved files of a conflict draft, or of a PR that has taken a draft's commits."""
+        if pull.state != "OPEN":
             return []
-        return unresolved_paths(self.repo, self._fetch(pull), pull.head_sha)
+        if self._names(pull).is_conflict_draft(pull):
+            return unresolved_paths(self.repo, self._fetch(pull), pull.head_sha)
+        if not self.opens_drafts:
+            return []
+        marked = find_our_markers(self.repo, self._fetch(pull), pull.head_sha)
+        return all_paths(marked)
 
-    def has_proposal(self, pull: Pull) -> bool:
+    def why_review_first(self, pull: Pull) -> str | None:
+        """Why the config must not turn on auto-merge for one of our PRs, if that is so."""
+        if self._names(pull).is_conflict_draft(pull):
+            return "it is the draft of a conflict"
+        if any(values[-1] != "passed" for values in marks.read(pull.body, "verified") if values):
+            return "the verify command failed"
+        if marks.read(pull.body, "hold"):
+            return "`pick` found that one of its changes needs a person"
+        if self._has_proposal(pull):
+            return "a proposal resolved a conflict"
+        return None
+
+    def _has_proposal(self, pull: Pull) -> bool:
         """Whether a pick was resolved by a proposal that was accepted with a flag or by the config."""
         commits = self.repo.log(pull.head_sha, exclude=[self._fetch(pull)], oldest_first=True)
         picks = [pick for pick in read_picks(commits) if not pick.reverted_by]

@@ -50,6 +50,7 @@ class CiPoller:
         self._as_app = as_app
         self._rulesets_by_branch: dict[str, BranchRequirements] = {}
         self._files_by_head: dict[CommitId, list[str]] = {}
+        self._seen_merging: set[int] = set()
 
     def poll(self, numbers: Sequence[int]) -> list[PullReport]:
         """Poll pull requests. All are read before the first write, so a wrong number changes nothing."""
@@ -85,8 +86,9 @@ class CiPoller:
             return
         if pull.merging or pull.state != "OPEN":
             return
-        if contents.has_proposal(pull):
-            report.notes.append("Auto-merge stays off, because a proposal resolved a conflict.")
+        reason = "it was turned off" if report.merge_was_stopped else contents.why_review_first(pull)
+        if reason:
+            report.notes.append(f"Auto-merge stays off, because {reason}. `ci --auto-merge` turns it on.")
             return
         try:
             self._enable_auto_merge(report, contents.config.auto_merge)
@@ -96,6 +98,7 @@ class CiPoller:
     def _decide(self, snapshot: Snapshot) -> PullReport:
         """The verdict on the checks. While a PR has conflict markers, it is red and nothing is started."""
         report = self._decide_on_checks(snapshot)
+        report.merge_was_stopped = snapshot.merge_was_stopped
         report.unresolved = self._contents.paths_with_markers(snapshot.pull) if self._contents else []
         if report.unresolved:
             report.state = "red"
@@ -161,6 +164,8 @@ class CiPoller:
                 self.enable_configured_auto_merge(report)
         except BackportError as error:
             report.error = report.error or error
+        if report.pull.merging:
+            self._seen_merging.add(report.pull.number)
 
     def _send(self, trigger: Trigger, snapshot: Snapshot) -> None:
         if trigger.workflow:
@@ -173,6 +178,9 @@ class CiPoller:
         """Turn on auto-merge, unless GitHub could then merge a PR that is not green."""
         pull = report.pull
         if pull.merging or pull.state != "OPEN":
+            return
+        if pull.number in self._seen_merging:
+            report.notes.append("Auto-merge stays off, because it was turned off during this watch.")
             return
         if report.unresolved:
             hint = "Resolve them on its branch."

@@ -120,7 +120,8 @@ class PullReport:
     notes: list[str] = field(default_factory=list)
     error: BackportError | None = None
     incomplete: bool = False  # the checks do not tell the whole result. `notes` says why.
-    unresolved: list[str] = field(default_factory=list)  # the files of a conflict draft that have markers
+    unresolved: list[str] = field(default_factory=list)  # the files with the markers of a conflict draft
+    merge_was_stopped: bool = False  # auto-merge was once turned off, or the PR left a merge queue
 
     @property
     def exit_code(self) -> Exit:

@@ -4,10 +4,11 @@ Our markers name their change, so no other line is mistaken for one. A bare `===
 behind counts only if the file has more such lines than both sides together.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 
 from backport import marks
-from backport.conflicts.markers import blob_has_new_markers, count_markers
+from backport.conflicts.markers import count_markers
 from backport.git import Repository
 from backport.git.objects import SUBMODULE_MODE
 from backport.history.commit_range import pull_number
@@ -22,14 +23,22 @@ def unresolved_paths(repo: Repository, release_tip: CommitId, head: CommitId) ->
     """The files of a draft that still have markers. The clone must have both commits."""
     before = repo.tree_of(repo.merge_base(release_tip, head) or release_tip)
     after = repo.tree_of(head)
-    paths = set()
-    for labelled in _with_our_markers(repo, before, after).values():
-        paths.update(labelled)
+    paths = set(all_paths(_with_our_markers(repo, before, after)))
     commits = repo.log(head, exclude=[release_tip])
     source = _last_source(repo, commits)
     if source:
         paths.update(_with_stray_markers(repo, before, after, source))
     return sorted(paths)
+
+
+def find_our_markers(repo: Repository, release_tip: CommitId, head: CommitId) -> MarkedPaths:
+    """The markers that any branch would bring, since a person may merge or copy a draft's commits."""
+    before = repo.tree_of(repo.merge_base(release_tip, head) or release_tip)
+    return _with_our_markers(repo, before, repo.tree_of(head))
+
+
+def all_paths(marked: MarkedPaths) -> list[str]:
+    return sorted(set().union(*marked.values()))
 
 
 def markers_on_release(release: Release) -> MarkedPaths:
@@ -77,28 +86,39 @@ def _with_our_markers(repo: Repository, before: TreeId, after: TreeId) -> Marked
 
 
 def _with_stray_markers(repo: Repository, before: TreeId, after: TreeId, source: CommitId) -> list[str]:
-    picked = repo.tree_of(source)
     paths = []
     for change in repo.changes_between(before, after):
-        resolved, ours, theirs = [repo.objects.entry(tree, change.path) for tree in (after, before, picked)]
-        # A file with another name on the source cannot be compared.
-        if theirs and blob_has_new_markers(repo, resolved, ours, theirs):
+        found = count_markers(repo, repo.objects.entry(after, change.path))
+        if found and found - _own_markers(repo, change.path, before, source):
             paths.append(change.path)
     return paths
 
 
+def _own_markers(repo: Repository, path: str, before: TreeId, source: CommitId) -> Counter[bytes]:
+    """The marker-like lines that both sides of a file have together."""
+    picked = repo.tree_of(source)
+    # A file with another name on the source may be any of those that the change has there.
+    source_paths = {path} if repo.objects.entry(picked, path) else repo.changed_paths([source])
+    own = count_markers(repo, repo.objects.entry(before, path))
+    for source_path in source_paths:
+        own += count_markers(repo, repo.objects.entry(picked, source_path))
+    return own
+
+
 def _strays_of_merged(release: Release, pull: Pull, source: CommitId) -> list[str]:
-    """The files in which a merged draft had stray markers, and from which none has been removed since."""
+    """The files in which a merged draft had stray markers, and that still have all those of one kind."""
     repo = release.repo
     start = _tip_before(release, pull, source)
     if not start or not pull.merge_commit:
         return []
+    before = repo.tree_of(start)
     merged = repo.tree_of(pull.merge_commit)
     paths = []
-    for path in _with_stray_markers(repo, repo.tree_of(start), merged, source):
+    for path in _with_stray_markers(repo, before, merged, source):
         then = count_markers(repo, repo.objects.entry(merged, path))
         now = count_markers(repo, repo.objects.entry(repo.tree_of(release.tip), path))
-        if then <= now:
+        strays = then - _own_markers(repo, path, before, source)
+        if any(now[kind] >= then[kind] for kind in strays):
             paths.append(path)
     return paths
 

@@ -189,6 +189,10 @@ class Nodes:
             tip = (pull.fork or project).tip(pull.head)
             return {"target": {"oid": tip}} if tip else None
 
+        def timeline(itemTypes: Sequence[str] = (), **page: Any) -> Json:
+            is_listed = pull.auto_merge_was_disabled and "AUTO_MERGE_DISABLED_EVENT" in itemTypes
+            return connection([{"__typename": "AutoMergeDisabledEvent"}] if is_listed else [], **page)
+
         auto_merge = {"enabledAt": pull.created, "mergeMethod": pull.auto_merge}
         return {
             "__typename": "PullRequest",
@@ -218,7 +222,7 @@ class Nodes:
             "assignees": partial(connection, [{"login": login} for login in pull.assignees]),
             "latestReviews": partial(connection, [self._authorship(login) for login in pull.reviewed_by]),
             "reviewRequests": partial(connection, [self._review_request(name) for name in pull.reviewers]),
-            "timelineItems": partial(connection, []),
+            "timelineItems": timeline,
             "files": files,
             "closingIssuesReferences": partial(self._closed_by, pull),
             "commits": commits,

@@ -53,6 +53,7 @@ class Request:
     landed: list[CommitId] = field(default_factory=list)  # the commits that GitHub associates with it
     final: tuple[CommitId, CommitId] | None = None  # its base and head, fixed when it is closed
     auto_merge: str | None = None  # the merge method, if auto-merge is on
+    auto_merge_was_disabled: bool = False
     in_queue: bool = False
     reviewers: list[str] = field(default_factory=list)
     reviewed_by: list[str] = field(default_factory=list)
@@ -167,6 +168,10 @@ class Project(HostedRepository):
         start = self.repo.merge_base(base, head) or base
         changes = self.repo.changes_between(self.repo.tree_of(start), self.repo.tree_of(head))
         return [change.path for change in changes]
+
+    def disable_auto_merge(self, pull: Request) -> None:
+        pull.auto_merge = None
+        pull.auto_merge_was_disabled = True
 
     def close(self, pull: Request) -> Request:
         pull.final = self.ends(pull)

@@ -76,6 +76,7 @@ class Snapshot:
     required: list[str]  # the checks that classic branch protection requires
     comments: list[Comment]
     opened_at: float = 0
+    merge_was_stopped: bool = False  # auto-merge was once turned off, or the PR left a merge queue
     head_lags: bool = False  # the PR still shows an older commit than its branch. `pull` has the newer one.
     hidden_checks: int = 0  # how many checks or suites GitHub listed without showing them
 

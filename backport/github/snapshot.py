@@ -65,6 +65,7 @@ def read_snapshot(github: GitHubClient, number: int) -> Snapshot:
         required=protection.get("requiredStatusCheckContexts") or [],
         comments=_read_comments(github, node, pushed_at),
         opened_at=epoch_seconds(node["createdAt"]),
+        merge_was_stopped=bool(nodes_of(node["stoppedMerges"])),
         head_lags=pull.head_sha != node["headRefOid"],
         hidden_checks=contexts.hidden + suites.hidden,
     )
@@ -99,6 +100,9 @@ def _read_pull(github: GitHubClient, number: int) -> Json:
         timelineItems(last: 1, itemTypes: [HEAD_REF_FORCE_PUSHED_EVENT]) {{
             nodes {{ ... on HeadRefForcePushedEvent {{ createdAt }} }}
         }}
+        stoppedMerges: timelineItems(
+            last: 1, itemTypes: [AUTO_MERGE_DISABLED_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT]
+        ) {{ nodes {{ __typename }} }}
         comments(last: {PAGE}) {{ totalCount nodes {{ {COMMENT_FIELDS} }} }}
     }}"""
     repository = read_repository(github, field, f"read the checks of #{number}", allow_missing=True)

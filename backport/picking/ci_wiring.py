@@ -11,7 +11,12 @@ def load_poller(workspace: Workspace, request: CiRequest, recorder: WriteRecorde
     connection = workspace.require_connection()
     config = workspace.config
     contents = PullContents(
-        workspace.repo, workspace.remote, config.pull_request, workspace.naming, connection.fork
+        workspace.repo,
+        workspace.remote,
+        config.pull_request,
+        workspace.naming,
+        connection.fork,
+        opens_drafts=config.conflicts.open_draft,
     )
     as_app = connection.overview.permission is None
     return CiPoller(connection.github, config.ci, request, recorder, as_app=as_app, contents=contents)

@@ -1,9 +1,12 @@
 """`auto_merge` in the config."""
 
+import time
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
+from backport.commands import ci
 from backport.picking.publish import auto_merge
 
 
@@ -73,3 +76,43 @@ def test_never_with_a_proposal(world, started):
     pass_checks(world, pull, "test")
     world.run("ci", pull.number)
     assert not pull.auto_merge
+
+
+def test_it_stays_off_once_a_person_has_turned_it_off(world, started):
+    world.land("Fix", {"a": "1"})
+    world.pick()
+    [pull] = world.backports()
+    world.disable_auto_merge(pull)
+    assert "it was turned off" in world.run("ci", pull.number, code=4).out and not pull.auto_merge
+
+    def turn_off(_seconds):
+        assert pull.auto_merge
+        world.disable_auto_merge(pull)
+        pass_checks(world, pull, "test")
+
+    with mock.patch.object(ci, "time", SimpleNamespace(sleep=turn_off, monotonic=time.monotonic)):
+        world.run("ci", pull.number, "--auto-merge", "--watch")
+    assert not pull.auto_merge
+
+
+def test_never_for_a_revert_that_must_not_be_merged_alone(world, started):
+    world.land("Fix", world.core(l5="fixed"), labels=[])
+    world.branch("rel-1.24")
+    world.land('Revert "Fix"', world.core(l5="line 5"), body="Reverts #1")
+    world.land("Fix again", world.core(l5="fixed", l6="more"))
+    assert "needs a person" in world.report("--mode", "each", code=1)["notices"][-1]
+    [pull] = world.backports()
+    assert world.report(2, "--mode", "each")["writes"] == []
+    pass_checks(world, pull, "test")
+    world.run("ci", pull.number)
+    assert not pull.auto_merge
+
+
+def test_never_after_the_verify_command_failed(world, started):
+    started.clear()
+    world.land("Fix", {"a": "1"})
+    world.pick()
+    world.pick("--verify-command", "test ! -e a", code=1)
+    [pull] = world.backports()
+    pass_checks(world, pull, "test")
+    assert "verify command failed" in world.run("ci", pull.number).out and not pull.auto_merge

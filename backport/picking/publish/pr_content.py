@@ -28,7 +28,11 @@ _CODE_WIDTH = 200
 class PullRequestContent:
     """Describes a branch as it will be pushed. All of it comes from the branch and the plan."""
 
-    def __init__(self, repo: Repository, committed: CommittedBranch, links: UpstreamLinks) -> None:
+    def __init__(
+        self, repo: Repository, committed: CommittedBranch, links: UpstreamLinks, *, hold: bool = False
+    ) -> None:
+        """With `hold`, the description gets a mark that keeps the config from turning on auto-merge."""
+        self._hold = hold
         self._repo = repo
         self._committed = committed
         self._plan = committed.plan
@@ -54,7 +58,7 @@ class PullRequestContent:
                 *differences,
             ],
             credits=credits,
-            marks=[*self._skip_marks(trusted_body), *verification.marks],
+            marks=[*self._skip_marks(trusted_body), *verification.marks, *self._hold_marks(old_body)],
             uncredited=ever_credited.keys() - credits.keys(),
         )
 
@@ -101,6 +105,10 @@ class PullRequestContent:
                 dropped.append(decision.candidate.commit)
         picked_again = commits_of(on_branch)
         return [marks.mark("skip", sha) for sha in dict.fromkeys(dropped) if sha and sha not in picked_again]
+
+    def _hold_marks(self, old_body: str) -> list[str]:
+        """A hold stays, since a later run may not look at the change that caused it."""
+        return [marks.mark("hold")] if self._hold or marks.read(old_body, "hold") else []
 
     # The notes have no `#12`, SHA or URL: after a squash, tools would read those as picked.
 

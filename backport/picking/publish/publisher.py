@@ -9,6 +9,7 @@ from backport.git.writer import GitWriter
 from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
 from backport.model import Pull
+from backport.picking.plan.decision import commits_of
 from backport.picking.plan.release_plan import BranchPlan, ReleasePlan
 from backport.picking.publish import pr_body
 from backport.picking.publish.commits import CommittedBranch, Committer, commit_branch
@@ -74,9 +75,10 @@ class ReleasePublisher:
     def _publish_branch(self, committed: CommittedBranch) -> None:
         release = self.plan.release
         repo = release.repo
+        hold = bool(self.config.auto_merge) and self._needs_person(committed)
         publisher = BranchPublisher(
             committed=committed,
-            content=PullRequestContent(repo, committed, self.committer.links),
+            content=PullRequestContent(repo, committed, self.committer.links, hold=hold),
             metadata_rules=self.metadata_rules,
             release=release,
             git=self.git,
@@ -93,6 +95,11 @@ class ReleasePublisher:
         for decision in committed.plan.decisions:
             if pull and decision.status in ("clean", "queued"):
                 self.outcome.backport_prs[decision.candidate] = pull.number
+
+    def _needs_person(self, committed: CommittedBranch) -> bool:
+        """Whether a pick on the branch does, such as a revert that must not be merged alone."""
+        unfinished = commits_of(each.candidate for each in self.plan.decisions if each.needs_person)
+        return any(pick.source in unfinished for pick in committed.picks if not pick.reverted_by)
 
     def new_pull(self, plan: BranchPlan, *, is_batch: bool) -> Pull:
         """The pull request to open for a branch, with an empty table and no number yet."""
