@@ -13,19 +13,21 @@ from typing import NamedTuple
 from backport import marks
 from backport.commands.pick import drop, pick
 from backport.comments import syntax
-from backport.comments.answers import describe_ignored, describe_run
+from backport.comments.answers import IGNORED_LINES, describe_ignored, describe_run
+from backport.comments.obstacles import describe_wrong_base, find_obstacle
 from backport.comments.syntax import Arguments, Command
 from backport.errors import Exit, HubError, NeedsPerson, UsageError
 from backport.github import pulls, trust
 from backport.github.writer import GitHubWriter
-from backport.model import Item, Json
+from backport.model import Item, Json, Pull
 from backport.options import Options
 from backport.picking.request import Request
 from backport.recorder import WriteRecorder
 from backport.releases.targets import Target
 from backport.views.text import markdown
+from backport.workspace.find_targets import active_branches, find_forward_port_labels
 from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import request_label, work_branch_names
+from backport.workspace.load_release import find_selection, request_label, status_labels, work_branch_names
 
 
 @dataclass
@@ -50,6 +52,13 @@ class _Event(NamedTuple):
     text: str
 
 
+class _Wish(NamedTuple):
+    """The label for one requested release, and why it alone will not get the PR picked."""
+
+    label: str
+    obstacle: str | None
+
+
 class _Refused(Exception):
     """Its text is the answer to the comment."""
 
@@ -60,6 +69,7 @@ def comment(options: Options, event: Path) -> CommentReport:
     command = syntax.parse_command(said.text)
     if not command:
         return CommentReport()
+    later = syntax.read_later_lines(said.text)
     with open_workspace(options, needs_history=False) as workspace:
         github = workspace.require_connection().github
         writer = GitHubWriter(github, WriteRecorder(dry_run=options.dry_run))
@@ -69,9 +79,10 @@ def comment(options: Options, event: Path) -> CommentReport:
             if not trust.can_write(github, said.login):
                 raise _Refused("Only people with write access can ask for a backport.")
             if command.verb == "request":
-                report = _request(workspace, writer, said.number, command)
+                report = _request(workspace, writer, said.number, [command, *later.requests])
             else:
                 report = _steer(workspace, writer, said.number, command)
+            _add_to_answer(report, IGNORED_LINES if later.has_ignored else None)
         except (_Refused, syntax.NotUnderstood) as refusal:
             report = CommentReport(answer=str(refusal))
         if report.answer:
@@ -80,11 +91,24 @@ def comment(options: Options, event: Path) -> CommentReport:
         return report
 
 
-def _request(workspace: Workspace, writer: GitHubWriter, number: int, command: Command) -> CommentReport:
+def _request(
+    workspace: Workspace, writer: GitHubWriter, number: int, commands: Sequence[Command]
+) -> CommentReport:
+    """Add the labels that these lines ask for. If one name is refused, none is added."""
     known = workspace.release_branches.all()
-    releases = syntax.read_releases(command.words, lambda word: word in known or word in known.values())
-    labels = [_label_for(workspace, release) for release in releases.taken]
-    report = _add_labels(writer, number, list(dict.fromkeys(labels)))
+    names = {*known, *known.values(), workspace.source.name}
+    releases = Arguments([], [])
+    for command in commands:
+        line = syntax.read_releases(command.words, lambda word: word in names)
+        releases.taken.extend(line.taken)
+        releases.ignored.extend(line.ignored)
+    pull = pulls.read_backport_pull(workspace.require_connection().github, number)
+    if not pull:
+        raise _Refused("Only a pull request can be backported.")
+    wishes = [_wish_for(workspace, pull, name) for name in releases.taken]
+    report = _add_labels(writer, number, list(dict.fromkeys(wish.label for wish in wishes)))
+    for obstacle in dict.fromkeys(wish.obstacle for wish in wishes):
+        _add_to_answer(report, obstacle)
     return _with_ignored(report, releases.ignored)
 
 
@@ -137,8 +161,12 @@ def _label_added(workspace: Workspace, writer: GitHubWriter, target: Target, ite
 
 def _with_ignored(report: CommentReport, ignored: Sequence[str]) -> CommentReport:
     if ignored:
-        report.answer = "\n\n".join(filter(None, [report.answer, describe_ignored(ignored)]))
+        _add_to_answer(report, describe_ignored(ignored))
     return report
+
+
+def _add_to_answer(report: CommentReport, paragraph: str | None) -> None:
+    report.answer = "\n\n".join(filter(None, [report.answer, paragraph])) or None
 
 
 def _add_labels(writer: GitHubWriter, number: int, labels: list[str]) -> CommentReport:
@@ -182,16 +210,40 @@ def _read_event(path: Path) -> _Event:
         raise UsageError(f"{path} is not an issue_comment event.", hint) from None
 
 
-def _label_for(workspace: Workspace, name: str) -> str:
+def _wish_for(workspace: Workspace, pull: Pull, name: str) -> _Wish:
     """The request label of a release, which may be named by its branch. The label need not exist yet."""
-    naming = workspace.naming
+    source = workspace.source.name
+    is_on_release = pull.base != source and bool(workspace.naming.of_branch(pull.base))
+    if name == source and pull.base in active_branches(workspace):
+        existing = find_forward_port_labels(workspace)
+        own = [label for label in existing if not workspace.naming.is_shared_label(label)]
+        return _Wish(own[0] if own else f"backport {source}", None)
+    wrong_base = describe_wrong_base(pull, source) if is_on_release else None
     if name.lower() == "all" and workspace.config.all_label:
-        return workspace.config.all_label
-    release = naming.of_branch(name) or name
+        return _Wish(workspace.config.all_label, wrong_base)
     try:
-        target = workspace.release_branches.find(release)
-        if naming.is_retired(target.release) or not naming.of_branch(target.branch):
-            raise _Refused(f"{markdown.code(release)} is not a release that takes backports.")
-        return request_label(workspace, target.release)
+        target = _target_named(workspace, name)
+        label = request_label(workspace, target.release)
     except UsageError as error:
         raise _Refused(markdown.text(f"{error.message} {error.hint}")) from None
+    labels = status_labels(workspace, target)
+    return _Wish(label, wrong_base or find_obstacle(pull, target, labels, _milestones_of(workspace, target)))
+
+
+def _target_named(workspace: Workspace, name: str) -> Target:
+    naming = workspace.naming
+    release = naming.of_branch(name) or name
+    target = workspace.release_branches.find(release)
+    if naming.is_retired(target.release) or not naming.of_branch(target.branch):
+        raise _Refused(f"{markdown.code(release)} is not a release that takes backports.")
+    return target
+
+
+def _milestones_of(workspace: Workspace, target: Target) -> list[str]:
+    """The titles of the milestones that select a release's PRs. Empty if its label does."""
+    if not workspace.config.milestone:
+        return []
+    try:
+        return [milestone.title for milestone in find_selection(workspace, target).milestones]
+    except UsageError:  # it has no milestone
+        return []

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 
 from backport.model import Item
+from backport.options import Options
 from backport.picking.report import ReleaseReport
 from backport.views.text import markdown
+from backport.views.text.command_line import backport_command
 from backport.views.text.terminal import short_list
 
+IGNORED_LINES = "Nothing was done about the commands on later lines. Write another comment for each."
 _MAX_PATHS = 5
 
 
@@ -19,7 +22,7 @@ def describe_run(report: ReleaseReport, *, is_rebuild: bool) -> str:
         lines.append("Rebuilt on the release's tip." if report.writes else "There was nothing to rebuild.")
     for item in report.items:
         if item.named or (is_rebuild and item.status == "conflict"):
-            lines.append(f"- {item.name}: {_outcome(item)}")
+            lines.append(f"- {item.name}: {_outcome(item, report.branch)}")
     return "\n\n".join(["\n".join(lines), *map(markdown.text, report.notices)])
 
 
@@ -28,10 +31,13 @@ def describe_ignored(words: Sequence[str]) -> str:
     return f"Nothing was done about {listed}, since other words come first. Write another comment for that."
 
 
-def _outcome(item: Item) -> str:
+def _outcome(item: Item, branch: str | None) -> str:
     if item.status == "conflict":
         paths = short_list([markdown.code(each.path) for each in item.conflicts], _MAX_PATHS)
-        return f"conflicts in {paths}. Run `backport resolve {item.ref}`."
+        if item.backport_pr:
+            return f"conflicts in {paths}. Remove the markers in #{item.backport_pr}."
+        resolve = backport_command("resolve", [item.ref], options=Options(branch=branch))
+        return f"conflicts in {paths}. Run {markdown.code(resolve)}."
     if item.needs_person and item.warnings:
         return markdown.text("; ".join(item.warnings)) + "."
     if item.status == "clean":

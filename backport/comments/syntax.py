@@ -38,6 +38,13 @@ class Arguments(NamedTuple):
     ignored: list[str]
 
 
+class LaterLines(NamedTuple):
+    """The requests that directly follow a first one, and whether any other line is a command."""
+
+    requests: list[Command]
+    has_ignored: bool
+
+
 def parse_command(comment: str) -> Command | None:
     """The command that a comment starts with, if it has one."""
     match = _COMMAND.match(comment)
@@ -48,6 +55,19 @@ def parse_command(comment: str) -> Command | None:
     if words and match[1].lower() == "backport" and words[0].lower() in _STEERING:
         return Command(_STEERING[words[0].lower()], words[1:])
     return Command("request", words)
+
+
+def read_later_lines(comment: str) -> LaterLines:
+    """The commands below the first line of a comment that starts with one."""
+    lines = [line.strip() for line in comment.splitlines() if line.strip()]
+    commands = [parse_command(line) for line in lines]
+    requests = []
+    for command in commands[:_MAX_ARGUMENTS]:
+        if not command or command.verb != "request":
+            break
+        requests.append(command)
+    rest = commands[max(len(requests), 1) :]
+    return LaterLines(requests[1:], has_ignored=any(rest))
 
 
 def read_releases(words: list[str], is_release: Callable[[str], bool]) -> Arguments:

@@ -54,3 +54,36 @@ def test_people_with_write_access_steer_the_batch(world):
     assert world.files(batch.head) == {"b"} and second.labels == ["release:1.24"]
     assert "Rebuilt" in say(world, batch, "/backport rebuild") and len(world.commits(batch)) == 1
     assert world.report()["writes"] == []
+
+
+@pytest.mark.parametrize(
+    "text, requests, has_ignored",
+    [
+        ("/cherry-pick 1.24\r\n\r\n/cherry-pick 1.23\nThanks", [["1.23"]], False),
+        ("/backport 1.24\nDo not write:\n/backport 1.23", [], True),
+        ("/backport 1.24\n/backport drop #3", [], True),
+        ("/backport add #2\n/backport drop #3", [], True),
+        ("/backport rebuild\nplease", [], False),
+    ],
+)
+def test_commands_on_later_lines_are_taken_or_answered(text, requests, has_ignored):
+    later = syntax.read_later_lines(text)
+    assert ([command.words for command in later.requests], later.has_ignored) == (requests, has_ignored)
+
+
+def test_a_request_that_no_run_would_pick_is_answered(world):
+    world.branch("rel-1.23")
+    fix = world.land("Fix", {"a": "1"}, labels=[])
+    assert say(world, fix, "/cherry-pick 1.24\n/cherry-pick 1.23") is None
+    assert fix.labels == ["release:1.24", "release:1.23"]
+    world.label(fix, "backport-skip:1.23")
+    assert "`backport pick 1 --release 1.23`" in say(world, fix, "/backport 1.23")
+
+    hotfix = world.land("Hotfix", {"b": "1"}, base="rel-1.24")
+    assert "on the original pull request" in say(world, hotfix, "/backport 1.23")
+    assert say(world, hotfix, "/backport main") is None and "backport main" in hotfix.labels
+
+    world.configure("milestone = 'v{release}'")
+    planned = world.land("Planned", {"c": "1"}, labels=[], milestone="v1.24")
+    assert say(world, planned, "/backport 1.24") is None
+    assert "Set the milestone `v1.24`" in say(world, fix, "/backport 1.24")
