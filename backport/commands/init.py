@@ -66,6 +66,11 @@ def init(options: Options, workflows: Sequence[str] = ("schedule",), action: str
             report.notices.append(f"`/cherry-pick` stays off, because {detected.other_bot}.")
         if workspace.config_name:
             report.kept.append(workspace.config_name)
+            if detected.has_takeover:
+                report.notices.append(
+                    f"None of that was written, because {workspace.config_name} exists. "
+                    "To see the settings, move it away and run `backport init --dry-run`."
+                )
         else:
             files = {OWN_FILE: config_text(report.settings), **files}
             parse_config(files[OWN_FILE], "The new config")  # never write one that would not open
@@ -110,11 +115,14 @@ def _detect(workspace: Workspace) -> detect.Detected:
         bots = detect.bots_with_files_in(repo, workspace.source.tip)
     detected = detect.detect_settings(repo, workspace.remote, workspace.source.tip, labels, bots)
     detect.add_prow_accounts(detected, prow_accounts)
+    takeover_notices = []
     if repo.work_tree and (repo.work_tree / backportrc.NAME).is_file():
         text = textfile.read_text(repo.work_tree / backportrc.NAME)
-        detected.notices += backportrc.take_over(text, detected.settings, labels, workspace.source.name)
+        takeover_notices += backportrc.take_over(text, detected.settings, labels, workspace.source.name)
     if repo.work_tree:
-        detected.notices += backport_action.take_over(repo.work_tree, detected.settings)
+        takeover_notices += backport_action.take_over(repo.work_tree, detected.settings)
+    detected.notices += takeover_notices
+    detected.has_takeover = bool(takeover_notices)
     detected.other_bot = find_other_bot(repo.work_tree, bots, comments)
     if workspace.options.source:
         detected.settings["source"] = workspace.source.name

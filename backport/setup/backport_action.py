@@ -104,6 +104,8 @@ def _take(takeover: Takeover, name: str, value: str, inputs: dict[str, str]) -> 
     elif name == "auto_merge_enabled":
         method = inputs.get("auto_merge_method", "merge")
         takeover.take(name, {"pull_request.auto_merge": method} if _is_true(value) else {})
+    elif name == "conflict_resolution":
+        _take_conflict_resolution(takeover, value)
     elif name == "experimental":
         _take_experimental(takeover, value)
     elif name != "auto_merge_method":
@@ -118,9 +120,14 @@ def _take_experimental(takeover: Takeover, text: str) -> None:
         return
     for name, value in features.items():
         if name == "conflict_resolution":
-            takeover.take(name, {"conflicts.open_draft": True} if value == "draft_commit_conflicts" else {})
+            _take_conflict_resolution(takeover, value)
         else:
             takeover.leave(f"experimental {name}")
+
+
+def _take_conflict_resolution(takeover: Takeover, value: object) -> None:
+    settings = {"conflicts.open_draft": True} if value == "draft_commit_conflicts" else {}
+    takeover.take("conflict_resolution", settings)
 
 
 def _is_true(value: str) -> bool:

@@ -46,6 +46,7 @@ class Detected:
     settings: Json = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     other_bot: str | None = None  # why we think that another bot answers `/cherry-pick`
+    has_takeover: bool = False  # some of the settings are another tool's
 
 
 class _Spelling(NamedTuple):

@@ -7,6 +7,7 @@ from backport.setup.doctor_results import Check
 
 _BLOCKED_TRIGGER = re.compile(r"^[^#\n]*\bpull_request_target\b", re.M)
 _PUSH_TRIGGER = re.compile(r"^\s+push:", re.M)
+_OTHER_TOOL = re.compile(r"uses: *[\"']?(?:korthout|zeebe-io|sorenlouv|sqren|tibdex)/backport", re.I)
 
 
 def check_triggers(work_tree: Path | None) -> list[Check]:
@@ -18,6 +19,8 @@ def check_triggers(work_tree: Path | None) -> list[Check]:
         if not path.is_file():
             continue
         text = path.read_text("utf-8", errors="replace")
+        if _OTHER_TOOL.search(text):
+            continue
         if _BLOCKED_TRIGGER.search(text) and not _PUSH_TRIGGER.search(text):
             message = (
                 f"{path.name} runs on `pull_request_target`, which public repositories block by default."

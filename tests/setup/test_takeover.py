@@ -98,3 +98,15 @@ def test_cherry_pick_is_on_only_where_no_other_bot_answers(world):
     world.comment(world.land("Fix", {"a": "1"}), "/cherry-pick release-1.24", "ada")
     content, notices = workflow()
     assert "'/cherry-pick'" not in content and "`/cherry-pick` stays off" in notices
+
+
+def test_init_says_that_it_took_nothing_if_a_config_exists(world):
+    world.configure("")
+    (world.local / ".github/workflows").mkdir()
+    step = "{uses: korthout/backport-action@v3, with: {conflict_resolution: draft_commit_conflicts}}"
+    workflow = f"on: pull_request_target\njobs: {{backport: {{steps: [{step}]}}}}\n"
+    (world.local / ".github/workflows/backport.yml").write_text(workflow)
+    report = world.json("init", "--dry-run")
+    notices = " ".join(report["notices"])
+    assert report["config"]["conflicts"] == {"open_draft": True}
+    assert "None of that was written" in notices and "Delete the file" not in notices
