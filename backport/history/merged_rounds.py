@@ -29,18 +29,30 @@ class _Row(NamedTuple):
     short_sha: str
 
 
-def commits_of_rounds(own: CommitRange, pulls: Sequence[Pull]) -> set[CommitId]:
-    """The commits that these PRs brought to a branch, by any merge method."""
+def commits_of_rounds(own: CommitRange, rounds: Sequence[Pull], merged: Sequence[Pull]) -> set[CommitId]:
+    """The commits that our PRs brought to a branch, by any merge method. `merged` are all its PRs."""
+    merge_commits = {pull.merge_commit for pull in merged if pull.merge_commit}
     commits: set[CommitId] = set()
-    for pull in pulls:
+    for pull in rounds:
         last = own.commits.get(pull.merge_commit) if pull.merge_commit else None
         if not last:
             continue
         commits.update(own.brought_by(last.sha))
         if not last.is_merge and pull_number(last.subject) != pull.number:  # merged by rebase
-            end = own.position(last.sha) + 1
-            commits.update(list(own.commits)[max(0, end - pull.commit_count) : end])
+            commits.update(_rebased_before(own, last, merge_commits))
     return commits
+
+
+def _rebased_before(own: CommitRange, last: Commit, merge_commits: Collection[CommitId]) -> list[CommitId]:
+    """The other commits of a rebase merge: those made with its last one, back to the PR before it."""
+    found = []
+    commit = last
+    while commit.parents and commit.parents[0] in own.commits:
+        commit = own.commits[commit.parents[0]]
+        if commit.is_merge or commit.sha in merge_commits or last.time - commit.time > REBASE_SECONDS:
+            break
+        found.append(commit.sha)
+    return found
 
 
 class MergedRounds:

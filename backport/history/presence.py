@@ -170,6 +170,10 @@ class Presence:
             return None
         return Evidence("empty", self.tip)
 
+    def applies(self, change: SourceChange) -> bool:
+        """Whether a change can be picked onto the tip without a conflict. This costs a merge."""
+        return self._pick(TreeState.at(self._repo.tree_of(self.tip)), change) is not None
+
     def ended_before(self, change: SourceChange) -> bool:
         """Whether the branch's last commit is so much older than a change that it cannot have it."""
         earliest = min(earliest_backport_time(self._repo.commit(sha)) for sha in change.all_commits)
@@ -321,7 +325,7 @@ class Presence:
             self.diffs,
             self.descriptions,
             with_ancestors=not self._since,
-            our_commits=commits_of_rounds(self.own, self._merged.rounds),
+            our_commits=commits_of_rounds(self.own, self._merged.rounds, self._merged.all),
         )
 
     @cached_property

@@ -236,3 +236,16 @@ def test_a_change_that_is_also_anothers_prerequisite(world):
     world.run("drop", 1)
     assert {world.at(pull.head).tree for pull in world.backports()} == {world.at("rel-1.24").tree}
     assert set(unchanged_by(world).values()) == {"skipped"}
+
+
+def test_a_part_that_was_amended_away_is_missed_after_a_rebase_merge(world):
+    world.land("Two files", {"a": "alpha beta\n", **world.core(l5="quite new words")})
+    world.land("Last", {"z": "1"})
+    world.pick()
+    [pull] = world.backports()
+    first, last = world.commits(pull)
+    world.branch(pull.head, "rel-1.24")
+    world.commit(pull.head, first.message, {"a": "alpha beta\n"})
+    world.commit(pull.head, last.message, {"z": "1"})
+    world.merge(pull, "rebase")
+    assert world.plan(code=1) == {1: "skipped", 2: "present"}
