@@ -35,6 +35,11 @@ class Finding:
         """Advice is listed apart from the findings, and changes no exit code."""
         return self.kind == "follow-up" or self.doubt is not None
 
+    @property
+    def can_be_dismissed(self) -> bool:
+        """No release can ship with conflict markers."""
+        return self.kind != "conflict-markers"
+
     def to_json(self) -> Json:
         return {
             "kind": self.kind,

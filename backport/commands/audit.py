@@ -25,8 +25,7 @@ from backport.picking.plan.decision import Decision, Reason
 from backport.picking.wiring import make_selector
 from backport.releases.release import Release
 from backport.releases.targets import Target
-from backport.views.text.command_line import backport_command, for_repository
-from backport.views.text.terminal import command
+from backport.views.text.command_line import backport_command, for_repository, gh_pr_command
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
 from backport.workspace.load_release import find_selection_if_any, load_release
@@ -119,7 +118,7 @@ def _as_whole_change(release: Release, finding: Finding, pull: Pull | None) -> F
 
 
 def _is_dismissed(workspace: Workspace, release: Release, finding: Finding, pull: Pull | None) -> bool:
-    if finding.kind == "conflict-markers":  # no release can ship with them
+    if not finding.can_be_dismissed:
         return False
     change = finding.change
     is_for_this_release = not finding.onto
@@ -134,7 +133,7 @@ def _is_dismissed(workspace: Workspace, release: Release, finding: Finding, pull
 
 def _all_findings(workspace: Workspace, release: Release, pulls: _SourcePulls) -> list[Finding]:
     source = release.source
-    markers = find_markers(release, workspace.remote)
+    markers = find_markers(release, workspace.remote, workspace.options, workspace.slug_for_gh())
     marked = {finding.change.commit for finding in markers}
     outstanding = [
         each for each in _outstanding_requests(workspace, release) if each.change.commit not in marked
@@ -177,28 +176,33 @@ def _outstanding_requests(workspace: Workspace, release: Release) -> list[Findin
     """A finding for each labelled PR that the release does not have yet."""
     findings = []
     for decision in classify(release, workspace.remote, make_selector(workspace, release).labelled()):
-        if decision.reason is Reason.SUPERSEDED:
+        if decision.reason in (Reason.SUPERSEDED, Reason.NOTHING_TO_UNDO):
             continue
         is_excluded = decision.status == "skipped" and decision.candidate.commits and not decision.was_removed
         if not (is_excluded and release.presence.check_by_picking(decision.candidate)):
-            findings.append(_finding_for_request(workspace.options, release, decision))
+            findings.append(_finding_for_request(workspace, release, decision))
     return list(filter(None, findings))
 
 
-def _finding_for_request(options: Options, release: Release, decision: Decision) -> Finding | None:
+def _finding_for_request(workspace: Workspace, release: Release, decision: Decision) -> Finding | None:
     item = to_item(decision)
     carrier = decision.candidate.carrier
     if item.status == "waiting":
         number = decision.details[0] if decision.reason is Reason.PARENT_NOT_MERGED else item.pr
-        merge = command("gh", "pr", "merge", number)
+        action = "ready" if decision.reason is Reason.DRAFT else "merge"  # a draft cannot be merged
+        merge = gh_pr_command(action, number, repo=workspace.slug_for_gh(of_source=True))
         return Finding("not-merged", item.change, f"is labelled, but is {item.reason}", command=merge)
     if item.status == "queued":
-        merge = command("gh", "pr", "merge", item.backport_pr)
+        merge = gh_pr_command("merge", item.backport_pr, repo=workspace.slug_for_gh())
         return Finding("not-picked", item.change, f"is waiting {item.reason}", command=merge)
+    if decision.reason is Reason.MARKERS_COPIED:
+        reason = f"still has conflict markers in #{item.backport_pr}"
+        view = gh_pr_command("view", item.backport_pr, "--web", repo=workspace.slug_for_gh())
+        return Finding("conflict-markers", item.change, reason, command=view)
     if item.status != "present" and (item.commits or item.needs_person or carrier):
         finding = Finding("not-picked", item.change, f"is labelled, but {item.reason or 'not picked yet'}")
         refs = carrier.outer.refs if carrier else ()
-        return replace(finding, command=_pick_command(options, release, finding, refs))
+        return replace(finding, command=_pick_command(workspace.options, release, finding, refs))
     return None
 
 
@@ -216,6 +220,7 @@ def _pick_command(options: Options, release: Release, finding: Finding, refs: Se
         branch=branch,
         source=finding.origin or options.source,
         source_repo=options.source_repo,
+        fork=options.fork,
         offline=options.offline,
     )
     return backport_command("pick", refs or [ref], options=pick_options)

@@ -7,12 +7,14 @@ from backport.ci.poller import CiPoller
 from backport.ci.report import CiReport, PullReport
 from backport.ci.request import CiRequest
 from backport.errors import Exit, UsageError
+from backport.git.refs import Branch
 from backport.github.release_pulls import read_open_pulls_by_branch
 from backport.history.references import names_repository, parse_ref
 from backport.options import Options
 from backport.picking.ci_wiring import load_poller
 from backport.recorder import WriteRecorder
-from backport.workspace.find_targets import find_targets
+from backport.releases.targets import Target
+from backport.workspace.find_targets import find_forward_port_labels, find_targets
 from backport.workspace.load import Workspace, open_workspace
 from backport.workspace.load_release import work_branch_names
 
@@ -79,9 +81,21 @@ def _open_backports(workspace: Workspace) -> list[int]:
         if target.error and not workspace.options.all_releases:
             raise target.error
     with_branch = [target for target in targets if target.branch]
+    if workspace.options.all_releases:
+        with_branch += _forward_port_targets(workspace)
     open_pulls = read_open_pulls_by_branch(github, [target.branch for target in with_branch])
     numbers = []
     for target in with_branch:
         names = work_branch_names(workspace, target)
         numbers += [pull.number for pull in open_pulls[target.branch] if names.is_ours(pull)]
     return sorted(numbers)
+
+
+def _forward_port_targets(workspace: Workspace) -> list[Target]:
+    """The source branch, if a forward-port may be open. It has too many PRs to read them on every run."""
+    if not isinstance(workspace.source_or_error, Branch):
+        return []
+    target = Target(workspace.source.name, workspace.source.name)
+    names = work_branch_names(workspace, target)
+    has_work_branch = any(map(names.is_work_branch, workspace.push_remote.pushed_branches))
+    return [target] if has_work_branch and find_forward_port_labels(workspace) else []

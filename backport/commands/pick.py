@@ -6,13 +6,13 @@ from dataclasses import replace
 from backport.config.root import Mode
 from backport.errors import BackportError
 from backport.options import Options
-from backport.picking.forward_ports import ForwardPortFinder
 from backport.picking.report import ForwardPort, PickReport, ReleaseReport
 from backport.picking.request import Request
 from backport.picking.run import run
+from backport.picking.wiring import forward_port_options
 from backport.shipping.keep_current import keep_changelog_current
-from backport.workspace.find_targets import active_branches, find_forward_port_labels, infer_release
-from backport.workspace.load import Workspace, open_workspace
+from backport.workspace.find_targets import infer_release
+from backport.workspace.load import open_workspace
 
 
 def plan(options: Options, request: Request | None = None) -> PickReport:
@@ -41,24 +41,10 @@ def _run_with_forward_ports(options: Options, request: Request, *, publish: bool
         was_stopped = publish and not report.published
         if not options.all_releases or not request.by_label or was_stopped:
             return report
-        ports = _forward_port_options(workspace)
+        ports = forward_port_options(workspace)
     for port in ports:
         report.releases.append(_forward_port(port, request, publish=publish))
     return report
-
-
-def _forward_port_options(workspace: Workspace) -> list[Options]:
-    labels = find_forward_port_labels(workspace)
-    if not labels:
-        return []
-    source = workspace.source
-    github = workspace.require_connection().github
-    finder = ForwardPortFinder(workspace.repo, workspace.remote, github, workspace.project, source)
-    options = replace(workspace.options, all_releases=False, branch=source.name, labels=labels)
-    return [
-        replace(options, source=name)
-        for name in finder.branches_with_requests(labels, active_branches(workspace))
-    ]
 
 
 def _forward_port(options: Options, request: Request, *, publish: bool) -> ReleaseReport:

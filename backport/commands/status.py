@@ -8,7 +8,7 @@ from backport.model import Item, Json
 from backport.options import Options
 from backport.picking.build_report import to_item
 from backport.picking.plan.classify import classify
-from backport.picking.wiring import make_selector
+from backport.picking.wiring import forward_port_options, make_selector
 from backport.releases.targets import Target
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
@@ -69,7 +69,25 @@ def status(options: Options) -> StatusReport:
                 if len(targets) == 1:
                     raise
                 target.error = error
-        return StatusReport(targets, dict(sorted(grid.items())))
+        ports = forward_port_options(workspace) if options.all_releases else []
+        if ports:
+            source = Target(workspace.source.name, workspace.source.name, workspace.source.tip)
+            targets.append(source)
+    for port in ports:
+        try:
+            for item in _forward_port_items(port):
+                grid.setdefault(item.pr or 0, {})[source.release] = item
+        except BackportError as error:
+            source.error = error
+    return StatusReport(targets, dict(sorted(grid.items())))
+
+
+def _forward_port_items(options: Options) -> list[Item]:
+    """The hotfixes of the release branch `options.source` that are labelled for the development branch."""
+    with open_workspace(options) as workspace:
+        [target] = find_targets(workspace)
+        items = _labelled_items(workspace, target)
+    return [item for item in items if item.pull and item.pull.base == options.source]
 
 
 def _labelled_items(workspace: Workspace, target: Target) -> list[Item]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from backport.conflicts.draft_markers import unresolved_paths
 from backport.git import Repository
 from backport.git.refs import RefStore
 from backport.history.commit_range import CommitRange
@@ -45,6 +46,9 @@ def pending_entries(release: Release, remote: RefStore, merged: Sequence[Entry])
         listed.update(entry.commits)
     pending = []
     for pull in release.pulls.fetch_ready(remote):
+        is_conflict_draft = release.work_branch_names.is_conflict_draft(pull)
+        if is_conflict_draft and unresolved_paths(release.repo, release.tip, pull.head_sha):
+            continue
         for entry in build_entries(release.presence.added_by(pull.head_sha)):
             if listed.isdisjoint(entry.commits):
                 listed.update(entry.commits)

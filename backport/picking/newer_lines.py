@@ -6,7 +6,7 @@ from backport import marks
 from backport.git.refs import RefStore
 from backport.model import CommitId, Pull
 from backport.picking.plan.classify import classify
-from backport.picking.plan.decision import Decision, Reason, pending
+from backport.picking.plan.decision import Candidate, Decision, Reason, pending
 from backport.releases.release import Release
 
 # A person has decided that a line does without the change, so the line after it counts.
@@ -14,11 +14,19 @@ _DECIDED_AGAINST = (Reason.SKIP_LABEL, Reason.DROPPED, Reason.REVERTED, Reason.B
 
 
 class NewerLines:
-    """The lines after a release, nearest first. `line_after` loads each when it is first needed."""
+    """The lines after a release, nearest first. `line_after` loads each when it is first needed.
+
+    `labels_of` gives the labels that ask for a line. It gives none if labels do not select its changes.
+    """
 
     def __init__(
-        self, release: Release, remote: RefStore, line_after: Callable[[Release], Release | None]
+        self,
+        release: Release,
+        remote: RefStore,
+        line_after: Callable[[Release], Release | None],
+        labels_of: Callable[[Release], Sequence[str]],
     ) -> None:
+        self._labels_of = labels_of
         self._remote = remote
         self._line_after = line_after
         self._release = release
@@ -28,12 +36,14 @@ class NewerLines:
         """Mark the changes that the next newer line lacks. A named one only gets a warning."""
         undecided = pending(decisions)
         lacking = {}
+        unrequested = set()
         for line in self._lines() if undecided else ():
             there = classify(line, self._remote, undecided)
             undecided = [each.candidate for each in there if each.reason in _DECIDED_AGAINST]
             for each in there:
                 if each.status != "present" and each.reason not in _DECIDED_AGAINST:
                     lacking[each.candidate] = line.branch
+            unrequested.update(self._unrequested(line, pending(there)))
             if not undecided:
                 break
         result = []
@@ -43,8 +53,19 @@ class NewerLines:
                 decision = decision.with_warnings(f"{branch} lacks it, so an upgrade would lose it")
             elif branch:
                 decision = decision.because(Reason.WAITS_FOR_NEWER, branch)
+                if decision.candidate in unrequested:
+                    decision = decision.with_warnings(
+                        f"nothing asks for it on {branch}: give it that release's request label or skip label"
+                    )
             result.append(decision)
         return result
+
+    def _unrequested(self, line: Release, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """The changes that would wait for ever, because no run picks them for that line."""
+        labels = self._labels_of(line) if candidates else ()
+        return [
+            each for each in candidates if labels and each.pull and not any(map(each.pull.has_label, labels))
+        ]
 
     def resolved_pulls(self) -> dict[str, CommitId]:
         """Fetch the next line's merged PRs that resolved a conflict, since a squash hides how they did it."""

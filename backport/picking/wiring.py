@@ -3,7 +3,7 @@
 What only some config needs is imported when it is used, so that a plain `pick` starts fast.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +13,8 @@ from backport.git.refs import Branch
 from backport.git.writer import GitWriter
 from backport.github.writer import GitHubWriter
 from backport.model import NO_COMMIT, CommitId
+from backport.options import Options
+from backport.picking.forward_ports import ForwardPortFinder
 from backport.picking.plan.filter import has_open_drafts
 from backport.picking.plan.picker import Picker
 from backport.picking.plan.planner import ReleasePlanner
@@ -33,8 +35,9 @@ from backport.recorder import WriteRecorder
 from backport.releases.release import Release
 from backport.releases.targets import Target
 from backport.verify.worktrees import open_worktree
+from backport.workspace.find_targets import active_branches, find_forward_port_labels
 from backport.workspace.load import Workspace
-from backport.workspace.load_release import load_release, tag_family
+from backport.workspace.load_release import existing_labels, load_release, tag_family
 from backport.workspace.remotes import slug_of
 
 
@@ -86,7 +89,12 @@ def make_planner(
     if workspace.config.newest_first:
         from backport.picking.newer_lines import NewerLines
 
-        newer = NewerLines(release, workspace.remote, partial(_load_next_line, workspace))
+        newer = NewerLines(
+            release,
+            workspace.remote,
+            partial(_load_next_line, workspace),
+            partial(_request_labels, workspace),
+        )
     return ReleasePlanner(
         release=release,
         request=replace(request, mode=request.mode or workspace.config.mode),
@@ -109,6 +117,28 @@ def _load_next_line(workspace: Workspace, release: Release) -> Release | None:
         return None
     newer = find_neighbours(release, workspace.release_branches, workspace.naming, source_name).newer
     return load_release(workspace, newer[0]) if newer else None
+
+
+def _request_labels(workspace: Workspace, release: Release) -> Sequence[str]:
+    """The labels that ask for a release. Empty if milestones select its changes, or the user's own flags."""
+    options = workspace.options
+    if not workspace.connection or workspace.config.milestone or options.labels or options.milestone:
+        return []
+    shared = workspace.naming.shared_labels(release.name, release.branch)
+    return [*(existing_labels(workspace, release.name) or [f"release:{release.name}"]), *shared]
+
+
+def forward_port_options(workspace: Workspace) -> list[Options]:
+    """The options of a run for each release branch that has a hotfix which the source branch lacks."""
+    labels = find_forward_port_labels(workspace)
+    if not labels:
+        return []
+    source = workspace.source
+    github = workspace.require_connection().github
+    finder = ForwardPortFinder(workspace.repo, workspace.remote, github, workspace.project, source)
+    options = replace(workspace.options, all_releases=False, branch=source.name, labels=labels)
+    branches = finder.branches_with_requests(labels, active_branches(workspace))
+    return [replace(options, source=name) for name in branches]
 
 
 def make_committer(

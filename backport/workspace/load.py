@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from backport.config.root import Config
@@ -55,6 +56,16 @@ class Workspace:
     def source(self) -> Branch:
         """The source branch. If there is none, only a command that uses it fails."""
         return _require(self.source_or_error)
+
+    def slug_for_gh(self, *, of_source: bool = False) -> str | None:
+        """The repository that a suggested `gh` command must name. None if `gh` finds it by itself."""
+        options = self.options
+        if not self.connection:
+            return None
+        if of_source and options.source_repo:
+            return self.connection.source_github.slug
+        is_named = options.repo or options.remote or options.source_repo or options.directory != Path()
+        return self.connection.github.slug if is_named else None
 
     def require_connection(self) -> Connection:
         if not self.connection:

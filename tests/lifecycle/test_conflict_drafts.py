@@ -94,6 +94,8 @@ def test_it_is_a_conflict_until_the_markers_are_gone(world, stuck):
     assert report["state"] == "red" and "markers" in report["error"]["message"] and not draft.auto_merge
     assert findings(world) == [("conflict-markers", 2)]
     assert ready_state(world, "audit") == "failed"
+    assert "dismiss" not in world.run("audit", "--release", "1.24", code=1).out
+    assert world.json("notes", "--release", "1.24", "--pending")["entries"] == []
 
     resolve(world, draft, l5="line 5\n=======\nfixed")
     assert world.plan(code=1) == {2: "conflict"}
@@ -225,8 +227,69 @@ def test_a_dropped_change_loses_its_draft(world, stuck):
 def test_a_change_that_the_source_reverts_loses_its_draft(world, stuck):
     draft = open_draft(world)
     world.land('Revert "Fix the overflow"', world.core(l5="refactored"), body="Reverts #2")
-    assert world.pick(code=None)[2] == "skipped"
-    assert draft.state == "CLOSED"
+    assert world.pick() == {2: "skipped", 4: "skipped"}
+    assert draft.state == "CLOSED" and not world.backports() and findings(world) == []
+    assert world.plan(4, code=1) == {4: "conflict"}
+
+
+def test_the_revert_of_a_skipped_change_is_skipped_but_not_a_reapplication(world, stuck):
+    world.label(stuck, "backport-skip:1.24")
+    revert = world.land('Revert "Fix the overflow"', world.core(l5="refactored"), body="Reverts #2")
+    assert "only undoes #2" in world.report(command="plan")["items"][1]["reason"]
+    world.label(revert, "backport-skip:1.24")
+    world.land("Fix the overflow again", world.core(l5="fixed"))
+    assert world.plan(code=1) == {2: "skipped", 3: "skipped", 4: "conflict"}
+
+
+def test_a_finished_draft_is_left_to_people(world, stuck):
+    draft = open_draft(world)
+    resolve(world, draft, l5="adapted")
+    draft.draft = False
+    pass_checks(world, draft)
+    world.configure(f"{OPEN_DRAFT}\npull_request.auto_merge = 'squash'")
+    world.run("ci", draft.number)
+    assert not draft.auto_merge
+    assert "close that PR" in world.run("drop", 2, "--release", "1.24", code=1).out
+    world.label(stuck, "backport-skip:1.24")
+    assert "close that PR" in world.report(code=1)["items"][0]["warnings"][0]
+
+
+@pytest.mark.parametrize("is_batch", [True, False])
+def test_markers_count_in_any_pull_request_that_has_the_drafts_commits(world, stuck, is_batch):
+    world.land("Fine", {"a": "1"})
+    draft = open_draft(world)
+    if is_batch:
+        other = world.backports()[0]
+        world.branch(other.head, world.merge_branch(other.head, world.tip(draft.head), "Merge", "ada"))
+    else:
+        world.branch("copy", draft.head)
+        other = world.add("Backport the fix", "copy", "rel-1.24", "ada")
+    assert world.pick(code=1)[2] == "conflict" and draft.state == "OPEN"
+    pass_checks(world, other)
+    world.run("ci", other.number, "--auto-merge", code=1)
+    assert not other.auto_merge
+    world.close(draft)
+    assert ("conflict-markers", 2) in findings(world)
+    assert f"are in #{other.number}" in world.run("resolve", 2, "--release", "1.24", code=2).err
+    world.merge(other, body="")
+    assert "were merged" in world.run("plan", "--release", "1.24", code=1).out
+
+
+def test_a_marker_that_outlasts_a_cleanup_is_found(world, stuck):
+    world.merge(open_draft(world))
+    world.commit("rel-1.24", "Remove the markers", world.core(l5="line 5\n=======\nfixed"))
+    assert findings(world) == [("conflict-markers", 2)]
+
+
+def test_a_stray_marker_is_found_in_a_file_that_the_source_renamed(world):
+    world.configure(OPEN_DRAFT)
+    world.land("Move", {"core.txt": None, "new.txt": world.core(l5="refactored")["core.txt"]}, labels=[])
+    world.land("Fix", {"new.txt": world.read("main", "new.txt").replace("refactored", "fixed")})
+    draft = open_draft(world)
+    resolve(world, draft, l5="=======\nfixed")
+    assert world.plan(code=1) == {2: "conflict"}
+    resolve(world, draft, l5="fixed")
+    assert world.plan() == {2: "queued"}
 
 
 def test_resolving_with_the_cli_closes_the_draft(world, stuck):

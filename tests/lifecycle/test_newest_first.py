@@ -43,3 +43,12 @@ def test_the_newer_lines_resolution_is_reused(world, method):
     [pull] = world.backports()
     assert item["status"] == "clean" and "as resolved on rel-1.25" in item["reason"]
     assert pull.draft and world.read(pull.head, "core.txt") == world.read("rel-1.25", "core.txt")
+
+
+def test_a_change_that_would_wait_for_ever_gets_a_warning(world):
+    world.branch("rel-1.25")
+    world.configure("newest_first = true")
+    world.land("For both", {"a": "1"}, labels=BOTH)
+    world.land("For the older one", {"b": "1"})
+    both, older = world.report(command="plan")["items"]
+    assert not both["warnings"] and "nothing asks for it on rel-1.25" in older["warnings"][0]

@@ -29,6 +29,8 @@ def test_a_label_for_the_development_branch_opens_a_forward_port(world):
             f"Hotfix {minor}", {f"f{minor}": f"{minor}"}, base=f"rel-1.{minor}", labels=["backport main"]
         )
     world.land("Already there", {"c": "1"}, labels=["backport main"])
+    [column] = world.json("status")["releases"]
+    assert [(item["pr"], item["status"]) for item in column["items"]] == [(1, "missing"), (2, "missing")]
     result = world.json("pick", "--all-releases")["releases"]
     assert [(each["forward_port_from"], len(each["items"])) for each in result] == [
         ("rel-1.23", 1),
@@ -37,6 +39,8 @@ def test_a_label_for_the_development_branch_opens_a_forward_port(world):
     assert [world.files(pull.head) - {"c"} for pull in world.backports("main")] == [{"f23"}, {"f24"}]
     again = world.json("pick", "--all-releases")["releases"]
     assert [(each["writes"], each["notices"]) for each in again] == [([], [])] * 2
+    assert "queued #4" in world.run("status").out
+    assert [each["number"] for each in world.json("ci", "--all-releases", code=4)["pull_requests"]] == [4, 5]
     for pull in world.backports("main"):
         world.merge(pull)
     assert world.json("pick", "--all-releases")["releases"] == []

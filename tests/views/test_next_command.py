@@ -40,3 +40,8 @@ def test_each_command_gets_only_the_options_that_it_takes():
     assert suggested(drops=["4"], signoff=True) == "backport drop 4 --release 1.24 --fork"
     assert suggested(item("clean"), published=True, pulls=[Pull(9, "", "OPEN")]) == "backport ci 9"
     assert suggested(item("present")) == "backport audit --release 1.24 --label x"
+
+
+def test_strict_is_kept_and_a_pick_that_would_stop_again_is_not_suggested():
+    assert suggested(item("clean"), strict=True) == f"backport pick {SAME} --strict"
+    assert suggested(item("clean"), item("conflict"), strict=True) == f"backport resolve 4 {SAME}"

@@ -50,6 +50,9 @@ def new_session(
     if decision.reason is Reason.MARKERS_MERGED:
         hint = f"Remove them in a pull request against {plan.release.branch}."
         raise UsageError(f"The conflict markers of {candidate.name} are merged already.", hint)
+    if decision.reason is Reason.MARKERS_COPIED:
+        message = f"The conflict markers of {candidate.name} are in #{decision.backport_pr}."
+        raise UsageError(message, "Remove them on its branch.")
     release = plan.release
     repo = release.repo
     path = directory.absolute() if directory else _default_path(repo, release.branch, candidate.name)

@@ -12,7 +12,7 @@ from backport.releases.release import Release
 
 Classify = Callable[[Sequence[Candidate]], list[Decision]]
 
-_FOLLOWED_REASONS = (Reason.NOT_TRIED, Reason.APPLIES, Reason.SUPERSEDED)
+_FOLLOWED_REASONS = (Reason.NOT_TRIED, Reason.APPLIES, Reason.SUPERSEDED, Reason.NOTHING_TO_UNDO)
 _UNTRACED_REASONS = (Reason.INSIDE_ANOTHER, Reason.LANDING_UNCLEAR, Reason.COMMITS_UNKNOWN)
 
 

@@ -39,6 +39,7 @@ class Reason(Enum):
     )
     CONFLICT_WITH_ORDER = "conflict", "conflicts only because of the order of the picks: use `pick --rebuild`"
     CONFLICT_IN_DRAFT = "conflict", "it is not resolved yet in its draft, PR {}"
+    MARKERS_COPIED = "conflict", "its conflict markers are in PR {}; remove them there"
     MARKERS_MERGED = "conflict", "its conflict markers were merged into {}; remove them there"
 
     BROKEN = "broken", "the verify command fails with it"
@@ -67,6 +68,7 @@ class Reason(Enum):
 
     # The source undid it.
     SUPERSEDED = "skipped", "{} undoes it on the source branch; name it to pick it anyway"
+    NOTHING_TO_UNDO = "skipped", "it only undoes {}, which is left out too; name it to pick it anyway"
     AFTER_REVERT = (
         "skipped",
         "the backport of {} would take it out; drop that, or pick this once it is merged",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from backport.conflicts.draft_markers import markers_on_release, unresolved_paths
+from backport.conflicts.draft_markers import find_our_markers, markers_on_release, unresolved_paths
 from backport.git.refs import RefStore
 from backport.model import Conflict, Evidence, Pull
 from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, Reason
@@ -35,6 +35,25 @@ def mark_merged_markers(release: Release, decisions: Sequence[Decision]) -> list
     return result
 
 
+def mark_copied_markers(release: Release, decisions: Sequence[Decision]) -> list[Decision]:
+    """Mark the changes that seem queued in a PR which has only taken their draft's commits, with markers."""
+    numbers = {decision.backport_pr for decision in decisions if decision.status == "queued"}
+    marked = {}
+    for pull in release.pulls.open:
+        if pull.number in numbers and release.repo.resolve(pull.head_sha):
+            marked[pull.number] = find_our_markers(release.repo, release.tip, pull.head_sha)
+    result = []
+    for decision in decisions:
+        number = decision.backport_pr
+        commit = decision.candidate.commit
+        paths = marked.get(number, {}).get(commit) if number and commit else None
+        if paths:
+            decision = decision.because(Reason.MARKERS_COPIED, number)
+            decision = replace(decision, conflict=_in_paths(paths), backport_pr=number)
+        result.append(decision)
+    return result
+
+
 def mark_resolved_in_draft(
     release: Release, remote: RefStore, decisions: Sequence[Decision]
 ) -> list[Decision]:
@@ -50,6 +69,7 @@ def mark_resolved_in_draft(
                 decision = decision.queued(
                     f"#{draft.number}", Evidence("trailer", draft.head_sha), draft.number
                 )
+                decision = _warn_of_skip_label(release, decision)
             else:
                 decision = decision.with_warnings(f"its draft #{draft.number} has nothing left of it")
         result.append(decision)
@@ -67,6 +87,17 @@ def mark_unresolved_in_draft(release: Release, decisions: Sequence[Decision]) ->
             decision = replace(decision, backport_pr=draft.number)
         result.append(decision)
     return result
+
+
+def _warn_of_skip_label(release: Release, decision: Decision) -> Decision:
+    """We take a skipped pick out of our other PRs. A draft's branch belongs to the people who work on it."""
+    candidate = decision.candidate
+    labels = release.labels.skip_labels_on(candidate.pull) if candidate.pull else []
+    if not labels or candidate.named:
+        return decision
+    return decision.left_to_person(
+        f"it has the label {labels[0]}, but its draft #{decision.backport_pr} still has it: close that PR"
+    )
 
 
 def _has_change(release: Release, draft: Pull, candidate: Candidate) -> bool:

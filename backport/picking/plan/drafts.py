@@ -19,7 +19,7 @@ from backport.picking.plan.release_plan import ReleasePlan
 from backport.picking.plan.select import Selector
 from backport.picking.work_branch import WorkBranch, WorkBranches
 
-_UNWANTED = (Reason.DROPPED, Reason.SKIP_LABEL, Reason.SUPERSEDED)
+_UNWANTED = (Reason.DROPPED, Reason.SKIP_LABEL, Reason.SUPERSEDED, Reason.NOTHING_TO_UNDO)
 
 
 class NewDraft(NamedTuple):

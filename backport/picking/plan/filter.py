@@ -33,9 +33,13 @@ def mark_present(release: Release, decisions: Sequence[Decision]) -> list[Decisi
 
 
 def _may_have_merged_draft(release: Release) -> bool:
-    if any(map(release.work_branch_names.is_conflict_draft, release.pulls.our_merged)):
+    if has_had_drafts(release):  # another PR may have brought a draft's commits
         return True
     return any(marks.IN_DRAFT in commit.message for commit in release.presence.own.commits.values())
+
+
+def has_had_drafts(release: Release) -> bool:
+    return any(map(release.work_branch_names.is_conflict_draft, release.pulls.ours))
 
 
 def has_open_drafts(release: Release) -> bool:
@@ -43,12 +47,13 @@ def has_open_drafts(release: Release) -> bool:
 
 
 def mark_drafted(release: Release, decisions: Sequence[Decision]) -> list[Decision]:
-    """Mark the changes that have an unfinished conflict draft."""
-    if not has_open_drafts(release):
+    """Mark the changes whose markers are in an open PR: their conflict draft, or a copy of its commits."""
+    if not has_had_drafts(release):
         return list(decisions)
-    from backport.picking.plan.drafted import mark_unresolved_in_draft  # late: few runs need it
+    from backport.picking.plan import drafted  # late: few runs need it
 
-    return mark_unresolved_in_draft(release, decisions)
+    decisions = drafted.mark_copied_markers(release, decisions)
+    return drafted.mark_unresolved_in_draft(release, decisions)
 
 
 def _apply_verdict(release: Release, decision: Decision, verdict: Verdict) -> Decision:

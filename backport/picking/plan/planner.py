@@ -181,6 +181,11 @@ class ReleasePlanner:
     def _drop_from_outside(self, decision: Decision) -> Decision:
         """The decision for a change to drop that none of our work branches has."""
         if decision.status == "queued":
+            drafts = filter(self._release.work_branch_names.is_conflict_draft, self._release.pulls.our_open)
+            if decision.backport_pr in [pull.number for pull in drafts]:
+                return decision.left_to_person(
+                    f"its draft #{decision.backport_pr} is finished: close that PR, and drop it again"
+                )
             return decision.left_to_person(
                 f"#{decision.backport_pr} still has it: drop it there, "
                 "or give --fork if that PR is from your fork"

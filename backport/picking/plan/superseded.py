@@ -15,6 +15,9 @@ from backport.model import CommitId
 from backport.picking.plan.decision import Candidate, Decision, Reason
 from backport.releases.release import Release
 
+# Such a change stays off the release until a person names it.
+_LEFT_OUT = (Reason.SUPERSEDED, Reason.SKIP_LABEL, Reason.DROPPED, Reason.BACKPORT_CLOSED)
+
 
 def mark_superseded(release: Release, remote: RefStore, decisions: Sequence[Decision]) -> list[Decision]:
     """`decisions` are in the source's order. A change that was named is picked in any case."""
@@ -28,7 +31,8 @@ def mark_superseded(release: Release, remote: RefStore, decisions: Sequence[Deci
         elif decision.is_pending and not candidate.named:
             name = finder.later_opposite(index, result) or finder.reapplication(candidate)
         if not name:
-            result.append(decision)
+            undone = finder.left_out_opposite(decision, result)
+            result.append(decision.because(Reason.NOTHING_TO_UNDO, undone) if undone else decision)
             continue
         # The release may have it all the same, as when it was made again by hand.
         going_in = _going_in(result)
@@ -54,7 +58,7 @@ def _going_in(decisions: Sequence[Decision]) -> list[Candidate]:
 
 
 class _SupersederFinder:
-    """Each method returns the name of the source change that undoes a given one, or None."""
+    """Each method returns the name of the source change that is the opposite of a given one, or None."""
 
     def __init__(self, release: Release, remote: RefStore, decisions: Sequence[Decision]) -> None:
         self._release = release
@@ -104,6 +108,21 @@ class _SupersederFinder:
             return reland.name
         return None
 
+    def left_out_opposite(self, decision: Decision, earlier: Sequence[Decision]) -> str | None:
+        """For a revert that conflicts only because the release never got the change: that change."""
+        revert = decision.candidate
+        if not decision.is_pending or revert.named:
+            return None
+        for other in earlier:
+            change = other.candidate
+            if other.reason not in _LEFT_OUT or not change.commits:
+                continue
+            if not compare.cancel_out(self._diffs, change.commits, revert.commits) or self._is_undo(change):
+                continue
+            if not self._presence.applies(revert) and not self._presence.check_by_picking(change):
+                return change.name
+        return None
+
     def reapplication(self, candidate: Candidate) -> str | None:
         """For a revert: a commit that applies the change again, and that is on the release or queued."""
         if not says_revert(self._release, candidate):
@@ -126,8 +145,10 @@ class _SupersederFinder:
         """Whether a later pick is the exact opposite of a change, or applies again all that it reverted."""
         if compare.cancel_out(self._diffs, candidate.commits, later.commits):
             return True
-        if not self._undoes_all(later, candidate):
-            return False
+        return self._undoes_all(later, candidate) and self._is_undo(candidate)
+
+    def _is_undo(self, candidate: Candidate) -> bool:
+        """Whether a change takes back an earlier one, by its diff or its message."""
         position = self._source.position(candidate.commits[0])
         touching = self._source.touching(self._release.repo.changed_paths(candidate.commits))
         earlier = [sha for sha in touching if self._source.position(sha) < position]

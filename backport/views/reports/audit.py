@@ -19,7 +19,7 @@ def show(report: AuditReport, *, verbose: bool = False) -> str:
         blocks += _release_blocks(release, verbose=verbose)
     if report.offline:
         blocks.append("Labels and pull request bodies were not read, because of --offline.")
-    if any(release.findings for release in report.releases):
+    if any(map(_has_dismissible_finding, report.releases)):
         label = text(report.dismiss_label)
         blocks.append(
             wrapped(
@@ -27,6 +27,10 @@ def show(report: AuditReport, *, verbose: bool = False) -> str:
             )
         )
     return "\n\n".join(blocks) or "No label names a release."
+
+
+def _has_dismissible_finding(release: ReleaseAudit) -> bool:
+    return any(finding.can_be_dismissed for finding in release.findings)
 
 
 def _release_blocks(release: ReleaseAudit, *, verbose: bool) -> list[str]:

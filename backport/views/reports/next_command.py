@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from backport.model import Item
 from backport.picking.report import PickReport, ReleaseReport
 from backport.picking.request import Request
-from backport.views.text import terminal
-from backport.views.text.command_line import Flags, backport_command, for_release, for_repository
+from backport.views.text.command_line import Flags, backport_command, for_release, for_repository, git_command
 
 
 def next_command(report: PickReport, release: ReleaseReport) -> str | None:
@@ -36,6 +34,7 @@ def next_command(report: PickReport, release: ReleaseReport) -> str | None:
     pick_flags = {
         **resolve_flags,
         "--draft": request.draft,
+        "--strict": request.strict,
         "--with-prerequisites": request.with_prerequisites,
         "--accept-proposals": request.accept_proposals,
         "--prerequisites-for": request.prerequisites_for,
@@ -63,7 +62,8 @@ def next_command(report: PickReport, release: ReleaseReport) -> str | None:
     remedies = _with_remedies(request, conflicts)
     if remedies:
         return backport_command("pick", refs, options=options, flags={**pick_flags, **remedies})
-    if any(item.status == "clean" for item in unpicked):
+    is_stopped = request.strict and release.blocked  # the same `pick` would stop again
+    if not is_stopped and any(item.status == "clean" for item in unpicked):
         return backport_command("pick", refs, options=options, flags=pick_flags)
     for item in release.items:
         if item.status == "broken" and item.verification and item.verification.is_advised and is_batch:
@@ -83,8 +83,7 @@ def next_command(report: PickReport, release: ReleaseReport) -> str | None:
         return backport_command("ci", numbers, options=for_repository(options))
     if release.work_branch:
         base = (release.base or "")[:10]
-        clone = [] if options.directory == Path() else ["-C", options.directory]
-        return terminal.command("git", *clone, "log", f"{base}..{release.work_branch}")
+        return git_command("log", f"{base}..{release.work_branch}", options=options)
     return backport_command("audit", options=replace(options, fork=False))
 
 

@@ -27,6 +27,17 @@ def backport_command(
     return terminal.command(*words)
 
 
+def git_command(*words: object, options: Options) -> str:
+    """A git command line for the clone that `options` name."""
+    clone = [] if options.directory == Path() else ["-C", options.directory]
+    return terminal.command("git", *clone, *words)
+
+
+def gh_pr_command(*words: object, repo: str | None) -> str:
+    """A `gh pr` command line. Without `repo`, it acts on the repository of the current directory."""
+    return terminal.command("gh", "pr", *words, *_flag_words("--repo", repo))
+
+
 def for_release(options: Options, release: str) -> Options:
     """The options that repeat a run for just one of its releases, and not as a dry run."""
     releases = () if options.branch else (release,)
