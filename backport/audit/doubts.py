@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from backport.audit.finding import Finding
 from backport.config.audit import AuditConfig
+from backport.conflicts.formats.pins import lists_dependencies
 from backport.git import FileChange
 from backport.history.change_kinds import TROUBLE, is_about_security, is_feature, is_fix, is_tidying
 from backport.history.dates import DAY
@@ -30,9 +31,10 @@ _MISTAKE = (
 )
 _DEAD_CODE_TITLE = r"\b(?:remove|drop|delete|rid of)\b.*\b(?:unused|dead|obsolete|redundant|unnecessary)\b"
 _ONLY_FOR_A_RELEASE = r"\d[ -]only\b|\bonly (?:for|on|in) \S*\d\.\d|\bfor (?:the )?(?:LTS\b|v?\d+\.\d)"
-_REPAIRS_A_PORT = (
-    r"\bfix\w*\b.*\b(?:backport|cherry[- ]?pick)\b|^fix-?(?:up)? (?:the |bad )?merge (?:of|conflict)"
-)
+_PORT = r"\b(?:backport|cherry[- ]?pick)\b(?! of\b)|\bfix-?(?:up)? (?:the |bad )?merge (?:of|conflict)"
+_IS_A_PORT = r"^\W*(?:backport|cherry[- ]?pick)|[(\[][^)\]]*(?:backport|cherry[- ]?pick)[^)\]]*[)\]]\s*$"
+_RELEASE_TITLE = r"\breleases?\b.*\d\.\d|\d\.\d\S* release\b"
+_UPKEEP_TITLE = r"\b(?:CI|testing|offen[sc]es|warnings)\b"
 _FOR_A_VERSION = r"\b(?:for|with|on|under) [a-z][\w+#-]* v?\d+(?:\.\d+)*\s*$"  # as in `… for Python 3.8`
 _FIXES_TRAILER = r"^Fixes:? +(?:commit +)?[0-9a-f]{7,40}\b"
 _UNDOES = r"^(?:\w+: )?(?:revert|undo)\b"
@@ -75,6 +77,8 @@ class Doubts:
         others = [file for file in files if not _is_document(file.path)]
         if files and len(others) <= _MAX_FILES_READ and all(map(self._changes_only_comments, others)):
             return "changes only documentation"
+        if finding.kind == "not-forward-ported" and others and all(map(_is_set_for_each_branch, others)):
+            return "changes only dependencies or developers' settings, which differ from branch to branch"
         # Maintainers do take a repair of tests or CI when its author has marked it as one.
         is_marked = finding.kind == "reverted" or _has(_FIXES_TRAILER, text)
         if others and not is_marked and all(self._is_support_file(file.path) for file in others):
@@ -84,7 +88,7 @@ class Doubts:
     def _from_words(self, finding: Finding, text: str) -> str | None:
         title = finding.change.title
         is_port = finding.kind == "not-forward-ported"
-        if is_port and (doubt := _about_release_work(title)):
+        if is_port and (doubt := _about_release_work(title, text)):
             return doubt
         if finding.kind == "reverted":
             return self._about_revert(finding, text)
@@ -133,15 +137,29 @@ class Doubts:
         return is_chore or _has(_TOOLING, path)
 
 
-def _about_release_work(title: str) -> str | None:
+def _about_release_work(title: str, text: str) -> str | None:
     """Why work on a release branch may not be needed on a later one."""
     if _has(_ONLY_FOR_A_RELEASE, title):
         return "says that it is for one release only"
-    if _has(_REPAIRS_A_PORT, title):
+    if _repairs_a_port(title, text):
         return "repairs a backport, which only that branch has"
+    if _has(_RELEASE_TITLE, title) and not is_fix(title):
+        return "prepares a release"
+    if _has(_UPKEEP_TITLE, title):
+        return "is about tests or CI"
     if _has(_FOR_A_VERSION, title):
         return "adapts that branch to one version of something else"
     return None
+
+
+def _repairs_a_port(title: str, text: str) -> bool:
+    """`Fix the backport of X` does. `Backport the fix for X` is a port itself, and so is `Fix X (backport)`."""
+    sentences = [line for line in text.split("\n") if _has(_PORT, line) and not _has(_IS_A_PORT, line)]
+    return is_fix(title) and bool(sentences)
+
+
+def _is_set_for_each_branch(file: FileChange) -> bool:
+    return lists_dependencies(file.path) or is_pinned_or_generated(file.path) or file.path.startswith(".")
 
 
 def _is_document(path: str) -> bool:

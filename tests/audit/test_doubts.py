@@ -83,11 +83,18 @@ def test_work_that_suits_only_its_release_is_advice(world):
         "Fix the backport of the cache",
         "Fix the build for Python 3.8",
         "Default to the old path for 1.24",
+        "Post cherry-pick fixes",
+        "Create release 1.24.1",
     ]
-    for number, title in enumerate([*titles, "Guard the parser"]):
+    for number, title in enumerate([*titles, "Guard the parser", "Fix the reader (backport)"]):
         world.commit("rel-1.24", title, {f"file{number}.c": f"int value{number} = call({number});\n"})
+    titles.append("Skip a gem that does not install")
+    world.commit("rel-1.24", titles[-1], {"Gemfile": "gem 'other', '!= 2.0'\n"})
     report = world.report("--offline", command="audit", code=1, cwd=world.path)
-    assert [finding["title"] for finding in report["findings"]] == ["Guard the parser"]
+    assert [finding["title"] for finding in report["findings"]] == [
+        "Guard the parser",
+        "Fix the reader (backport)",
+    ]
     assert [finding["title"] for finding in report["advice"]] == titles
 
 
