@@ -31,8 +31,11 @@ _MISTAKE = (
 )
 _DEAD_CODE_TITLE = r"\b(?:remove|drop|delete|rid of)\b.*\b(?:unused|dead|obsolete|redundant|unnecessary)\b"
 _ONLY_FOR_A_RELEASE = r"\d[ -]only\b|\bonly (?:for|on|in) \S*\d\.\d|\bfor (?:the )?(?:LTS\b|v?\d+\.\d)"
-_PORT = r"\b(?:backport|cherry[- ]?pick)\b(?! of\b)|\bfix-?(?:up)? (?:the |bad )?merge (?:of|conflict)"
-_IS_A_PORT = r"^\W*(?:backport|cherry[- ]?pick)|[(\[][^)\]]*(?:backport|cherry[- ]?pick)[^)\]]*[)\]]\s*$"
+_PORT = r"\b(?:backport|cherry[- ]?pick)\b|\bfix-?(?:up)? (?:the |bad )?merge (?:of|conflict)"
+_IS_A_PORT = (
+    r"^\W*(?:backport|cherry[- ]?pick)|(?<!the )(?:backport|cherry[- ]?pick) of\b"
+    r"|[(\[][^)\]]*(?:backport|cherry[- ]?pick)[^)\]]*[)\]]\s*$"
+)
 _RELEASE_TITLE = r"\breleases?\b.*\d\.\d|\d\.\d\S* release\b"
 _UPKEEP_TITLE = r"\b(?:CI|testing|offen[sc]es|warnings)\b"
 _FOR_A_VERSION = r"\b(?:for|with|on|under) [a-z][\w+#-]* v?\d+(?:\.\d+)*\s*$"  # as in `… for Python 3.8`
@@ -153,7 +156,7 @@ def _about_release_work(title: str, text: str) -> str | None:
 
 
 def _repairs_a_port(title: str, text: str) -> bool:
-    """`Fix the backport of X` does. `Backport the fix for X` is a port itself, and so is `Fix X (backport)`."""
+    """`Fix the backport of X` does. `Backport the fix for X` and `Fix X (backport)` are ports themselves."""
     sentences = [line for line in text.split("\n") if _has(_PORT, line) and not _has(_IS_A_PORT, line)]
     return is_fix(title) and bool(sentences)
 
