@@ -84,7 +84,7 @@ class CiPoller:
         pull = report.pull
         if not contents or not contents.config.auto_merge or not contents.is_ours(pull):
             return
-        if pull.merging or pull.state != "OPEN":
+        if pull.merging or pull.state != "OPEN" or report.unresolved:
             return
         reason = "it was turned off" if report.merge_was_stopped else contents.why_review_first(pull)
         if reason:

@@ -20,6 +20,7 @@ from backport.setup.files import (
     WORKFLOWS,
     config_text,
     for_source,
+    with_auto_merge,
     without_cherry_pick,
     workflow_files,
 )
@@ -64,6 +65,7 @@ def init(options: Options, workflows: Sequence[str] = ("schedule",), action: str
         if detected.other_bot and any(text != without_cherry_pick(text) for text in files.values()):
             files = {path: without_cherry_pick(text) for path, text in files.items()}
             report.notices.append(f"`/cherry-pick` stays off, because {detected.other_bot}.")
+        config = workspace.config
         if workspace.config_name:
             report.kept.append(workspace.config_name)
             if detected.has_takeover:
@@ -73,7 +75,9 @@ def init(options: Options, workflows: Sequence[str] = ("schedule",), action: str
                 )
         else:
             files = {OWN_FILE: config_text(report.settings), **files}
-            parse_config(files[OWN_FILE], "The new config")  # never write one that would not open
+            config = parse_config(files[OWN_FILE], "The new config")  # never write one that would not open
+        if config.pull_request.auto_merge:
+            files = {path: with_auto_merge(text) for path, text in files.items()}
     for warning in check_triggers(root):
         report.notices.append(f"{warning.message} {warning.fix}")
     for path, content in files.items():

@@ -25,6 +25,7 @@ _AUTO_MERGE_HINTS = {
     "is in unstable status": "No required check or review is left to wait for. Merge it yourself once green.",
     "protected branch rules not configured": "Require a check or a review on the branch, or merge by hand.",
     "auto merge is not allowed": "Turn on Settings > General > 'Allow auto-merge'.",
+    "not accessible by": "Give the token, or the workflow's job, the permission `contents: write`.",
     "not allowed": "Choose a merge method that the repository allows, as in --auto-merge merge.",
 }
 _RELEASE_HINT = (

@@ -11,6 +11,7 @@ from backport.model import Json
 WORKFLOWS = ("schedule", "merge", "comment", "audit")
 ACTION_PLACEHOLDER = "OWNER/backport@v0.2.0"
 _CHERRY_PICK_CONDITION = " || startsWith(github.event.comment.body, '/cherry-pick')"
+_READ_ONLY_CI = "contents: read # `auto_merge` in the config needs write"
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 _PUSH_FILTER = 'branches: ["main"]'
 _FILTER_CHARACTER = re.compile(r"[+!]")  # special in a branch filter, and allowed in a branch's name
@@ -41,6 +42,11 @@ def for_source(workflow: str, source: str) -> str:
 def without_cherry_pick(workflow: str) -> str:
     """A workflow that does not start for a `/cherry-pick` comment."""
     return workflow.replace(_CHERRY_PICK_CONDITION, "")
+
+
+def with_auto_merge(workflow: str) -> str:
+    """A workflow whose `ci` job may turn on auto-merge."""
+    return workflow.replace(_READ_ONLY_CI, "contents: write # turn on auto-merge")
 
 
 def config_text(settings: Json) -> str:

@@ -156,3 +156,18 @@ def test_a_comment_steers_the_batch(world):
     event["issue"]["number"] = batch.number
     [result] = run_job(world, load("comment"), "steer", event=event)
     assert result.code == 0 and world.files(batch.head) == {"b"}
+
+
+def test_the_scheduled_ci_may_turn_on_the_auto_merge_that_the_config_asks_for(world):
+    world.land("Fix", {"a": "1"})
+    world.pick()
+    [pull] = world.backports()
+    suite = world.checks.suite(world.ends(pull).head, "github-actions", "CI")
+    world.checks.end(world.checks.start(suite, "test"), "SUCCESS")
+    world.commit(
+        "main", "Configure", {".github/backport.toml": "[backport.pull_request]\nauto_merge = 'squash'"}
+    )
+    assert "contents: write" in run_job(world, load("schedule"), "ci")[0].log
+    report = world.json("init", "--dry-run", "--action", "OWNER/backport@v1", cwd=world.fresh())
+    [workflow] = report["files"]
+    assert run_job(world, yaml.safe_load(workflow["content"]), "ci")[0].code == 0 and pull.auto_merge

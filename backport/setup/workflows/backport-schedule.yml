@@ -43,7 +43,7 @@ jobs:
     runs-on: ubuntu-latest
     concurrency: backport-ci
     permissions:
-      contents: read
+      contents: read # `auto_merge` in the config needs write
       pull-requests: write # post a bot's trigger
       issues: write # update the dashboard
       actions: write # rerun failed jobs
