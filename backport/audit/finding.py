@@ -29,6 +29,7 @@ class Finding:
     command: str | None = None  # a command line that resolves it
     repairs: CommitId | None = None  # the missed change through which it concerns the release, if any
     doubt: str | None = None  # why a release can ship without it; continues "It ..."
+    backport_pr: int | None = None  # the open PR that has it
 
     @property
     def is_advice(self) -> bool:

@@ -194,7 +194,8 @@ def _finding_for_request(workspace: Workspace, release: Release, decision: Decis
         return Finding("not-merged", item.change, f"is labelled, but is {item.reason}", command=merge)
     if item.status == "queued":
         merge = gh_pr_command("merge", item.backport_pr, repo=workspace.slug_for_gh())
-        return Finding("not-picked", item.change, f"is waiting {item.reason}", command=merge)
+        reason = f"is waiting {item.reason}"
+        return Finding("not-picked", item.change, reason, command=merge, backport_pr=item.backport_pr)
     if decision.reason is Reason.MARKERS_COPIED:
         reason = f"still has conflict markers in #{item.backport_pr}"
         view = gh_pr_command("view", item.backport_pr, "--web", repo=workspace.slug_for_gh())

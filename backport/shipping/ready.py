@@ -14,8 +14,8 @@ from backport.shipping.changelog.section import Section
 from backport.shipping.reports import CHECK_NAMES, Readiness, ReadyCheck, ReadyRequest
 from backport.shipping.upcoming import Upcoming
 from backport.shipping.version.places import edits_for
-from backport.views.text.command_line import Flags, backport_command, for_release
-from backport.views.text.terminal import command, count, short_list
+from backport.views.text.command_line import Flags, backport_command, for_release, gh_pr_command
+from backport.views.text.terminal import count, short_list
 
 _ABOUT_A_REQUEST = ("not-picked", "not-merged")
 _MAX_LISTED = 8
@@ -61,7 +61,7 @@ class ReadyChecks:
             return ReadyCheck("picks", "failed", detail, self._fix_for_requests(outstanding))
         if open_pulls:
             names = short_list([f"#{pull.number}" for pull in open_pulls], _MAX_LISTED)
-            return ReadyCheck("picks", "failed", f"still open: {names}", _merge_command(open_pulls[-1]))
+            return ReadyCheck("picks", "failed", f"still open: {names}", self._pull_command(open_pulls[-1]))
         if not self._release.requests.labels and not self._release.requests.pulls:
             return ReadyCheck("picks", "passed", "nothing asks for this release, and no backport is open")
         return ReadyCheck("picks", "passed", "nothing that was requested is outstanding")
@@ -200,6 +200,8 @@ class ReadyChecks:
             options = replace(options, fork=False)
         return backport_command(name, options=options, flags=flags)
 
-
-def _merge_command(pull: Pull) -> str:
-    return command("gh", "pr", "merge", pull.number)
+    def _pull_command(self, pull: Pull) -> str:
+        """A draft cannot be merged, and a conflict draft may still have markers."""
+        needs_a_look = pull.draft or self._release.work_branch_names.is_conflict_draft(pull)
+        words = ["view", pull.number, "--web"] if needs_a_look else ["merge", pull.number]
+        return gh_pr_command(*words, repo=self._workspace.slug_for_gh())

@@ -82,3 +82,15 @@ def test_a_long_release_shows_what_matters_and_its_commands_work(world):
 def test_the_help_groups_the_commands(world):
     headings = re.findall(r"(?m)^(\w[\w ]*):$", world.run("--help", cwd=world.root).out)
     assert headings == ["Options", "Choose", "Pick", "Resolve", "Test", "Ship", "Set up"]
+
+
+def test_a_pull_request_for_each_change_is_folded_too(world, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    for number in range(13):
+        world.land(f"Fix {number}, {'with a long title ' * 6}", {f"f{number}": "1"})
+    picked = world.run("pick", *RELEASE, "--mode", "each").out
+    assert "Done: 26 writes" in picked and len(picked.splitlines()) < 10
+    audit = world.run("audit", *RELEASE, code=1).out
+    assert audit.count("gh pr merge") == 1
+    others = world.run("ci", 14, code=4).out + world.run("where", 1).out
+    assert max(map(len, (picked + audit + others).splitlines())) <= 80

@@ -9,6 +9,7 @@ from backport.views.text.layout import MAX_UNFOLDED, wrapped
 from backport.views.text.terminal import count, short_list, style, text
 
 _MAX_ADVICE = 10
+_MAX_MERGE_COMMANDS = 3
 _TITLE_WIDTH = 200
 _REASON_WIDTH = 400
 
@@ -41,14 +42,31 @@ def _release_blocks(release: ReleaseAudit, *, verbose: bool) -> list[str]:
     outcome = count(len(release.findings), "finding") if release.findings else "no findings"
     if release.dismissed:
         outcome += f", {len(release.dismissed)} dismissed"
+    queued = [finding for finding in release.findings if finding.backport_pr]
+    folds_queued = not verbose and len({finding.backport_pr for finding in queued}) > _MAX_MERGE_COMMANDS
     by_command: dict[str | None, list[Finding]] = {}
     for finding in release.findings:
-        by_command.setdefault(finding.command, []).append(finding)
+        if not (folds_queued and finding.backport_pr):
+            by_command.setdefault(finding.command, []).append(finding)
     blocks = [f"{heading}: {outcome}"]
     blocks += [_findings_block(findings, verbose=verbose) for findings in by_command.values()]
+    if folds_queued:
+        blocks.append(_queued_block(queued))
     if release.advice:
         blocks.append(_advice_block(release.advice, verbose=verbose))
     return blocks
+
+
+def _queued_block(findings: Sequence[Finding]) -> str:
+    """The changes that wait in many open PRs, with the command for the first."""
+    names = short_list([each.change.name for each in findings], MAX_UNFOLDED)
+    pulls = list(dict.fromkeys(f"#{each.backport_pr}" for each in findings))
+    lines = [
+        f"{style(findings[0].kind, 'yellow')}  {names}",
+        f"  They are waiting in {short_list(pulls, MAX_UNFOLDED)}. --verbose has the command for each.",
+    ]
+    run = f"  {style('Run:', 'bold')} {findings[0].command}"
+    return "\n".join([*(wrapped(line, "    ") for line in lines), run])
 
 
 def _advice_block(advice: Sequence[Finding], *, verbose: bool) -> str:

@@ -2,12 +2,11 @@
 
 from backport.ci.report import Check, CiReport, PullReport
 from backport.views.reports.failure import error_lines
-from backport.views.text.layout import MAX_UNFOLDED, fitted_table, wrapped
+from backport.views.text.layout import MAX_UNFOLDED, fitted_table, fitted_title, wrapped
 from backport.views.text.terminal import count, link, style, text
 
 _COLOURS = {"passed": "green", "green": "green", "failed": "red", "red": "red", "missing": "yellow"}
 _COLUMNS = ("Check", "State", "Attempts", "Provider", "Note", "Link")
-_TITLE_WIDTH = 60
 
 
 def show(report: CiReport, *, verbose: bool = False) -> str:
@@ -22,13 +21,14 @@ def show(report: CiReport, *, verbose: bool = False) -> str:
 def headline(report: PullReport) -> str:
     """One line with a pull request's state, and how many of its checks passed."""
     pull = report.pull
-    name = f"{link(style(f'#{pull.number}', 'bold'), pull.url)} {text(pull.title, _TITLE_WIDTH)}"
-    if pull.state != "OPEN":
-        name += f" ({pull.state.lower()})"
+    number = link(style(f"#{pull.number}", "bold"), pull.url)
+    state = "" if pull.state == "OPEN" else f" ({pull.state.lower()})"
     required = [check for check in report.checks if check.counts]
     passed = sum(check.state == "passed" for check in required)
     tally = f"{passed} of {count(len(required), 'check')} passed on {pull.head_sha[:10]}"
-    return f"{name}: {_coloured(report.state)}, {tally}"
+    verdict = f"{state}: {_coloured(report.state)}, {tally}"
+    title = fitted_title(text(pull.title), beside=f"{number} {verdict}")
+    return f"{number} {title}{verdict}"
 
 
 def _pull_block(report: PullReport, *, dry_run: bool, verbose: bool) -> str:

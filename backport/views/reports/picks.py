@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from backport.model import Item
+from backport.model import Item, Pull
 from backport.picking.report import PickReport, ReleaseReport
 from backport.views.reports.failure import error_lines
 from backport.views.reports.item_details import details, remark, verification_lines
 from backport.views.reports.next_command import next_command, rebuild_command
 from backport.views.text.layout import MAX_UNFOLDED, fitted_table, wrapped
-from backport.views.text.terminal import link, style, text
+from backport.views.text.terminal import link, short_list, style, text
 
 _COLOURS = {
     "clean": "green",
@@ -41,7 +41,7 @@ def show(report: PickReport, *, verbose: bool = False) -> str:
             hidden = _status_counts(release.items) - _status_counts(listed)
             blocks.append(f"Not listed: {_describe_counts(hidden)}. --verbose lists all.")
         blocks += ["\n".join(details(item)) for item in listed]
-        blocks.append("\n".join(footer(report, release)))
+        blocks.append("\n".join(footer(report, release, verbose=verbose)))
     if has_several:
         blocks.append(_summary(report.releases, verbose=verbose))
     return "\n\n".join(filter(None, blocks)) or "No label names a release."
@@ -87,9 +87,15 @@ def _summary(releases: Sequence[ReleaseReport], *, verbose: bool) -> str:
         pulls = release.pull_requests
         pull = link(f"#{pulls[0].number}", pulls[0].url) if len(pulls) == 1 else ""
         attention = style("needs a person", "red") if release.needs_person else ""
-        rows.append([text(release.release), outcome, pull, attention])
+        rows.append([text(_short_name(release)), outcome, pull, attention])
     summary = fitted_table(("Release", "Changes", "PR", "State"), rows, wrap="Changes")
     return summary if verbose else f"{summary}\n\n--verbose lists every change."
+
+
+def _short_name(release: ReleaseReport) -> str:
+    if release.forward_port:
+        return f"{release.forward_port.options.source} to {release.branch}"
+    return release.release
 
 
 def _status_counts(items: Sequence[Item]) -> Counter[str]:
@@ -129,14 +135,13 @@ def _row(item: Item) -> list[str]:
     ]
 
 
-def footer(report: PickReport, release: ReleaseReport) -> list[str]:
+def footer(report: PickReport, release: ReleaseReport, *, verbose: bool = True) -> list[str]:
     """The notices, the writes and the next command."""
     output = [wrapped(f"{style('Note:', 'yellow')} {text(notice)}", "  ") for notice in release.notices]
     if release.verification:
         output += verification_lines(release.verification)
-    verb = "Would" if report.options.dry_run else "Done"
-    output += [wrapped(f"{verb}: {text(write)}", "  ") for write in release.writes]
-    output += [f"Pull request: {text(pull.url)}" for pull in release.pull_requests]
+    output += _write_lines(release.writes, dry_run=report.options.dry_run, verbose=verbose)
+    output += _pull_lines(release.pull_requests, verbose=verbose)
     if release.error:
         return output + error_lines(release.error)
     if release.has_new_reverts and report.published and not report.options.dry_run:
@@ -145,3 +150,18 @@ def footer(report: PickReport, release: ReleaseReport) -> list[str]:
     if command:
         output.append(f"{style('Next:', 'bold')} {command}")
     return output
+
+
+def _write_lines(writes: Sequence[str], *, dry_run: bool, verbose: bool) -> list[str]:
+    """A dry run lists them all, since that is its purpose."""
+    if len(writes) > MAX_UNFOLDED and not verbose and not dry_run:
+        return [f"Done: {len(writes)} writes. --verbose lists them."]
+    verb = "Would" if dry_run else "Done"
+    return [wrapped(f"{verb}: {text(write)}", "  ") for write in writes]
+
+
+def _pull_lines(pulls: Sequence[Pull], *, verbose: bool) -> list[str]:
+    if len(pulls) > MAX_UNFOLDED and not verbose:
+        names = short_list([f"#{pull.number}" for pull in pulls], MAX_UNFOLDED)
+        return [wrapped(f"Pull requests: {names}", "  ")]
+    return [f"Pull request: {text(pull.url)}" for pull in pulls]

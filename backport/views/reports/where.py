@@ -1,17 +1,16 @@
 """The text of `where`: the branches and tags that have a change."""
 
 from backport.commands.where import Place, WhereReport
-from backport.views.text.layout import fitted_table, wrapped
+from backport.views.text.layout import fitted_table, fitted_title, wrapped
 from backport.views.text.terminal import style, text
 
 _COLOURS = {"present": "green", "queued": "cyan", "partial": "yellow", "reverted": "red", "conflict": "red"}
 _COLUMNS = ("Branch", "Status", "Commit", "Evidence", "First tag")
-_HEADING_WIDTH = 110
 
 
 def show(report: WhereReport) -> str:
     item = report.item
-    blocks = [style(text(f"{item.name} {item.title}", _HEADING_WIDTH), "bold")]
+    blocks = [style(fitted_title(text(f"{item.name} {item.title}"), beside=""), "bold")]
     if not report.places:
         blocks.append(f"It cannot be in any release: {text(item.reason)}.")
     rows = [_row(place) for place in report.places if place.status != "absent"]

@@ -30,6 +30,13 @@ def wrapped(line: str, indent: str = "") -> str:
     return "\n".join(_wrap(line, width, indent))
 
 
+def fitted_title(title: str, *, beside: str) -> str:
+    """An escaped title, shortened so that it fits on one line with the text `beside` it."""
+    width = terminal_width()
+    room = width - cell_len(unstyled(beside)) if width else _LONGEST_TITLE
+    return _shortened(title, min(max(room, _NARROWEST_TITLE), _LONGEST_TITLE))
+
+
 def fitted_table(
     headers: Sequence[str],
     rows: Sequence[Sequence[str]],
