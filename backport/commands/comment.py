@@ -226,6 +226,8 @@ def _wish_for(workspace: Workspace, pull: Pull, name: str) -> _Wish:
         label = request_label(workspace, target.release)
     except UsageError as error:
         raise _Refused(markdown.text(f"{error.message} {error.hint}")) from None
+    if wrong_base and pull.base == target.branch:
+        raise _Refused(wrong_base)
     labels = status_labels(workspace, target)
     return _Wish(label, wrong_base or find_obstacle(pull, target, labels, _milestones_of(workspace, target)))
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from backport import marks
 from backport.git.refs import Branch, RefStore
 from backport.git.repository import Repository
 from backport.github.client import GitHubClient
@@ -18,13 +19,14 @@ log = logging.getLogger(__name__)
 
 
 class ForwardPortFinder(NamedTuple):
-    """`source` is the development branch, which is the target here."""
+    """`source` is the development branch, which is the target here. `opens_drafts` is the config's."""
 
     repo: Repository
     remote: RefStore
     github: GitHubClient
     project: Project
     source: Branch
+    opens_drafts: bool
 
     def branches_with_requests(self, labels: Sequence[str], release_branches: Sequence[str]) -> list[str]:
         """The release branches with a labelled PR that the source lacks.
@@ -51,4 +53,15 @@ class ForwardPortFinder(NamedTuple):
         for merge in merges:
             if merge in own.commits:
                 landed.update(sha for sha in own.brought_by(merge) if not self.repo.commit(sha).is_merge)
-        return bool(landed - presence.find(landed).keys())
+        matches = presence.find(landed)
+        if landed - matches.keys():
+            return True
+        return self.opens_drafts and self._has_markers([match.evidence.commit for match in matches.values()])
+
+    def _has_markers(self, ports: Sequence[CommitId]) -> bool:
+        """Whether the files of these commits still have the markers of a conflict draft."""
+        tree = self.repo.tree_of(self.source.tip)
+        for path in self.repo.changed_paths(ports):
+            if marks.marked_conflicts(self.repo.objects.file(tree, path) or b""):
+                return True
+        return False

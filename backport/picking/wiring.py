@@ -135,7 +135,10 @@ def forward_port_options(workspace: Workspace) -> list[Options]:
         return []
     source = workspace.source
     github = workspace.require_connection().github
-    finder = ForwardPortFinder(workspace.repo, workspace.remote, github, workspace.project, source)
+    opens_drafts = workspace.config.conflicts.open_draft
+    finder = ForwardPortFinder(
+        workspace.repo, workspace.remote, github, workspace.project, source, opens_drafts
+    )
     options = replace(workspace.options, all_releases=False, branch=source.name, labels=labels)
     branches = finder.branches_with_requests(labels, active_branches(workspace))
     return [replace(options, source=name) for name in branches]
@@ -172,12 +175,13 @@ def make_github_publisher(
         source = workspace.source.name if options.source else None
         comment = SourceComment(workspace.repo, plan.release.branch, source, request.mode)
         source_prs = SourcePrUpdater(plan, config.source_prs, comment, github, connection.github, outcome)
+    forward_port_labels = find_forward_port_labels(workspace) if config.pull_request.copy_labels else []
     metadata_rules = MetadataRules(
         repo=workspace.repo,
         config=config,
         naming=workspace.naming,
         viewer=connection.overview.viewer,
-        given_labels=options.labels,
+        given_labels=[*options.labels, *forward_port_labels],
         source_prs_are_ours=not options.source_repo,
         reader=connection.github,
     )

@@ -81,6 +81,7 @@ def test_a_request_that_no_run_would_pick_is_answered(world):
 
     hotfix = world.land("Hotfix", {"b": "1"}, base="rel-1.24")
     assert "on the original pull request" in say(world, hotfix, "/backport 1.23")
+    assert "on the original" in say(world, hotfix, "/backport 1.24") and "release:1.24" not in hotfix.labels
     assert say(world, hotfix, "/backport main") is None and "backport main" in hotfix.labels
 
     world.configure("milestone = 'v{release}'")

@@ -50,3 +50,21 @@ def test_status_sees_a_fixed_label(world):
     world.configure('release = "1.24"\nlabel = "Backport-Candidate"')
     pull = world.land("Fix", {"a": "1"}, labels=["backport-candidate"])
     assert [item["pr"] for item in world.json("status")["releases"][0]["items"]] == [pull.number]
+
+
+def test_markers_that_a_forward_port_left_on_the_development_branch_stay_a_conflict(world):
+    world.configure("conflicts.open_draft = true")
+    world.land("Refactor", world.core(l5="refactored"), labels=[])
+    world.land("Hotfix", world.core("rel-1.24", l5="hotfix"), base="rel-1.24", labels=["backport main"])
+    world.run("pick", "--all-releases", code=1)
+    world.merge(world.backports("main")[0])
+    assert "markers were merged into main" in world.run("plan", "--all-releases", code=1).out
+    world.commit("main", "Remove the markers", world.core("rel-1.24", l5="refactored hotfix"))
+    assert world.json("plan", "--all-releases")["releases"] == []
+
+
+def test_a_forward_port_label_is_not_copied_to_a_backport(world):
+    world.configure("pull_request.copy_labels = true")
+    world.land("Fix", {"a": "1"}, labels=["release:1.24", "backport main", "bug"])
+    world.pick()
+    assert world.backports()[0].labels == ["bug"]

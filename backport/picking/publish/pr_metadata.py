@@ -78,7 +78,7 @@ class MetadataRules:
     config: Config
     naming: Naming
     viewer: str  # the token's account, which cannot review its own PR
-    given_labels: Collection[str]  # those of --label, which are requests whatever their spelling
+    given_labels: Collection[str]  # those of --label and for forward-ports, which `naming` does not know
     source_prs_are_ours: bool  # false with --source-repo, where upstream's labels and people mean nothing
     reader: GitHubClient
     _people: dict[int, pulls.People] = field(default_factory=dict)  # of the source PRs that were read
