@@ -54,7 +54,7 @@ class VersionFinder:
         declared = declared_places(self._repo, tree, near)
         if self._learned.places:
             return self._from_history(tree, near, declared)
-        found = VersionPlaces(declared, "their look", self._about_dependencies())
+        found = VersionPlaces(declared, "the usual files", self._about_dependencies())
         if declared:
             paths = short_list(found.paths, _MAX_LISTED)
             found.doubts.append(
