@@ -7,7 +7,6 @@ from backport.ci.poller import CiPoller
 from backport.ci.report import CiReport, PullReport
 from backport.ci.request import CiRequest
 from backport.errors import Exit, UsageError
-from backport.git.refs import Branch
 from backport.github.release_pulls import read_open_pulls_by_branch
 from backport.history.references import names_repository, parse_ref
 from backport.options import Options
@@ -93,9 +92,10 @@ def _open_backports(workspace: Workspace) -> list[int]:
 
 def _forward_port_targets(workspace: Workspace) -> list[Target]:
     """The source branch, if a forward-port may be open. It has too many PRs to read them on every run."""
-    if not isinstance(workspace.source_or_error, Branch):
+    source = workspace.source_name
+    if not source:
         return []
-    target = Target(workspace.source.name, workspace.source.name)
+    target = Target(source, source)
     names = work_branch_names(workspace, target)
     has_work_branch = any(map(names.is_work_branch, workspace.push_remote.pushed_branches))
     return [target] if has_work_branch and find_forward_port_labels(workspace) else []

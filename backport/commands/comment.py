@@ -96,7 +96,7 @@ def _request(
 ) -> CommentReport:
     """Add the labels that these lines ask for. If one name is refused, none is added."""
     known = workspace.release_branches.all()
-    names = {*known, *known.values(), workspace.source.name}
+    names = {*known, *known.values(), workspace.source_name}
     releases = Arguments([], [])
     for command in commands:
         line = syntax.read_releases(command.words, lambda word: word in names)
@@ -212,13 +212,13 @@ def _read_event(path: Path) -> _Event:
 
 def _wish_for(workspace: Workspace, pull: Pull, name: str) -> _Wish:
     """The request label of a release, which may be named by its branch. The label need not exist yet."""
-    source = workspace.source.name
+    source = workspace.source_name
     is_on_release = pull.base != source and bool(workspace.naming.of_branch(pull.base))
     if name == source and pull.base in active_branches(workspace):
         existing = find_forward_port_labels(workspace)
         own = [label for label in existing if not workspace.naming.is_shared_label(label)]
         return _Wish(own[0] if own else f"backport {source}", None)
-    wrong_base = describe_wrong_base(pull, source) if is_on_release else None
+    wrong_base = describe_wrong_base(pull, source) if source and is_on_release else None
     if name.lower() == "all" and workspace.config.all_label:
         return _Wish(workspace.config.all_label, wrong_base)
     try:

@@ -57,6 +57,11 @@ class Workspace:
         """The source branch. If there is none, only a command that uses it fails."""
         return _require(self.source_or_error)
 
+    @property
+    def source_name(self) -> str | None:
+        """The name of the source branch, for a command that can do without one."""
+        return self.source_or_error.name if isinstance(self.source_or_error, Branch) else None
+
     def slug_for_gh(self, *, of_source: bool = False) -> str | None:
         """The repository that a suggested `gh` command must name. None if `gh` finds it by itself."""
         options = self.options
