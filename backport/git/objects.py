@@ -1,9 +1,10 @@
 """Reads and writes git objects through long-lived processes."""
 
 import codecs
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from backport.errors import GitError
 from backport.git.process import Pipe, Runner, decode, encode
@@ -16,6 +17,7 @@ MAX_TEXT_BYTES = 2 << 20  # a larger file is data, and is not compared line by l
 _BINARY_TEST_BYTES = 8000  # like git, look for a zero byte only this far
 _CHUNK_BYTES = 1 << 20
 _MAX_CACHED_TREES = 2000
+MAX_READ_AHEAD = 60  # so many ids fit in any system's pipe, so that sending them never blocks
 
 TreeEdits = Mapping[str, Entry | None]  # by path; None removes it
 
@@ -37,10 +39,12 @@ class ObjectStore:
         self._oid_bytes = oid_length // 2
         self._reader = Pipe(runner, ["cat-file", "--batch"])
         self._size_reader = Pipe(runner, ["cat-file", "--batch-check=%(objectsize)"])
+        self._asked_ahead: deque[ObjectId] = deque()  # their answers wait in `_reader`
         self._writers: dict[str, Pipe] = {}
         self._trees: dict[TreeId, dict[str, Entry]] = {}
 
     def close(self) -> None:
+        self._asked_ahead.clear()
         for pipe in (self._reader, self._size_reader, *self._writers.values()):
             pipe.close()
 
@@ -51,9 +55,29 @@ class ObjectStore:
         """
         if "\n" in name or "\0" in name:
             return None
-        answer = self._reader.ask(name)
+        if self._asked_ahead and self._asked_ahead[0] == name:
+            self._asked_ahead.popleft()
+            return self._read_object(self._reader.next_answer(), max_bytes)
+        self._skip_answers()
+        return self._read_object(self._reader.ask(name), max_bytes)
+
+    def read_ahead(self, oids: Sequence[ObjectId]) -> None:
+        """Let git unpack objects while the caller works. This helps if they are read next, in this order."""
+        self._skip_answers()
+        if oids:
+            asked = oids[:MAX_READ_AHEAD]
+            self._reader.ask("\n".join(asked))
+            self._asked_ahead.extend(asked)
+
+    def _skip_answers(self) -> None:
+        while self._asked_ahead:
+            self._asked_ahead.popleft()
+            self._read_object(self._reader.next_answer(), max_bytes=0)
+
+    def _read_object(self, answer: IO[bytes], max_bytes: int | None) -> StoredObject | None:
         header = answer.readline()
         if not header:  # some versions of git exit at an object that a partial clone may not fetch
+            self._asked_ahead.clear()
             self._reader.close()
             return None
         if header.endswith((b" missing\n", b" ambiguous\n", b" submodule\n")):

@@ -141,6 +141,12 @@ class Pipe:
         answer: IO[bytes] = self._process.stdout
         return answer
 
+    def next_answer(self) -> IO[bytes]:
+        """The stream from which to read one more answer, after several lines were sent at once."""
+        self._drain_stderr()
+        answer: IO[bytes] = self._process.stdout
+        return answer
+
     def died(self) -> GitError:
         """Close a process that stopped answering, and return the error to raise."""
         return failure(self._args[0], self.close())

@@ -2,7 +2,8 @@
 
 import tempfile
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ from backport.errors import UsageError
 from backport.git import diffs, isolation
 from backport.git.diffs import FileChange, FilePatch
 from backport.git.objects import ObjectStore, parse_commit
-from backport.git.process import BUFFERED, Env, Runner, decode, encode, failure, git_version
+from backport.git.process import BUFFERED, Env, Result, Runner, decode, encode, failure, git_version
 from backport.model import BlobId, Commit, CommitId, Person, TreeId
 
 _LOG_OPTIONS = (
@@ -22,6 +23,8 @@ _LOG_OPTIONS = (
     "--format=%H%n%P%n%T%n%an%n%ae%n%ad%n%ct%n%B%x00",
 )
 _DIFF_EACH_COMMIT = ("diff-tree", "--stdin", "--always", "--root", *diffs.RAW)
+_CHANGES_IN_A_BATCH = 600  # commits
+_PATCHES_IN_A_BATCH = 150
 
 
 class Repository:
@@ -251,13 +254,13 @@ class Repository:
     # Diffs
 
     def changes(self, shas: Iterable[CommitId]) -> dict[CommitId, list[FileChange]]:
-        """The files that each commit changed against its first parent. One process, which reads no blob."""
+        """The files that each commit changed against its first parent. No blob is read."""
         wanted = list(dict.fromkeys(shas))
         unread = [sha for sha in wanted if sha not in self._changes]
-        if unread:
-            stdin = self._with_first_parents(unread)
-            output = self.without_checkout.run(*_DIFF_EACH_COMMIT, stdin=stdin, env=BUFFERED)
-            for sha, text in diffs.split_by_commit(output):
+        for result in self._diff_in_batches(unread, _CHANGES_IN_A_BATCH):
+            if result.code:
+                raise failure("diff-tree", result.err)
+            for sha, text in diffs.split_by_commit(result.out):
                 self._changes[sha] = diffs.parse_changes(text)
         return {sha: self._changes[sha] for sha in wanted}
 
@@ -273,7 +276,7 @@ class Repository:
         return {change.path for change in self.all_changes(shas)}
 
     def patches(self, shas: Iterable[CommitId]) -> dict[CommitId, list[FilePatch]]:
-        """Each commit's diff against its first parent. One process serves all that are not cached."""
+        """Each commit's diff against its first parent. Asking for many at once is faster."""
         wanted = list(dict.fromkeys(shas))
         unread = [sha for sha in wanted if sha not in self._patches]
         if unread and self.prefetch:
@@ -281,12 +284,12 @@ class Repository:
             for change in self.all_changes(unread):
                 blobs += change.blobs
             self.prefetch(blobs)
-        while unread:
-            self._read_patches(unread)
-            unread = [sha for sha in unread if sha not in self._patches]
-            if unread:
-                failed = unread.pop(0)
-                self._patches[failed] = self._readable_patches(failed)
+        self._read_patches(unread)
+        for index, sha in enumerate(unread):
+            if sha not in self._patches:  # git stopped here, so go on with the rest of its batch
+                self._patches[sha] = self._readable_patches(sha)
+                rest = unread[index : index + _PATCHES_IN_A_BATCH]
+                self._read_patches([each for each in rest if each not in self._patches])
         return {sha: self._patches[sha] for sha in wanted}
 
     def changes_between(self, old: TreeId, new: TreeId) -> list[FileChange]:
@@ -305,16 +308,30 @@ class Repository:
         return "\n".join(self.diff_text(self.parent_tree(commit), commit.tree) for commit in commits)
 
     def _read_patches(self, shas: Sequence[CommitId]) -> None:
-        """Cache the patches of these commits, up to the first one with a blob that the clone lacks."""
-        stdin = self._with_first_parents(shas)
-        result = self.without_checkout.attempt(*_DIFF_EACH_COMMIT, *diffs.PATCH, stdin=stdin)
-        texts = list(diffs.split_by_commit(result.out))
-        if result.code:
-            texts = texts[:-1]  # git stopped in the middle of that one
-        for sha, text in texts:
-            patches = diffs.parse_patches(text)
-            self._patches[sha] = patches
-            self._changes.setdefault(sha, [patch.change for patch in patches])
+        """Cache the patches of these commits. A batch ends at the first with a blob that the clone lacks."""
+        for result in self._diff_in_batches(shas, _PATCHES_IN_A_BATCH, *diffs.PATCH):
+            texts = list(diffs.split_by_commit(result.out))
+            if result.code:
+                texts = texts[:-1]  # git stopped in the middle of that one
+            for sha, text in texts:
+                patches = diffs.parse_patches(text)
+                self._patches[sha] = patches
+                self._changes.setdefault(sha, [patch.change for patch in patches])
+
+    def _diff_in_batches(self, shas: Sequence[CommitId], size: int, *options: str) -> Iterator[Result]:
+        """Git's diffs of these commits. It works on the next batches while the caller parses one."""
+
+        def diff(stdin: bytes) -> Result:
+            return self.without_checkout.attempt(*_DIFF_EACH_COMMIT, *options, stdin=stdin, env=BUFFERED)
+
+        batches = [
+            self._with_first_parents(shas[start : start + size]) for start in range(0, len(shas), size)
+        ]
+        if len(batches) <= 1:
+            yield from map(diff, batches)
+            return
+        with ThreadPoolExecutor(2) as pool:
+            yield from pool.map(diff, batches)
 
     def _readable_patches(self, sha: CommitId) -> list[FilePatch]:
         """A commit's patches, with no lines for the files whose blobs the clone lacks."""

@@ -132,7 +132,7 @@ class Origins:
     def _candidates(
         self, branch_shas: list[CommitId], among: Collection[CommitId]
     ) -> dict[CommitId, list[CommitId]]:
-        """For each commit, the source commits that are old enough and of whose files it changes half."""
+        """For each commit, the source commits that are old enough, share half their files and resemble it."""
         if not branch_shas:
             return {}
         times = {sha: self._own.commits[sha].time for sha in branch_shas}
@@ -141,20 +141,20 @@ class Origins:
         source_shas = [sha for sha in earliest if earliest[sha] <= latest]
         self._diffs.load(source_shas)
         by_path = self._diffs.index_by_path(branch_shas)
-        candidates: dict[CommitId, list[CommitId]] = {}
         pairs = []
         for source_sha in source_shas:
             for branch_sha in self._diffs.sharing_half(source_sha, by_path):
                 if branch_sha != source_sha and earliest[source_sha] <= times[branch_sha]:
-                    candidates.setdefault(branch_sha, []).append(source_sha)
                     pairs.append((source_sha, branch_sha))
         self._diffs.prefetch(pairs)
+        candidates: dict[CommitId, list[CommitId]] = {}
+        for source_sha, branch_sha in compare.resembling(self._diffs, pairs):
+            candidates.setdefault(branch_sha, []).append(source_sha)
         return candidates
 
     def _add_unclaimed(self, branch_sha: CommitId, candidates: list[CommitId], contents: Contents) -> None:
         """Add the source commits that only the diff shows. Of two that make the same lines, one is added."""
         candidates = [sha for sha in candidates if sha not in contents]
-        candidates = [sha for sha in candidates if compare.resembles(self._diffs, sha, branch_sha)]
         if not candidates:
             return
         candidates.sort(key=lambda sha: self._distance(sha, branch_sha))

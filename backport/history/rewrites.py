@@ -5,7 +5,6 @@ That is the only trace of a follow-up fix whose message names no cause.
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from backport.git import FileChange
@@ -67,26 +66,21 @@ def follow_ups_on_release(
     source = presence.source
     diffs = presence.diffs
     changed_on_release = diffs.index_of(presence.own)
-
-    @cache
-    def added_on_release(path: str) -> frozenset[bytes]:
-        return frozenset(
-            diffs.lines_at(presence.tip, path).keys() - diffs.lines_at(presence.own.base, path).keys()
-        )
-
     picked_times = _landing_times_of_picks(presence)
     shas = [sha for sha in later if changed_on_release and _may_follow(source, sha, picked_times)]
     if skip_named:
         shas = [sha for sha in shas if not presence.origins.is_named(sha)]
     diffs.load(shas)
-    suspects = []
+    files = []
     for sha in shas:
-        for file in _files_to_check(source, diffs, sha):
-            if file.path in changed_on_release and added_on_release(file.path) & _removed(diffs, file):
-                suspects.append((sha, file))
+        files += [
+            (sha, file) for file in _files_to_check(source, diffs, sha) if file.path in changed_on_release
+        ]
+    diffs.load_deltas(file for _, file in files)
+    suspects = [(sha, file) for sha, file in files if _removes_line_of_release(presence, file)]
     if not suspects:
         return []
-    index = diffs.index_by_path(source.touching({file.path for _, file in suspects})[::-1])
+    index = diffs.index_of(source)
     rewrites: list[Rewrite] = []
     for sha, file in suspects:
         writers = [each for each in index.get(file.path, ()) if _landed_before(source, each, sha)]
@@ -100,9 +94,20 @@ def rewritten_lines(diffs: DiffReader, earlier: CommitId, file: FileChange) -> f
     written = diffs.files(earlier).get(file.path)
     if not written:
         return frozenset()
-    counts = diffs.lines_after(written)  # a line that occurs twice does not show where it came from
-    added = {line for line, count in diffs.delta(written).items() if count > 0 and counts[line] == 1}
-    return _removed(diffs, file).intersection(added)
+    added = diffs.delta(written)
+    rewritten = [line for line in _removed(diffs, file) if added.get(line, 0) > 0]
+    counts = diffs.count_after(written, rewritten)
+    # A line that occurs twice does not show where it came from.
+    return frozenset(line for line in rewritten if counts[line] == 1)
+
+
+def _removes_line_of_release(presence: Presence, file: FileChange) -> bool:
+    """Whether a change removes a line that the release has, and did not have at its branch point."""
+    diffs = presence.diffs
+    at_tip = diffs.count_at(presence.tip, file.path, _removed(diffs, file))
+    on_release = [line for line, count in at_tip.items() if count]
+    at_base = diffs.count_at(presence.own.base, file.path, on_release)
+    return 0 in at_base.values()
 
 
 def _may_follow(source: CommitRange, sha: CommitId, picked_times: Sequence[int]) -> bool:

@@ -79,15 +79,17 @@ def signs_from_code(presence: Presence, changed: Sequence[FileChange]) -> list[S
     tree = repo.tree_of(presence.tip)
     files = _files_to_read(changed)
     missing_files = [file.path for file in files if not repo.objects.entry(tree, file.path)]
+    diffs.load_deltas(files)
     removed_count = 0
     added_count = 0
     on_release = 0
     for file in files:
-        lines = diffs.lines_at(presence.tip, file.path)
-        for line, count in diffs.delta(file).items():
-            added_count += count > 0
-            removed_count += count < 0
-            on_release += count < 0 and line in lines
+        delta = diffs.delta(file)
+        removed = [line for line, count in delta.items() if count < 0]
+        added_count += len(delta) - len(removed)
+        removed_count += len(removed)
+        counts = diffs.count_at(presence.tip, file.path, removed)
+        on_release += sum(count > 0 for count in counts.values())
     signs = [Sign.named("size", strength=(added_count + removed_count).bit_length())]
     if removed_count > 2 * added_count:
         signs.append(Sign.named("mostly-deletes"))

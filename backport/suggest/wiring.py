@@ -43,12 +43,12 @@ def rank_release(
     start = workspace.source_remote.find_commit(request.start, "--from") if request.start else None
     selector = make_selector(workspace, release)
     branches = _other_branches(workspace, release)
-    with ThreadPoolExecutor(1) as pool:  # git reads ahead while the candidates are found
+    with ThreadPoolExecutor(1) as pool:  # git reads ahead while the candidates are found and ranked
         neighbours = pool.submit(_as_neighbours, release, branches)
         pool.submit(lambda: release.source.older_subjects)
         candidates, notices = find_undecided(release, selector, workspace.remote, request, start, is_rejected)
-    ranker = Ranker(release, neighbours.result(), connection and connection.source_github)
-    suggestions = ranker.rank(candidates, request.limit)
+        ranker = Ranker(release, neighbours.result(), connection and connection.source_github)
+        suggestions = ranker.rank(candidates, request.limit)
     target = Target(release.name, release.branch, release.tip)
     if not candidates and request.has_filter:
         notices.append("Only the changes that match the filters were looked at.")

@@ -1,8 +1,9 @@
 """Compares the diffs of two commits. `change` is the one that is looked for, and `other` may contain it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from posixpath import basename
 
 from backport.git import FileChange
@@ -17,6 +18,9 @@ _IDENTICAL_FILE_WEIGHT = 5  # in lines, for a file that both commits change to t
 _MAX_FILES_FOR_RENAMES = 100  # in a larger commit, no renamed file is looked for
 _SAMPLED_FILES = 4
 _WORD = re.compile(rb"\w{3,}")
+
+CommitPair = tuple[CommitId, CommitId]  # a `change` and an `other`
+_FilePair = tuple[FileChange, FileChange]  # what each of them does to one file
 
 
 @dataclass
@@ -84,19 +88,38 @@ def opposite(diffs: DiffReader, change: CommitId, other: CommitId) -> bool:
 
 def resembles(diffs: DiffReader, change: CommitId, other: CommitId) -> bool:
     """A quick test that rules out most unrelated pairs: do a few files share a quarter of the lines?"""
+    return _share_a_quarter(diffs, _sample_shared_files(diffs, change, other))
+
+
+def resembling(diffs: DiffReader, pairs: Iterable[CommitPair]) -> list[CommitPair]:
+    """Those of these pairs for which `resembles` is true. This is faster than asking about each."""
+    samples = {pair: _sample_shared_files(diffs, *pair) for pair in pairs}
+    files: set[FileChange] = set()
+    for ours, theirs in chain.from_iterable(samples.values()):
+        if ours != theirs:
+            files.update((ours, theirs))
+    diffs.load_deltas(sorted(files))  # git unpacks the versions of one file faster in a row
+    return [pair for pair, sampled in samples.items() if _share_a_quarter(diffs, sampled)]
+
+
+def _sample_shared_files(diffs: DiffReader, change: CommitId, other: CommitId) -> list[_FilePair]:
+    """What each commit does to a few of the files that both change."""
     ours = diffs.files(change)
     theirs = diffs.files(other)
-    shared_paths = [path for path in ours if path in theirs]
-    sampled = sample(shared_paths, _SAMPLED_FILES)
-    different = [path for path in sampled if ours[path] != theirs[path]]
+    shared_paths = list(filter(theirs.__contains__, ours))
+    return [(ours[path], theirs[path]) for path in sample(shared_paths, _SAMPLED_FILES)]
+
+
+def _share_a_quarter(diffs: DiffReader, sampled: list[_FilePair]) -> bool:
+    different = [(ours, diffs.delta(theirs)) for ours, theirs in sampled if ours != theirs]
     found = total = _IDENTICAL_FILE_WEIGHT * (len(sampled) - len(different))
-    made_by_path = {path: diffs.delta(theirs[path]) for path in different}
-    unchecked = sum(map(len, made_by_path.values()))
-    for path, made in made_by_path.items():
+    unchecked = sum(len(made) for _, made in different)
+    for ours, made in different:
         if (found + unchecked) * 4 < total + unchecked:
             return False  # even if all the other lines match
-        wanted = diffs.delta(ours[path])
-        found += sum(same_sign(wanted[line], made[line]) for line in wanted.keys() & made.keys())
+        wanted = diffs.delta(ours)
+        for line in wanted.keys() & made.keys():
+            found += same_sign(wanted[line], made[line])
         total += len(wanted)
         unchecked -= len(made)
     return found * 4 >= total
@@ -126,6 +149,8 @@ def _words_of(diffs: DiffReader, sha: CommitId) -> set[bytes]:
 
 def overlap(diffs: DiffReader, change: CommitId, other: CommitId, *, reverse: bool = False) -> Overlap:
     """How much of `change` is in `other`. With `reverse`, how much of the revert of `change` is."""
+    if not reverse:
+        _load_differing_files(diffs, change, other)
     result = Overlap()
     for path, file in diffs.files(change).items():
         if reverse:
@@ -145,11 +170,20 @@ def overlap(diffs: DiffReader, change: CommitId, other: CommitId, *, reverse: bo
                 result.removed += 1
         if not not_made:
             continue
-        current = diffs.lines_after(counterpart) if counterpart else diffs.lines_at(other, path)
-        missing = diffs.unmade(file, not_made, current)
+        missing = diffs.unmade(file, not_made, other, counterpart.path if counterpart else path)
         if missing:
             result.missing[path] = missing
     return result
+
+
+def _load_differing_files(diffs: DiffReader, change: CommitId, other: CommitId) -> None:
+    """Read at once the files of `change` that `other` does not change alike, and their counterparts."""
+    files = []
+    for path, file in diffs.files(change).items():
+        counterpart = diffs.files(other).get(path)
+        if counterpart != file:
+            files += [file, counterpart] if counterpart else [file]
+    diffs.load_deltas(files)
 
 
 def undoes(diffs: DiffReader, revert: CommitId, change: CommitId) -> bool:
@@ -218,6 +252,7 @@ def renamed_counterpart(
     candidates = [candidate for path, candidate in theirs.items() if path not in ours]
     if file.old_mode == MISSING_MODE:  # a new file was not renamed, so at most its directory differs
         candidates = [each for each in candidates if basename(each.path) == basename(file.path)]
+    diffs.load_deltas(candidates)
     best = None
     most_shared = 0
     for candidate in candidates:

@@ -3,8 +3,7 @@
 from enum import Enum, auto
 
 from backport.git import FileChange
-from backport.git.merge import merge_texts
-from backport.git.objects import MISSING_MODE
+from backport.git.objects import MISSING_MODE, SUBMODULE_MODE, TREE_MODE
 from backport.history.diffs.paths import main_files
 from backport.history.diffs.reader import DiffReader, same_sign, sample
 from backport.model import BlobId, CommitId, Entry
@@ -101,13 +100,17 @@ def left_out_share(diffs: DiffReader, change: CommitId, pick: CommitId, *, at_le
     given as 0, which saves most of the work.
     """
     files = main_files(diffs.files(change).values())
-    total = sum(len(diffs.delta(file)) for file in files)
+    diffs.load_deltas(file for file in files if file != diffs.files(pick).get(file.path))
     not_made = {file: _not_made_in_place(diffs, file, pick) for file in files}
-    if not any(not_made.values()) or sum(map(len, not_made.values())) / total < at_least:
+    not_made_count = sum(map(len, not_made.values()))
+    if not not_made_count:
         return 0.0
-    made: set[tuple[bytes, bool]] = set()
-    for file in diffs.files(pick).values():
-        made.update((line.strip(), count > 0) for line, count in diffs.delta(file).items())
+    total = 0
+    for file in files:
+        total += len(diffs.delta(file))
+        if not_made_count / max(total, 1) < at_least:
+            return 0.0
+    made = diffs.changed_text(pick)
     counts = {file: sum(line not in made for line in lines) for file, lines in not_made.items()}
     largest = sorted(filter(counts.__getitem__, counts), key=counts.__getitem__)[-_SAMPLED_PATHS:]
     left_out = sum(counts[file] for file in largest)
@@ -122,6 +125,8 @@ def left_out_share(diffs: DiffReader, change: CommitId, pick: CommitId, *, at_le
 def _not_made_in_place(diffs: DiffReader, file: FileChange, pick: CommitId) -> list[tuple[bytes, bool]]:
     """The changed lines that the pick lacks in the same file: each stripped, and whether it is added."""
     counterpart = diffs.files(pick).get(file.path)
+    if counterpart == file:
+        return []
     made = diffs.delta(counterpart) if counterpart else {}
     lines = diffs.delta(file).items()
     return [(line.strip(), count > 0) for line, count in lines if not same_sign(count, made.get(line, 0))]
@@ -143,7 +148,7 @@ def _compare_entries(diffs: DiffReader, file: FileChange, commit: CommitId) -> _
 
 
 def _count_unmade(diffs: DiffReader, file: FileChange, commit: CommitId) -> int:
-    return len(diffs.unmade(file, diffs.delta(file), diffs.lines_at(commit, file.path)))
+    return len(diffs.unmade(file, diffs.delta(file), commit, file.path))
 
 
 def _entry(mode: str, oid: BlobId) -> Entry | None:
@@ -152,12 +157,7 @@ def _entry(mode: str, oid: BlobId) -> Entry | None:
 
 def _merge_changes_nothing(diffs: DiffReader, file: FileChange, commit: CommitId) -> bool | None:
     """Whether applying a file's change to its version in `commit` gives that version. None on a conflict."""
-    current = diffs.repo.objects.file(diffs.repo.tree_of(commit), file.path)
-    old = diffs.repo.objects.read(file.old)
-    new = diffs.repo.objects.read(file.new)
-    if current is None or old is None or new is None:
+    current = diffs.repo.objects.entry(diffs.repo.tree_of(commit), file.path)
+    if not current or current.mode in (TREE_MODE, SUBMODULE_MODE):
         return None
-    merged = merge_texts(diffs.repo, old, current, new)
-    if not merged or not merged.clean:
-        return None
-    return merged.text == current
+    return diffs.merge_changes_nothing(file, current.oid)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from backport.git import FileChange
 
@@ -21,13 +22,16 @@ _ACCOMPANYING = re.compile(
 _PINNED_OR_GENERATED = re.compile(
     r"\.lock$|-lock\.\w+$|(?:^|/)go\.(?:sum|mod)$|(?:^|/)vendor/|requirements[^/]*\.txt$|\.pb\.\w+$"
 )
+_CACHED_PATHS = 1 << 14
 
 
+@lru_cache(maxsize=_CACHED_PATHS)
 def is_pinned_or_generated(path: str) -> bool:
     """Whether a file lists dependencies or is written by a tool, so that its lines change as a routine."""
     return bool(_PINNED_OR_GENERATED.search(path))
 
 
+@lru_cache(maxsize=_CACHED_PATHS)
 def is_release_note(path: str) -> bool:
     """Whether a file is a changelog or a fragment of one. Releases rewrite and delete those as a routine."""
     return bool(_RELEASE_NOTE.search(path) and (_TEXT_SUFFIX.search(path) or _FRAGMENT_NAME.search(path)))
@@ -39,6 +43,7 @@ def main_files(files: Iterable[FileChange]) -> list[FileChange]:
     return [file for file in others if is_product_file(file.path)] or others
 
 
+@lru_cache(maxsize=_CACHED_PATHS)
 def is_product_file(path: str) -> bool:
     """False for tests, documentation, workflows, lock files, vendored code and release notes."""
     return not _ACCOMPANYING.search(path) and not is_release_note(path)

@@ -6,16 +6,19 @@ not depend on how git aligns the hunks of a larger commit.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain, product
 from posixpath import basename
 from typing import TypeVar
 
 from backport.git import FileChange, Hunk, Repository, search
-from backport.git.objects import MISSING_MODE, SUBMODULE_MODE
+from backport.git.merge import merge_texts
+from backport.git.objects import MAX_READ_AHEAD, MISSING_MODE
 from backport.history.commit_range import CommitRange
-from backport.history.diffs.line_counts import net_counts
-from backport.model import BlobId, CommitId, ObjectId
+from backport.history.diffs.line_counts import net_counts, search_counts
+from backport.history.diffs.texts import TextReader
+from backport.model import BlobId, CommitId, Entry, ObjectId
 
 T = TypeVar("T")
 LineCounts = dict[bytes, int]  # above zero for an added line, below zero for a removed one
@@ -23,10 +26,11 @@ NamedLine = tuple[str, bytes]  # a file's name or path, and a line of it
 PathIndex = dict[str, list[CommitId]]  # the commits that change each path
 
 _WORD_CHARACTER = re.compile(rb"[\w\x80-\xff]")
-_BINARY_TEST_LENGTH = 8000  # as in git, a NUL among this many bytes makes a file binary
-_MAX_BYTES = 16 << 20  # counting the lines of a file takes several times its size in memory
+_FILES_READ_AHEAD = MAX_READ_AHEAD // 2  # each has an old and a new blob
+_NO_FILE = Entry(MISSING_MODE, BlobId(""))
 _CACHED_FILES = 512
 _CACHED_COMMITS = 64
+_MAX_LINES_SEARCHED = 12  # for more, counting all the lines of a file is faster
 
 
 class DiffReader:
@@ -37,10 +41,11 @@ class DiffReader:
         self._files: dict[CommitId, dict[str, FileChange]] = {}
         self._deltas: dict[tuple[BlobId, BlobId], LineCounts] = {}
         self._hunks: dict[tuple[CommitId, CommitId, str], list[Hunk]] = {}
+        self._merges: dict[tuple[BlobId, ObjectId, BlobId], bool | None] = {}
         self._indexes: dict[tuple[CommitId, CommitId], PathIndex] = {}
-        self._text = lru_cache(maxsize=_CACHED_FILES)(self._read_text)
+        self._texts = TextReader(repo.objects)
         self._count_lines = lru_cache(maxsize=_CACHED_FILES)(self._read_and_count_lines)
-        self._added_text = lru_cache(maxsize=_CACHED_COMMITS)(self._read_added_text)
+        self._changed_text = lru_cache(maxsize=_CACHED_COMMITS)(self._read_changed_text)
 
     # Files
 
@@ -72,6 +77,11 @@ class DiffReader:
             self._indexes[key] = self.index_by_path(commits.ordinary_commits)
         return self._indexes[key]
 
+    def touching(self, shas: Sequence[CommitId], paths: Collection[str]) -> list[CommitId]:
+        """Those of these commits that change any of these paths."""
+        self.load(shas)
+        return [sha for sha in shas if not self._files[sha].keys().isdisjoint(paths)]
+
     def sharing_half(self, sha: CommitId, index: Mapping[str, list[CommitId]]) -> list[CommitId]:
         """The commits of an index that change at least half of the files that `sha` changes."""
         paths = self.files(sha)
@@ -99,22 +109,31 @@ class DiffReader:
         """The lines that a file gains and loses. Blank lines and bare punctuation are left out."""
         key = file.old, file.new
         if key not in self._deltas:
-            counts = net_counts(self._text(file.old_mode, file.old), self._text(file.new_mode, file.new))
-            self._deltas[key] = {line: count for line, count in counts.items() if has_word(line)}
+            self.load_deltas([file])
         return self._deltas[key]
+
+    def load_deltas(self, files: Iterable[FileChange]) -> None:
+        """Work out the `delta` of these files. Git unpacks the next blobs while the lines are counted."""
+        unread = [file for file in files if (file.old, file.new) not in self._deltas]
+        for start in range(0, len(unread), _FILES_READ_AHEAD):
+            batch = unread[start : start + _FILES_READ_AHEAD]
+            self._texts.read_ahead(chain.from_iterable(file.blobs for file in batch))
+            for file in batch:
+                if (file.old, file.new) not in self._deltas:
+                    self._deltas[file.old, file.new] = self._read_delta(file)
 
     def changed_lines(self, *shas: CommitId) -> set[NamedLine]:
         """Each line that these commits add or remove, with its file's base name."""
         lines: set[NamedLine] = set()
         for sha in shas:
+            self.load_deltas(self.files(sha).values())
             for path, file in self.files(sha).items():
-                name = basename(path)
-                lines.update((name, line) for line in self.delta(file))
+                lines.update(product([basename(path)], self.delta(file)))
         return lines
 
-    def added_text(self, sha: CommitId) -> frozenset[bytes]:
-        """The lines that a commit adds to any file, without their indentation."""
-        return self._added_text(sha)
+    def changed_text(self, sha: CommitId) -> frozenset[tuple[bytes, bool]]:
+        """The lines that a commit changes in any file: each stripped, and whether it is added."""
+        return self._changed_text(sha)
 
     def net_lines(self, shas: Iterable[CommitId]) -> dict[NamedLine, int]:
         """The lines that these commits add and remove together, with their paths."""
@@ -131,41 +150,78 @@ class DiffReader:
             self._hunks[old, new, path] = search.file_hunks(self.repo, old, new, path)
         return self._hunks[old, new, path]
 
+    def merge_changes_nothing(self, file: FileChange, current: ObjectId) -> bool | None:
+        """Whether applying a file's change to the blob `current` gives that blob. None on a conflict."""
+        sides = file.old, current, file.new
+        if sides not in self._merges:
+            self._merges[sides] = self._try_merge(sides)
+        return self._merges[sides]
+
     def lines_after(self, file: FileChange) -> Counter[bytes]:
         """How often each line occurs in the new version of a changed file."""
         return self._count_lines(file.new_mode, file.new)
 
     def lines_at(self, sha: CommitId, path: str) -> Counter[bytes]:
         """How often each line occurs in a file of a commit's tree."""
-        entry = self.repo.objects.entry(self.repo.tree_of(sha), path)
-        if not entry:
-            return Counter()
-        return self._count_lines(entry.mode, entry.oid)
+        return self._count_lines(*self._entry(sha, path))
 
-    def unmade(self, file: FileChange, lines: LineCounts, current: Counter[bytes]) -> LineCounts:
-        """Those of a file's changed `lines` that its `current` version still has to add or remove."""
-        wanted = self.lines_after(file)
+    def count_after(self, file: FileChange, lines: Collection[bytes]) -> dict[bytes, int]:
+        """Like `lines_after`, for these lines of a `delta` only."""
+        return self._count(file.new_mode, file.new, lines)
+
+    def count_at(self, sha: CommitId, path: str, lines: Collection[bytes]) -> dict[bytes, int]:
+        """Like `lines_at`, for these lines of a `delta` only."""
+        return self._count(*self._entry(sha, path), lines)
+
+    def unmade(self, file: FileChange, lines: LineCounts, sha: CommitId, path: str) -> LineCounts:
+        """Those `lines` of a file's `delta` that a commit's file at `path` still has to add or remove."""
+        entry = self._entry(sha, path)
+        if entry.oid == file.new:
+            return {}
+        if entry.oid == file.old or entry.mode == file.old_mode == MISSING_MODE:
+            return lines
+        wanted = self.count_after(file, lines)
+        current = self._count(entry.mode, entry.oid, lines)
         return {
             line: count for line, count in lines.items() if same_sign(wanted[line] - current[line], count)
         }
 
-    def _read_added_text(self, sha: CommitId) -> frozenset[bytes]:
-        added: set[bytes] = set()
+    def _entry(self, sha: CommitId, path: str) -> Entry:
+        return self.repo.objects.entry(self.repo.tree_of(sha), path) or _NO_FILE
+
+    def _count(self, mode: str, oid: ObjectId, lines: Collection[bytes]) -> dict[bytes, int]:
+        if not lines:
+            return {}
+        if len(lines) <= _MAX_LINES_SEARCHED:
+            return search_counts(self._texts.read(mode, oid), lines)
+        counts = self._count_lines(mode, oid)
+        return {line: counts.get(line, 0) for line in lines}
+
+    def _try_merge(self, sides: Sequence[ObjectId]) -> bool | None:
+        self.repo.objects.read_ahead(sides)
+        old, current, new = map(self.repo.objects.read, sides)
+        if old is None or current is None or new is None:
+            return None
+        merged = merge_texts(self.repo, old, current, new)
+        if not merged or not merged.clean:
+            return None
+        return merged.text == current
+
+    def _read_delta(self, file: FileChange) -> LineCounts:
+        old = self._texts.read(file.old_mode, file.old)
+        new = self._texts.read(file.new_mode, file.new)
+        counts = net_counts(old, new)
+        return {line: counts[line] for line in filter(_WORD_CHARACTER.search, counts)}
+
+    def _read_changed_text(self, sha: CommitId) -> frozenset[tuple[bytes, bool]]:
+        self.load_deltas(self.files(sha).values())
+        changed = []
         for file in self.files(sha).values():
-            added.update(line.strip() for line, count in self.delta(file).items() if count > 0)
-        return frozenset(added)
+            changed += [(line.strip(), count > 0) for line, count in self.delta(file).items()]
+        return frozenset(changed)
 
     def _read_and_count_lines(self, mode: str, oid: ObjectId) -> Counter[bytes]:
-        return Counter(self._text(mode, oid).splitlines())
-
-    def _read_text(self, mode: str, oid: ObjectId) -> bytes:
-        """A binary or huge file, a submodule or a blob that the clone lacks counts as one line: its id."""
-        if mode == MISSING_MODE:
-            return b""
-        data = None if mode == SUBMODULE_MODE else self.repo.objects.read(oid, _MAX_BYTES)
-        if not data or b"\0" in data[:_BINARY_TEST_LENGTH]:
-            return oid.encode()
-        return data
+        return Counter(self._texts.read(mode, oid).splitlines())
 
 
 def has_word(line: bytes) -> bool:

@@ -3,6 +3,9 @@
 The commit may be a squashed batch, in which a later change has overwritten lines of an earlier one.
 """
 
+from bisect import bisect_right
+from functools import lru_cache
+
 from backport.history.commit_range import CommitRange
 from backport.history.dates import DAY
 from backport.history.diffs import compare, in_tree
@@ -14,6 +17,7 @@ from backport.model import CommitId
 _CONFIRMING_SHARE = 1 / 3  # of a claimed change's lines; the rest may have been adapted to the branch
 _MIN_LINES = 3  # fewer may be the same by chance
 _MAX_BATCH_SPAN = 1000  # source commits between two changes of one batch
+_CACHED_BATCHES = 64
 
 _Pair = tuple[CommitId, CommitId]  # a source commit, and a commit of the branch
 
@@ -30,6 +34,7 @@ class DiffMatcher:
         self._overlaps: dict[_Pair, Overlap] = {}
         self._batch_overlaps: dict[_Pair, Overlap] = {}
         self._overwriters: dict[_Pair, dict[CommitId, list[NamedLine]]] = {}
+        self._older_commits = lru_cache(maxsize=_CACHED_BATCHES)(self._list_older_commits)
 
     def confirms(self, source_sha: CommitId, branch_sha: CommitId) -> bool:
         """Whether the diff has enough of a change to believe a message that names it."""
@@ -151,17 +156,20 @@ class DiffMatcher:
         position = self._source.positions.get(source_sha)
         if position is None or paths.isdisjoint(batch_paths) or self._claims.is_single_pick(branch_sha):
             return []
+        older = self._older_commits(branch_sha)
+        start = bisect_right(older, position, key=self._source.position)
+        shas = older[start : start + _MAX_BATCH_SPAN]
+        return [sha for sha in self._diffs.touching(shas, paths) if self._has_half_of_files(sha, branch_sha)]
+
+    def _has_half_of_files(self, source_sha: CommitId, branch_sha: CommitId) -> bool:
+        paths = self._diffs.files(source_sha).keys()
+        return 2 * len(paths & self._diffs.files(branch_sha).keys()) >= len(paths)
+
+    def _list_older_commits(self, branch_sha: CommitId) -> list[CommitId]:
+        """The ordinary source commits that are old enough to be in a commit of the branch, oldest first."""
         latest_time = self._repo.commit(branch_sha).time + DAY
-        later = list(self._source.commits.values())[position + 1 :]
-        shas = [commit.sha for commit in later if commit.time <= latest_time and len(commit.parents) == 1]
-        shas = shas[:_MAX_BATCH_SPAN]
-        self._diffs.load(shas)
-        candidates = []
-        for sha in shas:
-            own_paths = self._diffs.files(sha).keys()
-            if not own_paths.isdisjoint(paths) and 2 * len(own_paths & batch_paths) >= len(own_paths):
-                candidates.append(sha)
-        return candidates
+        commits = self._source.commits
+        return [sha for sha in self._source.ordinary_commits if commits[sha].time <= latest_time]
 
 
 def _excuse(overlap: Overlap, overwritten: set[NamedLine]) -> Overlap:

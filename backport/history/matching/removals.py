@@ -24,6 +24,8 @@ from backport.model import CommitId
 _OTHER_FILES = 5
 _OTHER_LINES = 20
 
+_MANY_FILES = 50
+
 
 class SilentRemovals:
     """Gives `RemovalFinder` what is known about the source, so that following the source is no removal."""
@@ -48,7 +50,7 @@ class SilentRemovals:
 
     def prepare(self, pairs: Iterable[tuple[CommitId, CommitId]]) -> None:
         """Ask git at once for what `find` will need for these source commits and those that brought them."""
-        self._finder.prepare(pairs)
+        self._finder.prepare(pairs, self._is_copy)
 
     def find(
         self, source_sha: CommitId, branch_sha: CommitId, *, as_picked: CommitId | None = None
@@ -83,19 +85,23 @@ class SilentRemovals:
     def _find(
         self, source_sha: CommitId, pick: CommitId, since: CommitId, *, picks_may_undo: bool
     ) -> Removal | None:
-        if pick in self._own.commits:
-            is_copy = self._claims.is_single_pick(pick) and self._claims.copy_of(pick) in (None, source_sha)
-        else:
-            is_copy = len(marks.picked_sections(self._repo.commit(pick).message)) == 1
         has_code = any(map(is_product_file, self._repo.changed_paths(self._claims.pull_commits(source_sha))))
         return self._finder.find(
             source_sha,
             pick,
             partial(self._follows_source, source_sha, picks_may_undo),
-            is_copy=is_copy or source_sha == pick,
+            is_copy=self._is_copy(source_sha, pick),
             has_code=has_code,
             squashed_into=since,
         )
+
+    def _is_copy(self, source_sha: CommitId, pick: CommitId) -> bool:
+        """Whether a pick has this change and no other."""
+        if source_sha == pick:
+            return True
+        if pick in self._own.commits:
+            return self._claims.is_single_pick(pick) and self._claims.copy_of(pick) in (None, source_sha)
+        return len(marks.picked_sections(self._repo.commit(pick).message)) == 1
 
     def _is_undone_in_batch(self, source_sha: CommitId, branch_sha: CommitId) -> bool:
         """Whether a batch that names a change also has what undoes it, and so ends up without it."""
@@ -132,8 +138,8 @@ class SilentRemovals:
                     continue
                 if compare.same_lines(self._diffs, source_sha, original):
                     return None  # it was applied again
-                is_adapted = not self._matcher.contains(original, later)
-                if is_adapted and compare.cancel_out(self._diffs, [source_sha], [original]):
+                is_revert_on_source = compare.cancel_out(self._diffs, [source_sha], [original])
+                if is_revert_on_source and not self._matcher.contains(original, later):
                     return Removal(later)
         return None
 
@@ -178,9 +184,16 @@ class SilentRemovals:
         if copy_of:
             return copy_of if self._also_undoes(copy_of, sha, edit) else None
         same_path = self._diffs.index_of(self._source).get(edit.file.path, ())
-        for other in (*self._claims.named_by(sha), *same_path):
+        named = self._claims.named_by(sha)
+        for other in (*named, *same_path):
             is_later = self._source.position(other) > self._source.position(after)
-            if is_later and self._also_undoes(other, sha, edit) and self._matcher.confirms(other, sha):
+            if not is_later or not self._also_undoes(other, sha, edit):
+                continue
+            # Comparing all of a large change is slow, so a sample must match first.
+            is_large = len(self._diffs.files(other)) > _MANY_FILES
+            if is_large and other not in named and not compare.resembles(self._diffs, other, sha):
+                continue
+            if self._matcher.confirms(other, sha):
                 return other
         return None
 

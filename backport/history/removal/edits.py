@@ -1,6 +1,6 @@
 """Splits a change into the edits that it made on a branch."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from posixpath import basename
 from typing import NamedTuple
 
@@ -22,28 +22,22 @@ class Edit(NamedTuple):
         return self.removed | self.added
 
 
-def find_edits(diffs: DiffReader, change: CommitId, brought_by: CommitId, *, is_copy: bool) -> list[Edit]:
-    """The edits of `change` that the branch had once `brought_by` was committed.
+def find_edits(
+    diffs: DiffReader, change: CommitId, brought_by: CommitId, *, is_copy: bool, counts: Callable[[str], bool]
+) -> list[Edit]:
+    """The edits of `change` that the branch had once `brought_by` was committed, in each path that `counts`.
 
     If that commit `is_copy` of the change alone, its own hunks count, since they may have been adapted.
     """
-    files = diffs.files(brought_by)
     if is_copy:
-        edits = []
-        for patch in diffs.repo.patches([brought_by])[brought_by]:
-            edits += _edits_of(diffs, patch, patch.change)
-        original_lines = {line for _, line in diffs.changed_lines(change)}
-        original_names = set(map(basename, diffs.files(change)))
-        # What a person added in other files is not a part of the change.
-        own = [
-            edit
-            for edit in edits
-            if edit.lines & original_lines or basename(edit.file.path) in original_names
-        ]
-        return own or edits
+        return _edits_of_copy(diffs, change, brought_by, counts)
+    files = diffs.files(brought_by)
     edits = []
     for patch in diffs.repo.patches([change])[change]:
-        file = files.get(patch.change.path) or renamed_counterpart(diffs, patch.change, change, brought_by)
+        path = patch.change.path
+        file = files.get(path) or renamed_counterpart(diffs, patch.change, change, brought_by)
+        if not counts(path) and not (file and counts(file.path)):
+            continue
         made_here = _edits_of(diffs, patch, file) if file else []
         # The branch may have got these lines just before, as from an earlier commit of the same PR.
         edits += made_here or [
@@ -51,14 +45,44 @@ def find_edits(diffs: DiffReader, change: CommitId, brought_by: CommitId, *, is_
             for edit in _edits_of(diffs, patch, patch.change)
             if not unmade_lines(diffs, edit, brought_by)
         ]
+    return [edit for edit in edits if counts(edit.file.path)]
+
+
+def _edits_of_copy(
+    diffs: DiffReader, change: CommitId, copy: CommitId, counts: Callable[[str], bool]
+) -> list[Edit]:
+    """What a person added in other files is not a part of the change, unless the copy has nothing else."""
+    patches = diffs.repo.patches([copy])[copy]
+    edits = _all_edits(diffs, [patch for patch in patches if counts(patch.change.path)])
+    own = _belonging_to(diffs, change, edits)
+    if own or not edits:
+        return own
+    has_own_elsewhere = _belonging_to(diffs, change, _all_edits(diffs, patches))
+    return [] if has_own_elsewhere else edits
+
+
+def _all_edits(diffs: DiffReader, patches: Sequence[FilePatch]) -> list[Edit]:
+    diffs.load_deltas(patch.change for patch in patches)
+    edits = []
+    for patch in patches:
+        edits += _edits_of(diffs, patch, patch.change)
     return edits
+
+
+def _belonging_to(diffs: DiffReader, change: CommitId, edits: list[Edit]) -> list[Edit]:
+    """The edits that share a file name or a line with a change."""
+    names = set(map(basename, diffs.files(change)))
+    if all(basename(edit.file.path) in names for edit in edits):
+        return edits
+    lines = {line for _, line in diffs.changed_lines(change)}
+    return [edit for edit in edits if basename(edit.file.path) in names or edit.lines & lines]
 
 
 def unmade_lines(diffs: DiffReader, edit: Edit, commit: CommitId) -> frozenset[bytes]:
     """The edit's added lines that a commit's tree lacks, and its removed lines that the tree has again."""
     delta = diffs.delta(edit.file)
     counts = {line: delta[line] for line in edit.lines}
-    return frozenset(diffs.unmade(edit.file, counts, diffs.lines_at(commit, edit.file.path)))
+    return frozenset(diffs.unmade(edit.file, counts, commit, edit.file.path))
 
 
 def as_set(lines: Iterable[bytes]) -> frozenset[bytes]:

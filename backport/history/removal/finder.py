@@ -64,14 +64,16 @@ class RemovalFinder:
         self._repo = own.repo
         self._diffs = diffs
 
-    def prepare(self, pairs: Iterable[tuple[CommitId, CommitId]]) -> None:
+    def prepare(
+        self, pairs: Iterable[tuple[CommitId, CommitId]], is_copy: Callable[[CommitId, CommitId], bool]
+    ) -> None:
         """Read at once what `find` will need for these changes and the commits that brought them."""
         shas = []
         blobs: list[BlobId] = []
         for change, brought_by in pairs:
             paths = self._paths_changed_since(brought_by, change)
             if paths:
-                shas += [change, brought_by] if len(self._diffs.files(brought_by)) <= _MAX_FILES else [change]
+                shas.append(brought_by if is_copy(change, brought_by) else change)
             for path in paths if self._repo.prefetch else ():
                 for later in self._later_commits(path, brought_by):
                     blobs += self._diffs.files(later)[path].blobs
@@ -97,10 +99,8 @@ class RemovalFinder:
         """
         if not self._paths_changed_since(brought_by, change):
             return None
-        edits = find_edits(self._diffs, change, brought_by, is_copy=is_copy)
-        edits = [edit for edit in edits if not is_release_note(edit.file.path)]
-        if has_code:
-            edits = [edit for edit in edits if is_product_file(edit.file.path)]
+        counts = is_product_file if has_code else _is_not_release_note
+        edits = find_edits(self._diffs, change, brought_by, is_copy=is_copy, counts=counts)
         missing = {edit: unmade_lines(self._diffs, edit, self._own.tip) for edit in edits}
         since = squashed_into or brought_by
         if not edits:
@@ -273,6 +273,10 @@ class RemovalFinder:
     @cached_property
     def _merges(self) -> list[Commit]:
         return [commit for commit in self._own.commits.values() if commit.is_merge]
+
+
+def _is_not_release_note(path: str) -> bool:
+    return not is_release_note(path)
 
 
 def _size(edits: Iterable[Edit]) -> int:

@@ -35,7 +35,7 @@ def is_gone(diffs: DiffReader, edit: Edit, commit: CommitId) -> bool:
 def is_outdated(diffs: DiffReader, edit: Edit, commit: CommitId) -> bool:
     """Whether a commit's tree lacks most of an edit, or has other lines in place of all that it added."""
     unmade = unmade_lines(diffs, edit, commit)
-    counts = diffs.lines_after(edit.file)
+    counts = diffs.count_after(edit.file, edit.added)
     # A line that occurs several times, such as `end`, does not show that the edit is still there.
     distinctive = {line for line in edit.added if counts[line] == 1} or edit.added
     return is_most_of(edit, unmade) or (bool(distinctive) and distinctive <= unmade)
@@ -78,8 +78,8 @@ def merge_loses(
 
 def _moves(diffs: DiffReader, edit: Edit, commit: Commit) -> bool:
     """Whether a commit adds half of the edit's lines again, in another file or with other indentation."""
-    added = diffs.added_text(commit.sha)
-    moved = [line for line in edit.added if line.strip() in added]
+    changed = diffs.changed_text(commit.sha)
+    moved = [line for line in edit.added if (line.strip(), True) in changed]
     return 2 * len(moved) >= len(edit.added)
 
 
