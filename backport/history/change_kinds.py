@@ -26,8 +26,8 @@ _TIDYING = (
     r"\b(?:nits?|refactor\w*|simplif\w+|unify|optimi[sz]e|speed ?up|clean ?ups?|tidy|rename|document)\b"
 )
 _SECURITY = (
-    r"\bCVE-\d{4}-\d+|\bGHSA-\w{4}-|\[security\]|^(?:security|sec):|\bvulnerabilit(?:y|ies)\b"
-    r"|\bsecurity (?:fix|issue|bug|update|advisory)|^Merge commit from fork"
+    r"\bcve-\d{4}-\d+|\bghsa-\w{4}-|\[security\]|^(?:security|sec):|\bvulnerabilit(?:y|ies)\b"
+    r"|\bsecurity (?:fix|issue|bug|update|advisory)|^merge commit from fork"
 )
 _LONGEST_TITLE = 300
 
@@ -62,4 +62,5 @@ def is_about_security(text: str) -> bool:
 
 
 def _has(pattern: str, text: str) -> bool:
-    return bool(re.search(pattern, text, re.I))
+    """`pattern` is in lower case. Lowering the text is faster than `re.I`."""
+    return bool(re.search(pattern, text.lower()))

@@ -21,7 +21,7 @@ _MAX_TEXT_LENGTH = 4000
 
 _SERIOUS = r"\b(?:crash|panic|segfault|segv|deadlock|leak|race\b|overflow|corrupt|hangs?\b|use.after.free)"
 _CLOSES_ISSUE = r"\b(?:fix(?:es|ed)?|close[sd]?|resolve[sd]?):? +(?:issue +)?(?:#|gh-|https?://\S+/issues/)\d"
-_NAMES_CAUSE = r"^Fixes:? +(?:commit +)?[0-9a-f]{7}|\b(?:introduced|broken|caused) (?:in|by)\b"
+_NAMES_CAUSE = r"^fixes:? +(?:commit +)?[0-9a-f]{7}|\b(?:introduced|broken|caused) (?:in|by)\b"
 _ASKS_FOR_BACKPORT = r"\bback-?port|\bcc:.*\bstable\b"
 
 _REASONS = {
@@ -145,4 +145,5 @@ def _without_template(description: str) -> str:
 
 
 def _has(pattern: str, text: str) -> bool:
-    return bool(re.search(pattern, text, re.I | re.M))
+    """`pattern` is in lower case. Lowering the text is faster than `re.I`."""
+    return bool(re.search(pattern, text.lower(), re.M))

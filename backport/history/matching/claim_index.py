@@ -1,7 +1,7 @@
 """Indexes a branch's own commits by the source commits that they claim to contain."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from backport.history.commit_range import CommitRange, title_of
@@ -12,6 +12,9 @@ from backport.model import Commit, CommitId
 
 _MAX_HOPS = 3  # a pick of a pick of a pick
 _MAX_FOLLOWED_MESSAGE = 20_000  # characters; the trailers of a longer message are not followed
+
+# A branch may be indexed against several source ranges. Do not change the lists that this returns.
+_cached_claims = lru_cache(maxsize=1 << 13)(read_claims)
 
 
 class Claimant(NamedTuple):
@@ -168,7 +171,7 @@ class ClaimIndex:
         """A trailer may name the copy on another release branch, whose own message leads to the source."""
         may_follow = hops > 0 and len(commit.message) < _MAX_FOLLOWED_MESSAGE
         claims = []
-        for claim in read_claims(commit.message, self._project):
+        for claim in _cached_claims(commit.message, self._project):
             claims.append(claim)
             if (
                 not may_follow
