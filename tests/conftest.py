@@ -1,6 +1,7 @@
 """The fixtures and options that all tests share."""
 
 import os
+from collections import Counter
 
 import github_schema
 import pytest
@@ -20,6 +21,11 @@ def pytest_addoption(parser):
         help="Fail if GraphQL cannot be checked against GitHub's schema.",
     )
     parser.addoption(
+        "--thorough",
+        action="store_true",
+        help="Run every case of the tests that are marked `sampled`.",
+    )
+    parser.addoption(
         "--lives",
         default="0",
         metavar="SEEDS",
@@ -36,7 +42,25 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("life_seed", seeds)
 
 
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--thorough"):
+        return
+    seen = Counter()
+    kept = []
+    left_out = []
+    for item in items:
+        marker = item.get_closest_marker("sampled")
+        is_kept = not marker or seen[item.function] % marker.kwargs["every"] == 0
+        (kept if is_kept else left_out).append(item)
+        seen[item.function] += 1
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = kept
+
+
 def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "sampled(every): without --thorough, run one of so many slow combinations"
+    )
     github_schema.configure(config)
 
 

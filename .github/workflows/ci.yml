@@ -26,7 +26,7 @@ jobs:
             --override-channels --channel conda-forge micromamba
           sudo ln -sf "$RUNNER_TEMP/micromamba/bin/micromamba" /usr/local/bin/micromamba
       - run: sudo apt-get update && sudo apt-get install --yes wiggle # for the test of --resolver
-      - run: .ci/run
+      - run: .ci/run --thorough --lives 0-3
 
   # The tests have not been run on macOS or Windows yet. Expect failures at first, above all on
   # Windows, because some tests use shell scripts and POSIX signals.

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from backport.git import Merger, Repository, decode, encode
-from backport.git.process import Runner, failure
+from backport.git.process import Pipe, Runner, failure
 from backport.model import Commit, CommitId, Entry, Person, TreeId
 
 Files = Mapping[str, str | bytes | None]  # content by path; None deletes the file
@@ -44,6 +44,8 @@ class HostedRepository:
             config.write(_CONFIG)
         self.repo = Repository(path)
         self._merger = Merger(self.repo, self.repo.empty_tree)
+        self._ref_updates = Pipe(self._git, ("update-ref", "--stdin"))
+        self.repo.cleanup.callback(self._ref_updates.close)
         self._last_commit_time = int(time.time()) - _HISTORY_AGE
 
     def close_files(self) -> None:
@@ -67,10 +69,10 @@ class HostedRepository:
 
     def branch(self, name: str, start: str = "main") -> None:
         """Create a branch, or move it."""
-        self._git.run("update-ref", f"refs/heads/{name}", self.at(start).sha)
+        self._set_ref(f"refs/heads/{name}", self.at(start).sha)
 
     def tag(self, name: str, at: str) -> None:
-        self._git.run("update-ref", f"refs/tags/{name}", self.at(at).sha)
+        self._set_ref(f"refs/tags/{name}", self.at(at).sha)
 
     def commit(self, branch: str, message: str, files: Files, author: str = "ada") -> CommitId:
         """Commit on a branch. On a new branch, the commit has no parent."""
@@ -96,6 +98,13 @@ class HostedRepository:
         url = self.path.absolute().as_uri()
         self._git.run("clone", "--quiet", "--template=", *flags, url, str(path.absolute()))
         return path
+
+    def _set_ref(self, ref: str, sha: CommitId | None) -> None:
+        """Move a ref, or with no `sha` delete it. One process serves all, since a test makes very many."""
+        command = f"update {ref} {sha}" if sha else f"delete {ref}"
+        answer = self._ref_updates.ask(f"start\n{command}\ncommit")
+        if answer.readline() + answer.readline() != b"start: ok\ncommit: ok\n":
+            raise self._ref_updates.died()
 
     def _write_file(self, content: str | bytes | None) -> Entry | None:
         if content is None:

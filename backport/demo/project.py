@@ -94,6 +94,7 @@ class Project(HostedRepository):
         self.rules: list[Json] = []  # as the REST API gives them, plus a glob in `branches`
         self.checks = Checks(self.now, self.next_id)
         self.listeners: list[Callable[[Request, Note], None]] = []  # bots, called for each comment
+        self._commits_between: dict[Ends, list[Commit]] = {}
         self._last_id = 1000
         self._last_event_time = 0
 
@@ -160,8 +161,10 @@ class Project(HostedRepository):
 
     def commits(self, pull: Request) -> list[Commit]:
         """A pull request's own commits, oldest first."""
-        base, head = self.ends(pull)
-        return self.repo.log(head, exclude=[base], oldest_first=True)
+        ends = self.ends(pull)
+        if ends not in self._commits_between:
+            self._commits_between[ends] = self.repo.log(ends.head, exclude=[ends.base], oldest_first=True)
+        return list(self._commits_between[ends])
 
     def changed_paths(self, pull: Request) -> list[str]:
         base, head = self.ends(pull)
@@ -176,7 +179,7 @@ class Project(HostedRepository):
     def close(self, pull: Request) -> Request:
         pull.final = self.ends(pull)
         pull.state = "CLOSED"
-        self._git.run("update-ref", f"refs/pull/{pull.number}/head", self.ends(pull).head)
+        self._set_ref(f"refs/pull/{pull.number}/head", self.ends(pull).head)
         return pull
 
     def merge(self, pull: Request, method: str = "squash", body: str | None = None) -> Request:
@@ -196,7 +199,7 @@ class Project(HostedRepository):
     def land(self, title: str, *commits: Files, method: str = "squash", **details: Any) -> Request:
         """Open a pull request, merge it and delete its branch."""
         pull = self.merge(self.open(title, *commits, **details), method)
-        self._git.run("update-ref", "-d", f"refs/heads/{pull.head}")
+        self._set_ref(f"refs/heads/{pull.head}", None)
         return pull
 
     def _next_number(self) -> int:

@@ -131,6 +131,7 @@ def test_a_pick_that_was_amended_to_half_can_still_be_dropped(world):
 @pytest.mark.parametrize("title", ['Revert "Guard the pointer"', "Back it out"])
 @pytest.mark.parametrize("shipped", range(4))
 @pytest.mark.parametrize("count", [2, 3, 4])
+@pytest.mark.sampled(every=5)
 def test_any_sequence_of_on_and_off_ends_as_the_source_does(world, title, shipped, count):
     for index in range(count):
         is_on = index % 2 == 0

@@ -94,6 +94,7 @@ class Scene:
 
 @pytest.mark.parametrize("stage", ["open", "add"])
 @pytest.mark.parametrize("kind", FAULTS)
+@pytest.mark.sampled(every=3)
 def test_each_request_fails_in_turn(world, stage, kind):
     scene = Scene(world, stage)
     assert sum(request.writes for request in scene.requests) >= 5

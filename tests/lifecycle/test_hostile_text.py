@@ -136,6 +136,7 @@ def test_no_text_breaks_a_parser(text):
 @pytest.mark.parametrize(
     "piece", [" ", "\n", "\n ", "a", "1", "`", "| ", "#", "[a-", "a/", "<", "Co-authored-by: ", ":a"]
 )
+@pytest.mark.sampled(every=2)
 def test_a_megabyte_of_one_thing(piece):
     """A parser that took quadratic time would not end."""
     assert parse_all("x\n" + piece * (2**20 // len(piece)) + "!") == "a" * 40

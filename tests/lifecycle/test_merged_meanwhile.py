@@ -83,6 +83,7 @@ def check(world, how):
 
 
 @pytest.mark.parametrize("how", ["merge and delete", "merge", "close and delete", "close"])
+@pytest.mark.sampled(every=3)
 def test_before_each_request(world, second_round, how):
     pulls = copy.deepcopy(world.pulls)
     tips = {branch: world.tip(branch) for branch in (ROUND_1, "rel-1.24")}

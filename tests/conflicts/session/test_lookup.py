@@ -65,6 +65,7 @@ def test_a_patch_release_with_its_own_branch_is_not_its_line(world):
 
 @pytest.mark.parametrize("method", ["squash", "merge", "rebase"])
 @pytest.mark.parametrize("opened_by", ["url", "sha"])
+@pytest.mark.sampled(every=2)
 def test_every_form_of_ref_names_the_same_conflict(world, method, opened_by):
     diverge(world, "rel-1.24")
     sha = world.land("Stuck", world.core(l5="main"), method=method).merge_commit

@@ -22,6 +22,7 @@ def findings(world):
 
 @pytest.mark.parametrize("child_method", METHODS)
 @pytest.mark.parametrize("parent_method", METHODS)
+@pytest.mark.sampled(every=4)
 def test_it_follows_its_labelled_parent(world, parent_method, child_method):
     parent, child = stack(world, child_method, LABELS)
     world.merge(parent, parent_method)
