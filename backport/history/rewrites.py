@@ -35,10 +35,8 @@ class Rewrite(NamedTuple):
 def follow_ups_of(source: CommitRange, diffs: DiffReader, picks: Sequence[CommitId]) -> list[Rewrite]:
     """The follow-ups of these source commits, whatever branch has them."""
     index = diffs.index_by_path([sha for sha in picks if sha in source.commits])
-    later = possible_follow_ups(source, picks)
-    diffs.load(later)
     rewrites: list[Rewrite] = []
-    for sha in later:
+    for sha in diffs.touching(possible_follow_ups(source, picks), index):
         for file in _files_to_check(source, diffs, sha):
             writers = [each for each in index.get(file.path, ()) if _landed_before(source, each, sha)]
             rewrites += _rewrites_in(source, diffs, sha, file, writers)
