@@ -1,59 +1,77 @@
-"""Reads config and list files, in the encodings and line ends that editors save them with."""
+"""Bytes to text, for every file that people save: UTF-8 or UTF-16, with or without a byte order mark.
 
-import math
+No other encoding is guessed. In a file that is written back, the bytes of another encoding stay as they are.
+"""
+
+import json
+import re
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 from backport.errors import UsageError
 
-MAX_BYTES = 1 << 20
-# In order of preference. Latin-1 stands in for Windows-1252 where that leaves a byte undefined.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
-_UTF_16_WITHOUT_BOM = ["utf_16_le", "utf_16_be"]
-_BOM = "\ufeff"
-_BOM_READ_AS_CP1252 = "ï»¿"  # from a UTF-8 file that an older editor changed
-_CTRL_Z = "\x1a"  # DOS tools end a file with it
+MAX_BYTES = 1 << 20  # far above any config or list, so that the wrong file is refused quickly
+BOM = "\ufeff"
+UNREADABLE = "\N{REPLACEMENT CHARACTER}"
+_SAVE_AS_UTF_8 = "Save it as plain text or CSV, in UTF-8."
+_INVALID = re.compile(r"[\ud800-\udfff]")
 
 
-def read_text(path: Path) -> str:
-    """The text of a file, or of standard input for `-`."""
+class TextFile(NamedTuple):
+    """The text of a file, and how to write it back byte for byte."""
+
+    text: str  # with its own line ends
+    encoding: str
+    bom: str
+
+    @classmethod
+    def decode(cls, data: bytes, name: str) -> "TextFile":
+        """Raises if the data is not text. `name` is for that error."""
+        encoding = json.detect_encoding(data).removesuffix("-sig")
+        if encoding in ("utf-16", "utf-32"):  # name the byte order, or Python writes the machine's own
+            encoding += "-le" if data.startswith(b"\xff") else "-be"
+        not_text = UsageError(f"{name} is not a text file.", _SAVE_AS_UTF_8)
+        try:
+            text = data.decode(encoding, _lossless(encoding))
+        except UnicodeDecodeError:
+            raise not_text from None
+        if "\0" in text:
+            raise not_text
+        return cls(text.removeprefix(BOM), encoding, BOM if text.startswith(BOM) else "")
+
+    def encode(self, text: str) -> bytes:
+        """Another text, saved as this file is."""
+        return (self.bom + text).encode(self.encoding, _lossless(self.encoding))
+
+
+def _lossless(encoding: str) -> str:
+    """The error handler that turns invalid bytes into surrogates, and back."""
+    return "surrogateescape" if encoding == "utf-8" else "surrogatepass"
+
+
+def read_text(path: Path, *, strict: bool = True) -> str:
+    """The text of a file, or of standard input for `-`. See `decode`."""
     try:
         if str(path) == "-":
-            return decode(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input")
+            return decode(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input", strict=strict)
         with path.open("rb") as file:
-            return decode(file.read(MAX_BYTES + 1), str(path))
+            return decode(file.read(MAX_BYTES + 1), str(path), strict=strict)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check the file's name.") from None
 
 
-def decode(data: bytes, name: str) -> str:
-    """Decode UTF-8, UTF-16, UTF-32 or Windows-1252, and turn every line end into `\\n`."""
-    from charset_normalizer import from_bytes  # slow to import, and many runs read no file
+def decode(data: bytes, name: str, *, strict: bool = True) -> str:
+    """The text of a file that is only read, with `\\n` for every line end.
 
+    A character in another encoding is an error or, without `strict`, becomes `UNREADABLE`.
+    """
     if len(data) > MAX_BYTES:
         raise UsageError(f"{name} is larger than the limit of 1 MiB.", "Check that it is the right file.")
-    encodings = _ENCODINGS + _UTF_16_WITHOUT_BOM if _may_be_utf_16(data) else _ENCODINGS
-    # The library expects prose. With a threshold it rejects our files for their punctuation,
-    # and its `best()` takes a file as short as "#12\n" for UTF-16.
-    matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
-    preferred_first = sorted(matches, key=lambda match: encodings.index(match.encoding))
-    readings = [str(match) for match in preferred_first if "\0" not in str(match)]
-    if not readings:
-        raise UsageError(f"{name} is not a text file.", "Save it as plain text or CSV, in UTF-8.")
-    return _normalize(max(readings, key=_ascii_share))
-
-
-def _may_be_utf_16(data: bytes) -> bool:
-    """Whether data starts like ASCII in UTF-16. Without this check, any even number of bytes is UTF-16."""
-    has_one_stray_nul = data.count(0) == 1 and len(data) > 2
-    return 0 in data[:2] and not has_one_stray_nul
-
-
-def _ascii_share(text: str) -> float:
-    """The part of a text that is ASCII, as most of a config or a list of pull requests is."""
-    return len(text.encode("ascii", "ignore")) / max(len(text), 1)
-
-
-def _normalize(text: str) -> str:
-    text = text.removeprefix(_BOM_READ_AS_CP1252).replace(_BOM, "").rstrip(_CTRL_Z)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = TextFile.decode(data, name).text.replace(BOM, "")  # joined files have several marks
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    invalid = _INVALID.search(text)
+    if invalid and strict:
+        line = text.count("\n", 0, invalid.start()) + 1
+        raise UsageError(f"{name}, line {line}: a character is not in UTF-8.", _SAVE_AS_UTF_8)
+    return _INVALID.sub(UNREADABLE, text)

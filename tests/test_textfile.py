@@ -1,65 +1,52 @@
-"""Bytes to text."""
+"""Bytes to text, and back."""
 
-import codecs
 import gzip
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from backport.errors import UsageError
-from backport.textfile import decode
+from backport.textfile import TextFile, decode
 
-WESTERN = [
-    "1",
-    "#12\n",
-    "123, 124\n",
-    "12 café!\n",
-    "12 \u2013 \u201cfix\u201d\n",
-    "{{ a }} \u2014 {% b %}",
-    "§ fix [x] fix € §",
-    '# coding: utf-16\nlabel = "à-porter:{release}"\n',
-    pytest.param("12;Fix the thing\n" * 400 + "13;Café\n", id="long"),
-]
-OTHER = ["12 ✓\n", "12 修复崩溃\n", 'label = "🚢 {release}"\n']
-UNICODE = ["utf-8", "utf-16-le", "utf-16-be"]
+TEXTS = ["1", "#12\n", "12 café!\n", "{{ a }} \u2014 {% b %}", "12 修复崩溃\n", 'label = "🚢 {release}"\n']
 
 
-@pytest.mark.parametrize("text", WESTERN + OTHER)
-def test_unicode_without_a_byte_order_mark(text):
-    for encoding in UNICODE:
-        assert decode(text.encode(encoding), "f") == text, encoding
+@pytest.mark.parametrize("bom", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_file_is_written_back_as_it_came(encoding, bom):
+    for text in TEXTS:
+        data = (bom + text).encode(encoding)
+        assert decode(data, "f") == text
+        assert TextFile.decode(data, "f").encode(f"é{text}") == f"{bom}é{text}".encode(encoding)
 
 
-@pytest.mark.parametrize("text", ["", *WESTERN, *OTHER])
-def test_unicode_with_a_byte_order_mark(text):
-    for encoding in [*UNICODE, "utf-32-le", "utf-32-be"]:
-        assert decode(f"\ufeff{text}".encode(encoding), "f") == text, encoding
+@given(st.sampled_from([b"", b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"]), st.binary())
+def test_any_data_is_kept_or_refused(start, rest):
+    try:
+        file = TextFile.decode(start + rest, "f")
+    except UsageError as error:
+        assert error.message == "f is not a text file."
+    else:
+        assert file.encode(file.text) == start + rest
 
 
-@pytest.mark.parametrize("text", ["", "é", *WESTERN])
-def test_windows_1252(text):
-    assert decode(text.encode("cp1252"), "f") == text
-    assert decode(codecs.BOM_UTF8 + text.encode("cp1252"), "f") == text
-
-
-def test_another_code_page_keeps_its_ascii():
-    text = decode("12,修正、\n13,ュ\n".encode("shift_jis"), "f")
-    assert [line[:3] for line in text.split("\n")] == ["12,", "13,", ""]
+@pytest.mark.parametrize(("title", "encoding"), [("Café", "cp1252"), ("修正、", "shift_jis")])
+def test_another_encoding_is_named_or_keeps_its_ascii(title, encoding):
+    data = f"12,a\r\n13,{title}\r\n14,b".encode(encoding)
+    with pytest.raises(UsageError, match="f, line 2: a character is not in UTF-8"):
+        decode(data, "f")
+    assert [line[:3] for line in decode(data, "f", strict=False).split("\n")] == ["12,", "13,", "14,"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_line_ends_and_the_marks_of_joined_files(encoding):
-    assert decode("1\r\n\ufeff2\r3\n\x1a".encode(encoding), "f") == "1\n2\n3\n"
+    assert decode("1\r\n\ufeff2\r3\n".encode(encoding), "f") == "1\n2\n3\n"
 
 
-@pytest.mark.parametrize("data", [gzip.compress(b"12\n", mtime=0), b"\x89PNG\r\n\x1a\n\0\0\0\r", b"12\x0013"])
+@pytest.mark.parametrize(
+    "data", [gzip.compress(b"12\n", mtime=0), b"\x89PNG\r\n\x1a\n\0\0\0\r", b"12\x0013", b"\xff\xfe1\x002"]
+)
 def test_binary_data_is_rejected(data):
     with pytest.raises(UsageError, match="not a text file"):
-        decode(data, "f")
-
-
-@pytest.mark.parametrize("text", ["12\n", "12\n13\n", "#12, #13\n", '[backport]\nlabel="é:{release}"\n'])
-def test_a_stray_nul_does_not_make_a_file_utf_16(text):
-    for position in range(len(text) + 1):
-        damaged = f"{text[:position]}\0{text[position:]}"
-        with pytest.raises(UsageError, match="not a text file"):
-            decode(damaged.encode("cp1252"), "f")
+        decode(data, "f", strict=False)

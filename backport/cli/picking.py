@@ -67,7 +67,8 @@ def _all_refs(options: Options, refs: list[str] | None, from_file: Path | None) 
         from backport.picking.list_file import read_list
 
         name = "Standard input" if str(from_file) == "-" else str(from_file)
-        all_refs += read_list(read_text(options.find(from_file)), name)
+        text = read_text(options.find(from_file), strict=False)  # REFs are ASCII, whatever the titles are
+        all_refs += read_list(text, name)
     return all_refs
 
 

@@ -1,17 +1,16 @@
 """Reads and replaces one version's section of a changelog, and keeps every other byte."""
 
-import codecs
 import datetime
 import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from backport.errors import UsageError
 from backport.notes import changelog_heading
 from backport.notes.changelog_style import SectionStyle, learn_style
 from backport.notes.formats import Notes
 from backport.releases.headings import Heading, markdown_headings, plain_headings, rst_headings
 from backport.releases.tags import parse_version
+from backport.textfile import TextFile
 
 NO_CHANGES = "No changes."
 
@@ -19,8 +18,6 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _STARTS_WITH_VERSION = re.compile(r"(?:version |release )?\W{0,3}v?\d+\.\d", re.I)
 # Empty lines and link targets at the end of a section, which are not part of it.
 _TRAILING = re.compile(r"\s*$|\[[^\]]+\]: |\.\. _.+:|<a (?:name|id)=")
-# The file is written back byte for byte, so its encoding is taken from its mark and never guessed.
-_ENCODINGS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _UNRELEASED = re.compile(
     r"\b(?:unreleased|not (?:yet )?released|in development|tb[ad])\b|\b(?:yyyy|\d{4})-(?:mm|xx|\?\?)", re.I
 )
@@ -39,17 +36,9 @@ class ChangelogFile:
 
     def __init__(self, data: bytes, name: str) -> None:
         self.data = data
-        self._bom = next((bom for bom in _ENCODINGS if data.startswith(bom)), b"")
-        self._encoding = _ENCODINGS.get(self._bom, "utf-8")
-        if self._encoding == "utf-8":
-            self._errors, is_text = "surrogateescape", b"\0" not in data
-        else:
-            self._errors, is_text = "surrogatepass", len(data) % 2 == 0
-        if not is_text:
-            raise UsageError(f"{name} is not a text file.", "Check the name of the changelog.")
-        text = data[len(self._bom) :].decode(self._encoding, self._errors)
-        self._newline = _usual_line_end(text)
-        self._lines: list[str] = _LINE.findall(text)
+        self._file = TextFile.decode(data, name)
+        self._newline = _usual_line_end(self._file.text)
+        self._lines: list[str] = _LINE.findall(self._file.text)
         self._bare_lines = [line.rstrip("\r\n") for line in self._lines]
         self.is_rst = is_rst(name) or _looks_like_rst(name, self._bare_lines)
         self._headings = _find_headings(self._bare_lines, rst=self.is_rst)
@@ -87,7 +76,7 @@ class ChangelogFile:
         if not heading:
             return self.data
         section = f"\n{body}\n" if body else ""
-        return self._encode(self._splice(heading.end, self._section_end(heading), section))
+        return self._file.encode(self._splice(heading.end, self._section_end(heading), section))
 
     def is_undated(self, version: str) -> bool:
         """Whether a version's heading has a word such as "unreleased", which its neighbour does not."""
@@ -102,7 +91,7 @@ class ChangelogFile:
         if not heading:
             return self.data
         text = self._with_title(heading, self._new_title(version, day))
-        return self._encode(self._with_link_target(text, version))
+        return self._file.encode(self._with_link_target(text, version))
 
     def renamed(self, old: str, new: str) -> bytes:
         """The file with another version in a section's heading, and in the targets of links to it."""
@@ -112,7 +101,7 @@ class ChangelogFile:
         version = re.compile(rf"(?<![\d.]){re.escape(old)}(?![\w-]|\.\d)")
         text = self._with_title(heading, version.sub(new, heading.title))
         target = rf"(?<=[\r\n])\[(?:v?{re.escape(old)}|unreleased[^\]]*)\]: \S+"
-        return self._encode(re.sub(target, lambda line: version.sub(new, line[0]), text, flags=re.I))
+        return self._file.encode(re.sub(target, lambda line: version.sub(new, line[0]), text, flags=re.I))
 
     def render(self, notes: Notes) -> str:
         """The text for these notes, in the style of the neighbouring sections. Each entry is one line."""
@@ -137,10 +126,7 @@ class ChangelogFile:
             if start and self._lines[start - 1].strip():
                 section = "\n" + section
             text = self._with_link_target(self._splice(start, start, section), version)
-        return self._encode(text)
-
-    def _encode(self, text: str) -> bytes:
-        return self._bom + text.encode(self._encoding, self._errors)
+        return self._file.encode(text)
 
     def _with_title(self, heading: Heading, title: str) -> str:
         """The text with another title in a heading."""

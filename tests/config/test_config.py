@@ -20,6 +20,11 @@ def test_as_people_save_it(world, shipped, encoding):
     assert planned(world) == [shipped.number]
 
 
+def test_a_setting_in_another_encoding_is_refused(world):
+    (world.local / "config.toml").write_bytes('[backport]\nlabel = "à-porter:{release}"'.encode("cp1252"))
+    assert "not in UTF-8" in world.run("plan", "--release", "1.24", code=2).err
+
+
 def test_another_programs_config_toml_is_left_alone(world, shipped):
     (world.local / "config.toml").write_text("not even = toml\n")
     assert planned(world, "--release", "1.24", "--label", "ship:1.24") == [shipped.number]

@@ -20,6 +20,7 @@ _USUAL_FILE = re.compile(
     re.I,
 )
 _MAX_DEPTH = 2  # of directories
+_CORRECT = "Correct `version_files` in [backport.prepare]."
 
 
 def configured_places(repo: Repository, tree: TreeId, files: Mapping[str, Sequence[str]]) -> list[Place]:
@@ -27,13 +28,15 @@ def configured_places(repo: Repository, tree: TreeId, files: Mapping[str, Sequen
     places = []
     for path, texts in files.items():
         lines = read_lines(repo, tree, path)
+        if not lines:
+            problem = (
+                "is not a text file" if repo.objects.file(tree, path) else "is not on the release branch"
+            )
+            raise UsageError(f"{path} {problem}.", _CORRECT)
         for text in texts:
             found = list(_lines_starting_with(text, path, lines))
             if not found:
-                problem = (
-                    f"has no line that starts with `{text}`" if lines else "is not on the release branch"
-                )
-                raise UsageError(f"{path} {problem}.", "Correct `version_files` in [backport.prepare].")
+                raise UsageError(f"{path} has no line that starts with `{text}`.", _CORRECT)
             places += found
     return places
 
@@ -44,7 +47,7 @@ def _lines_starting_with(text: str, path: str, lines: Sequence[str]) -> Iterator
     if text.strip().endswith("}"):
         regex += r"(?![\w.+-])"  # so that a suffix is taken as well
     for number, line in enumerate(lines, 1):
-        match = re.match(r"\ufeff?\s*" + regex, line)
+        match = re.match(r"\s*" + regex, line)
         if match:
             slots = [Slot(*match.span(name), _SPELLING_OF_PLACEHOLDER[name]) for name in match.groupdict()]
             yield Place(path, number, line, Template.around(line, slots))
@@ -63,7 +66,7 @@ def _first_declaration(path: str, lines: Sequence[str]) -> int | None:
     is_in_parent = False
     for number, line in enumerate(lines, 1):
         is_in_parent = (is_in_parent or "<parent>" in line) and "</parent>" not in line
-        if not is_version_line(path, line.removeprefix("\ufeff").encode(errors="surrogateescape")):
+        if not is_version_line(path, line.encode(errors="surrogateescape")):
             continue
         if not is_in_parent:
             return number
@@ -73,7 +76,7 @@ def _first_declaration(path: str, lines: Sequence[str]) -> int | None:
 
 def _is_bare_version_file(path: str, lines: Sequence[str]) -> bool:
     """Such as a `VERSION_NUMBER` at the top that has nothing else. `.go-version` is a tool's."""
-    words = " ".join(lines[:3]).removeprefix("\ufeff").split()
+    words = " ".join(lines[:3]).split()
     return (
         path.upper().startswith("VERSION")
         and "/" not in path

@@ -8,9 +8,8 @@ from backport.git.diffs import Hunk
 from backport.model import TreeId
 from backport.shipping.version.declarations import is_first_declaration
 from backport.shipping.version.learn import STAGE_KEY
-from backport.shipping.version.places import Place, Template, as_line, read_lines
+from backport.shipping.version.places import Place, Template, as_line, read_lines, text_patches
 from backport.shipping.version.spellings import Version
-from backport.shipping.version.utf16 import text_patches
 
 _NAME = re.compile(r"\b(?!version\b)[a-z][\w-]{2,}", re.I)
 

@@ -12,9 +12,15 @@ from backport.git.diffs import Hunk
 from backport.history.diffs.paths import is_release_note
 from backport.model import CommitId
 from backport.shipping.version.declarations import is_first_declaration
-from backport.shipping.version.places import MAX_LINE_LENGTH, Place, Template, as_line, read_lines
+from backport.shipping.version.places import (
+    MAX_LINE_LENGTH,
+    Place,
+    Template,
+    as_line,
+    read_lines,
+    text_patches,
+)
 from backport.shipping.version.spellings import SPELLINGS, Version
-from backport.shipping.version.utf16 import text_patches
 
 # The start of a line such as `PRE = nil`, `#define LIB_SUFFIX ""` or `ISRELEASED = True`.
 STAGE_KEY = re.compile(

@@ -1,13 +1,17 @@
 """A line that states the version, and how to write another version into it."""
 
+import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from backport.errors import UsageError
 from backport.git import Repository
-from backport.model import Entry, TreeId
+from backport.git.diffs import FilePatch
+from backport.git.search import patches_between
+from backport.model import CommitId, Entry, TreeId
 from backport.shipping.version.spellings import SPELLINGS, Spelling, Version
-from backport.shipping.version.utf16 import as_utf8, encoded_like
+from backport.textfile import BOM, MAX_BYTES, TextFile
 
 MAX_LINE_LENGTH = 2000
 
@@ -93,13 +97,36 @@ class VersionEdit(NamedTuple):
 
 
 def as_line(data: bytes) -> str:
-    return data.removesuffix(b"\r").decode(errors="surrogateescape")
+    """A line of a patch, as `read_lines` gives it."""
+    return data.decode(errors="surrogateescape").removeprefix(BOM).removesuffix("\r")
 
 
 def read_lines(repo: Repository, tree: TreeId, path: str) -> list[str]:
-    """The lines of a file. None for a missing file."""
-    data = repo.objects.file(tree, path)
-    return [as_line(line) for line in as_utf8(data).split(b"\n")] if data else []
+    """The lines of a file. A missing or binary file has none."""
+    return _lines_of(repo.objects.file(tree, path))
+
+
+def _lines_of(data: bytes | None) -> list[str]:
+    try:
+        text = TextFile.decode(data or b"", "").text
+    except UsageError:
+        return []
+    return [line.removesuffix("\r") for line in text.split("\n")] if text else []
+
+
+def text_patches(
+    repo: Repository, old: CommitId | TreeId, new: CommitId | TreeId, paths: Collection[str] = ()
+) -> list[FilePatch]:
+    """The patch of each file that differs, or of these files only. To git, a UTF-16 file has no lines."""
+    patches = []
+    for patch in patches_between(repo, old, new, paths):
+        if not patch.hunks and len(patch.change.blobs) == 2:
+            before, after = (_lines_of(repo.objects.read(blob, MAX_BYTES)) for blob in patch.change.blobs)
+            diff = list(difflib.unified_diff(before, after, n=0, lineterm=""))
+            hunks = "\n".join(["", *diff[2:], ""])  # without the two file names
+            patch = FilePatch(patch.change, hunks.encode(errors="replace"))
+        patches.append(patch)
+    return patches
 
 
 def edits_for(places: Iterable[Place], version: Version) -> list[VersionEdit]:
@@ -117,13 +144,13 @@ def edits_for(places: Iterable[Place], version: Version) -> list[VersionEdit]:
 def apply_edits(repo: Repository, tree: TreeId, edits: Sequence[VersionEdit]) -> TreeId:
     """The tree with these lines replaced. Line ends, encodings and file modes stay."""
     for path in dict.fromkeys(edit.path for edit in edits):
-        original = repo.objects.file(tree, path) or b""
-        lines = as_utf8(original).split(b"\n")
+        file = TextFile.decode(repo.objects.file(tree, path) or b"", path)
+        lines = file.text.split("\n")
         for edit in edits:
             if edit.path == path:
-                line_end = b"\r" if lines[edit.line - 1].endswith(b"\r") else b""
-                lines[edit.line - 1] = edit.new.encode(errors="surrogateescape") + line_end
-        tree = with_file(repo, tree, path, encoded_like(original, b"\n".join(lines)))
+                line_end = "\r" if lines[edit.line - 1].endswith("\r") else ""
+                lines[edit.line - 1] = edit.new + line_end
+        tree = with_file(repo, tree, path, file.encode("\n".join(lines)))
     return tree
 
 
