@@ -6,11 +6,12 @@ A later release must still read all of it: see docs/marks.md before changing a s
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from itertools import dropwhile
-from typing import NamedTuple
 
-from backport import table_syntax
 from backport.model import CommitId, TreeId
+from backport.text import table
+from backport.text.table import TableRow as TableRow
+from backport.text.table import table_rows as table_rows
+from backport.text.table import with_plain_tables as with_plain_tables
 
 FORMAT = 1
 
@@ -126,6 +127,11 @@ def mark(kind: str, *values: object) -> str:
     return " ".join([f"<!-- backport:{FORMAT}", kind, *map(str, values), "-->"])
 
 
+def named_mark(kind: str, name: str) -> str:
+    """The mark for a branch or a tag, whose name may have any character."""
+    return mark(kind, name.encode(errors="replace").hex())
+
+
 def read(text: str, kind: str) -> list[list[str]]:
     """The values of each mark of this kind. A mark counts only on a line of its own."""
     return [values.split() for found_kind, values in _MARK.findall(text) if found_kind == kind]
@@ -144,7 +150,6 @@ def kind_of(line: str) -> str | None:
 
 
 QUOTE_KINDS = ("quote", "unquote")  # they enclose text from the source PRs, and stay where they are
-EMPTY_QUOTE = "0"  # in place of the checksum
 QUOTE = re.compile(
     r"^<!-- backport:\d+ quote (?P<name>\w+) (?P<checksum>\w+) -->\r?$"
     r"(?P<text>(?:(?!<!-- backport:).)*)^<!-- backport:\d+ unquote -->(?=\r?$)",
@@ -152,128 +157,46 @@ QUOTE = re.compile(
 )
 
 
-def quote(name: str, text: str = "", checksum: str = EMPTY_QUOTE) -> str:
-    """The value of a template's placeholder, between the marks by which it is found again."""
-    return "\n\n".join(filter(None, [mark("quote", name, checksum), text, mark("unquote")]))
+def blocks(lines: Sequence[str], kind: str) -> list[range]:
+    """The positions of each block of one kind: from its mark to an `end` mark, the next block or the end."""
+    found: list[range] = []
+    start = None
+    for position, line in enumerate(lines):
+        line_kind = kind_of(line)
+        if start is not None and line_kind in (kind, "end"):
+            found.append(range(start, position + 1 if line_kind == "end" else position))
+            start = None
+        if line_kind == kind:
+            start = position
+    return found if start is None else [*found, range(start, len(lines))]
 
 
-class Block(NamedTuple):
-    """A run of lines in a text. One of ours starts with its mark; any other text has no `mark`."""
-
-    mark: str | None
-    lines: list[str]
-
-    @property
-    def is_closed(self) -> bool:
-        """Whether it ends with an `end` mark."""
-        return kind_of(self.lines[-1]) == "end"
+def on_own_lines(text: str, start_mark: str) -> str:
+    """The text with a block's two marks set apart from whatever a person typed on their lines."""
+    for each in (start_mark, mark("end")):
+        if each in text and each not in text.splitlines():
+            before, _, after = text.partition(each)
+            text = "\n".join(filter(None, [before.rstrip("\r\n"), each, after.lstrip("\r\n")]))
+    return text
 
 
-def split_blocks(text: str, kind: str) -> list[Block]:
-    """Split a text into our blocks of one kind and the text between them. No line is lost.
-
-    A block runs from its mark to an `end` mark, the next block, or the end of the text.
-    """
-    blocks: list[Block] = []
-    for line in text.split("\n"):
-        if kind_of(line) == kind:
-            blocks.append(Block(line.rstrip("\r"), []))
-        elif not blocks or (blocks[-1].mark and blocks[-1].is_closed):
-            blocks.append(Block(None, []))
-        blocks[-1].lines.append(line)
-    return blocks
+def without_marks(text: str) -> str:
+    """The text that a reader sees."""
+    return "\n".join(line for line in text.split("\n") if not kind_of(line))
 
 
 def without_notes(text: str) -> str:
     """The text without our marks, notes and quotes. Those name other changes, and must not read as picks."""
-    kept = []
-    for block in split_blocks(QUOTE.sub("", text), "notes"):
-        if not block.mark:
-            kept += [line for line in block.lines if not kind_of(line)]
-    return "\n".join(kept)
+    lines = QUOTE.sub("", text).split("\n")
+    for block in reversed(blocks(lines, "notes")):
+        del lines[block.start : block.stop]
+    return without_marks("\n".join(lines))
 
 
 # In descriptions and comments: the table
 
-TABLE_COLUMNS = ("Commit ID", "PR Number", "Commit Title")
-TABLE_HEADER = re.compile(r"\| *Commit ID *\| *PR Number *\| *Commit Title *\|")
-_ROW = re.compile(r"^\| *`?([0-9a-f]{7,64})`? *\| *(?:[\w./-]*#(\d{1,9}))? *\|", re.M)
-_BLANK_LINE = re.compile(r"(\n[ \t\r]*\n)")
-
-
-class TableRow(NamedTuple):
-    """The change that a row of our table names."""
-
-    short_sha: str
-    pr: int | None
-
-
-class TableLayout(NamedTuple):
-    """Where our columns are in a table to which people may have added their own."""
-
-    headings: list[str]
-    ours: list[int]  # the position of each of `TABLE_COLUMNS`
-
-    @classmethod
-    def from_header(cls, line: str) -> "TableLayout | None":
-        """The layout that a line declares, if it is the header of our table."""
-        headings = table_syntax.cells(line)
-        names = [" ".join(heading.strip("*_`").lower().split()) for heading in headings]
-        our_names = [column.lower() for column in TABLE_COLUMNS]
-        if not set(our_names) <= set(names):
-            return None
-        return cls(headings, [names.index(name) for name in our_names])
-
-    def read(self, line: str) -> list[str] | None:
-        """A cell for each column, or None if the line names no change. It may have further cells."""
-        cells = table_syntax.cells(line)
-        if len(cells) == len(TABLE_COLUMNS) and _ROW.match(table_syntax.join(cells)):
-            return self.place(cells)  # nobody has widened this row
-        cells += [""] * (len(self.headings) - len(cells))
-        return cells if _ROW.match(self.plain_row(cells)) else None
-
-    def place(self, our_cells: Sequence[str], row: Sequence[str] = ()) -> list[str]:
-        """A row with these cells in our columns. Its other cells are those of `row`, or else empty."""
-        placed = list(row) or [""] * len(self.headings)
-        for position, cell in zip(self.ours, our_cells, strict=True):
-            placed[position] = cell
-        return placed
-
-    def plain_row(self, cells: Sequence[str]) -> str:
-        """A row as we write it when the table has only our columns."""
-        return table_syntax.join([cells[position] for position in self.ours])
-
-
-def with_plain_tables(text: str) -> str:
-    """The text with only our columns in our table, so that a person's cell is not read as a change."""
-    if "|" not in text:
-        return text
-    return "".join(map(_with_plain_table, _BLANK_LINE.split(text)))
-
-
-def _with_plain_table(paragraph: str) -> str:
-    lines = paragraph.split("\n")
-    rule = next((index for index, line in enumerate(lines) if table_syntax.is_rule(line)), 0)
-    if not rule:
-        return paragraph
-    # A wrapped header starts at the first line with a pipe in front.
-    start = next((index for index in range(rule) if lines[index].startswith("|")), rule - 1)
-    header = " ".join(lines[start:rule])
-    layout = TableLayout.from_header(header)
-    if not layout or (TABLE_HEADER.fullmatch(header.strip()) and start == rule - 1):
-        return paragraph
-    plain = [*lines[:start], table_syntax.join(TABLE_COLUMNS), "|---|---|---|"]
-    below = list(dropwhile(table_syntax.has_no_text, lines[rule:]))  # the rule may be wrapped too
-    for line in table_syntax.unwrap(below, len(layout.headings), lambda line: bool(layout.read(line))):
-        cells = layout.read(line)
-        plain.append(layout.plain_row(cells) if cells else line)
-    return "\n".join(plain)
-
-
-def table_rows(text: str) -> list[TableRow]:
-    """Every row of our table in a text."""
-    found = _ROW.findall(with_plain_tables(text))
-    return [TableRow(sha, int(number) if number else None) for sha, number in found]
+TABLE_COLUMNS = table.COLUMNS
+TABLE_HEADER = table.HEADER
 
 
 def listed_changes(text: str) -> list[TableRow]:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from backport.ci.request import CiRequest
 from backport.commands.audit import audit
-from backport.dashboard import body
-from backport.dashboard.page import PullState, ReleaseState, sections
+from backport.dashboard import PullState, ReleaseState, compose, mark_for, sections, ticked_pulls
 from backport.errors import BackportError, Exit, HubError, UsageError, worst
 from backport.github import issues, trust
 from backport.github.client import GitHubClient
@@ -30,7 +29,7 @@ from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
 from backport.workspace.load_release import find_selection_if_any, load_release
 
-_MAX_ATTEMPTS = 3
+_MAX_ATTEMPTS = 3  # a run must end, even while people keep ticking
 _SHOWN_AS_ITEMS = ("not-picked", "not-merged")
 
 
@@ -101,10 +100,10 @@ def _update(workspace: Workspace, result: ReleaseDashboard, limit: int, recorder
         accepted = _accept_ticks(workspace, release, selection, result, recorder)
         page = sections(_read_state(workspace, _with_requests(release, accepted), limit))
         latest = _find_issue(github, target.branch)
-        if latest and _needs_another_look(issue, latest):
+        if latest and _needs_another_look(issue, latest, target.branch):
             issue = latest
             continue
-        text = body.compose(latest.body if latest else "", target.branch, page)
+        text = compose(latest.body if latest else "", target.branch, page)
         if not latest:
             result.issue = writer.open_issue(f"Release {target.release}: backports", text, DASHBOARD_LABEL)
         elif text != latest.body:
@@ -113,17 +112,17 @@ def _update(workspace: Workspace, result: ReleaseDashboard, limit: int, recorder
     raise HubError("The dashboard kept changing while this run was working.", "Run the command again.")
 
 
-def _needs_another_look(first_read: Issue | None, latest: Issue) -> bool:
+def _needs_another_look(first_read: Issue | None, latest: Issue, branch: str) -> bool:
     """Whether the issue was opened, closed or ticked during the run."""
     if not first_read or not latest.is_open:
         return True
-    return body.ticked_pulls(latest.body) != body.ticked_pulls(first_read.body)
+    return ticked_pulls(latest.body, branch) != ticked_pulls(first_read.body, branch)
 
 
 def _find_issue(github: GitHubClient, branch: str) -> Issue | None:
     """The oldest open issue with our mark, or else a closed one. A stranger's does not count."""
     labelled = issues.labelled(github, DASHBOARD_LABEL)
-    marked = [issue for issue in labelled if body.mark_for(branch) in issue.body]
+    marked = [issue for issue in labelled if mark_for(branch) in issue.body]
     ours = [issue for issue in marked if issue.trusted or trust.can_write(github, issue.author)]
     return min(ours, key=lambda issue: not issue.is_open, default=None)
 
@@ -153,7 +152,7 @@ def _accept_ticks(
 
 def _trusted_ticks(github: GitHubClient, result: ReleaseDashboard) -> list[int]:
     issue = result.issue
-    ticked = body.ticked_pulls(issue.body) if issue else []
+    ticked = ticked_pulls(issue.body, result.target.branch) if issue else []
     if issue and ticked and issue.editor and not trust.can_write(github, issue.editor):
         result.notices.append(f"The ticks were ignored, because {issue.editor} has no write access.")
         return []

@@ -111,7 +111,9 @@ def test_any_title_is_one_cell_of_plain_text(title):
 def test_composing_a_body_twice_changes_nothing(text):
     note = "- Left out: [PR 2](../pull/2) Tidy: not merged"
     content = pr_body.Content(["| 0a1b2c3d4e | #1 | Fix |"], [note], {"a@b": "Co-authored-by: a <a@b>"})
-    once, _ = pr_body.compose(pr_body.new_body("Intro\n\n{table}") + "\n" + text, content)
+    once, _ = pr_body.compose(
+        "Intro\n\n| Commit ID | PR Number | Commit Title |\n|---|---|---|\n\n" + text, content
+    )
     assert pr_body.compose(once, content)[0] == once
 
 
@@ -120,7 +122,7 @@ def parse_all(text):
     (
         co_authors(text),
         qualify_numbers(text, "a/b", set),
-        pr_body.split_body(text),
+        pr_body.Body.read(text),
         markdown.text(text),
     )
     with contextlib.suppress(UsageError):

@@ -50,9 +50,8 @@ def test_a_pull_request_in_format_1(world):
         body=f"{body}\n\n<!-- backport:1 pending {tip[:12]} new 0 -->",
     )
     other = "<!-- backport:1 release 72656c2d312e3233 -->\nPicked for `rel-1.23` in #9."
-    note = world.comment(
-        world.pulls[2], f"{other}\n\n<!-- backport:1 release 72656c2d312e3234 -->\nOld.", "release-manager"
-    )
+    old = "<!-- backport:1 release 72656c2d312e3234 -->\nNot picked for `rel-1.24`: Old."
+    note = world.comment(world.pulls[2], f"{other}\n\n{old}", "release-manager")
     world.configure("pull_request.labels = ['backport']\nsource_prs.comment = true")
 
     assert world.pick() == {1: "queued", 2: "queued", 3: "skipped", 4: "skipped"}

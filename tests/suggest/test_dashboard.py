@@ -2,8 +2,7 @@
 
 import pytest
 
-from backport.dashboard import body
-from backport.dashboard.page import Section
+from backport.dashboard import Section, compose, mark_for, ticked_pulls
 
 RELEASE = ("--release", "1.24")
 
@@ -80,7 +79,7 @@ def test_a_tick_during_the_run_is_not_lost(world):
 
 def test_long_lists_are_shortened_to_fit():
     lines = [f"- #{number} {'long ' * 30}" for number in range(2000)]
-    text = body.compose("Mine. " * 2000, "rel", [Section("Queued", lines), Section("Short", lines[:3])])
+    text = compose("Mine. " * 2000, "rel", [Section("Queued", lines), Section("Short", lines[:3])])
     assert len(text) < 65_536 and "### Queued (2000)" in text and " more." in text
     assert text.count("Mine.") == 2000 and "more." not in text.partition("### Short")[2]
 
@@ -92,16 +91,16 @@ PAGE = [Section("Suggestions", ["- [ ] #1 Fix a leak", "- [ ] #2 Fix a hang"])]
     ("old", "new"), [("- [ ] #1 Fix a leak", "- [x] #1 Fix a leak (urgent)"), ("- [ ] #1", "- [X] #1")]
 )
 def test_a_tick_counts_once_even_with_a_remark_on_its_line(old, new):
-    edited = body.compose("", "rel", PAGE).replace(old, new)
-    assert body.ticked_pulls(edited) == [1]
-    assert body.ticked_pulls(body.compose(edited, "rel", PAGE)) == []
+    edited = compose("", "rel", PAGE).replace(old, new)
+    assert ticked_pulls(edited, "rel") == [1]
+    assert ticked_pulls(compose(edited, "rel", PAGE), "rel") == []
 
 
 def test_a_line_that_a_person_copied_below_is_theirs():
-    text = body.compose("", "rel", PAGE)
+    text = compose("", "rel", PAGE)
     [line] = [line for line in text.splitlines() if "#1" in line]
     mine = f"\n\nFor Friday:\n{line.replace('[ ]', '[x]')}"
-    assert body.compose(text + mine, "rel", []).endswith(mine) and body.ticked_pulls(text + mine) == []
+    assert compose(text + mine, "rel", []).endswith(mine) and ticked_pulls(text + mine, "rel") == []
 
 
 @pytest.mark.parametrize(
@@ -109,13 +108,13 @@ def test_a_line_that_a_person_copied_below_is_theirs():
     [
         ("<!-- backport:1 end -->", "First.\n\nSecond."),
         ("### Sugg", "First.\n\nSecond.\n\n### Sugg"),
-        (body.mark_for("rel"), f"First.\n\nSecond.\n {body.mark_for('rel')} "),
+        (mark_for("rel"), f"First.\n\nSecond.\n {mark_for('rel')} "),
     ],
 )
 def test_paragraphs_survive_and_a_damaged_mark_is_repaired(old, new):
-    text = body.compose(body.compose("", "rel", PAGE).replace(old, new), "rel", PAGE)
+    text = compose(compose("", "rel", PAGE).replace(old, new), "rel", PAGE)
     assert "First.\n\nSecond." in text and text.count("#1 Fix") == text.count("backport:1 end") == 1
-    assert body.compose(text, "rel", PAGE) == text
+    assert compose(text, "rel", PAGE) == text
 
 
 def test_a_tick_overrules_no_rejection_and_no_approval(world):

@@ -10,17 +10,17 @@ from backport.git.writer import PushRefused
 from backport.github import pulls
 from backport.history.presence import read_picks
 from backport.model import Pull
-from backport.picking.plan.decision import Decision, Reason
+from backport.picking.plan.decision import ConflictDetails, Decision, Reason
 from backport.picking.plan.drafted import open_draft_of
 from backport.picking.plan.drafts import DraftPlanner, NeedlessDraft, NewDraft
 from backport.picking.plan.release_plan import BranchPlan
 from backport.picking.publish import pr_body
 from backport.picking.publish.commits import CommittedBranch
-from backport.picking.publish.draft_body import advice
 from backport.picking.publish.pr_content import PullRequestContent
 from backport.picking.publish.publisher import ReleasePublisher
-from backport.picking.publish.pull_request import PullRequestChanged, without_pending
+from backport.picking.publish.pull_request import PullRequestChanged
 from backport.picking.publish.push import push_branch, take_back_push
+from backport.views.text import markdown, terminal
 
 _PENDING = marks.mark("pending")
 
@@ -51,7 +51,7 @@ class DraftPublisher:
         self._check_branch_is_unused(committed)
         content = PullRequestContent(main.plan.release.repo, committed, main.committer.links)
         our_marks = [marks.mark("draft", committed.tip[:12])] if is_only_ours else []
-        notes = advice(draft, main.plan.release.branch, content.inert_names)
+        notes = _advice(draft, main.plan.release.branch, content)
         new_pull = main.new_pull(committed.plan, is_batch=False)
         parts = content.for_body("", trusted=True)._replace(notes=notes, marks=[*our_marks, _PENDING])
         body = pr_body.compose(content.with_quotes(new_pull.body), parts).body
@@ -101,7 +101,7 @@ class DraftPublisher:
         metadata.apply(main.github, main.outcome, pull, [], after=0)
         latest = pulls.read_backport_pull(main.reader, pull.number) if pull.number else None
         if latest and marks.read(latest.body, "pending"):
-            main.github.set_body(pull.number, without_pending(latest.body), listed=False)
+            main.github.set_body(pull.number, pr_body.without_pending(latest.body), listed=False)
 
     def _close(self, draft: NeedlessDraft) -> None:
         """Close a draft and delete its branch, unless a person has worked on it."""
@@ -131,3 +131,42 @@ class DraftPublisher:
         if decision.status == "skipped":
             return "the change is no longer wanted for this release"
         return "another pull request has the change"
+
+
+def _advice(draft: NewDraft, branch: str, content: PullRequestContent) -> list[str]:
+    """What conflicts, how to finish the draft, and what else might resolve it. These are notes too."""
+    conflicts = [f"{markdown.code(each.path, markdown.WIDTH)} ({each.kind})" for each in draft.pick.conflicts]
+    paths = terminal.short_list(conflicts)
+    lines = [
+        f"- This change conflicts with {markdown.code(branch)} in {paths}.",
+        "- To finish it, edit the files on this branch: keep the right lines, and remove the conflict "
+        "markers. Then mark the pull request ready for review.",
+    ]
+    if draft.pick.checklist:
+        lines.append(
+            "- Some conflicts have no markers. A new file at the top of the repository, whose name starts "
+            "with `BACKPORT-CONFLICT`, lists them. Check those paths, and then delete that file."
+        )
+    if draft.decision.conflict:
+        lines += _remedies(draft.decision.conflict, content)
+    lines.append("- If you close this draft, no other is opened for the change.")
+    return lines
+
+
+def _remedies(details: ConflictDetails, content: PullRequestContent) -> list[str]:
+    lines = []
+    if details.whole_prerequisites:
+        verdict = "Recommended: pick" if details.remedy == "prerequisites" else "It applies cleanly after"
+        names = content.inert_names(details.whole_prerequisites.changes)
+        lines.append(f"- {verdict} its prerequisites, which `--with-prerequisites` takes: {names}.")
+    elif details.prerequisites or details.suspects:
+        names = content.inert_names(details.prerequisites or details.suspects)
+        lines.append(f"- These changes edited the conflicting lines: {names}.")
+    if details.proposal:
+        verdict = "Recommended: start from the" if details.remedy == "proposal" else "There is a"
+        rules = markdown.code_list(dict.fromkeys(details.proposal.rules.values()))
+        lines.append(
+            f"- {verdict} proposal with {details.proposal.confidence} confidence, which "
+            f"`resolve --use-proposal` shows: {rules}."
+        )
+    return lines

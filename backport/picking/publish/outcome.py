@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from backport.errors import HubError
 from backport.model import Pull
 from backport.picking.plan.decision import Candidate, Decision
+from backport.text.document import NoRoom
 
 
 @dataclass
@@ -31,6 +32,8 @@ class PublishOutcome:
         """
         try:
             yield
+        except NoRoom as error:
+            self.notices.append(error.message)
         except HubError as error:
             if not error.final:
                 raise

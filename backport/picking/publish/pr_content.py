@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from backport import marks
+from backport.errors import redact
 from backport.git import Repository
 from backport.history.co_authors import co_authors
 from backport.history.commit_range import title_of
@@ -13,16 +14,18 @@ from backport.picking.plan.decision import Candidate, Decision, Reason, by_commi
 from backport.picking.publish import pr_body
 from backport.picking.publish.commits import CommittedBranch
 from backport.picking.publish.messages import UpstreamLinks
-from backport.picking.publish.pr_review import describe_for_reviewers
-from backport.picking.publish.pr_title import TITLE_LIMIT
-from backport.picking.publish.pr_verification import describe_verification
+from backport.picking.publish.pr_differences import IDENTICAL, review_notes
+from backport.picking.publish.pr_template import TITLE_LIMIT, with_quotes
+from backport.text.table import inert_name
 from backport.views.text import markdown, terminal
 
 _PLAIN_NAME = re.compile(r"[\w./#-]{1,200}")
 _LEFT_OUT = ("conflict", "waiting", "skipped", "broken")
-_MAX_PATHS = 5
-_MAX_LISTED = 10
-_CODE_WIDTH = 200
+_VERIFICATION_NOTES = {
+    "passed": pr_body.VERIFIED + "{command} passes on commit {commit}.",
+    "failed": pr_body.NOT_VERIFIED + "{command} fails on commit {commit}.",
+    "base-failed": pr_body.NOT_VERIFIED + "{command} fails on commit {commit}, and also without the picks.",
+}
 
 
 class PullRequestContent:
@@ -45,29 +48,25 @@ class PullRequestContent:
         credits = self._credits(self._committed.unreverted_picks)
         ever_credited = self._credits([*self._committed.picks, *self._plan.branch.picks])
         trusted_body = old_body if trusted else ""
-        verification = describe_verification(self._committed, trusted_body)
-        summary, differences = describe_for_reviewers(self._repo, self._committed, old_body, self._change_of)
+        verified_notes, verified_marks = self._verification(trusted_body)
+        summary, differences = self._review_notes(old_body)
         return pr_body.Content(
             rows=self._rows(),
             notes=[
                 *self._prepared_notes(),
-                *verification.notes,
+                *verified_notes,
                 *summary,
                 *self._resolved_notes(),
                 *self._left_out_notes(old_body),
                 *differences,
             ],
             credits=credits,
-            marks=[*self._skip_marks(trusted_body), *verification.marks, *self._hold_marks(old_body)],
+            marks=[*self._skip_marks(trusted_body), *verified_marks, *self._hold_marks(old_body)],
             uncredited=ever_credited.keys() - credits.keys(),
         )
 
     def with_quotes(self, body: str) -> str:
         """The description, with the text of the source PRs wherever its template asked for that."""
-        if not marks.read(body, "quote"):
-            return body
-        from backport.picking.publish.pr_quotes import with_quotes  # late: few runs need it
-
         owners = [self._owners.get(pick.source) for pick in self._committed.unreverted_picks]
         sources = {owner.pull.number: owner.pull for owner in owners if owner and owner.pull}
         return with_quotes(body, list(sources.values()))
@@ -116,16 +115,33 @@ class PullRequestContent:
         for commit in reversed(self._committed.commits):
             version = marks.prepared_version(commit.message)
             if version and not marks.picked_from(commit.message):
-                return [f"{pr_body.PREPARES}{markdown.code(version, _CODE_WIDTH)}."]
+                return [f"{pr_body.PREPARES}{markdown.code(version, markdown.WIDTH)}."]
         return []
+
+    def _verification(self, old_body: str) -> tuple[list[str], list[str]]:
+        """The note and the mark of this run's `--verify`, or else the old ones while the tree is the same."""
+        tree = self._plan.state.tree
+        if result := self._plan.verification:
+            command = markdown.code(redact(result.command), markdown.WIDTH)
+            note = _VERIFICATION_NOTES[result.state].format(command=command, commit=self._committed.tip[:10])
+            return [note], [marks.verified_mark(tree, result.command, result.state)]
+        for values in marks.read(old_body, "verified"):
+            if values[:1] == [tree[: marks.VERIFIED_TREE_LENGTH]]:
+                notes = pr_body.Body.read(old_body).notes(pr_body.VERIFIED, pr_body.NOT_VERIFIED)
+                return notes, [marks.mark("verified", *values)]
+        return [], []
+
+    def _review_notes(self, old_body: str) -> tuple[list[str], list[str]]:
+        """A description from before these notes existed gets them with the next push."""
+        if self._committed.added or not self._plan.branch.pull or IDENTICAL in old_body:
+            return review_notes(self._repo, self._committed, self._change_of)
+        return [], []
 
     def _resolved_notes(self) -> list[str]:
         notes = []
         for pick in self._committed.unreverted_picks:
             if pick.resolutions:
-                how = terminal.short_list(
-                    [markdown.code(each, _CODE_WIDTH) for each in pick.resolutions], _MAX_LISTED
-                )
+                how = markdown.code_list(pick.resolutions)
                 notes.append(f"{marks.RESOLVED_NOTE}{self._with_title(self._change_of(pick))}: {how}")
         return notes
 
@@ -143,10 +159,8 @@ class PullRequestContent:
         """The old notes about changes that this run did not look at."""
         names = [self._inert_name(decision.candidate.summary()) for decision in self._plan.decisions]
         looked_at = tuple(f"{pr_body.LEFT_OUT}{name} " for name in names)
-        old_lines = pr_body.split_body(old_body).ours
-        return [
-            line for line in old_lines if line.startswith(pr_body.LEFT_OUT) and not line.startswith(looked_at)
-        ]
+        old_notes = pr_body.Body.read(old_body).notes(pr_body.LEFT_OUT)
+        return [note for note in old_notes if not note.startswith(looked_at)]
 
     def _why_left_out(self, decision: Decision) -> str:
         if decision.status != "conflict" or not decision.conflict:
@@ -154,22 +168,17 @@ class PullRequestContent:
         details = decision.conflict
         if details.blocked_by:
             return f"blocked by {self.inert_names(details.blocked_by)}"
-        paths = [markdown.code(each.path, _CODE_WIDTH) for each in details.conflicts]
-        text = f"conflicts in {terminal.short_list(paths, _MAX_PATHS)}"
+        text = f"conflicts in {markdown.code_list(each.path for each in details.conflicts)}"
         if details.remedy == "prerequisites" and details.whole_prerequisites:
             text += f"; needs {self.inert_names(details.whole_prerequisites.changes)}"
         return text
 
     def inert_names(self, changes: Iterable[Change]) -> str:
         """Names for the notes, which link to the changes and claim none of them."""
-        return terminal.short_list(list(map(self._inert_name, changes)), _MAX_LISTED)
+        return terminal.short_list(list(map(self._inert_name, changes)))
 
     def _inert_name(self, change: Change) -> str:
-        if not change.pr:
-            return f"commit {change.commit[:6]}"
-        if self._links.upstream:
-            return f"upstream PR {change.pr}"
-        return f"[PR {change.pr}](../pull/{change.pr})"
+        return inert_name(change.commit, self._links.reference(change.pr))
 
     def _with_title(self, change: Change) -> str:
         return f"{self._inert_name(change)} {markdown.text(change.title, TITLE_LIMIT)}"

@@ -1,21 +1,23 @@
-"""How a pick differs from its source, as a folded section of the PR's description."""
+"""Tells reviewers what to read: a count of the identical picks, and a folded diff for each of the others."""
 
 import difflib
 import html
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import chain, pairwise
 
 from backport import marks
 from backport.git import Merger, Repository
 from backport.git.objects import MISSING_MODE
-from backport.model import CommitId
+from backport.history.commit_range import title_of
+from backport.history.presence import PickedCommit
+from backport.model import Change, CommitId
 from backport.picking.plan.handwork import find_amendments
+from backport.picking.publish.commits import CommittedBranch
 from backport.views.text import markdown, terminal
 
-_MAX_LINES = 40  # for one pick
-_WIDTH = 160
-_CONTEXT = 2
+IDENTICAL = "- Identical to their source: "
+_MAX_LINES = 40  # for one pick: about a screen
 _MAX_COMPARED_LINES = 10_000  # of one file; the time grows with their square
 
 _START = "<details><summary>How it differs from its source: <code>"
@@ -28,8 +30,30 @@ _END = "</details>"
 _CUT_NOTE = re.compile(r"And \d+ more lines?\. `git range-diff` shows all\.")
 
 
-def compare(
-    merger: Merger, sources: Mapping[CommitId, Sequence[CommitId]], plain: Collection[CommitId] = ()
+def review_notes(
+    repo: Repository, committed: CommittedBranch, change_of: Callable[[PickedCommit], Change]
+) -> tuple[list[str], list[str]]:
+    """The line that counts the identical picks, and the folded diffs. `change_of` gives a pick's row."""
+    picks = committed.unreverted_picks
+    sources: dict[CommitId, list[CommitId]] = {}  # a commit that a person squashed has several
+    for pick in picks:
+        if repo.resolve(pick.source):
+            sources.setdefault(pick.commit.sha, []).append(pick.source)
+    steps = zip(committed.plan.state.steps, committed.added, strict=False)
+    plain = {commit.sha for step, commit in steps if step.kind == "pick" and not step.resolutions}
+    differences = _compare(Merger(repo, committed.plan.state.attributes), sources, plain)
+    changes = {change_of(pick).commit for pick in picks}
+    identical = set(changes)
+    for pick in picks:
+        if pick.source not in sources.get(pick.commit.sha, ()) or pick.commit.sha in differences:
+            identical.discard(change_of(pick).commit)
+    summary = f"{IDENTICAL}{len(identical)} of {terminal.count(len(changes), 'pick')}."
+    folded = [_folded(title_of(repo.commit(sha)), lines) for sha, lines in differences.items()]
+    return [summary] if changes else [], folded
+
+
+def _compare(
+    merger: Merger, sources: Mapping[CommitId, Sequence[CommitId]], plain: Collection[CommitId]
 ) -> dict[CommitId, list[str]]:
     """For each commit that adds or removes other lines than its `sources`: the diff of the two patches.
 
@@ -51,10 +75,10 @@ def compare(
     return differences
 
 
-def folded(title: str, difference: Sequence[str]) -> str:
+def _folded(title: str, difference: Sequence[str]) -> str:
     """A folded section for the description. Nothing in it reads as a pick or a reference."""
-    shown = [markdown.unlinked(line, _WIDTH) for line in difference[:_MAX_LINES]]
-    summary = f"{_START}{html.escape(markdown.unlinked(title, _WIDTH), quote=False)}</code></summary>"
+    shown = [markdown.unlinked(line, markdown.WIDTH) for line in difference[:_MAX_LINES]]
+    summary = f"{_START}{html.escape(markdown.unlinked(title, markdown.WIDTH), quote=False)}</code></summary>"
     lines = [summary, "", _OPENING_FENCE, *shown, _FENCE]
     if len(difference) > len(shown):
         rest = terminal.count(len(difference) - len(shown), "more line")
@@ -63,7 +87,7 @@ def folded(title: str, difference: Sequence[str]) -> str:
 
 
 def find_folded(lines: Sequence[str]) -> set[int]:
-    """The positions of the lines that `folded` wrote. A person's text between them is not included."""
+    """The positions of the lines that `_folded` wrote. A person's text between them is not included."""
     starts = [position for position, line in enumerate(lines) if _SUMMARY.fullmatch(line)]
     positions: set[int] = set()
     for start, end in pairwise([*starts, len(lines)]):
@@ -112,7 +136,7 @@ def _diff_of_patches(source: Mapping[str, list[str]], pick: Mapping[str, list[st
         if len(old) + len(new) > _MAX_COMPARED_LINES:
             lines.append(" (too large to compare here)")
             continue
-        body = list(difflib.unified_diff(old, new, n=_CONTEXT, lineterm=""))[3:]  # without the headers
+        body = list(difflib.unified_diff(old, new, lineterm=""))[3:]  # without the headers
         lines += [" ..." if line.startswith("@@") else line for line in body]
     return lines
 

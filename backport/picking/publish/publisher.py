@@ -11,17 +11,15 @@ from backport.github.writer import GitHubWriter
 from backport.model import Pull
 from backport.picking.plan.decision import commits_of
 from backport.picking.plan.release_plan import BranchPlan, ReleasePlan
-from backport.picking.publish import pr_body
 from backport.picking.publish.commits import CommittedBranch, Committer, commit_branch
 from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.pr_content import PullRequestContent
 from backport.picking.publish.pr_metadata import MetadataRules
-from backport.picking.publish.pr_title import batch_title, single_title
+from backport.picking.publish.pr_template import batch_title, new_body, single_title
 from backport.picking.publish.pull_request import BranchPublisher
 from backport.picking.publish.push import delete_merged_branches, move_local_branch
 from backport.picking.publish.source_prs import SourcePrUpdater
 from backport.picking.work_branch import WorkBranches
-from backport.views.text import markdown
 
 
 def publish_locally(
@@ -108,12 +106,11 @@ class ReleasePublisher:
             title = batch_title(self.config, release, plan)
         else:
             title = single_title(self.config, release, plan, self.committer.links, self.metadata_rules.naming)
-        names = {"release": markdown.text(release.name), "branch": markdown.text(release.branch)}
         return Pull(
             number=0,
             title=title,
             state="OPEN",
-            body=pr_body.new_body(self.config.body, **names),
+            body=new_body(self.config.body, release),
             draft=self.as_draft,
             author=self.metadata_rules.viewer,
             trusted=True,

@@ -21,12 +21,12 @@ from backport.history.presence import read_picks
 from backport.model import Comment, Commit, Pull
 from backport.picking.plan.filter import why_no_new_picks
 from backport.picking.publish import pr_body
+from backport.picking.publish.comments import CommentKeeper, keep_pages
 from backport.picking.publish.commits import CommittedBranch
 from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.pr_content import PullRequestContent
 from backport.picking.publish.pr_metadata import MetadataRules, PullRequestMetadata
 from backport.picking.publish.push import push_branch, take_back_push
-from backport.picking.publish.table_pages import write_pages
 from backport.releases.release import Release
 
 ACTIONS_TOKEN_NOTICE = (
@@ -74,7 +74,7 @@ class BranchPublisher:
         self._check_branch_is_unused()
         metadata = self._metadata(_NEW)
         pending = None if metadata.is_empty else _PendingPush(self.committed.tip, _NEW, 0)
-        body, overflow = self._compose(new_pull, pending)
+        body, pages = self._compose(new_pull, pending)
         as_draft = new_pull.draft or _has_proposals(self.committed.commits)
         new_pull = replace(new_pull, body=body, draft=as_draft)
         opened = self.github.open_pull(new_pull)
@@ -84,7 +84,7 @@ class BranchPublisher:
         if opened and already_existed:
             self._finish(opened, self._find_pending(opened))
             return opened
-        self._continue_table(new_pull, overflow)
+        self._continue_table(new_pull, pages)
         if pending:
             metadata.apply(self.github, self.outcome, new_pull, [], after=0)
         if pending and opened:
@@ -126,8 +126,8 @@ class BranchPublisher:
         if pending and pull.state == "OPEN":
             metadata = self._metadata(pending.since)
             metadata.apply(self.github, self.outcome, pull, self._read_comments(pull), pending.last_comment)
-        body, overflow = self._compose(pull)
-        self._continue_table(pull, overflow)
+        body, pages = self._compose(pull)
+        self._continue_table(pull, pages)
         if pending or body != pull.body:
             self._update_body(pull)
 
@@ -176,7 +176,7 @@ class BranchPublisher:
     def _restore_body(self, pull: Pull, body: str) -> None:
         """Give a PR that has ended this description, without a `pending` mark."""
         if marks.read(body, "pending"):
-            body = without_pending(body)
+            body = pr_body.without_pending(body)
         if body != pull.body:
             with self.outcome.optional():
                 self.github.set_body(pull.number, body, listed=False)
@@ -194,7 +194,8 @@ class BranchPublisher:
     def _announce_push(self, pull: Pull, since: str) -> _PendingPush:
         last_comment = max((comment.id for comment in self._read_comments(pull)), default=0)
         pending = _PendingPush(self.committed.tip, since, last_comment)
-        self.github.set_body(pull.number, f"{without_pending(pull.body)}\n\n{pending.mark}", listed=False)
+        body = f"{pr_body.without_pending(pull.body)}\n\n{pending.mark}"
+        self.github.set_body(pull.number, body, listed=False)
         return pending
 
     def _find_pending(self, pull: Pull) -> _PendingPush | None:
@@ -241,8 +242,8 @@ class BranchPublisher:
             if self._missed_push(latest):
                 self._give_up(latest, pull.body if latest.body == body else latest.body)
 
-    def _continue_table(self, pull: Pull, pages: Sequence[str]) -> None:
-        write_pages(self.github, self.reader, self.outcome, pull, pages)
+    def _continue_table(self, pull: Pull, pages: Sequence[pr_body.Page]) -> None:
+        keep_pages(CommentKeeper(self.github, self.reader, self.outcome, "continue the table"), pull, pages)
 
     def _read_again(self, pull: Pull) -> Pull:
         fresh = pulls.read_backport_pull(self.reader, pull.number) or pull
@@ -252,11 +253,6 @@ class BranchPublisher:
         if not pull.number:  # a dry run has not opened it
             return []
         return trust.with_trust(self.reader, pulls.comments_of(self.reader, [pull.number])[pull.number])
-
-
-def without_pending(body: str) -> str:
-    lines = [line for line in body.split("\n") if marks.kind_of(line) != "pending"]
-    return "\n".join(lines).rstrip("\n")
 
 
 def _has_proposals(commits: Sequence[Commit]) -> bool:

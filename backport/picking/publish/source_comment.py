@@ -3,18 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from backport import marks
 from backport.git import Repository
 from backport.model import Change, CommitId
 from backport.options import Options
 from backport.picking.plan.decision import Candidate, ConflictDetails, Decision
+from backport.text.document import BODY_LIMIT, Document
 from backport.views.text import markdown, terminal
 from backport.views.text.command_line import backport_command
 
-_MAX_LISTED = 20
-_MAX_COMMITS_IN_COMMAND = 200
-_WIDTH = 200
+_MAX_COMMITS_IN_COMMAND = 200  # 8,000 characters, so that several releases fit in one comment
 
 # Each line that a section may have, in this release or an earlier one.
 _OUR_LINE = re.compile(
@@ -22,7 +22,7 @@ _OUR_LINE = re.compile(
       Picked\ for\ `.*`(\ in\ \#\d+)?\.
     | Not\ picked\ for\ `.*\.
     | `.*`\ (has|holds)\ this\ change(,\ in\ [0-9a-f]+)?\.
-    | This\ conflicts\ with\ `.*`\.
+    | This\ conflicts\ with\ `.*`(\ in\ |\ and\ \d+\ more)?\.
     | You\ can\ resolve\ it\ in\ the\ draft\ \#\d+\.
     | (It\ applies|These\ .*\ the\ conflicting\ lines|With\ `backport`|With\ git\ alone).*:
     | -\ (\#\d+|[0-9a-f]{10})\ .*
@@ -33,26 +33,49 @@ _OUR_LINE = re.compile(
 )
 
 
+def with_section(comments: Sequence[str], branch: str, text: str) -> str:
+    """Join comments, and update a branch's section. Where two have the same section, the first wins."""
+    sections: dict[str, str] = {}
+    for comment in comments:
+        sections = _sections(comment) | sections
+    mark = marks.named_mark("release", branch)
+    sections[mark] = _read_section(sections.get(mark, "")).update([[mark, text]])
+    return "\n\n".join(sections[key] for key in sorted(sections))
+
+
 def is_untouched(comment: str) -> bool:
     """Whether a comment has only our sections, and nothing that a person wrote."""
-    lines = [line for line in comment.replace("\r\n", "\n").split("\n") if line.strip()]
-    return all(marks.kind_of(line) == "release" or _OUR_LINE.fullmatch(line) for line in lines)
-
-
-def _listed(changes: Sequence[Change]) -> list[str]:
-    lines = [f"- {change.name} {markdown.text(change.title, _WIDTH)}" for change in changes[:_MAX_LISTED]]
-    if len(changes) > _MAX_LISTED:
-        lines.append(f"- And {len(changes) - _MAX_LISTED} more.")
-    return lines
+    return not any(_read_section(text).foreign for text in _sections(comment).values())
 
 
 def _sections(comment: str) -> dict[str, str]:
     """The text of each section, by its mark. Text above the first section has an empty key."""
     lines: dict[str, list[str]] = {}
-    for block in marks.split_blocks(comment.replace("\r\n", "\n"), "release"):
-        lines.setdefault(block.mark or "", []).extend(block.lines)
-    texts = {mark: "\n".join(section).strip() for mark, section in lines.items()}
-    return {mark: text for mark, text in texts.items() if text}
+    mark = ""
+    for line in comment.replace("\r\n", "\n").split("\n"):
+        if marks.kind_of(line) == "release":
+            mark = line
+        lines.setdefault(mark, []).append(line)
+    texts = {mark: "\n".join(section).strip("\n") for mark, section in lines.items()}
+    return {mark: text for mark, text in texts.items() if text.strip()}
+
+
+def _read_section(text: str) -> Document:
+    """A section is ours from its mark until a line has another shape. A person wrote the rest."""
+    document = Document(text, "The comment", BODY_LIMIT)
+    for block in document.blocks("release"):
+        lines = document.lines[block.start + 1 : block.stop]
+        ours = list(takewhile(lambda line: not line.strip() or _OUR_LINE.fullmatch(line), lines))
+        document = document.claim(block[: 1 + len(ours)])
+    return document
+
+
+def _listed(changes: Sequence[Change]) -> list[str]:
+    shown = changes[: terminal.MAX_LISTED]
+    lines = [f"- {change.name} {markdown.text(change.title, markdown.WIDTH)}" for change in shown]
+    if len(changes) > len(shown):
+        lines.append(f"- And {len(changes) - len(shown)} more.")
+    return lines
 
 
 @dataclass(frozen=True)
@@ -65,16 +88,8 @@ class SourceComment:
     mode: str | None
 
     def updated(self, comments: Sequence[str], decision: Decision, backport_pr: int | None) -> str:
-        """One comment with the sections of all these, and with this branch's section added or replaced.
-
-        Where two comments have the same section, the first wins. Sections are sorted by their marks.
-        """
-        sections: dict[str, str] = {}
-        for comment in comments:
-            sections = _sections(comment) | sections
-        mark = marks.mark("release", self.branch.encode(errors="replace").hex())
-        sections[mark] = f"{mark}\n{self._outcome(decision, backport_pr)}"
-        return "\n\n".join(sections[key] for key in sorted(sections))
+        """One comment with the sections of all these, and with this branch's outcome in its own."""
+        return with_section(comments, self.branch, self._outcome(decision, backport_pr))
 
     def _outcome(self, decision: Decision, backport_pr: int | None) -> str:
         branch = markdown.code(self.branch)
@@ -93,8 +108,8 @@ class SourceComment:
         if details.blocked_by:
             names = ", ".join(change.name for change in details.blocked_by)
             return f"Not picked for {branch}: blocked by {names}."
-        paths = [markdown.code(conflict.path, _WIDTH) for conflict in details.conflicts]
-        lines = [f"This conflicts with {branch} in {terminal.short_list(paths)}."]
+        paths = markdown.code_list(conflict.path for conflict in details.conflicts)
+        lines = [f"This conflicts with {branch} in {paths}."]
         if draft:
             lines += ["", f"You can resolve it in the draft #{draft}."]
         whole = details.whole_prerequisites

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from backport import marks
 from backport.config.root import SourcePrsConfig
-from backport.github import pulls
 from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
 from backport.model import Comment, Pull
 from backport.picking.plan.decision import Candidate, Decision
 from backport.picking.plan.release_plan import ReleasePlan
-from backport.picking.publish.comments import MAX_PASSES, post_or_edit, remove_duplicate
+from backport.picking.publish.comments import CommentKeeper, Wanted
 from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.source_comment import SourceComment, is_untouched
 
@@ -51,7 +51,8 @@ class SourcePrUpdater:
             with self.outcome.optional():
                 self._update_labels(pull, decision)
         if self.config.comment and outcomes:
-            self._update_comments({number: decision for number, (_, decision) in outcomes.items()})
+            keeper = CommentKeeper(self.github, self.reader, self.outcome, "report the outcome")
+            keeper.keep(list(outcomes), lambda number, comments: self._wanted(outcomes[number][1], comments))
 
     def _dropped_pulls(self) -> list[Pull]:
         """A PR may be dropped before it is even merged."""
@@ -89,34 +90,15 @@ class SourcePrUpdater:
             with self.outcome.optional():
                 self.github.remove_label(pull.number, label)
 
-    def _update_comments(self, decisions: dict[int, Decision]) -> None:
-        """Write the comments. Then read those that changed again, in case another run wrote too."""
-        numbers = list(decisions)
-        for attempt in range(MAX_PASSES):
-            written = []
-            for number, comments in pulls.comments_of(self.reader, numbers).items():
-                with self.outcome.optional():
-                    if self._update_comment(number, decisions[number], comments, may_post=attempt == 0):
-                        written.append(number)
-            if not written or self.github.dry_run:
-                return
-            numbers = written
-
-    def _update_comment(
-        self, number: int, decision: Decision, comments: Sequence[Comment], *, may_post: bool
-    ) -> bool:
-        """Leave one comment, with the section of every release. Returns whether its text changed."""
-        ours = [each for each in comments if _is_outcome_comment(each)]
-        is_old_news = decision.status == "present"  # not worth a notification
-        if not ours and (is_old_news or not may_post):
-            return False
+    def _wanted(self, decision: Decision, comments: Sequence[Comment]) -> list[Wanted]:
+        """One comment, with the section of every release."""
+        ours = list(filter(_is_outcome_comment, comments))
+        if not ours and decision.status == "present":  # old news, which is not worth a notification
+            return []
         duplicates = [each for each in ours[1:] if is_untouched(each.body)]
         old_texts = [each.body for each in (*ours[:1], *duplicates)]
-        text = self.comment.updated(old_texts, decision, self.outcome.backport_pr(decision))
-        written = post_or_edit(self.github, number, text, ours[0] if ours else None, "report the outcome")
-        for duplicate in duplicates:  # only now, since their sections are safe
-            remove_duplicate(self.github, number, duplicate)
-        return written
+        compose = partial(self.comment.updated, old_texts, decision, self.outcome.backport_pr(decision))
+        return [Wanted(ours[0] if ours else None, compose, duplicates)]
 
 
 def _is_outcome_comment(comment: Comment) -> bool:

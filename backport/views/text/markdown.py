@@ -1,10 +1,12 @@
 """Text for GitHub's Markdown. Untrusted text, such as a title, must go through `text` or `code`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from backport.views.text import terminal
-from backport.views.text.code_spans import split_code
+
+WIDTH = 200  # of a title, path or command in a note, so that no one of them can fill a description
 
 _JOINER = "\u2060"  # an invisible character, which breaks up a keyword without changing its look
 # What GitHub or a bot acts on even after a backslash. Only a code span stops it.
@@ -47,6 +49,36 @@ _MEANINGFUL = re.compile(
     re.I | re.X,
 )
 _SKIP_CHECKS_TRAILER = re.compile(r"^skip-checks: ?true", re.I | re.M)
+_BACKTICKS = re.compile("(`+)")
+
+
+class Piece(NamedTuple):
+    """A part of a line: plain text, or the code between two fences."""
+
+    text: str
+    fence: str = ""
+
+
+def split_code(line: str) -> list[Piece]:
+    """The pieces of a line. A run of backticks that no equal run closes is plain text."""
+    parts = _BACKTICKS.split(line)  # text, run, text, ..., text
+    last_use = {parts[index]: index for index in range(1, len(parts), 2)}
+    pieces = []
+    plain = [parts[0]]
+    index = 1
+    while index < len(parts):
+        run = parts[index]
+        if run in ("`", "``", "```") and last_use[run] > index:  # a longer run is not meant as code
+            closing = parts.index(run, index + 1)
+            pieces += [Piece("".join(plain)), Piece("".join(parts[index + 1 : closing]), run)]
+            plain = []
+            index = closing
+        else:
+            plain.append(run)
+        plain.append(parts[index + 1])
+        index += 2
+    pieces.append(Piece("".join(plain)))
+    return [piece for piece in pieces if piece.text]
 
 
 def skips_ci(message: str) -> bool:
@@ -90,6 +122,11 @@ def code(value: str, width: int | None = None) -> str:
     if longest_run or line.endswith("\\"):
         line = f" {line} "
     return f"{fence}{line}{fence}"
+
+
+def code_list(values: Iterable[str]) -> str:
+    """Paths or other names, each as code. A list that is cut says so."""
+    return terminal.short_list([code(value, WIDTH) for value in values])
 
 
 def text(value: str, width: int | None = None) -> str:

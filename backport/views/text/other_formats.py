@@ -4,7 +4,7 @@ import html
 import re
 
 from backport.views.text import terminal
-from backport.views.text.code_spans import split_code
+from backport.views.text.markdown import split_code
 
 # Inline markup, a link, or the `::` that would start a literal block.
 _RST_INLINE = re.compile(r"[\\`*|<>@]|_(?![^\W_])|:(?=//|:$)")

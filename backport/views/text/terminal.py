@@ -11,7 +11,7 @@ _STYLE_CODE = re.compile(r"\x1b\[\d+m")
 _LINK_CODE = re.compile(r"\x1b\]8;;[^\x1b]*\x1b\\")
 _PLAIN_URL = re.compile(r"https?://[!-~]+")
 _BAR_WIDTH = 20
-_MAX_LISTED = 20
+MAX_LISTED = 20  # names in a message: more are not read
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 
 
@@ -80,7 +80,7 @@ def progress_bar(done: int, total: int) -> str:
     return f"[{filled:-<{_BAR_WIDTH}}] {done}/{total}"
 
 
-def short_list(items: Sequence[str], limit: int = _MAX_LISTED) -> str:
+def short_list(items: Sequence[str], limit: int = MAX_LISTED) -> str:
     """Paths or names for a message. A list that is cut says so. Nothing is escaped."""
     joined = ", ".join(items[:limit])
     if len(items) > limit:

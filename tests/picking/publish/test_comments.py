@@ -70,6 +70,13 @@ def test_a_section_that_another_run_overwrote_is_written_again(world, fix):
     assert bodies(fix) == [f"{OTHER_RELEASE}\n\n{PICKED}"]
 
 
+def test_a_remark_in_our_comment_outlasts_the_outcome(world, fix):
+    world.comment(fix, f"{STALE}\n\nI will look at this.\n- #7 is related", VIEWER)
+    world.pick()
+    assert bodies(fix) == [f"{PICKED}\n\nI will look at this.\n- #7 is related"]
+    assert_settled(world)
+
+
 def test_a_later_run_heals_duplicates_and_spares_what_people_wrote(world, fix):
     world.pick()
     peoples = [(f"{STALE}\n\nI will look at this.", VIEWER), (f"Why?\n{STALE}", "ada"), (STALE, "stranger")]
@@ -120,7 +127,7 @@ def test_every_section_that_we_write_counts_as_untouched(world, fix):
 
 @pytest.mark.parametrize("first", [True, False])
 def test_a_race_leaves_one_comment_for_each_page_of_the_table(world, monkeypatch, first):
-    monkeypatch.setattr(pr_body, "LIMIT", 2_500)
+    monkeypatch.setattr(pr_body, "BODY_LIMIT", 2_500)
     world.land("First", {"a": "1"})
     world.pick()
     [pull] = world.backports()

@@ -7,8 +7,8 @@ import pytest
 from backport import marks
 from backport.config.root import Config, PullRequestConfig
 from backport.model import Pull
-from backport.picking.publish import pr_quotes
-from backport.picking.publish.pr_title import without_release_tags
+from backport.picking.publish import pr_template
+from backport.picking.publish.pr_template import without_release_tags
 from backport.releases.naming import Naming
 
 SHA = "0123456789abcdef0123456789abcdef01234567"
@@ -63,7 +63,7 @@ def test_the_sources_text_follows_the_picks_until_a_person_edits_it(world):
     assert world.plan(1, 2) == {1: "clean", 2: "present"}
 
 
-@pytest.mark.parametrize("quote", [pr_quotes.quote_bodies, pr_quotes.release_note])
+@pytest.mark.parametrize("quote", [pr_template.quote_bodies, pr_template.release_note])
 def test_quoted_text_does_nothing(quote):
     text = quote([source(f"```release-note\n{HOSTILE}\n```")])
     assert "everyone" in text
@@ -72,13 +72,13 @@ def test_quoted_text_does_nothing(quote):
 
 
 def test_a_long_description_is_cut():
-    text = pr_quotes.quote_bodies([source("words\n" * 10_000)])
+    text = pr_template.quote_bodies([source("words\n" * 10_000)])
     assert len(text) < 20_000 and text.endswith("left out.)")
 
 
 @pytest.mark.parametrize("body", ["", "```release-note\nNONE\n```", "<!--\n```release-note\nHint\n```\n-->"])
 def test_no_release_note_is_none(body):
-    assert pr_quotes.release_note([source(body)]) == "```release-note\nNONE\n```"
+    assert pr_template.release_note([source(body)]) == "```release-note\nNONE\n```"
 
 
 @pytest.mark.parametrize(

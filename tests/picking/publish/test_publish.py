@@ -206,7 +206,7 @@ def test_a_branch_in_the_way_is_named(world):
 
 
 def test_a_long_table_continues_in_comments(world, monkeypatch):
-    monkeypatch.setattr(pr_body, "LIMIT", 2_500)
+    monkeypatch.setattr(pr_body, "BODY_LIMIT", 2_500)
     pulls = [world.land(f"Fix {n} " + "long " * 40, {f"f{n}": "1"}) for n in range(12)]
     world.pick()
     [pull] = world.backports()

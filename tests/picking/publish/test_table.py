@@ -1,6 +1,7 @@
 """Columns that people add to the table of a backport PR."""
 
 import textwrap
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -49,8 +50,18 @@ def assert_settled(world):
     assert not world.server.writes
 
 
-@pytest.mark.parametrize(("position", "style"), list(enumerate([*STYLES, "compact"])))
-def test_a_column_lasts_through_the_life_of_a_pull_request(world, position, style):
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("position", range(4))
+def test_a_cell_stays_with_its_row_and_then_in_a_note(position, style):
+    body = add_column(compose("", FIRST), position, "QA", {"#1": r"a \| b"}.get, STYLES[style])
+    assert compose(body, FIRST) == body
+    longer = compose(body, SECOND, FIRST)
+    assert [row[position] for row in rows(SimpleNamespace(body=longer))] == ["", r"a \| b"]
+    assert r"- From the table, [PR 1](../pull/1): QA: a \| b" in compose(longer, SECOND)
+
+
+def test_a_column_lasts_through_the_life_of_a_pull_request(world):
+    position, style = 2, "tight, with CRLF"
     world.land("First", {"a": "1"})
     world.land("Second", {"b": "1"})
     world.pick()
@@ -145,7 +156,7 @@ def test_cells_outlast_the_overflow_into_comments(world, monkeypatch):
     world.pick()
     [pull] = world.backports()
     pull.body = add_column(pull.body, 0, "QA", lambda pr: f"checked-{pr[1:]}")
-    monkeypatch.setattr(pr_body, "LIMIT", 2_700)
+    monkeypatch.setattr(pr_body, "BODY_LIMIT", 2_700)
     world.pick()
     assert all(f"checked-{number}" in pull.body for number in range(1, 7))
     texts = "\n".join([pull.body, *[note.body for note in pull.comments]])
@@ -157,7 +168,7 @@ def test_cells_outlast_the_overflow_into_comments(world, monkeypatch):
     edited = page.body
     assert_settled(world)
     listed = [row.pr for row in marks.table_rows(edited)]
-    monkeypatch.setattr(pr_body, "LIMIT", 65_536)
+    monkeypatch.setattr(pr_body, "BODY_LIMIT", 65_536)
     world.pick()
     assert not marks.table_rows(page.body)
     assert all(text in page.body for text in ["A remark", *[f"risk-{number}" for number in listed]])

@@ -1,1 +1,0 @@
-"""The issue that shows a release on one page."""
