@@ -8,9 +8,8 @@ from backport.ci.bots import all_bots
 from backport.ci.collect_checks import Requirements, collect_checks
 from backport.config.ci import CiConfig
 from backport.github.checks import BranchRequirements, Snapshot
-from backport.github.checks_token import read_checks
 from backport.github.client import GitHubClient
-from backport.github.snapshot import read_commit_snapshot
+from backport.github.snapshot import read_checks, read_commit_snapshot
 from backport.model import CommitId
 
 

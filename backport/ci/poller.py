@@ -14,8 +14,8 @@ from backport.config.ci import CiConfig
 from backport.errors import BackportError, HubError, NeedsPerson
 from backport.github import pulls, rules
 from backport.github.checks import BranchRequirements, RequiredCheck, Snapshot
-from backport.github.checks_token import read_pull_checks
 from backport.github.client import GitHubClient
+from backport.github.snapshot import read_pull_checks
 from backport.github.writer import GitHubWriter
 from backport.model import CommitId
 from backport.recorder import WriteRecorder

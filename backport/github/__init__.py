@@ -1,8 +1,5 @@
 """The only code that knows GitHub's API: GraphQL, REST paths and paging.
 
 Other packages hold a `GitHubClient`, pass it to the functions that read (`pulls`, `releases`, `rules` and
-so on), and write through `GitHubWriter`.
-
-Private to this package: `check_nodes`, `connection`, `graphql`, `nodes`, `paging`, `programs`,
-`requester`, `rest`, `rest_paging` and `retry`.
+so on), and write through `GitHubWriter`. They do not use `paging`, `requester` or `retry`.
 """

@@ -3,12 +3,14 @@
 import ipaddress
 import os
 import re
+import subprocess
+from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from backport.errors import UsageError
-from backport.github.programs import output_of
 
+TIMEOUT = 30  # seconds, for a server or a program. GitHub itself gives up on a request after ten.
 SLUG = re.compile(r"[\w-][\w.-]*/[\w.-]+", re.A)  # owner/name
 
 # A remote's URL, in either of git's two forms.
@@ -142,3 +144,14 @@ def _resolve_ssh_alias(alias: str) -> str:
     """The real host behind a name from ~/.ssh/config."""
     match = re.search(r"^hostname (\S+)", output_of("ssh", "-G", "--", alias), re.M)
     return match[1].lower() if match else alias
+
+
+def output_of(*command: str, env: Mapping[str, str] | None = None) -> str:
+    """What `gh` or `ssh` prints about the user's settings. Empty if the program is missing or fails."""
+    nothing = subprocess.DEVNULL
+    try:
+        return subprocess.check_output(
+            command, env=env, stdin=nothing, stderr=nothing, text=True, timeout=TIMEOUT
+        )
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return ""

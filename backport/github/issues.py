@@ -3,14 +3,12 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from backport.github.client import GitHubClient
-from backport.github.graphql import literal
-from backport.github.nodes import MAINTAINERS, nodes_of
-from backport.github.paging import Listing, read_all, read_each
+from backport.github.client import GitHubClient, literal
+from backport.github.paging import Listing, nodes_of, read_each
+from backport.github.trust import AUTHOR_FIELDS, parse_author
 from backport.model import Json
 
-_ISSUE_FIELDS = """number title body url state author { login __typename } authorAssociation viewerDidAuthor
-    editor { login __typename }"""
+_ISSUE_FIELDS = f"number title body url state {AUTHOR_FIELDS} editor {{ login __typename }}"
 _LINKED_FIELDS = """closingIssuesReferences(first: 2) {
     nodes { number title labelNames: labels(first: 10) { nodes { name } } } }"""
 
@@ -51,9 +49,7 @@ def linked_issues(github: GitHubClient, numbers: Iterable[int]) -> dict[int, lis
 def labelled(github: GitHubClient, label: str) -> list[Issue]:
     """The open and closed issues with a label, oldest first."""
     arguments = f"labels: {literal([label])}, orderBy: {{field: CREATED_AT, direction: ASC}}"
-    listing = Listing("issues", _ISSUE_FIELDS, _parse_issue, arguments)
-    read_all(github, [listing], "list the issues")
-    return listing.items
+    return Listing("issues", _ISSUE_FIELDS, _parse_issue, arguments).read(github, "list the issues")
 
 
 def _parse_linked(node: Json) -> LinkedIssue:
@@ -62,16 +58,15 @@ def _parse_linked(node: Json) -> LinkedIssue:
 
 
 def _parse_issue(node: Json) -> Issue:
-    author = node["author"] or {}  # null for a deleted account
+    author = parse_author(node)
     editor = node["editor"] or {}
-    is_by_app = author.get("__typename") == "Bot"
     return Issue(
         number=node["number"],
         title=node["title"],
         body=node["body"] or "",
         url=node["url"],
         is_open=node["state"] == "OPEN",
-        author=author.get("login", "ghost"),
-        trusted=node["viewerDidAuthor"] or is_by_app or node["authorAssociation"] in MAINTAINERS,
+        author=author.login,
+        trusted=author.is_trusted or author.is_bot,
         editor="" if editor.get("__typename") == "Bot" else editor.get("login", ""),
     )

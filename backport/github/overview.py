@@ -2,11 +2,19 @@
 
 from dataclasses import dataclass
 from operator import itemgetter
+from typing import NamedTuple
 
-from backport.github import graphql
-from backport.github.client import GitHubClient
-from backport.github.milestones import Milestone, read_milestones
+from backport.github.client import FULL_PAGE, GitHubClient, literal
 from backport.github.paging import Listing, read_all
+from backport.model import Json
+
+
+class Milestone(NamedTuple):
+    """A milestone, as GitHub reports it."""
+
+    number: int
+    title: str
+    is_open: bool
 
 
 @dataclass
@@ -30,8 +38,8 @@ class Overview:
 
     def read_all_labels(self) -> list[str]:
         """Read the rest of the repository's labels, and return all. Only the first call makes requests."""
-        read_all(self.github, [self._labels], "list the labels")
-        self.known_labels = list(dict.fromkeys([*self._labels.items, *self.known_labels]))
+        labels = self._labels.read(self.github, "list the labels")
+        self.known_labels = list(dict.fromkeys([*labels, *self.known_labels]))
         return self.known_labels
 
 
@@ -45,8 +53,8 @@ def read_overview(github: GitHubClient, searches: list[str]) -> Overview:
     fields = ["nameWithOwner viewerPermission defaultBranchRef { name }", labels.next_page_field()]
     for alias, search in search_by_alias.items():
         fields.append(f"{alias}: {search.next_page_field()}")
-    document = f"query {{ viewer {{ login }} {graphql.repository_field(github, ' '.join(fields))} }}"
-    data = graphql.send(github, document, f"show {github.slug}")
+    document = f"query {{ viewer {{ login }} {github.repository_field(' '.join(fields))} }}"
+    data = github.graphql(lambda _: document, f"show {github.slug}")
 
     repository = data["repository"]
     github.slug = repository["nameWithOwner"]
@@ -70,5 +78,14 @@ def read_overview(github: GitHubClient, searches: list[str]) -> Overview:
 
 
 def _labels_matching(text: str) -> Listing[str]:
-    arguments = f"query: {graphql.literal(text)}"
-    return Listing("labels", "name", itemgetter("name"), arguments, limit=graphql.FULL_PAGE)
+    arguments = f"query: {literal(text)}"
+    return Listing("labels", "name", itemgetter("name"), arguments, limit=FULL_PAGE)
+
+
+def read_milestones(github: GitHubClient) -> list[Milestone]:
+    """All milestones, open and closed."""
+
+    def parse(node: Json) -> Milestone:
+        return Milestone(node["number"], node["title"], node["state"] == "OPEN")
+
+    return Listing("milestones", "number title state", parse).read(github, "list the milestones")

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from backport.github.client import GitHubClient
-from backport.github.graphql import PAGE, PageSize, literal, repository_field, send_sized
-from backport.github.nodes import ASSOCIATED_FIELDS
+from backport.github.client import PAGE, GitHubClient, PageSize, literal
 from backport.model import Json
 
 T = TypeVar("T")
 
 _PAGES_PER_REQUEST = 4  # of the lists whose length is known, one request reads this many full pages
+# Of the pull requests that GitHub associates with a commit. They can be those of any fork.
+ASSOCIATED_FIELDS = "number state baseRepository { nameWithOwner }"
 
 
 class _InnerList(NamedTuple):
@@ -35,6 +35,13 @@ def page_field(name: str, fields: str, arguments: str = "", size: int | str = PA
     """The part of a query that selects one page of a list. `fields` are selected for each item."""
     selection = f"nodes {{ {fields} }} pageInfo {{ hasNextPage endCursor }}"
     return f"{name}(first: {size} {arguments}) {{ {selection} }}"
+
+
+def nodes_of(page: Json | None) -> list[Json]:
+    """The items of a page. GitHub may give null for the page, or for any item."""
+    if not page:
+        return []
+    return [node for node in page["nodes"] if node]
 
 
 @dataclass
@@ -65,6 +72,11 @@ class Listing(Generic[T]):
         if size and self.expected:
             size = min(size, self.expected)
         return self._below_path(page_field(self.name, self.fields, arguments, size or PAGE))
+
+    def read(self, github: GitHubClient, what: str) -> list[T]:
+        """Read the list to its end, and return its items."""
+        read_all(github, [self], what)
+        return self.items
 
     def count_field(self) -> str:
         """The field of the repository that selects the length of the list."""
@@ -102,11 +114,22 @@ def read_all(
 ) -> None:
     """Read each list to its end. With `from_root`, the paths start at the query, not at the repository."""
     size = PageSize()
-    while True:
-        unread = [listing for listing in listings if not listing.is_done]
-        if not unread:
-            return
-        _read_next_pages(github, unread, size, what, from_root=from_root)
+
+    def fields_for(items: int) -> list[str]:
+        """The next page of as many of the lists as fit in one request."""
+        fields = []
+        room = items * _PAGES_PER_REQUEST
+        for listing in unread[:items]:
+            room -= min(listing.expected, items)
+            if room < 0:
+                break
+            fields.append(listing.next_page_field(items))
+        return fields
+
+    while unread := [listing for listing in listings if not listing.is_done]:
+        values = _read_fields(github, fields_for, size, what, from_root=from_root)
+        for listing, value in zip(unread, values, strict=False):
+            listing.add_page(listing.find_page(value))
 
 
 def count_items(github: GitHubClient, listings: Sequence[Listing[Any]], what: str) -> None:
@@ -143,31 +166,6 @@ def read_each(
     return found
 
 
-def batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    for start in range(0, len(items), size):
-        yield items[start : start + size]
-
-
-def _read_next_pages(
-    github: GitHubClient, listings: Sequence[Listing[Any]], size: PageSize, what: str, *, from_root: bool
-) -> None:
-    """Read the next page of as many of the lists as fit in one request."""
-
-    def fields_for(items: int) -> list[str]:
-        fields = []
-        room = items * _PAGES_PER_REQUEST
-        for listing in listings[:items]:
-            room -= min(listing.expected, items)
-            if room < 0:
-                break
-            fields.append(listing.next_page_field(items))
-        return fields
-
-    values = _read_fields(github, fields_for, size, what, from_root=from_root)
-    for listing, value in zip(listings, values, strict=False):
-        listing.add_page(listing.find_page(value))
-
-
 def _read_fields(
     github: GitHubClient,
     fields_for: Callable[[int], Sequence[str]],
@@ -185,10 +183,10 @@ def _read_fields(
     def document_for(items: int) -> str:
         selection = " ".join(f"item{index}: {text}" for index, text in enumerate(fields_for(items)))
         if not from_root:
-            selection = repository_field(github, selection)
+            selection = github.repository_field(selection)
         return f"query {{ {selection} }}"
 
-    data = send_sized(github, document_for, size, what, allow_missing=allow_missing)
+    data = github.graphql(document_for, what, size, allow_missing=allow_missing)
     parent = data if from_root else data["repository"]
     values = [parent.get(f"item{index}") for index in range(len(fields_for(size.items)))]
     _complete_inner_lists(github, values, what)

@@ -3,10 +3,9 @@
 from http import HTTPStatus
 
 from backport.errors import BackportError, HubError
-from backport.github import rest
-from backport.github.client import GitHubClient
-from backport.github.graphql import commit_field, read_repository
-from backport.github.nodes import nodes_of
+from backport.github.client import GitHubClient, commit_field, raw
+from backport.github.paging import nodes_of
+from backport.github.pulls import NEWEST_FIRST
 from backport.model import CommitId
 
 
@@ -20,16 +19,16 @@ def is_refusal(error: BackportError) -> bool:
 
 def newest_pull(github: GitHubClient, states: str = "OPEN, MERGED, CLOSED") -> int | None:
     """The number of the newest pull request in one of these states."""
-    arguments = f"first: 1, states: [{states}], orderBy: {{field: CREATED_AT, direction: DESC}}"
+    arguments = f"first: 1, states: [{states}], {NEWEST_FIRST}"
     fields = f"pullRequests({arguments}) {{ nodes {{ number }} }}"
-    found = nodes_of(read_repository(github, fields, "list the pull requests")["pullRequests"])
+    found = nodes_of(github.read(fields, "list the pull requests")["pullRequests"])
     return int(found[0]["number"]) if found else None
 
 
 def read_commit_checks(github: GitHubClient, sha: CommitId) -> None:
     fields = """statusCheckRollup { contexts(first: 1) { nodes { __typename } } }
         checkSuites(first: 1) { nodes { status } }"""
-    read_repository(github, commit_field(sha, fields), "read checks")
+    github.read(commit_field(sha, fields), "read checks")
     # For a commit without checks, GraphQL may have nothing to refuse.
     _read_one(github, f"commits/{sha}/check-runs", "read check runs")
 
@@ -47,4 +46,4 @@ def read_releases(github: GitHubClient) -> None:
 
 
 def _read_one(github: GitHubClient, path: str, what: str) -> None:
-    rest.send(github, what, lambda repo: rest.raw(repo, "GET", f"{path}?per_page=1"))
+    github.rest(what, raw("GET", f"{path}?per_page=1"))

@@ -1,29 +1,44 @@
 """Reads pull requests, with their commits, files and comments."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from backport import marks
 from backport.github import trust
-from backport.github.client import GitHubClient
-from backport.github.graphql import PageSize, commit_field, literal, repository_field, send_sized
-from backport.github.nodes import (
-    BACKPORT_FIELDS,
-    COMMENT_FIELDS,
-    COMMIT_PULLS_FIELDS,
-    SOURCE_FIELDS,
-    associated_pulls,
-    nodes_of,
-    parse_comment,
-    parse_pull,
-)
-from backport.github.paging import Listing, batches, read_all, read_each
+from backport.github.client import GitHubClient, PageSize, commit_field, literal
+from backport.github.paging import ASSOCIATED_FIELDS, Listing, nodes_of, page_field, read_all, read_each
+from backport.github.trust import AUTHOR_FIELDS, parse_author
 from backport.model import Comment, CommitId, Json, Pull
 
-_NEWEST_FIRST = "orderBy: {field: CREATED_AT, direction: DESC}"
-_COMMENT_LISTS_PER_REQUEST = 50
-_MAX_PEOPLE = 15  # no more can be asked for a review
+NEWEST_FIRST = "orderBy: {field: CREATED_AT, direction: DESC}"
+_COMMENT_LISTS_PER_REQUEST = 50  # 5,000 comments at most, since their texts can be long
+MAX_REVIEWERS = 15  # GitHub's limit for one pull request
 _RECENT = 30  # `recent_comments` reads this many PRs, and this many comments of each
+
+_PULL_FIELDS = f"""
+    id number title body url state isDraft {AUTHOR_FIELDS}
+    baseRefName headRefName headRefOid
+    {page_field("labels", "name")}
+    milestone {{ number title }}"""
+
+_COMMIT_PULLS_FIELDS = f"oid {page_field('associatedPullRequests', ASSOCIATED_FIELDS, size=10)}"
+
+# For a pull request to pick from. The PRs of the merge commit's parent show whether it was rebased.
+SOURCE_FIELDS = f"""{_PULL_FIELDS}
+    baseRepository {{ nameWithOwner }}
+    commits {{ totalCount }}
+    mergeCommit {{
+        oid
+        parents(first: 1) {{ nodes {{ {_COMMIT_PULLS_FIELDS} }} }}
+    }}"""
+
+# For a pull request against a release branch.
+BACKPORT_FIELDS = f"""{_PULL_FIELDS}
+    mergeCommit {{ oid }}
+    isCrossRepository headRepository {{ nameWithOwner }}
+    autoMergeRequest {{ enabledAt }} isInMergeQueue"""
+
+COMMENT_FIELDS = f"fullDatabaseId body createdAt {AUTHOR_FIELDS}"
 
 
 def by_number(github: GitHubClient, numbers: Iterable[int], fields: str = SOURCE_FIELDS) -> dict[int, Pull]:
@@ -54,9 +69,9 @@ def people_of(github: GitHubClient, numbers: Iterable[int]) -> dict[int, People]
 
     def field_for(number: int) -> str:
         return f"""pullRequest(number: {number}) {{
-            assignees(first: {_MAX_PEOPLE}) {{ nodes {{ login }} }}
-            latestReviews(first: {_MAX_PEOPLE}) {{ nodes {{ user: author {{ {user} }} }} }}
-            reviewRequests(first: {_MAX_PEOPLE}) {{ nodes {{ user: requestedReviewer {{ {user} }} }} }}
+            assignees(first: {MAX_REVIEWERS}) {{ nodes {{ login }} }}
+            latestReviews(first: {MAX_REVIEWERS}) {{ nodes {{ user: author {{ {user} }} }} }}
+            reviewRequests(first: {MAX_REVIEWERS}) {{ nodes {{ user: requestedReviewer {{ {user} }} }} }}
         }}"""
 
     people = {}
@@ -80,21 +95,20 @@ def existing_numbers(github: GitHubClient, numbers: Iterable[int]) -> set[int]:
 
 def from_head(github: GitHubClient, head: str) -> list[Pull]:
     """Every PR that was ever opened from a branch of this name, newest first."""
-    arguments = f"headRefName: {literal(head)}, {_NEWEST_FIRST}"
+    arguments = f"headRefName: {literal(head)}, {NEWEST_FIRST}"
     listing = Listing("pullRequests", BACKPORT_FIELDS, parse_pull, arguments)
-    read_all(github, [listing], "look for the pull request")
-    return listing.items
+    return listing.read(github, "look for the pull request")
 
 
 def of_commits(github: GitHubClient, shas: Iterable[CommitId]) -> dict[CommitId, list[int]]:
     """The numbers of this repository's merged PRs that GitHub associates with each commit."""
 
     def field_for(sha: CommitId) -> str:
-        return commit_field(sha, COMMIT_PULLS_FIELDS)
+        return commit_field(sha, _COMMIT_PULLS_FIELDS)
 
     numbers = {}
     for sha, commit in read_each(github, shas, field_for, "find the commits' PRs").items():
-        associated = associated_pulls(commit, github.slug)
+        associated = _associated_pulls(commit, github.slug)
         numbers[sha] = [pull["number"] for pull in associated if pull["state"] == "MERGED"]
     return numbers
 
@@ -102,15 +116,15 @@ def of_commits(github: GitHubClient, shas: Iterable[CommitId]) -> dict[CommitId,
 def commits_of(github: GitHubClient, number: int) -> list[CommitId]:
     """The commits of a pull request's own branch."""
     listing = Listing[Json]("commits", "commit { oid }", dict, path=[f"pullRequest(number: {number})"])
-    read_all(github, [listing], f"list the commits of #{number}")
-    return [CommitId(node["commit"]["oid"]) for node in listing.items]
+    return [
+        CommitId(node["commit"]["oid"]) for node in listing.read(github, f"list the commits of #{number}")
+    ]
 
 
 def changed_files(github: GitHubClient, number: int) -> list[str]:
     """The paths that a pull request changes."""
     listing = Listing[Json]("files", "path", dict, path=[f"pullRequest(number: {number})"])
-    read_all(github, [listing], f"list the files of #{number}")
-    return [node["path"] for node in listing.items]
+    return [node["path"] for node in listing.read(github, f"list the files of #{number}")]
 
 
 def comments_of(
@@ -121,8 +135,9 @@ def comments_of(
     for number in numbers:
         path = [f"{kind}(number: {number})"]
         listings[number] = Listing("comments", COMMENT_FIELDS, parse_comment, path=path)
-    for batch in batches(list(listings.values()), _COMMENT_LISTS_PER_REQUEST):
-        read_all(github, batch, "read comments")
+    unread = list(listings.values())
+    for start in range(0, len(unread), _COMMENT_LISTS_PER_REQUEST):
+        read_all(github, unread[start : start + _COMMENT_LISTS_PER_REQUEST], "read comments")
     comments = {}
     for number, listing in listings.items():
         comments[number] = [_check_if_marked(github, comment) for comment in listing.items]
@@ -133,12 +148,12 @@ def recent_comments(github: GitHubClient) -> list[Comment]:
     """The last comments of the newest merged PRs."""
 
     def document_for(items: int) -> str:
-        fields = f"""pullRequests(first: {items}, states: [MERGED], {_NEWEST_FIRST}) {{
+        fields = f"""pullRequests(first: {items}, states: [MERGED], {NEWEST_FIRST}) {{
             nodes {{ comments(last: {items}) {{ nodes {{ {COMMENT_FIELDS} }} }} }}
         }}"""
-        return f"query {{ {repository_field(github, fields)} }}"
+        return f"query {{ {github.repository_field(fields)} }}"
 
-    repository = send_sized(github, document_for, PageSize(_RECENT), "read recent comments")["repository"]
+    repository = github.graphql(document_for, "read recent comments", PageSize(_RECENT))["repository"]
     comments = []
     for pull in nodes_of(repository["pullRequests"]):
         comments += [parse_comment(node) for node in nodes_of(pull["comments"])]
@@ -151,20 +166,76 @@ def _check_if_marked(github: GitHubClient, comment: Comment) -> Comment:
     return trust.checked_comment(github, comment) if is_marked else comment
 
 
-# Lists that are not read yet, so that `release_pulls` can read several in each request.
+# Parsers
 
 
-def labelled(labels: Sequence[str]) -> Listing[Pull]:
-    """The PRs with any of these labels. GitHub may list one twice."""
-    return Listing("pullRequests", SOURCE_FIELDS, parse_pull, f"labels: {literal(list(labels))}")
+def parse_pull(node: Json) -> Pull:
+    """A pull request that was read with `SOURCE_FIELDS` or `BACKPORT_FIELDS`."""
+    merge_commit = node["mergeCommit"] or {}
+    author = parse_author(node)
+    from_fork = node.get("isCrossRepository", False)
+    # An app can open a PR between the repository's own branches only if a maintainer installed it.
+    by_installed_app = author.is_bot and not from_fork
+    milestone = node["milestone"]
+    return Pull(
+        number=node["number"],
+        title=node["title"],
+        state=node["state"],
+        id=node["id"],
+        url=node["url"],
+        body=node["body"] or "",
+        draft=node["isDraft"],
+        author=author.login,
+        by_bot=author.is_bot,
+        trusted=author.is_trusted or by_installed_app,
+        base=node["baseRefName"],
+        head=node["headRefName"],
+        head_sha=node["headRefOid"],
+        head_repo=_fork_slug(node) if from_fork else "",
+        labels=tuple(label["name"] for label in nodes_of(node["labels"])),
+        milestone=(milestone["number"], milestone["title"]) if milestone else None,
+        merge_commit=merge_commit.get("oid") if node["state"] == "MERGED" else None,
+        commit_count=node.get("commits", {}).get("totalCount", 1),
+        owns_parent=node["number"] in _pulls_of_parent(merge_commit, _base_slug(node)),
+        merging=bool(node.get("autoMergeRequest") or node.get("isInMergeQueue")),
+        association=node["authorAssociation"],
+    )
 
 
-def against(branch: str, state: str) -> Listing[Pull]:
-    """The PRs in this state whose base is the branch, newest first."""
-    arguments = f"baseRefName: {literal(branch)}, states: [{state}], {_NEWEST_FIRST}"
-    return Listing("pullRequests", BACKPORT_FIELDS, parse_pull, arguments)
+def parse_comment(node: Json) -> Comment:
+    author = parse_author(node)
+    # An earlier run with a workflow's or an app's token. A bot that quotes someone has its own text first.
+    by_run_of_app = author.is_bot and bool(marks.kind_of(node["body"].partition("\n")[0]))
+    return Comment(
+        id=int(node["fullDatabaseId"]),
+        body=node["body"],
+        author=author.login,
+        created=node["createdAt"],
+        mine=node["viewerDidAuthor"],
+        trusted=author.is_trusted or by_run_of_app,
+        by_bot=author.is_bot,
+        association=node["authorAssociation"],
+    )
 
 
-def in_milestone(number: int) -> Listing[Pull]:
-    """The PRs in a milestone."""
-    return Listing("pullRequests", SOURCE_FIELDS, parse_pull, path=[f"milestone(number: {number})"])
+def _associated_pulls(commit: Json, slug: str) -> list[Json]:
+    """The pull requests of the repository `slug`, for a commit that was read with `_COMMIT_PULLS_FIELDS`."""
+    associated = nodes_of(commit["associatedPullRequests"])
+    return [pull for pull in associated if _base_slug(pull).lower() == slug.lower()]
+
+
+def _base_slug(node: Json) -> str:
+    repository = node.get("baseRepository") or {}
+    return str(repository.get("nameWithOwner", ""))
+
+
+def _fork_slug(node: Json) -> str:
+    fork = node["headRepository"] or {}  # null for a deleted fork
+    return str(fork.get("nameWithOwner", "ghost/deleted"))
+
+
+def _pulls_of_parent(merge_commit: Json, slug: str) -> list[int]:
+    numbers = []
+    for parent in nodes_of(merge_commit.get("parents")):
+        numbers += [pull["number"] for pull in _associated_pulls(parent, slug)]
+    return numbers

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from backport.github import pulls
-from backport.github.client import GitHubClient
-from backport.github.milestones import Milestone
+from backport.github.client import GitHubClient, literal
+from backport.github.overview import Milestone
 from backport.github.paging import Listing, count_items, read_all
+from backport.github.pulls import BACKPORT_FIELDS, NEWEST_FIRST, SOURCE_FIELDS, parse_pull
 from backport.model import Pull
 
 # A development branch can be the target of forward-ports, and has too many PRs to read them all.
@@ -49,7 +49,7 @@ def read_open_pulls(github: GitHubClient, branch: str) -> list[Pull]:
 
 def read_open_pulls_by_branch(github: GitHubClient, branches: Sequence[str]) -> dict[str, list[Pull]]:
     """The open PRs against each branch, newest first."""
-    listings = {branch: pulls.against(branch, "OPEN") for branch in branches}
+    listings = {branch: _against(branch, "OPEN") for branch in branches}
     if len(listings) > 1:
         count_items(github, list(listings.values()), _WHAT)
     read_all(github, list(listings.values()), _WHAT)
@@ -79,10 +79,8 @@ class SharedRead:
         """Prepare to read the PRs against these branches, and those with any of the labels or milestones."""
         self._by_branch = {branch: _BranchListings.of(branch) for branch in branches}
         self._labels = {label.casefold() for label in labels}
-        self._labelled = pulls.labelled(
-            list(dict.fromkeys(labels))
-        )  # one list, since PRs have several labels
-        self._by_milestone = {milestone: pulls.in_milestone(milestone.number) for milestone in milestones}
+        self._labelled = _labelled(list(dict.fromkeys(labels)))  # one list, since PRs have several labels
+        self._by_milestone = {milestone: _in_milestone(milestone) for milestone in milestones}
 
     def read(self, github: GitHubClient, source_github: GitHubClient) -> None:
         sources = list(self._by_milestone.values())
@@ -125,14 +123,28 @@ class _BranchListings(NamedTuple):
 
     @classmethod
     def of(cls, branch: str) -> "_BranchListings":
-        closed = pulls.against(branch, "CLOSED")
-        merged = pulls.against(branch, "MERGED")
+        closed = _against(branch, "CLOSED")
+        merged = _against(branch, "MERGED")
         closed.limit = merged.limit = _MAX_OLDER_PULLS
-        return cls(pulls.against(branch, "OPEN"), closed, merged)
+        return cls(_against(branch, "OPEN"), closed, merged)
 
     def result(self) -> BranchPulls:
         complete = not self.closed.more and not self.merged.more
         return BranchPulls(self.open.items, self.closed.items, self.merged.items, complete)
+
+
+def _labelled(labels: Sequence[str]) -> Listing[Pull]:
+    """The PRs with any of these labels. GitHub may list one twice."""
+    return Listing("pullRequests", SOURCE_FIELDS, parse_pull, f"labels: {literal(list(labels))}")
+
+
+def _against(branch: str, state: str) -> Listing[Pull]:
+    arguments = f"baseRefName: {literal(branch)}, states: [{state}], {NEWEST_FIRST}"
+    return Listing("pullRequests", BACKPORT_FIELDS, parse_pull, arguments)
+
+
+def _in_milestone(milestone: Milestone) -> Listing[Pull]:
+    return Listing("pullRequests", SOURCE_FIELDS, parse_pull, path=[f"milestone(number: {milestone.number})"])
 
 
 def _count_and_read(github: GitHubClient, listings: Sequence[Listing[Pull]]) -> None:
@@ -141,17 +153,10 @@ def _count_and_read(github: GitHubClient, listings: Sequence[Listing[Pull]]) -> 
 
 
 def _listings(selection: Selection) -> list[Listing[Pull]]:
-    if selection.milestones:
-        return [pulls.in_milestone(milestone.number) for milestone in selection.milestones]
-    return [pulls.labelled(selection.labels)]
+    return list(map(_in_milestone, selection.milestones)) or [_labelled(selection.labels)]
 
 
 def _selected(listings: Sequence[Listing[Pull]], selection: Selection) -> list[Pull]:
     """The listed PRs that have one of the labels, each only once."""
-    by_number: dict[int, Pull] = {}
-    for listing in listings:
-        by_number.update((pull.number, pull) for pull in listing.items)
-    unique = list(by_number.values())
-    if not selection.labels:
-        return unique
-    return [pull for pull in unique if any(pull.has_label(label) for label in selection.labels)]
+    unique = {pull.number: pull for listing in listings for pull in listing.items}.values()
+    return [pull for pull in unique if not selection.labels or any(map(pull.has_label, selection.labels))]

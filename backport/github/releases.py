@@ -1,14 +1,10 @@
 """Reads GitHub's releases."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from backport.github.client import GitHubClient
-from backport.github.graphql import literal
+from backport.github.client import GitHubClient, literal
 from backport.github.paging import read_each
-from backport.github.rest_paging import read_list
-
-if TYPE_CHECKING:
-    from github.GitRelease import GitRelease
+from backport.model import Json
 
 _MAX_LISTED = 1000  # GitHub refuses to list more
 
@@ -32,19 +28,16 @@ class NewRelease(NamedTuple):
     is_latest: bool
 
 
-def parse_release(release: "GitRelease") -> Release:
-    return Release(release.id, release.tag_name, release.body or "", release.draft, release.html_url)
+def parse_release(data: Json) -> Release:
+    """A release as REST gives it."""
+    return Release(data["id"], data["tag_name"], data.get("body") or "", data["draft"], data["html_url"])
 
 
 def find_release(github: GitHubClient, tag: str) -> Release | None:
     """The published release of a tag, or else its draft. A leading `v` is ignored."""
     version = tag.removeprefix("v")
-    listed = read_list(github, "releases", "list the releases", limit=_MAX_LISTED)  # with the drafts
-    matching = []
-    for each in listed:
-        if each["tag_name"].removeprefix("v") == version:
-            body = each.get("body") or ""
-            matching.append(Release(each["id"], each["tag_name"], body, each["draft"], each["html_url"]))
+    listed = github.rest_list("releases", "list the releases", _MAX_LISTED)  # with the drafts
+    matching = [parse_release(each) for each in listed if each["tag_name"].removeprefix("v") == version]
     if len(listed) == _MAX_LISTED:
         matching += _look_up(github, [version, f"v{version}"])
     return min(matching, key=lambda release: release.draft, default=None)

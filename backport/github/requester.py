@@ -8,11 +8,10 @@ from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlsplit
 
-from github import Auth
+from github import Auth, Consts
 from github.Repository import Repository
 from github.Requester import Requester
 
-from backport.github.rest import PAGE_SIZE
 from backport.github.retry import RequestFailed, Response
 
 _WRITES_WITHOUT_PAUSE = 20  # after these, we leave the second between writes that GitHub asks for
@@ -32,7 +31,7 @@ class StrictRequester(Requester):
             base_url=base_url,
             timeout=timeout,
             user_agent=user_agent,
-            per_page=PAGE_SIZE,
+            per_page=Consts.DEFAULT_PER_PAGE,  # unused: we read lists ourselves
             verify=True,
             retry=None,  # PyGithub's retry would repeat a POST after a 502
             pool_size=None,

@@ -17,9 +17,7 @@ T = TypeVar("T")
 PAUSES = (0.5, 2.0, 5.0)  # seconds before each further attempt
 _LONGEST_WAIT = 120  # seconds. After a longer rate limit, it is better to continue in the next run.
 _DEFAULT_WAIT = 60.0  # seconds, for a rate limit that does not say when it ends
-_NO_RESPONSE = 0  # in the place of an HTTP status
-_MAX_ERRORS_SHOWN = 3
-_MAX_MESSAGE_LENGTH = 1000
+_MAX_MESSAGE_LENGTH = 1000  # a batch can have an error for each of its hundred items
 _TOO_SLOW = (HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT)  # a request took over ten seconds
 _TOO_HEAVY_TYPES = ("RESOURCE_LIMITS_EXCEEDED", "MAX_NODE_LIMIT_EXCEEDED")
 _TOO_HEAVY_WORDS = ("resource limits", "something went wrong", "timeout", "timed out", "timedout")
@@ -29,7 +27,7 @@ _RUN_AGAIN = "Running the command again is safe, and finishes the job."
 class Response(NamedTuple):
     """GitHub's response to one request. GraphQL reports its errors with the status 200."""
 
-    status: int
+    status: int | None  # None if no usable response came
     headers: Mapping[str, str]
     data: Any
 
@@ -38,18 +36,17 @@ class Response(NamedTuple):
         try:
             return cls(status, headers, json.loads(content or "null"))
         except ValueError:  # a proxy's page, or a response that was cut short
-            if status < HTTPStatus.MULTIPLE_CHOICES:
-                status = _NO_RESPONSE
-            return cls(status, headers, {"message": "the response is not JSON"})
+            is_refusal = status >= HTTPStatus.MULTIPLE_CHOICES
+            return cls(status if is_refusal else None, headers, {"message": "the response is not JSON"})
 
     @classmethod
     def missing(cls, cause: Exception) -> "Response":
         """Stands for a response that never came."""
-        return cls(_NO_RESPONSE, {}, {"message": str(cause)})
+        return cls(None, {}, {"message": str(cause)})
 
     @property
     def ok(self) -> bool:
-        return HTTPStatus.OK <= self.status < HTTPStatus.MULTIPLE_CHOICES
+        return self.status is not None and HTTPStatus.OK <= self.status < HTTPStatus.MULTIPLE_CHOICES
 
     def field(self, name: str) -> Any:
         """A top-level field of the body, or None."""
@@ -69,10 +66,8 @@ class Response(NamedTuple):
 
     @property
     def message(self) -> str:
-        parts = [self.field("message")]
-        for error in self.errors[:_MAX_ERRORS_SHOWN]:
-            parts.append(error.get("message") or error.get("code"))
-        text = ": ".join(str(part) for part in parts if part)
+        parts = [self.field("message"), *(error.get("message") or error.get("code") for error in self.errors)]
+        text = ": ".join(dict.fromkeys(str(part) for part in parts if part))
         return text[:_MAX_MESSAGE_LENGTH] or "no message"
 
     @property
@@ -90,14 +85,14 @@ class Response(NamedTuple):
         """Whether this is a transient error. A write may or may not have taken effect after one."""
         if self.status == HTTPStatus.OK:
             return any(_is_server_error(error) for error in self.errors)
-        return self.status == _NO_RESPONSE or self.status >= HTTPStatus.INTERNAL_SERVER_ERROR
+        return self.status is None or self.status >= HTTPStatus.INTERNAL_SERVER_ERROR
 
     @property
     def too_heavy(self) -> bool:
         """Whether GitHub gave up on the request, so that a smaller one may succeed."""
         if self.status == HTTPStatus.OK:
             return any(_is_resource_error(error) for error in self.errors)
-        if self.status == _NO_RESPONSE:
+        if self.status is None:
             return "read timed out" in self.message.lower()
         return self.status in _TOO_SLOW
 
@@ -130,20 +125,26 @@ class TooHeavy(Exception):
 
 
 def send_with_retry(
-    send: Callable[[], T], what: str, already_applied: Callable[[], T | None] | None = None
+    send: Callable[[], T],
+    what: str,
+    already_applied: Callable[[], T | None] | None = None,
+    *,
+    can_shrink: bool = False,
 ) -> T:
     """Call `send` and return its result. Retry after a transient error or a short rate limit.
 
-    `what` completes the sentence "GitHub refused to ...".
-
     A write that must not happen twice needs `already_applied`. After each transient error, it checks
     whether the write took effect. If it returns a true value, that is the result.
+
+    With `can_shrink`, a read that GitHub finds too heavy raises `TooHeavy`.
     """
     for pause in (*PAUSES, None):  # None marks the last attempt
         try:
             return send()
         except RequestFailed as failure:
             response = failure.response
+        if can_shrink and response.too_heavy:
+            raise TooHeavy
         if response.rate_limited:
             _wait_for_rate_limit(response, what, is_last_attempt=pause is None)
         elif response.transient:
@@ -180,7 +181,7 @@ def _wait_for_rate_limit(response: Response, what: str, *, is_last_attempt: bool
 
 
 def _error_for(response: Response, what: str) -> HubError:
-    if response.status == _NO_RESPONSE:
+    if response.status is None:
         hint = f"Check the network, HTTPS_PROXY and REQUESTS_CA_BUNDLE, or use --offline. {_RUN_AGAIN}"
         return HubError(f"GitHub did not answer the request to {what}: {response.message}", hint)
     code = "" if response.status == HTTPStatus.OK else f" ({response.status})"

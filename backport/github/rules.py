@@ -7,9 +7,7 @@ from urllib.parse import quote
 
 from backport.errors import HubError
 from backport.github.checks import BranchRequirements, RequiredCheck
-from backport.github.client import GitHubClient
-from backport.github.graphql import literal, read_repository
-from backport.github.rest_paging import read_list
+from backport.github.client import GitHubClient, literal
 from backport.model import Json
 
 _MERGE_METHOD_FIELDS = {
@@ -19,7 +17,6 @@ _MERGE_METHOD_FIELDS = {
 }
 MERGE_METHODS = tuple(_MERGE_METHOD_FIELDS)  # in order of preference
 
-_MAX_RULES = 10_000
 # "Upgrade to GitHub Pro or make this repository public to enable this feature."
 _NOT_IN_PLAN = re.compile(r"upgrade to github|to enable this feature", re.I)
 
@@ -29,7 +26,7 @@ def for_branch(github: GitHubClient, branch: str) -> list[Json]:
     # PyGithub's `Branch.get_rules` needs a branch that exists, and an extra request to read it.
     path = f"rules/branches/{quote(branch)}"
     try:
-        return read_list(github, path, f"show the rules of {branch}", limit=_MAX_RULES)
+        return github.rest_list(path, f"show the rules of {branch}")
     except HubError as error:
         if _has_no_rulesets(error):
             return []
@@ -80,14 +77,14 @@ def protection_needs_signatures(github: GitHubClient, branch: str) -> bool:
     """Whether classic branch protection, which is older than rulesets, requires signed commits."""
     name = literal(f"refs/heads/{branch}")
     fields = f"ref(qualifiedName: {name}) {{ refUpdateRule {{ requiresSignatures }} }}"
-    ref = read_repository(github, fields, f"show the protection of {branch}")["ref"] or {}
+    ref = github.read(fields, f"show the protection of {branch}")["ref"] or {}
     protection = ref.get("refUpdateRule") or {}
     return bool(protection.get("requiresSignatures"))
 
 
 def preferred_merge_method(github: GitHubClient) -> str:
     """The first of `MERGE_METHODS` that the repository allows."""
-    repository = read_repository(github, " ".join(_MERGE_METHOD_FIELDS.values()), "show the merge methods")
+    repository = github.read(" ".join(_MERGE_METHOD_FIELDS.values()), "show the merge methods")
     for method, field in _MERGE_METHOD_FIELDS.items():
         if repository[field]:
             return method

@@ -3,33 +3,62 @@
 import itertools
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TypeVar
 
-from backport.errors import UsageError
-from backport.github import check_nodes, pulls
-from backport.github.checks import Run, RunState, Snapshot, epoch_seconds
-from backport.github.client import GitHubClient
-from backport.github.graphql import PAGE, commit_field, literal, read_repository
-from backport.github.nodes import BACKPORT_FIELDS, COMMENT_FIELDS, nodes_of, parse_comment, parse_pull
-from backport.github.paging import Listing, page_field, read_all
-from backport.github.rest_paging import read_list
+from backport.errors import HubError, UsageError
+from backport.github import checks, pulls, trust
+from backport.github.checks import Run, Snapshot, epoch_seconds
+from backport.github.client import FULL_PAGE, PAGE, GitHubClient, commit_field, literal
+from backport.github.paging import Listing, nodes_of, page_field, read_all
+from backport.github.pulls import BACKPORT_FIELDS, COMMENT_FIELDS, parse_comment, parse_pull
 from backport.model import Comment, CommitId, Json, Pull
 
+T = TypeVar("T")
+
 _SUITE_DELAY = 60  # seconds from a push until GitHub has created its check suites
-_CLOCK_TOLERANCE = 5  # seconds
-_MAX_STATUS_UPDATES = 100
+_CLOCK_TOLERANCE = 5  # seconds by which a committer's clock may be ahead of ours
+CHECKS_HINT = (
+    "In a private repository, a fine-grained token cannot read checks. Use a classic token or a GitHub "
+    "App's, or set BACKPORT_CHECKS_TOKEN to one. In a workflow, give the job `checks: read`, "
+    "`statuses: read` and `actions: read`."
+)
 
 
-class _StatusUpdate(NamedTuple):
-    """One entry in the history of a commit status."""
+def read_pull_checks(github: GitHubClient, number: int) -> Snapshot:
+    """A pull request's checks and comments. "Our" comments are the main token's, whichever token reads."""
+    snapshot = read_checks(github, lambda reader: read_snapshot(reader, number))
+    if github.checks_client:
+        snapshot.comments = trust.as_seen_by(github, snapshot.comments)
+    snapshot.comments = trust.with_trust(github, snapshot.comments)
+    snapshot.pull.trusted = trust.is_trusted(github, snapshot.pull)
+    return snapshot
 
-    id: int
-    name: str
-    state: RunState
-    time: float
-    url: str
+
+def read_checks(github: GitHubClient, read: Callable[[GitHubClient], T]) -> T:
+    """Call `read` with the client for checks. If there is none, or it fails, use the main client.
+
+    There are two, because a fine-grained token cannot read checks in a private repository.
+    """
+    if not github.checks_client:
+        return _with_hint(github, read)
+    github.checks_client.slug = github.slug
+    try:
+        return read(github.checks_client)
+    except (HubError, UsageError):  # a pull request that a token cannot see does not seem to exist
+        result = _with_hint(github, read)
+    github.checks_client = None  # the main token can do it, so spare the failing requests
+    return result
+
+
+def _with_hint(github: GitHubClient, read: Callable[[GitHubClient], T]) -> T:
+    try:
+        return read(github)
+    except HubError as error:
+        if "not accessible by" not in error.message:
+            raise
+        raise HubError(error.message, CHECKS_HINT, error.status) from None
 
 
 def read_snapshot(github: GitHubClient, number: int) -> Snapshot:
@@ -42,8 +71,8 @@ def read_snapshot(github: GitHubClient, number: int) -> Snapshot:
     suites = _suite_listing(head)
     read_all(github, [contexts, suites], "read checks")
 
-    latest_runs = [check_nodes.parse_context(context) for context in contexts.items]
-    statuses = [check_nodes.parse_context(each) for each in contexts.items if check_nodes.is_status(each)]
+    latest_runs = [checks.parse_context(context) for context in contexts.items]
+    statuses = [checks.parse_context(each) for each in contexts.items if checks.is_status(each)]
     failed_runs = _read_failed_check_runs(github, suites.items)
     failed_runs += _read_failed_statuses(github, pull.head_sha, statuses)
     runs = _oldest_first(failed_runs + latest_runs)
@@ -60,7 +89,7 @@ def read_snapshot(github: GitHubClient, number: int) -> Snapshot:
         pushed_at=pushed_at,
         conflicting=node["mergeable"] == "CONFLICTING",
         runs=runs,
-        workflows=[check_nodes.parse_workflow(suite) for suite in suites.items if suite["workflowRun"]],
+        workflows=[checks.parse_workflow(suite) for suite in suites.items if suite["workflowRun"]],
         base_runs=base_runs,
         required=protection.get("requiredStatusCheckContexts") or [],
         comments=_read_comments(github, node, pushed_at),
@@ -74,15 +103,15 @@ def read_snapshot(github: GitHubClient, number: int) -> Snapshot:
 def read_commit_snapshot(github: GitHubClient, sha: CommitId) -> Snapshot:
     """Read the latest checks of a commit on a branch. A placeholder stands for the pull request."""
     field = commit_field(sha, _head_fields(None))
-    commit = read_repository(github, field, f"read the checks of {sha[:10]}")["object"]
+    commit = github.read(field, f"read the checks of {sha[:10]}")["object"]
     snapshot = Snapshot(Pull(0, "", "MERGED", head_sha=sha), 0, False, [], [], [], [], [])
     if commit is None:
         return snapshot
     contexts = _context_listing(commit, None)
     suites = _suite_listing(commit)
     read_all(github, [contexts, suites], "read checks")
-    snapshot.runs = _oldest_first([check_nodes.parse_context(context) for context in contexts.items])
-    snapshot.workflows = [check_nodes.parse_workflow(suite) for suite in suites.items if suite["workflowRun"]]
+    snapshot.runs = _oldest_first([checks.parse_context(context) for context in contexts.items])
+    snapshot.workflows = [checks.parse_workflow(suite) for suite in suites.items if suite["workflowRun"]]
     snapshot.hidden_checks = contexts.hidden + suites.hidden
     return snapshot
 
@@ -105,7 +134,7 @@ def _read_pull(github: GitHubClient, number: int) -> Json:
         ) {{ nodes {{ __typename }} }}
         comments(last: {PAGE}) {{ totalCount nodes {{ {COMMENT_FIELDS} }} }}
     }}"""
-    repository = read_repository(github, field, f"read the checks of #{number}", allow_missing=True)
+    repository = github.read(field, f"read the checks of #{number}", allow_missing=True)
     node: Json | None = repository["pullRequest"]
     if not node:
         raise UsageError(f"{github.slug} has no pull request #{number}.", "Check the number, and --repo.")
@@ -113,12 +142,12 @@ def _read_pull(github: GitHubClient, number: int) -> Json:
 
 
 def _head_fields(pull_number: int | None) -> str:
-    suites = page_field("checkSuites", check_nodes.SUITE_FIELDS)
+    suites = page_field("checkSuites", checks.SUITE_FIELDS)
     return f"oid committedDate {_contexts_field(pull_number)} {suites}"
 
 
 def _contexts_field(pull_number: int | None) -> str:
-    contexts = page_field("contexts", check_nodes.context_fields(pull_number))
+    contexts = page_field("contexts", checks.context_fields(pull_number))
     return f"statusCheckRollup {{ {contexts} }}"
 
 
@@ -137,7 +166,7 @@ def _head_commit(github: GitHubClient, pull: Json, sha: CommitId) -> Json:
             return dict(listed["commit"])
     # GitHub lists the commits by date, and the list lags behind a push.
     field = commit_field(sha, _head_fields(pull["number"]))
-    commit = read_repository(github, field, "read checks")["object"]
+    commit = github.read(field, "read checks")["object"]
     if commit is None:  # a fork's new commit has not reached this repository yet
         return {"oid": sha, "committedDate": None, "statusCheckRollup": None, "checkSuites": None}
     return dict(commit)
@@ -150,7 +179,7 @@ def _path_to(commit: Json) -> list[str]:
 def _context_listing(commit: Json, pull_number: int | None) -> Listing[Json]:
     """The latest attempt of each check on a commit, starting with the page that came with the commit."""
     path = [*_path_to(commit), "statusCheckRollup"]
-    listing = Listing[Json]("contexts", check_nodes.context_fields(pull_number), dict, path=path)
+    listing = Listing[Json]("contexts", checks.context_fields(pull_number), dict, path=path)
     rollup = commit["statusCheckRollup"] or {}  # null for a commit without checks
     listing.add_page(rollup.get("contexts"))
     return listing
@@ -158,7 +187,7 @@ def _context_listing(commit: Json, pull_number: int | None) -> Listing[Json]:
 
 def _suite_listing(commit: Json) -> Listing[Json]:
     """The check suites of a commit, starting with the page that came with the commit."""
-    listing = Listing[Json]("checkSuites", check_nodes.SUITE_FIELDS, dict, path=_path_to(commit))
+    listing = Listing[Json]("checkSuites", checks.SUITE_FIELDS, dict, path=_path_to(commit))
     listing.add_page(commit["checkSuites"])
     return listing
 
@@ -167,7 +196,7 @@ def _read_base_runs(github: GitHubClient, commit: Json, *, in_full: bool) -> lis
     contexts = _context_listing(commit, None)
     if in_full:
         read_all(github, [contexts], "read checks")
-    return [check_nodes.parse_context(context) for context in contexts.items]
+    return [checks.parse_context(context) for context in contexts.items]
 
 
 def _read_failed_check_runs(github: GitHubClient, suites: Sequence[Json]) -> list[Run]:
@@ -175,57 +204,35 @@ def _read_failed_check_runs(github: GitHubClient, suites: Sequence[Json]) -> lis
     listings = []
     for suite in suites:
         path = [f"node(id: {literal(suite['id'])})", "... on CheckSuite"]
-        parse = partial(check_nodes.parse_check_run, suite=suite)
-        listing = Listing("checkRuns", check_nodes.CHECK_RUN_FIELDS, parse, check_nodes.FAILED_ATTEMPTS, path)
+        parse = partial(checks.parse_check_run, suite=suite)
+        listing = Listing("checkRuns", checks.CHECK_RUN_FIELDS, parse, checks.FAILED_ATTEMPTS, path)
         listing.add_page(suite["checkRuns"])
         listings.append(listing)
     read_all(github, listings, "read checks", from_root=True)
-    runs = []
-    for listing in listings:
-        runs += listing.items
-    return runs
+    return [run for listing in listings for run in listing.items]
 
 
 def _read_failed_statuses(github: GitHubClient, sha: CommitId, statuses: Sequence[Run]) -> list[Run]:
     """The earlier, failed attempts of these commit statuses. GraphQL has only the latest of each."""
     if not statuses:
         return []
-    updates = _read_status_updates(github, sha)
-    runs = []
-    for status in statuses:
-        runs += _earlier_failures(status, updates)
-    return runs
+    updates = github.rest_list(f"statuses/{sha}", "read commit statuses", FULL_PAGE)  # newest first
+    return [run for status in statuses for run in _earlier_failures(status, updates)]
 
 
-def _read_status_updates(github: GitHubClient, sha: CommitId) -> list[_StatusUpdate]:
-    """The newest hundred updates to a commit's statuses, newest first."""
-    updates = []
-    for status in read_list(github, f"statuses/{sha}", "read commit statuses", limit=_MAX_STATUS_UPDATES):
-        state = check_nodes.parse_state(status["state"].upper())
-        created = epoch_seconds(status["created_at"])
-        updates.append(
-            _StatusUpdate(status["id"], status["context"], state, created, status["target_url"] or "")
-        )
-    return updates
-
-
-def _earlier_failures(status: Run, updates: Sequence[_StatusUpdate]) -> list[Run]:
-    history = [update for update in updates if update.name == status.name and update.time <= status.changed]
-    # Consecutive updates with the same state and link are one attempt.
-    groups = itertools.groupby(history, key=lambda update: (update.state, update.url))
-    attempts = [next(group) for _, group in groups]
-    failures = []
-    for attempt in attempts[1:]:  # the first is `status` itself
-        if attempt.state == "failed":
-            failure = status._replace(
-                id=str(attempt.id),
-                state="failed",
-                started=attempt.time,
-                changed=attempt.time,
-                url=attempt.url,
+def _earlier_failures(status: Run, updates: Sequence[Json]) -> Iterator[Run]:
+    history = []
+    for update in updates:
+        created = epoch_seconds(update["created_at"])
+        if update["context"] == status.name and created <= status.changed:
+            state = checks.parse_state(update["state"].upper())
+            url = update["target_url"] or ""
+            history.append(
+                status._replace(id=str(update["id"]), state=state, started=created, changed=created, url=url)
             )
-            failures.append(failure)
-    return failures
+    # Consecutive updates with the same state and link are one attempt. The first is `status` itself.
+    attempts = [next(group) for _, group in itertools.groupby(history, key=lambda run: (run.state, run.url))]
+    yield from (attempt for attempt in attempts[1:] if attempt.state == "failed")
 
 
 def _oldest_first(runs: Sequence[Run]) -> list[Run]:

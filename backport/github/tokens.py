@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Sequence
+from http import HTTPStatus
 
 from backport.errors import HubError, UsageError, keep_secret
-from backport.github.address import Address, configured_host, is_github_cloud
-from backport.github.connection import is_enterprise_server
-from backport.github.programs import output_of
+from backport.github.address import Address, configured_host, is_github_cloud, output_of
+from backport.github.client import USER_AGENT, read_timeout
+from backport.github.retry import RequestFailed, Response, send_with_retry
 
 CHECKS_TOKEN_VARIABLE = "BACKPORT_CHECKS_TOKEN"
 ENTERPRISE_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
@@ -23,18 +24,12 @@ def find_token(address: Address) -> str:
     own, that the user named, or that identifies itself as GitHub Enterprise Server.
     """
     _keep_tokens_secret()  # a hook may print any of them
+    token = _first_set(_variables_for(address))
     if _prefers_gh_login(address):
-        stored = _stored_by_gh(address.host)
-        if stored:
-            return _validated(stored)
-    variables = _variables_for(address)
-    token = _first_set(variables)
-    if token and _is_known(address):
+        return _validated(_stored_by_gh(address.host) or token)
+    if token and (_is_known(address) or (not configured_host() and _is_enterprise_server(address))):
         return _validated(token)
-    if token and not configured_host() and is_enterprise_server(address):
-        return _validated(token)
-    stored = _stored_by_gh(address.host)
-    if stored:
+    if stored := _stored_by_gh(address.host):
         return _validated(stored)
     if token:
         raise _unknown_host(address.host)
@@ -90,6 +85,35 @@ def _is_known(address: Address) -> bool:
     if os.environ.get("GITHUB_API_URL", "").strip():  # then the address is that one
         return True
     return is_github_cloud(address.host) or address.host == configured_host()
+
+
+def _is_enterprise_server(address: Address) -> bool:
+    """Whether a host identifies itself as GitHub Enterprise Server. The request has no credentials."""
+    import requests
+
+    def ask() -> Response:
+        try:
+            reply = requests.get(
+                f"{address.rest}/meta",
+                headers={"User-Agent": USER_AGENT},
+                auth=lambda request: request,  # otherwise ~/.netrc would add a password
+                allow_redirects=False,
+                timeout=read_timeout(),
+            )
+        except (OSError, ValueError) as error:
+            raise RequestFailed(Response.missing(error)) from None
+        return Response.parse(reply.status_code, reply.headers, reply.content)
+
+    try:
+        response = send_with_retry(ask, f"identify {address.host}")
+    except HubError as error:
+        message = f"Cannot tell whether {address.host} is a GitHub server, so the token was not sent."
+        hint = f"If it is one, set GH_HOST={address.host}. {error.hint}"
+        raise HubError(f"{message} {error.message}", hint) from None
+    if "x-github-enterprise-version" in response.headers or response.field("installed_version"):
+        return True
+    # In private mode, a server tells nothing more without a token.
+    return response.status == HTTPStatus.UNAUTHORIZED and "x-github-request-id" in response.headers
 
 
 def _stored_by_gh(host: str) -> str:

@@ -1,4 +1,4 @@
-"""Finds the maintainers whom GitHub shows as strangers.
+"""Says whose text we trust: our own account's, and that of the maintainers.
 
 To a workflow's or an app's token, a member whose membership is private is only a contributor. Their write
 access shows who they are. That costs one request for each person, so ask only where the answer matters.
@@ -7,12 +7,32 @@ access shows who they are. That costs one request for each person, so ask only w
 from collections.abc import Iterable
 from dataclasses import replace
 from http import HTTPStatus
+from typing import NamedTuple
 
 from backport.errors import HubError
-from backport.github import rest
 from backport.github.client import GitHubClient
-from backport.github.nodes import MAINTAINERS
-from backport.model import Comment, Pull
+from backport.model import Comment, Json, Pull
+
+AUTHOR_FIELDS = "author { login __typename } authorAssociation viewerDidAuthor"
+_MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
+
+
+class Author(NamedTuple):
+    """Who wrote a pull request, an issue or a comment."""
+
+    login: str  # without "[bot]"
+    is_bot: bool
+    is_trusted: bool  # it is our account, or GitHub shows it as a maintainer
+
+
+def parse_author(node: Json) -> Author:
+    """The author of something that was read with `AUTHOR_FIELDS`."""
+    author = node["author"] or {}  # null for a deleted account
+    return Author(
+        login=author.get("login", "ghost").removesuffix("[bot]"),
+        is_bot=author.get("__typename") == "Bot",
+        is_trusted=node["viewerDidAuthor"] or node["authorAssociation"] in _MAINTAINERS,
+    )
 
 
 def can_write(github: GitHubClient, login: str) -> bool:
@@ -26,7 +46,7 @@ def read_permission(github: GitHubClient, login: str, *, strict: bool = False) -
     """An account's role. It is "none" if GitHub refuses to tell, unless `strict` makes that an error."""
     what = f"show the permissions of {login}"
     try:
-        return rest.send(github, what, lambda repo: repo.get_collaborator_permission(login))
+        return github.rest(what, lambda repo: repo.get_collaborator_permission(login))
     except HubError as error:
         is_refused = error.status == HTTPStatus.FORBIDDEN
         if error.status == HTTPStatus.NOT_FOUND or (is_refused and not strict):
@@ -67,6 +87,6 @@ def as_seen_by(github: GitHubClient, comments: Iterable[Comment]) -> list[Commen
     seen = []
     for comment in comments:
         mine = comment.author == github.viewer and comment.by_bot == github.is_app
-        trusted = mine or (comment.trusted and not comment.mine) or comment.association in MAINTAINERS
+        trusted = mine or (comment.trusted and not comment.mine) or comment.association in _MAINTAINERS
         seen.append(replace(comment, mine=mine, trusted=trusted))
     return seen

@@ -4,8 +4,7 @@ import re
 
 from backport.config.template import fill, pattern
 from backport.errors import UsageError
-from backport.github.milestones import Milestone
-from backport.github.overview import Overview
+from backport.github.overview import Milestone, Overview
 from backport.releases.branches import ReleaseBranches
 from backport.releases.versions import line_of, normalize
 

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 
 from backport.errors import BackportError
 from backport.github import issues, probes, pulls, rules, trust
-from backport.github.checks_token import CHECKS_HINT, read_checks, read_pull_checks
 from backport.github.client import GitHubClient
 from backport.github.merged import merged_pulls
-from backport.github.milestones import read_milestones
+from backport.github.overview import read_milestones
+from backport.github.snapshot import CHECKS_HINT, read_checks, read_pull_checks
 from backport.marks import DASHBOARD_LABEL
 from backport.model import CommitId
 from backport.setup.doctor_results import Check

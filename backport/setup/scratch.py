@@ -12,7 +12,7 @@ from backport.github import rules
 from backport.github.client import GitHubClient
 from backport.github.release_pulls import read_open_pulls
 from backport.github.releases import find_release
-from backport.github.scratch_writer import ScratchWriter
+from backport.github.writer import ScratchWriter
 from backport.model import CommitId, Pull
 from backport.recorder import WriteRecorder
 from backport.setup.files import config_text

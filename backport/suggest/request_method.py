@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from backport.errors import UsageError
-from backport.github.milestones import Milestone
+from backport.github.overview import Milestone
 from backport.github.release_pulls import Selection
 from backport.releases.milestones import MilestoneFinder
 from backport.releases.versions import line_of, version_key

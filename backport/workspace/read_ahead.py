@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from backport.errors import HubError, UsageError
-from backport.github.milestones import Milestone
+from backport.github.overview import Milestone
 from backport.github.release_pulls import SharedRead
 from backport.releases.targets import Target
 from backport.workspace.load import Workspace

@@ -17,12 +17,11 @@ from backport.demo.server import Reply
 
 SEND = """
 import os, sys
-from backport.github import graphql
 from backport.github.address import api_address
 from backport.github.client import GitHubClient
 
 client = GitHubClient(api_address(None), os.environ["GITHUB_TOKEN"], "acme/widget")
-graphql.read_repository(client, sys.argv[1], "read")
+client.read(sys.argv[1], "read")
 """
 VALID = 'pullRequests(first: 1, baseRefName: "main") { totalCount }'
 MISSPELT = VALID.replace("baseRefName", "baseRefNmae")

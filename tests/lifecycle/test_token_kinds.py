@@ -8,8 +8,8 @@ from backport.demo.access import WORKFLOW_ACCOUNT, Access
 from backport.demo.bots import Azure
 from backport.demo.server import TOKEN, VIEWER, Reply
 from backport.github.address import api_address
-from backport.github.checks_token import read_pull_checks
 from backport.github.client import GitHubClient
+from backport.github.snapshot import read_pull_checks
 
 WRITES = {"contents": "write", "pull-requests": "write"}
 CHECKS = {

@@ -18,7 +18,6 @@ from backport.picking.publish.outcome import PublishOutcome
 from backport.releases.naming import Naming
 
 # GitHub's limits
-_MAX_REVIEWERS = 15
 _MAX_ASSIGNEES = 10
 _MAX_LABELS = 100
 
@@ -52,7 +51,7 @@ class PullRequestMetadata:
         number = pull.number
         labels = [label for label in self.labels if not pull.has_label(label)]
         _write_each_if_refused(outcome, labels, lambda some: github.add_labels(number, some))
-        people = [login for login in self.reviewers if login != pull.author][:_MAX_REVIEWERS]
+        people = [login for login in self.reviewers if login != pull.author][: pulls.MAX_REVIEWERS]
         _write_each_if_refused(outcome, people, lambda some: github.request_review(number, people=some))
         _write_each_if_refused(outcome, self.teams, lambda some: github.request_review(number, teams=some))
         if self.assignees:
