@@ -33,7 +33,8 @@ def write_everything(world, pull, writer):
     """Make each kind of REST write once, and return how many that is."""
     world.milestones.append("1.24")
     old_comment = world.comment(pull, "Old", "release-manager")
-    world.releases.append({"id": 7, "tag_name": "v1", "name": "Named", "draft": True, "prerelease": True})
+    draft = {"id": 7, "tag_name": "v1", "name": "Named", "draft": True, "prerelease": True, "html_url": "url"}
+    world.releases.append(draft)
     writes = [
         writer.open_pull(Pull(0, "Picks", "OPEN", head=pull.head, base="rel-1.24")),
         writer.set_body(1, "New body"),
@@ -66,6 +67,7 @@ def test_each_write_takes_effect_with_one_request(world, pull, writer):
         "name": "Named",
         "draft": True,
         "prerelease": True,
+        "html_url": "url",
         "body": "Notes",
     }
     assert (created["tag_name"], created["target_commitish"], created["draft"]) == ("v2", "main", True)
