@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from enum import IntEnum
+from http import HTTPStatus
 
 
 class Exit(IntEnum):
@@ -29,6 +30,7 @@ def worst(codes: Iterable[Exit]) -> Exit:
 
 _secrets: set[str] = set()
 _MIN_SECRET_LENGTH = 8  # a shorter text is not a token, and hiding it would damage ordinary words
+_MAX_EXCERPT = 2000  # characters: about a screen
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]{1,400}@")  # the `user:password@` of a URL
 
 
@@ -48,6 +50,15 @@ def hide_secrets(text: str) -> str:
 def redact(text: str) -> str:
     """Hide the secrets, and the credentials in any URL."""
     return _URL_CREDENTIALS.sub("***@", hide_secrets(text))
+
+
+def excerpt(output: str) -> str:
+    """What a program or server said, for a message. Of a long text, the start and the end are kept."""
+    text = redact(output).strip()  # first, because half a token would not be recognised
+    if len(text) <= _MAX_EXCERPT:
+        return text or "no message"
+    half = _MAX_EXCERPT // 2
+    return f"{text[:half]} ... {text[-half:]}"
 
 
 class BackportError(Exception):
@@ -90,4 +101,9 @@ class HubError(BackportError):
     @property
     def final(self) -> bool:
         """Whether GitHub rejected the request itself, so that a retry would not help."""
-        return self.status in (403, 404, 410, 422)
+        return self.status in (
+            HTTPStatus.FORBIDDEN,
+            HTTPStatus.NOT_FOUND,
+            HTTPStatus.GONE,
+            HTTPStatus.UNPROCESSABLE_ENTITY,
+        )

@@ -5,16 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from backport.ci.bots import Bot, capture, search
-from backport.ci.limits import Limits
+from backport.ci.request import Limits
 from backport.errors import HubError
 from backport.github.checks import Run, RunState, Snapshot, epoch_seconds
 from backport.model import Comment
+from backport.views.text import terminal
+from backport.views.text.terminal import FEW, WIDTH
 
 _LINK = re.compile(r"https?://[^\s)>]+")  # a URL, which may be inside a Markdown link
 _HTML_TAG = re.compile(r"</?\w{1,10} ?/?>")  # a tag without attributes, such as <samp> or <br />
-_MAX_REPLY_READ = 2000  # characters
-_MAX_SUMMARY = 300  # characters
-_MAX_UNKNOWN_REPLIES = 3
 
 
 @dataclass
@@ -158,7 +157,7 @@ class BotComments:
         for reply in self.triggers[-1].batch.replies:
             if not any(search(regex, reply.body) for regex in known):
                 unknown.append(_summarise(reply.body))
-        return unknown[-_MAX_UNKNOWN_REPLIES:]
+        return unknown[-FEW:]
 
     @property
     def _last_trigger_is_for_head(self) -> bool:
@@ -251,5 +250,5 @@ class BotComments:
 
 def _summarise(reply: str) -> str:
     """The start of a reply, as one line without HTML."""
-    text = _HTML_TAG.sub(" ", reply[:_MAX_REPLY_READ])
-    return " ".join(text.split())[:_MAX_SUMMARY]
+    text = _HTML_TAG.sub(" ", reply)
+    return terminal.text(" ".join(text.split()), WIDTH)

@@ -1,14 +1,16 @@
-"""The syntax of a comment bot: the commands that we write, and the comments that we read."""
+"""The syntax of a comment bot: the commands that we write, and the comments that we read.
+
+Every `pick` imports this module, so keep its imports light.
+"""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from backport.config.ci import CiConfig, ProviderConfig
 from backport.config.template import fill, pattern
 
-# Only the start of a comment is searched, because a project's own regexes may be slow.
-_MAX_SEARCHED = 20_000
+_MAX_SEARCHED = 20_000  # characters of a comment, because a project's own regexes may be slow
 
 
 class Bot:
@@ -127,3 +129,20 @@ def bot_for(pipeline: str, bots: Sequence[Bot]) -> Bot | None:
         if not bot.config.check:  # a bot with `check` runs only that one
             return bot
     return None
+
+
+def first_triggers(config: CiConfig, paths: Collection[str]) -> list[str]:
+    """The comments to post after a push. `paths` are the files that the picks touch."""
+    if not config.start_on_push or not config.providers:
+        return []
+    known = all_bots(config)
+    bots = [known[name] for name in dict.fromkeys(config.providers) if name in known]
+    pipelines = config.pipelines_for(paths)
+    comments = []
+    for bot in bots:
+        if bot.config.check:
+            names = [bot.config.check]
+        else:
+            names = [name for name in pipelines if bot_for(name, bots) is bot and bot.can_name(name)]
+        comments += bot.commands(names)
+    return comments

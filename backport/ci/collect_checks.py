@@ -1,33 +1,23 @@
-"""Lists the checks of a pull request's head, with the missing ones, and marks those that must pass.
+"""Lists the checks of a pull request's head or of a commit, with the missing ones, and marks what must pass.
 
 Names of checks and pipelines are compared without regard to case.
 """
 
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from backport.ci.bot_comments import BotComments
-from backport.ci.bots import Bot, bot_for
-from backport.ci.job_dependencies import may_block_a_job
+from backport.ci.bots import Bot, all_bots, bot_for
 from backport.ci.report import Check
 from backport.ci.reported_checks import provider_of, reported_checks
+from backport.ci.request import Requirements
 from backport.config.ci import CiConfig
 from backport.github.checks import BranchRequirements, RequiredCheck, Snapshot
-
-
-@dataclass(frozen=True)
-class Requirements:
-    """What must pass, and which providers may be asked to run it."""
-
-    providers: Sequence[str]  # if empty, every provider that is seen on the pull request
-    pipelines: Sequence[str]  # with the path rules applied
-    only_named: bool  # other checks need not pass, unless GitHub requires them
-    github: BranchRequirements  # from branch protection and rulesets
-    push_starts_pipelines: bool = False  # `pipelines` need no trigger for their first run
-
-    def allows(self, provider: str) -> bool:
-        return not self.providers or provider in self.providers
+from backport.github.client import GitHubClient
+from backport.github.snapshot import ACTIONS_DELAY, read_checks, read_commit_snapshot
+from backport.model import CommitId
 
 
 def collect_checks(
@@ -84,7 +74,7 @@ def _mark_what_counts(
 
     counted = [check for check in checks if check.counts]
     for check in checks:
-        if not check.counts and may_block_a_job(check, counted, all_jobs_count=not requirements.only_named):
+        if not check.counts and _may_block_a_job(check, counted, all_jobs_count=not requirements.only_named):
             check.counts = True
             check.note = "a job that must pass may depend on it"
     return kept + [check for check in ignored if check.counts]
@@ -247,3 +237,69 @@ def _pipeline_of_job(name: str) -> str:
         if depth == 0:
             return name[: index - 1] if name[index - 1] == " " else ""
     return ""
+
+
+def _may_block_a_job(job: Check, counted: Sequence[Check], *, all_jobs_count: bool) -> bool:
+    """Whether a job that must pass may be skipped, or not listed yet, because this one has not passed.
+
+    GitHub does not show a job's `needs`. A job is listed once those have ended, and is skipped if one failed.
+    """
+    workflow = job.workflow
+    if not workflow or not job.runs or job.state == "passed":
+        return False
+    skipped = [check for check in counted if check.workflow == workflow and check.skipped]
+    if workflow.state == "running" and not workflow.needs_approval:
+        return all_jobs_count or bool(skipped)
+    failures = [run.changed for run in job.runs if run.state == "failed"]
+    if not failures:
+        return False
+    return any(check.runs[-1].changed + ACTIONS_DELAY >= min(failures) for check in skipped)
+
+
+class CommitChecks(NamedTuple):
+    """The names of a commit's checks that must pass, by state. Skipped ones are in none of the lists."""
+
+    passed: list[str]
+    failed: list[str]
+    running: list[str]
+    missing: list[str]  # pipelines that the config names
+    has_hidden: bool  # GitHub does not show every check to this token
+
+
+def read_commit_checks(github: GitHubClient, config: CiConfig, sha: CommitId) -> CommitChecks:
+    """What GitHub requires of a pull request does not count here, since much of that runs only on those."""
+    snapshot = read_checks(github, lambda reader: read_commit_snapshot(reader, sha))
+    _leave_out_own_workflow(snapshot)
+    comments = {name: BotComments(bot, snapshot) for name, bot in all_bots(config).items()}
+    requirements = Requirements(
+        providers=config.providers,
+        pipelines=config.pipelines_for([]),
+        only_named=bool(config.pipelines),
+        github=BranchRequirements(),
+    )
+    names: dict[str, list[str]] = {"passed": [], "failed": [], "running": [], "missing": []}
+    for check in collect_checks(snapshot, comments, requirements, config):
+        if check.counts and not check.skipped:
+            names[check.state].append(check.name)
+    return CommitChecks(**names, has_hidden=bool(snapshot.hidden_checks))
+
+
+def _leave_out_own_workflow(snapshot: Snapshot) -> None:
+    """In a workflow, our own job is running on this very commit, and its earlier runs may have said no."""
+    run_id = os.environ.get("GITHUB_RUN_ID")
+    own = next((workflow for workflow in snapshot.workflows if str(workflow.id) == run_id), None)
+    if not own:
+        return
+    job = os.environ.get("GITHUB_JOB")
+    earlier = {
+        each.id for each in snapshot.workflows if (each.definition, each.event) == (own.definition, own.event)
+    }
+    earlier.remove(own.id)
+    in_own_run = [run for run in snapshot.runs if run.workflow == own.id]
+    running = [run for run in in_own_run if run.state == "running"]
+    ours = [run for run in running if run.name == job] or running[:1]  # a job may have a display name
+    snapshot.runs = [run for run in snapshot.runs if run.workflow not in earlier and run not in ours]
+    others = [
+        workflow for workflow in snapshot.workflows if workflow.id not in earlier and workflow is not own
+    ]
+    snapshot.workflows = [*others, own._replace(state="passed")]  # its other jobs speak for themselves

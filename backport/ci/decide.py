@@ -3,14 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from backport.ci.absent_ci import find_absent_ci
 from backport.ci.bot_comments import BotComments
 from backport.ci.bots import all_bots
-from backport.ci.collect_checks import Requirements, collect_checks
-from backport.ci.doubts import Doubt, find_doubts
-from backport.ci.holds import find_hold
-from backport.ci.limits import Limits
+from backport.ci.collect_checks import collect_checks
+from backport.ci.doubts import Doubt, find_absent_ci, find_doubts, find_hold
 from backport.ci.report import Check, PullReport, PullState, Trigger, leave_to_person, set_note
+from backport.ci.request import Limits, Requirements
 from backport.ci.rerun_policy import RerunPolicy
 from backport.config.ci import ACTIONS, CiConfig
 from backport.github.checks import Snapshot, Workflow

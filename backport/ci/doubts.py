@@ -1,14 +1,19 @@
-"""Finds the reasons why a pull request is not green, although none of its checks says so."""
+"""Finds the reasons why a pull request is not green, although none of its checks says so.
 
-from collections.abc import Mapping, Sequence
+A trigger may be unanswered, the project's CI may not have run, or a bot may hold the tests back.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from backport.ci.bot_comments import BotComments, SentTrigger
-from backport.ci.collect_checks import Requirements
-from backport.ci.limits import Limits
+from backport.ci.bots import Bot
 from backport.ci.report import Check, runs_of
+from backport.ci.request import Limits, Requirements
+from backport.config.ci import ACTIONS
 from backport.errors import BackportError
 from backport.github.checks import Snapshot
+from backport.model import Pull
 
 
 class Doubt(NamedTuple):
@@ -126,3 +131,80 @@ def _unreported_pipelines(
         return []
     reported = {check.pipeline.casefold() for check in own}
     return [name for name in trigger.names if name.casefold() not in reported]
+
+
+def find_absent_ci(
+    snapshot: Snapshot,
+    comments: Mapping[str, BotComments],
+    checks: Sequence[Check],
+    requirements: Requirements,
+    limits: Limits,
+) -> list[Doubt]:
+    """A doubt for each provider or app that should have reported, and has not."""
+    if requirements.only_named or snapshot.pull.state != "OPEN":
+        return []
+    absent_providers = _absent_providers(snapshot, comments, checks, requirements, limits)
+    return absent_providers or _absent_apps(snapshot, checks, limits)
+
+
+def _absent_providers(
+    snapshot: Snapshot,
+    comments: Mapping[str, BotComments],
+    checks: Sequence[Check],
+    requirements: Requirements,
+    limits: Limits,
+) -> list[Doubt]:
+    """A doubt for each named provider that has run no test, and has no check to wait for."""
+    # Beside a bot, `actions` only allows reruns: `init` adds it whether or not there are workflows.
+    expected = [name for name in requirements.providers if name != ACTIONS] or requirements.providers
+    doubts = []
+    for name in expected:
+        not_tests = comments[name].bot.config.not_tests if name in comments else ()
+        tests = [check for check in checks if check.provider == name and check.name not in not_tests]
+        if all(check.skipped for check in tests):
+            note = f"{name} has run no test on this commit. Start it, or name what must pass with --pipeline."
+            doubts.append(Doubt(note, needs_person=not limits.is_recent(snapshot.ready_at)))
+    return doubts
+
+
+def _absent_apps(snapshot: Snapshot, checks: Sequence[Check], limits: Limits) -> list[Doubt]:
+    """A doubt if the results may all be from quick checks, such as a CLA's, and not from the CI.
+
+    The checks on the release branch show which apps are the project's CI.
+    """
+    results = [check for check in checks if check.counts and check.has_run]
+    if not results:
+        return []
+    on_base = {run.poster for run in snapshot.base_runs if run.poster and not run.skipped}
+    absent = on_base - {run.poster for run in snapshot.runs}
+    ci_has_run = any(check.provider or check.poster in on_base for check in results)
+    is_fresh = limits.is_recent(snapshot.ready_at)
+    if is_fresh and (absent or not ci_has_run):
+        return [Doubt("The commit is new, and more checks may still start.", needs_person=False)]
+    if absent and not ci_has_run:
+        apps = ", ".join(sorted(absent))
+        note = f"{apps} ran on the release branch, but not here. Name what must pass with --pipeline."
+        return [Doubt(note, needs_person=True)]
+    return []
+
+
+class Hold(NamedTuple):
+    """A bot waits for a maintainer. A trigger from our account would run the code without that review."""
+
+    provider: str
+    reason: str
+
+
+def find_hold(pull: Pull, bots: Iterable[Bot], checks: Sequence[Check]) -> Hold | None:
+    for bot in bots:
+        config = bot.config
+        if not config.hold_label or pull.has_label(config.trust_label):
+            continue
+        own = [check for check in checks if check.provider == bot.name]
+        # The label may not have been added yet, or the author may have removed it.
+        has_run_a_test = any(check.runs and check.name not in config.not_tests for check in own)
+        lacks_a_job = any(not check.runs for check in own)
+        is_untested = lacks_a_job or (bool(own) and not has_run_a_test)
+        if pull.has_label(config.hold_label) or (is_untested and not pull.trusted):
+            return Hold(bot.name, f"{bot.name} holds the tests back until a maintainer allows them")
+    return None

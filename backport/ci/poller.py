@@ -2,27 +2,86 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from http import HTTPStatus
 
-from backport.ci.collect_checks import Requirements
-from backport.ci.contents import PullContents
+from backport import marks
 from backport.ci.decide import decide
-from backport.ci.limits import Limits
 from backport.ci.report import PullReport, Trigger, leave_to_person
-from backport.ci.request import ANY_METHOD, CiRequest
+from backport.ci.request import ANY_METHOD, CiRequest, Limits, Requirements
 from backport.config.ci import CiConfig
+from backport.config.root import PullRequestConfig
+from backport.conflicts.draft_markers import all_paths, find_our_markers, unresolved_paths
 from backport.errors import BackportError, HubError, NeedsPerson
+from backport.git import Repository
+from backport.git.refs import RefStore
 from backport.github import pulls, rules
 from backport.github.checks import BranchRequirements, RequiredCheck, Snapshot
 from backport.github.client import GitHubClient
 from backport.github.snapshot import read_pull_checks
 from backport.github.writer import GitHubWriter
-from backport.model import CommitId
+from backport.history.presence import read_picks
+from backport.model import CommitId, Pull
 from backport.recorder import WriteRecorder
+from backport.releases.naming import Naming
+from backport.releases.work_branch_names import WorkBranchNames
 from backport.views.text.terminal import short_list
 
 # Words with which GitHub refuses the token, and not the one workflow run.
 _TOKEN_REFUSALS = ("not accessible by", "admin rights", "permission", "saml")
+
+
+@dataclass(frozen=True)
+class PullContents:
+    """Reads open pull requests in the clone. It fetches one only when its answer depends on the commits."""
+
+    repo: Repository
+    remote: RefStore
+    config: PullRequestConfig
+    naming: Naming
+    fork: str
+    opens_drafts: bool
+
+    def is_ours(self, pull: Pull) -> bool:
+        return self._names(pull).is_ours(pull)
+
+    def paths_with_markers(self, pull: Pull) -> list[str]:
+        """The unresolved files of a conflict draft, or of a PR that has taken a draft's commits."""
+        if pull.state != "OPEN":
+            return []
+        if self._names(pull).is_conflict_draft(pull):
+            return unresolved_paths(self.repo, self._fetch(pull), pull.head_sha)
+        if not self.opens_drafts:
+            return []
+        marked = find_our_markers(self.repo, self._fetch(pull), pull.head_sha)
+        return all_paths(marked)
+
+    def why_review_first(self, pull: Pull) -> str | None:
+        """Why the config must not turn on auto-merge for one of our PRs, if that is so."""
+        if self._names(pull).is_conflict_draft(pull):
+            return "it is the draft of a conflict"
+        if any(values[-1] != "passed" for values in marks.read(pull.body, "verified") if values):
+            return "the verify command failed"
+        if marks.read(pull.body, "hold"):
+            return "`pick` found that one of its changes needs a person"
+        if self._has_proposal(pull):
+            return "a proposal resolved a conflict"
+        return None
+
+    def _has_proposal(self, pull: Pull) -> bool:
+        """Whether a pick was resolved by a proposal that was accepted with a flag or by the config."""
+        commits = self.repo.log(pull.head_sha, exclude=[self._fetch(pull)], oldest_first=True)
+        picks = [pick for pick in read_picks(commits) if not pick.reverted_by]
+        return any(any(map(marks.is_by_proposal, pick.resolutions)) for pick in picks)
+
+    def _fetch(self, pull: Pull) -> CommitId:
+        """Fetch a pull request and its base branch. Returns the tip of that branch."""
+        self.remote.fetch([pull.base], commits=[pull.head_sha])
+        return self.remote.find_branch(pull.base, "The base branch").tip
+
+    def _names(self, pull: Pull) -> WorkBranchNames:
+        line = self.naming.of_branch(pull.base) or pull.base
+        return WorkBranchNames(self.config, pull.base, line, self.fork)
 
 
 class CiPoller:

@@ -83,10 +83,7 @@ class Check:
 
 
 def runs_of(checks: Iterable[Check]) -> list[Run]:
-    runs = []
-    for check in checks:
-        runs += check.runs
-    return runs
+    return [run for check in checks for run in check.runs]
 
 
 def set_note(checks: Iterable[Check], note: str) -> None:

@@ -1,10 +1,11 @@
-"""The options of `backport ci`."""
+"""What `backport ci` is asked for: its options, what must pass, and the limits on reruns and waiting."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from backport.config.ci import CiConfig
 from backport.errors import UsageError
+from backport.github.checks import BranchRequirements
 from backport.github.rules import MERGE_METHODS
 
 ANY_METHOD = "allowed"  # the first merge method that the repository allows
@@ -47,3 +48,42 @@ class CiRequest:
             raise UsageError("None of the named providers has partial runs.", "Add --provider bot.")
         if self.watch:
             raise UsageError("--probe starts one partial run, and --watch full ones.", "Give one of them.")
+
+
+@dataclass(frozen=True)
+class Requirements:
+    """What must pass, and which providers may be asked to run it."""
+
+    providers: Sequence[str]  # if empty, every provider that is seen on the pull request
+    pipelines: Sequence[str]  # with the path rules applied
+    only_named: bool  # other checks need not pass, unless GitHub requires them
+    github: BranchRequirements  # from branch protection and rulesets
+    push_starts_pipelines: bool = False  # `pipelines` need no trigger for their first run
+
+    def allows(self, provider: str) -> bool:
+        return not self.providers or provider in self.providers
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How often a check may be rerun, and how long to wait for it. Times are in seconds since the epoch."""
+
+    now: float
+    retries: int
+    answer_minutes: int
+    stale_minutes: int
+    as_app: bool  # the token belongs to an app
+    force: bool  # also rerun what will probably fail again
+
+    def is_recent(self, time: float) -> bool:
+        """Whether a bot or pipeline may still react to something that happened at this time."""
+        return self.now - time < self.answer_minutes * 60
+
+    def is_stale(self, time: float) -> bool:
+        """Whether this was too long ago to keep waiting. The time 0, of a queued run, never is."""
+        return time != 0 and self.now - time > self.stale_minutes * 60
+
+    @property
+    def no_reruns_left(self) -> str:
+        """The note for a check that has used all its reruns."""
+        return f"no reruns left (the limit is {self.retries})"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from backport.commands.smoke_steps import SmokeSteps
 from backport.errors import BackportError, Exit, UsageError, worst
-from backport.git.scratch import create_clone
+from backport.git.commits import create_clone
 from backport.github.address import SLUG, api_address
 from backport.model import Json
 from backport.options import Options

@@ -1,15 +1,22 @@
-"""Creates commits, signed if git is set to sign, and looks up the people in them."""
+"""Creates commits and tags, signed if git is set to sign, and looks up the people in them."""
 
 import re
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
-from backport.errors import GitError, UsageError
+from backport.errors import GitError, NeedsPerson, UsageError
+from backport.git.objects import format_commit
 from backport.git.process import Runner, decode, encode
 from backport.git.repository import Repository
-from backport.model import Commit, CommitId, Person, TreeId
+from backport.model import Commit, CommitId, Entry, Person, TreeId
 
 _IDENTITY = re.compile(r"(.*) <(.*)> (.*)\n")
+
+_SIGNING_SETTINGS = ("tag.gpgsign", "tag.forcesignannotated", "commit.gpgsign")
+
+_SMOKE_TESTER = Person("Backport smoke test", "smoke-test@example.com")
 
 
 class Signature(NamedTuple):
@@ -18,6 +25,9 @@ class Signature(NamedTuple):
     person: Person
     date: str
 
+    def __str__(self) -> str:
+        return f"{self.person} {self.date}"
+
 
 def author_of(commit: Commit) -> Signature:
     return Signature(commit.author, commit.author_date)
@@ -25,10 +35,9 @@ def author_of(commit: Commit) -> Signature:
 
 def read_committer(repo: Repository, fallback: Person | None = None) -> Signature:
     """Who commits here, with the current time. `fallback` is used if git has no identity."""
-    git = Runner(repo.directory, repo.env)
-    result = git.attempt("var", "GIT_COMMITTER_IDENT")
+    result = repo.git.attempt("var", "GIT_COMMITTER_IDENT")
     if result.code and fallback:
-        result = git.attempt("var", "GIT_COMMITTER_IDENT", env=committer_env(fallback))
+        result = repo.git.attempt("var", "GIT_COMMITTER_IDENT", env=committer_env(fallback))
     match = _IDENTITY.fullmatch(decode(result.out))
     if not match:
         raise UsageError("Git does not know who you are.", "Set user.name and user.email with `git config`.")
@@ -58,15 +67,9 @@ def create_commit(
     if sign:
         sha = _create_signed(repo, tree, parent, message, author, committer.person)
     else:
-        sha = repo.objects.write_commit(
-            f"tree {tree}\n"
-            f"parent {parent}\n"
-            f"author {author.person} {author.date}\n"
-            f"committer {committer.person} {committer.date}\n"
-            f"\n{message}"
-        )
-    time = int(committer.date.split()[0])
-    return Commit(sha, (parent,), tree, author.person, author.date, time, message)
+        sha = repo.objects.write_commit(format_commit(tree, [parent], str(author), str(committer), message))
+    seconds = int(committer.date.split()[0])
+    return Commit(sha, (parent,), tree, author.person, author.date, seconds, message)
 
 
 def _create_signed(
@@ -78,10 +81,9 @@ def _create_signed(
         "GIT_AUTHOR_DATE": f"@{author.date}",
         **committer_env(committer),
     }
-    git = Runner(repo.directory, repo.env)
     # commit-tree does not read commit.gpgSign itself.
     args = ("-c", "i18n.commitEncoding=UTF-8", "commit-tree", "-S", "-p", parent, tree)
-    result = git.attempt(*args, stdin=encode(message), env=env)
+    result = repo.git.attempt(*args, stdin=encode(message), env=env)
     if result.code:
         hint = "Check user.signingKey and gpg.format."
         raise GitError(f"Cannot sign the commit: {result.err.strip()}", hint)
@@ -99,3 +101,41 @@ def apply_mailmap(repo: Repository, tip: CommitId, people: Iterable[Person]) -> 
         name, _, email = line.rpartition("<")
         mapped[person] = Person(name.strip(), email.removesuffix(">"))
     return mapped
+
+
+def create_tag(repo: Repository, name: str, sha: CommitId, message: str, tagger: Person) -> bool:
+    """Tag a commit. Returns False if the clone has that tag already, as after an interrupted run."""
+    existing = repo.objects.lookup(f"refs/tags/{name}")
+    if existing and existing.kind == "tag" and repo.resolve(f"refs/tags/{name}") == sha:
+        return False
+    if existing:
+        message = (
+            f"Your clone has a tag {name} that was never pushed, and is not an annotated tag of {sha[:10]}."
+        )
+        raise NeedsPerson(message, "Delete it with `git tag -d`, or rename it, and run again.")
+    setting = next((setting for setting in _SIGNING_SETTINGS if setting in repo.settings), None)
+    kind = "--sign" if setting and signing_is_on(repo, setting) else "--annotate"
+    args = ("tag", kind, "--cleanup=verbatim", "--file=-", "--", name, sha)
+    result = repo.git.attempt(*args, stdin=encode(message), env=committer_env(tagger))
+    if result.code:
+        hint = "Check user.signingKey and gpg.format." if kind == "--sign" else "Check the tag's name."
+        raise GitError(f"Cannot create the tag {name}: {result.err.strip()}", hint)
+    return True
+
+
+def create_clone(directory: Path, url: str) -> None:
+    """Create the smoke test's bare repository, whose `origin` is `url`. Nothing is fetched."""
+    git = Runner(directory)
+    git.run("init", "--bare", "--quiet", "--template=", ".")
+    git.run("remote", "add", "origin", url)
+    git.run("config", "user.name", _SMOKE_TESTER.name)
+    git.run("config", "user.email", _SMOKE_TESTER.email)
+    git.run("config", "commit.gpgSign", "false")
+
+
+def commit_files(repo: Repository, parent: CommitId, message: str, files: Mapping[str, str]) -> CommitId:
+    """Write a commit that adds these files to `parent`."""
+    edits = {path: Entry("100644", repo.objects.write_blob(encode(text))) for path, text in files.items()}
+    tree = repo.objects.edit_tree(repo.tree_of(parent), edits)
+    signature = f"{_SMOKE_TESTER} {int(time.time())} +0000"
+    return repo.objects.write_commit(format_commit(tree, [parent], signature, signature, f"{message}\n"))

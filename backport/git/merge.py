@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from backport.git.objects import format_commit
 from backport.git.process import Pipe, Runner, decode, encode, failure
 from backport.git.repository import Repository
 from backport.model import BlobId, Commit, CommitId, Conflict, Entry, TreeId
@@ -86,8 +87,7 @@ class Merger:
         return git
 
     def _copy_attribute_files(self, folder: Path) -> None:
-        git = Runner(self.repo.directory, self.repo.env)
-        listing = git.run("ls-tree", "-r", "-z", "--name-only", self._checkout)
+        listing = self.repo.git.run("ls-tree", "-r", "-z", "--name-only", self._checkout)
         if b".gitattributes\0" not in listing:
             return
         for name in listing.split(b"\0"):
@@ -135,8 +135,7 @@ class Merger:
 
     def _throwaway_commit(self, tree: TreeId, parent: CommitId | None) -> CommitId:
         if (tree, parent) not in self._throwaway_commits:
-            parent_line = f"parent {parent}\n" if parent else ""
-            text = f"tree {tree}\n{parent_line}author {_NOBODY}\ncommitter {_NOBODY}\n\nmerge\n"
+            text = format_commit(tree, [parent] if parent else [], _NOBODY, _NOBODY, "merge\n")
             self._throwaway_commits[tree, parent] = self.repo.objects.write_commit(text)
         return self._throwaway_commits[tree, parent]
 
@@ -172,7 +171,7 @@ def merge_texts(
             file = Path(folder, name)
             file.write_bytes(data)
             files.append(str(file))
-        result = Runner(repo.directory, repo.env).attempt("merge-file", "-p", *options, *files)
+        result = repo.git.attempt("merge-file", "-p", *options, *files)
     if not 0 <= result.code <= _MAX_COUNTED_CONFLICTS:
         return None
     return TextMerge(result.out, clean=result.code == 0)

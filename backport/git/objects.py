@@ -15,8 +15,7 @@ SUBMODULE_MODE = "160000"
 MISSING_MODE = "000000"  # in a diff, the side on which a file does not exist
 MAX_TEXT_BYTES = 2 << 20  # a larger file is data, and is not compared line by line
 _BINARY_TEST_BYTES = 8000  # like git, look for a zero byte only this far
-_CHUNK_BYTES = 1 << 20
-_MAX_CACHED_TREES = 2000
+_MAX_CACHED_TREES = 2000  # bounds the memory of a search through a long history
 MAX_READ_AHEAD = 60  # so many ids fit in any system's pipe, so that sending them never blocks
 
 TreeEdits = Mapping[str, Entry | None]  # by path; None removes it
@@ -84,8 +83,8 @@ class ObjectStore:
             return None
         oid, kind, size = header.decode().split()
         if max_bytes is not None and int(size) > max_bytes:
-            for unread in range(int(size) + 1, 0, -_CHUNK_BYTES):
-                answer.read(min(unread, _CHUNK_BYTES))
+            for unread in range(int(size) + 1, 0, -MAX_TEXT_BYTES):
+                answer.read(min(unread, MAX_TEXT_BYTES))
             return None
         data = answer.read(int(size))
         answer.read(1)  # a line end follows the content
@@ -147,7 +146,7 @@ class ObjectStore:
         return BlobId(self._write("blob", data))
 
     def write_commit(self, text: str) -> CommitId:
-        """Store a commit that is given in git's own format: headers, an empty line and the message."""
+        """Store the result of `format_commit`."""
         return CommitId(self._write("commit", encode(text)))
 
     def write_empty_tree(self) -> TreeId:
@@ -216,6 +215,14 @@ def _format_tree(entries: Mapping[str, Entry]) -> bytes:
         entry = entries[name]
         rows.append(encode(f"{entry.mode} {name}\0") + bytes.fromhex(entry.oid))
     return b"".join(rows)
+
+
+def format_commit(
+    tree: TreeId, parents: Sequence[CommitId], author: str, committer: str, message: str
+) -> str:
+    """A commit in its stored form. `author` and `committer` end with a date in git's raw format."""
+    parent_lines = "".join(f"parent {parent}\n" for parent in parents)
+    return f"tree {tree}\n{parent_lines}author {author}\ncommitter {committer}\n\n{message}"
 
 
 def parse_commit(sha: CommitId, data: bytes) -> Commit:

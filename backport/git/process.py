@@ -1,7 +1,7 @@
-"""Runs git's plumbing commands, once or as a long-lived process. Private to this package.
+"""Runs git. Private to this package.
 
-A plan makes hundreds of these calls and streams bytes through them, so they use `subprocess`.
-Remotes and worktrees go through GitPython: see `gitpython.py`.
+A plan makes hundreds of plumbing calls and streams bytes through them, so those use `subprocess`, once or as
+a long-lived process. Commands that reach a remote or a working tree go through GitPython.
 """
 
 import contextlib
@@ -14,7 +14,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from backport.errors import GitError, UsageError
+from backport.errors import GitError, UsageError, excerpt
 from backport.git import isolation
 
 Env = Mapping[str, str]
@@ -68,7 +68,7 @@ def failure(command: str, stderr: str) -> GitError:
     hint = "Fix the cause that git names, then run the command again."
     if _MISSING_OBJECT.search(stderr):
         hint = "This clone lacks objects. Run without --offline, or `git fetch --refetch --no-filter`."
-    return GitError(f"git {command} failed: {stderr.strip()[-2000:] or 'no message'}", hint)
+    return GitError(f"git {command} failed: {excerpt(stderr)}", hint)
 
 
 def add_config(env: dict[str, str], key: str, value: str) -> None:
@@ -177,3 +177,30 @@ class Pipe:
 def _set_blocking(stream: IO[bytes], blocking: bool) -> None:
     with contextlib.suppress(OSError, AttributeError):  # Windows pipes support it only from Python 3.12
         os.set_blocking(stream.fileno(), blocking)
+
+
+class Porcelain:
+    """GitPython's commands in one directory. `settings` override the user's config."""
+
+    def __init__(
+        self, directory: Path, env: Env, settings: isolation.Settings = isolation.REMOTE_SETTINGS
+    ) -> None:
+        from git import Git  # slow to import, and an offline pick never needs it
+
+        self._git = Git(directory)
+        self._git.update_environment(**{**isolation.overrides(settings), **env})
+
+    def attempt(
+        self, command: str, *args: object, config: str | None = None, **options: object
+    ) -> tuple[int, str, str]:
+        """Run git, and return its exit code, stdout and stderr. `config` is a value for `git -c`."""
+        method = getattr(self._git(c=config), command)
+        code, output, errors = method(*args, **options, with_extended_output=True, with_exceptions=False)
+        return code, output, errors
+
+    def run(self, command: str, *args: object, **options: Any) -> str:
+        """Run git, and return its output. Raises if it fails."""
+        code, output, errors = self.attempt(command, *args, **options)
+        if code:
+            raise failure(command, errors)
+        return output

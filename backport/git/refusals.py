@@ -3,9 +3,7 @@
 import re
 from enum import Enum, auto
 
-from backport.errors import GitError, redact
-
-_MAX_TEXT = 2000
+from backport.errors import GitError, excerpt
 
 
 class Cause(Enum):
@@ -136,8 +134,9 @@ def push_refusal(action: str, code: int, output: str, errors: str) -> PushRefuse
         cause = _cause_without_status(code, "\n".join(printed))
     if cause is Cause.BRANCH_MOVED:  # git's advice to pull does not apply to a work branch
         printed = [line for line in printed if not line.startswith("hint:")]
-    text = " ".join([*statuses, _shortened(printed)]).strip()
-    return PushRefused(f"Cannot {action}: {text or 'no message'}", cause)
+    lines = [line.strip() for line in [*statuses, *printed]]
+    text = " ".join(line for line in lines if line not in ("", "remote:"))
+    return PushRefused(f"Cannot {action}: {excerpt(text)}", cause)
 
 
 def _cause_of_rejection(statuses: list[str], printed: list[str]) -> Cause:
@@ -165,14 +164,3 @@ def _first_match(patterns: dict[Cause, str], text: str) -> Cause:
         if re.search(pattern, text, re.I):
             return cause
     return Cause.UNKNOWN
-
-
-def _shortened(lines: list[str]) -> str:
-    """The lines as one. Of a long text, the start and the end are kept."""
-    stripped = [line.strip() for line in lines]
-    text = " ".join(line for line in stripped if line not in ("", "remote:"))
-    text = redact(text)  # first, because half a token would not be recognised
-    if len(text) <= _MAX_TEXT:
-        return text
-    half = _MAX_TEXT // 2
-    return f"{text[:half]} ... {text[-half:]}"

@@ -1,14 +1,14 @@
-"""Lists a remote's branches and tags, and fetches from it. Pushing is in `writer.py`."""
+"""Lists a remote's branches and tags, fetches from it, and sets up its credentials."""
 
 import logging
+import os
 import re
+import sys
 import tempfile
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from backport.errors import GitError, UsageError
-from backport.git.gitpython import WITH_STATUS, open_git
-from backport.git.process import Runner, encode
+from backport.errors import GitError, UsageError, excerpt
+from backport.git.process import Porcelain, add_config, encode
 from backport.git.refs import Branch, RemoteAddress, no_such_revision
 from backport.git.refusals import push_refusal
 from backport.git.repository import Repository
@@ -28,6 +28,11 @@ _FETCH_OPTIONS = {
     "stdin": True,
 }
 _TRACKING_REF_IN_THE_WAY = re.compile("cannot lock ref|unable to update local ref|conflict")
+
+# A credential helper that answers with the token. Git runs it with its own shell, on Windows too.
+_TOKEN_HELPER = (
+    "!f() { test $1 != get || printf 'username=x-access-token\\npassword=%s\\n' \"$BACKPORT_GIT_TOKEN\"; }; f"
+)
 
 
 class Remote:
@@ -50,15 +55,15 @@ class Remote:
         return self._repo.settings.get(f"remote.{self.address.name}.promisor") == "true"
 
     def refresh(self) -> None:
-        git = open_git(self._repo.directory, self._repo.env)
-        result: Any = git.ls_remote("--", self.address.name, heads=True, tags=True, **WITH_STATUS)
-        code, output, errors = result
+        git = Porcelain(self._repo.directory, self._repo.env)
+        code, output, errors = git.attempt("ls-remote", "--", self.address.name, heads=True, tags=True)
         if code:
             raise self._unreachable("read", errors)
         self.branches = {}
         self.tags = {}
         for line in filter(None, output.split("\n")):
-            sha, ref = line.split("\t")
+            oid, ref = line.split("\t")
+            sha = CommitId(oid)
             if ref.startswith("refs/heads/"):
                 self.branches[ref.removeprefix("refs/heads/")] = sha
             else:  # an annotated tag is listed twice: itself, then its commit as `NAME^{}`
@@ -116,39 +121,80 @@ class Remote:
 
     def check_push_access(self, sha: CommitId) -> None:
         """Raise unless the remote lets us begin a push. Nothing is sent."""
-        git = open_git(self._repo.directory, self._repo.env)
         refspec = f"{sha}:refs/heads/backport-doctor-{sha[:10]}"
-        name = self.address.name
-        code, output, errors = git(c=f"remote.{name}.mirror=false").push(
-            "--",
-            name,
-            refspec,
-            dry_run=True,
-            porcelain=True,
-            no_verify=True,
-            recurse_submodules="no",
-            **WITH_STATUS,
-        )
-        if code:
-            raise push_refusal(f"push to {name}", code, output, errors)
+        push(self._repo, self.address.name, refspec, "push", dry_run=True, no_verify=True)
 
     def _fetch(self, refspecs: Sequence[str], config: str | None = None, **options: object) -> str | None:
         """Run `git fetch`, and return its error output if it fails."""
-        git = open_git(self._repo.directory, self._repo.env)
+        git = Porcelain(self._repo.directory, self._repo.env)
         with tempfile.TemporaryFile() as stdin:  # thousands of refspecs do not fit on a command line
             stdin.write(encode("\n".join(refspecs)))
             stdin.seek(0)
-            code, _, errors = git(c=config).fetch(
-                "--", self.address.name, istream=stdin, **_FETCH_OPTIONS, **options, **WITH_STATUS
+            code, _, errors = git.attempt(
+                "fetch", "--", self.address.name, istream=stdin, config=config, **_FETCH_OPTIONS, **options
             )
         return (errors or "no message") if code else None
 
     def _has(self, sha: CommitId) -> bool:
         if self.is_partial:  # `resolve` would make git fetch the commit, and none of its history
-            git = Runner(self._repo.directory, self._repo.env)
-            return git.attempt("cat-file", "-e", sha, env=NO_NETWORK).code == 0
+            return self._repo.git.attempt("cat-file", "-e", sha, env=NO_NETWORK).code == 0
         return self._repo.resolve(sha) is not None
 
     def _unreachable(self, verb: str, errors: str) -> GitError:
         hint = "Check the remote's URL and your access to it, or use --offline."
-        return GitError(f"Cannot {verb} {self.address.name}: {errors.strip()[-2000:]}", hint)
+        return GitError(f"Cannot {verb} {self.address.name}: {excerpt(errors)}", hint)
+
+
+def push(repo: Repository, remote: str, refspec: str, action: str, **options: object) -> None:
+    """Run `git push`. Only for this package. `action` completes "Cannot ... to REMOTE"."""
+    code, output, errors = Porcelain(repo.directory, repo.env).attempt(
+        "push",
+        "--",
+        remote,
+        refspec,
+        config=f"remote.{remote}.mirror=false",  # a mirror would push every ref
+        porcelain=True,
+        no_follow_tags=True,
+        recurse_submodules="no",
+        **options,
+    )
+    if code:
+        raise push_refusal(f"{action} to {remote}", code, output, errors)
+
+
+def never_prompt(repo: Repository) -> None:
+    """Without a terminal, make git and ssh fail where they would ask a question or wait for ever."""
+    if sys.stdin and sys.stdin.isatty():
+        return
+    repo.env.update(GIT_TERMINAL_PROMPT="0", GCM_INTERACTIVE="never", SSH_ASKPASS_REQUIRE="never")
+    if "http.lowspeedtime" not in repo.settings and "GIT_HTTP_LOW_SPEED_TIME" not in os.environ:
+        repo.env.update(GIT_HTTP_LOW_SPEED_LIMIT="1", GIT_HTTP_LOW_SPEED_TIME="300")
+    has_own_ssh = "GIT_SSH" in os.environ or "GIT_SSH_COMMAND" in os.environ
+    if not has_own_ssh and "core.sshcommand" not in repo.settings:
+        repo.env["GIT_SSH_COMMAND"] = "ssh -o BatchMode=yes"
+
+
+def use_token(repo: Repository, remote: RemoteAddress, host: str, token: str, *, allow_http: bool) -> None:
+    """Offer the token to `host` alone, in place of stored credentials and of a checkout's header."""
+    schemes = "https?" if allow_http else "https"
+    on_host = re.compile(rf"({schemes}://)(?:[^/@]*@)?({re.escape(host)}(?::443)?)(/.*)", re.I)
+    for url in sorted(_urls(repo, remote)):
+        match = on_host.match(url)
+        if not match:
+            continue
+        scheme, url_host, path = match.groups()
+        repo.env["BACKPORT_GIT_TOKEN"] = token
+        add_config(repo.env, f"http.{scheme}{url_host}{path}.extraheader", "")
+        helper_key = f"credential.{scheme}{url_host}.helper"
+        add_config(repo.env, helper_key, "")  # an empty value drops the helpers before it
+        add_config(repo.env, helper_key, _TOKEN_HELPER)
+
+
+def _urls(repo: Repository, remote: RemoteAddress) -> set[str]:
+    """The URLs that git may use for a remote."""
+    urls = {remote.url, repo.settings.get(f"remote.{remote.name}.pushurl", remote.url)}
+    if any(key.startswith("url.") for key in repo.settings):  # url.<base>.insteadOf rewrites them
+        git = Porcelain(repo.directory, repo.env)
+        _, url, _ = git.attempt("ls-remote", "--", remote.name, get_url=True)
+        urls.add(url)
+    return urls

@@ -23,7 +23,8 @@ _LOG_OPTIONS = (
     "--format=%H%n%P%n%T%n%an%n%ae%n%ad%n%ct%n%B%x00",
 )
 _DIFF_EACH_COMMIT = ("diff-tree", "--stdin", "--always", "--root", *diffs.RAW)
-_CHANGES_IN_A_BATCH = 600  # commits
+# How many commits one git process diffs: enough to outweigh its start, and few enough to parse meanwhile.
+_CHANGES_IN_A_BATCH = 600
 _PATCHES_IN_A_BATCH = 150
 
 
@@ -49,8 +50,8 @@ class Repository:
         self.cleanup = ExitStack()
         self.cleanup.enter_context(isolation.ignored_variables_hidden())
         self.temp = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="backport-")))
-        self._git = Runner(self.directory, self.env)
-        self.objects = ObjectStore(self._git, self.temp, 64 if algorithm == "sha256" else 40)
+        self.git = Runner(self.directory, self.env)  # only for this package
+        self.objects = ObjectStore(self.git, self.temp, 64 if algorithm == "sha256" else 40)
         self.cleanup.callback(self.objects.close)
         # Set in a partial clone: fetches many blobs at once, before git would fetch them one by one.
         self.prefetch: Callable[[Iterable[BlobId]], None] | None = None
@@ -103,14 +104,14 @@ class Repository:
     def settings(self) -> dict[str, str]:
         """Git's config, with the last value of each key. Section and variable names are in lower case."""
         settings = {}
-        for row in self._git.text("config", "--list", "-z").split("\0")[:-1]:
+        for row in self.git.text("config", "--list", "-z").split("\0")[:-1]:
             key, has_value, value = row.partition("\n")
             settings[key] = value if has_value else "true"
         return settings
 
     @cached_property
     def remote_names(self) -> list[str]:
-        return self._git.text("remote").split()
+        return self.git.text("remote").split()
 
     @cached_property
     def empty_tree(self) -> TreeId:
@@ -120,7 +121,7 @@ class Repository:
 
     def refs(self, prefix: str) -> dict[str, CommitId]:
         """The refs below a prefix such as `refs/heads/`, by the rest of their name. Tags are peeled."""
-        output = self._git.text("for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", prefix)
+        output = self.git.text("for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", prefix)
         refs = {}
         for line in filter(None, output.split("\n")):
             name, *ids = line.rstrip(" ").split(" ")
@@ -129,13 +130,11 @@ class Repository:
 
     def symbolic_ref(self, ref: str) -> str | None:
         """The ref that a symbolic ref points to."""
-        return decode(self._git.attempt("symbolic-ref", "-q", ref).out).strip() or None
+        return decode(self.git.attempt("symbolic-ref", "-q", ref).out).strip() or None
 
     def is_checked_out(self, branch: str) -> bool:
         """Whether any worktree has this local branch checked out."""
-        return bool(
-            self._git.text("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}").strip()
-        )
+        return bool(self.git.text("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}").strip())
 
     # Commits
 
@@ -169,10 +168,10 @@ class Repository:
         return commit.tree == self.parent_tree(commit)
 
     def is_ancestor(self, ancestor: CommitId, descendant: CommitId) -> bool:
-        return self._git.attempt("merge-base", "--is-ancestor", ancestor, descendant).code == 0
+        return self.git.attempt("merge-base", "--is-ancestor", ancestor, descendant).code == 0
 
     def merge_base(self, one: CommitId, other: CommitId) -> CommitId | None:
-        sha = decode(self._git.attempt("merge-base", one, other).out).strip()
+        sha = decode(self.git.attempt("merge-base", one, other).out).strip()
         return CommitId(sha) if sha else None
 
     def log(
@@ -200,7 +199,7 @@ class Repository:
             options.append(f"--max-count={limit}")
         for text in containing:
             options += ["--fixed-strings", f"--grep={text}"]
-        output = self._git.run("rev-list", *options, *tips, "--not", *exclude, "--", env=BUFFERED)
+        output = self.git.run("rev-list", *options, *tips, "--not", *exclude, "--", env=BUFFERED)
         commits = []
         for record in decode(output).split("\0\n")[:-1]:
             commit = _parse_log_record(record)
@@ -238,7 +237,7 @@ class Repository:
 
     def subjects(self, tip: CommitId) -> dict[CommitId, str]:
         """The subject of each commit that `tip` reaches, newest first."""
-        output = self._git.text("rev-list", "--no-commit-header", "--format=%H %s", tip, "--", env=BUFFERED)
+        output = self.git.text("rev-list", "--no-commit-header", "--format=%H %s", tip, "--", env=BUFFERED)
         subjects = {}
         for line in output.split("\n"):
             sha, _, subject = line.partition(" ")
@@ -248,7 +247,7 @@ class Repository:
     def _rev_list(self, lines: Sequence[str], *options: str) -> list[CommitId]:
         """Revisions and paths go in on stdin, since there may be thousands."""
         env = {**BUFFERED, "GIT_LITERAL_PATHSPECS": "1"}
-        output = self._git.text("rev-list", *options, "--stdin", stdin="\n".join(lines) + "\n", env=env)
+        output = self.git.text("rev-list", *options, "--stdin", stdin="\n".join(lines) + "\n", env=env)
         return [CommitId(sha) for sha in output.split()]
 
     # Diffs
@@ -266,10 +265,7 @@ class Repository:
 
     def all_changes(self, shas: Iterable[CommitId]) -> list[FileChange]:
         """The changed files of all these commits, in one list."""
-        changes = []
-        for files in self.changes(shas).values():
-            changes += files
-        return changes
+        return [change for files in self.changes(shas).values() for change in files]
 
     def changed_paths(self, shas: Iterable[CommitId]) -> set[str]:
         """Every path that one of these commits changes."""

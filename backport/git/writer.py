@@ -2,12 +2,11 @@
 
 import logging
 
-from backport.git.gitpython import WITH_STATUS, open_git
-from backport.git.process import Runner
+from backport.git.commits import create_tag
 from backport.git.refs import RefStore
-from backport.git.refusals import Cause, PushRefused, push_refusal
+from backport.git.refusals import Cause, PushRefused
+from backport.git.remote import push
 from backport.git.repository import Repository
-from backport.git.tags import create_tag
 from backport.model import CommitId, Person
 from backport.recorder import WriteRecorder
 
@@ -63,7 +62,7 @@ class GitWriter:
         self._recorder.write_unlisted(lambda: self._update_ref("-d", ref))
 
     def _update_ref(self, *args: str) -> None:
-        Runner(self._repo.directory, self._repo.env).run("update-ref", *args)
+        self._repo.git.run("update-ref", *args)
 
     def _push_tag(self, name: str, sha: CommitId, message: str, tagger: Person) -> None:
         ref = f"refs/tags/{name}"
@@ -97,16 +96,4 @@ class GitWriter:
         name = self._remote.address.name
         short_ref = ref.split("/", 2)[2]
         log.info("Pushing %s", short_ref)
-        git = open_git(self._repo.directory, self._repo.env)
-        code, output, errors = git(c=f"remote.{name}.mirror=false").push(  # a mirror would push every ref
-            "--",
-            name,
-            f"{value}:{ref}",
-            porcelain=True,
-            no_follow_tags=True,
-            recurse_submodules="no",
-            force_with_lease=f"{ref}:{lease or ''}",
-            **WITH_STATUS,
-        )
-        if code:
-            raise push_refusal(f"push {short_ref} to {name}", code, output, errors)
+        push(self._repo, name, f"{value}:{ref}", f"push {short_ref}", force_with_lease=f"{ref}:{lease or ''}")

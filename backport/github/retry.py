@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from typing import Any, NamedTuple, TypeVar
 
-from backport.errors import HubError
+from backport.errors import HubError, excerpt
 from backport.model import Json
 
 log = logging.getLogger(__name__)
@@ -17,7 +17,6 @@ T = TypeVar("T")
 PAUSES = (0.5, 2.0, 5.0)  # seconds before each further attempt
 _LONGEST_WAIT = 120  # seconds. After a longer rate limit, it is better to continue in the next run.
 _DEFAULT_WAIT = 60.0  # seconds, for a rate limit that does not say when it ends
-_MAX_MESSAGE_LENGTH = 1000  # a batch can have an error for each of its hundred items
 _TOO_SLOW = (HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT)  # a request took over ten seconds
 _TOO_HEAVY_TYPES = ("RESOURCE_LIMITS_EXCEEDED", "MAX_NODE_LIMIT_EXCEEDED")
 _TOO_HEAVY_WORDS = ("resource limits", "something went wrong", "timeout", "timed out", "timedout")
@@ -68,7 +67,7 @@ class Response(NamedTuple):
     def message(self) -> str:
         parts = [self.field("message"), *(error.get("message") or error.get("code") for error in self.errors)]
         text = ": ".join(dict.fromkeys(str(part) for part in parts if part))
-        return text[:_MAX_MESSAGE_LENGTH] or "no message"
+        return excerpt(text)
 
     @property
     def rate_limited(self) -> bool:

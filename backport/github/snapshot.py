@@ -17,7 +17,7 @@ from backport.model import Comment, CommitId, Json, Pull
 
 T = TypeVar("T")
 
-_SUITE_DELAY = 60  # seconds from a push until GitHub has created its check suites
+ACTIONS_DELAY = 60  # seconds that GitHub may take to record an event, such as a push's check suites
 _CLOCK_TOLERANCE = 5  # seconds by which a committer's clock may be ahead of ours
 CHECKS_HINT = (
     "In a private repository, a fine-grained token cannot read checks. Use a classic token or a GitHub "
@@ -246,7 +246,7 @@ def _estimate_push_time(pull: Json, head: Json, suites: Sequence[Json], runs: Se
     bounds = [epoch_seconds(force_push["createdAt"]) for force_push in nodes_of(pull["timelineItems"])]
     if suites:
         first_suite = min(epoch_seconds(suite["createdAt"]) for suite in suites)
-        bounds.append(first_suite - _SUITE_DELAY)
+        bounds.append(first_suite - ACTIONS_DELAY)
 
     # A commit's date comes from the committer's clock, so it counts only if nothing contradicts it.
     committed = epoch_seconds(head["committedDate"])

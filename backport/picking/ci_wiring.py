@@ -1,7 +1,6 @@
 """Builds the CI poller from a workspace, for `ci` and for the commands that use its verdict."""
 
-from backport.ci.contents import PullContents
-from backport.ci.poller import CiPoller
+from backport.ci.poller import CiPoller, PullContents
 from backport.ci.request import CiRequest
 from backport.recorder import WriteRecorder
 from backport.workspace.load import Workspace

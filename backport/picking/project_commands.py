@@ -8,7 +8,7 @@ from backport.config.root import Config
 from backport.conflicts.resolvers.external import ExternalResolver
 from backport.errors import UsageError
 from backport.git import Repository
-from backport.git.command_worktree import CommandWorktree
+from backport.git.worktree import CommandWorktree
 from backport.picking.request import Request
 from backport.verify.build import Build
 

@@ -5,8 +5,8 @@ from functools import partial
 
 from backport.errors import BackportError
 from backport.git import Repository
+from backport.git.commits import commit_files
 from backport.git.remote import Remote
-from backport.git.scratch import commit_files
 from backport.git.writer import GitWriter
 from backport.github import rules
 from backport.github.client import GitHubClient

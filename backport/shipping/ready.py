@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from backport.audit.finding import Finding
-from backport.ci.commit_checks import read_commit_checks
+from backport.ci.collect_checks import read_commit_checks
 from backport.ci.poller import CiPoller
 from backport.ci.request import CiRequest
 from backport.model import Pull

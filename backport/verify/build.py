@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 
-from backport.git.command_worktree import CommandWorktree
+from backport.git.worktree import CommandWorktree
 from backport.model import TreeId
 from backport.user_command import CommandResult, run_command
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from backport.errors import UsageError
 from backport.git import Repository
-from backport.git.command_worktree import CommandWorktree
 from backport.git.refs import Branch
+from backport.git.worktree import CommandWorktree
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from backport.errors import UsageError
 from backport.git import Repository
-from backport.git.credentials import never_prompt, use_token
-from backport.git.remote import Remote
+from backport.git.remote import Remote, never_prompt, use_token
 from backport.github.address import api_address, locate
 from backport.github.client import GitHubClient
 from backport.github.overview import Overview, read_overview

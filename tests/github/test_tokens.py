@@ -10,8 +10,8 @@ from backport.conflicts.session.regenerate import run_generator
 from backport.demo.server import TOKEN, Handler, Reply
 from backport.errors import HubError, UsageError
 from backport.git import Repository
-from backport.git.credentials import use_token
 from backport.git.refs import RemoteAddress
+from backport.git.remote import use_token
 from backport.github import tokens
 from backport.github.address import api_address, is_github_cloud, locate
 

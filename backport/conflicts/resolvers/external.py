@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from backport.git import Merge, Repository
-from backport.git.command_worktree import CommandWorktree
 from backport.git.merge import merge_texts
 from backport.git.objects import SUBMODULE_MODE
+from backport.git.worktree import CommandWorktree
 from backport.model import Change, Commit, Conflict, Entry, Json, TreeId
 from backport.user_command import run_command
 from backport.views.text.terminal import short_list

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from backport.ci.push_triggers import first_triggers
+from backport.ci.bots import first_triggers
 from backport.config.root import Config, PullRequestConfig
 from backport.errors import HubError
 from backport.git import Repository

@@ -10,8 +10,12 @@ _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.M)  # the first colon of
 _STYLE_CODE = re.compile(r"\x1b\[\d+m")
 _LINK_CODE = re.compile(r"\x1b\]8;;[^\x1b]*\x1b\\")
 _PLAIN_URL = re.compile(r"https?://[!-~]+")
-_BAR_WIDTH = 20
+_BAR_WIDTH = 20  # columns, which leaves room for a message beside it in 80
+
+# Every report and message is cut by these sizes.
 MAX_LISTED = 20  # names in a message: more are not read
+FEW = 3  # examples on a line that is read at a glance
+WIDTH = 200  # characters of a title, path or remark, so that no one of them can fill a page
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 
 
