@@ -14,9 +14,8 @@ from backport.model import Change, Item
 from backport.suggest.suggestion import Suggestion
 from backport.text.document import BODY_LIMIT, Document, size_of
 from backport.views.text import markdown
-from backport.views.text.terminal import count, short_list
+from backport.views.text.terminal import FEW, WIDTH, count, short_list
 
-_MAX_DETAILS = 3  # paths or reasons for one change, so that its line can be read at a glance
 _KIND = "dashboard"
 _INTRODUCTION = "`backport dashboard` keeps this part up to date. Tick a suggestion to accept it."
 _CHECKSUM = re.compile(r" <!-- [0-9a-f]{4} -->")
@@ -78,7 +77,7 @@ def _why(item: Item) -> str:
         return f"blocked by {short_list([change.name for change in item.blocked_by])}"
     if item.status != "conflict":
         return "; ".join(filter(None, [item.reason, *item.warnings]))
-    why = f"conflicts in {short_list([conflict.path for conflict in item.conflicts], _MAX_DETAILS)}"
+    why = f"conflicts in {short_list([conflict.path for conflict in item.conflicts], FEW)}"
     if item.remedy == "prerequisites" and item.prerequisites:
         why += f"; needs {short_list([change.name for change in item.prerequisites.changes])}"
     elif item.remedy == "proposal":
@@ -92,7 +91,7 @@ def _finding_line(finding: Finding) -> str:
 
 def _suggestion_line(suggestion: Suggestion) -> str:
     """Only a PR can be labelled, so only that gets a box."""
-    facts = [count(suggestion.change.lines or 0, "line"), *suggestion.reasons[:_MAX_DETAILS]]
+    facts = [count(suggestion.change.lines or 0, "line"), *suggestion.reasons[:FEW]]
     if suggestion.applies is False:
         facts.insert(1, "conflicts")
     box = "[ ] " if suggestion.change.pr else ""
@@ -100,11 +99,11 @@ def _suggestion_line(suggestion: Suggestion) -> str:
 
 
 def _named(change: Change) -> str:
-    return f"{change.name} {markdown.text(change.title, markdown.WIDTH)}".rstrip()
+    return f"{change.name} {markdown.text(change.title, WIDTH)}".rstrip()
 
 
 def _remark(text: str) -> str:
-    return f": {markdown.text(text, markdown.WIDTH)}" if text else ""
+    return f": {markdown.text(text, WIDTH)}" if text else ""
 
 
 # The description

@@ -5,6 +5,9 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+# How often to try a write that a person, another run or a timeout got in the way of. A run must end.
+MAX_ATTEMPTS = 3
+
 
 class WriteRecorder:
     """Makes each write and lists it. In a dry run it only lists it.

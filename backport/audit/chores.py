@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from backport.config.audit import AuditConfig
+from backport.config.root import AuditConfig
 from backport.git import FileChange
 from backport.history.commit_range import title_of
 from backport.history.diffs.reader import DiffReader

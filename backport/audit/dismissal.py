@@ -1,6 +1,6 @@
 """Decides whether a person has dismissed a change, with a label or in the config."""
 
-from backport.config.audit import AuditConfig
+from backport.config.root import AuditConfig
 from backport.model import Change, Pull
 from backport.releases.release import Release
 from backport.releases.versions import line_of

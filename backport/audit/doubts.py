@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from backport.audit.finding import Finding
-from backport.config.audit import AuditConfig
+from backport.config.root import AuditConfig
 from backport.conflicts.formats.pins import lists_dependencies
 from backport.git import FileChange
 from backport.history.change_kinds import TROUBLE, is_about_security, is_feature, is_fix, is_tidying

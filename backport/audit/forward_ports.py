@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from backport.audit.chores import ChoreDetector
 from backport.audit.finding import Finding
 from backport.audit.upgrade import Upgrade
-from backport.config.audit import AuditConfig
+from backport.config.root import AuditConfig
 from backport.history.presence import Presence
 from backport.model import CommitId
 from backport.releases.release import Release

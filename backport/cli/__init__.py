@@ -2,12 +2,13 @@
 
 import gc
 import os
+import signal
 import sys
 from collections.abc import Sequence
+from types import FrameType
 
 from backport.cli.app import build_app
 from backport.cli.output import Outcome, fail
-from backport.cli.signals import exit_on_sigterm
 from backport.errors import BackportError, Exit, UsageError
 
 _GC_THRESHOLD = 200_000  # a history is many small objects and few cycles, so collect rarely
@@ -70,3 +71,14 @@ def _as_backport_error(error: Exception) -> BackportError:
         f"Unexpected {type(error).__name__}: {error}",
         "This is a bug in backport. Please report it, with the output of a run with BACKPORT_DEBUG=1.",
     )
+
+
+def exit_on_sigterm() -> None:
+    """Have SIGTERM unwind the stack, as Ctrl-C does, so that each `finally` and `with` cleans up."""
+    signal.signal(signal.SIGTERM, _exit)
+
+
+def _exit(number: int, _frame: FrameType | None) -> None:
+    # A second signal must not interrupt the clean-up. Child processes would inherit SIG_IGN.
+    signal.signal(number, lambda *_: None)
+    raise SystemExit(128 + number)  # the code that a shell reports for this signal

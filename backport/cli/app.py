@@ -7,30 +7,30 @@ import typer
 from typer.core import TyperGroup
 
 from backport import __version__
-from backport.cli import ci, picking, queries, resolve, setup, shipping, suggest
-from backport.cli.help import PlainHelpCommand
+from backport.cli import choosing, ci, picking, setup, shipping
+from backport.cli.options import PlainHelpCommand
 from backport.cli.output import emit
 
 GROUPS: dict[str, dict[str, Callable[..., object]]] = {  # in the order of the help
     "Choose": {
-        "suggest": suggest.suggest,
-        "dashboard": suggest.dashboard,
-        "status": queries.status,
-        "where": queries.where,
-        "audit": queries.audit,
+        "suggest": choosing.suggest,
+        "dashboard": choosing.dashboard,
+        "status": choosing.status,
+        "where": choosing.where,
+        "audit": choosing.audit,
     },
     "Pick": {"plan": picking.plan, "pick": picking.pick, "drop": picking.drop},
     "Resolve": {
-        "resolve": resolve.resolve,
-        "continue": resolve.continue_,
-        "skip": resolve.skip,
-        "abort": resolve.abort,
+        "resolve": picking.resolve,
+        "continue": picking.continue_,
+        "skip": picking.skip,
+        "abort": picking.abort,
     },
     "Test": {"ci": ci.ci},
     "Ship": {
         "cut": shipping.cut,
         "prepare": shipping.prepare,
-        "notes": queries.notes,
+        "notes": shipping.notes,
         "ready": shipping.ready,
         "ship": shipping.ship,
     },

@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from backport.cli.help import PlainHelpCommand
+from backport.cli.options import REPOSITORY_OPTIONS, PlainHelpCommand, number_option, with_options
 from backport.cli.output import Outcome, emit
-from backport.cli.shared_options import REPOSITORY_OPTIONS, with_options
-from backport.cli.values import number_option
 from backport.errors import hide_secrets
 from backport.options import Options
 

@@ -12,9 +12,7 @@ import typer
 from backport.errors import BackportError, hide_secrets
 from backport.model import Report
 from backport.views.text import terminal
-from backport.views.text.document import document
-
-_SPINNER_WIDTH = 70
+from backport.views.text.other_formats import document
 
 
 class Outcome(NamedTuple):
@@ -66,6 +64,11 @@ def progress() -> Iterator[None]:
         handler.hide_spinner()
 
 
+def hide_spinner() -> None:
+    """Make room for a prompt."""
+    logging.getLogger("backport").info("")
+
+
 class _ProgressHandler(logging.Handler):
     """Prints warnings as lines. On a terminal, it shows other messages next to a spinner.
 
@@ -89,7 +92,7 @@ class _ProgressHandler(logging.Handler):
         elif self._spinner:
             from rich.text import Text
 
-            self._spinner.update(Text(terminal.text(record.getMessage(), _SPINNER_WIDTH)))
+            self._spinner.update(Text(terminal.text(record.getMessage()), no_wrap=True, overflow="ellipsis"))
             self._spinner.start()
 
     def hide_spinner(self) -> None:

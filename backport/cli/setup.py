@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option, prompt
 
+from backport.cli.options import REPOSITORY_OPTIONS, SELECTION_OPTIONS, with_options
 from backport.cli.output import Outcome, emit
-from backport.cli.shared_options import REPOSITORY_OPTIONS, SELECTION_OPTIONS, with_options
 from backport.options import Options
 
 

@@ -1,18 +1,19 @@
-"""The commands at the two ends of a release: `cut`, `prepare`, `ready` and `ship`."""
+"""The commands at the two ends of a release: `cut`, `prepare`, `notes`, `ready` and `ship`."""
 
-import logging
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from backport.cli.output import Outcome, emit
-from backport.cli.shared_options import RELEASE_OPTIONS, REPOSITORY_OPTIONS, SELECTION_OPTIONS, with_options
+from backport.cli.options import RELEASE_OPTIONS, REPOSITORY_OPTIONS, SELECTION_OPTIONS, with_options
+from backport.cli.output import Outcome, emit, hide_spinner
 from backport.options import Options
 
 if TYPE_CHECKING:
     from backport.shipping.reports import ShipReport
+
 
 VersionOption = Annotated[
     str | None,
@@ -56,7 +57,7 @@ def prepare(
     """Add the version bump and the changelog section to the backport PR."""
     from backport.commands.prepare import prepare
     from backport.shipping.reports import PrepareRequest
-    from backport.views.reports.prepare import show
+    from backport.views.reports.shipping import show_prepare
 
     request = PrepareRequest(
         version=version,
@@ -65,7 +66,7 @@ def prepare(
         no_push=no_push,
         draft=draft,
     )
-    return Outcome(prepare(options, request), show)
+    return Outcome(prepare(options, request), show_prepare)
 
 
 @with_options(*SELECTION_OPTIONS, "dry_run")
@@ -118,6 +119,61 @@ def ship(
 def _confirm(report: "ShipReport") -> bool:
     from backport.views.reports.shipping import describe_shipment
 
-    logging.getLogger("backport").info("")  # hides the spinner
+    hide_spinner()
     emit(describe_shipment(report), err=True)
     return typer.confirm("Ship it?", err=True)
+
+
+@with_options(*RELEASE_OPTIONS, "dry_run")
+def notes(
+    options: Options,
+    start: Annotated[
+        str | None,
+        Option("--from", metavar="REV", help="Default: the previous release tag, or the branch point."),
+    ] = None,
+    end: Annotated[str | None, Option("--to", metavar="REV", help="Default: the branch's tip.")] = None,
+    tag: Annotated[
+        str | None,
+        Option("--tag", metavar="TAG", help="Default: the tag on the tip, or the next patch version."),
+    ] = None,
+    pending: Annotated[bool, Option("--pending", help="Include the changes in open backport PRs.")] = False,
+    format: Annotated[
+        str | None, Option("--format", metavar="F", help="table (the default), markdown, rst, csv or json.")
+    ] = None,
+    columns: Annotated[
+        list[str] | None,
+        Option(
+            "--columns", metavar="A,B", help="Add author, labels, date, release-commit, backport-pr, section."
+        ),
+    ] = None,
+    template: Annotated[
+        Path | None, Option("--template", metavar="FILE", help="Your own Jinja template.")
+    ] = None,
+    changelog: Annotated[
+        Path | None, Option("--changelog", metavar="FILE", help="Insert or refresh this version's section.")
+    ] = None,
+    draft_release: Annotated[
+        bool, Option("--draft-release", help="Create or update the draft GitHub release.")
+    ] = False,
+    force: Annotated[
+        bool,
+        Option("--force", help="With --changelog or --draft-release: replace notes that a person edited."),
+    ] = False,
+) -> Outcome:
+    """Write release notes that name the original changes."""
+    from backport.commands.notes import NotesRequest, notes
+    from backport.views.reports.shipping import show_notes
+
+    request = NotesRequest(
+        start=start,
+        end=end,
+        tag=tag,
+        pending=pending,
+        format=format,
+        columns=columns or (),
+        template=template,
+        changelog=changelog,
+        draft_release=draft_release,
+        force=force,
+    )
+    return Outcome(notes(options, request), show_notes)

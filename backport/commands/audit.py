@@ -28,8 +28,7 @@ from backport.releases.targets import Target
 from backport.views.text.command_line import backport_command, for_repository, gh_pr_command
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import find_selection_if_any, load_release
-from backport.workspace.read_ahead import read_ahead
+from backport.workspace.load_release import find_selection_if_any, load_release, read_ahead
 
 __all__ = ["AuditReport", "ReleaseAudit", "audit"]
 

@@ -12,10 +12,20 @@ from typing import NamedTuple
 
 from backport import marks
 from backport.commands.pick import drop, pick
-from backport.comments import syntax
-from backport.comments.answers import IGNORED_LINES, describe_ignored, describe_run
-from backport.comments.obstacles import describe_wrong_base, find_obstacle
-from backport.comments.syntax import Arguments, Command
+from backport.comments import (
+    IGNORED_LINES,
+    Arguments,
+    Command,
+    NotUnderstood,
+    describe_ignored,
+    describe_run,
+    describe_wrong_base,
+    find_obstacle,
+    parse_command,
+    read_later_lines,
+    read_pulls,
+    read_releases,
+)
 from backport.errors import Exit, HubError, NeedsPerson, UsageError
 from backport.github import pulls, trust
 from backport.github.writer import GitHubWriter
@@ -66,10 +76,10 @@ class _Refused(Exception):
 def comment(options: Options, event: Path) -> CommentReport:
     """`event` is the file with an `issue_comment` event. A refusal is answered once, and is not a failure."""
     said = _read_event(event)
-    command = syntax.parse_command(said.text)
+    command = parse_command(said.text)
     if not command:
         return CommentReport()
-    later = syntax.read_later_lines(said.text)
+    later = read_later_lines(said.text)
     with open_workspace(options, needs_history=False) as workspace:
         github = workspace.require_connection().github
         writer = GitHubWriter(github, WriteRecorder(dry_run=options.dry_run))
@@ -83,7 +93,7 @@ def comment(options: Options, event: Path) -> CommentReport:
             else:
                 report = _steer(workspace, writer, said.number, command)
             _add_to_answer(report, IGNORED_LINES if later.has_ignored else None)
-        except (_Refused, syntax.NotUnderstood) as refusal:
+        except (_Refused, NotUnderstood) as refusal:
             report = CommentReport(answer=str(refusal))
         if report.answer:
             body = f"{marks.mark('answer', said.comment_id)}\n{report.answer}"
@@ -99,7 +109,7 @@ def _request(
     names = {*known, *known.values(), workspace.source_name}
     releases = Arguments([], [])
     for command in commands:
-        line = syntax.read_releases(command.words, lambda word: word in names)
+        line = read_releases(command.words, lambda word: word in names)
         releases.taken.extend(line.taken)
         releases.ignored.extend(line.ignored)
     pull = pulls.read_backport_pull(workspace.require_connection().github, number)
@@ -116,7 +126,7 @@ def _steer(workspace: Workspace, writer: GitHubWriter, number: int, command: Com
     """Run `pick` or `drop` for the batch PR `number`."""
     target = _target_of_batch(workspace, number)
     options = replace(workspace.options, branch=target.branch)
-    refs = Arguments([], []) if command.verb == "rebuild" else syntax.read_pulls(command)
+    refs = Arguments([], []) if command.verb == "rebuild" else read_pulls(command)
     try:
         if command.verb == "drop":
             run = drop(options, refs.taken, mode="batch")

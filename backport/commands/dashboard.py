@@ -20,7 +20,7 @@ from backport.picking.ci_wiring import load_poller
 from backport.picking.project_commands import ProjectCommands
 from backport.picking.request import Request
 from backport.picking.wiring import make_planner
-from backport.recorder import WriteRecorder
+from backport.recorder import MAX_ATTEMPTS, WriteRecorder
 from backport.releases.release import Release
 from backport.releases.targets import Target
 from backport.suggest.suggestion import SuggestRequest
@@ -29,7 +29,6 @@ from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
 from backport.workspace.load_release import find_selection_if_any, load_release
 
-_MAX_ATTEMPTS = 3  # a run must end, even while people keep ticking
 _SHOWN_AS_ITEMS = ("not-picked", "not-merged")
 
 
@@ -90,7 +89,7 @@ def _update(workspace: Workspace, result: ReleaseDashboard, limit: int, recorder
     writer = GitHubWriter(github, recorder)
     target = result.target
     issue = _find_issue(github, target.branch)
-    for _ in range(_MAX_ATTEMPTS):
+    for _ in range(MAX_ATTEMPTS):
         result.issue = issue
         if issue and not issue.is_open:
             result.notices.append(f"#{issue.number} is closed, so it is not updated. Reopen it to go on.")

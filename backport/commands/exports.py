@@ -8,10 +8,11 @@ from backport.commands.audit import AuditReport, ReleaseAudit
 from backport.commands.comment import CommentReport
 from backport.commands.dashboard import DashboardReport, ReleaseDashboard
 from backport.commands.demo import DemoReport
+from backport.commands.doctor import Checkup
 from backport.commands.init import InitReport
+from backport.commands.resolve import Dialog
 from backport.commands.smoke import SmokeTestReport
 from backport.commands.status import StatusReport
-from backport.commands.walk import Dialog
 from backport.commands.where import Place, WhereReport
 from backport.conflicts.session.report import ResolveReport
 from backport.conflicts.session.state import ResolveSession
@@ -27,9 +28,8 @@ from backport.picking.request import Request
 from backport.releases.tags import Spelling as TagSpelling
 from backport.releases.tags import Tag
 from backport.releases.targets import Target
-from backport.setup.checkup import Check as DoctorCheck
-from backport.setup.checkup import Checkup
-from backport.setup.doctor_reads import CommandAccess
+from backport.setup.checks import Check as DoctorCheck
+from backport.setup.checks import CommandAccess
 from backport.shipping.reports import (
     CutReport,
     Preparation,

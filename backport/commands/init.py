@@ -13,8 +13,9 @@ from backport.github.client import GitHubClient
 from backport.model import Comment, Json
 from backport.options import Options
 from backport.recorder import WriteRecorder
-from backport.setup import backport_action, backportrc, detect
-from backport.setup.cherry_pick_bots import find_other_bot
+from backport.setup import detect
+from backport.setup.checks import check_triggers
+from backport.setup.detect import find_other_bot
 from backport.setup.files import (
     ACTION_PLACEHOLDER,
     WORKFLOWS,
@@ -24,7 +25,7 @@ from backport.setup.files import (
     without_cherry_pick,
     workflow_files,
 )
-from backport.setup.old_workflows import check_triggers
+from backport.setup.takeover import BACKPORTRC, take_over_action, take_over_backportrc
 from backport.views.text.command_line import backport_command
 from backport.workspace.load import Workspace, open_workspace
 
@@ -120,11 +121,11 @@ def _detect(workspace: Workspace) -> detect.Detected:
     detected = detect.detect_settings(repo, workspace.remote, workspace.source.tip, labels, bots)
     detect.add_prow_accounts(detected, prow_accounts)
     takeover_notices = []
-    if repo.work_tree and (repo.work_tree / backportrc.NAME).is_file():
-        text = textfile.read_text(repo.work_tree / backportrc.NAME)
-        takeover_notices += backportrc.take_over(text, detected.settings, labels, workspace.source.name)
+    if repo.work_tree and (repo.work_tree / BACKPORTRC).is_file():
+        text = textfile.read_text(repo.work_tree / BACKPORTRC)
+        takeover_notices += take_over_backportrc(text, detected.settings, labels, workspace.source.name)
     if repo.work_tree:
-        takeover_notices += backport_action.take_over(repo.work_tree, detected.settings)
+        takeover_notices += take_over_action(repo.work_tree, detected.settings)
     detected.notices += takeover_notices
     detected.has_takeover = bool(takeover_notices)
     detected.other_bot = find_other_bot(repo.work_tree, bots, comments)

@@ -12,8 +12,7 @@ from backport.picking.wiring import forward_port_options, make_selector
 from backport.releases.targets import Target
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import find_selection, load_release
-from backport.workspace.read_ahead import read_ahead
+from backport.workspace.load_release import find_selection, load_release, read_ahead
 
 log = logging.getLogger(__name__)
 

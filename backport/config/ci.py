@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from backport.config import Section, setting
 from backport.config.globs import matches
-from backport.config.schema import Section, setting
 from backport.config.template import check_allowed, check_needed
 
 ACTIONS = "actions"  # GitHub Actions: the only provider that is not a comment bot

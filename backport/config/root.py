@@ -1,20 +1,167 @@
-"""The `[backport]` table, and its tables `pull_request` and `source_prs`."""
+"""The `[backport]` table, and the tables inside it. `[backport.ci]` is in `ci.py`."""
 
 import re
 from dataclasses import dataclass
 from typing import Literal
 
-from backport.config.audit import AuditConfig
+from backport.config import Section, setting
 from backport.config.ci import CiConfig
-from backport.config.conflicts import ConflictsConfig
-from backport.config.notes import NotesConfig
-from backport.config.prepare import PrepareConfig
-from backport.config.schema import Section, setting
+from backport.config.globs import matches
 from backport.config.template import check_allowed, check_needed
-from backport.config.verify import VerifyConfig
+
+_MAX_RESOLVER_TRIES = 10  # each try runs the resolver and the build
+
+_CHANGELOGS = ["CHANGELOG*", "CHANGES*", "NEWS*", "HISTORY*", "changelog*"]
+_NEWS_FOLDERS = ["changes/", "news/", "releases/", "announce/"]
+_PROJECT_FILES = ["VERSION*", "version.*", "_version.*", ".mailmap"]
+_CI_FILES = [".*.yml", ".*.yaml", ".github/", ".pipelines/"]
+_DOCS = ["*.md", "*.rst", "doc/", "docs/"]
+_DEPENDENCIES = ["go.mod", "go.sum", "vendor/", "*.lock", "*-lock.json", "*requirements*.txt"]
+_TESTS = ["test/", "tests/", "testing/", "integration/", "*_test.*", "test_*"]
+_CHORES = _CHANGELOGS + _NEWS_FOLDERS + _PROJECT_FILES + _CI_FILES + _DOCS + _DEPENDENCIES + _TESTS
+
+# An optional `RELEASE:`, then a PR number or a SHA.
+_DISMISSAL = re.compile(r"(?:[^:\s]+:)?(?:#?\d{1,9}|[0-9a-f]{7,64})")
+_MIN_SHA_LENGTH = 7  # git's shortest abbreviation. A shorter number is a PR.
+
+NO_CHANGELOG = "none"
+VERSION_PLACEHOLDERS = ("version", "major", "minor", "patch")
 
 Mode = Literal["batch", "each"]
 AutoMerge = Literal["", "allowed", "squash", "merge", "rebase"]
+
+
+@dataclass(frozen=True)
+class ConflictsConfig(Section):
+    """Paths that are never merged as text, and the command that resolves conflicts."""
+
+    keep: list[str] = setting(
+        [], "Paths where picks keep the release's version. Globs as in `.gitignore`, including `!`."
+    )
+    generated: dict[str, str] = setting(
+        {},
+        "Globs of generated paths, each with the command that `--verify` and `resolve --regenerate` run. "
+        'The first that matches is used. A later `"!glob" = ""` excludes paths.',
+    )
+    resolver: str = setting("", "The shell command to which `--resolver` hands conflicts.")
+    resolver_tries: int = setting(3, "With `--verify`: how often the resolver may answer for one conflict.")
+    open_draft: bool = setting(False, "Open a draft PR for each conflict, with its markers committed.")
+    draft_label: str = setting("backport-conflict", "The label of those draft PRs.")
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.resolver_tries <= _MAX_RESOLVER_TRIES:
+            raise ValueError(f"`resolver_tries` must be from 1 to {_MAX_RESOLVER_TRIES}")
+
+    def keeps(self, path: str) -> bool:
+        """Whether the release's version of this path always wins."""
+        return matches(self.keep, path)
+
+    def command_for(self, path: str) -> str | None:
+        """The command that generates this path, or None if it is not generated."""
+        if not matches(list(self.generated), path):
+            return None
+        for glob, command in self.generated.items():
+            if matches([glob], path):
+                return command
+        return None
+
+
+@dataclass(frozen=True)
+class VerifyConfig(Section):
+    """The project's own build, which `--verify` runs before anything is pushed."""
+
+    command: str = setting("", "The shell command. It must exit with 0 when the tree is good.")
+    timeout_minutes: float = setting(
+        60.0, "The time limit for one run of this command, of a generator or of the resolver."
+    )
+
+    def __post_init__(self) -> None:
+        if not 0 < self.timeout_minutes <= 7 * 24 * 60:
+            raise ValueError("`timeout_minutes` must be more than 0, and at most a week")
+
+
+@dataclass(frozen=True)
+class AuditConfig(Section):
+    """What `audit` does not report."""
+
+    dismiss: list[str] = setting(
+        [], 'PRs and commits that are never reported: `"#12"`, a SHA, or `"1.24:#12"` for one release.'
+    )
+    dismiss_label: str = setting(
+        "backport-dismiss", "A PR with this label, or with `<label>:<release>`, is never reported."
+    )
+    chores: list[str] = setting(
+        _CHORES, "A change to only these paths needs no forward-port. Globs as in `.gitignore`."
+    )
+
+    def __post_init__(self) -> None:
+        for entry in self.dismiss:
+            if not _DISMISSAL.fullmatch(entry):
+                raise ValueError(f'dismiss has "{entry}"; write "#12", a commit SHA, or "1.24:#12"')
+
+    def is_chore(self, path: str) -> bool:
+        """Whether a change to this path needs no forward-port."""
+        return matches(self.chores, path)
+
+    def dismisses(self, releases: tuple[str, ...], pr: int | None, commit: str) -> bool:
+        """Whether `dismiss` lists this change. `releases` are all the names of one release."""
+        for entry in self.dismiss:
+            release, _, name = entry.rpartition(":")
+            if release and release not in releases:
+                continue
+            if name.lstrip("#") == str(pr):
+                return True
+            if len(name) >= _MIN_SHA_LENGTH and commit.startswith(name):
+                return True
+        return False
+
+
+@dataclass(frozen=True)
+class NotesConfig(Section):
+    """How release notes are grouped, and what they leave out."""
+
+    sections: dict[str, list[str]] = setting(
+        {}, "Section titles in order, each with its labels. By default, those of `.github/release.yml`."
+    )
+    hide_labels: list[str] = setting([], "PRs with one of these labels are left out.")
+    bots: list[str] = setting([], "More names, logins or email addresses to leave out of the contributors.")
+
+
+@dataclass(frozen=True)
+class PrepareConfig(Section):
+    """Where the version and the changelog are. `prepare` writes them, and `ready` checks them."""
+
+    version_files: dict[str, list[str]] = setting(
+        {},
+        'Each path with the texts that state the version, as in `"setup.cfg" = ["version = {version}"]`. '
+        "A text starts its line, and may use `{version}`, `{major}`, `{minor}` and `{patch}`. "
+        "By default, the lines that earlier releases changed.",
+    )
+    changelog: str = setting(
+        "", "The changelog's path, or `none`. By default, the file that has a section for an earlier release."
+    )
+    changelog_command: str = setting(
+        "",
+        "The shell command with which `--build-changelog` writes the changelog, such as "
+        "`towncrier build --yes --version {version}`.",
+    )
+    next_version: str = setting(
+        "",
+        "What `ship --next-version` sets, such as `{version}+dev` or `{next}-SNAPSHOT`. `{next}` is the next "
+        "patch release. By default, what the project set after its previous release.",
+    )
+
+    def __post_init__(self) -> None:
+        for path, texts in self.version_files.items():
+            if not texts:
+                raise ValueError(f'`version_files` has no text for {path}; write ["{{version}}"] or the like')
+            for text in texts:
+                check_allowed("version_files", text, VERSION_PLACEHOLDERS)
+                check_needed("version_files", text, *VERSION_PLACEHOLDERS)
+        if self.next_version:
+            check_allowed("next_version", self.next_version, ["version", "next"])
+            if not self.next_version.startswith(("{version}", "{next}")):
+                raise ValueError("`next_version` must start with {version} or {next}")
 
 
 @dataclass(frozen=True)

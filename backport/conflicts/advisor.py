@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 
-from backport.config.conflicts import ConflictsConfig
+from backport.config.root import ConflictsConfig
 from backport.conflicts.checks.missing_symbols import find_missing_symbols
 from backport.conflicts.checks.release_files import find_release_file_warnings
 from backport.conflicts.checks.types import CleanPick, PickWarnings

@@ -22,6 +22,8 @@ _LOG_OPTIONS = (
     "--date=raw",
     "--format=%H%n%P%n%T%n%an%n%ae%n%ad%n%ct%n%B%x00",
 )
+RECENT_COMMITS = 50  # of a branch. So many show how a project writes its subjects today.
+
 _DIFF_EACH_COMMIT = ("diff-tree", "--stdin", "--always", "--root", *diffs.RAW)
 # How many commits one git process diffs: enough to outweigh its start, and few enough to parse meanwhile.
 _CHANGES_IN_A_BATCH = 600

@@ -8,13 +8,11 @@ from backport.git.refusals import Cause, PushRefused
 from backport.git.remote import push
 from backport.git.repository import Repository
 from backport.model import CommitId, Person
-from backport.recorder import WriteRecorder
+from backport.recorder import MAX_ATTEMPTS, WriteRecorder
 
 __all__ = ["GitWriter", "PushRefused"]
 
 log = logging.getLogger(__name__)
-
-_PUSH_ATTEMPTS = 3  # while GitHub's check for workflow changes times out
 
 
 class GitWriter:
@@ -83,13 +81,16 @@ class GitWriter:
             self._remote.branches.pop(branch, None)
 
     def _push_ref(self, ref: str, value: str, lease: CommitId | None) -> None:
-        """Set a remote ref to the object that `value` names. An empty one deletes it."""
-        for attempt in range(1, _PUSH_ATTEMPTS + 1):
+        """Set a remote ref to the object that `value` names. An empty one deletes it.
+
+        The push is repeated while GitHub's check for workflow changes times out.
+        """
+        for attempt in range(1, MAX_ATTEMPTS + 1):
             try:
                 self._push_once(ref, value, lease)
                 return
             except PushRefused as error:
-                if error.cause is not Cause.WORKFLOW_TIMEOUT or attempt == _PUSH_ATTEMPTS:
+                if error.cause is not Cause.WORKFLOW_TIMEOUT or attempt == MAX_ATTEMPTS:
                     raise
 
     def _push_once(self, ref: str, value: str, lease: CommitId | None) -> None:

@@ -18,6 +18,7 @@ from backport.model import Comment, CommitId, Json, Pull
 T = TypeVar("T")
 
 ACTIONS_DELAY = 60  # seconds that GitHub may take to record an event, such as a push's check suites
+POLL_PAUSE = 5  # seconds between two looks while we wait for that
 _CLOCK_TOLERANCE = 5  # seconds by which a committer's clock may be ahead of ours
 CHECKS_HINT = (
     "In a private repository, a fine-grained token cannot read checks. Use a classic token or a GitHub "

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from backport import textfile
-from backport.config.notes import NotesConfig
+from backport.config.root import NotesConfig
 from backport.errors import UsageError
 from backport.git import Repository
 from backport.model import CommitId

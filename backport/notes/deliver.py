@@ -15,7 +15,7 @@ from backport.notes.report import NotesReport, NotesRequest, Written
 from backport.notes.template import from_template
 from backport.recorder import WriteRecorder
 from backport.views.text import terminal
-from backport.views.text.document import document
+from backport.views.text.other_formats import document
 
 _MAX_QUOTE_WIDTH = 80
 _TOP_LEVEL = SectionStyle(level=2, rule="-")

@@ -10,7 +10,7 @@ from backport.errors import UsageError
 from backport.git import Repository
 from backport.git.worktree import CommandWorktree
 from backport.picking.request import Request
-from backport.verify.build import Build
+from backport.verify import Build
 
 
 class ProjectCommands(NamedTuple):

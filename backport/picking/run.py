@@ -30,8 +30,7 @@ from backport.releases.release import Release
 from backport.releases.targets import Target
 from backport.workspace.find_targets import fetch_targets, find_targets, warn_about_stray_labels
 from backport.workspace.load import Workspace
-from backport.workspace.load_release import find_selection, load_release
-from backport.workspace.read_ahead import read_ahead
+from backport.workspace.load_release import find_selection, load_release, read_ahead
 
 _MAX_ATTEMPTS = 4
 

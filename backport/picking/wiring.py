@@ -27,18 +27,17 @@ from backport.picking.publish.messages import UpstreamLinks
 from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.pr_metadata import MetadataRules
 from backport.picking.publish.publisher import ReleasePublisher
-from backport.picking.publish.source_comment import SourceComment
-from backport.picking.publish.source_prs import SourcePrUpdater
+from backport.picking.publish.source_prs import SourceComment, SourcePrUpdater
 from backport.picking.request import Request
 from backport.picking.work_branch import OfflineWorkBranches, WorkBranches
 from backport.recorder import WriteRecorder
 from backport.releases.release import Release
 from backport.releases.targets import Target
-from backport.verify.worktrees import open_worktree
+from backport.verify import open_worktree
+from backport.workspace.connection import slug_of
 from backport.workspace.find_targets import active_branches, find_forward_port_labels
 from backport.workspace.load import Workspace
 from backport.workspace.load_release import existing_labels, load_release, tag_family
-from backport.workspace.remotes import slug_of
 
 
 def make_selector(workspace: Workspace, release: Release) -> Selector:
@@ -228,7 +227,7 @@ def make_auto_merge_step(
         return None
     from backport.ci.request import CiRequest
     from backport.picking.ci_wiring import load_poller
-    from backport.picking.publish.auto_merge import enable_auto_merge
+    from backport.picking.publish.pr_metadata import enable_auto_merge
 
     opened = [pull for pull in outcome.opened if pull.number not in outcome.drafts.values()]
     return partial(enable_auto_merge, load_poller(workspace, CiRequest(), recorder), opened, outcome)

@@ -1,15 +1,17 @@
-"""Detects a repository's habits, as settings for its config."""
+"""Detects a repository's habits and bots, as settings for its config."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from backport.config.ci import CiConfig
 from backport.config.root import Config
 from backport.git import Repository
 from backport.git.refs import RefStore
+from backport.git.repository import RECENT_COMMITS
 from backport.model import Comment, Commit, CommitId, Json
 from backport.releases.naming import Naming
 from backport.releases.versions import version_key
@@ -17,10 +19,9 @@ from backport.releases.versions import version_key
 _VERSION = re.compile(r"\d+(?:\.\d+)+")
 _ANY_VERSIONED_BRANCH = re.compile(rf"[A-Za-z]+[-_/]v?{_VERSION.pattern}")
 _TITLE_PREFIX = re.compile(r"\[[^\[\]{}]{0,30}\d\.\d[^\[\]{}]{0,30}\] ")  # `[release/1.24] `
-_RECENT_NAMES = 5
-_RECENT_BRANCHES = 3
-_RECENT_COMMITS = 50
-_MIN_PREFIXED_TITLES = 3
+_RECENT_NAMES = 5  # the newest names vote, so that one stray name loses and a changed habit wins
+_RECENT_BRANCHES = 3  # whose titles are read. Each must be fetched.
+_MIN_PREFIXED_TITLES = 3  # fewer may be one person's habit
 # How people call each CI bot, and the files that show that a project has it.
 _BOT_COMMANDS = {
     "azp": ("/azp run", "/AzurePipelines run"),
@@ -37,6 +38,9 @@ _BOT_FILES = {
     "bot": (".github/workflows/blossom-ci.yml",),
     "prow": (".prow.yaml", ".prow", "OWNERS_ALIASES"),
 }
+
+_CHERRY_PICK_COMMAND = re.compile(rb"/cherry-?pick\b|cherry-pick-(?:action|bot)", re.I)
+_CHERRY_PICK_BOT_CONFIG = ".github/cherry-pick-bot.yml"
 
 
 @dataclass
@@ -149,7 +153,7 @@ def _title_prefix(
     templates: Counter[str] = Counter()
     for branch in branches:
         commits = repo.log(
-            remote.branches[branch], exclude=[source_tip], first_parent=True, limit=_RECENT_COMMITS
+            remote.branches[branch], exclude=[source_tip], first_parent=True, limit=RECENT_COMMITS
         )
         for prefix in filter(None, map(_prefix_of, commits)):
             templates[_VERSION.sub("{release}", prefix.replace(branch, "{branch}"))] += 1
@@ -164,3 +168,21 @@ def _prefix_of(commit: Commit) -> str | None:
     body = commit.message.partition("\n")[2].lstrip()
     match = _TITLE_PREFIX.match(commit.subject) or _TITLE_PREFIX.match(body)
     return match[0] if match else None
+
+
+def find_other_bot(root: Path | None, ci_bots: Collection[str], comments: Iterable[Comment]) -> str | None:
+    """Why we think that another bot answers `/cherry-pick` comments, so that ours must not. Or None."""
+    if "prow" in ci_bots:
+        return "Prow may answer it"
+    if root and (root / _CHERRY_PICK_BOT_CONFIG).exists():
+        return f"{_CHERRY_PICK_BOT_CONFIG} sets up a bot for it"
+    for path in sorted(root.glob(".github/workflows/*.y*ml")) if root else ():
+        if (
+            path.is_file()
+            and path.name != "backport-comment.yml"
+            and _CHERRY_PICK_COMMAND.search(path.read_bytes())
+        ):
+            return f"the workflow {path.name} seems to answer it"
+    if any(comment.trusted and re.match(r"\s*/cherry-?pick\b", comment.body, re.I) for comment in comments):
+        return "maintainers already write it, so something answers it"
+    return None

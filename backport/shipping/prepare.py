@@ -20,8 +20,7 @@ from backport.shipping.prepared import prepared_versions
 from backport.shipping.reports import Preparation
 from backport.shipping.upcoming import Upcoming, find_upcoming
 from backport.shipping.version.places import apply_edits, edits_for, with_file
-from backport.verify.build import Build
-from backport.verify.worktrees import open_worktree
+from backport.verify import Build, open_worktree
 from backport.views.text.terminal import short_list
 from backport.workspace.load import Workspace
 

@@ -13,12 +13,11 @@ from backport.releases import stray_labels
 from backport.releases.branches import NoBranch, ReleaseBranches
 from backport.releases.targets import Target
 from backport.releases.versions import normalize, version_key
+from backport.views.text.terminal import MAX_LISTED
 from backport.workspace.load import Workspace
 from backport.workspace.load_release import label_finder, milestone_finder, work_branch_names
 
 log = logging.getLogger(__name__)
-
-_MAX_NAMES_IN_MESSAGE = 20
 
 
 def names_a_release(workspace: Workspace) -> bool:
@@ -99,7 +98,7 @@ def infer_release(workspace: Workspace, refs: Sequence[str]) -> Workspace:
         return replace(workspace, options=replace(workspace.options, releases=possible))
     message = "No release was named."
     if possible:
-        message += f" It could be {', '.join(possible[-_MAX_NAMES_IN_MESSAGE:])}."
+        message += f" It could be {', '.join(possible[-MAX_LISTED:])}."
     raise UsageError(message, "Give --release X or --branch NAME.")
 
 

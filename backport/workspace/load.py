@@ -1,4 +1,4 @@
-"""Opens the workspace. Everything is loaded here, once; reading a `Workspace` makes no request."""
+"""Opens the workspace and finds its config. It is loaded once, and reading it makes no request."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from backport import textfile
+from backport.config.load import find_config, parse_config
 from backport.config.root import Config
 from backport.errors import UsageError
 from backport.git import Repository
@@ -19,9 +21,14 @@ from backport.releases.branches import ReleaseBranches
 from backport.releases.code_names import find_code_names
 from backport.releases.naming import Naming
 from backport.releases.versions import normalize
-from backport.workspace.config_file import ConfigFile, read_branch_config, read_local_config
-from backport.workspace.connection import Connection, connect
-from backport.workspace.remotes import RemoteChoice, choose_remotes
+from backport.workspace.connection import Connection, RemoteChoice, choose_remotes, connect
+
+
+class ConfigFile(NamedTuple):
+    """A config, and the name of the file that it came from."""
+
+    config: Config
+    name: str
 
 
 class Clone(NamedTuple):
@@ -30,7 +37,7 @@ class Clone(NamedTuple):
     options: Options
     repo: Repository
     remotes: RemoteChoice
-    local_config: ConfigFile | None
+    config_file: ConfigFile | None  # the one that --config names, or the checkout's
 
 
 @dataclass(frozen=True)
@@ -210,3 +217,39 @@ class _SourceFinder:
             return self._connection.source_overview.default_branch
         assert isinstance(self._remote, LocalRefs)
         return self._remote.default_branch(pushed_only=bool(self._options.source_repo))
+
+
+def read_local_config(repo: Repository, options: Options) -> ConfigFile | None:
+    """The config that --config names, or else the checkout's."""
+    if options.config:
+        name = str(options.config)
+        text = textfile.read_text(options.find(options.config), strict=False)
+        return _checked_config(parse_config(text, name), name)
+
+    def read(path: str) -> str | None:
+        if repo.work_tree and (repo.work_tree / path).is_file():
+            return textfile.read_text(repo.work_tree / path, strict=False)
+        return None
+
+    found = find_config(read)
+    return _checked_config(*found) if found else None
+
+
+def read_branch_config(repo: Repository, branch: Branch) -> ConfigFile | None:
+    """The config that is committed on a branch."""
+
+    def read(path: str) -> str | None:
+        data = repo.objects.file(repo.tree_of(branch.tip), path)
+        if data is None:
+            return None
+        return textfile.decode(data, f"{branch.name}:{path}", strict=False)
+
+    found = find_config(read, f"{branch.name}:")
+    return _checked_config(*found) if found else None
+
+
+def _checked_config(config: Config, name: str) -> ConfigFile:
+    """A character in another encoding does no harm in a comment, but would change what a setting means."""
+    if textfile.UNREADABLE in str(config):
+        raise UsageError(f"{name} has a setting with a character that is not in UTF-8.", "Save it as UTF-8.")
+    return ConfigFile(config, name)

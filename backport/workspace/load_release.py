@@ -1,11 +1,15 @@
-"""Loads one release: the pull requests that bear on it, and its history."""
+"""Loads a release: the pull requests that bear on it, and its history. Several can share one read."""
 
 import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from backport.config.template import fill
-from backport.errors import UsageError
+from backport.errors import HubError, UsageError
 from backport.github import release_pulls
-from backport.github.release_pulls import Selection
+from backport.github.overview import Milestone
+from backport.github.release_pulls import Selection, SharedRead
 from backport.history.commit_range import CommitRange
 from backport.history.presence import MergedPulls, Presence
 from backport.model import CommitId, Pull
@@ -17,12 +21,10 @@ from backport.releases.release import Release, Requests
 from backport.releases.tag_family import TagFamily
 from backport.releases.targets import Target
 from backport.releases.work_branch_names import WorkBranchNames
+from backport.views.text.terminal import FEW, MAX_LISTED
 from backport.workspace.load import Workspace
 
 log = logging.getLogger(__name__)
-
-_MAX_NUMBERS_IN_WARNING = 20
-_MAX_RIVALS_IN_WARNING = 3
 
 
 def find_selection(workspace: Workspace, target: Target) -> Selection:
@@ -113,7 +115,7 @@ def _warn_about_label_only(workspace: Workspace, selection: Selection) -> None:
             "The config selects by milestone. These PRs have the label %s, but are not in %s: %s.",
             " or ".join(selection.labels),
             selection.milestone,
-            ", ".join(left_out[-_MAX_NUMBERS_IN_WARNING:]),
+            ", ".join(left_out[-MAX_LISTED:]),
         )
 
 
@@ -150,7 +152,7 @@ def tag_family(workspace: Workspace, release: str, tip: CommitId, *, like: str =
             'Settle it in the config, as in: tag = "%s{version}"',
             release,
             family.tags[-1].name,
-            ", ".join(family.rivals[:_MAX_RIVALS_IN_WARNING]),
+            ", ".join(family.rivals[:FEW]),
             family.tags[-1].prefix,
         )
     return family
@@ -207,3 +209,51 @@ def _read_pulls(
 
 def _trusted(pulls: list[Pull]) -> list[Pull]:
     return [pull for pull in pulls if pull.trusted]
+
+
+def read_ahead(workspace: Workspace, targets: Sequence[Target], *, with_requests: bool = True) -> Workspace:
+    """A workspace in which the first `load_release` of each target needs no request.
+
+    This only saves requests. What it does not foresee, or fails to read, is read when a release is loaded.
+    An error is then reported for that release.
+    """
+    connection = workspace.connection
+    targets = [target for target in targets if target.branch and not target.error]
+    if not connection or len(targets) <= 1:
+        return workspace
+    labels: list[str] = []
+    milestones: list[Milestone] = []
+    try:
+        if with_requests:
+            for target in targets:
+                labels += _labels_for(workspace, target)
+                with suppress(UsageError):
+                    milestones += _milestones_for(workspace, target)
+        shared_read = SharedRead([target.branch for target in targets], labels, milestones)
+        shared_read.read(connection.github, connection.source_github)
+    except HubError:
+        return workspace
+    return replace(workspace, shared_read=shared_read)
+
+
+def _labels_for(workspace: Workspace, target: Target) -> list[str]:
+    labels = list(workspace.options.labels or target.labels or existing_labels(workspace, target.release))
+    if not workspace.options.labels:
+        labels += workspace.naming.shared_labels(target.release, target.branch)
+    if labels and workspace.config.source_prs.remove_request_label:
+        labels.append(status_labels(workspace, target).picked)
+    return labels
+
+
+def _milestones_for(workspace: Workspace, target: Target) -> list[Milestone]:
+    finder = milestone_finder(workspace)
+    template = workspace.config.milestone
+    if workspace.options.milestone:
+        return [finder.named(workspace.options.milestone)]
+    if not template or workspace.options.labels:
+        return []
+    if "{release}" not in template:
+        return [finder.named(template)]
+    if target.labels or target.milestones:
+        return [finder.named(title) for title in target.milestones]
+    return finder.find(target.release)

@@ -11,7 +11,7 @@ from unittest import mock
 import yaml
 from world import ROOT, git
 
-from backport.action import step
+from backport import action
 from backport.demo.access import WORKFLOW_ACCOUNT, Access
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -56,7 +56,7 @@ def run_step(world, checkout, given, context, event=None):
         contextlib.redirect_stdout(log),
         contextlib.redirect_stderr(log),
     ):
-        code = step.run()
+        code = action.run()
     outputs = dict(line.split("=", 1) for line in (world.root / "GITHUB_OUTPUT").read_text().splitlines())
     return StepResult(code, outputs, (world.root / "GITHUB_STEP_SUMMARY").read_text(), log.getvalue())
 

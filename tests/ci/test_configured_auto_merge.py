@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 
 from backport.commands import ci
-from backport.picking.publish import auto_merge
+from backport.picking.publish import pr_metadata
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def started(world, monkeypatch):
         for name in names:
             world.checks.start(world.checks.suite(head, "github-actions", "CI"), name)
 
-    monkeypatch.setattr(auto_merge, "time", SimpleNamespace(sleep=start_checks))
+    monkeypatch.setattr(pr_metadata, "time", SimpleNamespace(sleep=start_checks))
     world.checks.required = ["test"]
     world.configure("pull_request.auto_merge = 'rebase'")
     return names

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from backport import __version__
-from backport.cli import shared_options
 from backport.cli.app import COMMANDS
+from backport.cli.options import _SHARED
 from backport.commands import pick
 from backport.options import Options
 
@@ -32,7 +32,7 @@ def test_a_misspelt_command_is_a_usage_error(world):
 
 def test_every_field_of_options_is_a_shared_option():
     fields = {field.name for field in dataclasses.fields(Options)}
-    assert set(shared_options._SHARED) == {*fields, "as_json", "verbose"}
+    assert set(_SHARED) == {*fields, "as_json", "verbose"}
 
 
 @pytest.mark.parametrize("words", [["--mode", "all"], ["--accept-proposals", "low"]])

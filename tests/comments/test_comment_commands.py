@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from backport.comments import syntax
+from backport.comments import parse_command, read_later_lines, read_releases
 
 
 @pytest.mark.parametrize(
@@ -20,15 +20,15 @@ from backport.comments import syntax
     ],
 )
 def test_the_releases_of_a_request(text, taken, ignored):
-    command = syntax.parse_command(text)
-    assert syntax.read_releases(command.words, lambda word: word == "heron") == (taken, ignored)
+    command = parse_command(text)
+    assert read_releases(command.words, lambda word: word == "heron") == (taken, ignored)
 
 
 @pytest.mark.parametrize(
     "text", ["/backports are fun", "/backport-foo 1.24", "> /backport 1.24", "backport 1.24"]
 )
 def test_other_text_is_no_command(text):
-    assert syntax.parse_command(text) is None
+    assert parse_command(text) is None
 
 
 def say(world, pull, text, login="grace"):
@@ -67,7 +67,7 @@ def test_people_with_write_access_steer_the_batch(world):
     ],
 )
 def test_commands_on_later_lines_are_taken_or_answered(text, requests, has_ignored):
-    later = syntax.read_later_lines(text)
+    later = read_later_lines(text)
     assert ([command.words for command in later.requests], later.has_ignored) == (requests, has_ignored)
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from backport.config.audit import AuditConfig
 from backport.config.globs import matches
 from backport.config.load import parse_config
+from backport.config.root import AuditConfig
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from backport.commands.walk import walk_through_conflicts
+from backport.commands.resolve import walk_through_conflicts
 from backport.history.change_kinds import is_feature
 from backport.options import Options
 from backport.picking.request import Request

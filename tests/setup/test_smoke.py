@@ -7,7 +7,7 @@ import sys
 import pytest
 from world import ROOT, git
 
-from backport.commands import smoke_steps
+from backport.commands import smoke
 from backport.demo.access import Access
 from backport.demo.server import TOKEN
 
@@ -17,7 +17,7 @@ COMMAND = ("smoke-test", "acme/widget", "--confirm", "acme/widget")
 @pytest.fixture
 def actions(world, monkeypatch):
     """Plays GitHub Actions: the job fails on a new backport PR, and passes when it is rerun."""
-    monkeypatch.setattr(smoke_steps, "PAUSE", 0)
+    monkeypatch.setattr(smoke, "POLL_PAUSE", 0)
 
     def run_workflow(exchange, serve):
         reply = serve()

@@ -7,13 +7,13 @@ import pytest
 
 from backport.config.load import parse_config
 from backport.releases.naming import Naming
-from backport.setup import backport_action, backportrc
 from backport.setup.files import config_text
+from backport.setup.takeover import take_over_action, take_over_backportrc
 
 
 def from_backportrc(labels=(), **theirs):
     settings = {}
-    notices = backportrc.take_over(json.dumps(theirs), settings, labels, "main")
+    notices = take_over_backportrc(json.dumps(theirs), settings, labels, "main")
     return parse_config(config_text(settings), "x"), " ".join(notices[1:])
 
 
@@ -72,7 +72,7 @@ def test_the_inputs_of_backport_action(tmp_path):
     (tmp_path / ".github/workflows").mkdir(parents=True)
     (tmp_path / ".github/workflows/old.yml").write_text(WORKFLOW)
     settings = {}
-    _, left, advice = backport_action.take_over(tmp_path, settings)
+    _, left, advice = take_over_action(tmp_path, settings)
     assert tomllib.loads(config_text(settings))["backport"] == {
         "mode": "each",
         "label_pattern": "^backport ([^ ]+)$",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from backport.config.prepare import PrepareConfig
+from backport.config.root import PrepareConfig
 from backport.errors import UsageError
 from backport.git.refs import LocalRefs, RemoteAddress
 from backport.releases.tags import parse_tag

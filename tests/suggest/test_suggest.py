@@ -3,7 +3,8 @@
 import pytest
 import typer
 
-from backport.cli import suggest_dialog
+from backport.cli import dialogs
+from backport.cli.dialogs import terminal_question
 from backport.commands.suggest import suggest
 from backport.errors import UsageError
 from backport.model import Change
@@ -161,9 +162,9 @@ def test_ctrl_c_ends_the_questions_so_that_the_writes_are_reported(monkeypatch):
         raise typer.Abort
 
     monkeypatch.setattr(typer, "prompt", interrupt)
-    monkeypatch.setattr(suggest_dialog, "require_terminal", lambda hint: None)
+    monkeypatch.setattr(dialogs, "_require_terminal", lambda hint: None)
     suggestion = Suggestion(Change(1, "a" * 40, "Fix"), (), "1", 0.0, (), 0)
-    assert suggest_dialog.terminal_question()(suggestion, "") == "stop"
+    assert terminal_question()(suggestion, "") == "stop"
 
 
 def test_of_several_rewrites_the_reason_names_the_first(world):

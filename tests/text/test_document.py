@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from backport import dashboard, marks
 from backport.notes import draft
-from backport.picking.publish import pr_body, source_comment
+from backport.picking.publish import pr_body
+from backport.picking.publish.source_prs import with_section
 from backport.text.document import Document, NoRoom, size_of, take_what_fits
 
 START = marks.mark("notes")
@@ -91,7 +92,7 @@ def in_draft_release(text, numbers):
 
 
 def in_source_comment(text, numbers):
-    return source_comment.with_section([text], "rel", "\n".join(f"- #{number} Fix" for number in numbers))
+    return with_section([text], "rel", "\n".join(f"- #{number} Fix" for number in numbers))
 
 
 PLACES = [in_description, in_page, in_dashboard, in_draft_release, in_source_comment]

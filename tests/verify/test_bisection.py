@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backport.verify.bisection import Bisection
+from backport.verify import Bisection
 
 
 class Trials:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from backport.config.conflicts import ConflictsConfig
+from backport.config.root import ConflictsConfig
 from backport.conflicts.edits import Lines
 from backport.conflicts.file_history import FileHistory
 from backport.conflicts.formats.changelog import ShippedVersions

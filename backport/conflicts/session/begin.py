@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from backport.config.conflicts import ConflictsConfig
+from backport.config.root import ConflictsConfig
 from backport.conflicts.session.conflict_worktree import ConflictWorktree
 from backport.conflicts.session.lookup import covers
 from backport.conflicts.session.state import ResolveSession, open_sessions

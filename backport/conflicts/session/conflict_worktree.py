@@ -5,7 +5,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from backport.config.conflicts import ConflictsConfig
+from backport.config.root import ConflictsConfig
 from backport.conflicts.markers import has_markers
 from backport.conflicts.session.regenerate import run_generator
 from backport.conflicts.session.state import ResolveSession

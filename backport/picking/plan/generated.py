@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from backport.config.conflicts import ConflictsConfig
+from backport.config.root import ConflictsConfig
 from backport.git import Repository
 from backport.git.tree_builder import TreeState
 from backport.model import BlobId, CommitId, Proposal, TreeId
 from backport.picking.plan.decision import Decision, Reason
-from backport.verify.build import Build
+from backport.verify import Build
 from backport.views.text.terminal import short_list
 
 _RULE = "regenerated"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from backport.config.conflicts import ConflictsConfig
+from backport.config.root import ConflictsConfig
 from backport.conflicts.checks.types import CleanPick
 from backport.git import Merger
 from backport.git.tree_builder import FailedPick, TreeBuilder, TreeState

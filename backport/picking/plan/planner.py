@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from backport.audit.follow_ups import find_follow_ups
-from backport.config.conflicts import ConflictsConfig
+from backport.config.root import ConflictsConfig
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.refs import RefStore
 from backport.history.rewrites import possible_follow_ups

@@ -15,8 +15,7 @@ from backport.picking.plan.picker import Picker
 from backport.picking.plan.release_plan import BranchPlan, BranchVerification, ReleasePlan
 from backport.picking.plan.select import Selector
 from backport.releases.release import Release
-from backport.verify.bisection import Bisection, Picks
-from backport.verify.build import Build
+from backport.verify import Bisection, Build, Picks
 
 _FLAKY = (
     "The verify command both failed and passed on the same files, by chance or because of old build output."

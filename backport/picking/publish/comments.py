@@ -18,8 +18,8 @@ from backport.github.writer import GitHubWriter
 from backport.model import Comment, Pull
 from backport.picking.publish import pr_body
 from backport.picking.publish.outcome import PublishOutcome
+from backport.recorder import MAX_ATTEMPTS
 
-_MAX_PASSES = 3  # of reading and writing. Two runs that disagree must not edit in turn for ever.
 _REPLACED = "An earlier comment replaces this one."
 
 
@@ -42,7 +42,7 @@ class CommentKeeper:
 
     def keep(self, numbers: Sequence[int], find: Callable[[int, list[Comment]], Iterable[Wanted]]) -> None:
         """Write what `find` wants, given a PR's number and comments. A refusal becomes a notice."""
-        for attempt in range(_MAX_PASSES):
+        for attempt in range(MAX_ATTEMPTS):
             existing = pulls.comments_of(self.reader, list(filter(None, numbers)))  # a dry run's PR is 0
             written = []
             for number in numbers:

@@ -18,9 +18,9 @@ from backport.picking.publish import pr_body
 from backport.picking.publish.commits import CommittedBranch
 from backport.picking.publish.pr_content import PullRequestContent
 from backport.picking.publish.publisher import ReleasePublisher
-from backport.picking.publish.pull_request import PullRequestChanged
-from backport.picking.publish.push import push_branch, take_back_push
+from backport.picking.publish.pull_request import PullRequestChanged, push_branch, take_back_push
 from backport.views.text import markdown, terminal
+from backport.views.text.terminal import WIDTH
 
 _PENDING = marks.mark("pending")
 
@@ -135,7 +135,7 @@ class DraftPublisher:
 
 def _advice(draft: NewDraft, branch: str, content: PullRequestContent) -> list[str]:
     """What conflicts, how to finish the draft, and what else might resolve it. These are notes too."""
-    conflicts = [f"{markdown.code(each.path, markdown.WIDTH)} ({each.kind})" for each in draft.pick.conflicts]
+    conflicts = [f"{markdown.code(each.path, WIDTH)} ({each.kind})" for each in draft.pick.conflicts]
     paths = terminal.short_list(conflicts)
     lines = [
         f"- This change conflicts with {markdown.code(branch)} in {paths}.",

@@ -16,7 +16,7 @@ NUDGE_MESSAGE = f"Run CI for the picks\n\n{marks.NUDGE_TRAILER}: the last pick t
 
 _TRAILER = re.compile(r"[A-Za-z0-9-]+[ \t]*:")
 _WRITTEN_BY_GIT = ("Signed-off-by: ", "(cherry picked from commit ")
-_MAX_NUMBERS_TO_CHECK = 1000
+_MAX_NUMBERS_TO_CHECK = 1000  # in one message: ten requests
 
 
 class UpstreamLinks:

@@ -18,6 +18,7 @@ from backport.picking.publish.pr_differences import IDENTICAL, review_notes
 from backport.picking.publish.pr_template import TITLE_LIMIT, with_quotes
 from backport.text.table import inert_name
 from backport.views.text import markdown, terminal
+from backport.views.text.terminal import WIDTH
 
 _PLAIN_NAME = re.compile(r"[\w./#-]{1,200}")
 _LEFT_OUT = ("conflict", "waiting", "skipped", "broken")
@@ -115,14 +116,14 @@ class PullRequestContent:
         for commit in reversed(self._committed.commits):
             version = marks.prepared_version(commit.message)
             if version and not marks.picked_from(commit.message):
-                return [f"{pr_body.PREPARES}{markdown.code(version, markdown.WIDTH)}."]
+                return [f"{pr_body.PREPARES}{markdown.code(version, WIDTH)}."]
         return []
 
     def _verification(self, old_body: str) -> tuple[list[str], list[str]]:
         """The note and the mark of this run's `--verify`, or else the old ones while the tree is the same."""
         tree = self._plan.state.tree
         if result := self._plan.verification:
-            command = markdown.code(redact(result.command), markdown.WIDTH)
+            command = markdown.code(redact(result.command), WIDTH)
             note = _VERIFICATION_NOTES[result.state].format(command=command, commit=self._committed.tip[:10])
             return [note], [marks.verified_mark(tree, result.command, result.state)]
         for values in marks.read(old_body, "verified"):

@@ -15,6 +15,7 @@ from backport.model import Change, CommitId
 from backport.picking.plan.handwork import find_amendments
 from backport.picking.publish.commits import CommittedBranch
 from backport.views.text import markdown, terminal
+from backport.views.text.terminal import WIDTH
 
 IDENTICAL = "- Identical to their source: "
 _MAX_LINES = 40  # for one pick: about a screen
@@ -77,8 +78,8 @@ def _compare(
 
 def _folded(title: str, difference: Sequence[str]) -> str:
     """A folded section for the description. Nothing in it reads as a pick or a reference."""
-    shown = [markdown.unlinked(line, markdown.WIDTH) for line in difference[:_MAX_LINES]]
-    summary = f"{_START}{html.escape(markdown.unlinked(title, markdown.WIDTH), quote=False)}</code></summary>"
+    shown = [markdown.unlinked(line, WIDTH) for line in difference[:_MAX_LINES]]
+    summary = f"{_START}{html.escape(markdown.unlinked(title, WIDTH), quote=False)}</code></summary>"
     lines = [summary, "", _OPENING_FENCE, *shown, _FENCE]
     if len(difference) > len(shown):
         rest = terminal.count(len(difference) - len(shown), "more line")

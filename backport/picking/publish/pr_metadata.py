@@ -1,7 +1,9 @@
-"""What follows a push: labels, reviewers, assignees, the milestone, and the comments that start CI."""
+"""What follows a push: labels, reviewers, assignees, the milestone, CI's triggers and auto-merge."""
 
+import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from backport.ci.bots import first_triggers
 from backport.config.root import Config, PullRequestConfig
@@ -9,6 +11,7 @@ from backport.errors import HubError
 from backport.git import Repository
 from backport.github import pulls
 from backport.github.client import GitHubClient
+from backport.github.snapshot import POLL_PAUSE
 from backport.github.writer import GitHubWriter
 from backport.history.presence import read_picks
 from backport.model import Comment, Commit, Pull
@@ -17,9 +20,14 @@ from backport.picking.publish.commits import CommittedBranch
 from backport.picking.publish.outcome import PublishOutcome
 from backport.releases.naming import Naming
 
-# GitHub's limits
-_MAX_ASSIGNEES = 10
-_MAX_LABELS = 100
+if TYPE_CHECKING:  # most runs need no CI poller
+    from backport.ci.poller import CiPoller
+    from backport.ci.report import PullReport
+
+_MAX_ASSIGNEES = 10  # GitHub's limit
+_MAX_LABELS = 100  # GitHub's limit
+
+_MAX_PAUSES = 4  # for the first check to start, before which auto-merge stays off. `ci` does the rest.
 
 
 @dataclass(frozen=True)
@@ -174,3 +182,23 @@ def _write_each_if_refused(
     for name in names:
         with outcome.optional():
             write([name])
+
+
+def enable_auto_merge(poller: "CiPoller", opened: Sequence[Pull], outcome: PublishOutcome) -> None:
+    """Turn it on for new PRs, as the config asks. Whatever keeps it off becomes a notice."""
+    pauses = 0
+    for pull in opened:
+        with outcome.optional():
+            report = poller.read(pull.number)
+            while _awaits_first_check(report) and pauses < _MAX_PAUSES:
+                pauses += 1
+                time.sleep(POLL_PAUSE)
+                report = poller.read(pull.number)
+            report.notes.clear()
+            poller.enable_configured_auto_merge(report)
+            outcome.notices += [f"#{pull.number}: {note}" for note in report.notes]
+
+
+def _awaits_first_check(report: "PullReport") -> bool:
+    required = [check for check in report.checks if check.required]
+    return bool(required) and not report.pull.draft and not any(check.runs for check in required)

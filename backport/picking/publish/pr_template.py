@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from backport import marks
 from backport.config.root import PullRequestConfig
 from backport.config.template import fill, pattern
+from backport.git.repository import RECENT_COMMITS
 from backport.history.commit_range import CommitRange, title_of
 from backport.history.titles import PICK_WORD
 from backport.model import Pull
@@ -24,7 +25,6 @@ from backport.views.text import markdown
 
 TITLE_LIMIT = 256  # GitHub's
 _LONGEST_LINE = 2_000  # that is taken from a source: a subject or a paragraph has no limit of its own
-_RECENT_COMMITS = 50  # that show how a project writes its subjects today
 # The prefix of a conventional commit, such as `fix(parser)!: `.
 _CONVENTIONAL = re.compile(
     r"(?:feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(?:\([^()]{1,50}\))?!?: "
@@ -37,7 +37,7 @@ _TAGGED = re.compile(
 )
 _TEMPLATE_PARTS = {"type": _TYPE, "release": r"\S+?", "branch": r"\S+?", "title": ".+", "pr": r"\S+"}
 
-# Both are far below GitHub's limit for a description, so that the table has room.
+# A quote takes only a part of the description, so that the table has room.
 _MAX_BODIES = 20_000
 _MAX_RELEASE_NOTES = 8_000
 
@@ -108,7 +108,7 @@ def _names_release(name: str, naming: Naming) -> bool:
 
 
 def _uses_conventional_commits(source: CommitRange) -> bool:
-    recent = source.repo.log(source.tip, first_parent=True, limit=_RECENT_COMMITS)
+    recent = source.repo.log(source.tip, first_parent=True, limit=RECENT_COMMITS)
     conventional = [commit for commit in recent if _CONVENTIONAL.match(title_of(commit))]
     return 2 * len(conventional) >= len(recent)
 

@@ -1,11 +1,13 @@
 """Publishes the plan for one release: to local branches, or to pull requests on GitHub."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from backport.config.root import PullRequestConfig
+from backport.errors import NeedsPerson
+from backport.git import Repository
 from backport.git.refs import RefStore
-from backport.git.writer import GitWriter
+from backport.git.writer import GitWriter, PushRefused
 from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
 from backport.model import Pull
@@ -17,9 +19,9 @@ from backport.picking.publish.pr_content import PullRequestContent
 from backport.picking.publish.pr_metadata import MetadataRules
 from backport.picking.publish.pr_template import batch_title, new_body, single_title
 from backport.picking.publish.pull_request import BranchPublisher
-from backport.picking.publish.push import delete_merged_branches, move_local_branch
 from backport.picking.publish.source_prs import SourcePrUpdater
-from backport.picking.work_branch import WorkBranches
+from backport.picking.work_branch import UNPUSHED_REFS, WorkBranches
+from backport.views.text.terminal import count
 
 
 def publish_locally(
@@ -31,7 +33,7 @@ def publish_locally(
         commit_branch(each, release.presence, committer, add_commit_for_ci=False) for each in plan.branches
     ]
     for committed in branches:
-        move_local_branch(release.repo, git, work_branches, committed)
+        _move_local_branch(release.repo, git, work_branches, committed)
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class ReleasePublisher:
             publish_drafts()
         if self.source_prs:
             self.source_prs.report_outcomes()
-        delete_merged_branches(self.git, self.push_remote, release.pulls.our_merged, self.outcome)
+        _delete_merged_branches(self.git, self.push_remote, release.pulls.our_merged, self.outcome)
 
     def _publish_branch(self, committed: CommittedBranch) -> None:
         release = self.plan.release
@@ -118,3 +120,35 @@ class ReleasePublisher:
             head=plan.branch.name,
             head_repo=release.work_branch_names.fork,
         )
+
+
+def _move_local_branch(
+    repo: Repository, git: GitWriter, work_branches: WorkBranches, committed: CommittedBranch
+) -> None:
+    """Leave the new commits on a local branch, for --no-push and --offline."""
+    branch = committed.plan.branch
+    if not committed.added:
+        return
+    if not branch.local_tip and not branch.remote_tip:
+        work_branches.check_can_create(branch.name)
+    if branch.local_tip and repo.is_checked_out(branch.name):
+        hint = "Switch to another branch, and run again."
+        raise NeedsPerson(f"{branch.name} is checked out, so it cannot be updated.", hint)
+    if branch.local_tip and not repo.is_ancestor(branch.local_tip, branch.tip):
+        hint = "Push, rebase or rename it, and run again."
+        raise NeedsPerson(f"Your {branch.name} has commits that the remote's lacks.", hint)
+    git.move_local_branch(branch.name, committed.tip, branch.local_tip, count(len(committed.added), "commit"))
+    git.set_ref(UNPUSHED_REFS + branch.name, committed.tip)
+
+
+def _delete_merged_branches(
+    git: GitWriter, remote: RefStore, merged: Iterable[Pull], outcome: PublishOutcome
+) -> None:
+    """Delete the work branches of merged PRs, except any that has more than was merged."""
+    for pull in merged:
+        if remote.branches.get(pull.head) != pull.head_sha:
+            continue
+        try:
+            git.delete_merged_branch(pull.head, pull.head_sha)
+        except PushRefused as error:
+            outcome.notices.append(error.message)

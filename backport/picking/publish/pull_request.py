@@ -26,7 +26,7 @@ from backport.picking.publish.commits import CommittedBranch
 from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.pr_content import PullRequestContent
 from backport.picking.publish.pr_metadata import MetadataRules, PullRequestMetadata
-from backport.picking.publish.push import push_branch, take_back_push
+from backport.picking.work_branch import UNPUSHED_REFS
 from backport.releases.release import Release
 
 ACTIONS_TOKEN_NOTICE = (
@@ -259,3 +259,30 @@ def _has_proposals(commits: Sequence[Commit]) -> bool:
     """Whether a pick among these was resolved by a proposal, which no person has checked."""
     unreverted = [pick for pick in read_picks(commits) if not pick.reverted_by]
     return any(any(map(marks.is_by_proposal, pick.resolutions)) for pick in unreverted)
+
+
+def push_branch(git: GitWriter, committed: CommittedBranch) -> None:
+    """Push, provided that the branch is as the plan found it. Only a rebuild forces."""
+    branch = committed.plan.branch
+    git.push(branch.name, committed.tip, branch.remote_tip, force=committed.plan.rebuilt)
+    if branch.unpushed and branch.tip == branch.local_tip:
+        git.delete_ref(UNPUSHED_REFS + branch.name)
+
+
+def take_back_push(git: GitWriter, committed: CommittedBranch, pull: Pull, outcome: PublishOutcome) -> None:
+    """Undo a push that came after `pull` was merged or closed, if only this run's commits are lost."""
+    branch = committed.plan.branch
+    if branch.remote_tip not in (pull.head_sha, None):  # the branch had more than the PR did
+        return
+    has_only_our_commits = branch.tip == branch.remote_tip or not branch.commits
+    recreated_it = not branch.remote_tip and pull.head_sha != committed.tip
+    try:
+        if (pull.state == "MERGED" or recreated_it) and has_only_our_commits:
+            git.delete_merged_branch(branch.name, committed.tip)
+        elif branch.remote_tip and committed.plan.rebuilt and has_only_our_commits:
+            git.push(branch.name, branch.remote_tip, committed.tip, force=True)  # or it cannot be reopened
+        else:
+            outcome.notices.append(f"{branch.name} has commits that came too late for #{pull.number}.")
+    except PushRefused as error:
+        if not error.branch_moved:
+            outcome.notices.append(error.message)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from backport.config.prepare import NO_CHANGELOG, PrepareConfig
+from backport.config.root import NO_CHANGELOG, PrepareConfig
 from backport.errors import UsageError
 from backport.git import Repository
 from backport.git.search import file_paths

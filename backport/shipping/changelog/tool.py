@@ -10,7 +10,7 @@ from backport.git import Repository
 from backport.git.merge import merge_texts
 from backport.model import Commit, Entry, TreeId
 from backport.shipping.version.places import with_file
-from backport.verify.build import Build
+from backport.verify import Build
 
 
 def with_version(command: str, version: str) -> str:

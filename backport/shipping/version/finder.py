@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from backport.config.prepare import PrepareConfig
+from backport.config.root import PrepareConfig
 from backport.conflicts.formats.pins import is_lock_file
 from backport.git import Repository
 from backport.git.refs import RefStore

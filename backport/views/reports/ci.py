@@ -1,7 +1,7 @@
 """The text of `ci`: a table of checks for each pull request."""
 
 from backport.ci.report import Check, CiReport, PullReport
-from backport.views.reports.failure import error_lines
+from backport.views.reports.parts import error_lines
 from backport.views.text.layout import MAX_UNFOLDED, fitted_table, fitted_title, wrapped
 from backport.views.text.terminal import count, link, style, text
 

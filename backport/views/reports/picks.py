@@ -1,15 +1,32 @@
-"""The text of `plan`, `pick` and `drop`: a table for each release, details, and the next command."""
+"""The text of `plan`, `pick` and `drop`, and of `resolve`, `continue`, `skip` and `abort`."""
+
+from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from backport.model import Item, Pull
 from backport.picking.report import PickReport, ReleaseReport
-from backport.views.reports.failure import error_lines
-from backport.views.reports.item_details import details, remark, verification_lines
 from backport.views.reports.next_command import next_command, rebuild_command
+from backport.views.reports.parts import (
+    details,
+    error_lines,
+    next_line,
+    notice_lines,
+    remark,
+    verification_lines,
+    write_lines,
+)
+from backport.views.text import terminal
+from backport.views.text.command_line import backport_command, for_release
 from backport.views.text.layout import MAX_UNFOLDED, fitted_table, wrapped
 from backport.views.text.terminal import link, short_list, style, text
+
+if TYPE_CHECKING:
+    from backport.commands.resolve import ResolveReport
+    from backport.model import Item, Pull
+
 
 _COLOURS = {
     "clean": "green",
@@ -137,10 +154,10 @@ def _row(item: Item) -> list[str]:
 
 def footer(report: PickReport, release: ReleaseReport, *, verbose: bool = True) -> list[str]:
     """The notices, the writes and the next command."""
-    output = [wrapped(f"{style('Note:', 'yellow')} {text(notice)}", "  ") for notice in release.notices]
+    output = notice_lines(release.notices)
     if release.verification:
         output += verification_lines(release.verification)
-    output += _write_lines(release.writes, dry_run=report.options.dry_run, verbose=verbose)
+    output += _folded_write_lines(release.writes, dry_run=report.options.dry_run, verbose=verbose)
     output += _pull_lines(release.pull_requests, verbose=verbose)
     if release.error:
         return output + error_lines(release.error)
@@ -148,16 +165,15 @@ def footer(report: PickReport, release: ReleaseReport, *, verbose: bool = True) 
         output.append(f"To clear the revert commits: {rebuild_command(report, release)}")
     command = next_command(report, release) if release.branch else None
     if command:
-        output.append(f"{style('Next:', 'bold')} {command}")
+        output.append(next_line(command))
     return output
 
 
-def _write_lines(writes: Sequence[str], *, dry_run: bool, verbose: bool) -> list[str]:
+def _folded_write_lines(writes: Sequence[str], *, dry_run: bool, verbose: bool) -> list[str]:
     """A dry run lists them all, since that is its purpose."""
     if len(writes) > MAX_UNFOLDED and not verbose and not dry_run:
         return [f"Done: {len(writes)} writes. --verbose lists them."]
-    verb = "Would" if dry_run else "Done"
-    return [wrapped(f"{verb}: {text(write)}", "  ") for write in writes]
+    return write_lines(writes, dry_run=dry_run)
 
 
 def _pull_lines(pulls: Sequence[Pull], *, verbose: bool) -> list[str]:
@@ -165,3 +181,41 @@ def _pull_lines(pulls: Sequence[Pull], *, verbose: bool) -> list[str]:
         names = short_list([f"#{pull.number}" for pull in pulls], MAX_UNFOLDED)
         return [wrapped(f"Pull requests: {names}", "  ")]
     return [f"Pull request: {text(pull.url)}" for pull in pulls]
+
+
+def show_resolve(report: ResolveReport | PickReport, *, verbose: bool = False) -> str:
+    if isinstance(report, PickReport):
+        return show(report, verbose=verbose)
+    session = report.sitting
+    if report.state == "aborted":
+        return f"Removed the worktree of {session.name}. Nothing else changed."
+    lines = [style(text(f"{session.name} {session.title}, on {session.branch}"), "bold")]
+    lines += _session_conflict_lines(report)
+    lines.append("")
+    lines += map(text, report.notices)
+    if report.state != "planned":
+        lines += _next_steps(report)
+    elif not report.notices:
+        lines.append(f"Would open it in {text(session.path)}.")
+    return "\n".join(lines)
+
+
+def _session_conflict_lines(report: ResolveReport) -> list[str]:
+    """The plan's details fit only the first conflict of a change. For a later one, list just the files."""
+    session = report.sitting
+    if report.item and report.item.status == "conflict" and not session.worked:
+        return details(replace(report.item, reason=None, remedy=None, blocked_by=[]))
+    return [f"  {text(path)} ({kind})" for path, kind in session.conflicts.items()]
+
+
+def _next_steps(report: ResolveReport) -> list[str]:
+    session = report.sitting
+    steps = []
+    if session.proposal:
+        options = for_release(session.restored_options(), session.branch)
+        use = backport_command("resolve", session.refs[:1], options=options, flags={"--use-proposal": True})
+        steps.append(f"See the proposal, in the worktree:  git diff HEAD {session.proposal['tree'][:12]}")
+        steps.append(f"Take it:  {use}")
+    steps.append(f"Edit the files:  {terminal.command('cd', session.path)}")
+    steps.append(next_line("backport continue"))
+    return steps

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from backport.views.reports.parts import next_line
 from backport.views.text.layout import fitted_table, wrapped
 from backport.views.text.terminal import lines, style, text
 
@@ -10,17 +11,16 @@ if TYPE_CHECKING:  # so that one of these commands does not load the others
     from backport.commands.demo import DemoReport
     from backport.commands.init import InitReport
     from backport.commands.smoke import SmokeTestReport
-    from backport.setup.doctor_results import CheckList
+    from backport.setup.checks import CheckList
 
 _COLOURS = {"passed": "green", "warning": "yellow", "failed": "red"}
-_NEXT = style("Next:", "bold")
 
 
 def show_demo(report: "DemoReport") -> str:
     output = [""]
     if report.directory:
         output.append(f"The sample is in {text(report.directory / 'widget')}.")
-    output.append(f"{_NEXT} in a clone of your own project, run `backport init --dry-run`.")
+    output.append(next_line("in a clone of your own project, run `backport init --dry-run`."))
     return "\n".join(output)
 
 
@@ -42,7 +42,7 @@ def show_init(report: "InitReport") -> str:
             output += [f"    {line}".rstrip() for line in lines(content).splitlines()]
         else:
             output.append(f"Wrote {path}.")
-    output += ["", f"{_NEXT} {report.next_command}"]
+    output += ["", next_line(report.next_command)]
     return "\n".join(output)
 
 

@@ -1,21 +1,47 @@
-"""The text of `cut`, `ready` and `ship`."""
+"""The text of `cut`, `ready`, `ship`, `prepare` and `notes`."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
+from typing import TYPE_CHECKING
 
-from backport.options import Options
-from backport.shipping.reports import CutReport, Readiness, ReadyReport, ShipReport
-from backport.views.reports.failure import error_lines
+from backport.views.reports.parts import (
+    error_lines,
+    next_line,
+    notice_lines,
+    quoted,
+    release_heading,
+    write_lines,
+)
+from backport.views.reports.picks import footer
 from backport.views.text.command_line import backport_command, for_release
 from backport.views.text.layout import wrapped
-from backport.views.text.terminal import count, lines, style, text
+from backport.views.text.terminal import FEW, WIDTH, count, lines, style, text
+
+if TYPE_CHECKING:
+    from backport.commands.notes import NotesReport, Written
+    from backport.options import Options
+    from backport.shipping.reports import (
+        CutReport,
+        Preparation,
+        PrepareReport,
+        Readiness,
+        ReadyReport,
+        ShipReport,
+    )
+
 
 _DETAIL_INDENT = " " * 11
 _COLOURS = {"passed": "green", "failed": "red", "skipped": "yellow"}
 
+_DONE = {"create": "Created", "update": "Updated", "keep": "Already up to date:"}
+_PLACE_PREFIXES = {"changelog": "", "draft-release": "the draft release "}
+
 
 def show_cut(report: CutReport) -> str:
-    heading = style(text(f"Release {report.release} ({report.branch})"), "bold")
+    heading = release_heading(report.release, report.branch)
     state = f"starts from {text(report.start)}" if report.start else "the branch exists"
     output = [f"{heading}: {state}, at {report.commit[:10]}"]
     if report.label:
@@ -28,7 +54,7 @@ def show_cut(report: CutReport) -> str:
         return "\n".join([*output, *error_lines(report.error)])
     if not report.options.dry_run:
         name = "pick" if report.carried else "suggest"
-        output.append(_next(backport_command(name, options=for_release(report.options, report.release))))
+        output.append(next_line(backport_command(name, options=for_release(report.options, report.release))))
     return "\n".join(output)
 
 
@@ -39,7 +65,7 @@ def show_ready(report: ReadyReport) -> str:
         if readiness.is_ready and not readiness.is_tagged:
             options = replace(for_release(report.options, readiness.release), offline=False)
             flags = {"--version": report.request.version, "--skip": report.request.skip}
-            output.append(_next(backport_command("ship", options=options, flags=flags)))
+            output.append(next_line(backport_command("ship", options=options, flags=flags)))
         blocks.append("\n".join(output))
     return "\n\n".join(blocks) or "No label names a release."
 
@@ -47,11 +73,9 @@ def show_ready(report: ReadyReport) -> str:
 def show_ship(report: ShipReport) -> str:
     output = _verdict(report.readiness)
     if not report.readiness.is_ready or report.is_declined:
-        return "\n".join(
-            [*output, "Nothing was tagged or published.", *_footer(report.notices, [], report.options)]
-        )
+        return "\n".join([*output, "Nothing was tagged or published.", *notice_lines(report.notices)])
     if report.options.dry_run and report.notes:
-        output += _quoted_notes(report)
+        output += ["", *quoted(report.notes), ""]
     output += _footer(report.notices, report.writes, report.options)
     if report.url:
         output.append(f"Release: {text(report.url)}")
@@ -64,16 +88,16 @@ def show_ship(report: ShipReport) -> str:
 def describe_shipment(report: ShipReport) -> str:
     """What a person is shown before they confirm."""
     readiness = report.readiness
-    output = [*_verdict(readiness), *_footer(report.notices, [], report.options)]
+    output = [*_verdict(readiness), *notice_lines(report.notices)]
     if report.notes:
         latest = "as the latest release" if report.is_latest else "but not as the latest release"
-        output += [*_quoted_notes(report), f"This publishes {text(readiness.tag)}, {latest}."]
+        output += ["", *quoted(report.notes), "", f"This publishes {text(readiness.tag)}, {latest}."]
     output += [f"This tags {readiness.commit[:10]} as {text(name)}." for name in report.new_tags]
     return "\n".join(output)
 
 
 def _verdict(readiness: Readiness) -> list[str]:
-    heading = style(text(f"Release {readiness.release} ({readiness.branch})"), "bold")
+    heading = release_heading(readiness.release, readiness.branch)
     tag = text(readiness.tag)
     if readiness.is_tagged:
         return [f"{heading}: {readiness.commit[:10]} is already tagged as {tag}"]
@@ -87,15 +111,70 @@ def _verdict(readiness: Readiness) -> list[str]:
     return output
 
 
-def _quoted_notes(report: ShipReport) -> list[str]:
-    return ["", *(f"  | {line}".rstrip() for line in lines(report.notes).split("\n")), ""]
-
-
 def _footer(notices: Sequence[str], writes: Sequence[str], options: Options) -> list[str]:
-    verb = "Would" if options.dry_run else "Done"
-    output = [wrapped(f"{style('Note:', 'yellow')} {text(notice)}", "  ") for notice in notices]
-    return output + [f"{verb}: {text(write)}" for write in writes]
+    return notice_lines(notices) + write_lines(writes, dry_run=options.dry_run)
 
 
-def _next(command: str) -> str:
-    return f"{style('Next:', 'bold')} {command}"
+def show_prepare(report: PrepareReport) -> str:
+    [release] = report.releases
+    prepared = report.preparation
+    heading = release_heading(release.release, release.branch)
+    if not prepared:
+        return "\n".join([heading, *footer(report, release)])
+    blocks = [f"{heading}: version {text(prepared.version)}"]
+    if prepared.edits:
+        blocks.append("\n".join(_version_lines(prepared)))
+    if prepared.changelog_diff:
+        blocks.append("\n".join(_changelog_lines(prepared.changelog_diff)))
+    if not prepared.edits and not prepared.changelog_diff:
+        blocks.append("There was nothing to change.")
+    blocks.append("\n".join(footer(report, release)))
+    return "\n\n".join(blocks)
+
+
+def _version_lines(prepared: Preparation) -> list[str]:
+    output = [
+        f"The version changes on {count(len(prepared.edits), 'line')}, known from {text(prepared.basis)}:"
+    ]
+    for path, group in groupby(prepared.edits, key=lambda edit: edit.path):
+        edits = list(group)
+        for edit in edits[:FEW]:
+            output.append(f"  {text(path)}:{edit.line}")
+            output.append(style(f"    - {text(edit.old.strip(), WIDTH)}", "red"))
+            output.append(style(f"    + {text(edit.new.strip(), WIDTH)}", "green"))
+        if len(edits) > FEW:
+            output.append(f"  and {count(len(edits) - FEW, 'more line')} of {text(path)}")
+    return output
+
+
+def _changelog_lines(diff: str) -> list[str]:
+    """The changed lines of each file, without context."""
+    output = []
+    is_in_hunk = False
+    for line in lines(diff).split("\n"):
+        if line.startswith("diff --git "):
+            output.append(f"{line.rpartition(' b/')[2]}:")
+            is_in_hunk = False
+        elif line.startswith("@@"):
+            is_in_hunk = True
+        elif is_in_hunk and line.startswith(("+", "-")):
+            output.append(style(f"  {line[0]} {line[1:]}".rstrip(), "green" if line[0] == "+" else "red"))
+    return output
+
+
+def show_notes(report: NotesReport) -> str:
+    if not report.writes:
+        return report.text
+    lines = [report.text, ""] if report.dry_run else []
+    changes = count(len(report.notes.entries), "change")
+    lines.append(text(f"{changes} in {report.span.tag} since {report.span.start_name}."))
+    for write in report.writes:
+        lines.append(text(_describe_written(write, report.dry_run)))
+    return "\n".join(lines)
+
+
+def _describe_written(write: Written, dry_run: bool) -> str:
+    place = _PLACE_PREFIXES[write.kind] + write.place
+    if dry_run and write.action != "keep":
+        return f"Would {write.action} {place}"
+    return f"{_DONE[write.action]} {place}"

@@ -6,14 +6,13 @@ from collections.abc import Collection, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from backport.views.text.terminal import table, unstyled
+from backport.views.text.terminal import WIDTH, table, unstyled
 
 MAX_UNFOLDED = 12  # more rows than this that need no attention become a count
 
 _GAP = 2  # between columns
 _HEADER_PADDING = 2  # tabulate makes a column this much wider than its header
-_NARROWEST_TITLE = 15
-_LONGEST_TITLE = 200
+_NARROWEST_TITLE = 15  # columns: about three words
 
 
 def terminal_width() -> int | None:
@@ -33,8 +32,8 @@ def wrapped(line: str, indent: str = "") -> str:
 def fitted_title(title: str, *, beside: str) -> str:
     """An escaped title, shortened so that it fits on one line with the text `beside` it."""
     width = terminal_width()
-    room = width - cell_len(unstyled(beside)) if width else _LONGEST_TITLE
-    return _shortened(title, min(max(room, _NARROWEST_TITLE), _LONGEST_TITLE))
+    room = width - cell_len(unstyled(beside)) if width else WIDTH
+    return _shortened(title, min(max(room, _NARROWEST_TITLE), WIDTH))
 
 
 def fitted_table(
@@ -54,7 +53,7 @@ def fitted_table(
     columns = {header: cells for header, cells in columns.items() if any(cells)}
     widths = {header: _width(header, cells) for header, cells in columns.items()}
     if cut in widths:
-        widths[cut] = min(widths[cut], _LONGEST_TITLE)
+        widths[cut] = min(widths[cut], WIDTH)
     limit = terminal_width()
     if limit:
         for header in optional:

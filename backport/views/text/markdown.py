@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from backport.views.text import terminal
-
-WIDTH = 200  # of a title, path or command in a note, so that no one of them can fill a description
+from backport.views.text.terminal import WIDTH
 
 _JOINER = "\u2060"  # an invisible character, which breaks up a keyword without changing its look
 # What GitHub or a bot acts on even after a backslash. Only a code span stops it.

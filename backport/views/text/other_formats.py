@@ -1,15 +1,42 @@
-"""Escapes outside text for the other formats of release notes: reStructuredText, CSV and HTML."""
+"""Escapes outside text for the other formats: the JSON of `--json`, reStructuredText, CSV and HTML."""
 
 import html
+import json
 import re
 
+from backport.model import Json
 from backport.views.text import terminal
 from backport.views.text.markdown import split_code
+
+SCHEMA = 1  # of the JSON. It changes only if a key goes, or gets another meaning.
+_SURROGATE = re.compile("[\ud800-\udfff]")  # how Python keeps a byte that was not UTF-8
 
 # Inline markup, a link, or the `::` that would start a literal block.
 _RST_INLINE = re.compile(r"[\\`*|<>@]|_(?![^\W_])|:(?=//|:$)")
 # A bullet, a field or the like at the start, or the `.` or `)` that would start a numbered list.
 _RST_BLOCK_START = re.compile(r"^(?:(?=[^\w\\`\[])|\w{1,9}(?=[.)] ))")
+
+
+def valid(text: str) -> str:
+    """The text with U+FFFD for each byte that was not UTF-8."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def document(content: Json, indent: int | None = 2) -> str:
+    """A report as JSON. It is ASCII, and has nothing that a workflow runner would take for a command."""
+    text = json.dumps(_with_valid_text({"schema": SCHEMA, **content}), indent=indent)
+    return text.replace("##[", "#\\u0023[")
+
+
+def _with_valid_text(value: object) -> object:
+    """A copy of a JSON value, with `valid` applied to every string in it."""
+    if isinstance(value, str):
+        return valid(value)
+    if isinstance(value, dict):
+        return {_with_valid_text(key): _with_valid_text(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_valid_text(inner) for inner in value]
+    return value
 
 
 def rst_text(value: str) -> str:

@@ -5,7 +5,7 @@ import pytest
 from backport import marks
 from backport.demo.server import VIEWER, Reply
 from backport.picking.publish import pr_body
-from backport.picking.publish.source_comment import is_untouched
+from backport.picking.publish.source_prs import is_untouched
 
 
 def section(branch, text):

@@ -1,12 +1,12 @@
-"""The commands that help to choose changes: `suggest` and `dashboard`."""
+"""The commands that help to choose changes: `suggest`, `dashboard`, `audit`, `where` and `status`."""
 
 from datetime import datetime
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
+from backport.cli.options import RELEASE_OPTIONS, REPOSITORY_OPTIONS, SELECTION_OPTIONS, with_options
 from backport.cli.output import Outcome
-from backport.cli.shared_options import RELEASE_OPTIONS, REPOSITORY_OPTIONS, with_options
 from backport.options import Options
 
 _DATE_FORMATS = ["%Y-%m-%d"]
@@ -44,9 +44,9 @@ def suggest(
     ] = False,
 ) -> Outcome:
     """Rank the changes that a release lacks and nobody has decided on."""
-    from backport.cli.suggest_dialog import terminal_question
+    from backport.cli.dialogs import terminal_question
     from backport.commands.suggest import SuggestRequest, suggest
-    from backport.views.reports.suggest import show
+    from backport.views.reports.choosing import show_suggest
 
     request = SuggestRequest(
         start=start,
@@ -58,7 +58,7 @@ def suggest(
         accept=accept or (),
         reject=reject or (),
     )
-    return Outcome(suggest(options, request, terminal_question() if interactive else None), show)
+    return Outcome(suggest(options, request, terminal_question() if interactive else None), show_suggest)
 
 
 @with_options(*REPOSITORY_OPTIONS, "releases", "all_releases", "branch", "source", "fork", "dry_run")
@@ -70,6 +70,35 @@ def dashboard(
 ) -> Outcome:
     """Keep one issue for each release up to date, and label the suggestions that are ticked there."""
     from backport.commands.dashboard import dashboard
-    from backport.views.reports.dashboard import show
+    from backport.views.reports.choosing import show_dashboard
 
-    return Outcome(dashboard(options, limit=limit), show)
+    return Outcome(dashboard(options, limit=limit), show_dashboard)
+
+
+@with_options(*SELECTION_OPTIONS, "verbose")
+def audit(options: Options) -> Outcome:
+    """List what a release is missing, or should not contain."""
+    from backport.commands.audit import audit
+    from backport.views.reports.choosing import show_audit
+
+    return Outcome(audit(options), show_audit)
+
+
+@with_options(*RELEASE_OPTIONS)
+def where(
+    options: Options, ref: Annotated[str, Argument(metavar="REF", help="123, #123, a URL or a SHA.")]
+) -> Outcome:
+    """Show which release branches and tags contain a change."""
+    from backport.commands.where import where
+    from backport.views.reports.choosing import show_where
+
+    return Outcome(where(options, ref), show_where)
+
+
+@with_options(*SELECTION_OPTIONS, "verbose")
+def status(options: Options) -> Outcome:
+    """Show the status of labelled pull requests in every active release."""
+    from backport.commands.status import status
+    from backport.views.reports.choosing import show_status
+
+    return Outcome(status(options), show_status)

@@ -1,8 +1,18 @@
-"""The text about one change: why it has its status, its conflict, and its warnings."""
+"""The parts that several reports share: headings, notes, errors, and the details of one change."""
 
-from backport.model import Breakage, Change, Item, Prerequisites, ProposalCheck, Verification
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
 from backport.views.text.layout import wrapped
-from backport.views.text.terminal import count, lines, style, text
+from backport.views.text.terminal import MAX_LISTED, WIDTH, count, lines, style, text
+
+if TYPE_CHECKING:
+    from backport.errors import BackportError
+    from backport.model import Breakage, Change, Item, Prerequisites, ProposalCheck, Verification
+    from backport.releases.targets import Target
+
 
 _VERIFICATION_STATES = {
     "passed": "passed",
@@ -15,9 +25,39 @@ _TRIED_CHANGES = {
     False: "It also fails after these changes:",
     None: "It may need these changes, but they do not apply:",
 }
-_DETAIL_TITLE_WIDTH = 120
-_MAX_FILES = 20
-_MAX_SYMBOLS = 10
+
+
+def release_heading(release: str, branch: str | None) -> str:
+    return style(text(f"Release {release} ({branch})"), "bold")
+
+
+def notice_lines(notices: Iterable[str]) -> list[str]:
+    return [wrapped(f"{style('Note:', 'yellow')} {text(notice)}", "  ") for notice in notices]
+
+
+def write_lines(writes: Iterable[str], *, dry_run: bool) -> list[str]:
+    verb = "Would" if dry_run else "Done"
+    return [wrapped(f"{verb}: {text(write)}", "  ") for write in writes]
+
+
+def next_line(command: str) -> str:
+    return f"{style('Next:', 'bold')} {command}"
+
+
+def error_lines(error: BackportError) -> list[str]:
+    """The message and the hint, on a line each."""
+    return [
+        wrapped(f"{style('error:', 'red')} {text(error.message)}", "  "),
+        wrapped(f"{style('hint:', 'cyan')} {text(error.hint)}", "  "),
+    ]
+
+
+def unavailable_release(target: Target) -> str:
+    """One line about a release that has an error, or no branch."""
+    heading = style(text(f"Release {target.release}"), "bold")
+    if not target.error:
+        return f"{heading} has no branch yet."
+    return f"{heading}: {style('error:', 'red')} {text(target.error.message)} {text(target.error.hint)}"
 
 
 def remark(item: Item) -> str:
@@ -47,7 +87,7 @@ def details(item: Item, *, with_diff: bool = True) -> list[str]:
         heading = style("conflicts in", "red")
         body = _conflict_lines(item)
         if item.diff and with_diff:
-            body += _quoted(item.diff)
+            body += quoted(item.diff)
         if item.remedy and not item.needs_rebuild:
             body.append(f"Recommended: {_recommendation(item)}")
         body += _warning_lines(item)
@@ -64,7 +104,7 @@ def details(item: Item, *, with_diff: bool = True) -> list[str]:
 
 def _indented(line: str) -> str:
     """Quoted output stays as it is."""
-    if line.startswith("  | "):
+    if line.startswith("  |"):
         return f"  {line}"
     depth = len(line) - len(line.lstrip())
     return wrapped(f"  {line}", " " * (depth + 4))
@@ -74,13 +114,13 @@ def verification_lines(verification: Verification) -> list[str]:
     """The result of --verify for a release, with the output of a failure that is no item's."""
     runs = count(verification.runs, "run") if verification.runs else "unchanged since it was verified"
     line = f"{style('Verify:', 'bold')} {_VERIFICATION_STATES[verification.state]} ({runs})"
-    return [line, *_quoted(verification.output)] if verification.output else [line]
+    return [line, *quoted(verification.output)] if verification.output else [line]
 
 
 def _conflict_lines(item: Item) -> list[str]:
-    body = [f"{text(conflict.path)} ({conflict.kind})" for conflict in item.conflicts[:_MAX_FILES]]
-    if len(item.conflicts) > _MAX_FILES:
-        body.append(f"and {len(item.conflicts) - _MAX_FILES} more files")
+    body = [f"{text(conflict.path)} ({conflict.kind})" for conflict in item.conflicts[:MAX_LISTED]]
+    if len(item.conflicts) > MAX_LISTED:
+        body.append(f"and {len(item.conflicts) - MAX_LISTED} more files")
     if item.reason:
         body.append(text(item.reason))
     if item.prerequisites:
@@ -97,7 +137,7 @@ def _conflict_lines(item: Item) -> list[str]:
         body += [f"  {text(path)}: {text(rule)}" for path, rule in item.proposal.rules.items()]
         body += _check_lines(item.proposal.checks)
         if item.proposal.verify_output:
-            body += _quoted(item.proposal.verify_output)
+            body += quoted(item.proposal.verify_output)
     return body
 
 
@@ -131,33 +171,34 @@ def _recommendation(item: Item) -> str:
 
 
 def _breakage_lines(breakage: Breakage) -> list[str]:
-    body = _quoted(breakage.output)
+    body = quoted(breakage.output)
     if breakage.tried:
         body.append(_TRIED_CHANGES[breakage.helps])
         body += [f"  {_describe(change)}" for change in breakage.tried]
     return body
 
 
-def _quoted(output: str) -> list[str]:
-    return [f"  | {line}" for line in lines(output).split("\n")]
+def quoted(output: str) -> list[str]:
+    """Text from outside, with a bar in front of each line."""
+    return [f"  | {line}".rstrip() for line in lines(output).split("\n")]
 
 
 def _warning_lines(item: Item) -> list[str]:
     body = []
-    for symbol in item.missing_symbols[:_MAX_SYMBOLS]:
+    for symbol in item.missing_symbols[:MAX_LISTED]:
         line = f"uses `{text(symbol.name)}`, which the release lacks"
         if symbol.introduced_by:
             line += f", from {_describe(symbol.introduced_by)}"
         body.append(line)
-    if len(item.missing_symbols) > _MAX_SYMBOLS:
-        body.append(f"and {count(len(item.missing_symbols) - _MAX_SYMBOLS, 'more missing name')}")
+    if len(item.missing_symbols) > MAX_LISTED:
+        body.append(f"and {count(len(item.missing_symbols) - MAX_LISTED, 'more missing name')}")
     body += map(text, item.warnings)
     return body
 
 
 def _describe(change: Change) -> str:
     """Such as `#3 9752efc999 Expire cache entries (4 lines)`."""
-    words = [change.commit[:10], text(change.title, _DETAIL_TITLE_WIDTH)]
+    words = [change.commit[:10], text(change.title, WIDTH)]
     if change.pr:
         words.insert(0, change.name)
     if change.lines is not None:

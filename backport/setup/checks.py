@@ -1,8 +1,14 @@
-"""Tries every kind of read, and works out which commands a token can run."""
+"""The results of `doctor`, and its checks of the token's reads, of branch rules and of workflows.
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+Each check tries what a real run would do, and writes nothing.
+"""
+
+import contextlib
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from backport.errors import BackportError
@@ -12,8 +18,9 @@ from backport.github.merged import merged_pulls
 from backport.github.overview import read_milestones
 from backport.github.snapshot import CHECKS_HINT, read_checks, read_pull_checks
 from backport.marks import DASHBOARD_LABEL
-from backport.model import CommitId
-from backport.setup.doctor_results import Check
+from backport.model import CommitId, Json
+
+State = Literal["passed", "warning", "failed"]
 
 PUSH = "push"  # in place of a read, for the commands that need a push to work
 WRITE_ACCESS = "write access"  # the same, for those that need it to this repository, and not to a fork
@@ -54,6 +61,55 @@ _NEEDS = {
     "comment": (_PULLS, _COMMENTS, _PERMISSIONS, WRITE_ACCESS),
     "init": (_PULLS, _COMMENTS),
 }
+
+_BLOCKING_RULES = {
+    "creation",
+    "update",
+    "pull_request",
+    "required_status_checks",
+    "merge_queue",
+    "required_deployments",
+}
+_LIMITING_RULES = {
+    "non_fast_forward": "--rebuild",
+    "deletion": "deleting it after the merge",
+}  # and what each prevents
+_EXEMPT = "Exclude the work branches from that ruleset, or let this account bypass it."
+
+_BLOCKED_TRIGGER = re.compile(r"^[^#\n]*\bpull_request_target\b", re.M)
+_PUSH_TRIGGER = re.compile(r"^\s+push:", re.M)
+_OTHER_TOOL = re.compile(r"uses: *[\"']?(?:korthout|zeebe-io|sorenlouv|sqren|tibdex)/backport", re.I)
+
+
+@dataclass
+class Check:
+    """The result of one check, and how to fix it if it did not pass."""
+
+    name: str
+    state: State
+    message: str
+    fix: str | None = None
+
+
+@dataclass
+class CheckList:
+    """Collects results."""
+
+    checks: list[Check] = field(default_factory=list)
+
+    def add(self, name: str, state: State, message: str, fix: str | None = None) -> None:
+        self.checks.append(Check(name, state, message, fix))
+
+    def passed(self, name: str, message: str) -> None:
+        self.add(name, "passed", message)
+
+    @contextlib.contextmanager
+    def checking(self, name: str) -> Iterator[None]:
+        """An error inside the block is this check's failure, and skips the rest of the block."""
+        try:
+            yield
+        except BackportError as error:
+            self.add(name, "failed", error.message, error.hint)
 
 
 @dataclass
@@ -141,3 +197,60 @@ def _read_commit_checks(github: GitHubClient, sha: CommitId) -> int | None:
     """Read a commit's checks, and return a pull request whose checks to read as `ci` does."""
     probes.read_commit_checks(github, sha)
     return probes.newest_pull(github, "OPEN")
+
+
+def check_rules(
+    github: GitHubClient, work_branch: str, release_branch: str, *, in_fork: bool, signs: bool
+) -> list[Check]:
+    """The repository's rules do not apply to a work branch `in_fork`. `signs` says whether git signs here."""
+    work_rules = [] if in_fork else rules.for_branch(github, work_branch)
+    problems = []
+    for rule in work_rules:
+        kind = rule["type"]
+        if _refuses(rule, work_branch):
+            problems.append(
+                Check("rules", "failed", f"The rule `{kind}` would refuse {work_branch}.", _EXEMPT)
+            )
+        elif kind in _LIMITING_RULES:
+            message = f"The rule `{kind}` on {work_branch} prevents {_LIMITING_RULES[kind]}."
+            problems.append(Check("rules", "warning", message, _EXEMPT))
+    if not signs and _needs_signatures(github, work_rules, release_branch):
+        fix = "Set commit.gpgSign and user.signingKey; docs/action.md has a recipe for workflows."
+        problems.append(Check("rules", "failed", "Commits must be signed, and git here does not sign.", fix))
+    return problems or [Check("rules", "passed", f"no rule blocks a push to {work_branch}")]
+
+
+def _refuses(rule: Json, branch: str) -> bool:
+    if rule["type"] == "branch_name_pattern":
+        return not rules.admits(rule, branch)
+    return rule["type"] in _BLOCKING_RULES
+
+
+def _needs_signatures(github: GitHubClient, work_rules: list[Json], release_branch: str) -> bool:
+    all_rules = [*work_rules, *rules.for_branch(github, release_branch)]
+    if any(rule["type"] == "required_signatures" for rule in all_rules):
+        return True
+    return rules.protection_needs_signatures(github, release_branch)
+
+
+def check_triggers(work_tree: Path | None) -> list[Check]:
+    """A warning for each of our workflows that needs `pull_request_target` to pick after a merge."""
+    if not work_tree:
+        return []
+    warnings = []
+    for path in sorted(work_tree.glob(".github/workflows/backport*.y*ml")):
+        if not path.is_file():
+            continue
+        text = path.read_text("utf-8", errors="replace")
+        if _OTHER_TOOL.search(text):
+            continue
+        if _BLOCKED_TRIGGER.search(text) and not _PUSH_TRIGGER.search(text):
+            message = (
+                f"{path.name} runs on `pull_request_target`, which public repositories block by default."
+            )
+            fix = (
+                "Delete the file and run `backport init --workflow merge`, "
+                "or allow the trigger in Settings > Actions > Policies."
+            )
+            warnings.append(Check("workflow", "warning", message, fix))
+    return warnings

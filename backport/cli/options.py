@@ -1,12 +1,17 @@
-"""The options that several commands share, and the decorator that adds them to a command."""
+"""The options that several commands share, the decorator that adds them to a command, and a command's help.
+
+Numbers, choices and the help are handled here, because typer's own text for them differs between versions.
+"""
 
 import functools
 import inspect
+import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
-from typer import Option
+from typer import BadParameter, Option
+from typer.core import TyperCommand
 
 from backport.cli.output import Outcome, progress, show_report
 from backport.options import Options
@@ -105,3 +110,54 @@ def with_options(*names: str) -> Callable[[Command], Command]:
         return run
 
     return decorate
+
+
+def choice_option(flag: str, literal: Any, *, help: str) -> Any:
+    """An option that takes one of the values of a `Literal` type."""
+    choices: tuple[str, ...] = get_args(literal)
+
+    def parse(text: str) -> str:
+        if text not in choices:
+            raise BadParameter(f"{text!r} is not one of {', '.join(map(repr, choices))}.")
+        return text
+
+    def complete() -> list[str]:
+        return list(choices)
+
+    return Option(flag, metavar="|".join(choices), parser=parse, autocompletion=complete, help=help)
+
+
+def number_option(flag: str, kind: type[int] | type[float], *, minimum: int, metavar: str, help: str) -> Any:
+    """An option that takes a number of at least `minimum`."""
+    expected = "a whole number" if kind is int else "a number"
+
+    def parse(text: str) -> float:
+        try:
+            number = kind(text)
+        except ValueError:
+            number = math.nan
+        if number >= minimum:  # never true for NaN
+            return number
+        raise BadParameter(f"{text!r} is not {expected} of {minimum} or more.")
+
+    return Option(flag, metavar=metavar, parser=parse, help=help)
+
+
+class PlainHelpCommand(TyperCommand):
+    """Shows each argument exactly as its `metavar` spells it. Typer would add brackets and a Python type."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["[OPTIONS]", *[argument.metavar for argument in self._parameters(ctx, "argument")]]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        arguments = [
+            (argument.metavar, argument.help or "") for argument in self._parameters(ctx, "argument")
+        ]
+        options = [option.get_help_record(ctx) for option in self._parameters(ctx, "option")]
+        for heading, rows in (("Arguments", arguments), ("Options", options)):
+            if rows:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
+
+    def _parameters(self, ctx: Any, kind: str) -> list[Any]:
+        return [parameter for parameter in self.get_params(ctx) if parameter.param_type_name == kind]

@@ -1,1 +1,0 @@
-"""The GitHub Action. `action.yml` installs the package and runs `python -m backport.action`."""

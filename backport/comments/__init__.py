@@ -1,1 +1,0 @@
-"""Commands that people write in comments on pull requests."""

@@ -1,1 +1,0 @@
-"""Runs the project's own build on planned trees, and finds the picks that break it."""
