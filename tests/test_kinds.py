@@ -1,8 +1,8 @@
-"""The role of a file."""
+"""The role of a file, and the kind of a change."""
 
 import pytest
 
-from backport.kinds import Role, is_changelog, role
+from backport.kinds import Kind, Role, is_changelog, kind, mentions_fix, role
 
 ROLES = {
     Role.CODE: """
@@ -37,3 +37,29 @@ def test_roles(expected):
 def test_a_fragment_is_no_changelog():
     paths = ["docs/CHANGES.rst", "changelog/12.bugfix.rst", "history.py", "vendor/x/CHANGELOG.md"]
     assert list(filter(is_changelog, paths)) == ["docs/CHANGES.rst"]
+
+
+KINDS = {
+    Kind.FEATURE: [
+        "feat(cli)!: a flag",
+        "ENH: faster sort",
+        "[FEATURE] Native histograms",
+        "cri/server: Implement checkpoints",
+        "ABC-12: Support IPv6",
+    ],
+    Kind.FIX: ["fix: allow empty names", "BUG: add a check", "Fix the fixture", "net: avoid a second close"],
+    Kind.SECURITY: ["Update x for CVE-2020-1234", "[security] Limit the depth"],
+    Kind.CHORE: ["Add tests for the parser", "Refactor the store", "Bump x from 1.2 to 1.3", "ci: fix a job"],
+    Kind.DOCS: ["docs: fix a typo", "Update the README"],
+    Kind.UNKNOWN: ["Address review comments", "Move the fixtures", "Add a missing lock"],
+}
+
+
+@pytest.mark.parametrize(("title", "expected"), [(title, each) for each in KINDS for title in KINDS[each]])
+def test_kinds(title, expected):
+    assert kind(title) is expected
+    assert kind(title, ["kind/feature"]) is (expected if expected is Kind.SECURITY else Kind.FEATURE)
+
+
+def test_the_fix_of_a_chore_is_still_a_fix():
+    assert mentions_fix("ci: fix a job") and not mentions_fix("Move the fixtures")

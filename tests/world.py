@@ -141,7 +141,7 @@ class World(Project):
         finally:
             sys.stdin = real_stdin
         result = Result(exit_code, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
-        assert code in (None, result.code), result
+        assert code in (None, result.code), f"exit {result.code}\n{result.out}\n{result.err}"
         assert TOKEN not in result.out + result.err
         return result
 

@@ -19,7 +19,9 @@ def find_markers(release: Release, remote: RefStore, options: Options, slug: str
         reason = f"left conflict markers on {release.branch}, in {short_list(paths)}"
         from_root = [f":/{path}" for path in paths]
         show = git_command("grep", "-nE", _MARKER_LINE, release.tip[:12], "--", *from_root, options=options)
-        findings.append(Finding("conflict-markers", release.source.whole_change(sha), reason, command=show))
+        findings.append(
+            Finding("conflict-markers", release.source.whole(sha).summary(), reason, command=show)
+        )
     drafts = list(filter(release.work_branch_names.is_conflict_draft, release.pulls.our_open))
     remote.fetch(commits=[pull.head_sha for pull in drafts])
     for pull in drafts:
@@ -27,7 +29,7 @@ def find_markers(release: Release, remote: RefStore, options: Options, slug: str
         if not paths:
             continue
         source = drafted_commit(release, pull)
-        change = release.source.whole_change(source) if source else Change(None, pull.head_sha, pull.title)
+        change = release.source.whole(source).summary() if source else Change(None, pull.head_sha, pull.title)
         reason = f"still has conflict markers in its draft #{pull.number}, in {short_list(paths)}"
         view = gh_pr_command("view", pull.number, "--web", repo=slug)
         findings.append(Finding("conflict-markers", change, reason, command=view))

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from backport.history.dates import DAY
+from backport.history.commit_range import DAY
 from backport.releases.branches import ReleaseBranches
 from backport.releases.naming import Naming
 from backport.releases.release import Release

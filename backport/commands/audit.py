@@ -5,23 +5,23 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from backport.audit.advice import find_advice
 from backport.audit.dismissal import is_change_dismissed
-from backport.audit.doubts import Doubts
+from backport.audit.doubts import with_doubts
 from backport.audit.finding import Finding
-from backport.audit.fixes import find_missed_fixes
-from backport.audit.forward_ports import ForwardPortCheck
+from backport.audit.fixes import MissedFixes
+from backport.audit.forward_ports import find_unported
 from backport.audit.markers import find_markers
 from backport.audit.neighbours import find_neighbours
 from backport.audit.report import AuditReport, ReleaseAudit
 from backport.errors import BackportError
 from backport.github.client import GitHubClient
 from backport.github.merged import merged_pulls
+from backport.history.lines import main_files
 from backport.model import Change, Pull
 from backport.options import Options
 from backport.picking.build_report import to_item
 from backport.picking.plan.classify import classify
-from backport.picking.plan.decision import Decision, Reason
+from backport.picking.plan.decision import Candidate, Decision, Reason, pending
 from backport.picking.wiring import make_selector
 from backport.releases.release import Release
 from backport.releases.targets import Target
@@ -109,11 +109,9 @@ def _as_whole_change(release: Release, finding: Finding, pull: Pull | None) -> F
         return replace(finding, change=change)
     if pull and pull.merge_commit:
         return replace(finding, change=Change(pull.number, pull.merge_commit, pull.title))
-    source = release.source
-    is_pushed = source.landing(change.commit) == change.commit and change.pr in source.pushed.last_commits
-    if is_pushed:
-        return replace(finding, change=source.change(source.pushed.last_commits[change.pr]))
-    return replace(finding, change=change)
+    return replace(
+        finding, change=replace(change, commit=release.source.whole(change.commit).commit or change.commit)
+    )
 
 
 def _is_dismissed(workspace: Workspace, release: Release, finding: Finding, pull: Pull | None) -> bool:
@@ -139,53 +137,48 @@ def _all_findings(workspace: Workspace, release: Release, pulls: _SourcePulls) -
     ]
     pulls.load(source.number(sha) or sha for sha in source.commits if source.landing(sha) == sha)
     by_number = {pull.number: pull for pull in pulls.known.values()}
+    config = workspace.config.audit
+    missed = MissedFixes(release.presence, by_number)
     with ThreadPoolExecutor(2) as pool:  # git reads ahead while the messages are parsed
         pool.submit(lambda: source.older_subjects)
-        forward_ports = _start_forward_port_check(workspace, release, pool)
-        fixes = find_missed_fixes(release.presence, by_number)
-        unported = forward_ports.findings()
-    doubts = Doubts(release.presence, workspace.config.audit)
-    findings = [
-        *markers,
-        *doubts.mark(fixes),
-        *outstanding,
-        *doubts.mark(unported),
-    ]
+        pool.submit(release.repo.changes, source.ordinary_commits)
+        unported = with_doubts(_unported(workspace, release), release.presence, config)
+        fixes = with_doubts(missed.stated(), release.presence, config)
+    findings = [*markers, *fixes, *outstanding, *unported]
     findings.sort(key=lambda finding: finding.is_advice)  # of two about one PR, the first is kept
-    reported = {finding.change.commit for finding in findings}
-    return [*findings, *find_advice(release.presence, reported)]
+    return [*findings, *missed.follow_ups()]
 
 
-def _start_forward_port_check(
-    workspace: Workspace, release: Release, pool: ThreadPoolExecutor
-) -> ForwardPortCheck:
+def _unported(workspace: Workspace, release: Release) -> list[Finding]:
     neighbours = find_neighbours(release, workspace.release_branches, workspace.naming, workspace.source.name)
-    return ForwardPortCheck(
+    return find_unported(
         release,
         older=[load_release(workspace, target) for target in neighbours.older],
         newer=[load_release(workspace, target) for target in neighbours.newer],
         # A fork's own changes need not go upstream.
         source_name=None if workspace.options.source_repo else workspace.source.name,
         config=workspace.config.audit,
-        pool=pool,
     )
 
 
 def _outstanding_requests(workspace: Workspace, release: Release) -> list[Finding]:
     """A finding for each labelled PR that the release does not have yet."""
     findings = []
-    for decision in classify(release, workspace.remote, make_selector(workspace, release).labelled()):
+    decisions = classify(release, workspace.remote, make_selector(workspace, release).labelled())
+    for decision in decisions:
         if decision.reason in (Reason.SUPERSEDED, Reason.NOTHING_TO_UNDO):
             continue
         is_excluded = decision.status == "skipped" and decision.candidate.commits and not decision.was_removed
         if not (is_excluded and release.presence.check_by_picking(decision.candidate)):
-            findings.append(_finding_for_request(workspace, release, decision))
+            findings.append(_finding_for_request(workspace, release, decision, pending(decisions)))
     return list(filter(None, findings))
 
 
-def _finding_for_request(workspace: Workspace, release: Release, decision: Decision) -> Finding | None:
+def _finding_for_request(
+    workspace: Workspace, release: Release, decision: Decision, to_pick: Sequence[Candidate]
+) -> Finding | None:
     item = to_item(decision)
-    carrier = decision.candidate.carrier
+    outer = decision.candidate.inside
     if item.status == "waiting":
         number = decision.details[0] if decision.reason is Reason.PARENT_NOT_MERGED else item.pr
         action = "ready" if decision.reason is Reason.DRAFT else "merge"  # a draft cannot be merged
@@ -199,11 +192,24 @@ def _finding_for_request(workspace: Workspace, release: Release, decision: Decis
         reason = f"still has conflict markers in #{item.backport_pr}"
         view = gh_pr_command("view", item.backport_pr, "--web", repo=workspace.slug_for_gh())
         return Finding("conflict-markers", item.change, reason, command=view)
-    if item.status != "present" and (item.commits or item.needs_person or carrier):
+    if item.status != "present" and (item.commits or item.needs_person or outer):
         finding = Finding("not-picked", item.change, f"is labelled, but {item.reason or 'not picked yet'}")
-        refs = carrier.outer.refs if carrier else ()
+        refs = outer.refs if outer else _refs_with_related(release, decision.candidate, to_pick)
         return replace(finding, command=_pick_command(workspace.options, release, finding, refs))
     return None
+
+
+def _refs_with_related(release: Release, change: Candidate, to_pick: Sequence[Candidate]) -> list[str]:
+    """Requests that change the same files go in together: alone, one may conflict or undo a fix."""
+    if change not in to_pick:
+        return []
+
+    def paths(candidate: Candidate) -> set[str]:
+        return {file.path for file in main_files(release.presence.diffs.net_files(candidate.diff_commits))}
+
+    own_paths = paths(change)
+    related = [other for other in to_pick if other is change or paths(other) & own_paths]
+    return [ref for other in related for ref in other.refs]
 
 
 def _pick_command(options: Options, release: Release, finding: Finding, refs: Sequence[str] = ()) -> str:

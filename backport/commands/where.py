@@ -62,7 +62,7 @@ def where(options: Options, ref: str) -> WhereReport:
         if others:
             raise UsageError(f"{ref} names {len(others) + 1} changes.", "Name one pull request or commit.")
         report = WhereReport(to_item(Decision.initial(candidate)), [])
-        if candidate.commits or (candidate.carrier and candidate.carrier.own):
+        if candidate.commits or candidate.original:
             releases = [release, *(load_release(workspace, target) for target in newer)]
             report.places = [_find_place(workspace, each, candidate) for each in releases]
         return report

@@ -237,6 +237,11 @@ class Repository:
         one_line_paths = [path for path in paths if "\n" not in path]
         return self._rev_list([tip, f"^{exclude}", "--", *one_line_paths], "--full-history", "--no-merges")
 
+    def last_touching(self, paths: Iterable[str], tip: CommitId, limit: int) -> list[CommitId]:
+        """The newest commits, merges aside, that change any of these paths."""
+        one_line_paths = [path for path in paths if "\n" not in path]
+        return self._rev_list([tip, "--", *one_line_paths], "--no-merges", f"--max-count={limit}")
+
     def subjects(self, tip: CommitId) -> dict[CommitId, str]:
         """The subject of each commit that `tip` reaches, newest first."""
         output = self.git.text("rev-list", "--no-commit-header", "--format=%H %s", tip, "--", env=BUFFERED)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from backport import marks
-from backport.history.removal.finder import Removal
 from backport.history.reverts import reverted_commits
+from backport.history.timeline import Removal
 from backport.model import Commit, CommitId
 
 

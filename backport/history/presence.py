@@ -1,51 +1,35 @@
 """Answers "does this branch have this change?", with evidence, for every command.
 
-There are three kinds of evidence, and nothing outside this package looks for any of them.
-The first two count only if no later commit or merge took the change out again (`removal/`).
-
-1. The branch's commits name the change or make its diff (`matching/`).
-2. A merged backport PR picked it with a resolution, which a squash has hidden (`merged_rounds.py`).
-3. Picking it again would change nothing (`check_by_picking`).
+`carrying` finds the commits that brought the change, and `timeline` what became of it after each. The last
+of those arrivals that still stands is the evidence. One of our own PRs that was squashed is read from its
+original commits, so that every method of merging gives the same answer.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
+from backport import marks
 from backport.errors import GitError
-from backport.git.refs import RefStore
 from backport.git.tree_builder import FailedPick, TreeBuilder, TreeState
-from backport.history.change import SourceChange
-from backport.history.commit_range import CommitRange
-from backport.history.dates import earliest_backport_time
-from backport.history.diffs.reader import DiffReader
-from backport.history.matching.commit_matcher import CommitMatcher, Match
-from backport.history.merged_rounds import MergedRounds, commits_of_rounds
-from backport.history.origins import Contents, Inventory, Origins
+from backport.history.carrying import Carried, Carrying, Contents, earliest_backport_time
+from backport.history.claim_index import ClaimIndex
+from backport.history.commit_range import CommitRange, Landing
+from backport.history.lines import Diffs, Effect
 from backport.history.picks import PickedCommit, read_picks
 from backport.history.references import Project
-from backport.history.removal.finder import Extent, Removal, combine_removals
-from backport.history.revert_history import RevertHistory
-from backport.history.work_picks import WorkPicks
-from backport.model import Commit, CommitId, Evidence, Pull
+from backport.history.rounds import MergedPulls, Rounds
+from backport.history.timeline import Extent, Removal, Timeline, combine_removals, undone_share
+from backport.history.titles import mentions_picking
+from backport.model import Commit, CommitId, Evidence
 
-__all__ = [
-    "Contents",
-    "Extent",
-    "Inventory",
-    "Match",
-    "MergedPulls",
-    "PickedCommit",
-    "Presence",
-    "Removal",
-    "State",
-    "Verdict",
-    "combine_removals",
-    "read_picks",
-]
+__all__ = ["Extent", "Match", "MergedPulls", "PickedCommit", "Presence", "Removal", "State", "Verdict"]
+__all__ += ["read_picks"]
 
-C = TypeVar("C", bound=SourceChange)
+L = TypeVar("L", bound=Landing)
+_LOOK_BACK = 30  # changes to its files among which a back-out's target is looked for
 
 
 class State(Enum):
@@ -58,28 +42,27 @@ class State(Enum):
     ABSENT = auto()
 
 
+class Match(NamedTuple):
+    """How a branch got a commit."""
+
+    evidence: Evidence
+    removal: Removal | None = None  # set if the branch took it out again
+
+
 class Verdict(NamedTuple):
-    """The answer for one change."""
+    """The answer for a whole change."""
 
     state: State
     evidence: Evidence | None = None  # for every state but ABSENT
     commits: frozenset[CommitId] = frozenset()  # those of its commits that the branch has now
     removal: Removal | None = None
-    partial: bool = False  # a commit of the branch says that it took only a part
-
-
-class MergedPulls(NamedTuple):
-    """The trusted pull requests that were merged into a branch. There are none when offline."""
-
-    remote: RefStore  # has their original commits
-    all: Sequence[Pull] = ()
-    rounds: Sequence[Pull] = ()  # those from our work branches
 
 
 class Presence:
     """Which changes of `source` the branch at `tip` has.
 
     It looks at the commits that the branch made since it was cut, or with `since`, only at those after it.
+    `keeps` tells the paths in which the branch takes no changes.
     """
 
     def __init__(
@@ -89,40 +72,56 @@ class Presence:
         project: Project,
         merged: MergedPulls,
         since: CommitId | None = None,
-        diffs: DiffReader | None = None,
+        diffs: Diffs | None = None,
+        *,
+        is_work_branch: bool = False,
+        keeps: Callable[[str], bool] = lambda path: False,
     ) -> None:
         self.source = source
         self.tip = tip
         self.project = project
-        self.diffs = diffs or DiffReader(source.repo)
+        self.diffs = diffs or Diffs(source.repo)
         self.descriptions = {pull.merge_commit: pull.body for pull in merged.all if pull.merge_commit}
         self._repo = source.repo
         self._merged = merged
         self._since = since
-        self._verdicts: dict[SourceChange, Verdict] = {}
+        self._keeps = keeps
+        self._is_work_branch = is_work_branch
+        self._added: dict[tuple[CommitId, CommitId], Presence] = {}
+        self._is_ancestor: dict[CommitId, bool] = {}
+        self._index: _Index | None = None
 
     @cached_property
     def own(self) -> CommitRange:
         """The commits of the branch that are looked at."""
-        return CommitRange(self._repo, self.tip, self._since or self.source.branch_point or self.source.tip)
+        base = self._since or self.source.branch_point or self.source.tip
+        return CommitRange(self._repo, self.tip, base, Project(self.project.slug))
 
     @cached_property
-    def origins(self) -> Origins:
-        """The reverse question: which source commits does a commit of the branch contain?"""
-        return Origins(self._matcher, self._rounds, self.diffs, self.project)
+    def rounds(self) -> Rounds:
+        return Rounds(self.own, self.source, self._merged)
 
-    @cached_property
-    def source_reverts(self) -> RevertHistory:
-        """Which changes the source branch itself has reverted."""
-        return RevertHistory(
-            self.source, self._matcher.source_reverts, self.diffs, self._matcher.evidence.matcher
-        )
+    @property
+    def claims(self) -> ClaimIndex:
+        """What the branch's messages say. That reads no diff, and proves nothing."""
+        return self._current.carrying.claims
 
-    def added_by(self, head: CommitId) -> "Presence":
+    def added_by(self, head: CommitId, *, is_ours: bool = True, base: CommitId | None = None) -> "Presence":
         """What a branch on top of this one adds, such as an open pull request."""
-        return Presence(
-            self.source, head, self.project, MergedPulls(self._merged.remote), self.tip, self.diffs
-        )
+        key = head, base or self.tip
+        if key not in self._added:
+            merged = MergedPulls(self._merged.remote)
+            self._added[key] = Presence(
+                self.source,
+                head,
+                self.project,
+                merged,
+                key[1],
+                self.diffs,
+                is_work_branch=is_ours,
+                keeps=self._keeps,
+            )
+        return self._added[key]
 
     def of_range(self, source: CommitRange, tip: CommitId, since: CommitId | None = None) -> "Presence":
         """The same questions about another branch or range. The two share the diffs that they have read."""
@@ -130,51 +129,48 @@ class Presence:
 
     # Whole changes
 
-    def check(self, changes: Sequence[C]) -> dict[C, Verdict]:
+    def check(self, changes: Sequence[L]) -> dict[L, Verdict]:
         """The verdict on each change, from the branch's history. Asking about many at once is faster."""
-        unknown = [change for change in changes if change not in self._verdicts]
-        matches = self._find_commits_of(unknown)
-        for change in unknown:
-            self._verdicts[change] = self._decide(change, matches)
-        return {change: self._verdicts[change] for change in changes}
+        matches = self.find(sha for change in changes for sha in change.commits)
+        return {change: self._verdict(change.commits, change.all_commits, matches) for change in changes}
 
-    def commits_present(self, change: SourceChange) -> frozenset[CommitId]:
+    def commits_present(self, change: Landing) -> frozenset[CommitId]:
         """Those of a change's commits that the branch has now, and that a pick should skip."""
         return self.check([change])[change].commits
 
-    def is_complete(self, change: SourceChange, commits: Collection[CommitId]) -> bool:
+    def is_complete(self, change: Landing, commits: Collection[CommitId]) -> bool:
         """Whether some of a change's commits are among `commits`, and the branch has all the others."""
         if change.all_commits.isdisjoint(commits):
             return False
-        missing = self._missing(change, commits)
+        missing = set() if change.merge_commit in commits else self._missing(change.commits, commits)
         return not missing or missing <= self.commits_present(change)
 
-    def check_by_picking(self, change: SourceChange, after: Sequence[SourceChange] = ()) -> Evidence | None:
+    def check_by_picking(self, change: Landing, after: Sequence[Landing] = ()) -> Evidence | None:
         """Evidence that picking a change onto the tip would change nothing, whatever the history says.
 
         This costs a merge, so it is asked last. The same must be true `after` these other picks, one of which
         may be a revert of the change.
         """
-        if self._certainly_changes_tip(change):
-            return None
         state = TreeState.at(self._repo.tree_of(self.tip))
-        result = self._pick(state, change)
-        if not result or result.steps:
+        if self.effect(change, state) is not Effect.EMPTY:
             return None
         paths = self._repo.changed_paths(change.commits)
         for other in after:
             if not paths.isdisjoint(self._repo.changed_paths(other.commits)):
                 state = self._pick(state, other) or state
-        result = self._pick(state, change) if state.steps else result
-        if not result or result.tree != state.tree:
+        if state.steps and self.effect(change, state) is not Effect.EMPTY:
             return None
         return Evidence("empty", self.tip)
 
-    def applies(self, change: SourceChange) -> bool:
-        """Whether a change can be picked onto the tip without a conflict. This costs a merge."""
-        return self._pick(TreeState.at(self._repo.tree_of(self.tip)), change) is not None
+    def effect(self, change: Landing, state: TreeState | None = None) -> Effect:
+        """What a trial pick does, by default onto the tip."""
+        state = state or TreeState.at(self._repo.tree_of(self.tip))
+        result = self._pick(state, change)
+        if not result:
+            return Effect.CONFLICTS
+        return Effect.EMPTY if result.tree == state.tree else Effect.APPLIES
 
-    def ended_before(self, change: SourceChange) -> bool:
+    def ended_before(self, change: Landing) -> bool:
         """Whether the branch's last commit is so much older than a change that it cannot have it."""
         earliest = min(earliest_backport_time(self._repo.commit(sha)) for sha in change.all_commits)
         return self._repo.commit(self.tip).time < earliest
@@ -182,121 +178,216 @@ class Presence:
     # Single commits
 
     def find(self, shas: Iterable[CommitId]) -> dict[CommitId, Match]:
-        """Those of these source commits that the branch has, or had and reverted."""
-        wanted = list(shas)
-        matches = self._matcher.find(wanted)
-        for sha in wanted:
-            match = self._rounds.correct(sha, matches.get(sha))
-            if match:
-                matches[sha] = match
-        return {sha: matches[sha] for sha in wanted if sha in matches}
+        """Those of these source commits that the branch has, or had and took out."""
+        matches = self._current.matches
+        wanted = list(dict.fromkeys(shas))
+        new = [sha for sha in wanted if sha not in matches]
+        if new:
+            self._prepare(new)
+            matches.update({sha: self._match(sha) for sha in new})
+        return {sha: match for sha in wanted if (match := matches[sha])}
 
     def find_present(self, shas: Iterable[CommitId]) -> dict[CommitId, Match]:
         """Those of these source commits that the branch has now."""
-        return {sha: match for sha, match in self.find(shas).items() if not match.reverted_by}
+        return {sha: match for sha, match in self.find(shas).items() if not match.removal}
 
-    def prepare(self, shas: Iterable[CommitId]) -> None:
-        """Read at once what later questions about these commits will need."""
-        self._matcher.prepare(shas)
+    # The reverse question: what is inside a commit of the branch?
 
-    def prepare_removals(self, pairs: Iterable[tuple[CommitId, CommitId]]) -> None:
-        """Read at once what `removal` will need for these source commits and those that brought them."""
-        self._matcher.silent_removals.prepare(pair for pair in pairs if pair[0] in self.source.commits)
+    def contents(self, sha: CommitId) -> dict[CommitId, Match]:
+        """The source commits that a commit of the branch brought, each with what became of it."""
+        carried = self._current.carrying.contents(sha)
+        shas = list(carried)
+        listed = self.rounds.listed_in(sha) if sha in self.rounds.squashes else []
+        if not all(each in carried and self._is_whole_in(each, sha) for each in listed):
+            self.rounds.fetch([sha])
+            if original := self._before_squash(sha):
+                shas += [pick.source for pick in original.picks() if pick.source in self.source.commits]
+        matches = {each: self._match_at(each, sha, carried.get(each)) for each in dict.fromkeys(shas)}
+        return {each: match for each, match in matches.items() if match}
 
-    def removal(self, sha: CommitId, brought_by: CommitId) -> Removal | None:
-        """What took out a change, after the branch's commit `brought_by` had made it."""
-        if sha == brought_by and sha not in self.source.commits:  # work done only on the branch
-            revert = self._matcher.reverted_by(sha, brought_by)
-            return Removal(revert) if revert else None
-        match = Match(Evidence("content", brought_by), self._matcher.removal(sha, brought_by))
-        corrected = self._rounds.correct(sha, match)
-        return corrected.removal if corrected and corrected.evidence.commit == brought_by else match.removal
+    def prepare_contents(self) -> None:
+        """Ask git at once for what `contents` will need for all of the branch's commits."""
+        named = [each for sha in self.own.commits for each in self.claims.named_by(sha)]
+        self.diffs.load([*self.own.ordinary_commits, *named])
 
-    # Work branches
+    def is_backport(self, sha: CommitId) -> bool:
+        """Whether a commit consists of its `contents`, and is not other work that happens to include them."""
+        kinds = [match.evidence.kind for match in self.contents(sha).values()]
+        if kinds != ["content"] or mentions_picking(self._repo.commit(sha).subject):
+            return bool(kinds)
+        return self._current.carrying.own_share(sha) <= 1 / 2
 
-    def picks_in(self, commits: Sequence[Commit], changes: Sequence[SourceChange] = ()) -> list[PickedCommit]:
-        """The picks among the `commits` of a branch on top of this one, oldest first.
+    def finishes_draft(self, sha: CommitId) -> bool:
+        """Whether a commit changes only files that have a conflict draft's markers, or came with them."""
+        commit = self._repo.commit(sha)
+        earlier = [each for each in self._drafts if self.own.position(each) < self.own.position(sha)]
+        paths = self._repo.changed_paths(earlier)
+        if marks.picked_from(commit.message) or not paths or not paths.issuperset(self.diffs.files(sha)):
+            return False
+        before = self._repo.parent_tree(commit)
+        return any(marks.marked_conflicts(self._repo.objects.file(before, path) or b"") for path in paths)
 
-        Trailers show most. A pick that lacks one is found only if it is among `changes`.
-        """
-        if not commits:
-            return []
-        branch = self.added_by(commits[-1].sha)
-        reader = WorkPicks(commits, branch._matcher, self.diffs)
-        picks = reader.with_trailers()
-        picks += reader.without_trailers(branch._find_commits_of(changes), picks)
-        return self.in_branch_order(picks, commits)
+    def taken_out_by(self, sha: CommitId) -> list[CommitId]:
+        """The earlier commits, also from before the branch was cut, that a commit of the branch undoes."""
+        commit = self._repo.commit(sha)
+        paths = [file.path for file in self.diffs.main_files(sha)]
+        earlier = self._repo.last_touching(paths, commit.parents[0], _LOOK_BACK)
+        undoing = list(self.diffs.files(sha).values())
+        self.diffs.load(earlier)
+        taken_out = []
+        for other in earlier:
+            if undone_share(self.diffs, self.diffs.main_files(other), undoing):
+                removals = [self.removal_of_own(other)]
+                if other in self.own.commits:
+                    removals += [match.removal for match in self.contents(other).values()]
+                if any(removal and removal.commit == sha for removal in removals):
+                    taken_out.append(other)
+        return taken_out
 
-    def in_branch_order(self, picks: Iterable[PickedCommit], commits: Sequence[Commit]) -> list[PickedCommit]:
-        """Picks in the order of their commits. Those that share a commit are in the source's order."""
-        order = {commit.sha: index for index, commit in enumerate(commits)}
-        positions = self.source.positions
-        return sorted(picks, key=lambda pick: (order[pick.commit.sha], positions.get(pick.source, 0)))
+    def removal_of_own(self, sha: CommitId) -> Removal | None:
+        """What took out a commit that the branch descends from."""
+        return self._current.timeline.removal(sha, Carried(Evidence("ancestry", sha)))
 
-    def completed_by(self, head: CommitId, changes: Sequence[C]) -> dict[C, Evidence]:
+    def picks(self) -> list[PickedCommit]:
+        """The picks on a work branch, oldest first. A pick of the source's own revert is one more pick."""
+        picks: list[PickedCommit] = []
+        for sha in self.own.ordinary_commits:
+            contents: Contents = self._current.carrying.contents(sha)
+            undone = any(pick.reverted_by == sha for pick in picks)
+            for source_sha, carried in contents.items():
+                is_guess = carried.evidence.kind in ("content", "patch-id")
+                if carried.merge or not carried.is_certain or (is_guess and undone):
+                    continue
+                removal = self._current.timeline.removal(
+                    source_sha, carried, until=self._next(source_sha, sha)
+                )
+                if removal and removal.source_revert and self._is_pick_of_revert(removal, sha):
+                    removal = None
+                picks.append(PickedCommit(source_sha, self.own.commits[sha], removal))
+        lost = [
+            pick
+            for pick in read_picks(list(self.own.commits.values()))
+            if not self._repo.resolve(pick.source)
+        ]
+        return sorted([*picks, *lost], key=lambda pick: self.own.position(pick.commit.sha))
+
+    def picks_in(self, commits: Sequence[Commit]) -> list[PickedCommit]:
+        """The picks among the `commits` of a work branch on top of this one, oldest first."""
+        return self.added_by(commits[-1].sha).picks() if commits else []
+
+    def completed_by(self, head: CommitId, changes: Sequence[L]) -> dict[L, Evidence]:
         """Those of these changes that someone's open pull request would complete, if it were merged."""
-        found: dict[CommitId, Evidence] = {}
-        for sha, match in self.added_by(head)._find_commits_of(changes).items():
-            if not match.removal and not match.evidence.partial:
-                found[sha] = match.evidence
+        matches = self.added_by(head, is_ours=False).find_present(
+            sha for each in changes for sha in each.commits
+        )
+        found = {sha: match.evidence for sha, match in matches.items() if not match.evidence.partial}
         complete = [change for change in changes if self.is_complete(change, found)]
-        return {change: found[_last_of(change, found)] for change in complete}
+        return {change: [found[sha] for sha in change.commits if sha in found][-1] for change in complete}
 
     # How the answers are found
 
-    def _find_commits_of(self, changes: Sequence[SourceChange]) -> dict[CommitId, Match]:
-        """The matches of their commits. The matcher is also told the PR numbers that only GitHub knows."""
-        shas: list[CommitId] = []
-        numbers: dict[CommitId, int] = {}
-        for change in changes:
-            shas += change.commits
-            if change.commits and change.merge_commit:
-                shas.append(change.merge_commit)
-            if change.pull:
-                numbers.update(dict.fromkeys(change.all_commits, change.pull.number))
-        return self._matcher.find(shas, numbers) if shas else {}
+    def _next(self, source_sha: CommitId, sha: CommitId) -> CommitId | None:
+        """The commit before the next one that picks the same change."""
+        for later in self.claims.claimants(source_sha):
+            is_later = self.own.position(later) > self.own.position(sha)
+            if is_later and source_sha in self.claims.picked_in(later):
+                return self.own.commits[later].parents[0]
+        return None
 
-    def _decide(self, change: SourceChange, all_matches: Mapping[CommitId, Match]) -> Verdict:
-        """Combine the matches of a change's commits, and what the merged rounds know about them."""
-        matches = {}
-        for sha in filter(None, dict.fromkeys([change.commit, *change.commits])):
-            match = self._rounds.correct(sha, all_matches.get(sha))
-            if match:
-                matches[sha] = match
+    def _is_pick_of_revert(self, removal: Removal, arrival: CommitId) -> bool:
+        return removal.commit == arrival or removal.source_revert in self.claims.named_by(removal.commit)
+
+    def _prepare(self, shas: list[CommitId]) -> None:
+        """Ask git at once for what these commits need."""
+        shas = [each for sha in shas for each in (sha, *self.source.parts(sha))]
+        outside = [sha for sha in shas if sha not in self._is_ancestor]
+        if self.own.tip == self.source.base:  # then no commit of the source's range is an ancestor
+            outside = [sha for sha in outside if sha not in self.source.commits]
+        if outside and not self._since:
+            lacking = self._repo.reachable(outside, exclude=self.tip)
+            self._is_ancestor.update({sha: sha not in lacking for sha in outside})
+        if self.own.commits:
+            self._current.carrying.prepare([*shas, *map(self.source.landing, shas)])
+        else:
+            self.diffs.load(filter(self._is_ancestor.get, shas))
+
+    def _match(self, sha: CommitId) -> Match | None:
+        """The last arrival that still stands, or else the last of all. A topic's merge is its commits."""
+        parts = self.source.parts(sha)
+        if parts:
+            verdict = self._verdict(parts, frozenset(parts), self.find(parts))
+            is_partial = verdict.state is State.INCOMPLETE
+            return Match(verdict.evidence, verdict.removal) if verdict.evidence and not is_partial else None
+        arrivals: dict[CommitId, Carried | None] = {}
+        if self._is_ancestor.get(sha) or sha in self.own.commits:
+            arrivals[sha] = Carried(Evidence("ancestry", sha))
+            if not self.removal_of_own(sha):
+                return Match(Evidence("ancestry", sha))
+        if self.own.commits:
+            arrivals |= self._current.carrying.carriers(sha)
+        if all(each in self.rounds.squashes and not self._is_whole_in(sha, each) for each in arrivals):
+            hidden = self.rounds.may_have(sha) if sha in self.source.commits else []
+            self.rounds.fetch(hidden)
+            arrivals = dict.fromkeys(hidden) | arrivals
+        last = None
+        for arrival in sorted(arrivals, key=self.own.position, reverse=True):
+            match = self._match_at(sha, arrival, arrivals[arrival])
+            if match and not match.removal:
+                return match
+            last = last or match
+        return last
+
+    def _match_at(self, sha: CommitId, arrival: CommitId, carried: Carried | None) -> Match | None:
+        """What became of a change after one commit. `carried` is what that commit's own diff shows."""
+        timeline = self._current.timeline
+        is_shown = carried and self._is_whole_in(sha, arrival)
+        original = self._before_squash(arrival) if arrival in self.rounds.squashes and not is_shown else None
+        inner = original.find([sha]).get(sha) if original else None
+        if not inner:
+            return Match(carried.evidence, timeline.removal(sha, carried)) if carried else None
+        evidence = carried.evidence if carried else Evidence("table", arrival)
+        if inner.removal:
+            return Match(evidence, inner.removal._replace(commit=arrival))
+        is_copy = original and original.claims.picked_in(inner.evidence.commit) == [sha]
+        as_picked = inner.evidence.commit if is_copy else None
+        return Match(evidence, timeline.removal(sha, Carried(evidence), as_picked=as_picked))
+
+    def _before_squash(self, squash: CommitId) -> "Presence | None":
+        """One of our PRs as it was before it was squashed."""
+        self.rounds.fetch([squash])
+        head = self._repo.resolve(self.rounds.squashes[squash].head_sha)
+        return self.added_by(head, base=self.own.commits[squash].parents[0]) if head else None
+
+    def _is_whole_in(self, sha: CommitId, arrival: CommitId) -> bool:
+        if arrival not in self.rounds.squashes:
+            return True
+        files = self.diffs.main_files(sha)
+        return not any(self.diffs.unmade(file, self.diffs.entry(arrival, file.path)) for file in files)
+
+    def _verdict(
+        self, shas: Sequence[CommitId], names: frozenset[CommitId], all_matches: dict[CommitId, Match]
+    ) -> Verdict:
+        """Combine the matches of a change's commits. `names` are those and its merge commit."""
+        matches = {sha: all_matches[sha] for sha in shas if sha in all_matches}
         if not matches:
             return Verdict(State.ABSENT)
         kept = frozenset(sha for sha, match in matches.items() if not match.removal)
         removals = [match.removal for match in matches.values() if match.removal]
-        is_whole = bool(kept) and not self._missing(change, kept)
-        if is_whole and (not removals or self._is_picked_anew(change, matches, removals)):
-            partial = any(match.evidence.partial for match in matches.values())
-            last = matches[_last_of(change, kept)]
-            return Verdict(State.PRESENT, last.evidence, change.all_commits, partial=partial)
-        evidence = next(iter(matches.values())).evidence
-        if not removals:
-            return Verdict(State.INCOMPLETE, evidence, kept)
-        kept -= {change.merge_commit}
-        removal = combine_removals(removals, is_part_kept=bool(kept))
-        return Verdict(State.UNCLEAR if removal.is_unclear else State.REVERTED, evidence, kept, removal)
+        last = max((match.evidence for match in matches.values()), key=lambda e: self.own.position(e.commit))
+        if removals:
+            counted = [sha for sha in kept if self._current.timeline.counts(sha)]
+            removal = combine_removals(removals, is_part_kept=bool(counted))
+            return Verdict(State.UNCLEAR if removal.is_unclear else State.REVERTED, last, kept, removal)
+        if self._missing(shas, kept):
+            return Verdict(State.INCOMPLETE, last, kept)
+        partial = any(match.evidence.partial for match in matches.values())
+        return Verdict(State.PRESENT, replace(matches[list(matches)[-1]].evidence, partial=partial), names)
 
-    def _is_picked_anew(
-        self, change: SourceChange, matches: Mapping[CommitId, Match], removals: Sequence[Removal]
-    ) -> bool:
-        """Whether a change's merge commit was picked as one, after its own commits were taken out."""
-        match = matches.get(change.merge_commit) if change.merge_commit else None
-        if not match or match.removal:
-            return False
-        last_removal = max(self.own.position(self.own.landing(removal.commit)) for removal in removals)
-        return self.own.position(match.evidence.commit) > last_removal
+    def _missing(self, shas: Sequence[CommitId], found: Collection[CommitId]) -> set[CommitId]:
+        """A commit is never missed if its pick would be empty, because a rebase drops such a pick."""
+        return {sha for sha in shas if sha not in found and not all(map(self._keeps, self.diffs.files(sha)))}
 
-    def _missing(self, change: SourceChange, commits: Collection[CommitId]) -> set[CommitId]:
-        """The commits of a change that are not among `commits`. An empty commit is never missed."""
-        if change.merge_commit in commits:
-            return set()
-        absent = [self._repo.commit(sha) for sha in change.commits if sha not in commits]
-        return {commit.sha for commit in absent if not self._repo.is_empty(commit)}
-
-    def _pick(self, state: TreeState, change: SourceChange) -> TreeState | None:
+    def _pick(self, state: TreeState, change: Landing) -> TreeState | None:
         """A trial pick. None if it conflicts."""
         skip = self.commits_present(change)
         try:
@@ -305,39 +396,30 @@ class Presence:
             return None
         return None if isinstance(result, FailedPick) else result
 
-    def _certainly_changes_tip(self, change: SourceChange) -> bool:
-        """A cheap test: does the tip still have a file exactly as it was before the change?"""
-        if len(change.commits) != 1:
-            return False
-        tree = self._repo.tree_of(self.tip)
-        for file in self._repo.all_changes(change.commits):
-            entry = self._repo.objects.entry(tree, file.path)
-            if entry == (file.old_mode, file.old):
-                return True
-        return False
+    @property
+    def _current(self) -> "_Index":
+        """What is known of the branch. It is worked out again once GitHub has told us of further PRs."""
+        if not self._index or self._index.learned != len(self.source.learned):
+            claims = ClaimIndex(self.own, self.source, self.project, self.descriptions)
+            ours = self.own.commits if self._is_work_branch else self.rounds.commits()
+            carrying = Carrying(self.own, self.source, self.project, self.diffs, claims, ours)
+            timeline = Timeline(self.own, self.source, self.diffs, carrying)
+            self._index = _Index(len(self.source.learned), carrying, timeline, {})
+        return self._index
 
     @cached_property
-    def _matcher(self) -> CommitMatcher:
-        return CommitMatcher(
-            self.own,
-            self.source,
-            self.project,
-            self.diffs,
-            self.descriptions,
-            with_ancestors=not self._since,
-            our_commits=commits_of_rounds(self.own, self._merged.rounds, self._merged.all),
-        )
-
-    @cached_property
-    def _rounds(self) -> MergedRounds:
-        return MergedRounds(self._matcher, self._merged.rounds, self._merged.remote, self.picks_in)
+    def _drafts(self) -> list[CommitId]:
+        return [sha for sha, commit in self.own.commits.items() if marks.IN_DRAFT in commit.message]
 
     @cached_property
     def _builder(self) -> TreeBuilder:
         return TreeBuilder(self._repo.scratch)
 
 
-def _last_of(change: SourceChange, shas: Collection[CommitId]) -> CommitId:
-    """The newest of a change's commits among `shas`. Its merge commit is the newest of all."""
-    newest_first = (change.commit, *reversed(change.commits))
-    return next(sha for sha in newest_first if sha and sha in shas)
+class _Index(NamedTuple):
+    """What was worked out while the source knew so many commits from GitHub."""
+
+    learned: int
+    carrying: Carrying
+    timeline: Timeline
+    matches: dict[CommitId, Match | None]

@@ -1,50 +1,167 @@
-"""Turns the commits that a range of a release branch brought into entries, one for each pull request."""
+"""Turns what a range of a release branch brought, and kept, into entries: one for each pull request.
 
+A change and its revert cancel out, and one that was taken twice counts once.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
-from backport.audit.chores import is_housekeeping
-from backport.history.commit_range import CommitRange, pull_number, title_of
-from backport.history.presence import Presence
-from backport.history.pushed_pulls import PushedPulls
-from backport.history.references import Project
-from backport.history.subjects import is_from_advisory
-from backport.model import Commit, CommitId
+from backport import marks
+from backport.history.commit_range import CommitRange, Landing
+from backport.history.presence import Extent, Presence, Removal
+from backport.history.titles import is_from_advisory, title_key, title_of
+from backport.kinds import is_product, is_upkeep
+from backport.model import Commit, CommitId, Evidence
 from backport.notes.entry import Entry
 from backport.notes.rows import Row, read_rows
-from backport.notes.shipped_changes import Arrival, find_arrivals, landed_later
+
+
+class _Arrival(NamedTuple):
+    """An original commit, the commit that brought it to the release branch, and what became of it."""
+
+    sha: CommitId
+    brought_by: CommitId
+    evidence: Evidence | None  # None for work done only on the release branch
+    removal: Removal | None
 
 
 def build_entries(presence: Presence) -> list[Entry]:
     """An entry for each change that the branch's commits made and kept, in the order they arrived."""
-    return _EntryBuilder(presence).build(find_arrivals(presence))
+    return _EntryBuilder(presence).build()
 
 
 class _EntryBuilder:
-    """Makes an entry for each commit, and then joins those that belong to one pull request."""
-
     def __init__(self, presence: Presence) -> None:
+        self._presence = presence
         self._source = presence.source
         self._own = presence.own
         self._repo = presence.source.repo
-        self._descriptions = presence.descriptions
-        self._pushed_here = PushedPulls(self._own.commits, Project(presence.project.slug), lambda: False)
+        self._diffs = presence.diffs
 
-    def build(self, arrivals: list[Arrival]) -> list[Entry]:
-        entries = [self._entry(arrival) for arrival in arrivals]
-        entries = self._join_rebase_merges(entries)
-        entries = self._join_merge_commits(entries)
-        entries = self._join_pushed(entries)
+    def build(self) -> list[Entry]:
+        self._presence.prepare_contents()
+        arrivals = [arrival for commit in self._own.commits.values() for arrival in self._arrivals(commit)]
+        self._learn_from_tables({arrival.sha: arrival for arrival in reversed(arrivals)})
+        kept = self._still_standing(arrivals)
+        groups: dict[CommitId | None, list[Entry]] = {}
+        for arrival in kept.values():
+            whole = self._whole(arrival)
+            is_picked_alone = arrival.sha in self._rows and arrival.sha != whole.commit
+            groups.setdefault(arrival.sha if is_picked_alone else whole.commit, []).append(
+                self._entry(arrival)
+            )
+        entries = [each for group in groups.values() for each in self._joined(group, kept[group[0].commit])]
         return sorted(entries, key=self._order)
 
-    def _entry(self, arrival: Arrival) -> Entry:
-        sha, brought_by, evidence = arrival
-        change = self._source.change(sha) if evidence else self._own.change(sha)
+    # What each commit brought
+
+    def _arrivals(self, commit: Commit) -> Iterator[_Arrival]:
+        presence = self._presence
+        sha = commit.sha
+        if self._is_merged_from_source(sha):
+            if not commit.is_merge:
+                yield _Arrival(sha, sha, Evidence("ancestry", sha), presence.removal_of_own(sha))
+            return
+        contents = presence.contents(sha)
+        originals = [each for each in contents if self._is_original(each, contents[each].evidence)]
+        for each in originals:
+            if not self._source.parts(each):
+                yield _Arrival(each, sha, *contents[each])
+        if not (originals and presence.is_backport(sha)) and self._is_own_work(commit):
+            yield _Arrival(sha, sha, None, presence.removal_of_own(sha))
+
+    def _is_merged_from_source(self, sha: CommitId) -> bool:
+        """True for a commit of the source that the branch merged. False for one that went the other way."""
+        return sha in self._source.commits and self._source.top(sha) in self._own.commits
+
+    def _is_original(self, sha: CommitId, evidence: Evidence) -> bool:
+        """False for a source commit that only forward-ports the release's own work, such as its changelog."""
+        commit = self._own.commits[evidence.commit]
+        if sha in self._own.commits:
+            return self._is_merged_from_source(sha)
+        if commit.is_merge and not self._own.parts(commit.sha):
+            return False
+        if self._repo.commit(sha).subject == commit.subject:
+            return True
+        if evidence.kind in ("content", "patch-id") and self._source.landed_at(sha) > commit.time:
+            return not is_upkeep(title_of(commit))
+        return evidence.kind != "forward-port"
+
+    def _is_own_work(self, commit: Commit) -> bool:
+        paths = self._diffs.files(commit.sha) if not commit.is_merge else {}
+        if not paths or marks.trailers(commit.message, marks.PREPARE_TRAILER):
+            return False
+        merge = self._own.landing(commit.sha)
+        # It may be the reworded copy of a change that only its PR's merge commit names.
+        named = self._presence.contents(merge) if merge != commit.sha else {}
+        return self._repo.changed_paths(named).isdisjoint(paths) and not self._presence.finishes_draft(
+            commit.sha
+        )
+
+    def _still_standing(self, arrivals: Sequence[_Arrival]) -> dict[CommitId, _Arrival]:
+        undone: dict[CommitId, list[CommitId]] = {}  # by the change that undoes them
+        standing = []
+        for arrival in arrivals:
+            removal = arrival.removal
+            if not removal:
+                standing.append(arrival)
+            elif removal.extent is Extent.PARTLY_UNDONE and arrival.evidence:
+                standing.append(arrival._replace(evidence=replace(arrival.evidence, partial=True)))
+            else:
+                undone.setdefault(removal.source_revert or removal.commit, []).append(arrival.sha)
+        kept: dict[CommitId, _Arrival] = {}
+        for arrival in self._without_leftovers(standing, arrivals):
+            targets = [*undone.get(arrival.sha, ()), *undone.get(arrival.brought_by, ())]
+            if not targets or not self._only_reverts(arrival, targets):
+                kept.setdefault(arrival.sha, arrival)
+        return kept
+
+    def _without_leftovers(self, standing: list[_Arrival], arrivals: Sequence[_Arrival]) -> list[_Arrival]:
+        """The tests and docs of a PR are no news, once its code has been taken out."""
+
+        def pulls_with_code(some: Sequence[_Arrival]) -> set[CommitId | None]:
+            return {
+                self._whole(each).commit for each in some if any(map(is_product, self._diffs.files(each.sha)))
+            }
+
+        if len(standing) == len(arrivals):
+            return standing
+        gone = pulls_with_code(arrivals) - pulls_with_code(standing)
+        return [arrival for arrival in standing if self._whole(arrival).commit not in gone]
+
+    def _only_reverts(self, arrival: _Arrival, undone: Sequence[CommitId]) -> bool:
+        """Whether a change takes these out, and does nothing else that is worth an entry."""
+        lines = self._diffs.lines(self._diffs.main_files(arrival.sha)).keys()
+        undone_lines = self._diffs.lines(self._repo.all_changes(undone)).keys()
+        says_so = title_key(self._repo.commit(arrival.sha).subject).startswith(("revert", "reapply"))
+        return lines <= undone_lines or (says_so and (not arrival.evidence or bool(lines & undone_lines)))
+
+    # One entry for each pull request
+
+    def _learn_from_tables(self, arrived: dict[CommitId, _Arrival]) -> None:
+        """Git has no record of a rebase merge, but our table has the PR's number, title and last commit."""
+        source = self._source
+        for sha, row in self._rows.items():
+            if sha not in arrived or not row.number or source.number(sha) or source.landing(sha) != sha:
+                continue
+            commits = [sha]
+            backport = self._own.landing(arrived[sha].brought_by)
+            for other in reversed((source.pushed.possible(row.number) or source.landed_with(sha))[:-1]):
+                came_along = other in arrived and self._own.landing(arrived[other].brought_by) == backport
+                if not came_along or other in self._rows:
+                    break
+                commits.insert(0, other)
+            title = row.title or title_of(self._repo.commit(sha))
+            source.learn(Landing(pr=row.number, commit=sha, title=title, commits=tuple(commits)))
+
+    def _entry(self, arrival: _Arrival) -> Entry:
+        sha, brought_by, evidence, _ = arrival
+        change = self._home_of(arrival).change(sha)
         entry = Entry(change.pr, sha, change.title, [sha], brought_by)
         carriers = (sha, self._source.landing(sha), brought_by, self._own.landing(brought_by))
         entry.advisory = any(is_from_advisory(self._repo.commit(each).subject) for each in carriers)
-        if not evidence and not entry.pr:
-            entry.pr = self._pushed_here.numbers.get(sha)
         if evidence:
             entry.evidence = evidence.kind
             entry.partial = evidence.partial
@@ -52,6 +169,44 @@ class _EntryBuilder:
             if evidence.kind != "ancestry" and backport_pr != change.pr:
                 entry.backport_pr = backport_pr
         return entry
+
+    def _joined(self, group: list[Entry], first: _Arrival) -> list[Entry]:
+        """The commits of a PR are one entry, if the range has them all."""
+        whole = self._whole(first)
+        commits = [entry.commit for entry in group]
+        missing = [sha for sha in whole.commits if sha not in commits]
+        if not whole.commit or not all(self._repo.is_empty(self._repo.commit(sha)) for sha in missing):
+            return group
+        if whole.merge_commit and not self._has_better_title(whole.merge_commit, group):
+            return group
+        last = group[-1]
+        commits.sort(key=self._home_of(first).position)
+        joined = replace(
+            last,
+            commit=whole.commit,
+            title=whole.title,
+            commits=list(dict.fromkeys([*commits, whole.commit])),
+            partial=any(entry.partial for entry in group),
+            release_commit=last.release_commit if last.evidence else whole.commit,
+            whole_push=bool(self._home_of(first).pushed_number(whole.commit)),
+        )
+        return [joined]
+
+    def _has_better_title(self, merge: CommitId, group: Sequence[Entry]) -> bool:
+        """The commits' own titles say more than a merge with none, or with that of a forward-port."""
+        commit = self._repo.commit(merge)
+        last = group[-1]
+        if title_of(commit) == commit.subject:
+            return len(group) > 1 and len({entry.release_commit for entry in group}) == 1
+        came_later = last.evidence and commit.time > self._repo.commit(last.release_commit).time
+        return not (came_later and is_upkeep(last.title))
+
+    def _whole(self, arrival: _Arrival) -> Landing:
+        return self._home_of(arrival).whole(arrival.sha)
+
+    def _home_of(self, arrival: _Arrival) -> CommitRange:
+        """The branch on which a commit was first made."""
+        return self._source if arrival.evidence else self._own
 
     def _order(self, entry: Entry) -> tuple[int, int, int]:
         """By the release's commit. Inside a squashed batch, by its table, or else as on the source."""
@@ -67,125 +222,7 @@ class _EntryBuilder:
         """The rows of the backport PRs' tables, by source commit."""
         rows = {}
         for sha, commit in self._own.commits.items():
-            for row in read_rows(self._descriptions.get(sha, "")) or read_rows(commit.message):
-                source_sha = self._source.expand(row.sha)
-                if source_sha:
+            for row in read_rows(self._presence.descriptions.get(sha, "")) or read_rows(commit.message):
+                if source_sha := self._source.expand(row.sha):
                     rows[source_sha] = row
         return rows
-
-    # PRs that were merged by rebase
-
-    def _join_rebase_merges(self, entries: list[Entry]) -> list[Entry]:
-        """Git has no record of such a PR, but its row in our table has its number, title and last commit."""
-        by_commit = {entry.commit: entry for entry in entries}
-        for sha, row in self._rows.items():
-            entry = by_commit.get(sha)
-            if entry and row.number and not entry.pr:
-                entry.pr = row.number
-                entry.title = row.title or entry.title
-                self._absorb_earlier_commits(entry, by_commit)
-        return list(by_commit.values())
-
-    def _absorb_earlier_commits(self, entry: Entry, by_commit: dict[CommitId, Entry]) -> None:
-        """Move the commits before an entry into it, while they have no PR and came in the same backport."""
-        backport = self._own.landing(entry.release_commit)
-        while True:
-            parents = self._repo.commit(entry.commits[0]).parents
-            earlier = by_commit.get(parents[0]) if parents else None
-            if not earlier or earlier.pr or earlier.commit in self._rows:
-                return
-            if self._own.landing(earlier.release_commit) != backport:
-                return
-            del by_commit[earlier.commit]
-            entry.commits.insert(0, earlier.commit)
-
-    # PRs that were landed by a push
-
-    def _join_pushed(self, entries: list[Entry]) -> list[Entry]:
-        """Such a PR is one entry if the range has all the commits that name it."""
-        by_commit = {entry.commit: entry for entry in entries}
-        for entry in entries:
-            if not entry.pr:
-                continue
-            pushed = self._source.pushed if entry.evidence else self._pushed_here
-            shas = pushed.commits_of(entry.pr)
-            if not shas and entry.commit in self._rows:  # our table confirms a plain `Closes #12`
-                possible = pushed.possible(entry.pr)
-                shas = [sha for sha in possible if sha in by_commit and not by_commit[sha].pr]
-                shas = [*shas, entry.commit] if shas else []
-            if shas[-1:] != [entry.commit] or not all(sha in by_commit for sha in shas):
-                continue
-            group = [by_commit.pop(sha) for sha in shas]
-            by_commit[entry.commit] = self._join_pushed_commits(group)
-        return list(by_commit.values())
-
-    def _join_pushed_commits(self, group: list[Entry]) -> Entry:
-        last = group[-1]
-        row = self._rows.get(last.commit)
-        commits = []
-        for entry in group:
-            commits += entry.commits
-        return replace(
-            last,
-            title=row.title if row and row.title and len(group) > 1 else group[0].title,
-            commits=commits,
-            partial=any(entry.partial for entry in group),
-            whole_push=True,
-        )
-
-    # PRs that were merged with a merge commit
-
-    def _join_merge_commits(self, entries: list[Entry]) -> list[Entry]:
-        """Such a PR is one entry if the range has all of its commits."""
-        groups: dict[CommitId, list[Entry]] = {}
-        for entry in entries:
-            landing = entry.commit
-            if entry.commit not in self._rows:  # a commit with a row of its own was picked by itself
-                landing = self._home_of(entry).landing(entry.commit)
-            groups.setdefault(landing, []).append(entry)
-        joined = []
-        for landing, group in groups.items():
-            merge = self._repo.commit(landing)
-            if self._is_one_entry(merge, group):
-                joined.append(_join(merge, group))
-            else:
-                joined += group
-        return joined
-
-    def _is_one_entry(self, merge: Commit, group: list[Entry]) -> bool:
-        if not merge.is_merge or not pull_number(merge.subject):
-            return False
-        if not _has_title(merge):
-            # Then the commits' own titles say more, unless several came in one release commit.
-            release_commits = {entry.release_commit for entry in group}
-            if len(group) == 1 or len(release_commits) > 1:
-                return False
-        last = group[-1]
-        is_chore = last.evidence and is_housekeeping(self._repo.commit(last.commit))
-        if is_chore and landed_later(self._source, merge.sha, last.release_commit):
-            return False  # that PR has the title of a forward-port
-        present = {entry.commit for entry in group}
-        return present.issuperset(self._home_of(last).parts(merge.sha))
-
-    def _home_of(self, entry: Entry) -> CommitRange:
-        """The branch on which an entry's commit was first made."""
-        return self._source if entry.evidence else self._own
-
-
-def _has_title(merge: Commit) -> bool:
-    """Whether a merge commit's message has its PR's title."""
-    return title_of(merge) != merge.subject
-
-
-def _join(merge: Commit, group: list[Entry]) -> Entry:
-    """One entry for all the commits of a pull request."""
-    last = group[-1]
-    commits = [entry.commit for entry in group if entry.commit != merge.sha]
-    return replace(
-        last,
-        commit=merge.sha,
-        title=title_of(merge) if _has_title(merge) else group[0].title,
-        commits=[*commits, merge.sha],
-        partial=any(entry.partial for entry in group),
-        release_commit=last.release_commit if last.evidence else merge.sha,
-    )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from backport.history.change_kinds import is_about_security
+from backport.kinds import Kind, chosen_kind, kind
 from backport.notes import kinds
 from backport.notes.categories import Categories, Category
 from backport.notes.entry import Entry
@@ -13,7 +13,6 @@ from backport.notes.entry import Entry
 _MARKED_BREAKING = re.compile(r"(?:\[[^\]]{0,40}\] ?)?\w{1,20}(?:\([^)]{0,80}\))?!: ")
 _SAYS_BREAKING = re.compile(r"(?<!non-)(?<!non )(?<!not )\bbreaking\b", re.I)
 _SAYS_SECURITY = re.compile(r"\bsecurity\b", re.I)
-_NAMES_CVE = re.compile(r"\bCVEs?\b", re.I)
 
 
 def arrange(entries: Sequence[Entry], categories: Categories) -> tuple[list[Entry], list[str]]:
@@ -53,9 +52,8 @@ def _own_title(categories: Sequence[Category], says: re.Pattern[str]) -> str | N
 def _usual_section(entry: Entry) -> str:
     """What a person chose for the change counts first: a label, or a prefix. Then what its words say."""
     texts = [text for text in (entry.note, entry.title) if text]
-    chosen = [*map(kinds.section_of_label, entry.labels), *map(kinds.section_of_prefix, texts)]
-    is_security = any(is_about_security(text) or _NAMES_CVE.search(text) for text in texts)
-    if entry.advisory or is_security or kinds.SECURITY in chosen:
+    chosen = [chosen_kind(text, entry.labels) for text in texts]
+    if entry.advisory or Kind.SECURITY in chosen:
         return kinds.SECURITY
-    guessed = map(kinds.section_of_wording, texts)
-    return next(filter(None, [*chosen, *guessed]), kinds.OTHER)
+    guessed = [each for each in map(kind, texts) if each is not Kind.UNKNOWN]
+    return kinds.SECTIONS[next(filter(None, [*chosen, *guessed]), Kind.UNKNOWN)]

@@ -52,7 +52,7 @@ class ForwardPortFinder(NamedTuple):
         landed: set[CommitId] = set()
         for merge in merges:
             if merge in own.commits:
-                landed.update(sha for sha in own.brought_by(merge) if not self.repo.commit(sha).is_merge)
+                landed.update(sha for sha in own.merged_by(merge))
         matches = presence.find(landed)
         if landed - matches.keys():
             return True

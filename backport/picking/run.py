@@ -13,10 +13,10 @@ from backport.model import CommitId
 from backport.picking import wiring
 from backport.picking.build_report import to_item, to_report
 from backport.picking.plan.decision import Reason
-from backport.picking.plan.lone_reverts import affects_other_changes
 from backport.picking.plan.planner import Excluded
 from backport.picking.plan.release_plan import ReleasePlan
 from backport.picking.plan.resolution import ResolutionConflicts
+from backport.picking.plan.superseded import affects_other_changes
 from backport.picking.plan.verification import Verifier
 from backport.picking.project_commands import ProjectCommands, check_commands
 from backport.picking.publish.outcome import PublishOutcome

@@ -19,8 +19,7 @@ from backport.picking.plan.filter import has_open_drafts
 from backport.picking.plan.picker import Picker
 from backport.picking.plan.planner import ReleasePlanner
 from backport.picking.plan.release_plan import ReleasePlan
-from backport.picking.plan.select import Selector
-from backport.picking.plan.select_github import GitHubSelector
+from backport.picking.plan.select import GitHubSelector, Selector
 from backport.picking.project_commands import ProjectCommands, make_commands
 from backport.picking.publish.commits import Committer
 from backport.picking.publish.messages import UpstreamLinks

@@ -7,7 +7,7 @@ from itertools import count
 
 from backport.errors import UsageError
 from backport.git.refs import RefStore
-from backport.history.change import SourceChange
+from backport.history.commit_range import Landing
 from backport.history.presence import Extent, PickedCommit
 from backport.model import Commit, CommitId, Pull
 from backport.releases.naming import Naming
@@ -42,7 +42,7 @@ class WorkBranch:
         """The picks that were not reverted."""
         return [pick for pick in self.picks if not pick.reverted_by]
 
-    def unreverted_picks_of(self, change: SourceChange) -> list[PickedCommit]:
+    def unreverted_picks_of(self, change: Landing) -> list[PickedCommit]:
         commits = change.all_commits
         return [pick for pick in self.unreverted_picks if pick.source in commits]
 
@@ -62,7 +62,7 @@ class WorkBranch:
         return replace(self, picks=tuple(picks))
 
 
-def change_key(release: Release, change: SourceChange) -> int | str:
+def change_key(release: Release, change: Landing) -> int | str:
     """What stands for a change in a branch's name: its PR number if it is a whole PR, or its short SHA."""
     is_whole_pull = change.pull or release.source.pulls.get(change.pr or 0) == change.commit
     return change.pr if change.pr and is_whole_pull else (change.commit or "")[:10]
@@ -95,7 +95,7 @@ class WorkBranches:
             number += 1
         return self._read(self._names.for_round(number), number, None)
 
-    def for_change(self, change: SourceChange) -> WorkBranch:
+    def for_change(self, change: Landing) -> WorkBranch:
         """The branch of one change, in `each` mode. A name is never used for a second PR."""
         number = change_key(self._release, change)
         pulls = self._release.pulls
@@ -109,7 +109,7 @@ class WorkBranches:
                 break
         return self._read(name, attempt, pull)
 
-    def for_conflict(self, change: SourceChange, attempt: int, used: Collection[str]) -> WorkBranch | None:
+    def for_conflict(self, change: Landing, attempt: int, used: Collection[str]) -> WorkBranch | None:
         """The branch for a change's conflict draft. None if a PR has used that name."""
         name = self._names.for_conflict(change_key(self._release, change), attempt)
         if name in used or self._is_retargeted(name):

@@ -1,13 +1,13 @@
 """How releases are spelled in the names of branches, labels and tags."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from backport.config.root import Config
 from backport.config.template import pattern
 from backport.marks import DASHBOARD_LABEL
-from backport.releases.versions import NUMBER, line_of, normalize
+from backport.releases.versions import JOINED_NUMBER, NUMBER, line_of, normalize
 
 _BRANCH_WORD = r"(?:releases?|rel|stable|maintenance|maint|support|branch|lts)"
 # What comes before the version in `release:1.24`, `needs backport to 1.24` or `cherry-pick/release-1.24`.
@@ -16,13 +16,8 @@ _LABEL_PREFIX = (
     r"(?:releases?|rel|back-?ports?|cherry[- ]?picks?|target|stable)"
     rf"(?:[-_ :/]{{1,2}}(?:to|for|needed|requested))?[-_ :/]{{0,3}}(?:{_BRANCH_WORD}[-_/]?)?"
 )
-_JOINED_NUMBER = r"\d{1,4}(?:-\d{1,4}){1,2}|\d{1,4}(?:_\d{1,4}){1,2}"  # 8-0, 1_24
-# 8-0-stable, release_1_24. Without its word, `12-3` could be any branch.
-_JOINED_BRANCH = re.compile(
-    rf"(?=.*[a-z]{{3}})(?:{_BRANCH_WORD}[-_/]?)?v?(?P<release>{_JOINED_NUMBER})(?:[-_]x)?(?:[-_/]{_BRANCH_WORD})?",
-    re.I,
-)
-_NOT_ONLY_DIGITS = r"(?!\d+$)"
+_NOT_ONLY_DIGITS = r"(?![\d_-]+$)"  # `123` or `12-3` could be anything
+_LINE_OF_PRODUCT = re.compile(rf"(?P<word>[a-z]+(?:-[a-z]+)*)[-_/]v?{NUMBER}(?:\.x|[-_]{_BRANCH_WORD})", re.I)
 _ENDS_IN_SHA = re.compile(r"@[0-9a-f]{10}$")  # the skip label for a commit
 
 
@@ -37,23 +32,22 @@ class RequestLabel(NamedTuple):
 class Naming:
     """Reads release names from branches and labels: by the config's templates, or else the usual spellings.
 
-    `code_names` are releases that are not a version number, such as `jazzy`.
+    `code_names` are releases that are not a version number, such as `jazzy`. A usual spelling may start with
+    the name of the `product`, as `widget-1.24.x` does.
     """
 
-    def __init__(self, config: Config, code_names: Iterable[str] = ()) -> None:
+    def __init__(self, config: Config, code_names: Iterable[str] = (), product: str = "") -> None:
         self._config = config
-        release = "|".join([NUMBER, *map(re.escape, code_names)])
-        version = rf"v?(?P<release>{release})(?:\.x)?"
+        release = "|".join([JOINED_NUMBER, NUMBER, *map(re.escape, code_names)])
+        version = rf"v?(?P<release>{release})(?:[._-]x)?"
+        product = rf"(?:{re.escape(product)}[-_/])?" if product else ""
         any_release = {"release": rf"{release}|[\w.-]+"}
 
         if config.branch:
             self._branch = pattern(config.branch, {"release": release})
-            self._joined_branch = pattern(config.branch, {"release": _JOINED_NUMBER})
         else:  # rel-1.24, release/v1.24, 1.24.x, 1.24-stable
-            prefix = rf"(?:{_BRANCH_WORD}[-_/]?|r)?"
-            suffix = rf"(?:[-_/](?:{_BRANCH_WORD}|x))?"
-            self._branch = re.compile(_NOT_ONLY_DIGITS + prefix + version + suffix, re.I)
-            self._joined_branch = _JOINED_BRANCH
+            prefix = rf"{_NOT_ONLY_DIGITS}{product}(?:{_BRANCH_WORD}[-_/]?|r)?"
+            self._branch = re.compile(rf"{prefix}{version}(?:[-_/](?:{_BRANCH_WORD}|x))?", re.I)
 
         self._bare_label = re.compile(_NOT_ONLY_DIGITS + version, re.I)
         self._request_labels = []
@@ -62,7 +56,7 @@ class Naming:
         if config.label:
             self._request_labels.append(pattern(config.label, any_release, re.I))
         else:
-            self._request_labels.append(re.compile(rf"{_LABEL_PREFIX}{version}(?:-todo)?", re.I))
+            self._request_labels.append(re.compile(rf"{_LABEL_PREFIX}{product}{version}(?:-todo)?", re.I))
             self._request_labels.append(re.compile(rf"{version}[-_ ](?:back-?port|cherry-pick)", re.I))
             self._request_labels.append(self._bare_label)
 
@@ -77,11 +71,7 @@ class Naming:
 
     def of_branch(self, name: str) -> str | None:
         """The release that a branch is for."""
-        release = _release_in(self._branch.fullmatch(name))
-        if release or not re.search("[A-Za-z]", name):
-            return release
-        joined = _release_in(self._joined_branch.fullmatch(name))
-        return re.sub("[-_]", ".", joined) if joined else None
+        return _release_in(self._branch.fullmatch(name))
 
     def of_label(self, name: str) -> str | None:
         """The release that a label asks for."""
@@ -129,6 +119,19 @@ class Naming:
         ):
             return True
         return any(regex.fullmatch(name) for regex in self._status_labels)
+
+
+def find_product(branches: Collection[str], repository: str) -> str:
+    """The word that release branches start with, such as the `widget` of `widget-1.24.x`.
+
+    It is the repository's name. Any other word may be a topic, as in `fix-1.24`. So that counts only if no
+    branch has a usual name, and it is the only word in front of a name that is clearly a line's.
+    """
+    usual = Naming(Config(), product=repository)
+    if any(map(usual.of_branch, branches)):
+        return repository
+    words = {match["word"] for match in map(_LINE_OF_PRODUCT.fullmatch, branches) if match}
+    return words.pop() if len(words) == 1 else repository
 
 
 def _release_in(match: re.Match[str] | None) -> str | None:

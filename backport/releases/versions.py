@@ -3,18 +3,19 @@
 import re
 
 NUMBER = r"\d{1,9}(?:\.\d{1,9}){0,3}"
-_SPELLED = re.compile(rf"[vV]?({NUMBER})(?:\.[xX])?")
+JOINED_NUMBER = r"\d{1,4}(?:-\d{1,4}){1,2}|\d{1,4}(?:_\d{1,4}){1,2}"  # 8-0, 1_24
+_SPELLED = re.compile(rf"[vV]?({NUMBER}|{JOINED_NUMBER})(?:[._-][xX])?")
 _STARTS_WITH_NUMBER = re.compile(r"\d{1,9}(?:\.\d{1,9}|$)")
 _PATCH_RELEASE = re.compile(r"(\d+(?:\.\d+)+)\.\d+(?:[-.]?(?:alpha|a|beta|b|pre|rc)\.?\d*)?", re.I)
 
 
 def normalize(release: str) -> str:
-    """The plain name of a release: `v1.24` and `1.24.x` are `1.24`."""
+    """The plain name of a release: `v1.24`, `1_24` and `1.24.x` are `1.24`."""
     release = release.strip()
     if release.startswith(("v", "V")) and _PATCH_RELEASE.fullmatch(release[1:]):
         return release[1:]
     match = _SPELLED.fullmatch(release)
-    return match[1] if match else release
+    return re.sub("[-_]", ".", match[1]) if match else release
 
 
 def without_stage(release: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from backport.errors import UsageError
-from backport.history.diffs.paths import is_release_note
+from backport.kinds import Role, role
 from backport.model import Commit, CommitId, TreeId
 from backport.notes.collect import collect_notes, find_span
 from backport.notes.entry import Entry
@@ -99,7 +99,7 @@ class Upcoming:
                     line for line in patch.added if any(each.read(as_line(line)) for each in templates)
                 ]
                 is_bump = bool(fitting) and len(fitting) == len(patch.added) == len(patch.removed)
-                if not is_bump and not is_release_note(patch.change.path):
+                if not is_bump and role(patch.change.path) is not Role.NOTE:
                     return False
         return True
 

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from backport.audit.fixes import find_missed_fixes
+from backport.audit.fixes import MissedFixes
 from backport.git import FileChange
-from backport.history.diffs.paths import is_pinned_or_generated, main_files
+from backport.history.lines import main_files
+from backport.history.links import Links
 from backport.history.presence import Presence
-from backport.history.rewrites import follow_ups_on_release
+from backport.kinds import is_dependency_file
 from backport.model import BlobId, CommitId, Pull
 from backport.picking.plan.decision import Candidate
 from backport.suggest.neighbour import Neighbour
@@ -31,7 +32,8 @@ def signs_from_history(
             found[owners[sha]].setdefault(name, Sign.named(name, reason))
 
     pulls: dict[int, Pull] = {each.pull.number: each.pull for each in candidates if each.pull}
-    for finding in find_missed_fixes(presence, pulls):
+    missed = MissedFixes(presence, pulls)
+    for finding in missed.stated():
         if finding.kind == "follow-up":
             continue
         about = finding.about.name if finding.about else ""
@@ -39,18 +41,18 @@ def signs_from_history(
         add(finding.change.commit, "repairs-the-release", f"{verb} {about}, which this release has")
     ordinary = [sha for sha in owners if sha in source.commits and not source.commits[sha].is_merge]
     ordinary.sort(key=source.position)  # a set's order differs between runs, and the first reason is kept
-    for rewrite in follow_ups_on_release(presence, ordinary):
-        earlier = source.change(rewrite.earlier).name
-        add(rewrite.later, "follow-up", f"rewrites lines that {earlier} added, which this release has")
+    for finding in missed.follow_ups():
+        add(finding.change.commit, "follow-up", f"{finding.reason}, which this release has")
+    links = Links(source, presence.diffs)
     for sha in ordinary:
-        revert = presence.source_reverts.final_revert(sha)
+        revert = links.final_revert(sha)
         if revert:
             add(sha, "reverted-later", f"{source.change(revert).name} reverts it")
     for name, tip, branch_point in neighbours:
         neighbour = presence.of_range(source, tip, since=branch_point)
         # Checking a pick is slow, and one release that has it is enough.
         unplaced = [sha for sha, owner in owners.items() if "on-another-release" not in found[owner]]
-        named = [sha for sha in unplaced if neighbour.origins.is_named(sha)]
+        named = [sha for sha in unplaced if neighbour.claims.claimants(sha)]
         for sha, match in neighbour.find_present(named).items():
             if match.evidence.kind != "ancestry":
                 add(sha, "on-another-release", f"already on {name}")
@@ -88,8 +90,8 @@ def signs_from_code(presence: Presence, changed: Sequence[FileChange]) -> list[S
         removed = [line for line, count in delta.items() if count < 0]
         added_count += len(delta) - len(removed)
         removed_count += len(removed)
-        counts = diffs.count_at(presence.tip, file.path, removed)
-        on_release += sum(count > 0 for count in counts.values())
+        if removed:
+            on_release += len(diffs.count(diffs.entry(presence.tip, file.path)).keys() & removed)
     signs = [Sign.named("size", strength=(added_count + removed_count).bit_length())]
     if removed_count > 2 * added_count:
         signs.append(Sign.named("mostly-deletes"))
@@ -108,5 +110,5 @@ def signs_from_code(presence: Presence, changed: Sequence[FileChange]) -> list[S
 def _files_to_read(changed: Sequence[FileChange]) -> list[FileChange]:
     """The first of a change's main files that existed before it."""
     files = [file for file in main_files(changed) if file.status != "A"]
-    written_by_people = [file for file in files if not is_pinned_or_generated(file.path)]
+    written_by_people = [file for file in files if not is_dependency_file(file.path)]
     return (written_by_people or files)[:_MAX_FILES_READ]

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from backport.history.commit_range import CommitRange, title_of
-from backport.history.dates import DAY
+from backport.history.commit_range import DAY, CommitRange, title_of
 from backport.history.presence import Presence
 from backport.history.titles import title_key
 from backport.model import CommitId
@@ -66,7 +65,7 @@ def _read_backports(
     taken = set()
     last_time = 0
     for sha, commit in branch.own.commits.items():
-        named = branch.origins.named_by(sha)
+        named = branch.claims.named_by(sha)
         for each in named:
             original = source.commits[each]
             # A title such as `Update the plugin list` names every commit that has it.

@@ -8,7 +8,7 @@ from backport.errors import GitError
 from backport.git.tree_builder import FailedPick
 from backport.github.client import GitHubClient
 from backport.github.issues import linked_issues
-from backport.history.change_kinds import is_about_security
+from backport.kinds import is_about_security
 from backport.picking.plan.advice import measure
 from backport.picking.plan.decision import Candidate
 from backport.picking.plan.picker import Picker

@@ -7,8 +7,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 from backport.git import FileChange
-from backport.history import change_kinds
-from backport.history.diffs.paths import is_pinned_or_generated, is_product_file, is_release_note
+from backport.kinds import (
+    Kind,
+    Role,
+    is_about_security,
+    is_dependency_file,
+    is_product,
+    is_upkeep,
+    kind,
+    mentions_fix,
+    mentions_trouble,
+    role,
+)
 from backport.model import Commit
 from backport.suggest.sign import Sign
 
@@ -72,26 +82,26 @@ class ChangeFacts:
         messages = [commit.message[:_MAX_TEXT_LENGTH] for commit in self.commits[-_MAX_COMMITS:]]
         text = "\n".join(map(_without_template, [title, *messages, self.description[:_MAX_TEXT_LENGTH]]))
         paths = [file.path for file in self.files]
-        has_code = any(map(is_product_file, paths))
-        is_dependency = any(map(is_pinned_or_generated, paths)) and change_kinds.is_version_update(title)
+        has_code = any(map(is_product, paths))
+        is_dependency = any(map(is_dependency_file, paths)) and kind(title) is Kind.CHORE
         is_own_code = has_code and not is_dependency  # an update quotes another project's changelog
         shown = {
-            "security": change_kinds.is_about_security(text if is_own_code else title),
-            "fix": change_kinds.is_fix(title),
+            "security": is_about_security(text if is_own_code else title),
+            "fix": mentions_fix(title),
             "serious": is_own_code and _has(_SERIOUS, text),
-            "trouble": is_own_code and _has(change_kinds.TROUBLE, text),
+            "trouble": is_own_code and mentions_trouble(text),
             "regression": is_own_code and _has(r"\bregress(?!ion test)", text),
             "closes-issue": _has(_CLOSES_ISSUE, text),
             "names-cause": _has(_NAMES_CAUSE, text),
             "asks-for-backport": _has(_ASKS_FOR_BACKPORT, text),
-            "feature": change_kinds.is_feature(title),
-            "tidying": change_kinds.is_tidying(title),
+            "feature": kind(title) is Kind.FEATURE,
+            "tidying": has_code and is_upkeep(title) and not is_dependency,
             "dependency": is_dependency,
             "by-bot": "[bot]" in self.commits[0].author.name,
             "no-code": not has_code and not is_dependency,
             "code-and-tests": has_code and any("test" in path for path in paths),
-            "release-note": any(map(is_release_note, paths)),
-            "adds-files": any(file.status == "A" and is_product_file(file.path) for file in self.files),
+            "release-note": Role.NOTE in map(role, paths),
+            "adds-files": any(file.status == "A" and is_product(file.path) for file in self.files),
         }
         return [name for name, is_shown in shown.items() if is_shown]
 
@@ -105,7 +115,7 @@ class ChangeFacts:
         words = [*title_words, *_WORD.findall(" ".join(subjects)[:_MAX_TEXT_LENGTH].lower())]
         traits = [
             Trait("author", self.commits[0].author.name),
-            Trait("kind", " ".join(kind for kind in _MAIN_KINDS if kind in self.kinds)),
+            Trait("kind", " ".join(each for each in _MAIN_KINDS if each in self.kinds)),
         ]
         traits += [Trait("first-word", word) for word in title_words[:1]]
         traits += [Trait("word", word) for word in words]
@@ -124,7 +134,7 @@ def signs_from_labels(labels: Iterable[str], owner: str) -> list[Sign]:
             signs["marked-as-regression"] = reason
         elif _has(r"\b(?:bug(?:fix)?|defect|crash|fix)\b", label):
             signs["marked-as-bug"] = reason
-        elif change_kinds.is_feature("", [label]):
+        elif _has(r"\b(?:feature|enhancement)\b", label):
             signs["marked-as-feature"] = reason
     return [Sign.named(name, reason) for name, reason in signs.items()]
 
@@ -135,7 +145,7 @@ def _places(files: Sequence[FileChange]) -> list[str]:
     for file in files:
         directories = file.path.split("/")[:-1][:_MAX_DEPTH]
         places += ["/".join(directories[:depth]) + "/" for depth in range(1, len(directories) + 1)]
-        places.append(_NUMBER.sub("*", file.path) if is_release_note(file.path) else file.path)
+        places.append(_NUMBER.sub("*", file.path) if role(file.path) is Role.NOTE else file.path)
     return places
 
 

@@ -19,7 +19,7 @@ from backport.history.references import Project
 from backport.options import Options
 from backport.releases.branches import ReleaseBranches
 from backport.releases.code_names import find_code_names
-from backport.releases.naming import Naming
+from backport.releases.naming import Naming, find_product
 from backport.releases.versions import normalize
 from backport.workspace.connection import Connection, RemoteChoice, choose_remotes, connect
 
@@ -122,7 +122,9 @@ def load_workspace(clone: Clone, connection: Connection | None, *, needs_history
     config = config_file.config if config_file else Config()
     named = [*options.releases, config.release, options.branch]
     code_names = _code_names(config, connection, remote, source)
-    naming = Naming(config, [normalize(name) for name in (*named, *code_names) if name])
+    slug = connection.github.slug if connection else choice.slug
+    product = find_product(remote.branches, (slug or "").rpartition("/")[2])
+    naming = Naming(config, [normalize(name) for name in (*named, *code_names) if name], product)
     return Workspace(
         options=options,
         repo=repo,
@@ -132,7 +134,7 @@ def load_workspace(clone: Clone, connection: Connection | None, *, needs_history
         push_remote=push_remote,
         remote_urls=tuple(choice.urls.values()),
         source_or_error=source,
-        project=Project(connection.github.slug if connection else choice.slug, options.source_repo),
+        project=Project(slug, options.source_repo),
         config=config,
         config_name=config_file.name if config_file else None,
         naming=naming,

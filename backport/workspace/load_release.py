@@ -134,7 +134,9 @@ def load_release(workspace: Workspace, target: Target, selection: Selection | No
         branch=target.branch,
         tip=target.tip,
         source=source,
-        presence=Presence(source, target.tip, workspace.project, merged),
+        presence=Presence(
+            source, target.tip, workspace.project, merged, keeps=workspace.config.conflicts.keeps
+        ),
         pulls=pulls,
         requests=requests,
         labels=labels,

@@ -1,8 +1,5 @@
 """Findings that a release can ship without are only advice."""
 
-from backport.audit import doubts
-from backport.history.change_kinds import is_fix
-
 REL = "rel-1.24"
 BLAME = "This is a regression from #1."
 
@@ -30,7 +27,7 @@ def test_fixes_that_users_do_not_need(world):
         ("Fix a flake", {"tests/a.py": "wait()\n"}, BLAME, support),
         ("Fix a test", {"tests/b.py": "wait()\n"}, f"Fixes: {cause.merge_commit}", None),
         ("Fix a pin", {"go.mod": "require x v2\n"}, BLAME, None),
-        ("Remove unused helpers", {"c.py": "c()\n"}, "Introduced in #1.", "looks like a clean-up"),
+        ("Remove unused helpers", {"c.py": "c()\n"}, BLAME, "looks like a clean-up"),
         ("Allow a larger cache", {"d.py": "d()\n"}, "Introduced in #1.", "looks like a feature"),
         ("Allow fewer names", {"e.py": "e()\n"}, f"{BLAME} See CVE-2020-1234.", None),
         ("Compute it later", {"f.py": "f()\n"}, "Introduced in #1.", "is not described as a fix"),
@@ -55,7 +52,7 @@ def test_a_todo_and_a_sync_merge_are_not_blamed(world):
     assert verdicts(world) == {}
 
 
-def test_reverts_that_only_move_the_source_on(world, monkeypatch):
+def test_a_plain_revert_is_a_finding_unless_it_lands_a_change_again(world):
     held = land(world, "Undo the new signature for 1.24", {"a.py": "old()\n"})
     old = land(world, "Patch the ranges", {"b.py": "patch()\n"})
     bad = land(world, "Skip the reset", {"c.py": "skip()\n"})
@@ -63,10 +60,9 @@ def test_reverts_that_only_move_the_source_on(world, monkeypatch):
     land(world, "Bring it back", {"a.py": None}, f"This reverts commit {held.merge_commit}.")
     land(world, "Drop the patch", {"b.py": None}, f"This reverts commit {old.merge_commit}.")
     land(world, "Reset again", {"c.py": None}, f"This reverts commit {bad.merge_commit}.\n\nIt crashes.")
-    monkeypatch.setattr(doubts, "_SETTLED_AFTER", -1)  # this history is a few seconds long
     found = verdicts(world)
-    assert "held back" in found["Bring it back"] and "old change" in found["Drop the patch"]
-    assert found["Reset again"] is None
+    assert "held back" in found["Bring it back"]
+    assert found["Drop the patch"] is None and found["Reset again"] is None
 
 
 def test_a_releases_own_chores_change_no_exit_code(world):
@@ -96,7 +92,3 @@ def test_work_that_suits_only_its_release_is_advice(world):
         "Fix the reader (backport)",
     ]
     assert [finding["title"] for finding in report["advice"]] == titles
-
-
-def test_a_fixture_is_no_fix():
-    assert not is_fix("Move the fixtures") and is_fix("Fix the fixture")

@@ -5,7 +5,6 @@ import shlex
 import pytest
 
 from backport.commands.resolve import walk_through_conflicts
-from backport.history.change_kinds import is_feature
 from backport.options import Options
 from backport.picking.request import Request
 
@@ -109,23 +108,3 @@ def test_walking_through_the_conflicts(world):
     assert answers.confirmed == [2, 3, 4] and (report.state, report.item.pr) == ("open", 6)
     assert world.plan(code=1) == {2: "queued", 3: "queued", 4: "queued", 6: "conflict"}
     assert "needs a terminal" in world.run("resolve", "--interactive", *RELEASE, code=2).err
-
-
-@pytest.mark.parametrize(
-    ("title", "expected"),
-    [
-        ("feat(cli)!: a flag", True),
-        ("ENH: faster sort", True),
-        ("[FEATURE] Native histograms", True),
-        ("cri/server: Implement checkpoints", True),
-        ("ABC-12: Support IPv6", True),
-        ("Add a missing lock", False),
-        ("Add tests for the parser", False),
-        ("fix: allow empty names", False),
-        ("Address review comments", False),
-        ("Refactor the store", False),
-    ],
-)
-def test_features_by_title(title, expected):
-    assert is_feature(title) is expected
-    assert is_feature(title, ["kind/feature"])

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backport.audit.fix_references import read_blame
-from backport.history.matching.claims import read_claims
+from backport.history.blame import read_blame
+from backport.history.claims import read_claims
 from backport.history.references import Project
 from backport.history.reverts import reverted_references
 from backport.history.titles import title_key

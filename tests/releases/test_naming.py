@@ -6,7 +6,7 @@ import pytest
 
 from backport.config.root import Config
 from backport.releases.code_names import find_code_names
-from backport.releases.naming import Naming
+from backport.releases.naming import Naming, find_product
 from backport.releases.stray_labels import stray_labels
 
 
@@ -23,6 +23,7 @@ from backport.releases.stray_labels import stray_labels
         "r1.24",
         "1-24-stable",
         "release_1_24",
+        "release-1_24",
     ],
 )
 def test_branch_spellings(name):
@@ -49,7 +50,7 @@ def test_other_branches_are_no_releases(name):
 @pytest.mark.parametrize(
     "name",
     ["release:1.24", "Release: 1.24", "backport 1.24.x", "backport-to-1.24", "backport release/1.24", "v1.24",
-     "cherry-pick/1.24.x", "needs backport to 1.24", "backport/1.24-todo"],
+     "cherry-pick/1.24.x", "needs backport to 1.24", "backport/1.24-todo", "release-1_24"],
 )  # fmt: skip
 def test_label_spellings(name):
     assert Naming(Config()).of_label(name) == "1.24"
@@ -60,6 +61,21 @@ def test_label_spellings(name):
 )
 def test_other_labels_ask_for_nothing(name):
     assert Naming(Config()).of_label(name) is None
+
+
+@pytest.mark.parametrize(
+    ("branches", "releases"),
+    [
+        ("main widget-1.24.x widget-1.25 widget-2.0-release fix-1.24.x", "1.24 1.25 2.0"),
+        ("main gadget-1.24.x gadget-1.25.x fix-1.24", "1.24 1.25"),
+        ("main rel-1.23 merge-1.24.x", "1.23"),
+        ("main gadget-1.24.x merge-1.25.x", ""),
+        ("main python-3.12", ""),
+    ],
+)
+def test_branches_that_start_with_the_product(branches, releases):
+    naming = Naming(Config(), product=find_product(branches.split(), "widget"))
+    assert list(filter(None, map(naming.of_branch, branches.split()))) == releases.split()
 
 
 def test_a_template_allows_other_separators():

@@ -175,4 +175,4 @@ def test_of_several_rewrites_the_reason_names_the_first(world):
     world.merge(world.backports()[0])
     unlabelled(world, "Fix the calls", *({name: "new()\n"} for name in names), method="merge")
     [suggestion] = listed(world)
-    assert "rewrites lines that #1 added, which this release has" in suggestion["reasons"]
+    assert "rewrites lines that #1 added to a.py, which this release has" in suggestion["reasons"]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from backport.conflicts.session.state import ResolveSession, open_sessions
 from backport.errors import UsageError
 from backport.git import Repository
-from backport.history.change import SourceChange
+from backport.history.commit_range import Landing
 from backport.history.references import parse_ref
 from backport.model import CommitId
 from backport.options import Options
@@ -33,7 +33,7 @@ def find_session(repo: Repository, ref: str | None, options: Options) -> Resolve
     raise UsageError(problem, f"Name its REF and release, or run inside its worktree: {known}.")
 
 
-def covers(session: ResolveSession, change: SourceChange, source_repo: str | None) -> bool:
+def covers(session: ResolveSession, change: Landing, source_repo: str | None) -> bool:
     """Whether a session is about this change, or about a pull request that has all of its commits."""
     if change.all_commits and change.all_commits <= session.known_commits:
         return True

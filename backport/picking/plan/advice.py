@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from backport.git import Repository
-from backport.history.change_kinds import is_feature
+from backport.kinds import Kind, kind
 from backport.model import Change, CommitId, Prerequisites, Remedy
 from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, by_commit
 from backport.picking.plan.release_plan import ReleasePlan
@@ -83,4 +83,4 @@ def are_modest(repo: Repository, candidate: Candidate, prerequisites: Prerequisi
 
 
 def _is_feature(candidate: Candidate) -> bool:
-    return is_feature(candidate.title, candidate.pull.labels if candidate.pull else ())
+    return kind(candidate.title, candidate.pull.labels if candidate.pull else ()) is Kind.FEATURE

@@ -1,11 +1,11 @@
 """The values that planning passes along: a `Candidate` is a requested change, a `Decision` its outcome."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from enum import Enum
 from typing import NamedTuple
 
-from backport.history.change import SourceChange
+from backport.history.commit_range import Landing
 from backport.model import (
     Breakage,
     Change,
@@ -122,26 +122,17 @@ class Obstacle(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Candidate(SourceChange):
+class Candidate(Landing):
     """A change that was requested, or that a work branch or a conflict brought into the plan."""
 
     named: bool = False  # given as a REF, which overrides labels and earlier drops
     to_drop: bool = False  # given to `drop` or `skip`
     obstacle: Obstacle | None = None  # why it has no commits
-    carrier: "Carrier | None" = None  # what has, or may have, its change on the source
 
-    @property
-    def refs(self) -> list[str]:
-        """The REFs that name it."""
-        return [str(self.pr)] if self.pr else [sha[:12] for sha in self.commits]
-
-
-class Carrier(NamedTuple):
-    """The source commits around a change that has none of its own there, such as a stacked PR."""
-
-    outer: Candidate
-    own: Candidate | None = None  # the change alone, if its commits can be read
-    is_proven: bool = False  # the diffs show that `outer` has it
+    @classmethod
+    def of(cls, landing: Landing, obstacle: Obstacle | None = None) -> "Candidate":
+        values = {each.name: getattr(landing, each.name) for each in fields(Landing)}
+        return cls(**values, obstacle=obstacle)
 
 
 @dataclass(frozen=True)

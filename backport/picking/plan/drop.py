@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
-from backport.history.diffs import compare
+from backport.history.lines import NEARLY_ALL, main_files
 from backport.model import Commit
 from backport.picking.plan.apply import Applied
 from backport.picking.plan.decision import Candidate, Decision, Reason
@@ -76,10 +76,12 @@ class Dropper:
     def _shows_undone(self, later: Candidate, candidate: Candidate) -> bool:
         """Whether a later pick takes a change out, or makes it again after something else had."""
         diffs = self._picker.diffs
-        if compare.cancel_out(diffs, candidate.commits, later.commits):
-            return True
-        picks = self._branch.unreverted_picks_of(later)
-        return compare.makes_again(diffs, candidate.commits, [pick.commit for pick in picks])
+        files = main_files(diffs.net_files(candidate.diff_commits))
+        later_files = diffs.net_files(later.diff_commits)
+        lines = diffs.lines(files).items()
+        is_made_again = lines and len(lines & diffs.lines(later_files).items()) >= NEARLY_ALL * len(lines)
+        cancels = not diffs.net_files([*candidate.diff_commits, *later.diff_commits])
+        return bool(is_made_again or cancels)
 
     def _taken_for(self, candidate: Candidate, staying: Sequence[Candidate]) -> list[Candidate]:
         """The changes that were picked as prerequisites of this one."""

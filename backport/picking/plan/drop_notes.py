@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from backport.git import Repository
 from backport.git.diffs import FilePatch
 from backport.git.merge import Merge
-from backport.history.diffs.paths import is_release_note
+from backport.kinds import Role, role
 from backport.model import Commit, TreeId
 
 _BULLETS = (b"- ", b"* ", b"+ ")
@@ -18,7 +18,7 @@ def without_own_entries(repo: Repository, revert: Merge, commit: Commit, current
     for conflict in revert.conflicts:
         path = conflict.path
         entry = repo.objects.entry(current, path)
-        if not entry or path not in patches or not is_release_note(path):
+        if not entry or path not in patches or role(path) is not Role.NOTE:
             return None
         text = _without_added_entries(repo.objects.file(current, path) or b"", patches[path])
         if text is None:

@@ -8,7 +8,8 @@ from functools import cached_property
 
 from backport import marks
 from backport.git.refs import RefStore
-from backport.history.presence import Extent, PickedCommit, Removal, State, Verdict, combine_removals
+from backport.history.presence import Extent, PickedCommit, Removal, State, Verdict
+from backport.history.timeline import combine_removals
 from backport.model import CommitId, Evidence, Pull
 from backport.picking.plan.decision import Candidate, Decision, Obstacle, Reason, pending
 from backport.picking.work_branch import WorkBranch
@@ -59,7 +60,7 @@ def mark_drafted(release: Release, decisions: Sequence[Decision]) -> list[Decisi
 def _apply_verdict(release: Release, decision: Decision, verdict: Verdict) -> Decision:
     if verdict.state is State.PRESENT and verdict.evidence:
         decision = decision.present(verdict.evidence)
-        if verdict.partial:
+        if verdict.evidence.partial:
             return decision.with_warnings(f"{verdict.evidence.commit[:10]} took only a part of it")
         return decision
     if verdict.removal and not decision.candidate.named:
@@ -163,13 +164,8 @@ def _mark_queued_in_others(
         wanted = [decision.candidate for decision in result if _may_be_queued(decision)]
         where = f"#{pull.number}"
         if release.work_branch_names.is_ours(pull):
-            listed = {row.short_sha for row in marks.listed_changes(pull.body)}
-            # Where two changes make the same lines, the listed one counts, or else the newer.
-            wanted.reverse()
-            wanted.sort(key=lambda each: (each.commit or "")[:10] not in listed)
-            commits = release.repo.log(pull.head_sha, exclude=[release.tip], oldest_first=True)
             result = _mark_by_picks(
-                release, result, release.presence.picks_in(commits, wanted), where, pull.number
+                release, result, release.presence.added_by(pull.head_sha).picks(), where, pull.number
             )
             continue
         brought = release.presence.completed_by(pull.head_sha, wanted)

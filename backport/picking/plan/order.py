@@ -24,7 +24,7 @@ def in_source_order(source: CommitRange, candidates: Iterable[Candidate]) -> lis
     unique = _without_duplicates(candidates)
     check_limit(len(unique))
     repo = source.repo
-    elsewhere = not_on_source(source, filter(None, map(_commit_on_source, unique)))
+    elsewhere = source.lacking(filter(None, map(_commit_on_source, unique)))
 
     def sort_key(candidate: Candidate) -> tuple[int, int]:
         sha = _commit_on_source(candidate)
@@ -62,19 +62,9 @@ def interleave(
     return result + rest[::-1]
 
 
-def not_on_source(source: CommitRange, shas: Iterable[CommitId]) -> set[CommitId]:
-    """Those of these commits that the source branch does not descend from, or that the clone lacks."""
-    outside_range = [sha for sha in shas if sha not in source.commits]
-    in_clone = [sha for sha in outside_range if source.repo.resolve(sha)]
-    if not in_clone:
-        return set(outside_range)
-    before_the_cut = set(in_clone) - source.repo.reachable(in_clone, exclude=source.tip)
-    return set(outside_range) - before_the_cut
-
-
 def _commit_on_source(candidate: Candidate) -> CommitId | None:
     """A change that came inside another stands next to it."""
-    return candidate.carrier.outer.commit if candidate.carrier else candidate.commit
+    return candidate.inside.commit if candidate.inside else candidate.commit
 
 
 def _without_duplicates(candidates: Iterable[Candidate]) -> list[Candidate]:

@@ -7,15 +7,14 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from backport.audit.follow_ups import find_follow_ups
 from backport.config.root import ConflictsConfig
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.refs import RefStore
-from backport.history.rewrites import possible_follow_ups
+from backport.history.links import Links
 from backport.model import CommitId
 from backport.picking.plan.advice import with_advice
 from backport.picking.plan.branch_planner import BranchPlanner
-from backport.picking.plan.carried import settle_carried, with_settled
+from backport.picking.plan.carried import settle_carried
 from backport.picking.plan.chosen_remedies import ChosenRemedies
 from backport.picking.plan.classify import classify
 from backport.picking.plan.decision import Candidate, Decision, Reason, commits_of, pending
@@ -26,15 +25,14 @@ from backport.picking.plan.filter import (
     mark_queued_elsewhere,
     mark_queued_on_branch,
 )
-from backport.picking.plan.lone_reverts import mark_lone_reverts
+from backport.picking.plan.follow_ups import with_follow_up_warnings
 from backport.picking.plan.notices import find_notices
 from backport.picking.plan.order import in_source_order
 from backport.picking.plan.picker import Picker
-from backport.picking.plan.queued import with_unmarked_picks
 from backport.picking.plan.release_plan import BranchPlan, ReleasePlan
 from backport.picking.plan.resolution import check_not_lost
 from backport.picking.plan.select import Selector
-from backport.picking.plan.superseded import mark_superseded
+from backport.picking.plan.superseded import mark_lone_reverts, mark_superseded
 from backport.picking.project_commands import ProjectCommands
 from backport.picking.request import Request
 from backport.picking.work_branch import WorkBranch, WorkBranches
@@ -108,8 +106,13 @@ class ReleasePlanner:
             plans, decisions = self._plan_branches(assignments, decisions, unwanted)
         decisions += dropped_elsewhere
         plans += other_plans
-        decisions = settle_carried(self._release, decisions, partial(classify, self._release, self._remote))
-        plans = [with_settled(plan, decisions) for plan in plans]
+        settled = settle_carried(self._release, decisions, partial(classify, self._release, self._remote))
+        changed = dict(zip(decisions, settled, strict=True))
+        plans = [
+            replace(plan, decisions=tuple(changed.get(each, each) for each in plan.decisions))
+            for plan in plans
+        ]
+        decisions = settled
         if self._request.resolution:
             resolution = [self._picker.repo.commit(sha) for sha in self._request.resolution]
             check_not_lost(self._picker, resolution, branches, decisions)
@@ -117,7 +120,7 @@ class ReleasePlanner:
         # 6. Add what a person should know.
         decisions = mark_drafted(self._release, decisions)
         decisions = mark_lone_reverts(self._release, decisions, batch=self._batch)
-        decisions = self._with_follow_up_warnings(decisions)
+        decisions = with_follow_up_warnings(self._release.presence, decisions)
         notices = find_notices(self._release, self._request, plans, decisions)
         notices += self._chosen.notices(decisions)
         plan = ReleasePlan(self._release, self._batch, tuple(plans), tuple(decisions), tuple(notices))
@@ -148,7 +151,7 @@ class ReleasePlanner:
         updated = {decision.candidate: decision for decision in decisions}
         assignments = []
         for branch, group in groups:
-            branch = with_unmarked_picks(self._release, self._selector, branch, group).ready_to_drop(unwanted)
+            branch = branch.ready_to_drop(unwanted)
             for decision in mark_queued_on_branch(self._release, branch, group):
                 updated[decision.candidate] = decision
             assignments.append(_Assignment(branch, [decision.candidate for decision in group]))
@@ -220,26 +223,10 @@ class ReleasePlanner:
     @contextmanager
     def _reading_later_commits(self, decisions: Sequence[Decision]) -> Iterator[None]:
         """While the block merges, another git process lists the files that the follow-up warnings need."""
-        later = possible_follow_ups(self._release.source, list(commits_of(pending(decisions))))
+        later = Links(self._release.source, self._picker.diffs).may_rewrite(commits_of(pending(decisions)))
         with ThreadPoolExecutor(1) as pool:
             pool.submit(self._release.repo.changes, later)
             yield
-
-    def _with_follow_up_warnings(self, decisions: Sequence[Decision]) -> list[Decision]:
-        """Warn about each pick that the source later fixed or reverted, unless that is requested too."""
-        picks = [each.candidate for each in decisions if each.status in ("clean", "queued", "conflict")]
-        requested = [each.candidate for each in decisions if each.status != "skipped"]
-        follow_ups = find_follow_ups(self._release.presence, picks, requested)
-        result = []
-        for decision in decisions:
-            candidate = decision.candidate
-            lack = "not among the picks" if candidate.named else "not labelled"
-            warnings = [
-                f"{candidate.name} was {later.verb} by {later.change.name}, which is {lack}"
-                for later in follow_ups.get(candidate, ())
-            ]
-            result.append(decision.with_warnings(*dict.fromkeys(warnings)))
-        return result
 
 
 def _without(decisions: Sequence[Decision], commits: set[CommitId]) -> list[Decision]:

@@ -1,18 +1,22 @@
-"""Turns REFs into candidates, from git alone. `select_github.py` adds what GitHub knows."""
+"""Turns REFs and labelled pull requests into candidates."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from backport.errors import UsageError
-from backport.history.commit_range import CommitRange
-from backport.history.pushed_pulls import PushedPulls
+from backport.errors import GitError, UsageError
+from backport.git.refs import RefStore
+from backport.github import pulls
+from backport.github.client import GitHubClient
+from backport.history.commit_range import CommitRange, Landing
+from backport.history.github_landings import GitHubLandings
 from backport.history.references import Ref, names_repository, parse_ref
-from backport.model import Change, CommitId
-from backport.picking.plan.carried import nest
-from backport.picking.plan.decision import Candidate, Carrier, Obstacle, Reason, commits_of
+from backport.model import Change, CommitId, Pull
+from backport.picking.plan.decision import Candidate, Obstacle, Reason
 from backport.picking.plan.order import MAX_CHANGES, check_limit
+from backport.releases.release import Release
+from backport.views.text.terminal import short_list
 
-MAX_NUMBERS_IN_MESSAGE = 20
+_FULL_SHA_LENGTHS = (40, 64)
 
 
 class Selector:
@@ -44,7 +48,7 @@ class Selector:
                 candidates += self._of_range(ref.revision)
             else:
                 candidates.append(self.of_commit(self._find_commit(ref.revision)))
-        candidates = self._of_numbers(numbers) + candidates
+        candidates = self._nested(self._of_numbers(numbers)) + candidates
         return [replace(candidate, named=True, to_drop=to_drop) for candidate in candidates]
 
     def labelled(self) -> list[Candidate]:
@@ -53,12 +57,10 @@ class Selector:
 
     def whole_changes(self, shas: Sequence[CommitId]) -> dict[CommitId, Candidate]:
         """For each commit, its whole pull request, or the commit alone if it has none."""
-        if not shas:
-            return {}
         pull_of: dict[CommitId, Candidate] = {}
-        for candidate in sorted(self._pulls_around(shas), key=lambda pull: -len(pull.commits)):
-            if candidate.pr:  # the smallest PR around a commit comes last, and wins
-                pull_of.update(dict.fromkeys(candidate.all_commits, candidate))
+        for landing in sorted(self._pulls_around(shas) if shas else (), key=lambda pull: -len(pull.commits)):
+            if landing.pr:  # the smallest PR around a commit comes last, and wins
+                pull_of.update(dict.fromkeys(landing.all_commits, self._candidate(landing)))
         return {sha: pull_of.get(sha) or self.of_commit(sha) for sha in shas}
 
     def of_commit(self, sha: CommitId) -> Candidate:
@@ -66,77 +68,71 @@ class Selector:
         change = self._source.change(sha)
         return Candidate(pr=change.pr, commit=sha, title=change.title, commits=(sha,))
 
-    def merged_by(self, sha: CommitId) -> tuple[CommitId, ...]:
-        """The commits that a merge commit brought in, or else the commit itself."""
-        return merged_by(sha, self._source)
-
     def with_numbers(self, changes: Sequence[Change]) -> list[Change]:
         """The changes, with the PR numbers that their subjects lack, if they can be found."""
         return list(changes)
 
-    def _of_numbers(self, numbers: Sequence[int]) -> list[Candidate]:
+    def _of_numbers(self, numbers: Sequence[int]) -> list[Landing]:
         source = self._source
         older = source.pushed_before([number for number in numbers if number not in source.pulls])
-        found = {number: self._of_number(number, older) for number in numbers}
-        unknown = [number for number in numbers if not found[number]]
-        if unknown:
+        found = {}
+        for number in numbers:
+            shas = source.pushed.commits_of(number) or older.commits_of(number)
+            if shas := shas or list(filter(None, [source.find_pull(number)])):
+                found[number] = source.of_commits(number, shas)
+            elif possible := source.pushed.possible(number) or older.possible(number):
+                outer = source.perhaps(number, possible)
+                found[number] = Landing(
+                    pr=number, commit=None, title=outer.title, inside=outer, is_certain=False
+                )
+        if unknown := _unknown(numbers, found):
             hint = "A rebase merge leaves no number in git: name its commits as A..B, or leave out --offline."
-            raise UsageError(f"No commit subject on {self._source_name} names {list_numbers(unknown)}.", hint)
-        return nest([candidate for candidate in found.values() if candidate], self._source_name)
+            raise UsageError(f"No commit subject on {self._source_name} names {unknown}.", hint)
+        return list(found.values())
 
-    def _of_number(self, number: int, older: PushedPulls) -> Candidate | None:
-        source = self._source
-        pushed = source.pushed.commits_of(number) or older.commits_of(number)
-        if pushed:
-            return with_commits(self._named_after(pushed[0], number), pushed, source)
-        landing = source.find_pull(number)
-        if landing:
-            return replace(self._of_landing(landing), pr=number)
-        possible = source.pushed.possible(number) or older.possible(number)
-        if possible:
-            return landing_unclear(self._named_after(possible[0], number), possible, source)
-        return None
+    def _pulls_around(self, shas: Sequence[CommitId]) -> list[Landing]:
+        return [self._source.whole(sha) for sha in shas]
 
-    def _named_after(self, sha: CommitId, number: int) -> Candidate:
-        """A PR with a commit's title, and no commits yet."""
-        return Candidate(pr=number, commit=None, title=self._source.change(sha).title)
+    def _nested(self, landings: Sequence[Landing]) -> list[Candidate]:
+        """Where one requested PR has all the commits of another, the smaller one becomes a part of it."""
+        owners: dict[CommitId, Landing] = {}
+        nested = {}
+        for landing in sorted(landings, key=lambda each: -len(each.all_commits)):
+            outer = owners.get(landing.commits[-1]) if landing.commits else None
+            if outer and outer.all_commits.issuperset(landing.commits):
+                nested[landing] = landing.as_part_of(outer, landing.commits, is_certain=True)
+            else:
+                owners.update(dict.fromkeys(landing.all_commits, landing))
+        return [self._candidate(nested.get(landing, landing)) for landing in landings]
 
-    def _pulls_around(self, shas: Sequence[CommitId]) -> list[Candidate]:
-        """The pull requests that these commits belong to."""
-        landings = dict.fromkeys(map(self._source.landing, shas))
-        found = [self._of_landing(landing) for landing in landings]
-        pushed = []
-        for number in self._pushed_numbers(shas):
-            commits = self._source.pushed.commits_of(number)
-            if commits:
-                pushed.append(with_commits(self._named_after(commits[0], number), commits, self._source))
-        in_pushed = commits_of(pushed)
-        return [candidate for candidate in found if candidate.commit not in in_pushed] + pushed
+    def _candidate(self, landing: Landing) -> Candidate:
+        return Candidate.of(landing, None if landing.commits else self._why_no_commits(landing))
 
-    def _pushed_numbers(self, shas: Sequence[CommitId]) -> list[int]:
-        """The PRs that landing lines give these commits."""
-        numbers = [self._source.pushed.numbers.get(sha) for sha in shas if self._source.has_landing_line(sha)]
-        return [number for number in dict.fromkeys(numbers) if number]
+    def _why_no_commits(self, landing: Landing) -> Obstacle:
+        outer = landing.inside
+        assert outer
+        if not outer.is_certain:
+            return Obstacle(Reason.LANDING_UNCLEAR, (short_list([sha[:10] for sha in outer.commits]),))
+        name = f"PR {outer.pr}" if outer.pr else outer.name  # `#12` in a backport PR would look like a pick
+        return Obstacle(Reason.INSIDE_ANOTHER, (self._source_name, name))
 
     def _fetch_commit(self, revision: str) -> CommitId | None:
         """Get a commit that the clone lacks, if that is possible."""
         return None
 
-    def _of_landing(self, sha: CommitId) -> Candidate:
-        return replace(self.of_commit(sha), commits=self.merged_by(sha))
-
     def _of_range(self, text: str) -> list[Candidate]:
         start, _, end = text.partition("..")
         if not start or not end or end.startswith("."):
             raise UsageError(f"{text} is not a range.", "Write A..B for the commits after A, up to B.")
-        tip = self._find_commit(end)
+        exclude = [self._find_commit(start)]
         commits = self._repo.log(
-            tip, exclude=[self._find_commit(start)], first_parent=True, limit=MAX_CHANGES + 1
+            self._find_commit(end), exclude=exclude, first_parent=True, limit=MAX_CHANGES + 1
         )
         if not commits:
             raise UsageError(f"The range {text} has no commits.", "Put the older commit first.")
         check_limit(len(commits))
-        return [self._of_landing(commit.sha) for commit in reversed(commits)]
+        shas = [commit.sha for commit in reversed(commits)]
+        return [replace(self.of_commit(sha), commits=self._source.merged_by(sha)) for sha in shas]
 
     def _find_commit(self, revision: str) -> CommitId:
         repo = self._repo
@@ -157,35 +153,74 @@ class Selector:
             raise UsageError(f"{text} is not a pull request of {self._slugs[0]}.", hint)
 
 
-def merged_by(sha: CommitId, source: CommitRange) -> tuple[CommitId, ...]:
-    """The commits that a merge commit brought in, or else the commit itself."""
-    merge = source.repo.commit(sha)
-    if not merge.is_merge or sha not in source.commits:
-        return (sha,)
-    if source.landing(sha) == sha:
-        brought = [source.repo.commit(each) for each in source.brought_by(sha)]
-    else:
-        brought = source.repo.log(sha, exclude=merge.parents[:1], oldest_first=True)
-    return tuple(commit.sha for commit in brought if not commit.is_merge) or (sha,)
+class GitHubSelector(Selector):
+    """The online form of `Selector`. `github` and `remote` lead to the repository with the source PRs."""
+
+    def __init__(
+        self, release: Release, source_name: str, github: GitHubClient, remote: RefStore, slugs: Sequence[str]
+    ) -> None:
+        super().__init__(release.source, source_name, remote.address.tracking, slugs)
+        self._requested = release.requests.pulls
+        self._github = github
+        self._remote = remote
+        self._release_branch = None if release.presence.project.upstream else release.branch
+        self._landings = GitHubLandings(
+            release.source, release.presence.diffs, github, remote, self._release_branch
+        )
+
+    def labelled(self) -> list[Candidate]:
+        check_limit(len(self._requested))
+        return self._nested(self._landings.of_pulls(self._requested))
+
+    def with_numbers(self, changes: Sequence[Change]) -> list[Change]:
+        """A rebase merge leaves no number in the subject, but GitHub knows it."""
+        numbers = self._landings.numbers([change.commit for change in changes if not change.pr])
+        return [
+            replace(each, pr=numbers[each.commit][0]) if numbers.get(each.commit) else each
+            for each in changes
+        ]
+
+    def _of_numbers(self, numbers: Sequence[int]) -> list[Landing]:
+        found = pulls.by_number(self._github, numbers)
+        if unknown := _unknown(numbers, found):
+            hint = "Check the number; an issue cannot be picked."
+            raise UsageError(f"{self._github.slug} has no pull request {unknown}.", hint)
+        return self._landings.of_pulls(found.values())
+
+    def _pulls_around(self, shas: Sequence[CommitId]) -> list[Landing]:
+        return self._landings.around(shas)
+
+    def _why_no_commits(self, landing: Landing) -> Obstacle:
+        if landing.waits_for:
+            return Obstacle(Reason.PARENT_NOT_MERGED, (landing.waits_for,))
+        if landing.inside or not landing.pull:
+            return super()._why_no_commits(landing)
+        return self._why_not_on_source(landing.pull)
+
+    def _why_not_on_source(self, pull: Pull) -> Obstacle:
+        if pull.state == "OPEN" and pull.base == self._release_branch:
+            return Obstacle(Reason.TARGETS_RELEASE, (pull.base,))
+        if pull.state == "OPEN":
+            return Obstacle(Reason.DRAFT if pull.draft else Reason.NOT_MERGED)
+        if pull.state == "CLOSED":
+            return Obstacle(Reason.CLOSED)
+        if not pull.merge_commit:
+            return Obstacle(Reason.NO_MERGE_COMMIT)
+        if pull.merge_commit in self._source.commits:
+            return Obstacle(Reason.COMMITS_UNKNOWN)
+        if pull.base != self._source_name:
+            return Obstacle(Reason.MERGED_ELSEWHERE, (pull.base, self._source_name))
+        return Obstacle(Reason.NOT_ON_SOURCE, (pull.base,))
+
+    def _fetch_commit(self, revision: str) -> CommitId | None:
+        if len(revision) not in _FULL_SHA_LENGTHS or not revision.isalnum():
+            return None
+        try:
+            self._remote.fetch(commits=[CommitId(revision)])
+        except GitError:
+            return None
+        return self._repo.resolve(revision)
 
 
-def with_commits(candidate: Candidate, shas: Sequence[CommitId], source: CommitRange) -> Candidate:
-    """The candidate as these source commits, oldest first. A merge stands for the commits that it brought."""
-    commits: dict[CommitId, None] = {}
-    for sha in shas:
-        commits.update(dict.fromkeys(merged_by(sha, source)))
-    is_one_merge = set(commits) == set(merged_by(shas[-1], source))
-    last = shas[-1] if is_one_merge else list(commits)[-1]
-    return replace(candidate, commit=last, commits=tuple(commits), obstacle=None)
-
-
-def landing_unclear(candidate: Candidate, shas: Sequence[CommitId], source: CommitRange) -> Candidate:
-    """The candidate for a closed PR that these commits may have landed."""
-    names = ", ".join(sha[:10] for sha in shas[:MAX_NUMBERS_IN_MESSAGE])
-    suspects = with_commits(Candidate(pr=None, commit=None, title=candidate.title), shas, source)
-    return replace(candidate, obstacle=Obstacle(Reason.LANDING_UNCLEAR, (names,)), carrier=Carrier(suspects))
-
-
-def list_numbers(numbers: Collection[int]) -> str:
-    """PR numbers for a message."""
-    return ", ".join(f"#{number}" for number in list(numbers)[:MAX_NUMBERS_IN_MESSAGE])
+def _unknown(numbers: Iterable[int], found: Collection[int]) -> str:
+    return short_list([f"#{number}" for number in numbers if number not in found])

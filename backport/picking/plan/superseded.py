@@ -1,199 +1,185 @@
-"""Marks the changes that a later source change undoes, as in a fix, its revert and its reapplication.
+"""Looks ahead along a change's timeline: a fix, its revert and its reapplication must end as on the source.
 
-Picking the revert alone would remove a fix that the source still has.
+A change is not picked if a later one that undoes it is on the release, or on its way there. Picking the
+revert alone would remove a fix that the source still has, so a revert that would arrive without its
+reapplication is left to a person.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from backport.git.refs import RefStore
-from backport.history.diffs import compare
-from backport.history.diffs.compare import NEARLY_ALL
-from backport.history.presence import read_picks
+from backport.history.carrying import SUBSTANTIAL
+from backport.history.commit_range import Landing
+from backport.history.lines import NEARLY_ALL, Effect, main_files
 from backport.history.reverts import is_revert
+from backport.history.timeline import reverts, undone_share
+from backport.kinds import Role, role
 from backport.model import CommitId
 from backport.picking.plan.decision import Candidate, Decision, Reason
+from backport.picking.plan.release_plan import ReleasePlan
 from backport.releases.release import Release
 
 # Such a change stays off the release until a person names it.
 _LEFT_OUT = (Reason.SUPERSEDED, Reason.SKIP_LABEL, Reason.DROPPED, Reason.BACKPORT_CLOSED)
 
 
+def undoes(release: Release, later: Landing, earlier: Landing) -> bool:
+    """Whether one source change reverts another. A reverted change may come back in another form."""
+    source = release.source
+    diffs = release.presence.diffs
+    if not later.commits or not earlier.commits:
+        return False
+    if source.position(later.commits[0]) <= source.position(earlier.commits[-1]):
+        return False
+    files = main_files(diffs.net_files(earlier.diff_commits))
+    share = undone_share(diffs, files, diffs.net_files(later.diff_commits))
+    needed = SUBSTANTIAL if _says_revert(release, earlier) else NEARLY_ALL
+    return share >= needed and reverts(source, diffs, later.diff_commits, earlier.diff_commits)
+
+
 def mark_superseded(release: Release, remote: RefStore, decisions: Sequence[Decision]) -> list[Decision]:
     """`decisions` are in the source's order. A change that was named is picked in any case."""
-    finder = _SupersederFinder(release, remote, decisions)
+    ahead = _LookAhead(release, remote, decisions)
     result: list[Decision] = []
     for index, decision in enumerate(decisions):
         candidate = decision.candidate
-        name = None
         if decision.was_removed:
-            name = finder.source_revert_on_release(candidate)
+            removal = release.presence.check([candidate])[candidate].removal
+            if removal and removal.source_revert and not removal.is_unclear:
+                decision = decision.because(Reason.SUPERSEDED, ahead.name(removal.source_revert))
         elif decision.is_pending and not candidate.named:
-            name = finder.later_opposite(index, result) or finder.reapplication(candidate)
-        if not name:
-            undone = finder.left_out_opposite(decision, result)
-            result.append(decision.because(Reason.NOTHING_TO_UNDO, undone) if undone else decision)
-            continue
-        # The release may have it all the same, as when it was made again by hand.
-        going_in = _going_in(result)
-        evidence = release.presence.check_by_picking(candidate, going_in) if decision.is_pending else None
-        result.append(decision.present(evidence) if evidence else decision.because(Reason.SUPERSEDED, name))
+            if name := next(ahead.undoing(index), None):
+                # The release may have it all the same, as when it was made again by hand.
+                going_in = [each.candidate for each in result if each.status in ("clean", "queued")]
+                evidence = release.presence.check_by_picking(candidate, going_in)
+                decision = (
+                    decision.present(evidence) if evidence else decision.because(Reason.SUPERSEDED, name)
+                )
+            elif name := _left_out_target(release, candidate, result):
+                decision = decision.because(Reason.NOTHING_TO_UNDO, name)
+        result.append(decision)
     return result
 
 
-def says_revert(release: Release, candidate: Candidate) -> bool:
-    """Whether a change's message calls it a revert."""
-    commits = map(release.repo.commit, candidate.all_commits)
-    return any(is_revert(commit, release.presence.project) for commit in commits)
+def mark_lone_reverts(release: Release, decisions: Sequence[Decision], *, batch: bool) -> list[Decision]:
+    """Leave a revert to a person if its reapplication conflicts, or is not in the same pull request."""
+    going_in = [each for each in decisions if each.status in ("clean", "queued")]
+    outside = [each for each in decisions if each.status in ("conflict", "broken")]
+    picks = [each.candidate for each in going_in]
+    for decision in filter(_is_present_for_now, decisions):
+        if not batch or not release.presence.check_by_picking(decision.candidate, after=picks):
+            outside.append(decision)
+    if not batch:
+        outside += going_in
+    changed: dict[Decision, Decision] = {}
+    for revert in going_in:
+        reland = next((each for each in outside if undoes(release, each.candidate, revert.candidate)), None)
+        if reland:
+            warning = f"{reland.candidate.name} undoes it, but is not in the same PR: do not merge it alone"
+            changed[revert] = revert.left_to_person(warning)
+        if reland and reland.status == "present":
+            changed[reland] = reland.because(Reason.AFTER_REVERT, revert.candidate.name)
+    return [changed.get(decision, decision) for decision in decisions]
 
 
-def applies_again(release: Release, shas: Sequence[CommitId], revert: Candidate) -> bool:
-    """Whether these commits bring back more than half of what a revert took out."""
-    return compare.undone_share(release.presence.diffs, revert.commits, shas) > 0.5
+def affects_other_changes(plan: ReleasePlan) -> bool:
+    """Whether a plan picks or reverts lines of a requested change that it leaves out."""
+    diffs = plan.release.presence.diffs
+    written = [step.commit.sha for branch in plan.branches for step in branch.state.steps]
+    files = plan.release.repo.all_changes(written)
+    for decision in plan.decisions:
+        if decision.status == "skipped" or _is_present_for_now(decision):
+            for own in diffs.net_files(decision.candidate.commits):
+                same_path = [file for file in files if file.path == own.path]
+                if any(diffs.delta(own).keys() & diffs.delta(file).keys() for file in same_path):
+                    return True
+    return False
 
 
-def _going_in(decisions: Sequence[Decision]) -> list[Candidate]:
-    """The changes that are queued, or still to be picked."""
-    return [each.candidate for each in decisions if each.status in ("clean", "queued")]
-
-
-class _SupersederFinder:
-    """Each method returns the name of the source change that is the opposite of a given one, or None."""
+class _LookAhead:
+    """What comes after each of the requested changes."""
 
     def __init__(self, release: Release, remote: RefStore, decisions: Sequence[Decision]) -> None:
         self._release = release
-        self._presence = release.presence
         self._source = release.source
         self._diffs = release.presence.diffs
         self._remote = remote
         self._decisions = decisions
 
-    def source_revert_on_release(self, candidate: Candidate) -> str | None:
-        """For a change that the release took out: the source's own revert, if that is what did it."""
-        removal = self._presence.check([candidate])[candidate].removal
-        if not removal:
-            return None
-        if removal.commit not in self._presence.own.commits:  # before the branch point
-            return self._name(removal.commit)
-        for sha in self._later_commits(candidate):
-            if any(compare.undoes(self._diffs, sha, commit) for commit in candidate.commits):
-                match = self._presence.find([sha]).get(sha)
-                if match and match.evidence.commit == removal.commit:
-                    return self._name(sha)
-        return None
-
-    def later_opposite(self, index: int, earlier: Sequence[Decision]) -> str | None:
-        """A later requested change that undoes this one, and that is or will be on the release."""
+    def undoing(self, index: int) -> Iterator[str]:
+        """The names of the later changes that undo this one, and that are or will be on the release."""
         candidate = self._decisions[index].candidate
-        paths = self._paths[index]
+        paths = self._release.repo.changed_paths(candidate.commits)
         following = sorted({later for path in paths for later in self._by_path[path] if later > index})
         for later in following:
             other = self._decisions[later]
-            if not paths <= self._paths[later]:
+            if not undoes(self._release, other.candidate, candidate):
                 continue
-            if other.is_pending:
-                # If changes to the same files come between the two, they may need this one.
-                is_undone = later == following[0] and self._makes_needless(other.candidate, candidate)
-            else:
-                share = compare.undone_share(self._diffs, candidate.commits, other.candidate.commits)
-                is_undone = share >= NEARLY_ALL or self._undoes_all(other.candidate, candidate)
-            if is_undone:
-                return other.candidate.name
-        if not following or not says_revert(self._release, candidate):
-            return None
-        # It may come back in another form. Then the revert is needed first, unless it takes nothing out.
-        reland = self._decisions[following[0]].candidate
-        is_reland = applies_again(self._release, reland.commits, candidate)
-        if is_reland and self._presence.check_by_picking(candidate, _going_in(earlier)):
-            return reland.name
-        return None
+            # If changes to the same files come between the two, they may need this one.
+            if not other.is_pending or (later == following[0] and self._leaves_nothing(other, candidate)):
+                yield other.candidate.name
+        if _says_revert(self._release, candidate):  # its reapplication may have gone in without a request
+            for sha in reversed(self._source.touching(paths)):
+                if undoes(self._release, self._source.of_commits(None, [sha]), candidate) and self._is_taken(
+                    sha
+                ):
+                    yield self.name(sha)
 
-    def left_out_opposite(self, decision: Decision, earlier: Sequence[Decision]) -> str | None:
-        """For a revert that conflicts only because the release never got the change: that change."""
-        revert = decision.candidate
-        if not decision.is_pending or revert.named:
-            return None
-        for other in earlier:
-            change = other.candidate
-            if other.reason not in _LEFT_OUT or not change.commits:
-                continue
-            if not compare.cancel_out(self._diffs, change.commits, revert.commits) or self._is_undo(change):
-                continue
-            if not self._presence.applies(revert) and not self._presence.check_by_picking(change):
-                return change.name
-        return None
-
-    def reapplication(self, candidate: Candidate) -> str | None:
-        """For a revert: a commit that applies the change again, and that is on the release or queued."""
-        if not says_revert(self._release, candidate):
-            return None
-        for sha in self._later_commits(candidate):
-            if not applies_again(self._release, [sha], candidate):
-                continue
-            if self._presence.find_present([sha]) or sha in self._queued:
-                return self._name(sha)
-        return None
-
-    def _name(self, sha: CommitId) -> str:
-        """A subject does not always give the PR's number, but a requested change has it."""
-        for decision in self._decisions:
-            if sha in decision.candidate.all_commits:
-                return decision.candidate.name
+    def name(self, sha: CommitId) -> str:
         return self._source.change(sha).name
 
-    def _makes_needless(self, later: Candidate, candidate: Candidate) -> bool:
-        """Whether a later pick is the exact opposite of a change, or applies again all that it reverted."""
-        if compare.cancel_out(self._diffs, candidate.commits, later.commits):
-            return True
-        return self._undoes_all(later, candidate) and self._is_undo(candidate)
+    def _leaves_nothing(self, later: Decision, candidate: Candidate) -> bool:
+        """Whether the later pick alone gives the same tree as both."""
+        diffs = self._diffs
+        files = [file for file in diffs.net_files(candidate.diff_commits) if role(file.path) is not Role.NOTE]
+        if undone_share(diffs, files, diffs.net_files(later.candidate.diff_commits)) < 1:
+            return False
+        return diffs.effect_on(files, later.candidate.diff_commits[-1]) is Effect.APPLIES
 
-    def _is_undo(self, candidate: Candidate) -> bool:
-        """Whether a change takes back an earlier one, by its diff or its message."""
-        position = self._source.position(candidate.commits[0])
-        touching = self._source.touching(self._release.repo.changed_paths(candidate.commits))
-        earlier = [sha for sha in touching if self._source.position(sha) < position]
-        is_undo = any(compare.undoes_all(self._diffs, [sha], candidate.commits) for sha in earlier)
-        return is_undo or says_revert(self._release, candidate)
-
-    def _undoes_all(self, later: Candidate, candidate: Candidate) -> bool:
-        return compare.undoes_all(self._diffs, candidate.commits, later.commits)
-
-    def _later_commits(self, candidate: Candidate) -> list[CommitId]:
-        """The source commits after a change that touch one of its files, oldest first."""
-        position = max(map(self._source.position, candidate.all_commits))
-        touching = self._source.touching(self._release.repo.changed_paths(candidate.commits))
-        return [sha for sha in reversed(touching) if self._source.position(sha) > position]
-
-    @cached_property
-    def _paths(self) -> list[set[str]]:
-        """The paths of each change that is, or will be, on the release."""
-        shas: list[CommitId] = []
-        for decision in self._decisions:
-            shas += decision.candidate.commits
-        self._diffs.load(shas)
-        paths = []
-        for decision in self._decisions:
-            goes_in = decision.status in ("clean", "queued", "present")
-            paths.append(self._release.repo.changed_paths(decision.candidate.commits) if goes_in else set())
-        return paths
-
-    @cached_property
-    def _by_path(self) -> dict[str, list[int]]:
-        """The indexes of the decisions with each path."""
-        by_path: dict[str, list[int]] = {}
-        for index, paths in enumerate(self._paths):
-            for path in paths:
-                by_path.setdefault(path, []).append(index)
-        return by_path
-
-    @cached_property
-    def _queued(self) -> set[CommitId]:
-        """The source commits in our open pull requests."""
+    def _is_taken(self, sha: CommitId) -> bool:
+        """Whether the release has a commit, or one of our open pull requests."""
+        presence = self._release.presence
         pulls = self._release.pulls
         heads = [pull.head_sha for pull in pulls.our_open if not pulls.is_unfinished_draft(pull)]
         self._remote.fetch(commits=heads)
-        queued: set[CommitId] = set()
-        for head in heads:
-            commits = self._release.repo.log(head, exclude=[self._release.tip], oldest_first=True)
-            queued.update(pick.source for pick in read_picks(commits) if not pick.removal)
-        return queued
+        return any(branch.find_present([sha]) for branch in (presence, *map(presence.added_by, heads)))
+
+    @cached_property
+    def _by_path(self) -> dict[str, list[int]]:
+        """The indexes of the changes that are, or will be, on the release, under each of their paths."""
+        self._diffs.load(sha for decision in self._decisions for sha in decision.candidate.commits)
+        by_path: dict[str, list[int]] = {}
+        for index, decision in enumerate(self._decisions):
+            if decision.status in ("clean", "queued", "present"):
+                for path in self._release.repo.changed_paths(decision.candidate.commits):
+                    by_path.setdefault(path, []).append(index)
+        return by_path
+
+
+def _left_out_target(release: Release, revert: Candidate, earlier: Sequence[Decision]) -> str | None:
+    """For a revert that conflicts only because the release never got the change: that change."""
+    presence = release.presence
+    for other in earlier:
+        change = other.candidate
+        if (
+            other.reason not in _LEFT_OUT
+            or not undoes(release, revert, change)
+            or _says_revert(release, change)
+        ):
+            continue
+        is_exact = not presence.diffs.net_files([*change.diff_commits, *revert.diff_commits])
+        undoes_another = any(undoes(release, change, each.candidate) for each in earlier)
+        if is_exact and not undoes_another and presence.effect(revert) is Effect.CONFLICTS:
+            return None if presence.check_by_picking(change) else change.name
+    return None
+
+
+def _says_revert(release: Release, change: Landing) -> bool:
+    commits = map(release.repo.commit, change.all_commits)
+    return any(is_revert(commit, release.presence.project) for commit in commits)
+
+
+def _is_present_for_now(decision: Decision) -> bool:
+    """Whether the only evidence is that a pick onto the release's tip would be empty."""
+    return decision.status == "present" and bool(decision.evidence and decision.evidence.kind == "empty")

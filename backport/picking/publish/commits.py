@@ -95,10 +95,7 @@ def commit_branch(
         picks = read_picks(commits)  # this run made them all, so there is nothing to check
     elif added:
         picks = presence.picks_in(commits)
-        found = {(pick.source, pick.commit.sha) for pick in picks}
-        unmarked = _picks_without_trailer(plan, commits, added)
-        picks += [pick for pick in unmarked if (pick.source, pick.commit.sha) not in found]
-    return CommittedBranch(plan, commits, tuple(added), tuple(presence.in_branch_order(picks, commits)))
+    return CommittedBranch(plan, commits, tuple(added), tuple(picks))
 
 
 def _prerequisites(plan: BranchPlan) -> dict[CommitId, Change]:
@@ -107,19 +104,3 @@ def _prerequisites(plan: BranchPlan) -> dict[CommitId, Change]:
         if decision.needed_for:
             needed_for.update(dict.fromkeys(decision.candidate.all_commits, decision.needed_for))
     return needed_for
-
-
-def _picks_without_trailer(
-    plan: BranchPlan, commits: Sequence[Commit], added: Sequence[Commit]
-) -> list[PickedCommit]:
-    """The picks that planning found by their content, apart from those that this run takes out."""
-    steps = plan.state.steps
-    copies = {step.commit.sha: new for step, new in zip(steps, added, strict=False) if step.kind == "copy"}
-    reverted = {step.commit.sha for step in steps if step.kind == "revert"}
-    on_branch = {commit.sha for commit in commits}
-    picks = []
-    for pick in plan.branch.picks:
-        commit = copies.get(pick.commit.sha, pick.commit)
-        if not pick.has_trailer and commit.sha in on_branch and pick.commit.sha not in reverted:
-            picks.append(PickedCommit(pick.source, commit, pick.removal))
-    return picks

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from backport.commands.status import StatusReport, standing
-from backport.history.dates import DAY
+from backport.history.commit_range import DAY
 from backport.views.reports.parts import (
     next_line,
     notice_lines,

@@ -1,12 +1,12 @@
 """Reads which changes a commit message or a PR description claims to contain."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from backport import marks
 from backport.history.references import ONE, SEVERAL, Project, may_refer
-from backport.history.subjects import advisory_title
-from backport.history.titles import PICK_WORD, title_key
+from backport.history.titles import PICK_WORD, advisory_title, title_key
 
 # Patterns that contain `SEVERAL` are slow to compile. They stay strings, and `re` compiles them on first use.
 
@@ -26,60 +26,15 @@ _NEGATED_BEFORE = re.compile(
     re.I,
 )
 # A plain statement has only these words between the start of its sentence and the word for picking.
-_STATEMENT_WORDS = frozenset(
-    [
-        "a",
-        "adapted",
-        "also",
-        "an",
-        "and",
-        "are",
-        "automated",
-        "automatic",
-        "automatically",
-        "basically",
-        "been",
-        "change",
-        "changes",
-        "clean",
-        "cleanly",
-        "combined",
-        "commit",
-        "commits",
-        "contains",
-        "direct",
-        "effectively",
-        "essentially",
-        "following",
-        "has",
-        "have",
-        "i",
-        "includes",
-        "is",
-        "it",
-        "just",
-        "manual",
-        "manually",
-        "modified",
-        "of",
-        "part",
-        "partial",
-        "partially",
-        "partly",
-        "parts",
-        "patch",
-        "pr",
-        "pull",
-        "request",
-        "simple",
-        "squashed",
-        "straight",
-        "the",
-        "these",
-        "this",
-        "was",
-        "we",
-    ]
+_STATEMENT_WORD = re.compile(
+    r"""
+      an? | the | this | these | it | we | of | and | also | just | following
+    | is | are | was | has | have | been | contains | includes
+    | changes? | commits? | patch | pr | pull | request | parts?
+    | (?: automatic | clean | manual | partial | basic | effective | essential | part ) (?:al)? (?:ly)?
+    | adapted | automated | combined | direct | modified | simple | squashed | straight
+    """,
+    re.X,
 )
 _SENTENCE_END = re.compile(r"[.!?;]\s|[(\[|]|\n\s*\n|\n\s*[-*+] |\s(?:and|&|\+)\s")
 _PREFIX = re.compile(r"(?:\[[^\]]*\]:?\s*|[\w./-]+(?:\([\w./-]+\))?!?: )*")  # of a subject: `[1.24] net: `
@@ -90,6 +45,13 @@ _CONDITION_AFTER = re.compile(
 _PARTIAL_BEFORE = re.compile(r"\b(?:partial(?:ly)?|partly|parts? of)\b[^.\n]{0,20}$", re.I)
 # In "The backport of #12 broke the build", the reference is only the subject of a remark.
 _VERB_AFTER = re.compile(r"\s+(?:depends|needs|requires|will|would|is|was|has|broke|breaks|caused|fail\w+)\b")
+
+# Trailers, such as `Cherry-picked-from: 1234abc`. One word of the key says "origin". The others are neutral.
+_TRAILER = re.compile(r"^(?P<key>[A-Za-z][A-Za-z -]{3,40}): *(?P<value>\S.*)$", re.M)
+_ORIGIN_WORD = re.compile(
+    r"(?:cherry)?pick(?:ed)?|(?:back)?port(?:ed)?|rebased|upstream|origin(?:al)?|mainline"
+)
+_NEUTRAL_WORD = re.compile(r"x|git|cherry|back|forward|of|from|commit|sha|hash|id|pr|pull|request|url")
 
 # Subjects, such as "Fix it (#12) (#34)" or "Merge pull request #34 from acme/backport-12-to-1.24".
 _IN_BRACKETS = rf"[(\[]({SEVERAL})(?:\)|/[0-9a-f]{{7,40}} backport\])"
@@ -108,8 +70,7 @@ _HEADING_OF_OMISSIONS = re.compile(
     re.I,
 )
 _SIGNATURES = ("Signed-off-by:", "Co-authored-by:")
-_MAX_COLUMNS = 5
-_MAX_LINE_LENGTH = 1000
+_MAX_LINE_LENGTH = 1000  # the rest of a line is not read, so that no pattern is slow
 
 _GIT_TRAILER = re.compile(r"\n\(cherry picked from commit ([0-9a-f]{40})\)")
 
@@ -130,8 +91,12 @@ class Claim(NamedTuple):
         return self.kind == "subject" and bool(self.title)
 
 
+@cache
 def read_claims(message: str, project: Project) -> list[Claim]:
-    """Every claim of a message. A claim is no proof: the commit's diff must confirm it."""
+    """Every claim of a message. A claim is no proof: the commit's diff must confirm it.
+
+    Do not change the result: it is cached.
+    """
     if "<!-- backport:" in message:
         message = marks.without_notes(message)
     subject, _, body = message.replace("\r", "").strip().partition("\n")
@@ -140,6 +105,7 @@ def read_claims(message: str, project: Project) -> list[Claim]:
     if picked_from:
         return [Claim("trailer", picked_from), Claim("subject", title=title_key(subject))]
     claims = _in_sentences(f"{subject}\n{body}", project)
+    claims += _in_trailers(body, project)
     claims += _in_subject(subject, body, project)
     claims += _in_lists(marks.with_plain_tables(body), project)
     return claims
@@ -147,7 +113,8 @@ def read_claims(message: str, project: Project) -> list[Claim]:
 
 def read_trailers(message: str, project: Project) -> list[Claim]:
     """The commits that a message says it was picked from."""
-    return [claim for claim in _in_sentences(message, project) if claim.sha and not claim.is_mention]
+    claims = _in_sentences(message, project) + _in_trailers(message, project)
+    return [claim for claim in claims if claim.sha and not claim.is_mention]
 
 
 def _only_trailer(subject: str, body: str) -> str | None:
@@ -208,7 +175,7 @@ def _is_statement(text: str, start: int, end: int) -> bool:
     *earlier, lead_in = _SENTENCE_END.split(before)
     if earlier and _REMINDER.search(earlier[-1].rpartition("\n")[2]) and not before.rstrip().endswith("."):
         return False
-    return _STATEMENT_WORDS.issuperset(re.findall(r"[a-z]{2,}", lead_in.lower()))
+    return all(map(_STATEMENT_WORD.fullmatch, re.findall(r"[a-z]{2,}", lead_in.lower())))
 
 
 def _sentence_starts(text: str) -> list[int]:
@@ -220,6 +187,19 @@ def _sentence_starts(text: str) -> list[int]:
             starts.append(start)
             start = lowered.find(word, start + 1)
     return sorted(starts)
+
+
+# Trailers
+
+
+def _in_trailers(body: str, project: Project) -> list[Claim]:
+    claims = []
+    for key, value in _TRAILER.findall(body):
+        words = [word for word in re.findall("[a-z]+", key.lower()) if not _NEUTRAL_WORD.fullmatch(word)]
+        if words and all(map(_ORIGIN_WORD.fullmatch, words)):
+            named = _leading_references(value.removeprefix("commit "), is_bullet=True)
+            claims += _claims_of("trailer", named, project)
+    return [claim if claim.sha else claim._replace(kind="number") for claim in claims]
 
 
 # Subjects
@@ -274,7 +254,7 @@ def _looks_like_heading(line: str) -> bool:
 def _in_table_row(row: str, project: Project) -> list[Claim]:
     """The claims of the cells that are only a reference, or a link to one."""
     claims = []
-    for padded_cell in row.split("|")[1 : 1 + _MAX_COLUMNS]:
+    for padded_cell in row.split("|"):
         cell = padded_cell.strip()
         match = re.match(_AT_START, cell, re.I)
         if match and (match.end() == len(cell) or cell[match.end()] == "("):

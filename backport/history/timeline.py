@@ -1,0 +1,428 @@
+"""The timeline of a change on a branch: a sequence of events, of which the last one wins.
+
+    ON        a commit carries the change, or makes its lines again
+    OFF       a commit says that it reverts the change, or after it the change would apply again
+    REPLACED  the commit that takes its lines away carries a later source change, which is no revert of it
+    UNCLEAR   only a part turns off, or a merge takes the other side in its place
+
+A replaced change is present, and so is one whose lines were rewritten or moved. The changes inside a squash
+are events in the source's order. Tests, docs and changelogs count only in a change that has nothing else.
+The same rule reads a release, a work branch and the source itself.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from enum import Enum, auto
+from functools import cached_property
+from posixpath import basename
+from typing import NamedTuple
+
+from backport import marks
+from backport.git.diffs import FileChange
+from backport.git.objects import MISSING_MODE
+from backport.history.carrying import SUBSTANTIAL, Carried, Carrying
+from backport.history.commit_range import CommitRange
+from backport.history.lines import (
+    NEARLY_ALL,
+    Diffs,
+    Effect,
+    Line,
+    main_files,
+    new_entry,
+    old_entry,
+    same_sign,
+)
+from backport.history.references import Project
+from backport.history.reverts import RevertIndex, is_revert, reverted_commits
+from backport.kinds import is_product
+from backport.model import Commit, CommitId
+
+
+class Extent(Enum):
+    """What happened to a change. Only the first is a clear decision against it."""
+
+    REVERTED = auto()
+    PARTLY_UNDONE = auto()
+    LEFT_OUT = auto()  # the commit that names it has none of it
+    LOST_IN_MERGE = auto()
+
+
+class Removal(NamedTuple):
+    """The commit that took a change out, wholly or in part."""
+
+    commit: CommitId
+    extent: Extent = Extent.REVERTED
+    source_revert: CommitId | None = None  # the source's own revert, if that commit carries it
+
+    @property
+    def is_unclear(self) -> bool:
+        """Whether a person has to say if this is what they want."""
+        return self.extent is not Extent.REVERTED
+
+
+def combine_removals(removals: Sequence[Removal], *, is_part_kept: bool) -> Removal:
+    """What happened to a pull request, given the removals of its commits."""
+    unclear = [removal for removal in removals if removal.is_unclear]
+    if unclear:
+        return unclear[0]
+    return removals[0]._replace(extent=Extent.PARTLY_UNDONE) if is_part_kept else removals[0]
+
+
+def undone_share(diffs: Diffs, earlier: Sequence[FileChange], later: Sequence[FileChange]) -> float:
+    """The part of one change that another reverses, from 0 to 1."""
+    by_path = {file.path: file for file in later}
+    undone = 0
+    for file in earlier:
+        if file.path in by_path:
+            undone += len(_turned_off(diffs, file, by_path[file.path]))
+    return undone and undone / diffs.size(earlier)
+
+
+def reverts(
+    source: CommitRange, diffs: Diffs, later: Sequence[CommitId], earlier: Sequence[CommitId]
+) -> bool:
+    """For a source change that takes out lines of an earlier one: whether it is a revert, and no replacement.
+
+    It is if either calls itself a revert, or if it writes no code that was not there before the earlier one.
+    """
+    commits = [source.repo.commit(sha) for sha in (*earlier, *later)]
+    if any(is_revert(commit, source.project or Project()) for commit in commits):
+        return True
+    first = source.repo.commit(source.landed_with(earlier[0])[0])
+    starts = [*first.parents[:1], *commits[0].parents[:1]]
+    for (path, line), count in diffs.lines(main_files(diffs.net_files(later))).items():
+        if count > 0 and not any(diffs.count(diffs.entry(start, path))[line] for start in starts):
+            return False
+    return True
+
+
+class Timeline:
+    """Follows changes through the commits in `own`. With no `carrying`, that is the source itself."""
+
+    def __init__(
+        self, own: CommitRange, source: CommitRange, diffs: Diffs, carrying: Carrying | None = None
+    ) -> None:
+        self._own = own
+        self._source = source
+        self._repo = source.repo
+        self._diffs = diffs
+        self._carrying = carrying
+        self._removals: dict[tuple[CommitId, CommitId], Removal | None] = {}
+
+    def removal(
+        self,
+        sha: CommitId,
+        carried: Carried,
+        as_picked: CommitId | None = None,
+        until: CommitId | None = None,
+    ) -> Removal | None:
+        """What took a change out after it was `carried`, by the tip or by the commit `until`.
+
+        `as_picked` is its pick from before a squash.
+        """
+        if until:
+            own = CommitRange(self._repo, until, self._own.base)
+            return Timeline(own, self._source, self._diffs, self._carrying).removal(sha, carried)
+        arrival = carried.evidence.commit
+        if drop := self._drop_of(sha, arrival):
+            return Removal(drop)
+        sha = carried.merge or sha
+        if carried.left_out >= SUBSTANTIAL:
+            return self._left_out(carried)
+        if (sha, arrival) not in self._removals:
+            pick = as_picked or (arrival if carried.is_copy else None)
+            self._removals[sha, arrival] = self._follow(sha, arrival, self._files_as_made(sha, arrival, pick))
+        return self._removals[sha, arrival]
+
+    def counts(self, sha: CommitId) -> bool:
+        """False for a commit that has only the tests or docs of a PR with code."""
+        if any(map(is_product, self._diffs.files(sha))):
+            return True
+        in_pull = self._diffs.net_files(self._source.whole(sha).diff_commits)
+        return not any(is_product(file.path) for file in in_pull)
+
+    def says_reverted(self, sha: CommitId) -> bool:
+        """A test that reads no diff: whether any commit says that it reverts this one, or its PR."""
+        return bool(self._reverts_naming(sha, sha))
+
+    def _drop_of(self, sha: CommitId, arrival: CommitId) -> CommitId | None:
+        """Our own revert of a pick. It may be empty, or leave what a person amended into the pick."""
+        for revert in self._reverts_naming(sha, arrival):
+            commit = self._own.commits[revert]
+            dropped = marks.trailers(commit.message, marks.DROP_TRAILER)
+            is_drop = sha in dropped or (dropped and arrival in reverted_commits(commit.message))
+            is_later = self._own.position(revert) > self._own.position(arrival)
+            if is_drop and is_later and not self._reverts.naming(commit, None):
+                return revert
+        return None
+
+    def _left_out(self, carried: Carried) -> Removal:
+        """A squash may have the message of the pick's revert too."""
+        commit = self._repo.commit(carried.evidence.commit)
+        if carried.left_out < NEARLY_ALL:
+            return Removal(commit.sha, Extent.PARTLY_UNDONE)
+        is_reverted = is_revert(commit, self._source.project or Project())
+        return Removal(commit.sha, Extent.REVERTED if is_reverted else Extent.LEFT_OUT)
+
+    def _files_as_made(self, sha: CommitId, arrival: CommitId, pick: CommitId | None) -> list[FileChange]:
+        """A change's main files on the branch. A `pick` of it alone shows how it was adapted."""
+        files = self._diffs.main_files(sha) if self.counts(sha) else []
+        if sha == arrival or not self._carrying or not files:
+            return files
+        if pick and marks.IN_DRAFT not in self._repo.commit(pick).message:
+            made = self._diffs.main_files(pick)
+            names = {basename(file.path) for file in files}
+            return [file for file in made if basename(file.path) in names] or made
+        counterparts = [self._carrying.counterpart(file, sha, arrival) or file for file in files]
+        return [file._replace(path=other.path) for file, other in zip(files, counterparts, strict=True)]
+
+    def _follow(self, sha: CommitId, arrival: CommitId, files: Sequence[FileChange]) -> Removal | None:
+        """Sum up what became of each line."""
+        missing = {
+            file: self._diffs.unmade(file, self._diffs.entry(self._own.tip, file.path)) for file in files
+        }
+        if not any(missing.values()):
+            return None
+        older = self._commits_before_the_range(arrival, files)
+        undone: dict[Line, Removal] = {}
+        for file in filter(missing.__getitem__, files):
+            for line, removal in self._undone_lines(sha, arrival, file, older).items():
+                if line in missing[file] or self._is_gone_with_the_rest(line, file, missing[file]):
+                    undone[file.path, line] = removal
+        if not undone:
+            return None
+        last = max(undone.values(), key=lambda each: (each.is_unclear, self._own.position(each.commit)))
+        counts = Counter(path for path, _ in undone)
+        share = len(undone) / max(self._size_on_arrival(files, arrival), len(undone))
+        if last.is_unclear or (share >= NEARLY_ALL and len(counts) == len(files)):
+            return last
+        is_whole_file = any(counts[file.path] == self._diffs.size([file]) for file in files)
+        if (share < SUBSTANTIAL and not is_whole_file) or self._had_markers(last.commit, files):
+            return None
+        if self._carrying and self._source_lacks(undone, files):
+            return None
+        return last._replace(extent=Extent.PARTLY_UNDONE)
+
+    def _is_gone_with_the_rest(self, line: bytes, file: FileChange, missing: Collection[bytes]) -> bool:
+        """A line that a change replaced may be absent for another reason, if all that it added is missing."""
+        delta = self._diffs.delta(file)
+        added = {each for each, count in delta.items() if count > 0}
+        return delta.get(line, 0) < 0 and bool(added) and added.issubset(missing)
+
+    def _source_lacks(self, undone: Collection[Line], files: Sequence[FileChange]) -> bool:
+        """A part is not missed if the source has done away with its new lines too."""
+        has_line = []
+        for file in files:
+            before = self._diffs.count(old_entry(file))
+            now = self._diffs.entry(self._source.tip, file.path)
+            is_renamed = now.mode == MISSING_MODE
+            new = [line for path, line in undone if path == file.path and line and not before[line]]
+            has_line += [is_renamed or line in self._diffs.count(now) for line in new]
+        return bool(has_line) and not any(has_line)
+
+    def _size_on_arrival(self, files: Sequence[FileChange], arrival: CommitId) -> int:
+        never_made = [self._diffs.unmade(file, self._diffs.entry(arrival, file.path)) for file in files]
+        return self._diffs.size(files) - sum(map(len, never_made))
+
+    def _undone_lines(
+        self, sha: CommitId, arrival: CommitId, file: FileChange, older: Sequence[CommitId]
+    ) -> dict[bytes, Removal]:
+        """The lines of one file that a commit turned off, and that no later one turned on again."""
+        undone: dict[bytes, Removal] = {}
+        explained = set(self._diffs.unmade(file, self._diffs.entry(arrival, file.path)))
+        if explained and self._carrying and arrival != sha:  # a later change of the same squash
+            revert = self._source_revert(sha, self._later_changes(sha, arrival, file, explained))
+            if revert:
+                undone = dict.fromkeys(explained, Removal(arrival, source_revert=revert))
+        for commit in self._later_commits(file.path, arrival, older):
+            edit = self._diffs.files(commit)[file.path]
+            for line in _turned_on(self._diffs, file, edit):
+                undone.pop(line, None)
+                explained.discard(line)
+            turned = _turned_off(self._diffs, file, edit)
+            explained |= turned
+            undone = self._turns_off(sha, arrival, file, commit, turned) | undone
+        missing = set(self._diffs.unmade(file, self._diffs.entry(self._own.tip, file.path)))
+        merge = self._losing_merge(file, arrival) if missing - explained else None
+        if merge:
+            undone |= dict.fromkeys(missing - explained, Removal(merge, Extent.LOST_IN_MERGE))
+        return undone
+
+    def _turns_off(
+        self, sha: CommitId, arrival: CommitId, file: FileChange, commit: CommitId, turned: set[bytes]
+    ) -> dict[bytes, Removal]:
+        """The lines that one commit undoes. `turned` are those that it reverses, in whatever way."""
+        edit = self._diffs.files(commit)[file.path]
+        lines: Collection[bytes] = ()
+        if commit in self._reverts_naming(sha, arrival):  # the lines may have been rewritten in between
+            unmade = self._diffs.unmade(file, new_entry(edit))
+            lines = unmade if len(unmade) >= NEARLY_ALL * self._diffs.size([file]) else turned
+        elif turned or self._may_undo_replacement(file, edit, commit):
+            lines = self._applying_again(file, edit, commit, turned)
+        if not lines:
+            return {}
+        later = self._later_changes(sha, commit, file, turned)
+        revert = self._source_revert(sha, later)
+        if later and not revert:
+            return {}
+        return dict.fromkeys(lines, Removal(commit, source_revert=revert))
+
+    def _may_undo_replacement(self, file: FileChange, edit: FileChange, commit: CommitId) -> bool:
+        """Whether a commit of the branch's own deletes newer lines from a file in which these are gone."""
+        if (
+            not self._carrying
+            or commit not in self._own.commits
+            or not self._diffs.unmade(file, old_entry(edit))
+        ):
+            return False
+        before = self._diffs.count(old_entry(file))
+        return any(count < 0 and not before[line] for line, count in self._diffs.delta(edit).items())
+
+    def _applying_again(
+        self, file: FileChange, edit: FileChange, commit: CommitId, turned: set[bytes]
+    ) -> set[bytes]:
+        """The lines of a change that a pick would bring after a commit, and not before it."""
+        diffs = self._diffs
+        if diffs.effect(file, new_entry(edit)) is Effect.APPLIES:
+            applied_before = diffs.effect(file, old_entry(edit)) is Effect.APPLIES
+            lines = turned if applied_before else set(diffs.unmade(file, new_entry(edit)))
+        else:
+            lines = turned if turned and self._applies_with_earlier_ones(edit, commit) else set()
+        return set() if self._are_moved(lines, file, commit) else lines
+
+    def _applies_with_earlier_ones(self, edit: FileChange, commit: CommitId) -> bool:
+        """Whether a commit takes a file back to before several changes, which built on each other."""
+        index = self._diffs.index_of(self._own) if self._carrying else {}
+        for sha in index.get(edit.path, ()):
+            first = self._diffs.files(sha)[edit.path]
+            if self._own.position(sha) >= self._own.position(commit):
+                break
+            since = first._replace(new_mode=edit.old_mode, new=edit.old)
+            lines = self._diffs.delta(first)
+            is_gone = lines and len(self._diffs.unmade(first, new_entry(edit))) == len(lines)
+            if is_gone and self._diffs.effect(since, new_entry(edit)) is Effect.APPLIES:
+                return True
+        return False
+
+    def _are_moved(self, lines: Collection[bytes], file: FileChange, commit: CommitId) -> bool:
+        """Whether a commit adds most of the lines again, in another file or with other indentation."""
+        added = [line for line in lines if self._diffs.delta(file).get(line, 0) > 0]
+        if not added:
+            return False
+        written = self._diffs.texts(self._diffs.main_files(commit))
+        return 2 * sum((line.strip(), True) in written for line in added) >= len(added)
+
+    def _later_changes(
+        self, sha: CommitId, commit: CommitId, file: FileChange, lines: Collection[bytes]
+    ) -> list[CommitId]:
+        """The source changes inside a commit that take away these lines, or with none, change the file."""
+        if not self._carrying or commit not in self._own.commits or self._is_from_source(commit):
+            return [commit]
+        found = []
+        for other, carried in self._carrying.contents(commit).items():
+            if other == sha or carried.merge or carried.left_out >= NEARLY_ALL:
+                continue
+            edits = [
+                each
+                for each in self._diffs.files(other).values()
+                if (self._carrying.counterpart(each, other, commit) or each).path == file.path
+            ]
+            if any(not lines or _reversed(self._diffs, file, edit) & set(lines) for edit in edits):
+                found.append(other)
+        return found
+
+    def _source_revert(self, sha: CommitId, later: Sequence[CommitId]) -> CommitId | None:
+        """The last of some later changes, if it is a revert. A PR may take back one of its own commits."""
+        others = [other for other in later if other not in self._source.whole(sha).all_commits]
+        return others[-1] if others and reverts(self._source, self._diffs, others[-1:], [sha]) else None
+
+    def _is_from_source(self, commit: CommitId) -> bool:
+        return commit in self._source.commits and self._source.top(commit) in self._own.commits
+
+    def _losing_merge(self, file: FileChange, arrival: CommitId) -> CommitId | None:
+        """The merge that took the other side in place of a change. To combine both sides loses nothing."""
+        merges = [each for each in self._merges if self._own.position(each.sha) > self._own.position(arrival)]
+        descendants = self._repo.descendants(arrival, self._own.tip) if merges else set()
+        for merge in reversed(merges):
+            result = self._diffs.entry(merge.sha, file.path)
+            sides = {parent: self._diffs.entry(parent, file.path) for parent in merge.parents}
+            ours = [entry for parent, entry in sides.items() if parent in descendants]
+            if not ours or result in ours:
+                continue
+            lost = set(self._diffs.unmade(file, result))
+            if not all(lost.difference(self._diffs.unmade(file, entry)) for entry in ours):
+                continue
+            known = set().union(*map(self._diffs.count, sides.values()))
+            if self._diffs.count(result).keys() <= known and not self._are_moved(lost, file, merge.sha):
+                return merge.sha
+        return None
+
+    def _later_commits(self, path: str, arrival: CommitId, older: Sequence[CommitId]) -> Iterator[CommitId]:
+        yield from (sha for sha in older if path in self._diffs.files(sha))
+        position = self._own.position(arrival)
+        later = [
+            sha for sha in self._diffs.index_of(self._own).get(path, ()) if self._own.position(sha) > position
+        ]
+        self._diffs.prefetch(self._diffs.files(sha)[path] for sha in later)
+        yield from later
+
+    def _commits_before_the_range(self, arrival: CommitId, files: Sequence[FileChange]) -> list[CommitId]:
+        """For an older change that looks undone where the range starts: the commits to its files before."""
+        if arrival in self._own.commits:
+            return []
+        gone = sum(
+            len(self._diffs.unmade(file, self._diffs.entry(self._own.base, file.path))) for file in files
+        )
+        if gone < NEARLY_ALL * self._diffs.size(files):
+            return []
+        shas = self._repo.commits_touching([file.path for file in files], self._own.base, exclude=arrival)
+        self._diffs.load(shas)
+        return shas[::-1]
+
+    def _had_markers(self, sha: CommitId, files: Sequence[FileChange]) -> bool:
+        """What a person leaves out while a draft still has its markers is their resolution."""
+        before = self._repo.parent_tree(self._repo.commit(sha))
+        return any(
+            marks.marked_conflicts(self._repo.objects.file(before, file.path) or b"") for file in files
+        )
+
+    def _reverts_naming(self, sha: CommitId, arrival: CommitId) -> list[CommitId]:
+        """The commits that say they revert a change, its pick, or the PR of either."""
+        found = []
+        for home, named in ((self._source, sha), (self._own, arrival)):
+            for each in dict.fromkeys([named, home.landing(named)]):
+                found += self._reverts.naming(self._repo.commit(each), home.number(each))
+        return found
+
+    @cached_property
+    def _reverts(self) -> RevertIndex:
+        return RevertIndex(self._own.commits.values(), self._source.project or Project())
+
+    @cached_property
+    def _merges(self) -> list[Commit]:
+        return [commit for commit in self._own.commits.values() if commit.is_merge]
+
+
+def _reversed(diffs: Diffs, file: FileChange, edit: FileChange) -> set[bytes]:
+    """The added lines of a change that an edit removes, and its removed lines that the edit adds."""
+    wanted, made = diffs.delta(file), diffs.delta(edit)
+    if not wanted:
+        return set(diffs.unmade(file, new_entry(edit))).difference(diffs.unmade(file, old_entry(edit)))
+    return {line for line in wanted.keys() & made.keys() if same_sign(wanted[line], -made[line])}
+
+
+def _turned_off(diffs: Diffs, file: FileChange, edit: FileChange) -> set[bytes]:
+    """The lines of a change that an edit reverses, so that the file then lacks them."""
+    lines = _reversed(diffs, file, edit)
+    return lines.intersection(diffs.unmade(file, new_entry(edit))) if lines else lines
+
+
+def _turned_on(diffs: Diffs, file: FileChange, edit: FileChange) -> set[bytes]:
+    """The lines of a change that an edit makes. It is not enough to remove the same lines."""
+    backwards = FileChange(edit.path, edit.status, edit.new_mode, edit.old_mode, edit.new, edit.old)
+    lines = _reversed(diffs, file, backwards)
+    delta = diffs.delta(file)
+    is_only_removal = all(delta.get(line, 1) < 0 for line in lines) and any(
+        count > 0 for count in delta.values()
+    )
+    return set() if is_only_removal else lines

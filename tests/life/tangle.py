@@ -1,0 +1,241 @@
+"""A random project whose changes replace, move and overlap each other.
+
+Each change writes lines with its own number, so a tree shows what a branch has. Every pull request is merged
+by one `method`, and no random choice depends on it.
+"""
+
+import shlex
+from dataclasses import dataclass
+
+from world import rows
+
+from life.model import RELEASE
+from life.steps import LABEL, OPTIONS
+
+FILES = ("parser.py", "reader.py", "hotfixes.py")
+TASKS = 3
+
+
+@dataclass
+class Change:
+    """A source PR, with the files before and after it."""
+
+    number: int
+    before: dict
+    after: dict
+    reverts: int | None = None
+
+
+def _start(path):
+    name = path.removesuffix(".py")
+    steps = [
+        [f"def {name}_{task}():", *(f"    {name}_{task}_{n}()" for n in range(3))] for task in range(TASKS)
+    ]
+    return "".join(f"{line}\n" for task in steps for line in task)
+
+
+class Tangle:
+    def __init__(self, world, random, method):
+        self.world = world
+        self.random = random
+        self.method = method
+        self.changes = {}
+        self.rounds = []  # those that the release has: its files before each, and the PRs in each
+        self.count = 0
+        world.commit("main", "Add the tasks", {path: _start(path) for path in FILES})
+        world.labels.append(LABEL)
+        world.branch(RELEASE)
+
+    def files(self, branch, paths=FILES[:2]):
+        return {path: self.world.read(branch, path) for path in paths}
+
+    def fixes(self, branch):
+        """The lines that changes have written, and that a branch has."""
+        return {
+            line
+            for text in self.files(branch, FILES).values()
+            for line in text.split("\n")
+            if "fix" in line and "(data" in line
+        }
+
+    @property
+    def picked(self):
+        return {number for _, numbers in self.rounds for number in numbers}
+
+    # On the source branch
+
+    def add(self):
+        """New lines, often right next to those of another change."""
+        files = self.files("main")
+        path = self.random.choice(sorted(files))
+        return self._land("Guard", files | {path: self._insert(files[path], self._new_lines())})
+
+    def replace(self):
+        path, lines = self._earlier_lines()
+        return bool(lines) and self._land("Tighten", self._edit(path, lines, self._new_lines()))
+
+    def overlap(self):
+        """Rewrite one line of an earlier change, and say that it was wrong."""
+        path, lines = self._earlier_lines()
+        if not lines:
+            return False
+        cause = max(
+            number
+            for number, each in self.changes.items()
+            if lines[0] not in each.before[path] and lines[0] in each.after[path]
+        )
+        files = self._edit(path, lines[:1], self._new_lines())
+        return self._land("Fix", files, f"This fixes a regression from #{cause}.")
+
+    def move(self):
+        path, lines = self._earlier_lines()
+        if not lines:
+            return False
+        files = self._edit(path, lines, [])
+        [other] = files.keys() - {path}
+        return self._land("Relocate", files | {other: self._insert(files[other], lines)})
+
+    def revert(self):
+        last = self.changes.get(max(self.changes, default=0))
+        if not last or last.reverts:
+            return False
+        title = self.world.pulls[last.number].title
+        body = f"Reverts acme/widget#{last.number}"
+        return self._land(f'Revert "{title}"', last.before, body, reverts=last.number)
+
+    def _new_lines(self):
+        self.count += 1
+        return [f"    fix_{self.count}_{word}(data)\n" for word in ("check", "guard", "log")]
+
+    def _earlier_lines(self):
+        """The lines that the source still has of one change."""
+        number = self.random.randint(max(self.count - 3, 0), self.count)
+        for path, text in self.files("main").items():
+            lines = [line for line in text.splitlines(keepends=True) if f" fix_{number}_" in line]
+            if lines:
+                return path, lines
+        return None, []
+
+    def _insert(self, text, new):
+        lines = text.splitlines(keepends=True)
+        place = self.random.randint(1, len(lines))
+        return "".join([*lines[:place], *new, *lines[place:]])
+
+    def _edit(self, path, old, new):
+        files = self.files("main")
+        text = files[path].replace(old[0], "".join(new))
+        for line in old[1:]:
+            text = text.replace(line, "")
+        return files | {path: text}
+
+    def _land(self, verb, after, body="", reverts=None):
+        before = self.files("main")
+        title = verb if reverts else f"{verb} the input, step {len(self.changes)}"
+        labels = [LABEL] if self.random.random() < 0.8 else []
+        changed = {path: text for path, text in after.items() if text != before[path]}
+        commits = [changed]
+        if self.random.random() < 0.5:
+            commits = [{f"tests/test_{len(self.changes)}.py": f"assert works({len(self.changes)})\n"}] * (
+                not reverts
+            ) + commits
+        pull = self.world.land(title, *commits, method=self.method, labels=labels, body=body)
+        self.changes[pull.number] = Change(pull.number, before, after, reverts)
+        return f"#{pull.number} {title} {body} {labels} {len(commits)}"
+
+    # On the release branch
+
+    def ship(self):
+        """Pick, and merge the pull request."""
+        flags = ["--with-prerequisites"] * self.random.randrange(2)
+        statuses = self.world.pick(*flags, code=None)
+        self.merge_open()
+        return statuses
+
+    def back_out(self):
+        """Take the last round out by hand, in one commit that names none of it."""
+        if not self.rounds:
+            return False
+        before, numbers = self.rounds.pop()
+        if before == self.files(RELEASE):
+            self.rounds.append((before, numbers))
+            return False
+        self.world.commit(RELEASE, "Leave the input handling as it was", before, "grace")
+        return numbers
+
+    def hotfix(self):
+        """A fix that only the release has."""
+        text = self._insert(self.world.read(RELEASE, FILES[2]), self._new_lines())
+        return (
+            self.world.commit(RELEASE, f"Fix crash {self.count} at start", {FILES[2]: text}, "grace")
+            and self.count
+        )
+
+    def merge_open(self):
+        for pull in self.world.backports("main"):
+            self.world.merge(pull, self.method)
+        for pull in self.world.backports():
+            self.rounds.append((self.files(RELEASE), {int(row[1][1:]) for row in rows(pull) if row[1]}))
+            self.world.merge(pull, self.method)
+
+    # What the tool advises
+
+    def findings(self):
+        [release] = self.world.json("audit", *OPTIONS, code=None)["releases"]
+        return release["findings"]
+
+    def follow_advice(self):
+        """Run the command of one finding. It clears the finding, or says that it needs a person."""
+        findings = sorted(self.findings(), key=name_of)
+        if not findings:
+            return False
+        finding = self.random.choice(findings)
+        on_source = self.fixes("main")
+        wanted = self.fixes(RELEASE) & on_source | self.fixes(RELEASE) & set(
+            self.world.read(RELEASE, FILES[2]).split("\n")
+        )
+        program, *args = shlex.split(finding["command"])
+        assert program == "backport"
+        [report] = self.world.json(*args, code=None)["releases"]
+        self.merge_open()
+        statuses = [item["status"] for item in report["items"]]
+        if "conflict" not in statuses:
+            assert name_of(finding) not in map(name_of, self.findings()), (finding, report["items"])
+        assert self.fixes("main") >= on_source, finding
+        assert self.fixes(RELEASE) >= wanted, finding
+        return name_of(finding), statuses
+
+
+def name_of(finding):
+    """What a finding is about, without the SHAs that differ between merge methods."""
+    is_own = finding["kind"] == "not-forward-ported"
+    return finding["kind"], finding["title"] if is_own else f"#{finding['pr']}"
+
+
+def answers(tangle):
+    """What `plan`, `notes` and `audit` say. The first two are checked against what was really picked."""
+    world = tangle.world
+    statuses = world.plan(code=None)
+    noted = {entry["pr"] for entry in world.json("notes", *OPTIONS)["entries"]} & tangle.changes.keys()
+    reverted = {tangle.changes[number].reverts for number in tangle.picked}
+    for number, change in tangle.changes.items():
+        if change.reverts:
+            continue
+        is_there = number in tangle.picked and number not in reverted
+        assert (number in noted) == is_there, f"notes, #{number}"
+        if number in statuses:
+            assert (statuses[number] == "present") == is_there, f"#{number} is {statuses[number]}"
+    return statuses, sorted(noted), sorted(map(name_of, tangle.findings()))
+
+
+# Each step, with how often it is chosen.
+STEPS = {
+    "add": 4,
+    "replace": 3,
+    "overlap": 3,
+    "move": 2,
+    "revert": 1,
+    "ship": 4,
+    "back_out": 1,
+    "hotfix": 1,
+    "follow_advice": 3,
+}
