@@ -14,6 +14,9 @@ from tabulate import tabulate
 from backport.demo.project import Project
 from backport.demo.server import StandIn
 
+sys.path.append(str(Path(__file__).parent.parent / "tests"))  # which has GitHub's formula
+from standin.limits import weigh
+
 RELEASES = 20
 PULLS_PER_RELEASE = (0, 1, 10)
 IDENTITY = {"GIT_COMMITTER_NAME": "Bench", "GIT_COMMITTER_EMAIL": "bench@example.com"}
@@ -42,14 +45,14 @@ def measure(root: Path, pulls_per_release: int) -> tuple[int, int]:
     try:
         subprocess.run(command, cwd=clone, env=env, stdout=subprocess.DEVNULL, check=True)
         server.log.clear()
-        points_before = server.limits.points
         subprocess.run(command, cwd=clone, env=env, stdout=subprocess.DEVNULL, check=True)
     finally:
         server.stop()
         project.close_files()
     if any(exchange.writes for exchange in server.log):
         sys.exit("the run with nothing to do wrote")
-    return len(server.log), server.limits.points - points_before
+    queries = [exchange.data["query"] for exchange in server.log if exchange.is_graphql]
+    return len(server.log), sum(weigh(query).points for query in queries)
 
 
 def show_points() -> None:

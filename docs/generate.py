@@ -19,7 +19,7 @@ from backport import cli
 from backport.cli.app import build_app
 from backport.config.root import Config
 from backport.demo import sample, tour
-from backport.demo.bots import Azure
+from backport.demo.sample import Azure
 from backport.demo.server import StandIn
 from backport.shipping.reports import CHECK_NAMES
 from backport.views.text.markdown import table

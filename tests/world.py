@@ -9,9 +9,11 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from standin.server import Server
+
 from backport import cli
 from backport.demo.project import Project
-from backport.demo.server import TOKEN, StandIn
+from backport.demo.server import TOKEN
 
 ROOT = Path(__file__).parent.parent
 
@@ -51,22 +53,6 @@ class Result(NamedTuple):
     code: int
     out: str
     err: str
-
-
-class Server(StandIn):
-    """A stand-in that can fail. If set, `fault(exchange, serve)` answers; `serve()` is the normal reply."""
-
-    fault = None
-
-    def answer(self, exchange):
-        serve = super().answer
-        if self.fault:
-            return self.fault(exchange, lambda: serve(exchange))
-        return serve(exchange)
-
-    @property
-    def writes(self):
-        return [f"{exchange.method} {exchange.path}" for exchange in self.log if exchange.writes]
 
 
 class World(Project):

@@ -10,7 +10,6 @@ from backport.options import Options
 from backport.recorder import WriteRecorder
 from backport.releases.release import Release
 from backport.releases.targets import Target
-from backport.shipping.after_ship import AfterShip
 from backport.shipping.ready import ReadyChecks
 from backport.shipping.reports import (
     CHECK_NAMES,
@@ -20,7 +19,7 @@ from backport.shipping.reports import (
     ShipReport,
     ShipRequest,
 )
-from backport.shipping.ship import Confirm, Shipper, is_published
+from backport.shipping.ship import AfterShip, Confirm, Shipper, is_published
 from backport.shipping.upcoming import Upcoming, find_upcoming
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace

@@ -5,6 +5,5 @@ side, and therefore runs git and knows GraphQL and REST itself.
 
 - `project.py` and `checks.py` hold what GitHub would store.
 - `server.py` serves that through `rest.py`, and through `graphql.py` and `nodes.py`.
-- `git_http.py` serves git. `access.py` and `permissions.py` decide what each token may do.
 - `sample.py` builds the demo's repository, and `tour.py` runs the commands on it.
 """

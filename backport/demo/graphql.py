@@ -12,8 +12,6 @@ from graphql.language import ast
 
 from backport.model import Json
 
-_MAX_PAGE_SIZE = 100
-
 
 class FieldError(Exception):
     """Makes a field null, and adds an error of this `type` to the response."""
@@ -41,8 +39,6 @@ class Unprocessable(FieldError):
 
 def connection(items: Sequence[Any], first: int = 0, last: int = 0, after: str = "0", **_: Any) -> Json:
     """One page of a list. An item may be a function that returns it. A cursor is an index."""
-    if max(first, last) > _MAX_PAGE_SIZE:
-        raise ValueError(f"A page holds {_MAX_PAGE_SIZE} items at most.")
     start = max(len(items) - last, 0) if last else int(after or 0)
     end = min(start + (first or last), len(items))
     page_info = {"hasNextPage": end < len(items), "hasPreviousPage": start > 0, "endCursor": str(end)}

@@ -3,21 +3,16 @@
 import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
+from http import HTTPStatus
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from backport.demo.checks import Attempt, Suite, link
 from backport.demo.nodes import pull_node_id, web_url
-from backport.demo.project import Project, Request
+from backport.demo.project import Note, Project, Request
 from backport.model import CommitId, Json
 
-# GitHub's limits, in characters.
-_MAX_BODY = 65536
-_MAX_TITLE = 256
-_MAX_LABEL = 50
-
-_DEFAULT_PAGE_SIZE = 30
-_MAX_LISTED_RELEASES = 1000
+_DEFAULT_PAGE_SIZE = 30  # GitHub's
 
 
 class Refusal(Exception):
@@ -26,6 +21,20 @@ class Refusal(Exception):
     def __init__(self, status: int, message: str) -> None:
         self.status = status
         self.message = message
+
+
+class Missing(Refusal):
+    """There is no such route or object."""
+
+    def __init__(self, message: str = "Not Found") -> None:
+        super().__init__(HTTPStatus.NOT_FOUND, message)
+
+
+class Invalid(Refusal):
+    """The request has a value that GitHub does not accept."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(HTTPStatus.UNPROCESSABLE_ENTITY, message)
 
 
 class Call(NamedTuple):
@@ -38,14 +47,19 @@ class Call(NamedTuple):
 
     def pull(self, number: str) -> Request:
         if int(number) not in self.project.pulls:
-            raise Refusal(404, "Not Found")
+            raise Missing()
         return self.project.pulls[int(number)]
+
+    def comment(self, number: str) -> tuple[Request, Note]:
+        for pull in self.project.pulls.values():
+            for note in pull.comments:
+                if note.id == int(number):
+                    return pull, note
+        raise Missing()
 
     @property
     def body(self) -> str:
         body: str = self.data.get("body") or ""
-        if len(body) > _MAX_BODY:
-            raise Refusal(422, f"body is too long (maximum is {_MAX_BODY} characters)")
         return body
 
     def page(self, items: list[Json]) -> list[Json]:
@@ -75,7 +89,7 @@ def dispatch(method: str, path: str, call: Call) -> Any:
         match = candidate.path.fullmatch(path)
         if match and candidate.method == method:
             return candidate.handler(call, *[unquote(group) for group in match.groups()])
-    raise Refusal(404, "Not Found")
+    raise Missing()
 
 
 def route(method: str, path: str) -> Callable[[Handler], Handler]:
@@ -106,13 +120,13 @@ def _open(call: Call) -> Json:
     fork = _fork_of(call, owner)
     head_tip = (fork or project).tip(head)
     base_tip = project.tip(base)
-    if not head_tip or not base_tip or len(title) > _MAX_TITLE:
-        raise Refusal(422, "head, base or title is invalid")
+    if not head_tip or not base_tip:
+        raise Invalid("head or base is invalid")
     for other in project.pulls.values():
         if other.state == "OPEN" and other.head == head and other.base == base and other.fork is fork:
-            raise Refusal(422, f"A pull request already exists for {head}.")
+            raise Invalid(f"A pull request already exists for {head}.")
     if project.repo.is_ancestor(head_tip, base_tip):
-        raise Refusal(422, f"No commits between {base} and {head}")
+        raise Invalid(f"No commits between {base} and {head}")
     draft = call.data.get("draft", False)
     pull = project.add(title, head, base, call.viewer, body=call.body, draft=draft, fork=fork)
     return _pull_json(project, pull)
@@ -146,7 +160,7 @@ def _edit(call: Call, number: str) -> Json:
 def _merge(call: Call, number: str) -> Json:
     pull = call.pull(number)
     if pull.state != "OPEN" or pull.draft:
-        raise Refusal(405, "Pull Request is not mergeable")
+        raise Refusal(HTTPStatus.METHOD_NOT_ALLOWED, "Pull Request is not mergeable")
     call.project.merge(pull, call.data.get("merge_method", "merge"))
     return {"merged": True, "sha": pull.merge_commit}
 
@@ -158,28 +172,20 @@ def _comment(call: Call, number: str) -> Json:
 
 @route("PATCH", r"issues/comments/(\d+)")
 def _edit_comment(call: Call, number: str) -> Json:
-    for pull in call.project.pulls.values():
-        for note in pull.comments:
-            if note.id == int(number):
-                note.body = call.body
-                return {"id": note.id}
-    raise Refusal(404, "Not Found")
+    _, note = call.comment(number)
+    note.body = call.body
+    return {"id": note.id}
 
 
 @route("DELETE", r"issues/comments/(\d+)")
 def _delete_comment(call: Call, number: str) -> Json:
-    for pull in call.project.pulls.values():
-        for note in pull.comments:
-            if note.id == int(number):
-                pull.comments.remove(note)
-                return {}
-    raise Refusal(404, "Not Found")
+    pull, note = call.comment(number)
+    pull.comments.remove(note)
+    return {}
 
 
 @route("POST", r"issues/(\d+)/labels")
 def _label(call: Call, number: str) -> list[Json]:
-    if any(len(name) > _MAX_LABEL for name in call.data["labels"]):
-        raise Refusal(422, f"name is too long (maximum is {_MAX_LABEL} characters)")
     pull = call.pull(number)
     call.project.label(pull, *call.data["labels"])
     return [{"name": name} for name in pull.labels]
@@ -189,7 +195,7 @@ def _label(call: Call, number: str) -> list[Json]:
 def _unlabel(call: Call, number: str, name: str) -> list[Json]:
     pull = call.pull(number)
     if name not in pull.labels:
-        raise Refusal(404, "Label does not exist")
+        raise Missing("Label does not exist")
     pull.labels.remove(name)
     return [{"name": label} for label in pull.labels]
 
@@ -206,8 +212,8 @@ def _open_issue(call: Call) -> Json:
 @route("POST", "labels")
 def _create_label(call: Call) -> Json:
     name = call.data["name"]
-    if name in call.project.labels or len(name) > _MAX_LABEL:
-        raise Refusal(422, "name already exists, or is too long")
+    if name in call.project.labels:
+        raise Invalid("name already exists")
     call.project.labels.append(name)
     return {"name": name}
 
@@ -215,7 +221,7 @@ def _create_label(call: Call) -> Json:
 @route("DELETE", "labels/([^/]+)")
 def _delete_label(call: Call, name: str) -> Json:
     if name not in call.project.labels:
-        raise Refusal(404, "Not Found")
+        raise Missing()
     call.project.labels.remove(name)
     for pull in call.project.pulls.values():
         pull.labels = [label for label in pull.labels if label != name]
@@ -228,9 +234,9 @@ def _review(call: Call, number: str) -> Json:
     people = call.data["reviewers"]
     teams = call.data["team_reviewers"]
     if pull.author in people:
-        raise Refusal(422, "Review cannot be requested from pull request author.")
+        raise Invalid("Review cannot be requested from pull request author.")
     if not (set(people) <= call.project.writers and set(teams) <= call.project.teams):
-        raise Refusal(422, "Reviews may only be requested from collaborators.")
+        raise Invalid("Reviews may only be requested from collaborators.")
     pull.reviewers = list(dict.fromkeys([*pull.reviewers, *people, *teams]))
     return _pull_json(call.project, pull)
 
@@ -256,9 +262,6 @@ def _rules(call: Call, branch: str) -> list[Json]:
 
 @route("GET", "releases")
 def _releases(call: Call) -> list[Json]:
-    size = int(call.data.get("per_page", _DEFAULT_PAGE_SIZE))
-    if size * (int(call.data.get("page", 1)) - 1) >= _MAX_LISTED_RELEASES:
-        raise Refusal(422, f"Only the first {_MAX_LISTED_RELEASES} results are available.")
     return call.page(call.project.releases[::-1])
 
 
@@ -266,7 +269,7 @@ def _releases(call: Call) -> list[Json]:
 def _create_release(call: Call) -> Json:
     published = [release["tag_name"] for release in call.project.releases if not release["draft"]]
     if call.data["tag_name"] in published and not call.data.get("draft"):
-        raise Refusal(422, "Validation Failed: tag_name already_exists")
+        raise Invalid("Validation Failed: tag_name already_exists")
     url = web_url(call.project, f"releases/tag/{call.data['tag_name']}")
     release = {"draft": False, **call.data, "id": call.project.next_id(), "html_url": url}
     call.project.releases.append(release)
@@ -316,7 +319,7 @@ def _workflow_run(call: Call, number: str) -> Suite:
         for suite in suites:
             if suite.id == int(number):
                 return suite
-    raise Refusal(404, "Not Found")
+    raise Missing()
 
 
 @route("GET", "actions/runs")
@@ -337,7 +340,7 @@ def _run(call: Call, number: str) -> Json:
 def _rerun(call: Call, number: str) -> Json:
     suite = _workflow_run(call, number)
     if not suite.conclusion:
-        raise Refusal(403, "This workflow is already running")
+        raise Refusal(HTTPStatus.FORBIDDEN, "This workflow is already running")
     for run in suite.latest:
         if run.conclusion != "SUCCESS":
             call.project.checks.start(suite, run.name)

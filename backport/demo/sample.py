@@ -1,8 +1,10 @@
-"""The demo's repository: a small program, a release branch, and a week of pull requests."""
+"""The demo's project: a small program, a release branch, a week of pull requests, and a scripted CI bot."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from backport.demo.project import Project
+from backport.demo.checks import Attempt
+from backport.demo.project import Note, Project, Request
 
 BROKEN_FIX = "Tell plugins about time-outs"
 
@@ -22,6 +24,9 @@ def insert(store, key, entry):
 '''
 _CHANGELOG = "# Changelog\n\n## 1.24.0 (2026-01-15)\n\n* Add a cache.\n"
 _PARSER = "def parse(text):\n    return [line.split() for line in text.splitlines()]\n"
+
+APP = "azure-pipelines"
+_COMMAND = "/azp run "
 
 
 def build(path: Path) -> Project:
@@ -70,3 +75,42 @@ def _edit(project: Project, path: str, old: str, new: str) -> dict[str, str]:
     """A file of `main`, with some text replaced."""
     content = project.read("main", path) or ""
     return {path: content.replace(old, new)}
+
+
+class Azure:
+    """A scripted Azure Pipelines bot, which starts check runs when a comment says `/azp run`."""
+
+    def __init__(self, project: Project, scripts: Mapping[str, Sequence[str]]) -> None:
+        """`scripts` gives each pipeline's conclusions, one for each run. The last one repeats."""
+        self._project = project
+        self._scripts = {name: list(script) for name, script in scripts.items()}
+        self._running: list[Attempt] = []
+        project.listeners.append(self._on_comment)
+
+    def start(self, pull: Request, *names: str) -> None:
+        """Start these pipelines on the pull request's head."""
+        checks = self._project.checks
+        suite = checks.suite(self._project.ends(pull).head, APP)
+        self._running += [checks.start(suite, name) for name in names]
+
+    def finish(self) -> None:
+        """End each run with the next conclusion in its script."""
+        while self._running:
+            run = self._running.pop()
+            script = self._scripts[run.name]
+            conclusion = script.pop(0) if len(script) > 1 else script[0]
+            self._project.checks.end(run, conclusion)
+
+    def _on_comment(self, pull: Request, note: Note) -> None:
+        if not note.body.startswith(_COMMAND) or note.author.endswith("[bot]"):
+            return
+        asked = [name.strip() for name in note.body.removeprefix(_COMMAND).split(",")]
+        known = [name for name in asked if name in self._scripts]
+        if note.author not in self._project.writers:
+            text = f"Commenter does not have sufficient privileges for PR {pull.number}"
+        elif known:
+            self.start(pull, *known)
+            text = f"Azure Pipelines successfully started running {len(known)} pipeline(s)."
+        else:
+            text = "No pipelines are associated with this pull request."
+        self._project.comment(pull, f"<samp>\n{text}<br>\n\n</samp>", f"{APP}[bot]")

@@ -1,21 +1,16 @@
 """The stand-in's HTTP server. It listens on loopback only."""
 
-import base64
 import json
 import re
 import threading
-from functools import partial
+from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from backport.demo import graphql, nodes
-from backport.demo.access import Access
-from backport.demo.git_http import GitRequest, serve_git
-from backport.demo.limits import Limits
-from backport.demo.permissions import GraphView, check_rest
 from backport.demo.project import Project
-from backport.demo.rest import Call, Refusal, dispatch
+from backport.demo.rest import Call, Missing, Refusal, dispatch
 from backport.model import Json
 
 TOKEN = "stand-in-token-0123456789"
@@ -23,7 +18,6 @@ VIEWER = "release-manager"  # the account of that token
 
 # A REST path, as on github.com or on GitHub Enterprise Server.
 _REST_PATH = re.compile("(?:/api/v3)?/repos/(?P<slug>[^/]+/[^/]+)/?(?P<route>.*)")
-_GIT_PATH = re.compile(r"/(?P<slug>[^/]+/[^/]+)\.git(?P<route>/.*)")
 _POLL_INTERVAL = 0.01  # seconds; `stop` takes up to this long
 
 
@@ -60,27 +54,10 @@ class Handler(BaseHTTPRequestHandler):
     server: "StandIn"
 
     def respond(self) -> None:
-        git_path = _GIT_PATH.fullmatch(urlsplit(self.path).path)
-        if git_path:
-            self.respond_to_git(git_path["slug"], git_path["route"])
-            return
         reply = self.server.answer(self.read_exchange())
         if reply:
             headers = (("Content-Type", "application/json"), *reply.headers)
             self.send(reply.status, json.dumps(reply.data).encode(), headers)
-
-    def respond_to_git(self, slug: str, route: str) -> None:
-        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
-        shown = self.headers.get_all("Authorization") or [""]
-        project = self.server.projects.get(slug.lower())
-        if len(shown) > 1 or not project:
-            self.send(400 if project else 404, b"", ())
-            return
-        credentials = base64.b64decode(shown[0].rpartition(" ")[2]).decode()
-        access = self.server.access_of(credentials.partition(":")[2])
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        request = GitRequest(self.command, route, urlsplit(self.path).query, headers, body)
-        self.send(*serve_git(project, access, request))
 
     def read_exchange(self) -> Exchange:
         url = urlsplit(self.path)
@@ -114,9 +91,7 @@ class StandIn(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), handler)
         self.projects = {project.slug.lower(): project for project in projects}
         self.accounts = {TOKEN: VIEWER}  # by token
-        self.access: dict[str, Access] = {}  # by token; any other is a classic one that may do everything
         self.log: list[Exchange] = []
-        self.limits = Limits()
         self.lock = threading.RLock()
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(_POLL_INTERVAL,), daemon=True).start()
@@ -124,19 +99,6 @@ class StandIn(ThreadingHTTPServer):
     def stop(self) -> None:
         self.shutdown()
         self.server_close()
-
-    def issue_token(self, account: str, access: Access) -> str:
-        """Create a token."""
-        token = f"stand-in-{access.kind}-token-{len(self.accounts):04}"
-        self.accounts[token] = account
-        self.access[token] = access
-        return token
-
-    def access_of(self, token: str) -> Access | None:
-        """What a token may do. None if it is not valid."""
-        if token not in self.accounts:
-            return None
-        return self.access.get(token, Access())
 
     def environment(self, slug: str) -> dict[str, str]:
         """The environment variables that make `backport` use this server."""
@@ -153,27 +115,25 @@ class StandIn(ThreadingHTTPServer):
         with self.lock:
             self.log.append(exchange)
             try:
-                data = self._serve(exchange)
-                if exchange.is_graphql:
-                    return Reply(200, data, self.limits.headers(self.accounts[exchange.token]))
-                return Reply(200, data)
+                return self._serve(exchange)
             except Refusal as refusal:
                 return Reply(refusal.status, {"message": refusal.message})
 
-    def _serve(self, exchange: Exchange) -> Any:
+    def serve_graphql(self, exchange: Exchange, root: Json) -> Reply:
+        data = graphql.execute(root, exchange.data["query"], exchange.data.get("variables"))
+        return Reply(HTTPStatus.OK, data)
+
+    def serve_rest(self, exchange: Exchange, route: str, call: Call) -> Reply:
+        return Reply(HTTPStatus.OK, dispatch(exchange.method, route, call))
+
+    def _serve(self, exchange: Exchange) -> Reply:
         viewer = self.accounts.get(exchange.token)
-        access = self.access_of(exchange.token)
-        if not viewer or not access:
-            raise Refusal(401, "Bad credentials")
+        if not viewer:
+            raise Refusal(HTTPStatus.UNAUTHORIZED, "Bad credentials")
         if exchange.is_graphql:
-            root = nodes.root(self.projects, viewer)
-            if access.kind != "classic":
-                root = GraphView(access, self.projects).show(root)
-            execute = partial(graphql.execute, root, exchange.data["query"], exchange.data.get("variables"))
-            return self.limits.run(viewer, exchange.data, execute)
+            return self.serve_graphql(exchange, nodes.root(self.projects, viewer))
         path = _REST_PATH.fullmatch(exchange.path)
         if not path or path["slug"].lower() not in self.projects:
-            raise Refusal(404, "Not Found")
+            raise Missing()
         call = Call(self.projects[path["slug"].lower()], viewer, exchange.data, self.projects)
-        check_rest(access, exchange.method, path["route"], call)
-        return dispatch(exchange.method, path["route"], call)
+        return self.serve_rest(exchange, path["route"], call)

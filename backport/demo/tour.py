@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from backport.demo import sample
-from backport.demo.bots import Azure
 from backport.demo.project import Project, Request
+from backport.demo.sample import Azure
 from backport.demo.server import StandIn
 from backport.errors import BackportError
 from backport.model import Json

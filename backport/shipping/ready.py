@@ -18,7 +18,6 @@ from backport.views.text.command_line import Flags, backport_command, for_releas
 from backport.views.text.terminal import count, short_list
 
 _ABOUT_A_REQUEST = ("not-picked", "not-merged")
-_MAX_LISTED = 8
 
 
 class ReadyChecks:
@@ -56,11 +55,11 @@ class ReadyChecks:
         outstanding = [finding for finding in self._findings if finding.kind in _ABOUT_A_REQUEST]
         open_pulls = self._release.pulls.our_open
         if outstanding:
-            names = short_list([finding.change.name for finding in outstanding], _MAX_LISTED)
+            names = short_list([finding.change.name for finding in outstanding])
             detail = f"{self._release.branch} lacks {count(len(outstanding), 'requested change')}: {names}"
             return ReadyCheck("picks", "failed", detail, self._fix_for_requests(outstanding))
         if open_pulls:
-            names = short_list([f"#{pull.number}" for pull in open_pulls], _MAX_LISTED)
+            names = short_list([f"#{pull.number}" for pull in open_pulls])
             return ReadyCheck("picks", "failed", f"still open: {names}", self._pull_command(open_pulls[-1]))
         if not self._release.requests.labels and not self._release.requests.pulls:
             return ReadyCheck("picks", "passed", "nothing asks for this release, and no backport is open")
@@ -80,7 +79,7 @@ class ReadyChecks:
         findings = [finding for finding in self._findings if finding.kind not in _ABOUT_A_REQUEST]
         if not findings:
             return ReadyCheck("audit", "passed", "no findings")
-        names = short_list([f"{finding.change.name} ({finding.kind})" for finding in findings], _MAX_LISTED)
+        names = short_list([f"{finding.change.name} ({finding.kind})" for finding in findings])
         fix = findings[0].command if len(findings) == 1 else None
         detail = f"{count(len(findings), 'finding')}: {names}"
         return ReadyCheck("audit", "failed", detail, fix or self._command("audit"))
@@ -95,9 +94,7 @@ class ReadyChecks:
     def _version(self) -> ReadyCheck:
         rivals = self._upcoming.family.rivals
         if rivals:
-            detail = (
-                f"the tag could be {self._upcoming.tag}, or be named like {short_list(rivals, _MAX_LISTED)}"
-            )
+            detail = f"the tag could be {self._upcoming.tag}, or be named like {short_list(rivals)}"
             return ReadyCheck(
                 "version", "failed", detail, 'Set `tag` in [backport], as in tag = "v{version}".'
             )
@@ -109,9 +106,9 @@ class ReadyChecks:
             )
         edits = edits_for(found.places, version)
         if edits:
-            lines = short_list([f"{edit.path}:{edit.line}" for edit in edits], _MAX_LISTED)
+            lines = short_list([f"{edit.path}:{edit.line}" for edit in edits])
             return ReadyCheck("version", "failed", f"not {version} in {lines}", self._prepare_command())
-        detail = f"{version} in {short_list(found.paths, _MAX_LISTED)}"
+        detail = f"{version} in {short_list(found.paths)}"
         return ReadyCheck("version", "passed", ". ".join([detail, *found.doubts]))
 
     def _changelog(self) -> ReadyCheck:
@@ -157,10 +154,10 @@ class ReadyChecks:
         if checks.has_hidden:
             return ReadyCheck("ci", "failed", "GitHub hides some checks", "Use a token that can read checks.")
         if checks.failed:
-            detail = f"failed on {tip[:10]}: {short_list(checks.failed, _MAX_LISTED)}"
+            detail = f"failed on {tip[:10]}: {short_list(checks.failed)}"
             return ReadyCheck("ci", "failed", detail, "Rerun them on the release branch, or pick a fix.")
         if checks.running:
-            detail = f"still running on {tip[:10]}: {short_list(checks.running, _MAX_LISTED)}"
+            detail = f"still running on {tip[:10]}: {short_list(checks.running)}"
             return ReadyCheck("ci", "failed", detail, "Wait for them, and run again.")
         if checks.passed and not checks.missing:
             return ReadyCheck("ci", "passed", f"{count(len(checks.passed), 'check')} passed on {tip[:10]}")
@@ -169,7 +166,7 @@ class ReadyChecks:
             return ReadyCheck(
                 "ci", "passed", f"#{pull.number} is green, and has the same files as {tip[:10]}"
             )
-        absent = f"{short_list(checks.missing, _MAX_LISTED)} has not" if checks.missing else "no check has"
+        absent = f"{short_list(checks.missing)} has not" if checks.missing else "no check has"
         fix = "Start CI on the branch, or give --skip ci if there is none."
         return ReadyCheck("ci", "failed", f"{absent} run on {tip[:10]}", fix)
 

@@ -1,25 +1,38 @@
-"""Tags a version and publishes its GitHub release. Each step is skipped if an earlier run has made it."""
+"""Tags a version, publishes its GitHub release, and makes the follow-ups that were asked for.
+
+Each step is skipped if an earlier run has made it.
+"""
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 
+from backport import marks
 from backport.errors import NeedsPerson, UsageError
+from backport.git.refs import Branch
 from backport.git.writer import GitWriter, PushRefused
+from backport.github import pulls
 from backport.github.releases import NewRelease, find_release
 from backport.github.writer import GitHubWriter
+from backport.model import Pull, TreeId
 from backport.notes import formats
 from backport.notes.draft import MAX_BODY_LENGTH, prepare_draft, without_marks
 from backport.picking.wiring import make_committer
 from backport.recorder import WriteRecorder
 from backport.releases.tags import parse_tag
 from backport.releases.work_branch_names import is_valid_branch_name
+from backport.shipping.changelog.find import read_changelog
 from backport.shipping.changelog.section import Section
 from backport.shipping.reports import ShipReport
 from backport.shipping.upcoming import Upcoming, twin_tags
+from backport.shipping.version.learn import configured_next, learned_next
+from backport.shipping.version.places import apply_edits, edits_for, with_file
+from backport.shipping.version.spellings import Version
+from backport.views.text import markdown
 from backport.views.text.terminal import short_list
 
 Confirm = Callable[[ShipReport], bool]
 
-_HEADING_LEVEL = 2
+_HEADING_LEVEL = 2  # the release's title is the first
 _MAX_NOTES_LENGTH = MAX_BODY_LENGTH - 10_000  # people may have written in the draft
 
 
@@ -131,3 +144,110 @@ class Shipper:
             if theirs != readiness.commit:
                 message = f"Someone has just tagged {theirs[:10]} as {name}, and a tag is never moved."
                 raise NeedsPerson(message, "Find out who, and ship the next version if need be.") from None
+
+
+class AfterShip:
+    """The follow-ups for the version `shipped`. They are listed in `report`."""
+
+    def __init__(self, shipped: Upcoming, report: ShipReport, recorder: WriteRecorder) -> None:
+        self._shipped = shipped
+        self._workspace = shipped.workspace
+        self._repo = shipped.workspace.repo
+        self._connection = shipped.workspace.require_connection()
+        self._report = report
+        self._github = GitHubWriter(self._connection.github, recorder)
+        self._git = GitWriter(self._repo, shipped.workspace.push_remote, recorder)
+
+    def notify_source_pulls(self) -> None:
+        """Tell each backported pull request which version has it."""
+        if self._workspace.options.source_repo:
+            self._report.notices.append("Nobody was notified: the source PRs are in another repository.")
+            return
+        tag = self._report.readiness.tag
+        mark = marks.mark("shipped", tag.encode(errors="replace").hex())
+        for entry in self._shipped.notes.entries:
+            if entry.pr and entry.evidence:
+                what = "A part of this" if entry.partial else "This"
+                body = f"{mark}\n{what} was released in {markdown.code(tag)}."
+                self._github.post_comment_once(entry.pr, body, is_pull=True, verb="comment")
+
+    def open_next_version(self) -> None:
+        """Open the pull request that sets the release branch's development version."""
+        shipped = self._shipped
+        release = shipped.release
+        version = self._next_version()
+        if not version:
+            notice = "No development version is known. Set `next_version` in [backport.prepare] to have one."
+            self._report.notices.append(notice)
+            return
+        tree = self._repo.tree_of(release.tip)
+        places = shipped.at(release.tip).version_places.places
+        if edits_for(places, shipped.version):  # the branch has moved on to another version
+            return
+        tree = apply_edits(self._repo, tree, edits_for(places, version))
+        title = f"Set the version to {version}"
+        self._open_pull(Branch(release.branch, release.tip), "next-version", tree, title)
+
+    def carry_changelog(self) -> None:
+        """Open the pull request that copies this version's section to the source branch."""
+        path = self._shipped.changelog.path
+        source = self._workspace.source
+        version = str(self._shipped.version)
+        body = Section(self._shipped, path).standalone if path else None
+        tree = self._repo.tree_of(source.tip)
+        if not body or self._workspace.options.source_repo or not self._repo.objects.entry(tree, path):
+            self._report.notices.append(f"There is no changelog section that {source.name} could take.")
+            return
+        changelog = read_changelog(self._repo, tree, path)
+        if changelog.section(version) is not None:
+            return
+        day = datetime.fromtimestamp(self._repo.commit(self._shipped.span.end).time, UTC).date()
+        tree = with_file(self._repo, tree, path, changelog.with_section(version, body.strip("\n"), day))
+        self._open_pull(source, "changelog", tree, f"Add the changelog of {version}")
+
+    def _next_version(self) -> Version | None:
+        shipped = self._shipped
+        template = self._workspace.config.prepare.next_version
+        if template:
+            return configured_next(template, shipped.version)
+        previous = shipped.span.previous
+        end = shipped.span.end
+        if previous and shipped.span.shipped:  # it is on an older line's branch, so that is the example
+            earlier = [tag for tag in shipped.family.of_line(previous.number[:2]) if tag.rank < previous.rank]
+            end = previous.commit
+            previous = next((tag for tag in reversed(earlier) if tag.final), None)
+        if not previous or shipped.is_pre_release:
+            return None
+        self._workspace.remote.fetch(commits=[previous.commit])
+        return learned_next(self._repo, shipped.version_places.places, previous, end, shipped.version)
+
+    def _open_pull(self, base: Branch, purpose: str, tree: TreeId, title: str) -> None:
+        """Open a pull request with one commit, unless it has been opened before, even if it was closed."""
+        if tree == self._repo.tree_of(base.tip):
+            return
+        tag = self._report.readiness.tag
+        version = str(self._shipped.version)
+        name = f"backport/{tag}-{purpose}"
+        fork = self._connection.fork
+        earlier = [
+            pull for pull in pulls.from_head(self._connection.github, name) if pull.head_repo in (fork, "")
+        ]
+        if earlier:
+            self._report.pull_requests += [pull for pull in earlier if pull.state == "OPEN"]
+            return
+        if name not in self._workspace.push_remote.pushed_branches:
+            committer = make_committer(self._workspace, self._shipped.release)
+            trailers = marks.prepare_trailers(version)
+            if self._workspace.config.signoff:
+                trailers.append(f"Signed-off-by: {committer.identity.person}")
+            commit = committer.commit(tree, base.tip, "\n".join([title, "", *trailers, ""]))
+            self._git.push(name, commit.sha, None)
+        # The trailer keeps this out of the next notes, if a squash commit takes the description.
+        body = "\n".join(
+            [f"This follows the release of {markdown.code(tag)}.", "", *marks.prepare_trailers(version)]
+        )
+        opened = self._github.open_pull(
+            Pull(0, title, "OPEN", body=body, base=base.name, head=name, head_repo=fork)
+        )
+        if opened:
+            self._report.pull_requests.append(opened)

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from unittest import mock
 
 import yaml
+from standin.access import Access
+from standin.limits import WORKFLOW_ACCOUNT
 from world import ROOT, git
 
 from backport import action
-from backport.demo.access import WORKFLOW_ACCOUNT, Access
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 

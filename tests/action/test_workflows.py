@@ -6,10 +6,11 @@ import re
 import pytest
 import yaml
 from action.runner import run_job
+from standin.access import Access
+from standin.limits import WORKFLOW_ACCOUNT
 from world import ROOT
 
 from backport import marks
-from backport.demo.access import WORKFLOW_ACCOUNT, Access
 from backport.demo.server import TOKEN, VIEWER
 from backport.setup.files import WORKFLOWS, workflow_files
 

@@ -1,6 +1,6 @@
 import pytest
 
-from backport.demo.bots import Azure
+from backport.demo.sample import Azure
 from backport.demo.server import TOKEN, Reply
 
 PASS, FAIL = "SUCCESS", "FAILURE"

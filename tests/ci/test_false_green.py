@@ -2,7 +2,7 @@
 
 import pytest
 
-from backport.demo.bots import Azure
+from backport.demo.sample import Azure
 from backport.demo.server import Reply
 
 PASS, FAIL, SKIP = "SUCCESS", "FAILURE", "SKIPPED"

@@ -3,8 +3,8 @@
 import re
 
 import pytest
+from standin.limits import weigh
 
-from backport.demo.limits import weigh
 from backport.demo.server import Reply
 from backport.errors import HubError
 from backport.github import pulls, releases

@@ -52,6 +52,7 @@ def project(tmp_path):
     tests.mkdir(parents=True)
     for name in ("conftest.py", "github_schema.py", "world.py"):
         shutil.copy(ROOT / "tests" / name, tests)
+    shutil.copytree(ROOT / "tests" / "standin", tests / "standin")
     return tests.parent
 
 

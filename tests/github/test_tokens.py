@@ -4,10 +4,11 @@ import os
 import sys
 
 import pytest
-from world import Server, git
+from standin.server import GitAndApiHandler, Server
+from world import git
 
 from backport.conflicts.session.regenerate import run_generator
-from backport.demo.server import TOKEN, Handler, Reply
+from backport.demo.server import TOKEN, Reply
 from backport.errors import HubError, UsageError
 from backport.git import Repository
 from backport.git.refs import RemoteAddress
@@ -28,7 +29,7 @@ def gh(tmp_path, monkeypatch):
     return folder
 
 
-class Recording(Handler):
+class Recording(GitAndApiHandler):
     def respond(self):
         self.server.shown += self.headers.get_all("Authorization") or []
         super().respond()

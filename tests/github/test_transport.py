@@ -7,14 +7,15 @@ import ssl
 import subprocess
 
 import pytest
+from standin.server import GitAndApiHandler, Server
 from world import git
 
-from backport.demo.server import TOKEN, Handler, StandIn
+from backport.demo.server import TOKEN
 
 BASIC = "Basic " + base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
 
 
-class GitHandler(Handler):
+class GitHandler(GitAndApiHandler):
     """Records the credentials that git shows."""
 
     def respond(self):
@@ -30,7 +31,7 @@ def serve(world):
     servers = []
 
     def start():
-        servers.append(StandIn(world, handler=GitHandler))
+        servers.append(Server(world, handler=GitHandler))
         servers[-1].shown = []
         return servers[-1]
 

@@ -3,9 +3,10 @@
 import contextlib
 
 import pytest
+from standin.access import Access
+from standin.limits import WORKFLOW_ACCOUNT
 
-from backport.demo.access import WORKFLOW_ACCOUNT, Access
-from backport.demo.bots import Azure
+from backport.demo.sample import Azure
 from backport.demo.server import TOKEN, VIEWER, Reply
 from backport.github.address import api_address
 from backport.github.client import GitHubClient

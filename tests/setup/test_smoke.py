@@ -5,10 +5,10 @@ import subprocess
 import sys
 
 import pytest
+from standin.access import Access
 from world import ROOT, git
 
 from backport.commands import smoke
-from backport.demo.access import Access
 from backport.demo.server import TOKEN
 
 COMMAND = ("smoke-test", "acme/widget", "--confirm", "acme/widget")

@@ -20,7 +20,6 @@ _USUAL_PATH = re.compile(
 )
 _TEXT_FILE = re.compile(r".*\.(?:md|markdown|rst|txt|adoc|toml|ya?ml)", re.I)
 _RECENT_RELEASES = 3
-_MAX_LISTED = 3
 _FILE_MODES = ("100644", "100755")
 
 
@@ -55,7 +54,7 @@ def find_changelog(
     if len(nearest) == 1:
         return ChangelogPlace(nearest[0])
     if nearest:
-        several = short_list(nearest, _MAX_LISTED)
+        several = short_list(nearest)
         return ChangelogPlace(
             why_none=f"there are several changelogs ({several}); name one in [backport.prepare]"
         )

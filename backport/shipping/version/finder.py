@@ -11,14 +11,12 @@ from backport.git.refs import RefStore
 from backport.model import TreeId
 from backport.releases.tags import Tag, parse_tag
 from backport.shipping.version.declarations import configured_places, declared_places
-from backport.shipping.version.follow import follow_places
-from backport.shipping.version.learn import Learned, Released, learn_places
+from backport.shipping.version.learn import Learned, Released, follow_places, learn_places
 from backport.shipping.version.places import MAX_LINE_LENGTH, Place, Template, read_lines
 from backport.shipping.version.spellings import SHORT, Version
 from backport.views.text.terminal import short_list
 
 _EARLIER_RELEASES = 4
-_MAX_LISTED = 5
 _SETTLE = "`version_files` in [backport.prepare] settles this."
 
 
@@ -56,7 +54,7 @@ class VersionFinder:
             return self._from_history(tree, near, declared)
         found = VersionPlaces(declared, "the usual files", self._about_dependencies())
         if declared:
-            paths = short_list(found.paths, _MAX_LISTED)
+            paths = short_list(found.paths)
             found.doubts.append(
                 f"No earlier release shows where the version is, so {paths} is a guess. {_SETTLE}"
             )
@@ -136,4 +134,4 @@ class VersionFinder:
 
 
 def _names(places: Sequence[Place]) -> str:
-    return short_list([f"{place.path}:{place.number}" for place in places], _MAX_LISTED)
+    return short_list([f"{place.path}:{place.number}" for place in places])

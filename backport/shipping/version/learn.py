@@ -1,4 +1,8 @@
-"""Learns where the version lives, from the lines that followed it from one release to the next."""
+"""Learns from earlier releases where the version lives, and which development version follows a release.
+
+The version's lines are those that followed it from one release to the next. They are then found again in a
+later tree.
+"""
 
 import re
 from collections import Counter
@@ -6,11 +10,13 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from backport import marks
+from backport.config.template import fill
 from backport.conflicts.formats.pins import is_lock_file, is_vendored, lists_dependencies
 from backport.git import Repository
 from backport.git.diffs import Hunk
 from backport.history.diffs.paths import is_release_note
-from backport.model import CommitId
+from backport.model import Commit, CommitId, TreeId
+from backport.releases.tags import Tag
 from backport.shipping.version.declarations import is_first_declaration
 from backport.shipping.version.places import (
     MAX_LINE_LENGTH,
@@ -20,7 +26,7 @@ from backport.shipping.version.places import (
     read_lines,
     text_patches,
 )
-from backport.shipping.version.spellings import SPELLINGS, Version
+from backport.shipping.version.spellings import FULL, SPELLINGS, Version
 
 # The start of a line such as `PRE = nil`, `#define LIB_SUFFIX ""` or `ISRELEASED = True`.
 STAGE_KEY = re.compile(
@@ -32,6 +38,10 @@ _EXAMPLE = re.compile(r"(?:examples?|samples?)/", re.I)
 _MANUAL = re.compile(r"docs?/|README", re.I)
 _NEARBY_LINES = 4
 _MAX_COMMITS = 50
+
+_NAME = re.compile(r"\b(?!version\b)[a-z][\w-]{2,}", re.I)
+
+_FIRST_COMMITS = 5  # after a tag, in which the development version is expected
 
 
 class Released(NamedTuple):
@@ -161,3 +171,107 @@ def _other_parts(place: Place, lines: Sequence[str], version: Version) -> Iterat
             yield Place(place.path, number, line, template)
         elif STAGE_KEY.match(line[:MAX_LINE_LENGTH]) and version.is_plain:
             yield Place(place.path, number, line, Template((line,)))
+
+
+def follow_places(
+    repo: Repository, places: Sequence[Place], old: TreeId, new: TreeId, near: Sequence[Version]
+) -> tuple[list[Place], list[Place]]:
+    """The places as they stand in `new`, and those that are gone. `near` has the versions to expect there."""
+    paths = list(dict.fromkeys(place.path for place in places))
+    if not paths:
+        return [], []
+    hunks = {patch.change.path: patch.hunks for patch in text_patches(repo, old, new, paths)}
+    lines = {path: read_lines(repo, new, path) for path in paths}
+    found: dict[tuple[str, int], Place] = {}
+    lost = []
+    for place in places:
+        file_lines = lines[place.path]
+        numbers = _follow(place, hunks.get(place.path, []))
+        if _NAME.search("".join(place.template.texts)) and not place.template.has_part:
+            numbers += _copies(place, file_lines)
+        moved = [place._replace(number=number, line=file_lines[number - 1]) for number in numbers]
+        moved = [each for each in moved if _is_plausible(each, file_lines, near)]
+        found.update(((each.path, each.number), each) for each in moved)
+        if not moved:
+            lost.append(place)
+    return [found[key] for key in sorted(found)], lost
+
+
+def _follow(place: Place, hunks: Sequence[Hunk]) -> list[int]:
+    """The line's number after these changes. If it was rewritten, those of the new lines that fit."""
+    shift = 0
+    for hunk in hunks:
+        first = hunk.old_start if hunk.removed else hunk.old_start + 1
+        if place.number < first:
+            break
+        if place.number < first + len(hunk.removed):
+            added = enumerate(map(as_line, hunk.added), hunk.new_start)
+            return [number for number, line in added if _fits(place.template, line)]
+        shift += len(hunk.added) - len(hunk.removed)
+    return [place.number + shift]
+
+
+def _fits(template: Template, line: str) -> bool:
+    if template.spellings:
+        return template.read(line) is not None
+    key = STAGE_KEY.match(template.texts[0])
+    return key is not None and line.startswith(key[0])
+
+
+def _copies(place: Place, lines: Sequence[str]) -> list[int]:
+    """A line that names the project, such as `widget-core (= 1.24.1)`, may have been moved or repeated."""
+    if not place.template.spellings:
+        return []
+    return [number for number, line in enumerate(lines, 1) if line == place.line]
+
+
+def _is_plausible(place: Place, lines: Sequence[str], near: Sequence[Version]) -> bool:
+    """False if the line now has the version of something else, as may happen in a lock file."""
+    values = place.template.read(place.line) or ()
+    for spelling, value in zip(place.template.spellings, values, strict=False):
+        expected = [spelling.write(version).split(".")[:2] for version in near]
+        if "." in value and value.split(".")[:2] not in expected:
+            return is_first_declaration(place.path, place.number, lines)
+    return True
+
+
+def configured_next(template: str, shipped: Version) -> Version | None:
+    return Version.parse(fill(template, version=shipped, next=shipped.next_patch))
+
+
+def learned_next(
+    repo: Repository, places: Sequence[Place], previous: Tag, tip: CommitId, shipped: Version
+) -> Version | None:
+    """Repeat what the project did just after its `previous` release. None if it left the version alone."""
+    before = Version.parse(previous.version)
+    if not before:
+        return None
+    commits = repo.log(tip, exclude=[previous.commit], first_parent=True, oldest_first=True)
+    for position, commit in enumerate(commits[:-1][:_FIRST_COMMITS]):
+        stated = _changed_version(repo, commit, places, before)
+        if not stated:
+            continue
+        is_release_bump = not stated.suffix and (position > 0 or marks.prepared_version(commit.message))
+        if is_release_bump:
+            return None
+        if stated.digits == before.digits:
+            return Version(shipped.digits, stated.suffix)
+        return Version(shipped.next_patch.digits, stated.suffix)
+    return None
+
+
+def _changed_version(
+    repo: Repository, commit: Commit, places: Sequence[Place], before: Version
+) -> Version | None:
+    """The version that a commit states in place of `before`."""
+    for place in places:
+        if place.template.spellings != (FULL,):
+            continue
+        lines = read_lines(repo, commit.tree, place.path)
+        if place.template.fill(before) in lines:
+            continue
+        for values in filter(None, map(place.template.read, lines)):
+            stated = Version.parse(values[0])
+            if stated and stated.digits in (before.digits, before.next_patch.digits):
+                return stated
+    return None

@@ -1,14 +1,16 @@
-"""Enforces a token's permissions on the stand-in's REST routes and GraphQL fields."""
+"""The kinds of token that GitHub has, and which REST routes and GraphQL fields each may use."""
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-from backport.demo.access import Access
 from backport.demo.graphql import Forbidden
 from backport.demo.project import Project
 from backport.demo.rest import Call, Refusal
 from backport.model import Json
+
+Kind = Literal["classic", "fine-grained", "app", "workflow"]
 
 _WORKFLOWS = ".github/workflows/"
 
@@ -42,6 +44,42 @@ _MUTATION_PERMISSIONS = {
     "convertPullRequestToDraft": ["pull-requests"],
     "enablePullRequestAutoMerge": ["contents", "pull-requests"],
 }
+
+
+@dataclass(frozen=True)
+class Access:
+    """What one token may do.
+
+    `permissions` are spelt as in a workflow, such as `{"pull-requests": "write"}`. A classic token has all
+    of them, except that `workflows` stands for its `workflow` scope.
+    """
+
+    kind: Kind = "classic"
+    permissions: Mapping[str, str] = field(default_factory=lambda: {"workflows": "write"})
+
+    @property
+    def is_app(self) -> bool:
+        """A workflow's token is an app's token too."""
+        return self.kind in ("app", "workflow")
+
+    @property
+    def refusal(self) -> str:
+        """GitHub's message for a missing permission."""
+        return f"Resource not accessible by {'integration' if self.is_app else 'personal access token'}"
+
+    @property
+    def may_change_workflows(self) -> bool:
+        return self.kind != "workflow" and self.permissions.get("workflows") == "write"
+
+    def may_read(self, project: Project, permission: str) -> bool:
+        if self.kind == "classic" or not project.private:
+            return True
+        if self.kind == "fine-grained" and permission == "checks":  # there is no such permission
+            return False
+        return self.permissions.get(permission) in ("read", "write")
+
+    def may_write(self, permission: str) -> bool:
+        return self.kind == "classic" or self.permissions.get(permission) == "write"
 
 
 def check_rest(access: Access, method: str, path: str, call: Call) -> None:

@@ -1,4 +1,4 @@
-"""GitHub's limits on GraphQL, as the stand-in enforces them: hourly points, and the size of a query."""
+"""GitHub's limits, which the stand-in enforces: hourly points, and the sizes of queries, texts and lists."""
 
 import time
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from graphql import parse, value_from_ast_untyped
 from graphql.language import ast
 
-from backport.demo.access import WORKFLOW_ACCOUNT
+from backport.demo.rest import Invalid
 from backport.model import Json
 
 _HOUR = 3600  # seconds
@@ -16,7 +16,14 @@ _POINTS_OF_A_USER = 5000
 _POINTS_OF_A_WORKFLOW = 1000
 _REQUESTS_PER_POINT = 100
 _MAX_NODES = 500_000
+_MAX_PAGE_SIZE = 100
+_MAX_LISTED_RELEASES = 1000
+_MAX_BODY = 65536
+_MAX_TITLE = 256
+_MAX_LABEL = 50
 _CONNECTION_FIELDS = {"nodes", "edges", "totalCount", "pageInfo"}
+
+WORKFLOW_ACCOUNT = "github-actions[bot]"
 
 
 class Weight(NamedTuple):
@@ -82,6 +89,22 @@ class Limits:
         return self._budgets[account]
 
 
+def check_sizes(method: str, path: str, data: Json) -> None:
+    """Refuse a REST request whose text is too long, or that asks for too late a page of releases."""
+    texts = [("title", data.get("title"), _MAX_TITLE)]
+    if not path.startswith("releases"):
+        texts.append(("body", data.get("body"), _MAX_BODY))
+    texts += [("name", label, _MAX_LABEL) for label in data.get("labels", [])]
+    if path == "labels":
+        texts.append(("name", data.get("name"), _MAX_LABEL))
+    for field, text, limit in texts:
+        if len(text or "") > limit:
+            raise Invalid(f"{field} is too long (maximum is {limit} characters)")
+    skipped = int(data.get("per_page", 30)) * (int(data.get("page", 1)) - 1)
+    if (method, path) == ("GET", "releases") and skipped >= _MAX_LISTED_RELEASES:
+        raise Invalid(f"Only the first {_MAX_LISTED_RELEASES} results are available.")
+
+
 def weigh(document: str, variables: Json | None = None) -> Weight:
     """The weight of a document without named fragments."""
     definitions = parse(document).definitions
@@ -112,7 +135,10 @@ def _is_connection(selections: ast.SelectionSetNode) -> bool:
 def _page_size(field: ast.FieldNode, variables: Json | None) -> int:
     for argument in field.arguments or ():
         if argument.name.value in ("first", "last"):
-            return int(value_from_ast_untyped(argument.value, variables))
+            size = int(value_from_ast_untyped(argument.value, variables))
+            if size > _MAX_PAGE_SIZE:
+                raise ValueError(f"A page holds {_MAX_PAGE_SIZE} items at most.")
+            return size
     return 0
 
 
