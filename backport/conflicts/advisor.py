@@ -3,23 +3,27 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from backport.config.root import ConflictsConfig
-from backport.conflicts.checks.missing_symbols import find_missing_symbols
-from backport.conflicts.checks.release_files import find_release_file_warnings
+from backport.conflicts.checks.clean_picks import check_clean_picks
 from backport.conflicts.checks.types import CleanPick, PickWarnings
-from backport.conflicts.checks.union import find_union_merges
 from backport.conflicts.file_history import BlobCache, FileHistory
 from backport.conflicts.formats.changelog import ShippedVersions
 from backport.conflicts.prerequisites.blame import BlameCandidates
 from backport.conflicts.prerequisites.search import PrerequisiteSearch
 from backport.conflicts.prerequisites.suspects import suspects_on_release, suspects_on_source
-from backport.conflicts.resolvers.other_releases import find_backports, resolutions_on_other_releases
-from backport.conflicts.resolvers.proposal import Checked, from_answer, propose
-from backport.conflicts.resolvers.protocol import ConflictedPick, Resolution
-from backport.git import FileChange, Merge, Merger
+from backport.conflicts.resolvers.other_releases import (
+    Reusable,
+    find_backports,
+    resolutions_on_other_releases,
+)
+from backport.git import Merge, Merger
 from backport.history.presence import Presence
 from backport.model import Change, Commit, CommitId, Proposal, TreeId
+
+if TYPE_CHECKING:  # most runs have no conflict, so this is imported on use
+    from backport.conflicts.resolvers.proposal import Checked, ConflictedPick
 
 
 class ConflictAdvisor:
@@ -73,11 +77,16 @@ class ConflictAdvisor:
 
         With `regenerates`, the caller runs the commands of the generated paths on it.
         """
-        pick = self._conflicted_pick(onto, commit, merge)._replace(regenerates=regenerates)
+        from backport.conflicts.resolvers.proposal import propose
+
+        pick = self._conflicted_pick(onto, commit, merge)
+        pick.regenerates = regenerates
         return propose(pick, store_in=self._repo)
 
-    def check_answer(self, onto: TreeId, commit: CommitId, merge: Merge, answer: TreeId) -> Checked:
+    def check_answer(self, onto: TreeId, commit: CommitId, merge: Merge, answer: TreeId) -> "Checked":
         """Put the files that a resolver command left through the checks of every proposal."""
+        from backport.conflicts.resolvers.proposal import from_answer
+
         return from_answer(self._conflicted_pick(onto, commit, merge), answer, store_in=self._repo)
 
     def find_other_backports(self, commit: Commit) -> dict[str, Commit]:
@@ -85,40 +94,28 @@ class ConflictAdvisor:
         backports = find_backports(self._source, self._other_branches(), commit)
         return {branch: backport for backport, branch in backports.items()}
 
-    def _conflicted_pick(self, onto: TreeId, commit: CommitId, merge: Merge) -> ConflictedPick:
-        @cache
-        def on_other_releases() -> dict[str, Resolution]:
+    def _conflicted_pick(self, onto: TreeId, commit: CommitId, merge: Merge) -> "ConflictedPick":
+        from backport.conflicts.resolvers.proposal import ConflictedPick
+
+        def on_other_releases() -> dict[str, Reusable]:
             return resolutions_on_other_releases(
                 self._source, self._merger, self._other_branches(), onto, self._repo.commit(commit), merge
             )
 
-        @cache
-        def differences_from_source() -> list[FileChange]:
-            return self._repo.changes_between(onto, self._repo.parent_tree(self._repo.commit(commit)))
-
         return ConflictedPick(
             repo=self._repo.scratch,
             config=self._config,
-            source=self._source,
             history=self._history_up_to(commit),
             shipped=self._shipped,
             commit=self._repo.commit(commit),
             onto=onto,
             merge=merge,
-            on_other_releases=on_other_releases,
-            differences_from_source=differences_from_source,
+            find_reusable=on_other_releases,
         )
 
     def check_clean_picks(self, picks: Sequence[CleanPick]) -> list[PickWarnings]:
         """What may be wrong with picks that applied cleanly, one after the other. One result for each."""
-        all_symbols = find_missing_symbols(self._source, picks)
-        all_warnings = find_union_merges(self._repo, self._presence.tip, lambda: self._merger, picks)
-        for pick, warnings in zip(picks, all_warnings, strict=True):
-            warnings += find_release_file_warnings(self._repo, pick, self._shipped)
-        return [
-            PickWarnings(tuple(symbols), tuple(warnings))
-            for symbols, warnings in zip(all_symbols, all_warnings, strict=True)
-        ]
+        return check_clean_picks(self._source, picks, self._shipped, lambda: self._merger)
 
     @cached_property
     def _merger(self) -> Merger:

@@ -1,13 +1,19 @@
-"""Diffs between sequences of lines or tokens. They run without git, since one search needs hundreds."""
+"""Lines and tokens, and diffs between them. The diffs run without git, since one search needs hundreds."""
 
+import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from backport.git import Repository
+from backport.model import Entry
+
 Lines = list[bytes]
 _MAX_PAIRS = 250_000  # difflib is quadratic, so a larger stretch without an anchor counts as one edit
+# A version number, a word, a run of spaces, or any other single character.
+_TOKEN = rb"(?s)\d+(?:\.\d+)+[\w.+-]*|[\w\x80-\xff]+|[ \t]+|."
 
 
 class Span(NamedTuple):
@@ -88,17 +94,30 @@ def map_span(span: Span, edits: Sequence[Edit]) -> Span:
     return Span(start, max(start, end))
 
 
-def new_line_indexes(old: Lines, new: Lines) -> list[int]:
-    """The positions in `new` of the lines that are added or changed, apart from blank ones."""
-    indexes: list[int] = []
-    for edit in diff(old, new):
-        indexes += range(edit.new_start, edit.new_end)
-    return [index for index in indexes if new[index].strip()]
+def tokens_of(lines: Iterable[bytes]) -> list[bytes]:
+    """The tokens, with the spaces and line ends between them. Joined, they give the text again."""
+    return re.findall(_TOKEN, b"".join(lines))
 
 
-def doubled(merged: Counter[bytes], ours: Counter[bytes], theirs: Counter[bytes]) -> list[bytes]:
-    """The items that a merge repeats more often than either of its sides."""
-    return [item for item, count in merged.items() if count > max(ours[item], theirs[item], 1)]
+def visible_tokens(lines: Iterable[bytes]) -> list[bytes]:
+    return [token for token in tokens_of(lines) if not token.isspace()]
+
+
+def without_spaces(line: bytes) -> bytes:
+    return b"".join(line.split())
+
+
+def read_lines(repo: Repository, entry: Entry | None) -> Lines | None:
+    """A file's lines, or none if there is no file. None unless it is text, not huge, and in this clone."""
+    if not entry:
+        return []
+    data = repo.objects.read_text(entry.oid) if is_regular_file(entry.mode) else None
+    return None if data is None else split_lines(data)
+
+
+def is_regular_file(mode: str) -> bool:
+    """False for a symlink, a directory, a submodule or nothing."""
+    return mode.startswith("100")
 
 
 def _without_equal_ends(stretch: Edit, old: Sequence[bytes], new: Sequence[bytes]) -> Edit:

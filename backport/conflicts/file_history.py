@@ -91,14 +91,27 @@ class FileHistory:
             else:
                 return  # no rename, so there is no older name to continue with
 
-    def older_names(self, path: str) -> list[str]:
-        """What the file was called before, newest first."""
-        names = []
-        for revision in self.revisions(path):
-            old_file = self._renamed_from(revision) if revision.change.status == "R" else None
-            if old_file:
-                names.append(old_file.path)
-        return names
+    def ancestors(self, path: str) -> Iterator[str]:
+        """The files that this one was made from, by a rename or by moving lines out of them, newest first."""
+        seen = {path}
+        while (source := self._made_from(path)) and source not in seen:
+            yield source
+            seen.add(source)
+            path = source
+
+    def _made_from(self, path: str) -> str | None:
+        """The file that lost most of this one's text, in the commit that added this one."""
+        additions = (each.commit for each in self._under_one_name(path, None) if each.change.status == "A")
+        commit = next(additions, None)
+        if not commit:
+            return None
+        patches = {patch.change.path: patch for patch in self._repo.patches([commit])[commit]}
+        new_lines = set(patches[path].added) if path in patches else set()
+        for other, patch in patches.items():
+            moved = new_lines.intersection(patch.removed)
+            if sum(map(len, moved)) > sum(map(len, new_lines - moved)):
+                return other
+        return None
 
     def commits_changing(
         self, path: str, blob: ObjectId, spans: Sequence[Span], before: CommitId | None = None

@@ -1,1 +1,1 @@
-"""Checks on picks that apply cleanly but may not work, and in `proposal/`, on proposed resolutions."""
+"""Checks on picks that apply cleanly but may not work, and on proposed resolutions."""

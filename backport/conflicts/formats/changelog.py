@@ -6,11 +6,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from backport.conflicts.edits import Lines, diff
-from backport.history.diffs.paths import is_release_note
+from backport.kinds import Role, is_changelog, role
 from backport.releases.headings import VERSION, Heading, markdown_headings, rst_headings
 from backport.releases.tags import Tag, parse_tag
 
-_DATA_SUFFIXES = (".json", ".toml", ".yaml", ".yml")
 # In plain text: `Release 1.2.0 - 2024-05-01`, `Unreleased`, or a category such as `BUG FIXES:`.
 _PLAIN_HEADING = (
     r"(?:[A-Za-z][\w-]* ){0,2}\(?v?\d+\.\d[^ ]*(?: +[-(\d].{0,40})?|(?i:unreleased)|[A-Z][\w -]{1,38}:"
@@ -73,23 +72,27 @@ class ShippedVersions:
         return [tag for tag in map(parse_tag, self._tag_names()) if tag and tag.ships]
 
 
-def is_changelog(path: str) -> bool:
-    """Whether a file is a whole changelog, and not a fragment of one."""
-    return is_release_note(path.rpartition("/")[2]) and not path.endswith(_DATA_SUFFIXES)
-
-
 def version_in_path(path: str) -> Tag | None:
     """The version that a release note is filed under, as in `changelog/1.2.0/fix.md`."""
     match = re.search(_VERSION_IN_PATH, path)
-    return parse_tag(match[0]) if match and is_release_note(path) else None
+    return parse_tag(match[0]) if match and role(path) is Role.NOTE else None
 
 
-def shipped_version_in_path(path: str, old: Lines, new: Lines, shipped: ShippedVersions) -> str | None:
-    """The shipped version that a release note is filed under, if the note is new or has grown."""
+def shipped_version_with_new_entry(
+    path: str, old: Lines, new: Lines, on_source: Lines, shipped: ShippedVersions
+) -> str | None:
+    """The shipped version under which a changelog or a fragment gains an entry, if there is one."""
     version = version_in_path(path)
     if version and len(new) > len(old) and shipped.has(version):
         return version.name
-    return None
+    return _shipped_section_with_new_lines(path, old, new, on_source, shipped) if is_changelog(path) else None
+
+
+def entry_lines(path: str, lines: Lines) -> Lines:
+    """The lines of a changelog that are neither blank nor headings, without the space around them."""
+    headings = [heading for section in sections_of(path, lines) for heading in section.headings]
+    in_headings = {index for heading in headings for index in range(heading.start, heading.end)}
+    return [line.strip() for index, line in enumerate(lines) if line.strip() and index not in in_headings]
 
 
 def sections_of(path: str, lines: Lines) -> list[Section]:
@@ -110,7 +113,7 @@ def section_at(sections: list[Section], index: int) -> Section:
     return next(section for section in sections if index < section.end)
 
 
-def shipped_section_with_new_lines(
+def _shipped_section_with_new_lines(
     path: str, old: Lines, new: Lines, on_source: Lines, shipped: ShippedVersions
 ) -> str | None:
     """The title of a shipped section that gains an entry, if there is one.

@@ -1,67 +1,124 @@
-"""Recognises dependency files, and the versions that their lines pin."""
+"""Pins: lines that give the version of a dependency, and the order of such versions."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 
-_MANIFEST = r"""(?x) (?:^|/) (?:
-      go\.(?:mod|sum) | modules\.txt
-    | [^/]*(?:requirements|constraints)[^/]*\.(?:txt|in) | requirements/[^/]+
-    | pyproject\.toml | setup\.(?:py|cfg) | tox\.ini | Pipfile
-    | package\.json | composer\.json | Cargo\.toml | Gemfile | [^/]*\.gemspec | deps\.txt
-    | (?:pom|build|ivy)\.xml | [^/]*\.gradle(?:\.kts)? | [^/]*\.(?:csproj|props)
-    | [^/]*Dockerfile[^/]* | Vagrantfile | [^/]*\.ya?ml
-    | [^/]*[-_.]version | versions?\.[^/]+
-)$"""
-_LOCK_FILE = r"(?:\.lock|[-.]lock\.(?:json|ya?ml)|\.lockfile|\.lockb|(?:^|/)npm-shrinkwrap\.json)$"
-_LOCK_FILES_BY_MANIFEST = {
-    "Cargo.toml": "Cargo.lock",
-    "Gemfile": "Gemfile.lock",
-    "Pipfile": "Pipfile.lock",
-    "build.gradle": "gradle.lockfile",
-    "build.gradle.kts": "gradle.lockfile",
-    "composer.json": "composer.lock",
-    "package.json": "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb",
-    "pyproject.toml": "poetry.lock uv.lock pdm.lock",
-}
-_VENDORED = r"(?:^|/)(?:vendor|node_modules)/"
-VERSION = rb"""(?x)
+from backport.kinds import Role, role
+
+_ANY_VERSION = rb"""(?x)
       (?<![\w.]) v?\d+ (?:\.\w+)+ (?:[-+][\w.+-]+)?     # 1.2, v1.2.3-rc.1
     | (?<=@) (?:[0-9a-f]{40}|v\d+)\b (?:[ ]+\#.*)?      # an action's `@v4`, or `@SHA` with its comment
 """
-MAX_LINE_LENGTH = 500
+# In other files `1.5` is a number. These are versions anywhere: `v1.2` and `1.2.3`.
+_PLAIN_VERSION = rb"(?<![\w.])(?:v\d+|\d+\.\d+(?=\.\d))(?:\.\w+)+(?:[-+][\w.+-]+)?"
+_NUMBERS = r"(?<!\w)(?![\da-f]{40})v?(\d+(?:\.\d+)*)(\S*)"  # with what follows them; a SHA has none
+_GO_PSEUDO_VERSION = r"(?:-0\.|-|(\.0\.))(\d{14})-[0-9a-f]+"  # the time and the id of a commit
+# Files that are no manifests by their role, but often have pins too.
+_OTHER_FILES_WITH_PINS = r"""(?x) (?:^|/) (?:
+      modules\.txt | requirements/[^/]+ | setup\.(?:py|cfg) | tox\.ini | deps\.txt | (?:build|ivy)\.xml
+    | [^/]*\.props | [^/]*Dockerfile[^/]* | Vagrantfile | [^/]*\.ya?ml | [^/]*[-_.]version | versions?\.[^/]+
+)$"""
 
 
 def lists_dependencies(path: str) -> bool:
     """Whether a file may pin dependencies, each on a line with its name."""
-    return bool(re.search(_MANIFEST, path)) and not is_lock_file(path)
+    may_have_pins = role(path) is Role.MANIFEST or bool(re.search(_OTHER_FILES_WITH_PINS, path))
+    return may_have_pins and not is_lock_file(path)
 
 
 def is_lock_file(path: str) -> bool:
-    """Whether only a package manager can update a file."""
-    return bool(re.search(_LOCK_FILE, path))
-
-
-def lock_file_names(manifest: str) -> list[str]:
-    """The names of the lock files that are made from this manifest."""
-    name = manifest.rpartition("/")[2]
-    return _LOCK_FILES_BY_MANIFEST.get("Gemfile" if name.endswith(".gemspec") else name, "").split()
+    return role(path) is Role.LOCK
 
 
 def is_vendored(path: str) -> bool:
-    """Whether a file is a copy of a dependency's. The list of those copies is not."""
-    return bool(re.search(_VENDORED, path)) and not path.endswith("vendor/modules.txt")
+    return role(path) is Role.VENDOR
 
 
-def is_pin(line: bytes) -> bool:
-    return len(line) <= MAX_LINE_LENGTH and bool(re.search(VERSION, line))
+def versions_in(path: str, line: bytes) -> list[bytes]:
+    """The versions in a line. It is a pin if it has any."""
+    return re.findall(_version_pattern(path), line)
 
 
-def without_versions(line: bytes) -> bytes:
+def pinned(path: str, line: bytes) -> bytes:
     """What a line pins: the line without its versions, and without a comment like `// indirect`."""
-    return re.sub(VERSION, b"", line).partition(b" //")[0].strip()
+    return re.sub(_version_pattern(path), b"", line).partition(b" //")[0].strip()
 
 
-def pinned_name(line: bytes) -> bytes:
-    """The name of the dependency in a line: the longest name before its version."""
-    before_version = re.split(VERSION, line, maxsplit=1)[0]
-    names: list[bytes] = re.findall(rb"\w(?:[\w./-]*\w)?", before_version)
-    return max(names, key=len, default=b"")
+def compare_pins(path: str, one: bytes, other: bytes) -> int | None:
+    """Negative if one line has an older version than the other, 0 for the same. None if we cannot tell."""
+    for first, second in zip(versions_in(path, one), versions_in(path, other), strict=False):
+        order = compare_versions(first.decode(errors="replace"), second.decode(errors="replace"))
+        if order != 0:
+            return order
+    return 0
+
+
+def newer(path: str, one: bytes, other: bytes) -> bytes | None:
+    """The pin with the newer version. None if we cannot tell."""
+    order = compare_pins(path, one, other)
+    if order is None:
+        return None
+    return one if order > 0 else other
+
+
+def compare_versions(one: str, other: str) -> int | None:
+    """Negative if one version is older than the other, 0 for the same. None if we cannot tell.
+
+    Every scheme orders by the leading numbers first. Only where those are equal must the rest be understood.
+    """
+    from packaging.version import Version
+
+    if one == other:
+        return 0
+    first, second = re.search(_NUMBERS, one), re.search(_NUMBERS, other)
+    if not first or not second:
+        return None
+    try:
+        left, right = Version(first[1]), Version(second[1])
+        if left == right:
+            left, right = (Version(each[1] + _as_pep_440(each[2])) for each in (first, second))
+    except ValueError:
+        return None
+    return (left > right) - (left < right)
+
+
+def _as_pep_440(suffix: str) -> str:
+    """What follows a version's numbers, spelled so that `packaging` orders it rightly. Raises ValueError."""
+    if re.fullmatch(r"-\d+", suffix):
+        raise ValueError("1.0-1 comes before 1.0 in semver, and after it in Python and Debian")
+    # A Go pseudo-version comes just after the pre-release that it names, or else before all of them.
+    return re.sub(_GO_PSEUDO_VERSION, lambda match: (".post" if match[1] else ".dev") + match[2], suffix)
+
+
+def lowered_pins(
+    path: str, base: Iterable[bytes], ours: Iterable[bytes], new: Iterable[bytes]
+) -> list[bytes]:
+    """The lines of `new` that replace a pin of the release with an older one.
+
+    A version that cannot be ordered counts as older, unless it replaces the same pin as on the source.
+    """
+    base_lines, our_lines, new_lines = set(base), set(ours), set(new)
+
+    def may_lower(line: bytes, replaced: bytes) -> bool:
+        order = compare_pins(path, line, replaced)
+        return replaced not in base_lines if order is None else order < 0
+
+    replaced_pins = defaultdict(list)
+    for line in our_lines - new_lines:
+        replaced_pins[_dependency(path, line)].append(line)
+    lowered = []
+    for line in new_lines - our_lines:
+        replaced = replaced_pins[_dependency(path, line)]  # several in `go.sum`, or if a line names nothing
+        if replaced and all(may_lower(line, each) for each in replaced):
+            lowered.append(line.strip())
+    return lowered
+
+
+def _dependency(path: str, line: bytes) -> tuple[bytes, ...]:
+    """The words before a line's first version. They stay when `a==1.0` becomes `a>=2.0; python<"4"`."""
+    return tuple(re.findall(rb"\w+", re.split(_version_pattern(path), line)[0]))
+
+
+def _version_pattern(path: str) -> bytes:
+    return _ANY_VERSION if lists_dependencies(path) or is_lock_file(path) else _PLAIN_VERSION

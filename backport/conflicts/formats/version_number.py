@@ -3,9 +3,7 @@
 import re
 
 from backport.conflicts.edits import Lines
-from backport.conflicts.formats.pins import is_lock_file, is_vendored
-from backport.conflicts.tokens import indentation
-from backport.history.diffs.paths import is_product_file
+from backport.kinds import is_product
 
 _VERSION_FILE = r"(?i)(?:^|/)(?:\w*_)?version_*(?:\.\w+){0,2}$"  # VERSION, _version.py, version.h.in
 _BARE_VERSION = rb"\s*v?\d+(?:\.\d+)+\S*\s*"
@@ -19,8 +17,8 @@ _IN_VERSION_FILE = rb"(?i)\s*%b\w*(?:version|%b)\w*%b" % (_KEYWORDS, _PART, _VAL
 _BUILD_SYSTEM_CALL = rb"(?i)\s*(?:AC_INIT\(.*\d\.\d|project\s*\(.*\bversion\b)"
 _NUMBER = rb"\d+"
 _STAGE = rb"(?i)(?<![a-z])(?:alpha|beta|rc|dev|snapshot)(?![a-z])"
-_MAX_INDENTATION = 4  # a `version` that is nested deeper belongs to something else
-_MAX_LENGTH = 300
+_NESTED = rb" {5}|\t\s"  # a `version` below the first level of indentation belongs to something else
+_MAX_LENGTH = 300  # a longer line is generated, and would make the patterns slow
 
 
 def is_version_line(path: str, line: bytes) -> bool:
@@ -29,10 +27,10 @@ def is_version_line(path: str, line: bytes) -> bool:
     if re.search(_VERSION_FILE, path):
         is_declaration = bool(re.fullmatch(_BARE_VERSION, line) or re.match(_IN_VERSION_FILE, line))
     else:
-        limit = 0 if path.endswith((".yml", ".yaml", ".py", ".sh")) else _MAX_INDENTATION
-        is_at_top_level = len(indentation(line).expandtabs(4)) <= limit or path.endswith("setup.py")
+        nested = rb"\s" if path.endswith((".yml", ".yaml", ".py", ".sh")) else _NESTED
+        is_at_top_level = not re.match(nested, line) or path.endswith("setup.py")
         is_declaration = is_at_top_level and _declares_version(line)
-    return is_declaration and is_product_file(path) and not is_vendored(path) and not is_lock_file(path)
+    return is_declaration and is_product(path)
 
 
 def changes_version(path: str, old: Lines, new: Lines) -> bool:

@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from backport.conflicts.prerequisites.blame import BlameCandidates
-from backport.conflicts.trial import try_pick
+from backport.conflicts.resolvers.other_releases import try_pick
 from backport.git import Merge, Merger
 from backport.history.commit_range import CommitRange
 from backport.model import CommitId, Conflict, TreeId

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from backport.conflicts.edits import Edit, Lines, diff
+from backport.conflicts.edits import Edit, Lines, diff, without_spaces
 from backport.conflicts.formats.changelog import (
     Section,
     ShippedVersions,
@@ -12,10 +12,8 @@ from backport.conflicts.formats.changelog import (
     section_at,
     sections_of,
 )
-from backport.conflicts.tokens import without_spaces
 from backport.releases.headings import Heading
 
-RULE = "changelog entries"
 _BLANK = b"\n"
 
 

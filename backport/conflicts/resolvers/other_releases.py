@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from backport import marks
-from backport.conflicts.resolvers.protocol import Resolution
-from backport.conflicts.trial import try_pick
+from backport.errors import GitError
 from backport.git import Merge, Merger, Repository
 from backport.history.commit_range import CommitRange, title_of
-from backport.model import Commit, CommitId, TreeId
+from backport.model import Commit, CommitId, Entry, TreeId
 
 REUSED_RULE = "as resolved on"  # and the branch
 MAX_BACKPORTS = 4  # of one commit, that are tried
@@ -18,6 +18,13 @@ _MAX_PICK_TRAILERS = 2  # a pick of a pick has two. With more, the commit is a b
 _BRANCH_PREFIX = r"^\[[^\]]{1,40}\]:? *"  # such as `[release/1.2] `
 
 
+class Reusable(NamedTuple):
+    """A file as the backport to `branch` makes it here. None deletes it."""
+
+    entry: Entry | None
+    branch: str
+
+
 def resolutions_on_other_releases(
     source: CommitRange,
     merger: Merger,
@@ -25,13 +32,13 @@ def resolutions_on_other_releases(
     onto: TreeId,
     commit: Commit,
     merge: Merge,
-) -> dict[str, Resolution]:
+) -> dict[str, Reusable]:
     """Resolutions by path for `merge`, the conflicted pick of `commit` onto the tree `onto`.
 
     This picks another branch's backport of the commit instead, and takes the files that then merge cleanly.
     """
     objects = merger.repo.objects
-    resolutions: dict[str, Resolution] = {}
+    resolutions: dict[str, Reusable] = {}
     for backport, branch in find_backports(source, branches, commit).items():
         before_backport = source.repo.parent_tree(backport)
         original_pick = try_pick(merger, before_backport, commit)
@@ -47,9 +54,16 @@ def resolutions_on_other_releases(
             entry = objects.entry(reused.tree, path)
             # A file left unchanged there says little about this branch, unless it is the same file here.
             if entry != objects.entry(onto, path) or entry == objects.entry(before_backport, path):
-                resolution = Resolution({path: entry}, f"{REUSED_RULE} {branch}")
-                resolutions.setdefault(path, resolution)
+                resolutions.setdefault(path, Reusable(entry, branch))
     return resolutions
+
+
+def try_pick(merger: Merger, onto: TreeId, commit: Commit) -> Merge | None:
+    """Pick a commit onto a tree. None if git cannot, as in a clone that lacks a blob."""
+    try:
+        return merger.pick(onto, commit)
+    except GitError:
+        return None
 
 
 def _conflicting_paths(merge: Merge) -> set[str]:

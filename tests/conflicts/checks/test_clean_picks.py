@@ -14,7 +14,7 @@ def missing(world, *pulls):
     ("library", "user"),
     [
         (PYTHON, ("app.py", "x = parse_mode()\n")),
-        (PYTHON, ("app.py", "from lib import parse_mode\n")),
+        (PYTHON, ("app.py", 'x = getattr(module, "parse_mode")\n')),
         (("lib.go", "func parse_mode() {}\n"), ("app.go", "func run() { parse_mode() }\n")),
         (("lib.h", "struct parse_mode {};\n"), ("app.cc", "void f(const parse_mode& m);\n")),
         (("lib.rs", "fn parse_mode() {}\n"), ("app.rs", "fn f<'a>(x: &'a u8) { parse_mode() }\n")),
@@ -31,7 +31,7 @@ def test_a_name_that_only_the_source_has_is_reported_with_its_origin(world, libr
     "files",
     [
         {"app.py": "x = 1  # parse_mode\n"},
-        {"app.py": 'x = "parse_mode"\n'},
+        {"app.py": 'x = "call parse_mode"\n'},
         {"app.c": "/* see\n parse_mode */\n"},
         {"app.zz": "This one uses parse_mode later.\n"},
         {"README.md": "Call parse_mode()\n"},
@@ -42,6 +42,58 @@ def test_a_name_that_only_the_source_has_is_reported_with_its_origin(world, libr
 def test_comments_prose_and_the_picks_own_names_do_not_count(world, files):
     world.land("Add", dict([PYTHON]))
     assert missing(world, world.land("Use", files)) == {}
+
+
+BODY = "".join(f"// {number}\n" for number in range(9))
+PYTHON_BODY = BODY.replace("//", "#")
+NEEDS = {  # the files of both branches, of the change that is left out, and of the pick
+    "shutil": (
+        {"app.py": PYTHON_BODY, "tool.py": "import shutil\n"},
+        {"app.py": f"import shutil\n{PYTHON_BODY}"},
+        {"app.py": f"import shutil\n{PYTHON_BODY}shutil.rmtree(out)\n"},
+    ),
+    "errors": (
+        {"app.go": BODY, "tool.go": 'import "errors"\nvar e = errors.New()\n'},
+        {"app.go": f'import "errors"\n{BODY}'},
+        {"app.go": f'import "errors"\n{BODY}var f = errors.New()\n'},
+    ),
+    "clean": (
+        {"pkg/util.py": "aa = 1\n", "tool.py": "def clean():\n    pass\n"},
+        {"pkg/util.py": "aa = 1\ndef clean():\n    pass\n"},
+        {"pkg/app.py": "from .util import aa, clean\n"},
+    ),
+    "render": (
+        {"lib/view.ts": "export const aa = 1\n", "tool.ts": "render()\n"},
+        {"lib/view.ts": "export const aa = 1\nexport function render() {}\n"},
+        {"src/app.ts": "import { aa, render } from '../lib/view'\n"},
+    ),
+    "0002_coupon": (
+        {"migrations/0001_initial.py": "needs = []\n"},
+        {"migrations/0002_coupon.py": 'needs = ["0001_initial"]\n'},
+        {"migrations/0003_index.py": 'needs = ["0002_coupon"]\n'},
+    ),
+    "8be2047c": (
+        {"versions/orders.py": "revision = '3c1d90aa'\nparent = None\n"},
+        {"versions/coupons.py": "revision = '8be2047c'\nparent = '3c1d90aa'\n"},
+        {"versions/index.py": "revision = '51f6e3b9'\nparent = '8be2047c'\n"},
+    ),
+    "net/retry.h": (
+        {"net/io.c": "int io;\n"},
+        {"net/retry.h": "int io;\n"},
+        {"app.c": '#include "net/retry.h"\n'},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NEEDS)
+def test_an_import_or_a_name_in_a_string_is_reported_until_its_origin_is_picked(world, name):
+    shared, left_out, picked = NEEDS[name]
+    world.commit("main", "Base", shared)
+    world.branch("rel-1.24")
+    origin = world.land("Add", left_out)
+    use = world.land("Use", picked)
+    assert missing(world, use) == {name: origin.number}
+    assert missing(world, origin, use) == {}
 
 
 def test_a_line_added_inside_an_old_docstring_is_prose(world):

@@ -4,32 +4,9 @@ import shlex
 import sys
 
 import pytest
-from conflicts.conflicting import conflict, failed, lines, planned, proposed, text_conflict
+from conflicts.conflicting import failed, lines, planned, proposed, text_conflict
 
-from backport.conflicts.formats.syntax import count_errors
-
-
-@pytest.mark.parametrize(
-    ("path", "valid"),
-    [
-        ("a.sh", "f() { echo 1; }"),
-        ("a.c", "int f(void) { return 1; }"),
-        ("a.h", "template <class T> struct A { T a; };"),
-        ("a.cpp", "namespace a { int f(); }"),
-        ("a.cs", "class A { int F() { return 1; } }"),
-        ("a.go", "package a\nfunc f() { g() }"),
-        ("A.java", "class A { int a; }"),
-        ("a.js", "function f() { return 1; }"),
-        ("a.ts", "function f(a: number) { return a; }"),
-        ("a.tsx", "function f() { return <b />; }"),
-        ("a.rb", "h = { a: 1 }"),
-        ("a.rs", "fn f() { g(); }"),
-        ("a.yml", "a: { b: 1 }"),
-    ],
-)
-def test_each_parser_finds_a_missing_brace(path, valid):
-    assert count_errors(path, f"{valid}\n".encode()) == 0
-    assert count_errors(path, f"{valid}\n".replace("}", "", 1).encode()) > 0
+from backport.conflicts.formats.code import Code
 
 
 def test_the_checks_are_in_the_json_and_the_text(world):
@@ -44,25 +21,31 @@ def test_the_checks_are_in_the_json_and_the_text(world):
         "skipped",
     )
     out = world.run("plan", world.tip("main"), "--release", "1.24", code=1).out
-    assert "Checks passed: markers, syntax, version, complete, tokens" in out
+    assert "Checks passed: markers, syntax, version, pins, complete, tokens" in out
 
 
 @pytest.mark.parametrize(
-    ("base", "ours", "theirs"),
+    ("path", "answer", "is_discarded"),
     [
-        ("var a = f(|\tone,|)", "var a = 1", "var a = f(|\tone,|\ttwo,|)"),  # it would not parse
-        # The `else` would belong to the inner `if`.
-        (
-            "func f() {|\tif result != nil {|\t\tif err := stop(); err != nil {|\t\t\tfail()|\t\t}|\t}|}",
-            "func f() {|\tif err := stop(); err != nil {|\t\tfail()|\t}|}",
-            "func f() {|\tif result != nil {|\t\tif err := stop(); err != nil {|\t\t\tfail()|\t\t}"
-            "|\t} else {|\t\twarn()|\t}|}",
-        ),
+        ("a.py", "aa = = 1", True),
+        ("a.json", "[1 2]", True),
+        ("a.yml", "a: { b: 1", True),
+        ("a.xml", "<a><b></a>", True),
+        ("a.go", "func f() {|\tg(|}", True),
+        ("a.go", 'func f() {|\tg("(") // }|}', False),
+        ("a.txt", "1) one", False),
     ],
 )
-def test_no_proposal_with_a_broken_structure(world, base, ours, theirs):
-    item = text_conflict(world, "a.go", *(f"package a|{side}" for side in (base, ours, theirs)))
-    assert item["proposal"] is None
+def test_a_file_that_no_longer_parses_is_discarded(world, path, answer, is_discarded):
+    side = "<a>{}</a>" if path == "a.xml" else "{}"
+    text_conflict(world, path, *map(side.format, "123"))
+    item = answered(world, path, answer)
+    assert item["warnings"] == [f"the resolver's answer was discarded: {path} does not parse"] * is_discarded
+
+
+def answered(world, path, answer):
+    write = f"open({path!r}, 'w', newline='').write({lines(answer)!r})"
+    return planned(world, world.tip("main"), "--resolver-command", shlex.join([sys.executable, "-c", write]))
 
 
 def test_an_import_that_the_release_has_is_not_doubled(world):
@@ -75,15 +58,8 @@ def test_an_import_that_the_release_has_is_not_doubled(world):
 @pytest.mark.parametrize(
     ("check", "detail", "base", "ours", "theirs"),
     [
-        ("context", "deletes code", "unlock()|done_and_unlock()", "unlock()|done()", "done_and_unlock()"),
-        ("names", "still uses `old`", "aa = old|bb = 1", "aa = old|bb = 2|cc = old", "aa = new|bb = 1"),
-        (
-            "names",
-            "`Box`, which has another name",
-            "Box = 1|aa = Box|bb = Box",
-            "Box = 1|aa = Crate|bb = Crate",
-            "Box = 1|aa = Box|bb = Box|cc = Box",
-        ),
+        ("independent-merge", "a.py", "unlock()|done_and_unlock()", "unlock()|done()", "done_and_unlock()"),
+        ("names", "uses `size`", "size = 1|aa = 1", "count = 1|aa = 1", "size = 1|aa = size"),
         ("tokens", "differs", "aa = 1|bb = 2", "aa = 1|bb = 3", "aa = 1"),
         (
             "complete",
@@ -105,47 +81,34 @@ def test_a_name_or_module_that_only_the_source_has(world):
     world.commit("rel-1.24", "Differ", {"a.py": "aa = 3\nbb = 2\n"})
     world.commit("main", "Add", {"other.py": "import newlib\nlimit = 1\n"})
     item = planned(world, world.commit("main", "Fix", {"a.py": "import newlib\naa = 1\nbb = limit\n"}))
-    assert "`limit`" in failed(item)["names"] and "`newlib`" in failed(item)["imports"]
+    assert failed(item)["names"] == "the release lacks `limit`, `newlib`"
 
 
 @pytest.mark.parametrize(
-    ("others", "stale"),
+    ("path", "text", "names"),
     [
-        ({}, None),
-        ({"go.sum": "x.io/lib v1.0.0 h1:a\n"}, "go.sum needs regenerating"),
-        ({"vendor/modules.txt": "# x.io/lib v1.0.0\n"}, "vendor/modules.txt needs regenerating"),
+        ("a.py", "from t import (\n    A,  # why\n    B as C,\n)", "A C"),
+        ("a.py", "import sys, xml.path", "sys xml.path"),
+        ("a.ts", "import C, {\n  A,\n  B,\n} from 't'", "A B C"),
+        ("a.rs", "use t::{self, A, v::B};", "A B"),
+        ("A.java", "import java.util.List;", "List"),
+        ("a.go", 'import (\n\t"math/rand"\n\tcrand "crypto/rand"\n\t"x.io/lib/v2"\n)', "crand lib rand"),
     ],
 )
-def test_a_bump_is_low_while_derived_files_are_stale(world, others, stale):
-    pins = "x.io/first v{}.0.0\nx.io/lib v{}.0.0\n"
-    item = conflict(
-        world,
-        {"go.mod": pins.format(2, 1), **others},
-        {"go.mod": pins.format(1, 1)},
-        {"go.mod": pins.format(2, 3)},
-    )
-    assert failed(item).get("dependencies") == stale
-
-
-def test_a_lock_file_that_was_merged_as_text_is_low(world):
-    item = text_conflict(world, "yarn.lock", "aa 1|bb 1", "aa 2|bb 1", "aa 1|bb 2")
-    assert failed(item) == {"dependencies": "yarn.lock needs regenerating"}
+def test_the_names_that_imports_bind(path, text, names):
+    assert sorted(Code(path, f"{text}\n".encode()).imported) == names.encode().split()
 
 
 @pytest.mark.parametrize(
-    ("path", "answer", "failures"),
+    ("answer", "failures"),
     [
-        ("a.py", "aa = 1|cc = 3|bb = 2", {"independent-merge"}),
-        ("a.py", "aa = 1|bb = 2|cc = 3", set()),
-        ("a.unknown", "aa = 1|bb = 2|cc = 3", {"syntax"}),
-        ("a.py", "aa = (", None),
+        ("aa = 1|bb = 2|cc = 3", set()),
+        ("cc = 3|aa = 1|bb = 2", {"independent-merge"}),
+        ("aa = 1|bb = 2|cc = 3|dd = 4", {"tokens", "independent-merge"}),
     ],
 )
-def test_the_checks_decide_about_a_resolvers_answer(world, path, answer, failures):
-    text_conflict(world, path, "aa = 1", "aa = 1|bb = 2", "aa = 1|cc = 3")
-    write = f"open({path!r}, 'w', newline='').write({lines(answer)!r})"
-    item = planned(world, world.tip("main"), "--resolver-command", shlex.join([sys.executable, "-c", write]))
-    if failures is None:
-        assert item["warnings"] == ["the resolver's answer was discarded: a.py does not parse"]
-    else:
-        assert item["proposal"]["rules"] == {path: "resolver command"} and failed(item).keys() == failures
+def test_the_checks_decide_about_a_resolvers_answer(world, answer, failures):
+    text_conflict(world, "a.py", "aa = 1", "aa = 1|bb = 2", "aa = 1|cc = 3")
+    item = answered(world, "a.py", answer)
+    assert item["proposal"]["rules"] == {"a.py": "resolver command"}
+    assert failed(item).keys() == failures

@@ -1,34 +1,20 @@
 """Proposed resolutions."""
 
 import pytest
-from conflicts.conflicting import conflict, lines, planned, proposed
+from conflicts.conflicting import conflict, failed, lines, planned, proposed
 from world import git
 
+SMALL_DIFFERENCE = "the pick's lines, over a small difference"
 TEXT = [  # path, base, ours, theirs, result, rule, confidence
-    ("f.txt", "a|b|c", "A|b|c", "a|B|c", "A|B|c", "lines changed in place", "high"),
+    ("f.txt", "a|b|c", "A|b|c", "a|B|c", "A|B|c", "adjacent lines", "high"),
     ("f.txt", "a|b|c", "a|B|c", "a|b|new|c", "a|B|new|c", "adjacent lines", "high"),
-    ("f.txt", "a|b|c", "a|c", "a|b|new|c", "a|new|c", "adjacent lines", "low"),
-    (
-        "f.py",
-        "helper = 1|y = 2",
-        "x = 1|y = 2",
-        "helper = 1|y = helper",
-        "x = 1|y = helper",
-        "lines changed in place",
-        "low",
-    ),
+    ("f.rst", "T|=======|a|b", "T|=======|A|b", "T|=======|a|B", "T|=======|A|B", "adjacent lines", "high"),
+    ("f.py", "aa = 1|y = 2", "x = 1|y = 2", "aa = 1|y = aa", "x = 1|y = aa", "adjacent lines", "low"),
     ("f.txt", "f(a, b)", "f(x, b)", "f(a, y)", "f(x, y)", "distinct words", "high"),
-    ("f.txt", "a |b", "a|b", "A |b", "A |b", "trailing space", "high"),
+    ("f.txt", "a |b", "a|b", "A |b", "A|b", "distinct words", "high"),
     ("f.txt", "a|b|c", "a\r|b\r|c\r", "a|B|c", "a\r|B\r|c\r", "line ends", "high"),
-    (
-        "NEWS.md",
-        "# News|- main",
-        "# News|- release",
-        "# News|- fix|- main",
-        "# News|- fix|- release",
-        "changelog entries",
-        "high",
-    ),
+    ("NEWS.md", "- main", "- ours", "- fix|- main", "- fix|- ours", "changelog entries", "high"),
+    ("history.py", "a(x)|b(x)", "a(1)|b(1)", "a(x)|c()|b(x)", "a(1)|c()|b(1)", "distinct words", "high"),
     (
         "f.py",
         "import a|import z",
@@ -38,44 +24,11 @@ TEXT = [  # path, base, ours, theirs, result, rule, confidence
         "import list",
         "high",
     ),
-    (
-        "requirements.txt",
-        "a==1.5|b==2.0",
-        "a==1.2|b==1.0",
-        "a==1.6|b==2.0",
-        "a==1.6|b==1.0",
-        "version pins",
-        "low",
-    ),
-    (
-        "requirements.txt",
-        "a==1.5|b==1.0",
-        "a==2.0|b==1.0",
-        "a==1.6|b==1.1",
-        "a==2.0|b==1.1",
-        "version pins",
-        "low",
-    ),
-    (
-        "go.sum",
-        "m v1.1.0 h1:b",
-        "m v0.9.0 h1:z|m v1.0.0 h1:a",
-        "m v1.2.0 h1:c",
-        "m v0.9.0 h1:z|m v1.2.0 h1:c",
-        "version pins",
-        "low",
-    ),
+    ("requirements.txt", "a==1.5", "a==1.2", "a==1.6", "a==1.6", "version pins", "low"),
     ("f.txt", "a", "a|ours", "a|theirs", "a|ours|theirs", "both additions", "low"),
+    ("f.txt", "a|b|c|d", "a|d", "a|b|new|C|d|e", "a|d|e", "less the lines that the release lacks", "low"),
     ("f.txt", "a|b|c|d", "a|B|c|d", "a|d", "a|d", "deleted by the pick", "low"),
-    (
-        "f.rst",
-        "T|=======|a|b",
-        "T|=======|A|b",
-        "T|=======|a|B",
-        "T|=======|A|B",
-        "lines changed in place",
-        "high",
-    ),
+    ("f.txt", "f(a, b, 1)", "f(a, b, 2)", "f(a, b, 3)", "f(a, b, 3)", SMALL_DIFFERENCE, "low"),
 ]
 
 
@@ -112,7 +65,7 @@ def test_a_proposal_covers_every_path_or_none(world):
 def test_a_test_that_the_release_never_had_is_left_out(world):
     world.commit("main", "Add", {"tests/test_new.py": "a = 1\n"})
     item = planned(world, world.commit("main", "Fix", {"tests/test_new.py": "a = 2\n", **world.core(l5="x")}))
-    assert item["proposal"]["rules"] == {"tests/test_new.py": "test that the release never had"}
+    assert item["proposal"]["rules"] == {"tests/test_new.py": "file that the release lacks"}
     assert proposed(world, item) == {"tests/test_new.py": None}
 
 
@@ -123,6 +76,33 @@ def test_a_file_that_moved_too_far_for_git_is_found(world):
     world.commit("main", "Grow", {"new.txt": grown})
     item = planned(world, world.commit("main", "Fix", {"new.txt": grown.replace("line 5\n", "five\n")}))
     assert proposed(world, item) == {"new.txt": None, "core.txt": original.replace("line 5\n", "five\n")}
+
+
+def test_a_file_that_was_split_off_is_found_in_the_one_that_it_came_from(world):
+    original = world.read("main", "core.txt")
+    head, _, tail = original.partition("line 10\n")
+    world.commit("main", "Split", {"core.txt": tail, "head.txt": head})
+    item = planned(world, world.commit("main", "Fix", {"head.txt": head.replace("line 5\n", "five\n")}))
+    assert proposed(world, item) == {"head.txt": None, "core.txt": original.replace("line 5\n", "five\n")}
+
+
+def test_a_copy_is_not_changed_and_the_part_that_is_left_out_is_named(world):
+    original = world.read("main", "core.txt")
+    world.commit("main", "Copy", {"copy.txt": original})
+    fix = world.commit("main", "Fix", {"copy.txt": original.replace("line 5\n", "five\n"), "other": "1"})
+    item = planned(world, fix)
+    assert proposed(world, item) == {"copy.txt": None}
+    assert failed(item)["complete"] == "it leaves out 1 line of the change to copy.txt"
+
+
+def test_no_proposal_that_leaves_out_the_whole_fix(world):
+    world.commit("main", "Add", {"new.py": "a = 1\n"})
+    assert planned(world, world.commit("main", "Fix", {"new.py": "a = 2\n"}))["proposal"] is None
+
+
+def test_a_file_that_the_pick_deletes_goes_although_it_differs(world):
+    item = conflict(world, {"f": "one\n"}, {"f": "two\n"}, {"f": None})
+    assert (proposed(world, item), item["proposal"]["confidence"]) == ({"f": None}, "low")
 
 
 def test_a_new_file_follows_its_renamed_directory(world):

@@ -1,7 +1,7 @@
 """The release's own version number, and the notes of versions that have shipped."""
 
 import pytest
-from conflicts.conflicting import conflict, failed, lines, planned, proposed, text_conflict
+from conflicts.conflicting import conflict, lines, planned, proposed, text_conflict
 from world import git
 
 from backport.conflicts.formats.version_number import is_version_line
@@ -26,18 +26,12 @@ def test_version_lines(path, line, is_own):
     assert is_version_line(path, f"{line}\n".encode()) == is_own
 
 
-def test_the_release_keeps_its_version_when_the_pick_bumps_it(world):
-    sides = (
-        f'version = "{version}"|a = 1|b = {b}' for version, b in (("1.25.0", 1), ("1.24.1", 1), ("1.26.0", 2))
-    )
-    item = text_conflict(world, "meta.toml", *sides)
-    assert proposed(world, item) == {"meta.toml": lines('version = "1.24.1"|a = 1|b = 2')}
-    assert "complete" in failed(item)
-
-
-def test_no_proposal_that_overwrites_the_version(world):
-    sides = ('version = "1.25.0"', 'version = "1.24.1"', 'version = "1.25.0.post1"|name = "a"')
-    assert text_conflict(world, "meta.toml", *sides)["proposal"] is None
+@pytest.mark.parametrize(
+    "theirs", ['version = "1.26.0"|a = 1|b = 2', 'version = "1.25.0.post1"|name = "a"|a = 1|b = 1']
+)
+def test_no_proposal_that_overwrites_the_version(world, theirs):
+    base, ours = (f'version = "{version}"|a = 1|b = 1' for version in ("1.25.0", "1.24.1"))
+    assert text_conflict(world, "meta.toml", base, ours, theirs)["proposal"] is None
 
 
 OLD = "## 1.23.0 - 2024-01-01||- Old."

@@ -1,0 +1,324 @@
+"""Decides how far a proposal can be trusted, whoever made it.
+
+A proposal is discarded if it fails one of the `FATAL_CHECKS`. It is `high` if it also passes all
+`CONFIDENCE_CHECKS`: it is complete, it has the source commit's tokens, its names exist, and a second method
+gives the same lines. A check returns its objections, or None if it has nothing to look at.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from backport.conflicts.checks.clean_picks import changelog_warnings, files_with_another_version
+from backport.conflicts.checks.names import NameSearch
+from backport.conflicts.checks.types import CleanPick
+from backport.conflicts.edits import (
+    Lines,
+    diff,
+    read_lines,
+    split_lines,
+    tokens_of,
+    visible_tokens,
+    without_spaces,
+)
+from backport.conflicts.formats.changelog import ShippedVersions, entry_lines
+from backport.conflicts.formats.code import LANGUAGE_WORDS, Code, defined_names, is_code, is_import
+from backport.conflicts.formats.pins import lowered_pins
+from backport.conflicts.formats.syntax import parses
+from backport.conflicts.markers import blob_has_new_markers
+from backport.git import Repository, decode
+from backport.git.merge import merge_texts
+from backport.kinds import Role, is_changelog, role
+from backport.model import Confidence, Entry, ProposalCheck
+from backport.views.text.terminal import count, short_list
+
+Objections = list[str] | None
+# The lines of context before and after an edit that are tried in turn. `patch` also starts with three.
+_CONTEXTS = ((3, 3), (2, 2), (1, 1), (3, 0), (0, 3), (2, 0), (0, 2), (1, 0), (0, 1), (0, 0))
+
+
+class Texts(NamedTuple):
+    """The four versions of a file, as lines without trailing space. Blank lines are left out."""
+
+    base: Lines
+    ours: Lines
+    theirs: Lines
+    proposed: Lines
+
+
+@dataclass
+class ResolvedFile:
+    """A file that the proposal decides about."""
+
+    repo: Repository
+    path: str
+    base: Entry | None  # before the source commit
+    ours: Entry | None  # on the release
+    theirs: Entry | None  # after the source commit
+    proposed: Entry | None
+    by_rules: Entry | None  # what the rules make of it, if something else resolved it
+
+    @cached_property
+    def contents(self) -> list[bytes]:
+        """The four versions in that order. Empty unless all are text."""
+        versions = [
+            read_lines(self.repo, each) for each in (self.base, self.ours, self.theirs, self.proposed)
+        ]
+        return [] if None in versions else [b"".join(lines or []) for lines in versions]
+
+    @cached_property
+    def texts(self) -> Texts | None:
+        return Texts(*map(_significant_lines, self.contents)) if self.contents else None
+
+    @cached_property
+    def without_imports(self) -> Texts | None:
+        """Imports are a set, to which both sides may have made the same change."""
+        if not self.texts:
+            return None
+        return Texts(*([line for line in side if not is_import(self.path, line)] for side in self.texts))
+
+
+class ProposedPick(NamedTuple):
+    """A proposal: the pick with it applied, and the files that it resolves."""
+
+    repo: Repository  # a view that has the proposal's objects
+    shipped: ShippedVersions
+    result: CleanPick
+    files: Sequence[ResolvedFile]
+
+
+class CheckReport(NamedTuple):
+    """The result of all checks. With a `rejection`, the proposal must not be offered."""
+
+    confidence: Confidence
+    checks: tuple[ProposalCheck, ...]
+    rejection: str = ""
+
+
+def run_checks(pick: ProposedPick) -> CheckReport:
+    results = []
+    for name, check in (FATAL_CHECKS | CONFIDENCE_CHECKS).items():
+        objections = check(pick)
+        if objections and name in FATAL_CHECKS:
+            return CheckReport("low", (), objections[0])
+        if objections:
+            results.append(ProposalCheck(name, "failed", short_list(objections)))
+        else:
+            results.append(ProposalCheck(name, "skipped" if objections is None else "passed"))
+    has_failure = any(result.state == "failed" for result in results)
+    return CheckReport("low" if has_failure else "high", tuple(results))
+
+
+def markers(pick: ProposedPick) -> Objections:
+    marked = [
+        each for each in pick.files if blob_has_new_markers(pick.repo, each.proposed, each.ours, each.theirs)
+    ]
+    return [f"{file.path} has conflict markers" for file in marked]
+
+
+def syntax(pick: ProposedPick) -> Objections:
+    """What parses on both sides still does. Code that we cannot parse must keep its brackets balanced."""
+    files = [file for file in pick.files if file.contents and file.proposed]
+    return [f"{file.path} does not parse" for file in files if _is_broken(file)] if files else None
+
+
+def _is_broken(file: ResolvedFile) -> bool:
+    _, ours, theirs, proposed = file.contents
+    is_well_formed = parses(file.path, proposed)
+    if is_well_formed is None:
+        usual = [Code(file.path, side).open_brackets for side in (ours, theirs)]
+        return Code(file.path, proposed).open_brackets not in usual
+    return not is_well_formed and all(parses(file.path, side) for side in (ours, theirs) if side)
+
+
+def version(pick: ProposedPick) -> Objections:
+    return files_with_another_version(pick.repo, pick.result, pick.result.changed_paths(pick.repo))
+
+
+def changelog(pick: ProposedPick) -> Objections:
+    if all(role(path) is not Role.NOTE for path in pick.result.changed_paths(pick.repo)):
+        return None
+    return changelog_warnings(pick.repo, pick.result, pick.shipped)
+
+
+def pins(pick: ProposedPick) -> Objections:
+    objections = []
+    for file in pick.files:
+        if file.texts:
+            lowered = lowered_pins(file.path, file.texts.base, file.texts.ours, file.texts.proposed)
+            if lowered:
+                objections.append(f"it may lower a version in {file.path}, to {_quoted(lowered)}")
+    return objections
+
+
+def complete(pick: ProposedPick) -> Objections:
+    """Names each file in which a part of the change is left out."""
+    objections = []
+    for file in pick.files:
+        texts = file.without_imports
+        if not texts:
+            if file.proposed == file.ours != file.theirs:
+                objections.append(f"the change to {file.path} is left out")
+            continue
+        wanted, made = _token_changes(texts)
+        left_out = _lines_with(+wanted - +made, set(texts.theirs) - set(texts.base) - set(texts.proposed))
+        if file.proposed == file.ours:
+            left_out = left_out or _lines_with(-wanted - -made, set(texts.base) - set(texts.theirs))
+        if left_out:
+            objections.append(f"it leaves out {count(left_out, 'line')} of the change to {file.path}")
+    return objections
+
+
+def tokens(pick: ProposedPick) -> Objections:
+    """Each file gains and loses the same tokens as in the source commit."""
+    objections = []
+    for file in pick.files:
+        if file.without_imports:
+            wanted, made = _token_changes(file.without_imports)
+            different = (wanted - made) + (made - wanted)
+            if different:
+                shown = [token for token in different if token[:1].isalnum()] or different
+                objections.append(f"{file.path} differs from the source commit in {_quoted(shown)}")
+    return objections
+
+
+def names(pick: ProposedPick) -> Objections:
+    """The check of clean picks finds nothing, and the names within each resolved file are in order."""
+    if not any(map(is_code, pick.result.changed_paths(pick.repo))):
+        return None
+    [missing] = NameSearch(pick.repo, [pick.result]).run()
+    objections = [f"the release lacks {_quoted(each.name.text for each in missing)}"] if missing else []
+    for file in pick.files:
+        if file.contents:
+            base, ours, theirs, proposed = (Code(file.path, text) for text in file.contents)
+            if doubled := _imported_twice(ours, theirs, proposed):
+                objections.append(f"{file.path} imports {_quoted(doubled)} twice")
+            if lacking := _only_on_source(base, ours, proposed):
+                objections.append(f"{file.path} uses {_quoted(lacking)}, which only its source version has")
+    return objections
+
+
+def _imported_twice(ours: Code, theirs: Code, proposed: Code) -> set[bytes]:
+    return set(proposed.imported - (ours.imported | theirs.imported))
+
+
+def _only_on_source(base: Code, ours: Code, proposed: Code) -> set[bytes]:
+    """The names that a file had on the source before the pick, and gets on the release only as a use."""
+    new_here = proposed.names - ours.names - LANGUAGE_WORDS
+    return (new_here & base.names) - defined_names(proposed.bare)
+
+
+def second_method(pick: ProposedPick) -> Objections:
+    """Git's merge of single tokens, or `patch`, gives the same lines. Imports and changelogs are sets."""
+    if not pick.files:
+        return None
+    return [f"no other method gives this {file.path}" for file in pick.files if not _is_confirmed(file)]
+
+
+def _is_confirmed(file: ResolvedFile) -> bool:
+    if (file.ours, file.proposed) == (file.base, file.theirs):
+        return True
+    if not file.texts or not file.without_imports or not file.proposed:
+        return False
+    if file.texts.ours == file.texts.theirs == file.texts.proposed:
+        return True
+    if is_changelog(file.path):
+        return _agrees_as_set(Texts(*(entry_lines(file.path, split_lines(text)) for text in file.contents)))
+    if file.proposed == file.by_rules:
+        return True
+    imports = Texts(*([line for line in side if is_import(file.path, line)] for side in file.texts))
+    if not _agrees_as_set(imports) or _deletes_beside_a_difference(file.path, file.without_imports):
+        return False
+    return _agrees_by_tokens(file.repo, file.without_imports) or _agrees_by_patch(file.without_imports)
+
+
+def _deletes_beside_a_difference(path: str, texts: Texts) -> bool:
+    """Code often goes because its neighbour took over its job, and no merge of text can see that."""
+
+    def statements(lines: Lines) -> Lines:
+        return list(map(without_spaces, _significant_lines(Code(path, b"".join(lines)).bare)))
+
+    base = statements(texts.base)
+    differences = [edit for edit in diff(base, statements(texts.ours)) if not edit.is_insertion]
+    deletions = [edit for edit in diff(base, statements(texts.theirs)) if edit.new_start == edit.new_end]
+    return any(edit.touches(deletion.span) for deletion in deletions for edit in differences)
+
+
+def _agrees_as_set(texts: Texts) -> bool:
+    base, ours, theirs, proposed = map(set, texts)
+    return proposed == (ours - (base - theirs)) | (theirs - base)
+
+
+def _agrees_by_tokens(repo: Repository, texts: Texts) -> bool:
+    """Let git merge the file with one token on each line."""
+
+    def one_per_line(lines: Lines) -> bytes:
+        return b"".join(token.replace(b"\n", b"\1") + b"\n" for token in tokens_of(lines))
+
+    merged = merge_texts(repo, one_per_line(texts.base), one_per_line(texts.ours), one_per_line(texts.theirs))
+    if not merged or not merged.clean:
+        return False
+    return _significant_lines(merged.text.replace(b"\n", b"").replace(b"\1", b"\n")) == texts.proposed
+
+
+def _agrees_by_patch(texts: Texts) -> bool:
+    """Apply each edit at the one place that has its lines with the most context, as `patch` does."""
+    text = b"\n" + b"".join(texts.ours)
+    placed = []
+    for edit in diff(texts.base, texts.theirs):
+        for before, after in _CONTEXTS:
+            start = max(0, edit.start - before)
+            window = b"\n" + b"".join(texts.base[start : edit.end + after])
+            if window.strip() and window in text:
+                break
+        if text.count(window) != 1:
+            return False
+        placed.append((text.count(b"\n", 0, text.index(window)) + edit.start - start, edit))
+    patched = list(texts.ours)
+    for index, edit in sorted(placed, reverse=True):
+        patched[index : index + edit.end - edit.start] = texts.theirs[edit.new_start : edit.new_end]
+    return patched == texts.proposed
+
+
+# By their names in the output. docs/accuracy.md says what each is worth.
+FATAL_CHECKS: dict[str, Callable[[ProposedPick], Objections]] = {
+    "markers": markers,
+    "syntax": syntax,
+    "version": version,
+    "changelog": changelog,
+    "pins": pins,
+}
+CONFIDENCE_CHECKS: dict[str, Callable[[ProposedPick], Objections]] = {
+    "complete": complete,
+    "tokens": tokens,
+    "names": names,
+    "independent-merge": second_method,
+}
+
+
+def _token_changes(texts: Texts) -> tuple[Counter[bytes], Counter[bytes]]:
+    """How many more of each token there are after the source commit, and after the proposal."""
+
+    def change(old: Lines, new: Lines) -> Counter[bytes]:
+        gained = Counter(visible_tokens((Counter(new) - Counter(old)).elements()))
+        gained.subtract(visible_tokens((Counter(old) - Counter(new)).elements()))
+        return gained
+
+    if texts.ours and texts.ours == texts.theirs:  # the release has the change already
+        return Counter(), change(texts.ours, texts.proposed)
+    return change(texts.base, texts.theirs), change(texts.ours, texts.proposed)
+
+
+def _lines_with(wanted: Counter[bytes], lines: Iterable[bytes]) -> int:
+    return sum(1 for line in lines if not wanted.keys().isdisjoint(visible_tokens([line])))
+
+
+def _significant_lines(text: bytes) -> Lines:
+    return [line.rstrip() + b"\n" for line in text.split(b"\n") if line.strip()]
+
+
+def _quoted(texts: Iterable[bytes]) -> str:
+    """Names or lines for a message, such as: `a`, `b` and 3 more."""
+    return short_list([f"`{decode(text):.60}`" for text in sorted(texts)])

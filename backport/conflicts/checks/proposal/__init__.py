@@ -1,1 +1,0 @@
-"""The checks that every proposal goes through, whatever made it. `runner` has the list."""
