@@ -13,6 +13,7 @@ from backport.picking.report import ReleaseReport
 from backport.releases.labels import StatusLabels
 from backport.releases.targets import Target
 from backport.releases.versions import normalize
+from backport.textfile import MAX_LINE_LENGTH
 from backport.views.text import markdown
 from backport.views.text.command_line import backport_command
 from backport.views.text.terminal import short_list
@@ -27,7 +28,6 @@ _PUNCTUATION = "`'\".,:;!?()"
 _RELEASE_NAME = re.compile(r"\w[\w./-]{0,49}")
 _NUMBERED_RELEASE = re.compile(r"\S*\d[._-][\dx]\S*")
 _PULL = re.compile(r"#?(\d{1,9})|https?://\S+/pull/\d{1,9}\S*")
-_MAX_LINE_LENGTH = 1000  # characters. The patterns below are slow on a longer word.
 _MAX_ARGUMENTS = 20  # releases or PRs in one comment, since each costs requests
 
 IGNORED_LINES = "Nothing was done about the commands on later lines. Write another comment for each."
@@ -63,7 +63,7 @@ def parse_command(comment: str) -> Command | None:
     match = _COMMAND.match(comment)
     if not match:
         return None
-    words = [word.strip(_PUNCTUATION) for word in re.split(r"[\s,]+", match[2][:_MAX_LINE_LENGTH])]
+    words = [word.strip(_PUNCTUATION) for word in re.split(r"[\s,]+", match[2][:MAX_LINE_LENGTH])]
     words = [word for word in words if word.lower() not in _FILLERS]
     if words and match[1].lower() == "backport" and words[0].lower() in _STEERING:
         return Command(_STEERING[words[0].lower()], words[1:])

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from backport.errors import UsageError
 
 MAX_BYTES = 1 << 20  # far above any config or list, so that the wrong file is refused quickly
+MAX_LINE_LENGTH = 2000  # characters. A longer line was not written by hand, and would make patterns slow.
 BOM = "\ufeff"
 UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 _SAVE_AS_UTF_8 = "Save it as plain text or CSV, in UTF-8."

@@ -15,9 +15,9 @@ from typing import IO, NamedTuple
 
 from backport.errors import hide_secrets, redact
 from backport.github.tokens import environment_without_tokens
+from backport.views.text.terminal import SCREEN, WIDTH
 
-_TAIL_BYTES = 8000
-_TAIL_LINES = 40
+_TAIL_BYTES = SCREEN * WIDTH
 _NOT_FOUND_CODES = (126, 127)
 _RUN_VARIABLE = "BACKPORT_RUN"  # marks the processes of one run
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
@@ -128,4 +128,4 @@ def _last_lines(file: IO[bytes]) -> str:
     size = file.seek(0, os.SEEK_END)
     file.seek(max(0, size - _TAIL_BYTES))
     text = _COLOUR.sub("", file.read(_TAIL_BYTES).decode(errors="replace"))
-    return redact("\n".join(text.rstrip().splitlines()[-_TAIL_LINES:]))
+    return redact("\n".join(text.rstrip().splitlines()[-SCREEN:]))

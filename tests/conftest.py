@@ -1,14 +1,32 @@
 """The fixtures and options that all tests share."""
 
+import functools
+import gc
 import os
+import shutil
+import tempfile
 from collections import Counter
 
 import github_schema
 import pytest
+import typer
 from hypothesis import settings
 from world import World
 
+from backport import cli
 from backport.github import retry
+
+MEMORY_DIRECTORY = "/dev/shm"
+ROOM_NEEDED = 2 << 30  # bytes
+
+# Without maintenance, git starts one process less for each commit, fetch and push.
+GIT_CONFIG = """\
+[maintenance]
+auto = false
+[user]
+name = Release Manager
+email = manager@example.com
+"""
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -62,6 +80,26 @@ def pytest_configure(config):
         "markers", "sampled(every): without --thorough, run one of so many slow combinations"
     )
     github_schema.configure(config)
+    _keep_files_in_memory()
+    gc.set_threshold(cli.GC_THRESHOLD)
+
+
+def _keep_files_in_memory():
+    """The tests make and remove very many small files, which is thirty times faster there than on a disk."""
+    if "TMPDIR" in os.environ or not os.access(MEMORY_DIRECTORY, os.W_OK):
+        return
+    runs_hooks = not os.statvfs(MEMORY_DIRECTORY).f_flag & os.ST_NOEXEC
+    if runs_hooks and shutil.disk_usage(MEMORY_DIRECTORY).free > ROOM_NEEDED:
+        os.environ["TMPDIR"] = tempfile.tempdir = MEMORY_DIRECTORY
+
+
+@pytest.fixture(autouse=True, scope="session")
+def commands_built_once():
+    """Typer prepares all of a command's options for each run, and the tests make thousands of runs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cli, "build_app", functools.cache(cli.build_app))
+        patch.setattr(typer.main, "get_command", functools.cache(typer.main.get_command))
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -73,7 +111,7 @@ def sealed(tmp_path, monkeypatch):
     monkeypatch.setenv("COLUMNS", "1000")
     home = tmp_path / "home"
     home.mkdir()
-    (home / ".gitconfig").write_text("[user]\nname = Release Manager\nemail = manager@example.com\n")
+    (home / ".gitconfig").write_text(GIT_CONFIG)
     for name in ("HOME", "XDG_CONFIG_HOME", "GH_CONFIG_DIR"):
         monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

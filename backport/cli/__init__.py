@@ -11,12 +11,12 @@ from backport.cli.app import build_app
 from backport.cli.output import Outcome, fail
 from backport.errors import BackportError, Exit, UsageError
 
-_GC_THRESHOLD = 200_000  # a history is many small objects and few cycles, so collect rarely
+GC_THRESHOLD = 200_000  # a history is many small objects and few cycles, so collect rarely
 
 
 def main() -> None:
     """The entry point of the `backport` program."""
-    gc.set_threshold(_GC_THRESHOLD)
+    gc.set_threshold(GC_THRESHOLD)
     exit_on_sigterm()
     code = run(sys.argv[1:])
     gc.freeze()  # so that Python does not walk all those objects when it exits

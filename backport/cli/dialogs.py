@@ -15,6 +15,7 @@ from backport.views.reports.choosing import describe_suggestion
 from backport.views.reports.parts import details
 from backport.views.text import terminal
 from backport.views.text.layout import fitted_table
+from backport.views.text.terminal import SCREEN
 
 if TYPE_CHECKING:
     from backport.commands.resolve import Choice, ConflictView
@@ -34,7 +35,6 @@ _CHOICES: dict[str, tuple[Choice, str]] = {
 
 _VERDICTS: dict[str, Verdict] = {"a": "accept", "r": "reject", "l": "later", "q": "stop"}
 
-_FIRST_LINES = 60  # of a diff, shown until the person asks for all
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -96,7 +96,7 @@ class TerminalDialog:
         hide_spinner()
         item = conflict.item
         emit("\n" + terminal.style(terminal.text(f"{item.name} {item.title}"), "bold"), err=True)
-        _show_diffs(conflict, _FIRST_LINES)
+        _show_diffs(conflict, SCREEN)
         emit("\n".join(details(item, with_diff=False)), err=True)
         available = {key: choice for key, (choice, _) in _CHOICES.items() if _is_available(choice, item)}
         default = next((key for key, choice in available.items() if choice == _default_choice(item)), "l")
@@ -147,7 +147,7 @@ def terminal_question() -> Ask:
 
 def _ask_about_suggestion(suggestion: Suggestion, diff: str) -> Verdict:
     hide_spinner()
-    _show_diff(suggestion.change.name, diff, _FIRST_LINES)
+    _show_diff(suggestion.change.name, diff, SCREEN)
     emit("\n".join(describe_suggestion(suggestion)), err=True)
     verdicts = dict(_VERDICTS)
     if not suggestion.change.pr:

@@ -6,6 +6,7 @@ import re
 import tomllib
 import typing
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from backport.config.root import Config
@@ -43,16 +44,23 @@ def find_config(read: Callable[[str], str | None], place: str = "") -> tuple[Con
 
 def parse_config(text: str, name: str) -> Config:
     """Parse and validate the text of the file `name`. Its `[backport]` header is optional."""
-    from pydantic import TypeAdapter, ValidationError  # slow to import, and many projects have no config
+    from pydantic import ValidationError  # slow to import, and many projects have no config
 
     document = _parse_toml(text, name)
     has_header = "backport" in document
     if has_header and name.endswith(OWN_FILE):
         _reject_keys_outside_our_table(document, name)
     try:
-        return TypeAdapter(Config).validate_python(document.get("backport", document))
+        return _validator()(document.get("backport", document))
     except ValidationError as error:
         raise _explain(error.errors()[0], name, has_header) from None
+
+
+@cache
+def _validator() -> Callable[[object], Config]:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Config).validate_python
 
 
 def _parse_toml(text: str, name: str) -> dict[str, Any]:

@@ -5,6 +5,7 @@ GitHub's schema separately.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from graphql import parse, value_from_ast_untyped
@@ -45,15 +46,21 @@ def connection(items: Sequence[Any], first: int = 0, last: int = 0, after: str =
     return {"nodes": items[start:end], "totalCount": len(items), "pageInfo": page_info}
 
 
+@cache  # parsing takes longer than answering, and most documents are sent again and again
+def selections_of(document: str) -> ast.SelectionSetNode:
+    """What a document's one operation selects."""
+    definitions = parse(document, no_location=True).definitions
+    [operation] = [each for each in definitions if isinstance(each, ast.OperationDefinitionNode)]
+    return operation.selection_set
+
+
 def execute(root: Json, document: str, variables: Json | None = None) -> Json:
     """The response to a document.
 
     An object is a dictionary of its fields. A field may be a function, which gets the field's arguments.
     """
-    definitions = parse(document).definitions
-    [operation] = [each for each in definitions if isinstance(each, ast.OperationDefinitionNode)]
     execution = _Execution(variables)
-    response = {"data": execution.select(root, operation.selection_set)}
+    response = {"data": execution.select(root, selections_of(document))}
     if execution.errors:
         response["errors"] = execution.errors
     return response

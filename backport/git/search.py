@@ -6,7 +6,7 @@ from io import BytesIO
 from itertools import pairwise
 
 from backport.git import diffs
-from backport.git.diffs import FileChange, FilePatch, Hunk
+from backport.git.diffs import FileChange, FilePatch
 from backport.git.process import BUFFERED, decode
 from backport.git.repository import Repository
 from backport.model import BlobId, CommitId, TreeId
@@ -33,14 +33,6 @@ def file_log(
         for change in diffs.parse_changes(text):
             if change.path in paths:
                 yield sha, change
-
-
-def file_hunks(repo: Repository, old: CommitId, new: CommitId, path: str) -> list[Hunk]:
-    """The hunks of one file between two commits."""
-    args = ("--literal-pathspecs", "diff-tree", *diffs.RAW, *diffs.PATCH, old, new, "--", path)
-    result = repo.without_checkout.attempt(*args)
-    patches = diffs.parse_patches(result.out)
-    return patches[0].hunks if patches else []
 
 
 def find_renames(repo: Repository, old: TreeId, new: TreeId) -> dict[str, str]:

@@ -174,7 +174,9 @@ def _wait_for_rate_limit(response: Response, what: str, *, is_last_attempt: bool
     if is_last_attempt or seconds > _LONGEST_WAIT:
         minutes = int(seconds // 60) + 1
         hint = f"Run the command again in {minutes} min; it continues where it stopped."
-        raise HubError(f"GitHub's rate limit stopped the request to {what}.", hint, 429)
+        raise HubError(
+            f"GitHub's rate limit stopped the request to {what}.", hint, HTTPStatus.TOO_MANY_REQUESTS
+        )
     log.warning("GitHub's rate limit: waiting %d s", seconds)
     time.sleep(seconds)
 

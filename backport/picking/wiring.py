@@ -21,8 +21,7 @@ from backport.picking.plan.planner import ReleasePlanner
 from backport.picking.plan.release_plan import ReleasePlan
 from backport.picking.plan.select import GitHubSelector, Selector
 from backport.picking.project_commands import ProjectCommands, make_commands
-from backport.picking.publish.commits import Committer
-from backport.picking.publish.messages import UpstreamLinks
+from backport.picking.publish.commits import Committer, UpstreamLinks
 from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.pr_metadata import MetadataRules
 from backport.picking.publish.publisher import ReleasePublisher

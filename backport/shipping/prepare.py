@@ -109,7 +109,7 @@ class Preparer:
         version = str(upcoming.version)
         changelog = upcoming.changelog
         if self._command:
-            tool = _make_tool(workspace, upcoming, with_version(self._command, version))
+            tool = _make_tool(workspace, upcoming, _with_version(self._command, version))
             trailers = [*marks.prepare_trailers(version), f"{marks.TOOL_TRAILER}: from the fragments"]
             round_.add(tool.run(round_.tree, round_.commits), f"Build the changelog for {version}", trailers)
         elif workspace.config.prepare.changelog_command:
@@ -219,5 +219,5 @@ def _make_tool(workspace: Workspace, upcoming: Upcoming, command: str) -> Change
     )
 
 
-def with_version(command: str, version: str) -> str:
+def _with_version(command: str, version: str) -> str:
     return fill(command, version=shlex.quote(version))

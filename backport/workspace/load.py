@@ -107,7 +107,7 @@ def open_clone(options: Options) -> Iterator[Clone]:
             raise UsageError(f"{flag} {slug} is not a repository's name.", f"Write {flag} OWNER/NAME.")
     with Repository(options.directory, NO_NETWORK if options.offline else None) as repo:
         remotes = choose_remotes(repo.settings, options)
-        yield Clone(options, repo, remotes, read_local_config(repo, options))
+        yield Clone(options, repo, remotes, _read_local_config(repo, options))
 
 
 def load_workspace(clone: Clone, connection: Connection | None, *, needs_history: bool = True) -> Workspace:
@@ -207,9 +207,9 @@ class _SourceFinder:
         source = self.find(self._options.source)
         if self._options.source_repo:  # another project's config is not ours
             return source, None
-        config_file = read_branch_config(self._repo, source)
+        config_file = _read_branch_config(self._repo, source)
         if not config_file and self._connection and source.name != self._default_branch():
-            config_file = read_branch_config(self._repo, self.find(None))  # a forward-port
+            config_file = _read_branch_config(self._repo, self.find(None))  # a forward-port
         if config_file and config_file.config.source and not self._options.source:
             return self.find_for(config_file), config_file
         return source, config_file
@@ -221,7 +221,7 @@ class _SourceFinder:
         return self._remote.default_branch(pushed_only=bool(self._options.source_repo))
 
 
-def read_local_config(repo: Repository, options: Options) -> ConfigFile | None:
+def _read_local_config(repo: Repository, options: Options) -> ConfigFile | None:
     """The config that --config names, or else the checkout's."""
     if options.config:
         name = str(options.config)
@@ -237,7 +237,7 @@ def read_local_config(repo: Repository, options: Options) -> ConfigFile | None:
     return _checked_config(*found) if found else None
 
 
-def read_branch_config(repo: Repository, branch: Branch) -> ConfigFile | None:
+def _read_branch_config(repo: Repository, branch: Branch) -> ConfigFile | None:
     """The config that is committed on a branch."""
 
     def read(path: str) -> str | None:

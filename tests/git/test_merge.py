@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import time
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from world import git
 
 from backport.git import Repository
+from backport.git.objects import format_commit
 from backport.model import Entry
 
 LINES = [f"line {n} of a file that is long enough to be followed\n".encode() for n in range(12)]
@@ -78,7 +80,9 @@ def commit(world, files, *parents):
     tree = world.repo.objects.edit_tree(
         world.repo.empty_tree, {path: entry(*file) for path, file in files.items()}
     )
-    return git(world.path, "commit-tree", tree, "-m", f"Commit {next(counter)}", *(f"-p{p}" for p in parents))
+    signature = f"Ada <ada@example.com> {int(time.time())} +0000"
+    text = format_commit(tree, parents, signature, signature, f"Commit {next(counter)}\n")
+    return world.repo.objects.write_commit(text)
 
 
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])

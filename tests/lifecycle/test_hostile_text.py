@@ -14,7 +14,8 @@ from backport.errors import UsageError
 from backport.history.co_authors import co_authors
 from backport.history.references import qualify_numbers
 from backport.picking import list_file
-from backport.picking.publish import messages, pr_body
+from backport.picking.publish import pr_body
+from backport.picking.publish.commits import with_trailers
 from backport.views.text import markdown
 
 TITLES = [
@@ -127,7 +128,7 @@ def parse_all(text):
     )
     with contextlib.suppress(UsageError):
         list_file.read_list(text, "list")
-    return marks.picked_from(messages.with_trailers(text, [marks.picked_line("a" * 40)]))
+    return marks.picked_from(with_trailers(text, [marks.picked_line("a" * 40)]))
 
 
 @given(texts)

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from graphql import parse, value_from_ast_untyped
+from graphql import value_from_ast_untyped
 from graphql.language import ast
 
+from backport.demo.graphql import selections_of
 from backport.demo.rest import Invalid
 from backport.model import Json
 
@@ -107,9 +108,7 @@ def check_sizes(method: str, path: str, data: Json) -> None:
 
 def weigh(document: str, variables: Json | None = None) -> Weight:
     """The weight of a document without named fragments."""
-    definitions = parse(document).definitions
-    [operation] = [each for each in definitions if isinstance(each, ast.OperationDefinitionNode)]
-    return _weigh_selections(operation.selection_set, variables)
+    return _weigh_selections(selections_of(document), variables)
 
 
 def _weigh_selections(selections: ast.SelectionSetNode, variables: Json | None) -> Weight:

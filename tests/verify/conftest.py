@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from backport.git.worktree import CommandWorktree
+
 
 class Script:
     """A shell command that counts its runs."""
@@ -22,9 +24,11 @@ class Script:
 
 
 @pytest.fixture
-def script(tmp_path):
+def script(tmp_path, monkeypatch):
     if sys.platform == "win32":
         pytest.skip("needs a POSIX shell")
+    # These scripts read the files, and not their times, so they need no pause between two checkouts.
+    monkeypatch.setattr(CommandWorktree, "_wait_for_next_second", lambda worktree: None)
     made = []
 
     def make(text):

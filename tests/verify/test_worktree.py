@@ -8,6 +8,7 @@ import pytest
 from world import git
 
 from backport.demo.server import TOKEN
+from backport.git.worktree import CommandWorktree
 
 RELEASE = ("--release", "1.24")
 
@@ -50,6 +51,17 @@ def test_build_output_stays_and_damaged_files_are_restored(world, script):
     assert_passes(world, script("touch output; echo damage >a; git describe --tags | grep ^v1.24.0-1-"))
     world.land("Fix more", {"b": "1"})
     assert_passes(world, script("test -e output && test $(cat a) = 1 && test ! core.txt -nt output"))
+
+
+def test_a_changed_file_gets_a_later_second(world):
+    """Python and other tools miss a change that keeps a file's size and the second of its time."""
+    worktree = CommandWorktree(world.repo, world.root / "build", world.at("main").sha, None)
+    worktree.open()
+    seconds = []
+    for value in "123":
+        worktree.check_out(world.at(world.commit("main", "Set it", {"value": value})).tree)
+        seconds.append(int((worktree.path / "value").stat().st_mtime))
+    assert seconds[0] < seconds[1] < seconds[2]
 
 
 def test_a_partial_clone(world, script):

@@ -12,8 +12,7 @@ from backport.history.presence import PickedCommit
 from backport.model import Change, CommitId, Person
 from backport.picking.plan.decision import Candidate, Decision, Reason, by_commit, commits_of
 from backport.picking.publish import pr_body
-from backport.picking.publish.commits import CommittedBranch
-from backport.picking.publish.messages import UpstreamLinks
+from backport.picking.publish.commits import CommittedBranch, UpstreamLinks
 from backport.picking.publish.pr_differences import IDENTICAL, review_notes
 from backport.picking.publish.pr_template import TITLE_LIMIT, with_quotes
 from backport.text.table import inert_name

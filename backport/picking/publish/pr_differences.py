@@ -15,10 +15,9 @@ from backport.model import Change, CommitId
 from backport.picking.plan.handwork import find_amendments
 from backport.picking.publish.commits import CommittedBranch
 from backport.views.text import markdown, terminal
-from backport.views.text.terminal import WIDTH
+from backport.views.text.terminal import SCREEN, WIDTH
 
 IDENTICAL = "- Identical to their source: "
-_MAX_LINES = 40  # for one pick: about a screen
 _MAX_COMPARED_LINES = 10_000  # of one file; the time grows with their square
 
 _START = "<details><summary>How it differs from its source: <code>"
@@ -78,7 +77,7 @@ def _compare(
 
 def _folded(title: str, difference: Sequence[str]) -> str:
     """A folded section for the description. Nothing in it reads as a pick or a reference."""
-    shown = [markdown.unlinked(line, WIDTH) for line in difference[:_MAX_LINES]]
+    shown = [markdown.unlinked(line, WIDTH) for line in difference[:SCREEN]]
     summary = f"{_START}{html.escape(markdown.unlinked(title, WIDTH), quote=False)}</code></summary>"
     lines = [summary, "", _OPENING_FENCE, *shown, _FENCE]
     if len(difference) > len(shown):

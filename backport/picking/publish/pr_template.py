@@ -16,15 +16,15 @@ from backport.history.commit_range import CommitRange, title_of
 from backport.history.titles import PICK_WORD
 from backport.model import Pull
 from backport.picking.plan.release_plan import BranchPlan
-from backport.picking.publish.messages import UpstreamLinks
+from backport.picking.publish.commits import UpstreamLinks
 from backport.releases.naming import Naming
 from backport.releases.release import Release
 from backport.text.document import take_what_fits
 from backport.text.table import PLAIN_HEAD
+from backport.textfile import MAX_LINE_LENGTH
 from backport.views.text import markdown
 
 TITLE_LIMIT = 256  # GitHub's
-_LONGEST_LINE = 2_000  # that is taken from a source: a subject or a paragraph has no limit of its own
 # The prefix of a conventional commit, such as `fix(parser)!: `.
 _CONVENTIONAL = re.compile(
     r"(?:feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(?:\([^()]{1,50}\))?!?: "
@@ -79,7 +79,7 @@ def single_title(
 
 def without_release_tags(title: str, template: str, naming: Naming) -> str:
     """A title without what earlier backports added: a tag such as `[1.25]`, or the text of our `template`."""
-    title = title[:_LONGEST_LINE]
+    title = title[:MAX_LINE_LENGTH]
     while True:
         shorter = _without_tag(title, naming) or _without_template(title, template, naming)
         if not shorter or shorter == title:
@@ -156,7 +156,7 @@ def release_note(sources: Sequence[Pull]) -> str:
     for pull in sources:
         notes += [note.strip() for note in _RELEASE_NOTE.findall(_visible_text(pull))]
     text = "\n".join(note for note in dict.fromkeys(notes) if not _NO_NOTE.fullmatch(note)) or "NONE"
-    lines = [markdown.fenced(line, _LONGEST_LINE) for line in text.split("\n")]
+    lines = [markdown.fenced(line, MAX_LINE_LENGTH) for line in text.split("\n")]
     return "\n".join(["```release-note", *_what_fits(lines, _MAX_RELEASE_NOTES), "```"])
 
 
@@ -172,7 +172,7 @@ def _visible_text(pull: Pull) -> str:
 
 
 def _quoted(line: str) -> str:
-    return f"> {markdown.text(markdown.unlinked(line, _LONGEST_LINE))}".rstrip()
+    return f"> {markdown.text(markdown.unlinked(line, MAX_LINE_LENGTH))}".rstrip()
 
 
 def _what_fits(lines: Sequence[str], room: int) -> list[str]:

@@ -19,7 +19,7 @@ _USUAL_PATH = re.compile(
     re.I,
 )
 _TEXT_FILE = re.compile(r".*\.(?:md|markdown|rst|txt|adoc|toml|ya?ml)", re.I)
-_RECENT_RELEASES = 3
+_RECENT_RELEASES = 3  # whose sections identify the changelog. The last one alone may have none.
 _FILE_MODES = ("100644", "100755")
 
 

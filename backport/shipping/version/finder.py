@@ -12,8 +12,9 @@ from backport.model import TreeId
 from backport.releases.tags import Tag, parse_tag
 from backport.shipping.version.declarations import configured_places, declared_places
 from backport.shipping.version.learn import Learned, Released, follow_places, learn_places
-from backport.shipping.version.places import MAX_LINE_LENGTH, Place, Template, read_lines
+from backport.shipping.version.places import Place, Template, read_lines
 from backport.shipping.version.spellings import SHORT, Version
+from backport.textfile import MAX_LINE_LENGTH
 from backport.views.text.terminal import short_list
 
 _EARLIER_RELEASES = 4

@@ -18,15 +18,9 @@ from backport.history.diffs.paths import is_release_note
 from backport.model import Commit, CommitId, TreeId
 from backport.releases.tags import Tag
 from backport.shipping.version.declarations import is_first_declaration
-from backport.shipping.version.places import (
-    MAX_LINE_LENGTH,
-    Place,
-    Template,
-    as_line,
-    read_lines,
-    text_patches,
-)
+from backport.shipping.version.places import Place, Template, as_line, read_lines, text_patches
 from backport.shipping.version.spellings import FULL, SPELLINGS, Version
+from backport.textfile import MAX_LINE_LENGTH
 
 # The start of a line such as `PRE = nil`, `#define LIB_SUFFIX ""` or `ISRELEASED = True`.
 STAGE_KEY = re.compile(

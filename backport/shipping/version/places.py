@@ -13,8 +13,6 @@ from backport.model import CommitId, Entry, TreeId
 from backport.shipping.version.spellings import SPELLINGS, Spelling, Version
 from backport.textfile import BOM, MAX_BYTES, TextFile
 
-MAX_LINE_LENGTH = 2000
-
 
 class Slot(NamedTuple):
     """Where a line has a version, or a part of one."""

@@ -15,14 +15,14 @@ _HEADER_PADDING = 2  # tabulate makes a column this much wider than its header
 _NARROWEST_TITLE = 15  # columns: about three words
 
 
-def terminal_width() -> int | None:
+def _terminal_width() -> int | None:
     """The columns of the terminal that gets stdout, or what `COLUMNS` says."""
     return shutil.get_terminal_size((0, 0)).columns or None
 
 
 def wrapped(line: str, indent: str = "") -> str:
     """A sentence, broken between words. Further lines start with `indent`. It is not for commands."""
-    width = terminal_width()
+    width = _terminal_width()
     if not width:
         return line
     # Colour codes count as letters here, which only makes a line a little shorter.
@@ -31,7 +31,7 @@ def wrapped(line: str, indent: str = "") -> str:
 
 def fitted_title(title: str, *, beside: str) -> str:
     """An escaped title, shortened so that it fits on one line with the text `beside` it."""
-    width = terminal_width()
+    width = _terminal_width()
     room = width - cell_len(unstyled(beside)) if width else WIDTH
     return _shortened(title, min(max(room, _NARROWEST_TITLE), WIDTH))
 
@@ -54,7 +54,7 @@ def fitted_table(
     widths = {header: _width(header, cells) for header, cells in columns.items()}
     if cut in widths:
         widths[cut] = min(widths[cut], WIDTH)
-    limit = terminal_width()
+    limit = _terminal_width()
     if limit:
         for header in optional:
             if _total(widths) > limit:

@@ -15,6 +15,7 @@ _BAR_WIDTH = 20  # columns, which leaves room for a message beside it in 80
 # Every report and message is cut by these sizes.
 MAX_LISTED = 20  # names in a message: more are not read
 FEW = 3  # examples on a line that is read at a glance
+SCREEN = 40  # lines of a diff or of a command's output
 WIDTH = 200  # characters of a title, path or remark, so that no one of them can fill a page
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 
