@@ -6,14 +6,13 @@ from dataclasses import replace
 from backport.config.root import Mode
 from backport.errors import BackportError
 from backport.options import Options
-from backport.picking.plan.release_plan import ReleasePlan
 from backport.picking.report import ForwardPort, PickReport, ReleaseReport
 from backport.picking.request import Request
 from backport.picking.run import run
 from backport.picking.wiring import forward_port_options
-from backport.shipping.prepared import may_be_prepared
+from backport.shipping.keep_current import keep_changelog_current
 from backport.workspace.find_targets import infer_release
-from backport.workspace.load import Workspace, open_workspace
+from backport.workspace.load import open_workspace
 
 
 def plan(options: Options, request: Request | None = None) -> PickReport:
@@ -59,14 +58,3 @@ def _forward_port(options: Options, request: Request, *, publish: bool) -> Relea
     report.items = [item for item in report.items if not item.pull or item.pull.base == options.source]
     report.forward_port = ForwardPort(options, request)
     return report
-
-
-def keep_changelog_current(workspace: Workspace, plan: ReleasePlan) -> ReleasePlan:
-    """The plan, with a commit that refreshes the changelog if its picks change what that should say."""
-    if not plan.batch or not plan.branches[0].state.steps:
-        return plan
-    if not may_be_prepared(plan.release, plan.branches[0].branch.tip):
-        return plan
-    from backport.shipping.prepare import refresh_changelog  # it loads the notes, which few picks need
-
-    return refresh_changelog(workspace, plan)

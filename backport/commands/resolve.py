@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-from backport.commands.pick import keep_changelog_current
 from backport.conflicts.session import begin
 from backport.conflicts.session.commit_resolution import commit_resolution
 from backport.conflicts.session.conflict_worktree import ConflictWorktree
@@ -24,6 +23,7 @@ from backport.picking.report import PickReport
 from backport.picking.request import Request
 from backport.picking.run import plan_release, run
 from backport.recorder import WriteRecorder
+from backport.shipping.keep_current import keep_changelog_current
 from backport.workspace.connection import slug_of
 from backport.workspace.find_targets import find_targets, infer_release
 from backport.workspace.load import Workspace, open_workspace
