@@ -156,4 +156,5 @@ def _is_ignored(name: str, value: str) -> bool:
 
 def _is_log_file(destination: str) -> bool:
     """Whether a trace goes to a file, where it cannot mix with the output that we read."""
-    return os.path.isabs(destination) and not destination.startswith(("/dev/", "/proc/"))
+    is_stream = destination.startswith(("/dev/", "/proc/")) and not destination.startswith("/dev/shm/")
+    return os.path.isabs(destination) and not is_stream
