@@ -19,7 +19,6 @@ from backport.conflicts.edits import (
     diff,
     read_lines,
     split_lines,
-    tokens_of,
     visible_tokens,
     without_spaces,
 )
@@ -29,7 +28,6 @@ from backport.conflicts.formats.pins import lowered_pins
 from backport.conflicts.formats.syntax import parses
 from backport.conflicts.markers import blob_has_new_markers
 from backport.git import Repository, decode
-from backport.git.merge import merge_texts
 from backport.kinds import Role, is_changelog, role
 from backport.model import Confidence, Entry, ProposalCheck
 from backport.views.text.terminal import count, short_list
@@ -185,23 +183,17 @@ def tokens(pick: ProposedPick) -> Objections:
 
 
 def names(pick: ProposedPick) -> Objections:
-    """The check of clean picks finds nothing, and the names within each resolved file are in order."""
+    """The check of clean picks finds nothing, and no resolved file uses a name that it lacks."""
     if not any(map(is_code, pick.result.changed_paths(pick.repo))):
         return None
     [missing] = NameSearch(pick.repo, [pick.result]).run()
     objections = [f"the release lacks {_quoted(each.name.text for each in missing)}"] if missing else []
     for file in pick.files:
         if file.contents:
-            base, ours, theirs, proposed = (Code(file.path, text) for text in file.contents)
-            if doubled := _imported_twice(ours, theirs, proposed):
-                objections.append(f"{file.path} imports {_quoted(doubled)} twice")
+            base, ours, _, proposed = (Code(file.path, text) for text in file.contents)
             if lacking := _only_on_source(base, ours, proposed):
                 objections.append(f"{file.path} uses {_quoted(lacking)}, which only its source version has")
     return objections
-
-
-def _imported_twice(ours: Code, theirs: Code, proposed: Code) -> set[bytes]:
-    return set(proposed.imported - (ours.imported | theirs.imported))
 
 
 def _only_on_source(base: Code, ours: Code, proposed: Code) -> set[bytes]:
@@ -211,7 +203,7 @@ def _only_on_source(base: Code, ours: Code, proposed: Code) -> set[bytes]:
 
 
 def second_method(pick: ProposedPick) -> Objections:
-    """Git's merge of single tokens, or `patch`, gives the same lines. Imports and changelogs are sets."""
+    """Applying the change as `patch` does gives the same lines. Imports and changelogs are sets."""
     if not pick.files:
         return None
     return [f"no other method gives this {file.path}" for file in pick.files if not _is_confirmed(file)]
@@ -231,7 +223,7 @@ def _is_confirmed(file: ResolvedFile) -> bool:
     imports = Texts(*([line for line in side if is_import(file.path, line)] for side in file.texts))
     if not _agrees_as_set(imports) or _deletes_beside_a_difference(file.path, file.without_imports):
         return False
-    return _agrees_by_tokens(file.repo, file.without_imports) or _agrees_by_patch(file.without_imports)
+    return _agrees_by_patch(file.without_imports)
 
 
 def _deletes_beside_a_difference(path: str, texts: Texts) -> bool:
@@ -249,18 +241,6 @@ def _deletes_beside_a_difference(path: str, texts: Texts) -> bool:
 def _agrees_as_set(texts: Texts) -> bool:
     base, ours, theirs, proposed = map(set, texts)
     return proposed == (ours - (base - theirs)) | (theirs - base)
-
-
-def _agrees_by_tokens(repo: Repository, texts: Texts) -> bool:
-    """Let git merge the file with one token on each line."""
-
-    def one_per_line(lines: Lines) -> bytes:
-        return b"".join(token.replace(b"\n", b"\1") + b"\n" for token in tokens_of(lines))
-
-    merged = merge_texts(repo, one_per_line(texts.base), one_per_line(texts.ours), one_per_line(texts.theirs))
-    if not merged or not merged.clean:
-        return False
-    return _significant_lines(merged.text.replace(b"\n", b"").replace(b"\1", b"\n")) == texts.proposed
 
 
 def _agrees_by_patch(texts: Texts) -> bool:

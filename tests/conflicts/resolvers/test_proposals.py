@@ -10,11 +10,11 @@ TEXT = [  # path, base, ours, theirs, result, rule, confidence
     ("f.txt", "a|b|c", "a|B|c", "a|b|new|c", "a|B|new|c", "adjacent lines", "high"),
     ("f.rst", "T|=======|a|b", "T|=======|A|b", "T|=======|a|B", "T|=======|A|B", "adjacent lines", "high"),
     ("f.py", "aa = 1|y = 2", "x = 1|y = 2", "aa = 1|y = aa", "x = 1|y = aa", "adjacent lines", "low"),
-    ("f.txt", "f(a, b)", "f(x, b)", "f(a, y)", "f(x, y)", "distinct words", "high"),
+    ("f.txt", "f(a, b)", "f(x, b)", "f(a, y)", "f(x, y)", "distinct words", "low"),
     ("f.txt", "a |b", "a|b", "A |b", "A|b", "distinct words", "high"),
     ("f.txt", "a|b|c", "a\r|b\r|c\r", "a|B|c", "a\r|B\r|c\r", "line ends", "high"),
     ("NEWS.md", "- main", "- ours", "- fix|- main", "- fix|- ours", "changelog entries", "high"),
-    ("history.py", "a(x)|b(x)", "a(1)|b(1)", "a(x)|c()|b(x)", "a(1)|c()|b(1)", "distinct words", "high"),
+    ("history.py", "a(x)|b(x)", "a(1)|b(1)", "a(x)|c()|b(x)", "a(1)|c()|b(1)", "distinct words", "low"),
     (
         "f.py",
         "import a|import z",
