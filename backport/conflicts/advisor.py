@@ -6,13 +6,12 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from backport.config.root import ConflictsConfig
+from backport.conflicts.blame import Blame, most_likely_first
 from backport.conflicts.checks.clean_picks import check_clean_picks
 from backport.conflicts.checks.types import CleanPick, PickWarnings
 from backport.conflicts.file_history import BlobCache, FileHistory
 from backport.conflicts.formats.changelog import ShippedVersions
-from backport.conflicts.prerequisites.blame import BlameCandidates
-from backport.conflicts.prerequisites.search import PrerequisiteSearch
-from backport.conflicts.prerequisites.suspects import suspects_on_release, suspects_on_source
+from backport.conflicts.prerequisites import PrerequisiteSearch
 from backport.conflicts.resolvers.other_releases import (
     Reusable,
     find_backports,
@@ -24,6 +23,8 @@ from backport.model import Change, Commit, CommitId, Proposal, TreeId
 
 if TYPE_CHECKING:  # most runs have no conflict, so this is imported on use
     from backport.conflicts.resolvers.proposal import Checked, ConflictedPick
+
+_MAX_SUSPECTS = 3  # on each branch: they are only hints, and a longer list is not read
 
 
 class ConflictAdvisor:
@@ -66,9 +67,11 @@ class ConflictAdvisor:
         """The last changes to the conflicting lines: first the source's, then the release's own."""
         blame = self._blame_for(commit)
         release_history = FileHistory(self._blobs, tip=self._presence.tip, exclude=commit)
-        suspects = suspects_on_source(blame, commit, merge.conflicts, taken, self._presence.find_present)
-        suspects += suspects_on_release(blame, release_history, merge.conflicts)
-        return self._as_changes(suspects)
+        on_source = most_likely_first(blame.on_source(commit, merge.conflicts), depth=2)
+        picked = {*taken, *self._presence.find_present(on_source)}
+        lacking = [sha for sha in on_source if sha not in picked]
+        on_release = most_likely_first(blame.on_release(release_history, merge.conflicts), depth=1)
+        return self._as_changes(lacking[:_MAX_SUSPECTS] + on_release[:_MAX_SUSPECTS])
 
     def propose(
         self, onto: TreeId, commit: CommitId, merge: Merge, *, regenerates: bool = False
@@ -132,8 +135,8 @@ class ConflictAdvisor:
             self._histories[commit] = FileHistory(self._blobs, tip=commit, exclude=self._presence.tip)
         return self._histories[commit]
 
-    def _blame_for(self, commit: CommitId) -> BlameCandidates:
-        return BlameCandidates(self._blobs, self._history_up_to(commit))
+    def _blame_for(self, commit: CommitId) -> Blame:
+        return Blame(self._blobs, self._history_up_to(commit))
 
     def _as_changes(self, shas: Sequence[CommitId]) -> list[Change]:
         """Each commit with its title, PR number and size."""

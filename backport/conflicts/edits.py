@@ -40,9 +40,9 @@ class Edit(NamedTuple):
     def is_insertion(self) -> bool:
         return self.start == self.end
 
-    def touches(self, span: Span, margin: int = 0) -> bool:
-        """Whether it overlaps a span, or is at most `margin` lines away. As for git, neighbours touch."""
-        return self.start <= span.end + margin and span.start <= self.end + margin
+    def touches(self, span: Span) -> bool:
+        """Whether it overlaps a span. As for git, neighbours touch too."""
+        return self.start <= span.end and span.start <= self.end
 
 
 def split_lines(data: bytes) -> Lines:

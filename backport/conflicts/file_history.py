@@ -7,9 +7,9 @@ from backport.conflicts.edits import Edit, Lines, Span, diff, map_span, split_li
 from backport.git import FileChange, Repository, search
 from backport.model import BlobId, CommitId, ObjectId
 
-MAX_REVISIONS = 200  # that are looked at, for each name of a file
-_MAX_NAMES = 10  # of one file, through its renames
-_MAX_CACHED_BLOBS = 200
+MAX_REVISIONS = 200  # that are looked at for each name of a file, since each costs a diff
+_MAX_NAMES = 10  # of one file: renames on parallel branches can form a circle
+_MAX_CACHED_BLOBS = 200  # bounds the memory
 
 
 class Revision(NamedTuple):

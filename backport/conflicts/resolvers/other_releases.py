@@ -11,8 +11,8 @@ from backport.history.commit_range import CommitRange, title_of
 from backport.model import Commit, CommitId, Entry, TreeId
 
 REUSED_RULE = "as resolved on"  # and the branch
-MAX_BACKPORTS = 4  # of one commit, that are tried
-_MAX_SEARCH_LENGTH = 200
+MAX_BACKPORTS = 4  # of one commit, that are tried: each costs two merges
+_MAX_SEARCH_LENGTH = 200  # of a title, which goes on the command line of git
 _MAX_GENERIC_TITLE_LENGTH = 20  # so short a title does not identify a change
 _MAX_PICK_TRAILERS = 2  # a pick of a pick has two. With more, the commit is a batch
 _BRANCH_PREFIX = r"^\[[^\]]{1,40}\]:? *"  # such as `[release/1.2] `

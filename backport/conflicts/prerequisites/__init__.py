@@ -1,1 +1,0 @@
-"""Finds the earlier commits that a conflicting pick depends on."""
