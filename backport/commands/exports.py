@@ -14,8 +14,7 @@ from backport.commands.resolve import Dialog
 from backport.commands.smoke import SmokeTestReport
 from backport.commands.status import StatusReport
 from backport.commands.where import Place, WhereReport
-from backport.conflicts.session.report import ResolveReport
-from backport.conflicts.session.state import ResolveSession
+from backport.conflicts.session.state import ResolveReport, ResolveSession
 from backport.github.checks import Run, Workflow
 from backport.github.issues import Issue
 from backport.notes.entry import Entry as NotesEntry

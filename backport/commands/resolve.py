@@ -9,8 +9,7 @@ from backport.conflicts.session import begin
 from backport.conflicts.session.commit_resolution import commit_resolution
 from backport.conflicts.session.conflict_worktree import ConflictWorktree
 from backport.conflicts.session.lookup import find_session
-from backport.conflicts.session.report import ResolveReport
-from backport.conflicts.session.state import ResolveSession, open_sessions
+from backport.conflicts.session.state import ResolveReport, ResolveSession, open_sessions
 from backport.errors import Exit, NeedsPerson, UsageError
 from backport.git import Repository
 from backport.model import CommitId, Item

@@ -9,7 +9,7 @@ from backport.model import CommitId, Conflict
 
 MAX_FILES = 6  # traced at once, since each reads many blobs; a search comes back for the others
 
-# The commits that changed the conflicting lines of one file, newest first. Each step reads blobs, so take few.
+# The commits that changed one file's conflicting lines, newest first. Each step reads blobs, so take few.
 Candidates = Iterator[CommitId]
 
 

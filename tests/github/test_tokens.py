@@ -7,7 +7,7 @@ import pytest
 from standin.server import GitAndApiHandler, Server
 from world import git
 
-from backport.conflicts.session.regenerate import run_generator
+from backport.conflicts.session.conflict_worktree import run_generator
 from backport.demo.server import TOKEN, Reply
 from backport.errors import HubError, UsageError
 from backport.git import Repository

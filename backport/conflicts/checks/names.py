@@ -175,7 +175,7 @@ class NameSearch:
         return mentions
 
     def _providers(self, name: Name, parent: CommitId, release: TreeId, paths: Sequence[str]) -> list[str]:
-        """Those files that provide a name on the source. None, if the release's version of one knows it."""
+        """Those files that provide a name on the source. Empty if the release's version of one knows it."""
         if any(name.is_known_to(self._read(release, path)) for path in paths):
             return []
         tree = self._repo.tree_of(parent)

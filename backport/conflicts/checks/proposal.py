@@ -14,14 +14,7 @@ from typing import NamedTuple
 from backport.conflicts.checks.clean_picks import changelog_warnings, files_with_another_version
 from backport.conflicts.checks.names import NameSearch
 from backport.conflicts.checks.types import CleanPick
-from backport.conflicts.edits import (
-    Lines,
-    diff,
-    read_lines,
-    split_lines,
-    visible_tokens,
-    without_spaces,
-)
+from backport.conflicts.edits import Lines, diff, read_lines, split_lines, visible_tokens, without_spaces
 from backport.conflicts.formats.changelog import ShippedVersions, entry_lines
 from backport.conflicts.formats.code import LANGUAGE_WORDS, Code, defined_names, is_code, is_import
 from backport.conflicts.formats.pins import lowered_pins
@@ -65,6 +58,10 @@ class ResolvedFile:
             read_lines(self.repo, each) for each in (self.base, self.ours, self.theirs, self.proposed)
         ]
         return [] if None in versions else [b"".join(lines or []) for lines in versions]
+
+    @cached_property
+    def code(self) -> list[Code]:
+        return [Code(self.path, text) for text in self.contents]
 
     @cached_property
     def texts(self) -> Texts | None:
@@ -126,9 +123,15 @@ def _is_broken(file: ResolvedFile) -> bool:
     _, ours, theirs, proposed = file.contents
     is_well_formed = parses(file.path, proposed)
     if is_well_formed is None:
-        usual = [Code(file.path, side).open_brackets for side in (ours, theirs)]
-        return Code(file.path, proposed).open_brackets not in usual
+        return any(_unbalances(file, brackets) for brackets in (b"()", b"[]", b"{}"))
     return not is_well_formed and all(parses(file.path, side) for side in (ours, theirs) if side)
+
+
+def _unbalances(file: ResolvedFile, brackets: bytes) -> bool:
+    """Valid code can have lone brackets too, such as a shell's `case`. So compare with the sides."""
+    opening, closing = brackets
+    base, ours, theirs, proposed = (code.bare.count(opening) - code.bare.count(closing) for code in file.code)
+    return proposed not in (ours, theirs, ours + theirs - base)
 
 
 def version(pick: ProposedPick) -> Objections:
@@ -161,9 +164,11 @@ def complete(pick: ProposedPick) -> Objections:
                 objections.append(f"the change to {file.path} is left out")
             continue
         wanted, made = _token_changes(texts)
-        left_out = _lines_with(+wanted - +made, set(texts.theirs) - set(texts.base) - set(texts.proposed))
-        if file.proposed == file.ours:
-            left_out = left_out or _lines_with(-wanted - -made, set(texts.base) - set(texts.theirs))
+        not_added = {token for token, times in wanted.items() if times > max(made[token], 0)}
+        not_removed = {token for token, times in wanted.items() if times < min(made[token], 0)}
+        left_out = _lines_with(not_added, set(texts.theirs) - set(texts.base) - set(texts.proposed))
+        if not left_out and file.proposed == file.ours:
+            left_out = _lines_with(not_removed, set(texts.base) - set(texts.theirs))
         if left_out:
             objections.append(f"it leaves out {count(left_out, 'line')} of the change to {file.path}")
     return objections
@@ -190,7 +195,7 @@ def names(pick: ProposedPick) -> Objections:
     objections = [f"the release lacks {_quoted(each.name.text for each in missing)}"] if missing else []
     for file in pick.files:
         if file.contents:
-            base, ours, _, proposed = (Code(file.path, text) for text in file.contents)
+            base, ours, _, proposed = file.code
             if lacking := _only_on_source(base, ours, proposed):
                 objections.append(f"{file.path} uses {_quoted(lacking)}, which only its source version has")
     return objections
@@ -291,8 +296,9 @@ def _token_changes(texts: Texts) -> tuple[Counter[bytes], Counter[bytes]]:
     return change(texts.base, texts.theirs), change(texts.ours, texts.proposed)
 
 
-def _lines_with(wanted: Counter[bytes], lines: Iterable[bytes]) -> int:
-    return sum(1 for line in lines if not wanted.keys().isdisjoint(visible_tokens([line])))
+def _lines_with(wanted: set[bytes], lines: Iterable[bytes]) -> int:
+    """How many of these lines have one of the wanted tokens."""
+    return sum(1 for line in lines if not wanted.isdisjoint(visible_tokens([line])))
 
 
 def _significant_lines(text: bytes) -> Lines:

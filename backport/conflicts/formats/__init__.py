@@ -1,4 +1,4 @@
 """What the resolvers and the checks both know about kinds of files: code, changelogs and dependency lists.
 
-Every `pick` imports this package, and few use it. So its regexes are strings, which `re` compiles on use.
+Every `pick` imports this package, and needs few of its regexes. So they are strings, compiled on use.
 """

@@ -196,13 +196,6 @@ class Code:
         ]
         return [path for path in paths if not path.startswith("..")]
 
-    @property
-    def open_brackets(self) -> list[int]:
-        """For each kind of bracket, how many more are opened than closed."""
-        return [
-            self.bare.count(opening) - self.bare.count(closing) for opening, closing in (b"()", b"[]", b"{}")
-        ]
-
 
 def defined_names(bare_code: bytes) -> set[bytes]:
     """The names that this code clearly defines. It misses some."""

@@ -3,11 +3,12 @@
 import dataclasses
 import hashlib
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 from backport.config.root import ConflictsConfig
 from backport.conflicts.markers import has_markers
-from backport.conflicts.session.regenerate import run_generator
 from backport.conflicts.session.state import ResolveSession
 from backport.errors import NeedsPerson
 from backport.git import Repository
@@ -15,6 +16,7 @@ from backport.git.tree_builder import FailedPick, TreeBuilder, TreeState
 from backport.git.worktree import Worktree
 from backport.model import CommitId, Person, Proposal, TreeId
 from backport.picking.publish.commits import Committer
+from backport.user_command import environment_without_secrets
 
 _MAX_PATHS_IN_MESSAGE = 20
 
@@ -160,3 +162,19 @@ class ConflictWorktree:
         if not os.path.lexists(self.files.path / path):
             return ""
         return hashlib.sha256(self._read(path)).hexdigest()
+
+
+def run_generator(command: str, directory: Path) -> None:
+    """Run a command from the config in a shell, with no token and no input. Raises if it fails."""
+    result = subprocess.run(
+        command,
+        shell=True,
+        cwd=directory,
+        env=environment_without_secrets(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    if result.returncode:
+        output = result.stdout.decode(sys.getfilesystemencoding(), "replace").strip()[-2000:]
+        raise NeedsPerson(f"`{command}` failed: {output}", "Resolve the other files first, then try again.")

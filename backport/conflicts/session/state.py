@@ -1,4 +1,4 @@
-"""The saved state of a conflict that a person is resolving. It lives in the worktree's git directory."""
+"""A conflict that a person is resolving: its state, saved in the worktree's git directory, and its report."""
 
 import dataclasses
 import json
@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from backport import marks
-from backport.errors import UsageError
+from backport.errors import Exit, UsageError
 from backport.git import Repository
 from backport.history.references import names_repository, parse_ref
-from backport.model import NO_COMMIT, CommitId
+from backport.model import NO_COMMIT, CommitId, Item, Json
 from backport.options import Options
 from backport.releases.versions import line_of, normalize, version_key
 
@@ -120,3 +120,24 @@ def open_sessions(repo: Repository) -> dict[Path, ResolveSession]:
             hint = "Save your work from that worktree, then remove it with `git worktree remove`."
             raise UsageError(f"{file} is damaged, or from a newer backport.", hint) from None
     return sessions
+
+
+@dataclass
+class ResolveReport:
+    """A conflict and what happened to it. `state` is `open`, `aborted`, or with --dry-run, `planned`."""
+
+    state: str
+    sitting: ResolveSession  # the name is part of the public API
+    item: Item | None = None
+    notices: list[str] = field(default_factory=list)
+    exit_code: Exit = Exit.DONE
+
+    def to_json(self) -> Json:
+        return {
+            "state": self.state,
+            "worktree": self.sitting.path,
+            "branch": self.sitting.branch,
+            "conflicts": [{"path": path, "kind": kind} for path, kind in self.sitting.conflicts.items()],
+            "item": self.item and self.item.to_json(),
+            "notices": self.notices,
+        }

@@ -10,6 +10,7 @@ TEXT = [  # path, base, ours, theirs, result, rule, confidence
     ("f.txt", "a|b|c", "a|B|c", "a|b|new|c", "a|B|new|c", "adjacent lines", "high"),
     ("f.rst", "T|=======|a|b", "T|=======|A|b", "T|=======|a|B", "T|=======|A|B", "adjacent lines", "high"),
     ("f.py", "aa = 1|y = 2", "x = 1|y = 2", "aa = 1|y = aa", "x = 1|y = aa", "adjacent lines", "low"),
+    ("f.sh", "a) x;;", "b) x;;|a) y;;", "a) x;;|c) x;;", "b) x;;|a) y;;|c) x;;", "adjacent lines", "low"),
     ("f.txt", "f(a, b)", "f(x, b)", "f(a, y)", "f(x, y)", "distinct words", "low"),
     ("f.txt", "a |b", "a|b", "A |b", "A|b", "distinct words", "high"),
     ("f.txt", "a|b|c", "a\r|b\r|c\r", "a|B|c", "a\r|B\r|c\r", "line ends", "high"),
