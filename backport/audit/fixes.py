@@ -41,7 +41,7 @@ class MissedFixes:
         presence = self._presence
         taken: set[CommitId] = set()
         for sha in presence.own.ordinary_commits:
-            taken.update(presence.claims.named_by(sha) or presence.contents(sha))
+            taken.update(presence.claims.named_by(sha))
         links = self._links.rewrites(taken)
         present = presence.find_present(link.earlier for link in links)
         advice: dict[CommitId, Finding] = {}

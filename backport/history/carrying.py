@@ -22,7 +22,7 @@ from backport.git.diffs import FileChange
 from backport.git.objects import MISSING_MODE
 from backport.history.claim_index import ClaimIndex, Naming, Strength
 from backport.history.commit_range import DAY, CommitRange
-from backport.history.lines import NEARLY_ALL, Diffs, Effect, main_files, new_entry, old_entry, same_sign
+from backport.history.lines import NEARLY_ALL, Diffs, Effect, new_entry, old_entry, same_sign
 from backport.history.references import Project
 from backport.history.reverts import is_revert
 from backport.kinds import Role, role
@@ -310,8 +310,7 @@ class Carrying:
         return shared > 0 and 2 * shared >= len(files)
 
     def _main_files(self, sha: CommitId) -> list[FileChange]:
-        files = list(self.diffs.files(sha).values())
-        return main_files(files) or files
+        return self.diffs.main_files(sha) or list(self.diffs.files(sha).values())
 
     def _is_in_time(self, source_sha: CommitId, sha: CommitId) -> bool:
         return self.own.commits[sha].time >= earliest_backport_time(self.diffs.repo.commit(source_sha))

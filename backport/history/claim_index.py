@@ -75,6 +75,10 @@ class ClaimIndex:
         best = min(found, key=lambda naming: (-naming.strength, _KINDS.index(naming.kind)))
         return best._replace(partial=any(naming.partial for naming in found))
 
+    def is_forward_port(self, source_sha: CommitId, sha: CommitId) -> bool:
+        """Whether a source commit says that it was picked from this commit of the branch."""
+        return source_sha in self._forward_ports.get(sha, ())
+
     def picked_in(self, sha: CommitId) -> list[CommitId]:
         """The commits in git's own trailers, without those that came along with a picked message."""
         named = [each for each, _ in marks.picked_sections(self._repo.commit(sha).message)]
@@ -138,7 +142,8 @@ class ClaimIndex:
     def _claims_of(self, sha: CommitId) -> list[Claim]:
         if sha not in self._claims:
             claims = self._read_and_follow(self._repo.commit(sha), seen={sha})
-            if self._only_original(claims, sha):  # another source commit with the same title is not meant
+            is_batch = any(claim.kind == "table" for claim in claims)
+            if is_batch or self._only_original(claims, sha):  # no other commit with the same title is meant
                 claims = [claim for claim in claims if not claim.is_subject_title]
             if body := self._bodies.get(sha):  # "-" stands in for a subject
                 claims += [
@@ -181,10 +186,11 @@ class ClaimIndex:
 
     def _origins(self, source_commit: Commit) -> list[CommitId]:
         """The branch's commits that a source commit says it was picked from."""
-        if not may_name_commit(source_commit.message):
-            return []
-        claims = read_trailers(source_commit.message, self._project)
-        return list(filter(None, (self._own.expand(claim.sha) for claim in claims)))
+        message = source_commit.message
+        claims = read_trailers(message, self._project) if may_name_commit(message) else []
+        if "\n|" in message:  # the table of a forward-port that was squashed
+            claims += [each for each in read_claims(message, self._project) if each.kind == "table"]
+        return list(filter(None, (self._own.expand(claim.sha) for claim in claims if claim.sha)))
 
     @cached_property
     def _by_key(self) -> dict[str | int, list[CommitId]]:

@@ -68,6 +68,7 @@ class Diffs:
     def __init__(self, repo: Repository) -> None:
         self.repo = repo
         self._files: dict[CommitId, dict[str, FileChange]] = {}
+        self._main_files: dict[CommitId, list[FileChange]] = {}
         self._indexes: dict[tuple[CommitId, CommitId], PathIndex] = {}
         self._deltas: dict[tuple[BlobId, BlobId], Delta] = {}
         self._effects: dict[tuple[FileChange, Entry], Effect] = {}
@@ -88,7 +89,9 @@ class Diffs:
         return self._files[sha]
 
     def main_files(self, sha: CommitId) -> list[FileChange]:
-        return main_files(self.files(sha).values())
+        if sha not in self._main_files:
+            self._main_files[sha] = main_files(self.files(sha).values())
+        return self._main_files[sha]
 
     def net_files(self, shas: Sequence[CommitId]) -> list[FileChange]:
         """What consecutive commits do together to each file. `shas` are oldest first."""

@@ -35,7 +35,7 @@ from backport.history.lines import (
 from backport.history.references import Project
 from backport.history.reverts import RevertIndex, is_revert, reverted_commits
 from backport.kinds import is_product
-from backport.model import Commit, CommitId
+from backport.model import BlobId, Commit, CommitId
 
 
 class Extent(Enum):
@@ -107,6 +107,7 @@ class Timeline:
         self._repo = source.repo
         self._diffs = diffs
         self._carrying = carrying
+        self._following: set[CommitId] = set()  # lines may be moved there and back
         self._removals: dict[tuple[CommitId, CommitId], Removal | None] = {}
 
     def removal(
@@ -228,22 +229,31 @@ class Timeline:
         self, sha: CommitId, arrival: CommitId, file: FileChange, older: Sequence[CommitId]
     ) -> dict[bytes, Removal]:
         """The lines of one file that a commit turned off, and that no later one turned on again."""
+        diffs = self._diffs
         undone: dict[bytes, Removal] = {}
-        explained = set(self._diffs.unmade(file, self._diffs.entry(arrival, file.path)))
+        explained = set(diffs.unmade(file, diffs.entry(arrival, file.path)))
+        successors: set[bytes] = set()  # the lines that were written in place of the change's
         if explained and self._carrying and arrival != sha:  # a later change of the same squash
-            revert = self._source_revert(sha, self._later_changes(sha, arrival, file, explained))
-            if revert:
+            later = self._later_changes(sha, arrival, file, explained)
+            if revert := self._source_revert(sha, later):
                 undone = dict.fromkeys(explained, Removal(arrival, source_revert=revert))
+            elif later and arrival in self._own.commits:
+                undone = self._lost_with_move(explained, sha, file, arrival, later)
+                successors = _added(diffs, diffs.files(arrival).get(file.path))
         for commit in self._later_commits(file.path, arrival, older):
-            edit = self._diffs.files(commit)[file.path]
-            for line in _turned_on(self._diffs, file, edit):
+            edit = diffs.files(commit)[file.path]
+            for line in _turned_on(diffs, file, edit):
                 undone.pop(line, None)
                 explained.discard(line)
-            turned = _turned_off(self._diffs, file, edit)
+            turned = _turned_off(diffs, file, edit)
             explained |= turned
-            undone = self._turns_off(sha, arrival, file, commit, turned) | undone
-        missing = set(self._diffs.unmade(file, self._diffs.entry(self._own.tip, file.path)))
-        merge = self._losing_merge(file, arrival) if missing - explained else None
+            is_related = bool(turned) or any(diffs.delta(edit).get(line, 0) < 0 for line in successors)
+            if is_related or commit in self._reverts_naming(sha, arrival):
+                undone = self._turns_off(sha, arrival, file, commit, turned) | undone
+            if is_related and self._carrying:
+                successors |= _added(diffs, edit)
+        missing = set(diffs.unmade(file, diffs.entry(self._own.tip, file.path)))
+        merge = self._losing_merge(sha, file, arrival) if missing - explained else None
         if merge:
             undone |= dict.fromkeys(missing - explained, Removal(merge, Extent.LOST_IN_MERGE))
         return undone
@@ -252,13 +262,16 @@ class Timeline:
         self, sha: CommitId, arrival: CommitId, file: FileChange, commit: CommitId, turned: set[bytes]
     ) -> dict[bytes, Removal]:
         """The lines that one commit undoes. `turned` are those that it reverses, in whatever way."""
-        edit = self._diffs.files(commit)[file.path]
-        lines: Collection[bytes] = ()
+        lines: Collection[bytes]
         if commit in self._reverts_naming(sha, arrival):  # the lines may have been rewritten in between
-            unmade = self._diffs.unmade(file, new_entry(edit))
+            unmade = self._diffs.unmade(file, new_entry(self._diffs.files(commit)[file.path]))
             lines = unmade if len(unmade) >= NEARLY_ALL * self._diffs.size([file]) else turned
-        elif turned or self._may_undo_replacement(file, edit, commit):
-            lines = self._applying_again(file, edit, commit, turned)
+        elif self._are_moved(turned, sha, file, commit):
+            return self._lost_with_move(
+                turned, sha, file, commit, self._later_changes(sha, commit, file, turned)
+            )
+        else:
+            lines = self._applying_again(file, arrival, commit, turned)
         if not lines:
             return {}
         later = self._later_changes(sha, commit, file, turned)
@@ -267,60 +280,81 @@ class Timeline:
             return {}
         return dict.fromkeys(lines, Removal(commit, source_revert=revert))
 
-    def _may_undo_replacement(self, file: FileChange, edit: FileChange, commit: CommitId) -> bool:
-        """Whether a commit of the branch's own deletes newer lines from a file in which these are gone."""
-        if (
-            not self._carrying
-            or commit not in self._own.commits
-            or not self._diffs.unmade(file, old_entry(edit))
-        ):
-            return False
-        before = self._diffs.count(old_entry(file))
-        return any(count < 0 and not before[line] for line, count in self._diffs.delta(edit).items())
-
     def _applying_again(
-        self, file: FileChange, edit: FileChange, commit: CommitId, turned: set[bytes]
-    ) -> set[bytes]:
+        self, file: FileChange, arrival: CommitId, commit: CommitId, turned: set[bytes]
+    ) -> Collection[bytes]:
         """The lines of a change that a pick would bring after a commit, and not before it."""
         diffs = self._diffs
-        if diffs.effect(file, new_entry(edit)) is Effect.APPLIES:
-            applied_before = diffs.effect(file, old_entry(edit)) is Effect.APPLIES
-            lines = turned if applied_before else set(diffs.unmade(file, new_entry(edit)))
-        else:
-            lines = turned if turned and self._applies_with_earlier_ones(edit, commit) else set()
-        return set() if self._are_moved(lines, file, commit) else lines
+        edit = diffs.files(commit)[file.path]
+        unmade = diffs.unmade(file, new_entry(edit))
+        if self._may_apply(file, unmade) and diffs.effect(file, new_entry(edit)) is Effect.APPLIES:
+            return turned if diffs.effect(file, old_entry(edit)) is Effect.APPLIES else unmade
+        return {*diffs.delta(file), *unmade} if self._applies_with_earlier_ones(edit, arrival) else ()
 
-    def _applies_with_earlier_ones(self, edit: FileChange, commit: CommitId) -> bool:
-        """Whether a commit takes a file back to before several changes, which built on each other."""
+    def _may_apply(self, file: FileChange, unmade: Collection[bytes]) -> bool:
+        """A test that spares most merges: a change that only rewrites lines needs the old ones back."""
+        counts = self._diffs.delta(file)
+        removed = [line for line, count in counts.items() if count < 0]
+        return len(counts) != 2 * len(removed) or not counts or any(line in unmade for line in removed)
+
+    def _applies_with_earlier_ones(self, edit: FileChange, arrival: CommitId) -> bool:
+        """Whether an edit takes a file back to before several changes, which built on each other."""
         index = self._diffs.index_of(self._own) if self._carrying else {}
         for sha in index.get(edit.path, ()):
-            first = self._diffs.files(sha)[edit.path]
-            if self._own.position(sha) >= self._own.position(commit):
+            if self._own.position(sha) > self._own.position(arrival):
                 break
-            since = first._replace(new_mode=edit.old_mode, new=edit.old)
+            first = self._diffs.files(sha)[edit.path]
             lines = self._diffs.delta(first)
-            is_gone = lines and len(self._diffs.unmade(first, new_entry(edit))) == len(lines)
-            if is_gone and self._diffs.effect(since, new_entry(edit)) is Effect.APPLIES:
+            if not lines or len(self._diffs.unmade(first, new_entry(edit))) < len(lines):
+                continue
+            until_arrival = self._diffs.entry(arrival, edit.path)
+            since = first._replace(new_mode=until_arrival.mode, new=BlobId(until_arrival.oid))
+            if self._diffs.effect(since, new_entry(edit)) is Effect.APPLIES:
                 return True
         return False
 
-    def _are_moved(self, lines: Collection[bytes], file: FileChange, commit: CommitId) -> bool:
-        """Whether a commit adds most of the lines again, in another file or with other indentation."""
-        added = [line for line in lines if self._diffs.delta(file).get(line, 0) > 0]
+    def _are_moved(self, lines: Collection[bytes], sha: CommitId, file: FileChange, commit: CommitId) -> bool:
+        """Whether a commit adds most of a change's lines again, but not where the change had taken them."""
+        added = _added(self._diffs, file).intersection(lines)
         if not added:
             return False
-        written = self._diffs.texts(self._diffs.main_files(commit))
-        return 2 * sum((line.strip(), True) in written for line in added) >= len(added)
+        own = self._diffs.lines(self._diffs.main_files(sha))
+        made = self._diffs.lines(self._diffs.main_files(commit))
+        written = {key[1].strip() for key, count in made.items() if count > 0 and own.get(key, 0) >= 0}
+        return 2 * sum(line.strip() in written for line in added) >= len(added)
+
+    def _lost_with_move(
+        self,
+        lines: Collection[bytes],
+        sha: CommitId,
+        file: FileChange,
+        commit: CommitId,
+        movers: Sequence[CommitId],
+    ) -> dict[bytes, Removal]:
+        """Lines that a picked change moved to another file last as long as that change does."""
+        if not self._carrying or commit not in self._own.commits:
+            return {}
+        for mover in movers:
+            carried = self._carrying.contents(commit).get(mover)
+            if not carried or not self._are_moved(lines, sha, file, mover) or mover in self._following:
+                continue
+            self._following.add(mover)
+            removal = self.removal(mover, carried)
+            self._following.remove(mover)
+            if removal and not removal.is_unclear:
+                return dict.fromkeys(lines, removal)
+        return {}
 
     def _later_changes(
         self, sha: CommitId, commit: CommitId, file: FileChange, lines: Collection[bytes]
     ) -> list[CommitId]:
-        """The source changes inside a commit that take away these lines, or with none, change the file."""
+        """The later source changes inside a commit that take away these lines, or else change the file."""
         if not self._carrying or commit not in self._own.commits or self._is_from_source(commit):
             return [commit]
         found = []
         for other, carried in self._carrying.contents(commit).items():
-            if other == sha or carried.merge or carried.left_out >= NEARLY_ALL:
+            is_later = self._source.position(other) > self._source.position(sha)
+            if not is_later or carried.merge or carried.left_out >= NEARLY_ALL:
                 continue
             edits = [
                 each
@@ -339,21 +373,22 @@ class Timeline:
     def _is_from_source(self, commit: CommitId) -> bool:
         return commit in self._source.commits and self._source.top(commit) in self._own.commits
 
-    def _losing_merge(self, file: FileChange, arrival: CommitId) -> CommitId | None:
+    def _losing_merge(self, sha: CommitId, file: FileChange, arrival: CommitId) -> CommitId | None:
         """The merge that took the other side in place of a change. To combine both sides loses nothing."""
         merges = [each for each in self._merges if self._own.position(each.sha) > self._own.position(arrival)]
-        descendants = self._repo.descendants(arrival, self._own.tip) if merges else set()
         for merge in reversed(merges):
             result = self._diffs.entry(merge.sha, file.path)
             sides = {parent: self._diffs.entry(parent, file.path) for parent in merge.parents}
-            ours = [entry for parent, entry in sides.items() if parent in descendants]
+            lost = set(self._diffs.unmade(file, result))
+            if not any(lost.difference(self._diffs.unmade(file, entry)) for entry in sides.values()):
+                continue
+            ours = [entry for parent, entry in sides.items() if self._repo.is_ancestor(arrival, parent)]
             if not ours or result in ours:
                 continue
-            lost = set(self._diffs.unmade(file, result))
             if not all(lost.difference(self._diffs.unmade(file, entry)) for entry in ours):
                 continue
             known = set().union(*map(self._diffs.count, sides.values()))
-            if self._diffs.count(result).keys() <= known and not self._are_moved(lost, file, merge.sha):
+            if self._diffs.count(result).keys() <= known and not self._are_moved(lost, sha, file, merge.sha):
                 return merge.sha
         return None
 
@@ -401,6 +436,10 @@ class Timeline:
     @cached_property
     def _merges(self) -> list[Commit]:
         return [commit for commit in self._own.commits.values() if commit.is_merge]
+
+
+def _added(diffs: Diffs, edit: FileChange | None) -> set[bytes]:
+    return {line for line, count in diffs.delta(edit).items() if count > 0} if edit else set()
 
 
 def _reversed(diffs: Diffs, file: FileChange, edit: FileChange) -> set[bytes]:

@@ -83,11 +83,13 @@ class _EntryBuilder:
             return self._is_merged_from_source(sha)
         if commit.is_merge and not self._own.parts(commit.sha):
             return False
+        if self._presence.claims.is_forward_port(sha, commit.sha):
+            return False
         if self._repo.commit(sha).subject == commit.subject:
             return True
         if evidence.kind in ("content", "patch-id") and self._source.landed_at(sha) > commit.time:
             return not is_upkeep(title_of(commit))
-        return evidence.kind != "forward-port"
+        return True
 
     def _is_own_work(self, commit: Commit) -> bool:
         paths = self._diffs.files(commit.sha) if not commit.is_merge else {}
@@ -101,7 +103,7 @@ class _EntryBuilder:
         )
 
     def _still_standing(self, arrivals: Sequence[_Arrival]) -> dict[CommitId, _Arrival]:
-        undone: dict[CommitId, list[CommitId]] = {}  # by the change that undoes them
+        undone: dict[CommitId, list[_Arrival]] = {}  # by the change that undoes them
         standing = []
         for arrival in arrivals:
             removal = arrival.removal
@@ -110,10 +112,12 @@ class _EntryBuilder:
             elif removal.extent is Extent.PARTLY_UNDONE and arrival.evidence:
                 standing.append(arrival._replace(evidence=replace(arrival.evidence, partial=True)))
             else:
-                undone.setdefault(removal.source_revert or removal.commit, []).append(arrival.sha)
+                undone.setdefault(removal.source_revert or removal.commit, []).append(arrival)
         kept: dict[CommitId, _Arrival] = {}
         for arrival in self._without_leftovers(standing, arrivals):
-            targets = [*undone.get(arrival.sha, ()), *undone.get(arrival.brought_by, ())]
+            position = self._own.position(arrival.brought_by)
+            possible = [*undone.get(arrival.sha, ()), *undone.get(arrival.brought_by, ())]
+            targets = [each.sha for each in possible if self._own.position(each.brought_by) <= position]
             if not targets or not self._only_reverts(arrival, targets):
                 kept.setdefault(arrival.sha, arrival)
         return kept
@@ -147,10 +151,13 @@ class _EntryBuilder:
             if sha not in arrived or not row.number or source.number(sha) or source.landing(sha) != sha:
                 continue
             commits = [sha]
-            backport = self._own.landing(arrived[sha].brought_by)
             for other in reversed((source.pushed.possible(row.number) or source.landed_with(sha))[:-1]):
-                came_along = other in arrived and self._own.landing(arrived[other].brought_by) == backport
-                if not came_along or other in self._rows:
+                if other not in arrived or other in self._rows:
+                    break
+                gap = self._own.position(arrived[commits[0]].brought_by) - self._own.position(
+                    arrived[other].brought_by
+                )
+                if gap not in (0, 1):  # the picks of one PR follow each other
                     break
                 commits.insert(0, other)
             title = row.title or title_of(self._repo.commit(sha))

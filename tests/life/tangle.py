@@ -41,6 +41,7 @@ class Tangle:
         self.method = method
         self.changes = {}
         self.rounds = []  # those that the release has: its files before each, and the PRs in each
+        self.moved = set()
         self.count = 0
         world.commit("main", "Add the tasks", {path: _start(path) for path in FILES})
         world.labels.append(LABEL)
@@ -89,8 +90,9 @@ class Tangle:
 
     def move(self):
         path, lines = self._earlier_lines()
-        if not lines:
+        if not lines or lines[0] in self.moved:  # to move lines back may or may not be a revert
             return False
+        self.moved.update(lines)
         files = self._edit(path, lines, [])
         [other] = files.keys() - {path}
         return self._land("Relocate", files | {other: self._insert(files[other], lines)})
@@ -215,16 +217,17 @@ def answers(tangle):
     """What `plan`, `notes` and `audit` say. The first two are checked against what was really picked."""
     world = tangle.world
     statuses = world.plan(code=None)
-    noted = {entry["pr"] for entry in world.json("notes", *OPTIONS)["entries"]} & tangle.changes.keys()
+    entries = world.json("notes", *OPTIONS)["entries"]
+    noted = {entry["pr"] for entry in entries} & tangle.changes.keys()
     reverted = {tangle.changes[number].reverts for number in tangle.picked}
     for number, change in tangle.changes.items():
         if change.reverts:
             continue
         is_there = number in tangle.picked and number not in reverted
-        assert (number in noted) == is_there, f"notes, #{number}"
+        assert (number in noted) == is_there, f"#{number}: the notes have {noted}"
         if number in statuses:
             assert (statuses[number] == "present") == is_there, f"#{number} is {statuses[number]}"
-    return statuses, sorted(noted), sorted(map(name_of, tangle.findings()))
+    return statuses, sorted(entry["title"] for entry in entries), sorted(map(name_of, tangle.findings()))
 
 
 # Each step, with how often it is chosen.
