@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 from backport.model import Item, Pull
 from backport.options import Options
 from backport.picking.report import ReleaseReport
+from backport.releases.branches import Target
 from backport.releases.labels import StatusLabels
-from backport.releases.targets import Target
 from backport.releases.versions import normalize
 from backport.textfile import MAX_LINE_LENGTH
 from backport.views.text import markdown

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 from backport.history.commit_range import DAY
-from backport.releases.branches import ReleaseBranches
+from backport.releases.branches import ReleaseBranches, Target
 from backport.releases.naming import Naming
 from backport.releases.release import Release
-from backport.releases.targets import Target
 from backport.releases.versions import version_key
 
 _DORMANT_AFTER = 60 * DAY  # with no commit for this long, a newer line has ended, unless it is the newest

@@ -5,26 +5,24 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from backport.audit.dismissal import is_change_dismissed
 from backport.audit.doubts import with_doubts
-from backport.audit.finding import Finding
+from backport.audit.finding import AuditReport, Finding, ReleaseAudit, is_change_dismissed
 from backport.audit.fixes import MissedFixes
 from backport.audit.forward_ports import find_unported
 from backport.audit.markers import find_markers
 from backport.audit.neighbours import find_neighbours
-from backport.audit.report import AuditReport, ReleaseAudit
 from backport.errors import BackportError
 from backport.github.client import GitHubClient
 from backport.github.merged import merged_pulls
 from backport.history.lines import main_files
 from backport.model import Change, Pull
 from backport.options import Options
-from backport.picking.build_report import to_item
-from backport.picking.plan.classify import classify
 from backport.picking.plan.decision import Candidate, Decision, Reason, pending
+from backport.picking.plan.standing import classify
+from backport.picking.report import to_item
 from backport.picking.wiring import make_selector
+from backport.releases.branches import Target
 from backport.releases.release import Release
-from backport.releases.targets import Target
 from backport.views.text.command_line import backport_command, for_repository, gh_pr_command
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace

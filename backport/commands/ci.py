@@ -12,7 +12,7 @@ from backport.history.references import names_repository, parse_ref
 from backport.options import Options
 from backport.picking.ci_wiring import load_poller
 from backport.recorder import WriteRecorder
-from backport.releases.targets import Target
+from backport.releases.branches import Target
 from backport.workspace.find_targets import find_forward_port_labels, find_targets
 from backport.workspace.load import Workspace, open_workspace
 from backport.workspace.load_release import work_branch_names

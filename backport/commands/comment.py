@@ -33,7 +33,7 @@ from backport.model import Item, Json, Pull
 from backport.options import Options
 from backport.picking.request import Request
 from backport.recorder import WriteRecorder
-from backport.releases.targets import Target
+from backport.releases.branches import Target
 from backport.views.text import markdown
 from backport.workspace.find_targets import active_branches, find_forward_port_labels
 from backport.workspace.load import Workspace, open_workspace

@@ -15,14 +15,13 @@ from backport.github.writer import GitHubWriter
 from backport.marks import DASHBOARD_LABEL
 from backport.model import Json, Pull
 from backport.options import Options
-from backport.picking.build_report import to_item
 from backport.picking.ci_wiring import load_poller
-from backport.picking.project_commands import ProjectCommands
-from backport.picking.request import Request
+from backport.picking.report import to_item
+from backport.picking.request import ProjectCommands, Request
 from backport.picking.wiring import make_planner
 from backport.recorder import MAX_ATTEMPTS, WriteRecorder
+from backport.releases.branches import Target
 from backport.releases.release import Release
-from backport.releases.targets import Target
 from backport.suggest.suggestion import SuggestRequest
 from backport.suggest.wiring import rank_release, record_decisions, whole_changes
 from backport.workspace.find_targets import find_targets

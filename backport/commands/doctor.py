@@ -9,7 +9,7 @@ from backport.options import Options
 from backport.picking import wiring
 from backport.picking.publish.pull_request import ACTIONS_TOKEN_NOTICE
 from backport.releases import stray_labels
-from backport.releases.targets import Target
+from backport.releases.branches import Target
 from backport.setup.checks import (
     PUSH,
     WRITE_ACCESS,

@@ -24,9 +24,9 @@ from backport.notes.span import Span
 from backport.options import Options
 from backport.picking.report import ForwardPort, PickReport, ReleaseReport
 from backport.picking.request import Request
+from backport.releases.branches import Target
 from backport.releases.tags import Spelling as TagSpelling
 from backport.releases.tags import Tag
-from backport.releases.targets import Target
 from backport.setup.checks import Check as DoctorCheck
 from backport.setup.checks import CommandAccess
 from backport.shipping.reports import (

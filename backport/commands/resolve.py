@@ -15,11 +15,9 @@ from backport.git import Repository
 from backport.model import CommitId, Item
 from backport.options import Options
 from backport.picking import wiring
-from backport.picking.build_report import to_item
 from backport.picking.plan.resolution import ResolutionConflicts
-from backport.picking.project_commands import check_commands
-from backport.picking.report import PickReport
-from backport.picking.request import Request
+from backport.picking.report import PickReport, to_item
+from backport.picking.request import Request, check_commands
 from backport.picking.run import plan_release, run
 from backport.recorder import WriteRecorder
 from backport.shipping.keep_current import keep_changelog_current

@@ -8,8 +8,8 @@ from backport.commands.audit import audit
 from backport.errors import BackportError, GitError, UsageError
 from backport.options import Options
 from backport.recorder import WriteRecorder
+from backport.releases.branches import Target
 from backport.releases.release import Release
-from backport.releases.targets import Target
 from backport.shipping.ready import ReadyChecks
 from backport.shipping.reports import (
     CHECK_NAMES,

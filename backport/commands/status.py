@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from backport.errors import BackportError, Exit, UsageError, worst
 from backport.model import Item, Json
 from backport.options import Options
-from backport.picking.build_report import to_item
-from backport.picking.plan.classify import classify
+from backport.picking.plan.standing import classify
+from backport.picking.report import to_item
 from backport.picking.wiring import forward_port_options, make_selector
-from backport.releases.targets import Target
+from backport.releases.branches import Target
 from backport.workspace.find_targets import find_targets
 from backport.workspace.load import Workspace, open_workspace
 from backport.workspace.load_release import find_selection, load_release, read_ahead

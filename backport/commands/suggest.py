@@ -8,8 +8,8 @@ from backport.errors import BackportError, UsageError
 from backport.github.release_pulls import Selection
 from backport.options import Options
 from backport.recorder import WriteRecorder
+from backport.releases.branches import Target
 from backport.releases.release import Release
-from backport.releases.targets import Target
 from backport.suggest.suggestion import ReleaseSuggestions, Suggestion, SuggestReport, SuggestRequest
 from backport.suggest.wiring import rank_release, record_decisions, whole_changes
 from backport.workspace.find_targets import find_targets

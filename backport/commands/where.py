@@ -7,14 +7,14 @@ from backport.errors import Exit, UsageError
 from backport.history.presence import Extent, State
 from backport.model import CommitId, Evidence, Item, Json
 from backport.options import Options
-from backport.picking.build_report import to_item
-from backport.picking.plan.classify import classify
 from backport.picking.plan.decision import Candidate, Decision
+from backport.picking.plan.standing import classify
+from backport.picking.report import to_item
 from backport.picking.wiring import make_selector
+from backport.releases.branches import Target
 from backport.releases.release import Release
 from backport.releases.tag_family import TagFamily
 from backport.releases.tags import Tag
-from backport.releases.targets import Target
 from backport.workspace.find_targets import fetch_targets, find_targets
 from backport.workspace.load import Workspace, open_workspace
 from backport.workspace.load_release import load_release, tag_family

@@ -1,10 +1,10 @@
-"""Reads a change's title and PR number from its commit, and compares titles."""
+"""Reads a commit's title, number and co-authors from its message."""
 
 import re
 from functools import cache
 
 from backport.kinds import MAX_TITLE_LENGTH
-from backport.model import Commit
+from backport.model import Commit, Person
 
 # The words for taking a change to another branch. For use inside other patterns, with `re.I`.
 PICK_WORD = r"(?:cherry[ -]?pick(?:ed|s|ing)?|back-?port(?:ed|s|ing)?|forward[ -]?port(?:ed|s)?)"
@@ -22,6 +22,8 @@ _SQUASH_SUFFIX = re.compile(r"\((?:#|GH-)(\d{1,9})\)$")
 # The subject of every fix from a security advisory's private fork.
 _ADVISORY_SUBJECT = re.compile(r"Merge (?:commit from fork|pull request from GHSA-[\w-]{1,30})")
 _TRAILER = re.compile(r"[\w-]{1,40}-by: |\(cherry picked from ", re.I)
+
+_CO_AUTHOR = re.compile(r"^co-authored-by:([^<>\n]{0,200})<([^<>\s]{0,200})>", re.I | re.M)
 
 
 def pull_number(subject: str) -> int | None:
@@ -77,3 +79,14 @@ def title_key(subject: str) -> str:
 def mentions_picking(subject: str) -> bool:
     """Whether a subject has a word such as "backport" or "cherry-pick"."""
     return bool(re.search(PICK_WORD, subject, re.I))
+
+
+def co_authors(text: str) -> list[Person]:
+    """Everyone that a text credits."""
+    return [Person(name.strip(), email) for name, email in _CO_AUTHOR.findall(text)]
+
+
+def parse_co_author(line: str) -> Person | None:
+    """The person that a line credits, if it says nothing else."""
+    match = _CO_AUTHOR.fullmatch(line.rstrip())
+    return Person(match[1].strip(), match[2]) if match else None

@@ -3,6 +3,7 @@
 A change and its revert cancel out, and one that was taken twice counts once.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -15,7 +16,10 @@ from backport.history.titles import is_from_advisory, title_key, title_of
 from backport.kinds import is_product, is_upkeep
 from backport.model import Commit, CommitId, Evidence
 from backport.notes.entry import Entry
-from backport.notes.rows import Row, read_rows
+from backport.views.text import markdown
+
+_ROW_START = re.compile(r"\n(?=\|)(?!\|\s*\n)")  # a pipe alone on its line is the end of a wrapped row
+_MAX_TITLE_LENGTH = 1000
 
 
 class _Arrival(NamedTuple):
@@ -30,6 +34,15 @@ class _Arrival(NamedTuple):
 def build_entries(presence: Presence) -> list[Entry]:
     """An entry for each change that the branch's commits made and kept, in the order they arrived."""
     return _EntryBuilder(presence).build()
+
+
+class Row(NamedTuple):
+    """A row of the table. `sha` is the short SHA of the source commit."""
+
+    position: int
+    sha: str
+    number: int | None
+    title: str
 
 
 class _EntryBuilder:
@@ -233,3 +246,25 @@ class _EntryBuilder:
                 if source_sha := self._source.expand(row.sha):
                     rows[source_sha] = row
         return rows
+
+
+def read_rows(text: str) -> list[Row]:
+    """The rows of the first table of ours in a description or commit message."""
+    text = marks.with_plain_tables(marks.without_notes(text).replace("\r", ""))
+    header = marks.TABLE_HEADER.search(text)
+    if not header:
+        return []
+    table = text[header.end() :].partition("\n\n")[0]
+    rows: list[Row] = []
+    for wrapped in _ROW_START.split(table):
+        line = wrapped.replace("\n", " ")
+        for sha, number in marks.table_rows(line):
+            rows.append(Row(len(rows), sha, number, _title(line)))
+    return rows
+
+
+def _title(row: str) -> str:
+    """The third cell, without our escaping."""
+    rest = row.split("|", 3)[3][:_MAX_TITLE_LENGTH]
+    title = rest.rpartition("|")[0].strip().replace("\\|", "|")
+    return markdown.unescaped(title)

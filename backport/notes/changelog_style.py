@@ -8,9 +8,8 @@ from itertools import chain
 
 from rich.cells import cell_len
 
-from backport.notes.entry import Entry
+from backport.notes.entry import MAINTENANCE, OTHER, Entry, section_named
 from backport.notes.formats import CONTRIBUTORS, Notes, remark
-from backport.notes.kinds import MAINTENANCE, OTHER, section_named
 from backport.releases.headings import Heading, markdown_headings, rst_headings
 from backport.views.text import markdown, other_formats
 

@@ -3,12 +3,10 @@
 import logging
 
 from backport.notes import details
-from backport.notes.categories import read_categories
 from backport.notes.formats import Notes
 from backport.notes.people import contributors, with_people
-from backport.notes.sections import arrange
-from backport.notes.span import Span, SpanFinder
-from backport.notes.span_entries import entries_in, pending_entries
+from backport.notes.sections import arrange, read_categories
+from backport.notes.span import Span, SpanFinder, entries_in, pending_entries
 from backport.releases.release import Release
 from backport.workspace.load import Workspace
 from backport.workspace.load_release import tag_family

@@ -1,8 +1,22 @@
-"""One line of the release notes."""
+"""An entry of the release notes."""
 
 from dataclasses import dataclass, field
 
+from backport.kinds import Kind, kind_named
 from backport.model import CommitId, Json, Person
+
+SECTIONS = {
+    Kind.SECURITY: "Security",
+    Kind.BREAKING: "Breaking changes",
+    Kind.FEATURE: "Features",
+    Kind.FIX: "Fixes",
+    Kind.PERFORMANCE: "Performance",
+    Kind.DOCS: "Documentation",
+    Kind.CHORE: "Maintenance",
+    Kind.UNKNOWN: "Other changes",
+}
+SECURITY, BREAKING, FEATURES, FIXES, PERFORMANCE, DOCUMENTATION, MAINTENANCE, OTHER = SECTIONS.values()
+USUAL_SECTIONS = tuple(SECTIONS.values())
 
 
 @dataclass
@@ -47,3 +61,9 @@ class Entry:
             "partial": self.partial,
             "pending": self.pending,
         }
+
+
+def section_named(name: str) -> str | None:
+    """The usual section that a heading means, such as `Fixes` for `BUG FIXES:`."""
+    named = kind_named(name)
+    return SECTIONS[named] if named else None

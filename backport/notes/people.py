@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from backport.git import Repository
 from backport.git.commits import apply_mailmap
-from backport.history.co_authors import co_authors
+from backport.history.titles import co_authors
 from backport.model import CommitId, Person
 from backport.notes.entry import Entry
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from backport import marks
 from backport.git.refs import RefStore
 from backport.model import CommitId, Pull
-from backport.picking.plan.classify import classify
 from backport.picking.plan.decision import Candidate, Decision, Reason, pending
+from backport.picking.plan.standing import classify
 from backport.releases.release import Release
 
 # A person has decided that a line does without the change, so the line after it counts.

@@ -11,23 +11,20 @@ from backport.errors import BackportError, UsageError
 from backport.git.writer import GitWriter, PushRefused
 from backport.model import CommitId
 from backport.picking import wiring
-from backport.picking.build_report import to_item, to_report
-from backport.picking.plan.decision import Reason
+from backport.picking.plan.decision import Reason, ReleasePlan
 from backport.picking.plan.planner import Excluded
-from backport.picking.plan.release_plan import ReleasePlan
 from backport.picking.plan.resolution import ResolutionConflicts
 from backport.picking.plan.superseded import affects_other_changes
 from backport.picking.plan.verification import Verifier
-from backport.picking.project_commands import ProjectCommands, check_commands
 from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.publisher import publish_locally
 from backport.picking.publish.pull_request import PullRequestChanged
-from backport.picking.report import PickReport, ReleaseReport
-from backport.picking.request import Request
+from backport.picking.report import PickReport, ReleaseReport, to_item, to_report
+from backport.picking.request import ProjectCommands, Request, check_commands
 from backport.recorder import WriteRecorder
+from backport.releases.branches import Target
 from backport.releases.labels import NoLabel
 from backport.releases.release import Release
-from backport.releases.targets import Target
 from backport.workspace.find_targets import fetch_targets, find_targets, warn_about_stray_labels
 from backport.workspace.load import Workspace
 from backport.workspace.load_release import find_selection, load_release, read_ahead

@@ -15,22 +15,21 @@ from backport.github.writer import GitHubWriter
 from backport.model import NO_COMMIT, CommitId
 from backport.options import Options
 from backport.picking.forward_ports import ForwardPortFinder
-from backport.picking.plan.filter import has_open_drafts
+from backport.picking.plan.decision import ReleasePlan
 from backport.picking.plan.picker import Picker
 from backport.picking.plan.planner import ReleasePlanner
-from backport.picking.plan.release_plan import ReleasePlan
+from backport.picking.plan.queued import has_open_drafts
 from backport.picking.plan.select import GitHubSelector, Selector
-from backport.picking.project_commands import ProjectCommands, make_commands
 from backport.picking.publish.commits import Committer, UpstreamLinks
 from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.pr_metadata import MetadataRules
 from backport.picking.publish.publisher import ReleasePublisher
 from backport.picking.publish.source_prs import SourceComment, SourcePrUpdater
-from backport.picking.request import Request
+from backport.picking.request import ProjectCommands, Request, make_commands
 from backport.picking.work_branch import OfflineWorkBranches, WorkBranches
 from backport.recorder import WriteRecorder
+from backport.releases.branches import Target
 from backport.releases.release import Release
-from backport.releases.targets import Target
 from backport.verify import open_worktree
 from backport.workspace.connection import slug_of
 from backport.workspace.find_targets import active_branches, find_forward_port_labels

@@ -1,13 +1,14 @@
 """Finds the branch of a release."""
 
+from dataclasses import dataclass, field
+
 from backport.config.root import Config
 from backport.config.template import fill
-from backport.errors import UsageError
+from backport.errors import BackportError, UsageError
 from backport.git.refs import RefStore
-from backport.model import CommitId
-from backport.releases.choose_family import FamilyChooser
+from backport.model import NO_COMMIT, CommitId
 from backport.releases.naming import Naming
-from backport.releases.targets import Target
+from backport.releases.tag_family import FamilyChooser
 from backport.releases.versions import line_of, version_key
 
 _OLDER_NEIGHBOURS = 4
@@ -17,6 +18,18 @@ _MAX_NAMES_IN_HINT = 20
 
 class NoBranch(UsageError):
     """A release has no branch, or none that still takes changes."""
+
+
+@dataclass
+class Target:
+    """A release and its branch. With `error`, or with no `branch` yet, there is nothing to work on."""
+
+    release: str
+    branch: str = ""
+    tip: CommitId = NO_COMMIT
+    labels: list[str] = field(default_factory=list)  # known beforehand only with --all-releases
+    error: BackportError | None = None
+    milestones: list[str] = field(default_factory=list)  # by title; known beforehand only with --all-releases
 
 
 class ReleaseBranches:

@@ -10,10 +10,10 @@ from backport.git.writer import GitWriter, PushRefused
 from backport.github.release_pulls import Selection
 from backport.github.writer import GitHubWriter
 from backport.model import Pull
-from backport.picking.plan.classify import classify
+from backport.picking.plan.standing import classify
 from backport.picking.wiring import make_selector
 from backport.recorder import WriteRecorder
-from backport.releases.targets import Target
+from backport.releases.branches import Target
 from backport.releases.versions import NUMBER, line_numbers, line_of, version_key
 from backport.releases.work_branch_names import is_valid_branch_name
 from backport.shipping.reports import CutReport

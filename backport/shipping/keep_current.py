@@ -1,6 +1,6 @@
 """Lets `pick` and `drop` refresh the changelog of a release that has been prepared."""
 
-from backport.picking.plan.release_plan import ReleasePlan
+from backport.picking.plan.decision import ReleasePlan
 from backport.shipping.prepared import may_be_prepared
 from backport.workspace.load import Workspace
 

@@ -17,10 +17,10 @@ from backport.git.merge import merge_texts
 from backport.git.refs import Branch
 from backport.git.tree_builder import Step
 from backport.model import Commit, Entry, TreeId
-from backport.notes import refresh
+from backport.notes.changelog_update import checksums
 from backport.picking import wiring
-from backport.picking.plan.filter import why_no_new_picks
-from backport.picking.plan.release_plan import ReleasePlan
+from backport.picking.plan.decision import ReleasePlan
+from backport.picking.plan.queued import why_no_new_picks
 from backport.shipping.changelog.section import Section
 from backport.shipping.prepared import prepared_versions
 from backport.shipping.reports import Preparation
@@ -153,7 +153,7 @@ def _write_section(round_: _Round, upcoming: Upcoming) -> None:
     if data is None:
         return
     verb = "Write" if section.current is None else "Update"
-    trailers = marks.prepare_trailers(version, refresh.checksums(section.generated))
+    trailers = marks.prepare_trailers(version, checksums(section.generated))
     tree = with_file(upcoming.release.repo, round_.tree, path, data)
     round_.add(tree, f"{verb} the changelog for {version}", trailers)
 

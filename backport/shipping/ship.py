@@ -15,7 +15,7 @@ from backport.github.releases import NewRelease, find_release
 from backport.github.writer import GitHubWriter
 from backport.model import Pull, TreeId
 from backport.notes import formats
-from backport.notes.draft import MAX_BODY_LENGTH, prepare_draft, without_marks
+from backport.notes.deliver import MAX_BODY_LENGTH, prepare_draft, without_marks
 from backport.picking.wiring import make_committer
 from backport.recorder import WriteRecorder
 from backport.releases.tags import parse_tag

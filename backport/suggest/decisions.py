@@ -1,15 +1,27 @@
-"""Records that a change is accepted or rejected for a release, with labels or a milestone."""
+"""Records a person's decision on a suggestion, in the way that the project requests backports."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from backport.errors import UsageError
+from backport.github.overview import Milestone
+from backport.github.release_pulls import Selection
 from backport.github.writer import GitHubWriter
 from backport.picking.plan.decision import Candidate, Reason
+from backport.releases.labels import MilestoneFinder
 from backport.releases.release import Release
-from backport.suggest.request_method import RequestMethod
+from backport.releases.versions import line_of, version_key
 
 _NEVER_PICKED = (Reason.CLOSED, Reason.TARGETS_RELEASE)
+
+
+class RequestMethod(NamedTuple):
+    """What to give a pull request, so that `pick` takes it."""
+
+    label: str = ""
+    milestone: Milestone | None = None
+    rival_milestones: frozenset[str] = frozenset()  # the titles of those that ask for other release branches
 
 
 @dataclass(frozen=True)
@@ -70,3 +82,21 @@ class DecisionWriter:
         elif not labels.skips_commit(candidate.summary().commit, self.existing_labels):
             description = f"Keeps this commit out of {self.release.line}"
             self.github.create_label(labels.skip_for_commit(candidate.summary().commit), description)
+
+
+def request_method_for(
+    selection: Selection, finder: MilestoneFinder, releases_with_branch: Collection[str]
+) -> RequestMethod:
+    """`selection` is what `pick` selects by. Of several milestones, the next to be released is used."""
+    label = selection.labels[0] if selection.labels else ""
+    if not selection.milestones:
+        return RequestMethod(label)
+    still_open = [milestone for milestone in selection.milestones if milestone.is_open]
+    if not still_open:
+        raise UsageError(f"The milestone {selection.milestone} is closed.", "Open one for the next release.")
+    milestone = min(still_open, key=lambda each: version_key(each.title))
+    rivals: set[str] = set()
+    for name, milestones in finder.read_open().items():
+        if name in releases_with_branch or line_of(name) in releases_with_branch:
+            rivals.update(each.title for each in milestones if each not in selection.milestones)
+    return RequestMethod(label, milestone, frozenset(rivals))

@@ -11,8 +11,7 @@ from backport.history.presence import Presence
 from backport.kinds import is_dependency_file
 from backport.model import BlobId, CommitId, Pull
 from backport.picking.plan.decision import Candidate
-from backport.suggest.neighbour import Neighbour
-from backport.suggest.sign import Sign
+from backport.suggest.signs import Neighbour, Sign
 
 _MAX_FILES_READ = 10  # of one change
 

@@ -14,10 +14,8 @@ from backport.picking.plan.decision import Candidate
 from backport.picking.plan.picker import Picker
 from backport.releases.release import Release
 from backport.suggest.evidence import prefetch_code, signs_from_code, signs_from_history
-from backport.suggest.habits import Habits
-from backport.suggest.neighbour import Neighbour
-from backport.suggest.past_decisions import read_past_decisions
-from backport.suggest.sign import Sign
+from backport.suggest.habits import Habits, read_past_decisions
+from backport.suggest.signs import Neighbour, Sign
 from backport.suggest.suggestion import Suggestion
 from backport.suggest.traits import ChangeFacts, signs_from_labels
 from backport.views.text.terminal import progress_bar

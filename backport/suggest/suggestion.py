@@ -1,4 +1,4 @@
-"""What `suggest` is asked, and what it returns."""
+"""What `suggest` is asked and what it returns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 from backport.errors import Exit, worst
 from backport.model import Change, CommitId, Json
 from backport.options import Options
-from backport.releases.targets import Target
+from backport.releases.branches import Target
 
 
 @dataclass(frozen=True, kw_only=True)

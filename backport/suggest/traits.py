@@ -20,7 +20,7 @@ from backport.kinds import (
     role,
 )
 from backport.model import Commit
-from backport.suggest.sign import Sign
+from backport.suggest.signs import Sign
 
 _WORD = re.compile(r"[a-z][a-z_]+")
 _NUMBER = re.compile(r"\d+")

@@ -8,9 +8,10 @@ from backport.config.globs import matches
 from backport.git.refs import RefStore
 from backport.model import CommitId
 from backport.picking.plan.decision import Candidate, Decision, Reason
-from backport.picking.plan.filter import Exclusions, mark_drafted, mark_present, mark_queued_elsewhere
 from backport.picking.plan.order import MAX_CHANGES, in_source_order
+from backport.picking.plan.queued import mark_queued_elsewhere
 from backport.picking.plan.select import Selector
+from backport.picking.plan.standing import Exclusions, mark_drafted, mark_present
 from backport.releases.release import Release
 from backport.suggest.suggestion import SuggestRequest
 

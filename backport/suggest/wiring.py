@@ -4,19 +4,18 @@ import logging
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from backport.audit.dismissal import is_change_dismissed
+from backport.audit.finding import is_change_dismissed
 from backport.git.refs import Branch
 from backport.github.release_pulls import Selection
 from backport.github.writer import GitHubWriter
 from backport.picking.plan.decision import Candidate
 from backport.picking.wiring import make_selector
 from backport.recorder import WriteRecorder
+from backport.releases.branches import Target
 from backport.releases.release import Release
-from backport.releases.targets import Target
-from backport.suggest.decisions import DecisionWriter
-from backport.suggest.neighbour import Neighbour
+from backport.suggest.decisions import DecisionWriter, RequestMethod, request_method_for
 from backport.suggest.ranking import Ranker
-from backport.suggest.request_method import RequestMethod, request_method_for
+from backport.suggest.signs import Neighbour
 from backport.suggest.suggestion import ReleaseSuggestions, SuggestRequest
 from backport.suggest.undecided import find_undecided
 from backport.workspace.load import Workspace

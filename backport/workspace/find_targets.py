@@ -10,8 +10,7 @@ from backport.errors import UsageError
 from backport.github import pulls
 from backport.history.references import parse_ref
 from backport.releases import stray_labels
-from backport.releases.branches import NoBranch, ReleaseBranches
-from backport.releases.targets import Target
+from backport.releases.branches import NoBranch, ReleaseBranches, Target
 from backport.releases.versions import normalize, version_key
 from backport.views.text.terminal import MAX_LISTED
 from backport.workspace.load import Workspace

@@ -18,8 +18,7 @@ from backport.github.release_pulls import SharedRead
 from backport.history.references import Project
 from backport.options import Options
 from backport.releases.branches import ReleaseBranches
-from backport.releases.code_names import find_code_names
-from backport.releases.naming import Naming, find_product
+from backport.releases.naming import Naming, find_code_names, find_product
 from backport.releases.versions import normalize
 from backport.workspace.connection import Connection, RemoteChoice, choose_remotes, connect
 

@@ -14,12 +14,10 @@ from backport.history.commit_range import CommitRange
 from backport.history.presence import MergedPulls, Presence
 from backport.model import CommitId, Pull
 from backport.releases.backport_pulls import BackportPulls, GitHubBackportPulls
-from backport.releases.choose_family import FamilyChooser
-from backport.releases.labels import NoLabel, RequestLabelFinder, StatusLabels
-from backport.releases.milestones import MilestoneFinder
+from backport.releases.branches import Target
+from backport.releases.labels import MilestoneFinder, NoLabel, RequestLabelFinder, StatusLabels
 from backport.releases.release import Release, Requests
-from backport.releases.tag_family import TagFamily
-from backport.releases.targets import Target
+from backport.releases.tag_family import FamilyChooser, TagFamily
 from backport.releases.work_branch_names import WorkBranchNames
 from backport.views.text.terminal import FEW, MAX_LISTED
 from backport.workspace.load import Workspace

@@ -11,8 +11,8 @@ from world import git, rows
 
 from backport import marks
 from backport.errors import UsageError
-from backport.history.co_authors import co_authors
 from backport.history.references import qualify_numbers
+from backport.history.titles import co_authors
 from backport.picking import list_file
 from backport.picking.publish import pr_body
 from backport.picking.publish.commits import with_trailers

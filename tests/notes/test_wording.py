@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from backport.model import Person
-from backport.notes.categories import Categories
 from backport.notes.entry import Entry
 from backport.notes.people import contributors, is_bot
-from backport.notes.sections import arrange
+from backport.notes.sections import Categories, arrange
 from backport.views.text import markdown, other_formats
 
 

@@ -5,8 +5,7 @@ import re
 import pytest
 
 from backport.config.root import Config
-from backport.releases.code_names import find_code_names
-from backport.releases.naming import Naming, find_product
+from backport.releases.naming import Naming, find_code_names, find_product
 from backport.releases.stray_labels import stray_labels
 
 

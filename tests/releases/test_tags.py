@@ -4,8 +4,8 @@ import pytest
 
 from backport.config.root import Config
 from backport.releases.branches import ReleaseBranches
-from backport.releases.choose_family import FamilyChooser
 from backport.releases.naming import Naming
+from backport.releases.tag_family import FamilyChooser
 from backport.releases.tags import parse_tag
 from backport.releases.versions import line_numbers
 

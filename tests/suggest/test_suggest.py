@@ -9,7 +9,7 @@ from backport.commands.suggest import suggest
 from backport.errors import UsageError
 from backport.model import Change
 from backport.options import Options
-from backport.suggest import past_decisions
+from backport.suggest import habits
 from backport.suggest.suggestion import Suggestion
 
 REL = "rel-1.24"
@@ -68,7 +68,7 @@ def test_the_releases_own_state_counts(world):
 
 
 def test_habits_are_learned_from_earlier_backports(world, monkeypatch):
-    monkeypatch.setattr(past_decisions, "_TIME_TO_DECIDE", -3600)  # this history is a few seconds long
+    monkeypatch.setattr(habits, "_TIME_TO_DECIDE", -3600)  # this history is a few seconds long
     taken = []
     for number in range(5):
         unlabelled(world, f"Adjust the engine, step {number}", {f"src/{number}.py": f"code({number})\n"})

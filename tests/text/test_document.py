@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backport import dashboard, marks
-from backport.notes import draft
+from backport.notes.deliver import with_notes
 from backport.picking.publish import pr_body
 from backport.picking.publish.source_prs import with_section
 from backport.text.document import Document, NoRoom, size_of, take_what_fits
@@ -88,7 +88,7 @@ def in_dashboard(text, numbers):
 
 def in_draft_release(text, numbers):
     notes = "\n".join(f"- Fix (#{number})" for number in numbers)
-    return draft.with_notes(text, notes, notes, force=False)
+    return with_notes(text, notes, notes, force=False)
 
 
 def in_source_comment(text, numbers):

@@ -12,8 +12,7 @@ from backport.conflicts.session.state import ResolveSession, open_sessions
 from backport.errors import UsageError
 from backport.git import Repository
 from backport.options import Options
-from backport.picking.plan.decision import Candidate, Decision, Reason
-from backport.picking.plan.release_plan import ReleasePlan
+from backport.picking.plan.decision import Candidate, Decision, Reason, ReleasePlan
 from backport.picking.plan.select import Selector
 from backport.picking.publish.commits import Committer
 from backport.picking.request import Request

@@ -6,8 +6,7 @@ from dataclasses import replace
 from backport.git import Repository
 from backport.kinds import Kind, kind
 from backport.model import Change, CommitId, Prerequisites, Remedy
-from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, by_commit
-from backport.picking.plan.release_plan import ReleasePlan
+from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, ReleasePlan, by_commit
 
 # Prerequisites are recommended only within these limits, since each is more change on a stable branch.
 _MAX_CHANGES = 3

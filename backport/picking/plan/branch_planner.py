@@ -6,26 +6,22 @@ from dataclasses import replace
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.errors import NeedsPerson
 from backport.git.tree_builder import TreeState
-from backport.model import CommitId
+from backport.model import CommitId, TreeId
 from backport.picking.plan.apply import PickApplier
-from backport.picking.plan.chosen_remedies import ChosenRemedies
-from backport.picking.plan.decision import Candidate, Decision, Obstacle, Reason, commits_of
+from backport.picking.plan.decision import BranchPlan, Candidate, Decision, Obstacle, Reason, commits_of
 from backport.picking.plan.drop import Dropper
-from backport.picking.plan.filter import Exclusions, why_no_new_picks
 from backport.picking.plan.generated import GeneratedFiles
 from backport.picking.plan.handwork import is_our_empty_commit
-from backport.picking.plan.order import interleave
+from backport.picking.plan.order import in_source_order, interleave
 from backport.picking.plan.picker import Picker, clean_picks
 from backport.picking.plan.proposals import Proposer
-from backport.picking.plan.queued import changes_on_branch
+from backport.picking.plan.queued import changes_on_branch, why_no_new_picks
 from backport.picking.plan.rebuild import Rebuilder
-from backport.picking.plan.release_plan import BranchPlan
-from backport.picking.plan.remedies import Remedies
+from backport.picking.plan.remedies import ChosenRemedies, Remedies
 from backport.picking.plan.resolution import add_resolution, find_resolved, how_resolved
 from backport.picking.plan.select import Selector
-from backport.picking.plan.staleness import is_stale, suggest_rebuild
-from backport.picking.project_commands import ProjectCommands
-from backport.picking.request import Request
+from backport.picking.plan.standing import Exclusions
+from backport.picking.request import ProjectCommands, Request
 from backport.picking.work_branch import WorkBranch
 from backport.releases.release import Release
 from backport.views.text.terminal import short_list
@@ -200,3 +196,29 @@ def _not_on_branch(
         if decision.candidate not in on_branch and not decision.candidate.all_commits & going_out:
             new.append(decision)
     return new
+
+
+def is_stale(picker: Picker, branch: WorkBranch, tree: TreeId) -> bool:
+    """Whether the work branch, with this tree, conflicts with the release's tip."""
+    return not picker.merger.merge(picker.repo.tree_of(branch.base), picker.start.tree, tree).clean
+
+
+def suggest_rebuild(
+    release: Release,
+    picker: Picker,
+    branch: WorkBranch,
+    on_branch: Sequence[Decision],
+    new: Sequence[Decision],
+) -> list[Decision]:
+    """`new`, with a hint on each conflict that only the order of the picks or an old base causes."""
+    conflicts = [decision.candidate for decision in new if decision.reason is Reason.CONFLICT]
+    if not conflicts:
+        return list(new)
+    going_in = [decision.candidate for decision in on_branch if decision.status in ("queued", "clean")]
+    going_in += [decision.candidate for decision in new if decision.status == "clean"]
+    _, failed = picker.pick_what_applies(in_source_order(release.source, [*going_in, *conflicts]))
+    if not set(failed) <= set(conflicts):  # a rebuild would break what applies now
+        return list(new)
+    cured = set(conflicts) - set(failed)
+    reason = Reason.CONFLICT_WITH_ORDER if branch.base == release.tip else Reason.CONFLICT_WITH_OLD_BASE
+    return [decision.because(reason) if decision.candidate in cured else decision for decision in new]

@@ -35,7 +35,7 @@ def settle_carried(release: Release, decisions: Sequence[Decision], classify: Cl
             return followed
         if candidate.to_drop:
             return decision.because(Reason.DROPPED)
-        skip_labels = release.labels.skip_labels_on(candidate.pull) if candidate.pull else []
+        skip_labels = release.labels.skip_labels_on(candidate.pull)
         return (
             decision.because(Reason.SKIP_LABEL, skip_labels[0])
             if skip_labels and not candidate.named

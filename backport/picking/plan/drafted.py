@@ -92,7 +92,7 @@ def mark_unresolved_in_draft(release: Release, decisions: Sequence[Decision]) ->
 def _warn_of_skip_label(release: Release, decision: Decision) -> Decision:
     """We take a skipped pick out of our other PRs. A draft's branch belongs to the people who work on it."""
     candidate = decision.candidate
-    labels = release.labels.skip_labels_on(candidate.pull) if candidate.pull else []
+    labels = release.labels.skip_labels_on(candidate.pull)
     if not labels or candidate.named:
         return decision
     return decision.left_to_person(

@@ -11,12 +11,11 @@ from backport.conflicts.marked_pick import MarkedPick, MarkingPicker
 from backport.git.refs import RefStore
 from backport.git.tree_builder import FailedPick
 from backport.model import Pull
-from backport.picking.plan.classify import classify
-from backport.picking.plan.decision import Candidate, Decision, Reason
+from backport.picking.plan.decision import Candidate, Decision, Reason, ReleasePlan
 from backport.picking.plan.drafted import drafts_of, open_draft_of
 from backport.picking.plan.picker import Picker
-from backport.picking.plan.release_plan import ReleasePlan
 from backport.picking.plan.select import Selector
+from backport.picking.plan.standing import classify
 from backport.picking.work_branch import WorkBranch, WorkBranches
 
 _UNWANTED = (Reason.DROPPED, Reason.SKIP_LABEL, Reason.SUPERSEDED, Reason.NOTHING_TO_UNDO)

@@ -15,26 +15,25 @@ from backport.model import CommitId
 from backport.picking.plan.advice import with_advice
 from backport.picking.plan.branch_planner import BranchPlanner
 from backport.picking.plan.carried import settle_carried
-from backport.picking.plan.chosen_remedies import ChosenRemedies
-from backport.picking.plan.classify import classify
-from backport.picking.plan.decision import Candidate, Decision, Reason, commits_of, pending
-from backport.picking.plan.filter import (
-    Exclusions,
-    mark_drafted,
-    mark_present,
-    mark_queued_elsewhere,
-    mark_queued_on_branch,
+from backport.picking.plan.decision import (
+    BranchPlan,
+    Candidate,
+    Decision,
+    Reason,
+    ReleasePlan,
+    commits_of,
+    pending,
 )
-from backport.picking.plan.follow_ups import with_follow_up_warnings
-from backport.picking.plan.notices import find_notices
+from backport.picking.plan.notices import find_notices, with_follow_up_warnings
 from backport.picking.plan.order import in_source_order
 from backport.picking.plan.picker import Picker
-from backport.picking.plan.release_plan import BranchPlan, ReleasePlan
+from backport.picking.plan.queued import mark_queued_on_branch
+from backport.picking.plan.remedies import ChosenRemedies
 from backport.picking.plan.resolution import check_not_lost
 from backport.picking.plan.select import Selector
-from backport.picking.plan.superseded import mark_lone_reverts, mark_superseded
-from backport.picking.project_commands import ProjectCommands
-from backport.picking.request import Request
+from backport.picking.plan.standing import Exclusions, classify, mark_drafted, mark_present, rule_out
+from backport.picking.plan.superseded import mark_lone_reverts
+from backport.picking.request import ProjectCommands, Request
 from backport.picking.work_branch import WorkBranch, WorkBranches
 from backport.releases.release import Release
 
@@ -170,16 +169,15 @@ class ReleasePlanner:
     ) -> list[Decision]:
         """Mark the changes that another PR brings, that are to be dropped, or that are excluded."""
         on_own_branch = {decision.candidate for decision in decisions if decision.status == "queued"}
-        result = []
-        for decision in mark_queued_elsewhere(self._release, self._remote, decisions, branches):
+
+        def overrule(decision: Decision) -> Decision:
             candidate = decision.candidate
-            exclusions = [excluded[sha] for sha in candidate.all_commits if sha in excluded]
             if candidate.to_drop and candidate not in on_own_branch:
-                decision = self._drop_from_outside(decision)
-            elif exclusions and decision.is_pending:
-                decision = decision.because(exclusions[0])
-            result.append(decision)
-        return mark_superseded(self._release, self._remote, self._exclusions.mark(result))
+                return self._drop_from_outside(decision)
+            reasons = [excluded[sha] for sha in candidate.all_commits if sha in excluded]
+            return decision.because(reasons[0]) if reasons and decision.is_pending else decision
+
+        return rule_out(self._release, self._remote, decisions, branches, overrule)
 
     def _drop_from_outside(self, decision: Decision) -> Decision:
         """The decision for a change to drop that none of our work branches has."""

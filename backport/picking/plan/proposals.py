@@ -10,7 +10,7 @@ from backport.git.tree_builder import FailedPick, Step
 from backport.model import CommitId, Proposal, TreeId
 from backport.picking.plan.generated import GeneratedFiles
 from backport.picking.plan.picker import Picker
-from backport.picking.project_commands import ProjectCommands
+from backport.picking.request import ProjectCommands
 
 
 class Proposed(NamedTuple):

@@ -5,24 +5,20 @@ from dataclasses import replace
 
 from backport import marks
 from backport.errors import NeedsPerson
-from backport.git.tree_builder import FailedPick, TreeState
-from backport.history.presence import PickedCommit
-from backport.model import Commit, CommitId
+from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
+from backport.model import Commit, CommitId, TreeId
 from backport.picking.plan.apply import Applied, PickApplier
-from backport.picking.plan.decision import Candidate, Decision, Reason, by_commit
+from backport.picking.plan.decision import BranchPlan, Candidate, Decision, Reason, by_commit
 from backport.picking.plan.drop import revert_pick
+from backport.picking.plan.generated import GeneratedFiles, Regenerated
 from backport.picking.plan.handwork import (
     find_amendments,
-    is_our_empty_commit,
-    is_our_plain_revert,
-    is_unedited_pick,
     resolved_in_merge,
     split_message,
 )
 from backport.picking.plan.picker import Picker
-from backport.picking.plan.rebuild_generated import RegeneratingCopier, generator_refusal
 from backport.picking.plan.rebuild_proof import find_lost_paths
-from backport.picking.plan.release_plan import BranchPlan
+from backport.picking.plan.todo import Origin, existing, origins
 from backport.releases.release import Release
 from backport.views.text.terminal import short_list
 
@@ -48,6 +44,9 @@ class Rebuilder:
         self._plan = plan
         self._branch = plan.branch
         self._owners = by_commit([*new, *plan.decisions])
+        self._origins = origins(
+            picker, plan.branch, rewrites_messages=bool(release.presence.project.upstream)
+        )
         self._to_add = [decision for decision in new if decision.is_pending]
         self._state = picker.start
         self._applied: dict[Candidate, Decision] = {}
@@ -55,16 +54,14 @@ class Rebuilder:
 
     def rebuild(self) -> Applied:
         """Replay the branch, with the new picks at their places in the source's order."""
-        picks = self._branch.unreverted_picks
-        owner_of_commit = {pick.commit.sha: self._owners.get(pick.source) for pick in picks}
-        edited = {self._owners.get(pick.source) for pick in picks if not self._is_unedited(pick)}
-        left_out = self._commits_to_leave_out()
+        entries = existing(self._picker, self._branch, self._owners)
+        edited = {entry.owner for entry in entries if self._origins[entry.commit.sha] is Origin.EDITED}
         dropped_now = {step.commit.sha for step in self._plan.state.steps if step.kind == "revert"}
-        for commit in self._branch.commits:
-            owner = owner_of_commit.get(commit.sha)
+
+        for commit, _, _, owner in entries:
             if commit.is_merge:
                 self._check_merge(commit)
-            elif commit.sha in left_out:
+            elif self._origins[commit.sha] is Origin.VOID:
                 continue
             elif commit.sha in dropped_now:
                 self._keep_amendments(commit)
@@ -81,20 +78,6 @@ class Rebuilder:
         if lost:
             raise self._refusal(f"The work in {short_list(lost)} would be different after the rebuild")
         return rebuilt
-
-    def _commits_to_leave_out(self) -> set[CommitId]:
-        """Picks that were dropped earlier, our reverts of them, and the empty commits that we add for CI."""
-        repo = self._picker.repo
-        left_out = {commit.sha for commit in self._branch.commits if is_our_empty_commit(repo, commit)}
-        for pick in self._branch.picks:
-            revert = repo.commit(pick.reverted_by) if pick.reverted_by else None
-            if revert and is_our_plain_revert(self._picker.merger, revert, pick.commit):
-                left_out.update((pick.commit.sha, revert.sha))
-        return left_out
-
-    def _is_unedited(self, pick: PickedCommit) -> bool:
-        rewrites_references = bool(self._release.presence.project.upstream)
-        return is_unedited_pick(self._picker.merger, pick, may_rewrite_message=rewrites_references)
 
     def _check_merge(self, commit: Commit) -> None:
         """A merge that git would make by itself can be left out. Any other has a person's decisions in it."""
@@ -126,21 +109,20 @@ class Rebuilder:
         if not generated.can_run or not generated.changed_by([*sources, commit.sha]):
             return None
         copier = RegeneratingCopier(self._picker.builder, generated, sources)
-        return copier.copy(self._state, commit, is_unedited=self._is_unedited_commit(commit))
+        return copier.copy(self._state, commit, is_unedited=self._is_ours(commit))
 
     def _note_copied_output(self, commit: Commit, owner: Decision | None) -> None:
         """Generated files that were copied as they are must not be overwritten, and may be out of date."""
         paths = self._applier.generated.changed_by([commit.sha])
-        if not paths or self._is_unedited_commit(commit):
+        if not paths or self._is_ours(commit):
             return
         self._generated_by_hand.update(paths)
         if owner and self._state.tree != commit.tree:
             warning = f"generated files were copied, and may be out of date: {short_list(paths)}"
             self._applied[owner.candidate] = self._applied[owner.candidate].with_warnings(warning)
 
-    def _is_unedited_commit(self, commit: Commit) -> bool:
-        picks = [pick for pick in self._branch.unreverted_picks if pick.commit.sha == commit.sha]
-        return bool(picks) and all(map(self._is_unedited, picks))
+    def _is_ours(self, commit: Commit) -> bool:
+        return self._origins[commit.sha] is Origin.OURS
 
     def _advance(self, result: TreeState | FailedPick) -> None:
         if isinstance(result, FailedPick):
@@ -201,3 +183,54 @@ class Rebuilder:
         name = self._branch.name
         hint = f"Nothing was changed. Check out {name}, merge {self._release.branch} into it, and push."
         return NeedsPerson(f"{why}, so {name} cannot be rebuilt without losing it.", hint)
+
+
+def generator_refusal(name: str, failure: str) -> NeedsPerson:
+    """The error for a rebuild in which a generator fails for a pick."""
+    return NeedsPerson(
+        f"{name} cannot be picked again: {failure}",
+        "Nothing was changed. Correct the generator's command, or drop the change.",
+    )
+
+
+class RegeneratingCopier:
+    """Copies the commits of one change. `sources` are its source commits, which choose the generators."""
+
+    def __init__(self, builder: TreeBuilder, generated: GeneratedFiles, sources: Sequence[CommitId]) -> None:
+        self._builder = builder
+        self._repo = builder.repo
+        self._generated = generated
+        self._sources = sources
+
+    def copy(self, state: TreeState, commit: Commit, *, is_unedited: bool) -> TreeState | None:
+        """The state with the commit and fresh output. None if the commit has to be copied as it is."""
+        result = self._builder.apply(state, "copy", [commit])
+        if isinstance(result, FailedPick):
+            paths = {conflict.path for conflict in result.merge.conflicts}
+            if not paths or not paths.issubset(self._generated.changed_by([commit.sha])):
+                return None
+            if not is_unedited and not self._is_output(commit, starting_without=sorted(paths)):
+                return None
+            merge = self._builder.restore(state.tree, result.merge, paths)
+            tree = merge.tree
+        elif self._is_output(commit):
+            tree = result.tree
+        else:
+            return None
+        regenerated = self._regenerate(tree, commit)
+        copied = self._builder.add_step(state, Step("copy", commit, regenerated.tree))
+        return copied.with_regenerated(regenerated.paths)
+
+    def _is_output(self, commit: Commit, starting_without: Sequence[str] = ()) -> bool:
+        """Whether the generators give a commit's tree, also without its changes to the given paths."""
+        objects = self._repo.objects
+        parent = self._repo.parent_tree(commit)
+        entries = {path: objects.entry(parent, path) for path in starting_without}
+        start = objects.edit_tree(commit.tree, entries)
+        return self._regenerate(start, commit).tree == commit.tree
+
+    def _regenerate(self, tree: TreeId, commit: Commit) -> Regenerated:
+        regenerated = self._generated.regenerate(tree, [*self._sources, commit.sha])
+        if regenerated.failure:
+            raise generator_refusal(commit.sha[:10], regenerated.failure)
+        return regenerated

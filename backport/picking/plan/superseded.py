@@ -16,8 +16,7 @@ from backport.history.reverts import is_revert
 from backport.history.timeline import reverts, undone_share
 from backport.kinds import Role, role
 from backport.model import CommitId
-from backport.picking.plan.decision import Candidate, Decision, Reason
-from backport.picking.plan.release_plan import ReleasePlan
+from backport.picking.plan.decision import Candidate, Decision, Reason, ReleasePlan
 from backport.releases.release import Release
 
 # Such a change stays off the release until a person names it.

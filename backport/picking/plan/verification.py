@@ -7,13 +7,12 @@ from backport import marks
 from backport.errors import NeedsPerson, UsageError
 from backport.model import Breakage, CommitId, TreeId, Verification, VerificationState
 from backport.picking.plan.advice import are_modest, measure
-from backport.picking.plan.commit_groups import CommitGroups, Group
-from backport.picking.plan.decision import Decision, Reason
-from backport.picking.plan.filter import Exclusions
+from backport.picking.plan.decision import BranchPlan, BranchVerification, Decision, Reason, ReleasePlan
 from backport.picking.plan.order import in_source_order
 from backport.picking.plan.picker import Picker
-from backport.picking.plan.release_plan import BranchPlan, BranchVerification, ReleasePlan
 from backport.picking.plan.select import Selector
+from backport.picking.plan.standing import Exclusions
+from backport.picking.plan.todo import Entry, TodoList
 from backport.releases.release import Release
 from backport.verify import Bisection, Build, Picks
 
@@ -35,7 +34,7 @@ class _Findings:
 class _Trials:
     """Builds trees with the `fixed` groups and some of the others, which are numbered from 0."""
 
-    def __init__(self, build: Build, commits: CommitGroups, fixed: Collection[int]) -> None:
+    def __init__(self, build: Build, commits: TodoList, fixed: Collection[int]) -> None:
         self._build = build
         self._commits = commits
         self._fixed = fixed
@@ -56,7 +55,7 @@ class _Trials:
         return self._build.fails_again(self.tree(picks))
 
     def _combine(self, picks: Collection[int]) -> tuple[TreeId, frozenset[int]]:
-        return self._commits.combine([*self._fixed, *(self._optional[pick] for pick in picks)])
+        return self._commits.replay([*self._fixed, *(self._optional[pick] for pick in picks)])
 
 
 class Verifier:
@@ -103,11 +102,11 @@ class Verifier:
 
     def _explain_failure(self, plan: BranchPlan) -> VerificationState:
         """Find the cause: the new picks, what the branch had before, or the release itself."""
-        steps = CommitGroups.of_steps(self._picker, plan, self._resolution)
+        steps = TodoList.of_steps(self._picker, plan, self._resolution)
         old = [index for index, group in enumerate(steps.groups) if not group.is_new]
         trials = _Trials(self._build, steps, fixed=old)
         if self._fails_twice(trials.tree(())):
-            whole_branch = CommitGroups.of_branch(self._picker, plan, self._resolution)
+            whole_branch = TodoList.of_branch(self._picker, plan, self._resolution)
             trials = _Trials(self._build, whole_branch, fixed=())
         if self._fails_twice(trials.tree(())):
             result = self._build.result(trials.tree(()))
@@ -129,12 +128,12 @@ class Verifier:
     def _fails_twice(self, tree: TreeId) -> bool:
         return not self._build.passes(tree) and self._build.fails_again(tree)
 
-    def _blame(self, group: Group, failing: TreeId, passing: TreeId) -> None:
+    def _blame(self, group: Entry, failing: TreeId, passing: TreeId) -> None:
         """Record a culprit. `failing` is the tree `passing` with its commits added."""
         output = self._build.result(failing).output
         decision = group.owner
         if not decision:
-            commit = group.first_commit
+            commit = group.commit
             self._findings.notices.append(
                 f"The verify command fails since {commit.sha[:10]} {commit.subject}"
             )

@@ -15,7 +15,7 @@ from backport.history.commit_range import CommitRange
 from backport.history.presence import PickedCommit, Presence, read_picks
 from backport.history.references import qualify_numbers
 from backport.model import Change, Commit, CommitId, Person, TreeId
-from backport.picking.plan.release_plan import BranchPlan
+from backport.picking.plan.decision import BranchPlan
 from backport.views.text import markdown, terminal
 
 NUDGE_MESSAGE = f"Run CI for the picks\n\n{marks.NUDGE_TRAILER}: the last pick tells CI not to run\n"

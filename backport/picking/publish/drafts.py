@@ -10,10 +10,9 @@ from backport.git.writer import PushRefused
 from backport.github import pulls
 from backport.history.presence import read_picks
 from backport.model import Pull
-from backport.picking.plan.decision import ConflictDetails, Decision, Reason
+from backport.picking.plan.decision import BranchPlan, ConflictDetails, Decision, Reason
 from backport.picking.plan.drafted import open_draft_of
 from backport.picking.plan.drafts import DraftPlanner, NeedlessDraft, NewDraft
-from backport.picking.plan.release_plan import BranchPlan
 from backport.picking.publish import pr_body
 from backport.picking.publish.commits import CommittedBranch
 from backport.picking.publish.pr_content import PullRequestContent

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from backport import marks
-from backport.history.co_authors import parse_co_author
+from backport.history.titles import parse_co_author
 from backport.picking.publish import pr_differences
 from backport.text.document import BODY_LIMIT, Document, size_of, take_what_fits
 from backport.text.table import KEPT_CELLS, PLAIN_HEAD, Row, Table, find_table

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from backport import marks
 from backport.errors import redact
 from backport.git import Repository
-from backport.history.co_authors import co_authors
 from backport.history.commit_range import title_of
 from backport.history.presence import PickedCommit
+from backport.history.titles import co_authors
 from backport.model import Change, CommitId, Person
 from backport.picking.plan.decision import Candidate, Decision, Reason, by_commit, commits_of
 from backport.picking.publish import pr_body

@@ -15,7 +15,7 @@ from backport.git.repository import RECENT_COMMITS
 from backport.history.commit_range import CommitRange, title_of
 from backport.history.titles import PICK_WORD
 from backport.model import Pull
-from backport.picking.plan.release_plan import BranchPlan
+from backport.picking.plan.decision import BranchPlan
 from backport.picking.publish.commits import UpstreamLinks
 from backport.releases.naming import Naming
 from backport.releases.release import Release

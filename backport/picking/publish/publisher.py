@@ -11,8 +11,7 @@ from backport.git.writer import GitWriter, PushRefused
 from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
 from backport.model import Pull
-from backport.picking.plan.decision import commits_of
-from backport.picking.plan.release_plan import BranchPlan, ReleasePlan
+from backport.picking.plan.decision import BranchPlan, ReleasePlan, commits_of
 from backport.picking.publish.commits import CommittedBranch, Committer, commit_branch
 from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.pr_content import PullRequestContent

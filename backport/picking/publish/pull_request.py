@@ -19,7 +19,7 @@ from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
 from backport.history.presence import read_picks
 from backport.model import Comment, Commit, Pull
-from backport.picking.plan.filter import why_no_new_picks
+from backport.picking.plan.queued import why_no_new_picks
 from backport.picking.publish import pr_body
 from backport.picking.publish.comments import CommentKeeper, keep_pages
 from backport.picking.publish.commits import CommittedBranch

@@ -16,8 +16,7 @@ from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
 from backport.model import Change, Comment, CommitId, Pull
 from backport.options import Options
-from backport.picking.plan.decision import Candidate, ConflictDetails, Decision
-from backport.picking.plan.release_plan import ReleasePlan
+from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, ReleasePlan
 from backport.picking.publish.comments import CommentKeeper, Wanted
 from backport.picking.publish.outcome import PublishOutcome
 from backport.text.document import BODY_LIMIT, Document

@@ -11,8 +11,15 @@ from typing import NamedTuple
 
 from backport import marks
 from backport.model import Commit, CommitId
-from backport.notes import refresh
 from backport.notes.changelog import ChangelogFile
+from backport.notes.changelog_update import (
+    bullets_in,
+    checksums,
+    missing_entries,
+    refresh,
+    with_entry,
+    withdrawn_entries,
+)
 from backport.notes.entry import Entry
 from backport.releases.headings import markdown_headings, rst_headings
 from backport.shipping.changelog.find import read_changelog
@@ -81,7 +88,7 @@ class Section:
             file = self._parse(file.with_unreleased(self._unreleased.rest))
         current = file.section(self._version) or ""
         written = self._with_unreleased_text(current)
-        body = refresh.refresh(written, self.generated, self._known) if written.strip() else self.generated
+        body = refresh(written, self.generated, self._known) if written.strip() else self.generated
         if body.strip() != current.strip():
             return file.with_section(self._version, body, day)
         return None if file is self._file else file.data
@@ -90,11 +97,11 @@ class Section:
         """The entries of backports that arrived after the section was written."""
         notes = self._upcoming.notes
         picks = only(notes, [entry for entry in notes.entries if entry.evidence])
-        return refresh.missing_entries(self.current or "", self._file.render(picks), self._known)
+        return missing_entries(self.current or "", self._file.render(picks), self._known)
 
     def withdrawn_entries(self) -> list[str]:
         """Our entries for changes that the release no longer has, as after a revert."""
-        return refresh.withdrawn_entries(self.current or "", self.generated, self._known)
+        return withdrawn_entries(self.current or "", self.generated, self._known)
 
     def _parse(self, data: bytes) -> ChangelogFile:
         return ChangelogFile(data, self._path)
@@ -122,7 +129,7 @@ class Section:
         if not section.strip():
             return as_text(self._unreleased.new)
         for block in self._unreleased.new:
-            section = refresh.with_entry(section, block.heading, block.lines)
+            section = with_entry(section, block.heading, block.lines)
         return section
 
     @cached_property
@@ -151,7 +158,7 @@ class Section:
         return self._checksums([entry for entry in entries if entry.release_commit not in later])
 
     def _checksums(self, entries: list[Entry]) -> list[str]:
-        return refresh.checksums(self._file.render(only(self._upcoming.notes, entries))) if entries else []
+        return checksums(self._file.render(only(self._upcoming.notes, entries))) if entries else []
 
     def _has_section(self, commit: Commit) -> bool:
         section = read_changelog(self._repo, commit.tree, self._path).section(self._version)
@@ -169,7 +176,7 @@ class Section:
     @cached_property
     def _written_entries(self) -> set[str]:
         text = self._with_unreleased_text(self._file.section(self._earlier_name or self._version) or "")
-        return set(refresh.bullets_in(text)) - set(refresh.bullets_in(self.generated))
+        return set(bullets_in(text)) - set(bullets_in(self.generated))
 
     @cached_property
     def _added_lines(self) -> dict[CommitId, list[str]]:

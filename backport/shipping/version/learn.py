@@ -14,7 +14,7 @@ from backport.config.template import fill
 from backport.conflicts.formats.pins import is_lock_file, is_vendored, lists_dependencies
 from backport.git import Repository
 from backport.git.diffs import Hunk
-from backport.history.diffs.paths import is_release_note
+from backport.kinds import Role, role
 from backport.model import Commit, CommitId, TreeId
 from backport.releases.tags import Tag
 from backport.shipping.version.declarations import is_first_declaration
@@ -101,7 +101,7 @@ def _changed_places(
     places: list[Place] = []
     for patch in text_patches(repo, earlier[-1].commit, last.commit, paths):
         path = patch.change.path
-        if patch.change.status != "M" or is_vendored(path) or is_release_note(path):
+        if patch.change.status != "M" or is_vendored(path) or role(path) is Role.NOTE:
             continue
         for hunk in patch.hunks:
             if hunk.removed and any(map(has_version, hunk.added)):

@@ -11,7 +11,7 @@ from backport.views.text.terminal import MAX_LISTED, WIDTH, count, lines, style,
 if TYPE_CHECKING:
     from backport.errors import BackportError
     from backport.model import Breakage, Change, Item, Prerequisites, ProposalCheck, Verification
-    from backport.releases.targets import Target
+    from backport.releases.branches import Target
 
 
 _VERIFICATION_STATES = {

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from world import rows
 
 from backport import marks
-from backport.notes.rows import read_rows
+from backport.notes.build_entries import read_rows
 from backport.picking.publish import pr_body
 
 FIRST = "| aaaaaaaaaa | #1 | First |"

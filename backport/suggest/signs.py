@@ -1,8 +1,12 @@
-"""How much each sign counts for a backport, in log-odds. They apply in any project, also one with no history.
+"""Signs: the reasons for and against a backport, and how much each counts, in log-odds.
 
-Most were fitted on the projects in docs/accuracy.md, and then rounded. The first group was set higher than
-the fit, since a release manager should see those changes even where maintainers overlooked them.
+Most weights were fitted on the projects in docs/accuracy.md, and then rounded. The first group was set higher
+than the fit, since a release manager should see those changes even where maintainers overlooked them.
 """
+
+from typing import NamedTuple
+
+from backport.model import CommitId
 
 SIGNS = {
     "security": 2.0,
@@ -46,3 +50,23 @@ HABITS = {
     "path": (0.55, 0.15, 0.0),
     "word": (0.6, 0.1, 0.2),
 }
+
+
+class Sign(NamedTuple):
+    """A piece of evidence, and what it adds to a change's score."""
+
+    weight: float
+    reason: str = ""  # for people; empty if it is not worth saying
+
+    @classmethod
+    def named(cls, name: str, reason: str = "", strength: float = 1.0) -> "Sign":
+        """A sign with the standard weight for its name."""
+        return cls(SIGNS[name] * strength, reason)
+
+
+class Neighbour(NamedTuple):
+    """A release branch, and its merge base with the source."""
+
+    release: str
+    tip: CommitId
+    branch_point: CommitId | None
