@@ -238,7 +238,7 @@ class Carrying:
         coverage = reading.coverage(sha)
         if naming.strength is Strength.NONE:
             return self._by_content(sha, reading, coverage, carried)
-        if not (reading.is_related(sha) if is_copy else coverage.share >= SUBSTANTIAL):
+        if not (reading.is_related(sha) if is_copy else coverage.found and coverage.share >= SUBSTANTIAL):
             return None
         if is_ours:
             is_free = self.claims.is_resolved(sha, reading.sha)
