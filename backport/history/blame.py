@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from backport.history.references import ONE, SEVERAL, Project, Reference, may_refer
 from backport.kinds import is_upkeep, mentions_fix, mentions_trouble
+from backport.text.document import BODY_LIMIT
 
 # Most runs read no message closely, so the patterns stay strings, and `re` compiles them on first use.
 _MARKDOWN_LINK = r"\[(?P<text>[^\[\]\n]{0,200})\]\((?P<url>[^\s()]{1,300})\)"
@@ -48,7 +49,6 @@ _ORIGIN_AFTER = rf"(?!, which){_AFTER}introduce[ds]\b"
 # Blames in a sentence about trouble: "fails since #12".
 _TIME_BEFORE = rf"\b(?<!even )(?:since|after|because of|due to){_UP_TO}"
 
-_MAX_TEXT_LENGTH = 65_536  # GitHub's limit for a description
 _CONTEXT_LENGTH = 200  # characters on each side of a reference that are read, and in all that are quoted
 
 
@@ -70,7 +70,7 @@ class Blame(NamedTuple):
 
 def read_blame(message: str, project: Project) -> list[Blame]:
     """The changes that a commit message, or a PR's title and description, says that it repairs."""
-    subject, _, body = message[:_MAX_TEXT_LENGTH].strip().partition("\n")
+    subject, _, body = message[:BODY_LIMIT].strip().partition("\n")
     if is_upkeep(subject) and not mentions_trouble(body):
         return []  # some projects use a `Fixes:` line for the origin of code that they only tidy
     blames = []

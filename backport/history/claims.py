@@ -7,6 +7,7 @@ from typing import NamedTuple
 from backport import marks
 from backport.history.references import ONE, SEVERAL, Project, may_refer
 from backport.history.titles import PICK_WORD, advisory_title, title_key
+from backport.textfile import MAX_LINE_LENGTH
 
 # Patterns that contain `SEVERAL` are slow to compile. They stay strings, and `re` compiles them on first use.
 
@@ -70,7 +71,6 @@ _HEADING_OF_OMISSIONS = re.compile(
     re.I,
 )
 _SIGNATURES = ("Signed-off-by:", "Co-authored-by:")
-_MAX_LINE_LENGTH = 1000  # the rest of a line is not read, so that no pattern is slow
 
 _GIT_TRAILER = re.compile(r"\n\(cherry picked from commit ([0-9a-f]{40})\)")
 
@@ -163,7 +163,7 @@ def _is_statement(text: str, start: int, end: int) -> bool:
         return False
     if text[start] == "\n":
         return True
-    before = text[max(0, start - _MAX_LINE_LENGTH) : start]
+    before = text[max(0, start - MAX_LINE_LENGTH) : start]
     earlier_lines, _, line = before.rpartition("\n")
     previous_line = earlier_lines.rpartition("\n")[2]
     if not earlier_lines:  # the subject
@@ -207,14 +207,14 @@ def _in_trailers(body: str, project: Project) -> list[Claim]:
 
 def _in_subject(subject: str, body: str, project: Project) -> list[Claim]:
     claims = []
-    subject = subject[:_MAX_LINE_LENGTH]
+    subject = subject[:MAX_LINE_LENGTH]
     merge = _MERGE_SUBJECT.match(subject)
     if merge:
         number, branch = merge.groups()
         claims += _claims_of("subject", number, project)
         for digits in _NUMBER_IN_BRANCH.findall(branch):
             claims.append(Claim("branch-name", number=int(digits)))
-        subject = body.strip().partition("\n")[0][:_MAX_LINE_LENGTH]  # the PR's title
+        subject = body.strip().partition("\n")[0][:MAX_LINE_LENGTH]  # the PR's title
     title = title_key(subject)
     if title:
         claims.append(Claim("subject", title=title))
@@ -233,7 +233,7 @@ def _in_lists(body: str, project: Project) -> list[Claim]:
     below_omissions = False
     after_prose = False
     for raw_line in body.split("\n"):
-        line = raw_line[:_MAX_LINE_LENGTH].strip()
+        line = raw_line[:MAX_LINE_LENGTH].strip()
         if line.startswith("|"):
             found = _in_table_row(line, project)
         else:

@@ -78,8 +78,9 @@ class Rounds:
 
     def fetch(self, squashes: Iterable[CommitId]) -> None:
         """Fetch the commits that these were made from. If GitHub has lost them, the diffs have to do."""
-        with suppress(GitError):
-            self._remote.fetch(commits=[self.squashes[sha].head_sha for sha in squashes])
+        if heads := [self.squashes[sha].head_sha for sha in squashes]:
+            with suppress(GitError):
+                self._remote.fetch(commits=heads)
 
     def _rows(self, pull: Pull) -> list[CommitId]:
         named = (self._source.expand(row.short_sha) for row in marks.listed_changes(pull.body))

@@ -193,6 +193,8 @@ class Timeline:
         if not undone:
             return None
         last = max(undone.values(), key=lambda each: (each.is_unclear, self._own.position(each.commit)))
+        gone = {line for _, line in undone}  # a file that these lines were only moved from does not count
+        files = [file for file in files if missing[file] or not self._only_loses(file, gone)]
         counts = Counter(path for path, _ in undone)
         share = len(undone) / max(self._size_on_arrival(files, arrival), len(undone))
         if last.is_unclear or (share >= NEARLY_ALL and len(counts) == len(files)):
@@ -203,6 +205,10 @@ class Timeline:
         if self._carrying and self._source_lacks(undone, files):
             return None
         return last._replace(extent=Extent.PARTLY_UNDONE)
+
+    def _only_loses(self, file: FileChange, lines: set[bytes]) -> bool:
+        delta = self._diffs.delta(file)
+        return bool(delta) and all(count < 0 and line in lines for line, count in delta.items())
 
     def _is_gone_with_the_rest(self, line: bytes, file: FileChange, missing: Collection[bytes]) -> bool:
         """A line that a change replaced may be absent for another reason, if all that it added is missing."""

@@ -16,10 +16,10 @@ from backport.history.titles import is_from_advisory, title_key, title_of
 from backport.kinds import is_product, is_upkeep
 from backport.model import Commit, CommitId, Evidence
 from backport.notes.entry import Entry
+from backport.textfile import MAX_LINE_LENGTH
 from backport.views.text import markdown
 
 _ROW_START = re.compile(r"\n(?=\|)(?!\|\s*\n)")  # a pipe alone on its line is the end of a wrapped row
-_MAX_TITLE_LENGTH = 1000
 
 
 class _Arrival(NamedTuple):
@@ -265,6 +265,6 @@ def read_rows(text: str) -> list[Row]:
 
 def _title(row: str) -> str:
     """The third cell, without our escaping."""
-    rest = row.split("|", 3)[3][:_MAX_TITLE_LENGTH]
+    rest = row.split("|", 3)[3][:MAX_LINE_LENGTH]
     title = rest.rpartition("|")[0].strip().replace("\\|", "|")
     return markdown.unescaped(title)

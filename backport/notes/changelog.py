@@ -22,9 +22,9 @@ _UNRELEASED = re.compile(
     r"\b(?:unreleased|not (?:yet )?released|in development|tb[ad])\b|\b(?:yyyy|\d{4})-(?:mm|xx|\?\?)", re.I
 )
 _LINK_TARGET = re.compile(r"(\[[^\]]+\]): ")
-_USUAL_LEVEL = 2
+_USUAL_LEVEL = 2  # of a release's heading, below the title of the file
 _RST_RULES = "-~^+*"
-_MAX_NEIGHBOURS = 6
+_MAX_NEIGHBOURS = 6  # the sections that show the style; older ones may have another
 
 
 def is_rst(name: str) -> bool:

@@ -21,7 +21,6 @@ from backport.text.document import Document, size_of
 from backport.views.text import terminal
 from backport.views.text.other_formats import document
 
-_MAX_QUOTE_WIDTH = 80
 _TOP_LEVEL = SectionStyle(level=2, rule="-")
 
 MAX_BODY_LENGTH = 125_000  # GitHub's limit
@@ -97,7 +96,7 @@ def _updated_changelog(path: Path, renderer: _Renderer, usual_format: str) -> by
         count = "1 line" if len(lost) == 1 else f"{len(lost)} lines"
         raise UsageError(
             f"The section for {notes.version} in {path} has {count} that these notes would remove. "
-            f"The first is: {terminal.text(lost[0].strip(), _MAX_QUOTE_WIDTH)}",
+            f"The first is: {terminal.text(lost[0].strip(), terminal.WIDTH)}",
             "Give --force to replace the section, or leave out --changelog to print the notes.",
         )
     return changelog.with_section(notes.version, body, renderer.report.day)

@@ -29,7 +29,7 @@ from backport.workspace.find_targets import fetch_targets, find_targets, warn_ab
 from backport.workspace.load import Workspace
 from backport.workspace.load_release import find_selection, load_release, read_ahead
 
-_MAX_ATTEMPTS = 4
+_MAX_ATTEMPTS = 4  # to plan again when another run pushed first; each lets one more run through
 
 
 # Is given each finished plan, and may add commits to it.

@@ -10,10 +10,9 @@ from backport.model import NO_COMMIT, CommitId
 from backport.releases.naming import Naming
 from backport.releases.tag_family import FamilyChooser
 from backport.releases.versions import line_of, version_key
+from backport.views.text.terminal import MAX_LISTED
 
-_OLDER_NEIGHBOURS = 4
-_NEWER_NEIGHBOURS = 6
-_MAX_NAMES_IN_HINT = 20
+_NEIGHBOURS = 6  # on each side: enough to reach the next line past the branches of single patch releases
 
 
 class NoBranch(UsageError):
@@ -88,8 +87,8 @@ class ReleaseBranches:
         """Fetch the release branches nearest to this one, and return their tips by name."""
         names = list(self.all())
         index = names.index(branch) if branch in names else len(names)
-        older = names[max(0, index - _OLDER_NEIGHBOURS) : index]
-        newer = names[index + 1 : index + 1 + _NEWER_NEIGHBOURS]
+        older = names[max(0, index - _NEIGHBOURS) : index]
+        newer = names[index + 1 : index + 1 + _NEIGHBOURS]
         self._remote.fetch([*older, *newer])
         return {name: self._remote.branches[name] for name in (*older, *newer)}
 
@@ -97,8 +96,8 @@ class ReleaseBranches:
         """A hint that says which branches there are."""
         known = list(self.all())
         if known:
-            return f"Release branches: {', '.join(known[-_MAX_NAMES_IN_HINT:])}."
-        others = ", ".join(list(self._remote.branches)[:_MAX_NAMES_IN_HINT]) or "none"
+            return f"Release branches: {', '.join(known[-MAX_LISTED:])}."
+        others = ", ".join(list(self._remote.branches)[:MAX_LISTED]) or "none"
         return f"No branch is named like a release; name one with --branch. Branches: {others}."
 
     def _own_branches(self, release: str, known: dict[str, str]) -> list[str]:

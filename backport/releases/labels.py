@@ -12,11 +12,9 @@ from backport.model import Pull
 from backport.releases.branches import ReleaseBranches
 from backport.releases.naming import Naming, RequestLabel
 from backport.releases.versions import line_of, normalize
+from backport.views.text.terminal import MAX_LISTED
 
-_MAX_LABELS_IN_HINT = 20
 _MAX_LABEL_START = 39  # with a short SHA, this fills the 50 characters that GitHub allows
-
-_MAX_MILESTONES_IN_HINT = 20
 
 
 class NoLabel(UsageError):
@@ -93,7 +91,7 @@ class RequestLabelFinder:
         requests = [name for name in self._overview.known_labels if self._naming.of_label(name)]
         known = "No label names a release."
         if requests:
-            known = f"Labels that name a release: {', '.join(requests[-_MAX_LABELS_IN_HINT:])}."
+            known = f"Labels that name a release: {', '.join(requests[-MAX_LISTED:])}."
         advice = f"Label PRs `release:{release}`, give --label or --milestone, or name the PRs."
         return NoLabel(message, f"{known} {advice}")
 
@@ -189,7 +187,7 @@ class MilestoneFinder:
         found = self._with_title(title)
         if found:
             return found[0]
-        newest = self._overview.read_milestones()[-_MAX_MILESTONES_IN_HINT:]
+        newest = self._overview.read_milestones()[-MAX_LISTED:]
         titles = ", ".join(milestone.title for milestone in newest)
         hint = f"Its milestones are: {titles or 'none'}."
         raise UsageError(f"{self._overview.github.slug} has no milestone {title}.", hint)

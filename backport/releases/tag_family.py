@@ -12,7 +12,7 @@ from backport.releases.versions import line_numbers
 
 Line = tuple[int, ...]  # the numbers that all versions of a release line start with
 
-_USUAL_PARTS = 3
+_USUAL_PARTS = 3  # major, minor and patch
 
 
 class TagFamily:

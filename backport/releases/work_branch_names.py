@@ -8,7 +8,7 @@ from backport.model import Pull
 
 # What `git check-ref-format` refuses.
 _NOT_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(?=/|$)|^[-./]|[./]$")
-_MAX_NAME_BYTES = 240
+_MAX_NAME_BYTES = 240  # a file name has 255 at most, and git appends `.lock`
 _CONFLICT = "-conflict"
 
 

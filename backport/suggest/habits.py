@@ -14,7 +14,6 @@ from backport.suggest.signs import HABITS, Neighbour, Sign
 from backport.suggest.traits import ChangeFacts, Trait
 
 _PRIOR_CHANGES = 3  # a trait starts out as if this many average changes had it
-_MIN_CHANGES_FOR_REASON = 4
 _MIN_LIFT_FOR_REASON = 0.7  # in log-odds, which is twice the odds
 _DESCRIPTIONS = {"path": "to {}", "first-word": 'whose title starts with "{}"', "author": "by {}"}
 
@@ -73,7 +72,7 @@ class Habits:
         """The strongest habit for (1) or against (-1) the change, among those that a person can check."""
         strengths = {}
         for trait, record in records.items():
-            if trait.sort in _DESCRIPTIONS and record.seen >= _MIN_CHANGES_FOR_REASON:
+            if trait.sort in _DESCRIPTIONS and record.seen > _PRIOR_CHANGES:
                 strengths[trait] = direction * self._lift(record)
         best = max(strengths, key=strengths.__getitem__, default=None)
         if best is None or strengths[best] < _MIN_LIFT_FOR_REASON:

@@ -22,9 +22,8 @@ from backport.views.text.terminal import progress_bar
 
 log = logging.getLogger(__name__)
 
-_MAX_TRIAL_PICKS = 100
-_MAX_LINKED_ISSUE_READS = 100  # the best-ranked PRs that close an issue
-_PROGRESS_STEP = 25
+_LOOKED_AT_CLOSELY = 100  # the best-ranked changes, whose issues are read and whose picks are tried
+_PROGRESS_STEP = 25  # changes between two lines in the log
 
 
 class Ranker:
@@ -68,7 +67,7 @@ class Ranker:
 
         # 4. What their issues say.
         closing = [each for each in _best_first(candidates, signs) if "closes-issue" in facts[each].kinds]
-        for candidate, more in self._signs_from_issues(closing[:_MAX_LINKED_ISSUE_READS]).items():
+        for candidate, more in self._signs_from_issues(closing[:_LOOKED_AT_CLOSELY]).items():
             signs[candidate] += more
 
         # 5. Whether the best ones apply.
@@ -113,7 +112,7 @@ class Ranker:
         for index, candidate in enumerate(ranked):
             if limit and len(chosen) == limit:
                 break
-            if index >= _MAX_TRIAL_PICKS:
+            if index >= _LOOKED_AT_CLOSELY:
                 chosen[candidate] = None
                 continue
             try:

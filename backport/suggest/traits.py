@@ -24,10 +24,9 @@ from backport.suggest.signs import Sign
 
 _WORD = re.compile(r"[a-z][a-z_]+")
 _NUMBER = re.compile(r"\d+")
-_MAX_PATHS = 30
+_SAMPLE = 20  # of a change's commits or files: more say nothing new about it
+_MAX_TEXT_LENGTH = 4000  # what a change is for is said at the start
 _MAX_DEPTH = 3  # of the directories that count as a trait
-_MAX_COMMITS = 20
-_MAX_TEXT_LENGTH = 4000
 
 _SERIOUS = r"\b(?:crash|panic|segfault|segv|deadlock|leak|race\b|overflow|corrupt|hangs?\b|use.after.free)"
 _CLOSES_ISSUE = r"\b(?:fix(?:es|ed)?|close[sd]?|resolve[sd]?):? +(?:issue +)?(?:#|gh-|https?://\S+/issues/)\d"
@@ -79,7 +78,7 @@ class ChangeFacts:
     def kinds(self) -> list[str]:
         """The names of the signs that its words and paths show."""
         title = self.title
-        messages = [commit.message[:_MAX_TEXT_LENGTH] for commit in self.commits[-_MAX_COMMITS:]]
+        messages = [commit.message[:_MAX_TEXT_LENGTH] for commit in self.commits[-_SAMPLE:]]
         text = "\n".join(map(_without_template, [title, *messages, self.description[:_MAX_TEXT_LENGTH]]))
         paths = [file.path for file in self.files]
         has_code = any(map(is_product, paths))
@@ -111,7 +110,7 @@ class ChangeFacts:
     def traits(self) -> list[Trait]:
         """What a project's habits are learned from."""
         title_words = _WORD.findall(self.title[:_MAX_TEXT_LENGTH].lower())
-        subjects = [commit.subject for commit in self.commits[:_MAX_COMMITS] if not commit.is_merge]
+        subjects = [commit.subject for commit in self.commits[:_SAMPLE] if not commit.is_merge]
         words = [*title_words, *_WORD.findall(" ".join(subjects)[:_MAX_TEXT_LENGTH].lower())]
         traits = [
             Trait("author", self.commits[0].author.name),
@@ -119,7 +118,7 @@ class ChangeFacts:
         ]
         traits += [Trait("first-word", word) for word in title_words[:1]]
         traits += [Trait("word", word) for word in words]
-        traits += [Trait("path", place) for place in _places(self.files[:_MAX_PATHS])]
+        traits += [Trait("path", place) for place in _places(self.files[:_SAMPLE])]
         return list(dict.fromkeys(traits))
 
 

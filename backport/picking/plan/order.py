@@ -7,7 +7,7 @@ from backport.history.commit_range import CommitRange
 from backport.model import CommitId
 from backport.picking.plan.decision import Candidate, Decision
 
-MAX_CHANGES = 10_000
+MAX_CHANGES = 10_000  # far above any patch release, so that a mistyped range is refused quickly
 
 # The groups that changes sort into.
 _BEFORE_THE_CUT, _ON_SOURCE, _ON_ANOTHER_BRANCH, _NOT_MERGED = range(4)

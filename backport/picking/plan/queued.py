@@ -18,7 +18,7 @@ from backport.picking.plan.select import Selector
 from backport.picking.work_branch import WorkBranch
 from backport.releases.release import Release
 
-_MAX_OTHER_PULLS = 100
+_MAX_OTHER_PULLS = 100  # each costs a fetch and a comparison; a release branch has far fewer
 
 
 def changes_on_branch(

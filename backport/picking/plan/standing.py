@@ -28,7 +28,7 @@ from backport.picking.plan.superseded import mark_superseded
 from backport.picking.work_branch import WorkBranch
 from backport.releases.release import Release
 
-_MAX_MESSAGE_LENGTH = 4 << 20
+_MAX_MESSAGE_LENGTH = 4 << 20  # no person wrote such a message, and every later run would read it
 
 
 def mark_present(release: Release, decisions: Sequence[Decision]) -> list[Decision]:
