@@ -200,7 +200,7 @@ class Timeline:
         if last.is_unclear or (share >= NEARLY_ALL and len(counts) == len(files)):
             return last
         is_whole_file = any(counts[file.path] == self._diffs.size([file]) for file in files)
-        if (share < SUBSTANTIAL and not is_whole_file) or self._had_markers(last.commit, files):
+        if (share < SUBSTANTIAL and not is_whole_file) or self._had_markers(last.commit, arrival, files):
             return None
         if self._carrying and self._source_lacks(undone, files):
             return None
@@ -420,12 +420,11 @@ class Timeline:
         self._diffs.load(shas)
         return shas[::-1]
 
-    def _had_markers(self, sha: CommitId, files: Sequence[FileChange]) -> bool:
+    def _had_markers(self, sha: CommitId, arrival: CommitId, files: Sequence[FileChange]) -> bool:
         """What a person leaves out while a draft still has its markers is their resolution."""
         before = self._repo.parent_tree(self._repo.commit(sha))
-        return any(
-            marks.marked_conflicts(self._repo.objects.file(before, file.path) or b"") for file in files
-        )
+        paths = {*self._diffs.files(arrival), *(file.path for file in files)}
+        return any(marks.marked_conflicts(self._repo.objects.file(before, path) or b"") for path in paths)
 
     def _reverts_naming(self, sha: CommitId, arrival: CommitId) -> list[CommitId]:
         """The commits that say they revert a change, its pick, or the PR of either."""
