@@ -197,14 +197,14 @@ class Timeline:
         files = [file for file in files if missing[file] or not self._only_loses(file, gone)]
         counts = Counter(path for path, _ in undone)
         share = len(undone) / max(self._size_on_arrival(files, arrival), len(undone))
-        if last.is_unclear or (share >= NEARLY_ALL and len(counts) == len(files)):
+        if share >= NEARLY_ALL and len(counts) == len(files):
             return last
         is_whole_file = any(counts[file.path] == self._diffs.size([file]) for file in files)
         if (share < SUBSTANTIAL and not is_whole_file) or self._had_markers(last.commit, arrival, files):
             return None
-        if self._carrying and self._source_lacks(undone, files):
+        if self._carrying and not last.is_unclear and self._source_lacks(undone, files):
             return None
-        return last._replace(extent=Extent.PARTLY_UNDONE)
+        return last if last.is_unclear else last._replace(extent=Extent.PARTLY_UNDONE)
 
     def _only_loses(self, file: FileChange, lines: set[bytes]) -> bool:
         delta = self._diffs.delta(file)
