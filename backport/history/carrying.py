@@ -56,6 +56,7 @@ class _Coverage:
     removed: int = 0
     missing: dict[FileChange, list[bytes]] = field(default_factory=dict)
     not_added: int = 0
+    shown: int = 0  # the added lines that no later change has overwritten
 
     @property
     def found(self) -> int:
@@ -96,10 +97,10 @@ class Carrying:
         named = [each for sha in dict.fromkeys(claimants) for each in self.claims.named_by(sha)]
         self.diffs.load([*source_shas, *claimants, *named])
 
-    def carriers(self, source_sha: CommitId) -> dict[CommitId, Carried]:
+    def carriers(self, source_sha: CommitId, *, named_only: bool) -> dict[CommitId, Carried]:
         """The branch's commits that carry a commit, oldest first. It need not be one of the source's."""
         shas = {*self.claims.claimants(source_sha)}
-        for each in dict.fromkeys([source_sha, self.source.landing(source_sha)]):
+        for each in () if named_only else dict.fromkeys([source_sha, self.source.landing(source_sha)]):
             shas.update(self._similar_commits(each, unless=shas))
         found = {}
         for sha in sorted(shas - {source_sha}, key=self.own.position):
@@ -254,7 +255,9 @@ class Carrying:
     ) -> Carried | None:
         if not coverage.found or coverage.share < NEARLY_ALL:
             return None
-        if not reading.shows(sha):  # a later change overwrites all of it, so it may never have been there
+        if (
+            coverage.added and not coverage.shown
+        ):  # a later change overwrites all of it, so it may never have been there
             return None
         effect = reading.effect(sha)
         if effect is Effect.APPLIES:  # the same lines in another place, or a part of them
@@ -332,13 +335,6 @@ class _Reading:
     def files(self) -> dict[str, FileChange]:
         return self._diffs.files(self.sha)
 
-    def shows(self, sha: CommitId) -> bool:
-        """Whether the diff itself has a line that a change adds, or the change adds none."""
-        lines = self._diffs.lines(_counted_files(self._diffs.files(sha).values()))
-        added = {line.strip() for (_, line), count in lines.items() if count > 0}
-        made = self._diffs.texts(_counted_files(self.files.values()))
-        return not added or any((line, True) in made for line in added)
-
     def record(self, sha: CommitId, carried: Carried, parts: Sequence[CommitId]) -> None:
         self.contents[sha] = carried
         for part in parts:
@@ -376,6 +372,7 @@ class _Reading:
                 if same_sign(count, made.get(line, 0) - taken[line]):
                     coverage.added += count > 0
                     coverage.removed += count < 0
+                    coverage.shown += count > 0 and made.get(line, 0) > 0
                 elif same_sign(count, self._shortfall(file, path, line) + taken[line]):
                     coverage.missing.setdefault(file, []).append(line)
                     coverage.not_added += count > 0

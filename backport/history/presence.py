@@ -323,8 +323,15 @@ class Presence:
             arrivals[sha] = Carried(Evidence("ancestry", sha))
             if not self.removal_of_own(sha):
                 return Match(Evidence("ancestry", sha))
-        if self.own.commits:
-            arrivals |= self._current.carrying.carriers(sha)
+        if not self.own.commits:
+            return self._last_standing(sha, arrivals)
+        carrying = self._current.carrying
+        named = self._last_standing(sha, arrivals | carrying.carriers(sha, named_only=True))
+        if named and not named.removal:  # that spares the search by content
+            return named
+        return self._last_standing(sha, arrivals | carrying.carriers(sha, named_only=False))
+
+    def _last_standing(self, sha: CommitId, arrivals: dict[CommitId, Carried | None]) -> Match | None:
         if all(each in self.rounds.squashes and not self._is_whole_in(sha, each) for each in arrivals):
             hidden = self.rounds.may_have(sha) if sha in self.source.commits else []
             self.rounds.fetch(hidden)

@@ -272,15 +272,13 @@ class Timeline:
         if commit in self._reverts_naming(sha, arrival):  # the lines may have been rewritten in between
             unmade = self._diffs.unmade(file, new_entry(self._diffs.files(commit)[file.path]))
             lines = unmade if len(unmade) >= NEARLY_ALL * self._diffs.size([file]) else turned
-        elif self._are_moved(turned, sha, file, commit):
-            return self._lost_with_move(
-                turned, sha, file, commit, self._later_changes(sha, commit, file, turned)
-            )
         else:
             lines = self._applying_again(file, arrival, commit, turned)
         if not lines:
             return {}
         later = self._later_changes(sha, commit, file, turned)
+        if commit not in self._reverts_naming(sha, arrival) and self._are_moved(turned, sha, file, commit):
+            return self._lost_with_move(turned, sha, file, commit, later)
         revert = self._source_revert(sha, later)
         if later and not revert:
             return {}
@@ -306,12 +304,16 @@ class Timeline:
     def _applies_with_earlier_ones(self, edit: FileChange, arrival: CommitId) -> bool:
         """Whether an edit takes a file back to before several changes, which built on each other."""
         index = self._diffs.index_of(self._own) if self._carrying else {}
+        taken_out = {line for line, count in self._diffs.delta(edit).items() if count < 0}
+        put_back = _added(self._diffs, edit)
         for sha in index.get(edit.path, ()):
             if self._own.position(sha) > self._own.position(arrival):
                 break
             first = self._diffs.files(sha)[edit.path]
             lines = self._diffs.delta(first)
-            if not lines or len(self._diffs.unmade(first, new_entry(edit))) < len(lines):
+            removed = {line for line, count in lines.items() if count < 0}
+            is_likely = removed <= put_back if removed else not put_back or not taken_out.isdisjoint(lines)
+            if not lines or not is_likely or len(self._diffs.unmade(first, new_entry(edit))) < len(lines):
                 continue
             until_arrival = self._diffs.entry(arrival, edit.path)
             since = first._replace(new_mode=until_arrival.mode, new=BlobId(until_arrival.oid))
