@@ -71,15 +71,14 @@ class Blame(NamedTuple):
 def read_blame(message: str, project: Project) -> list[Blame]:
     """The changes that a commit message, or a PR's title and description, says that it repairs."""
     subject, _, body = message[:BODY_LIMIT].strip().partition("\n")
-    if is_upkeep(subject) and not mentions_trouble(body):
-        return []  # some projects use a `Fixes:` line for the origin of code that they only tidy
+    is_chore = is_upkeep(subject) and not mentions_trouble(body)
     blames = []
     for sentence in filter(may_refer, _sentences(f"{subject}\n\n{body}")):
         for match in re.finditer(SEVERAL, sentence, re.I):
             start, end = match.span()
             before = sentence[max(0, start - _CONTEXT_LENGTH) : start]
             tone = _tone_of(before, match[0], sentence[end : end + _CONTEXT_LENGTH], subject)
-            if tone:
+            if tone is Tone.BLAMES or (tone and not is_chore):
                 quote = _excerpt(sentence, start)
                 blames += [Blame(target, quote, tone) for target in project.references(match[0])]
     return blames
