@@ -7,7 +7,7 @@ If a PR was reverted and landed again, the last landing counts.
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from backport import marks
@@ -76,6 +76,7 @@ class PushedPulls:
         self._commits = commits
         self._project = project
         self._trusts_closing_lines = trusts_closing_lines
+        self.number = cache(self._read_number)
 
     def commits_of(self, number: int) -> list[CommitId]:
         """A PR's commits, as far as git alone can tell."""
@@ -91,7 +92,7 @@ class PushedPulls:
         """The commits that may have landed a PR. They may also only close it, or be another PR's."""
         return self.last_landing(number, self._naming(number))
 
-    def number(self, sha: CommitId) -> int | None:
+    def _read_number(self, sha: CommitId) -> int | None:
         """The PR that a commit's landing line names as its own."""
         line = self._own_line(sha) if sha in self._commits else None
         if line and (line.is_certain or self._trusts_closing_lines()):
