@@ -124,4 +124,4 @@ runs:
         INPUT_VERIFY_COMMAND: ${{ inputs.verify-command }}
         INPUT_COMMITTER: ${{ inputs.committer }}
         INPUT_FAIL_ON_CONFLICT: ${{ inputs.fail-on-conflict }}
-      run: '"$PYTHON" -I -m backport.action'
+      run: '"$PYTHON" -I -m backport.cli.action'

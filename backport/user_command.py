@@ -13,9 +13,9 @@ import tempfile
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from backport.credentials import environment_without_tokens
 from backport.errors import hide_secrets, redact
-from backport.github.tokens import environment_without_tokens
-from backport.views.text.terminal import SCREEN, WIDTH
+from backport.text.terminal import SCREEN, WIDTH
 
 _TAIL_BYTES = SCREEN * WIDTH
 _NOT_FOUND_CODES = (126, 127)

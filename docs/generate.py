@@ -17,12 +17,12 @@ import yaml
 
 from backport import cli
 from backport.cli.app import build_app
+from backport.commands.release.reports import CHECK_NAMES
 from backport.config.root import Config
 from backport.demo import sample, tour
 from backport.demo.sample import Azure
 from backport.demo.server import StandIn
-from backport.shipping.reports import CHECK_NAMES
-from backport.views.text.markdown import table
+from backport.text.markdown import table
 
 DOCS = Path(__file__).parent
 NOTICE = "<!-- Written by docs/generate.py. -->"

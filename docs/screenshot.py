@@ -17,7 +17,7 @@ from rich.text import Text
 
 from backport.demo import sample, tour
 from backport.demo.server import StandIn
-from backport.views.text.terminal import style, without_links
+from backport.text.terminal import style, without_links
 
 COMMANDS = ("plan --release 1.24", "pick --release 1.24 --prerequisites-for 4")
 COLUMNS = 90

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backport.errors import UsageError
-from backport.textfile import TextFile, decode
+from backport.text.files import TextFile, decode
 
 TEXTS = ["1", "#12\n", "12 café!\n", "{{ a }} \u2014 {% b %}", "12 修复崩溃\n", 'label = "🚢 {release}"\n']
 

@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from backport.audit.finding import Finding
 from backport.config.root import AuditConfig
 from backport.git.diffs import FileChange
+from backport.history.messages.titles import PICK_WORD
 from backport.history.presence import Presence
-from backport.history.titles import PICK_WORD
 from backport.kinds import (
     Kind,
     Role,
@@ -24,7 +23,7 @@ from backport.kinds import (
     mentions_trouble,
     role,
 )
-from backport.model import CommitId
+from backport.model import CommitId, Finding
 
 _TOOLING = r"^(?:scripts?|hack|benchmarks?)/"
 # Not a compiler's directive, such as `//go:build` or `# define`.

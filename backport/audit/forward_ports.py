@@ -9,18 +9,17 @@ import re
 from collections.abc import Iterator, Sequence
 from posixpath import dirname
 
-from backport import marks
-from backport.audit.finding import Finding
 from backport.config.root import AuditConfig
 from backport.git.diffs import FileChange
 from backport.git.objects import MISSING_MODE
 from backport.history.lines import NEARLY_ALL, Effect
+from backport.history.messages.reverts import is_revert
+from backport.history.messages.titles import title_key, title_of
 from backport.history.presence import Presence
-from backport.history.reverts import is_revert
-from backport.history.titles import title_key, title_of
+from backport.history.releases.release import Release
 from backport.kinds import Kind, kind, mentions_fix
-from backport.model import CommitId
-from backport.releases.release import Release
+from backport.model import CommitId, Finding
+from backport.text import marks
 
 _NUMBER = re.compile(rb"\d[\w.+-]*")
 

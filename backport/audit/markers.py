@@ -1,13 +1,12 @@
 """Finds conflict drafts that nobody has finished: those that are open, and those that were merged."""
 
-from backport.audit.finding import Finding
-from backport.conflicts.draft_markers import drafted_commit, markers_on_release, unresolved_paths
 from backport.git.refs import RefStore
-from backport.model import Change
+from backport.history.releases.draft_markers import drafted_commit, markers_on_release, unresolved_paths
+from backport.history.releases.release import Release
+from backport.model import Change, Finding
 from backport.options import Options
-from backport.releases.release import Release
-from backport.views.text.command_line import gh_pr_command, git_command
-from backport.views.text.terminal import short_list
+from backport.text.command_line import gh_pr_command, git_command
+from backport.text.terminal import short_list
 
 _MARKER_LINE = "^(<{7}|={7}|>{7})"
 

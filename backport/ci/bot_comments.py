@@ -9,8 +9,8 @@ from backport.ci.request import Limits
 from backport.errors import HubError
 from backport.github.checks import Run, RunState, Snapshot, epoch_seconds
 from backport.model import Comment
-from backport.views.text import terminal
-from backport.views.text.terminal import FEW, WIDTH
+from backport.text import terminal
+from backport.text.terminal import FEW, WIDTH
 
 _LINK = re.compile(r"https?://[^\s)>]+")  # a URL, which may be inside a Markdown link
 _HTML_TAG = re.compile(r"</?\w{1,10} ?/?>")  # a tag without attributes, such as <samp> or <br />

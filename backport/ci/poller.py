@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from backport import marks
 from backport.ci.decide import decide
 from backport.ci.report import PullReport, Trigger, leave_to_person
 from backport.ci.request import ANY_METHOD, CiRequest, Limits, Requirements
 from backport.config.ci import CiConfig
 from backport.config.root import PullRequestConfig
-from backport.conflicts.draft_markers import all_paths, find_our_markers, unresolved_paths
 from backport.errors import BackportError, HubError, NeedsPerson
 from backport.git import Repository
 from backport.git.refs import RefStore
@@ -21,11 +19,13 @@ from backport.github.client import GitHubClient
 from backport.github.snapshot import read_pull_checks
 from backport.github.writer import GitHubWriter
 from backport.history.presence import read_picks
+from backport.history.releases.draft_markers import all_paths, find_our_markers, unresolved_paths
+from backport.history.releases.naming import Naming
+from backport.history.releases.work_branch_names import WorkBranchNames
 from backport.model import CommitId, Pull
 from backport.recorder import WriteRecorder
-from backport.releases.naming import Naming
-from backport.releases.work_branch_names import WorkBranchNames
-from backport.views.text.terminal import short_list
+from backport.text import marks
+from backport.text.terminal import short_list
 
 # Words with which GitHub refuses the token, and not the one workflow run.
 _TOKEN_REFUSALS = ("not accessible by", "admin rights", "permission", "saml")

@@ -45,8 +45,8 @@ def suggest(
 ) -> Outcome:
     """Rank the changes that a release lacks and nobody has decided on."""
     from backport.cli.dialogs import terminal_question
+    from backport.cli.reports.choosing import show_suggest
     from backport.commands.suggest import SuggestRequest, suggest
-    from backport.views.reports.choosing import show_suggest
 
     request = SuggestRequest(
         start=start,
@@ -69,8 +69,8 @@ def dashboard(
     ] = 10,
 ) -> Outcome:
     """Keep one issue for each release up to date, and label the suggestions that are ticked there."""
+    from backport.cli.reports.choosing import show_dashboard
     from backport.commands.dashboard import dashboard
-    from backport.views.reports.choosing import show_dashboard
 
     return Outcome(dashboard(options, limit=limit), show_dashboard)
 
@@ -78,8 +78,8 @@ def dashboard(
 @with_options(*SELECTION_OPTIONS, "verbose")
 def audit(options: Options) -> Outcome:
     """List what a release is missing, or should not contain."""
+    from backport.cli.reports.choosing import show_audit
     from backport.commands.audit import audit
-    from backport.views.reports.choosing import show_audit
 
     return Outcome(audit(options), show_audit)
 
@@ -89,8 +89,8 @@ def where(
     options: Options, ref: Annotated[str, Argument(metavar="REF", help="123, #123, a URL or a SHA.")]
 ) -> Outcome:
     """Show which release branches and tags contain a change."""
+    from backport.cli.reports.choosing import show_where
     from backport.commands.where import where
-    from backport.views.reports.choosing import show_where
 
     return Outcome(where(options, ref), show_where)
 
@@ -98,7 +98,7 @@ def where(
 @with_options(*SELECTION_OPTIONS, "verbose")
 def status(options: Options) -> Outcome:
     """Show the status of labelled pull requests in every active release."""
+    from backport.cli.reports.choosing import show_status
     from backport.commands.status import status
-    from backport.views.reports.choosing import show_status
 
     return Outcome(status(options), show_status)

@@ -68,8 +68,8 @@ def ci(
 ) -> Outcome:
     """Show the checks, and rerun only what failed or never started."""
     from backport.ci.request import CiRequest
+    from backport.cli.reports.ci import show
     from backport.commands.ci import ci
-    from backport.views.reports.ci import show
 
     request = CiRequest(
         pulls=pulls or (),
@@ -95,7 +95,7 @@ def _live_table() -> Iterator[Callable[["CiReport"], None]]:
     from rich.live import Live
     from rich.text import Text
 
-    from backport.views.reports.ci import show
+    from backport.cli.reports.ci import show
 
     with Live(console=Console(stderr=True), transient=True, auto_refresh=False) as live:
 
@@ -108,7 +108,7 @@ def _live_table() -> Iterator[Callable[["CiReport"], None]]:
 @contextlib.contextmanager
 def _log_lines() -> Iterator[Callable[["CiReport"], None]]:
     """For a log: prints a line about a pull request whenever its state changes."""
-    from backport.views.reports.ci import headline
+    from backport.cli.reports.ci import headline
 
     last_lines: dict[int, str] = {}
 

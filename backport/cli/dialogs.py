@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING
 import typer
 
 from backport.cli.output import emit, hide_spinner
+from backport.cli.reports.choosing import describe_suggestion
+from backport.cli.reports.parts import details
 from backport.errors import UsageError
 from backport.model import Item
-from backport.views.reports.choosing import describe_suggestion
-from backport.views.reports.parts import details
-from backport.views.text import terminal
-from backport.views.text.layout import fitted_table
-from backport.views.text.terminal import SCREEN
+from backport.text import terminal
+from backport.text.layout import fitted_table
+from backport.text.terminal import SCREEN
 
 if TYPE_CHECKING:
     from backport.commands.resolve import Choice, ConflictView
     from backport.commands.suggest import Ask, Verdict
     from backport.model import Item
-    from backport.suggest.suggestion import Suggestion
+    from backport.picking.suggest.suggestion import Suggestion
 
 
 _PROMPT = "Rows to toggle, Enter to continue, q to quit"

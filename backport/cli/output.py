@@ -11,8 +11,8 @@ import typer
 
 from backport.errors import BackportError, hide_secrets
 from backport.model import Report
-from backport.views.text import terminal
-from backport.views.text.other_formats import document
+from backport.text import terminal
+from backport.text.other_formats import document
 
 
 class Outcome(NamedTuple):

@@ -10,7 +10,7 @@ from backport.cli.options import RELEASE_OPTIONS, SELECTION_OPTIONS, choice_opti
 from backport.cli.output import Outcome
 from backport.errors import UsageError
 from backport.options import Options
-from backport.textfile import read_text
+from backport.text.files import read_text
 
 Mode = Literal["batch", "each"]
 Accept = Literal["high", "all"]
@@ -95,9 +95,9 @@ def plan(
     diff: Annotated[bool, Option("--diff", help="Show each proposed resolution as a patch.")] = False,
 ) -> Outcome:
     """Show what `pick` would do, and why."""
+    from backport.cli.reports.picks import show
     from backport.commands.pick import plan
     from backport.picking.request import Request
-    from backport.views.reports.picks import show
 
     request = Request(
         refs=_all_refs(options, refs, from_file),
@@ -140,9 +140,9 @@ def pick(
     ] = False,
 ) -> Outcome:
     """Pick, push, open or update the pull request, and start its CI."""
+    from backport.cli.reports.picks import show
     from backport.commands.pick import pick
     from backport.picking.request import Request
-    from backport.views.reports.picks import show
 
     request = Request(
         refs=_all_refs(options, refs, from_file),
@@ -176,8 +176,8 @@ def drop(
     no_push: NoPush = False,
 ) -> Outcome:
     """Remove picks from the open pull request, and keep them out."""
+    from backport.cli.reports.picks import show
     from backport.commands.pick import drop
-    from backport.views.reports.picks import show
 
     return Outcome(drop(options, refs, mode=mode, no_push=no_push), show)
 
@@ -211,9 +211,9 @@ def resolve(
 ) -> Outcome:
     """Open a conflict in a separate worktree."""
     from backport.cli.dialogs import TerminalDialog
+    from backport.cli.reports.picks import show_resolve
     from backport.commands.resolve import resolve, walk_through_conflicts
     from backport.picking.request import Request
-    from backport.views.reports.picks import show_resolve
 
     request = Request(
         mode=mode,
@@ -244,8 +244,8 @@ def continue_(
     options: Options, ref: WhichConflict = None, verify: Verify = False, verify_command: VerifyCommand = None
 ) -> Outcome:
     """Commit your resolution, pick what was blocked, and update the pull request."""
+    from backport.cli.reports.picks import show_resolve
     from backport.commands.resolve import continue_
-    from backport.views.reports.picks import show_resolve
 
     return Outcome(continue_(options, ref, verify=verify, verify_command=verify_command), show_resolve)
 
@@ -253,8 +253,8 @@ def continue_(
 @with_options(*RELEASE_OPTIONS, "dry_run", "verbose")
 def skip(options: Options, ref: WhichConflict = None, force: Force = False) -> Outcome:
     """Leave the open conflict's change out of the release, and pick the rest."""
+    from backport.cli.reports.picks import show_resolve
     from backport.commands.resolve import skip
-    from backport.views.reports.picks import show_resolve
 
     return Outcome(skip(options, ref, force=force), show_resolve)
 
@@ -262,7 +262,7 @@ def skip(options: Options, ref: WhichConflict = None, force: Force = False) -> O
 @with_options(*RELEASE_OPTIONS, "dry_run")
 def abort(options: Options, ref: WhichConflict = None, force: Force = False) -> Outcome:
     """Remove the open conflict's worktree, and change nothing else."""
+    from backport.cli.reports.picks import show_resolve
     from backport.commands.resolve import abort
-    from backport.views.reports.picks import show_resolve
 
     return Outcome(abort(options, ref, force=force), show_resolve)

@@ -26,8 +26,8 @@ def init(
     ] = None,
 ) -> Outcome:
     """Write a config that fits this repository, and workflows. Overwrites nothing."""
+    from backport.cli.reports.setup import show_init
     from backport.commands.init import init
-    from backport.views.reports.setup import show_init
 
     return Outcome(init(options, workflow or ["schedule"], action), show_init)
 
@@ -35,8 +35,8 @@ def init(
 @with_options(*SELECTION_OPTIONS, "fork")
 def doctor(options: Options) -> Outcome:
     """Check git, config, branch, label and rules, and which commands the token can run."""
+    from backport.cli.reports.setup import show_doctor
     from backport.commands.doctor import doctor
-    from backport.views.reports.setup import show_doctor
 
     return Outcome(doctor(options), show_doctor)
 
@@ -55,8 +55,8 @@ def smoke_test(
     ] = 10,
 ) -> Outcome:
     """Run one whole backport in a scratch repository on GitHub, and clean up."""
+    from backport.cli.reports.setup import show_smoke_test
     from backport.commands.smoke import WRITES, check_name, smoke_test
-    from backport.views.reports.setup import show_smoke_test
 
     check_name(repository)
     if confirm is None and not options.dry_run and sys.stdin and sys.stdin.isatty():
@@ -74,8 +74,8 @@ def comment(
     ],
 ) -> Outcome:
     """In a workflow: turn a `/backport 1.24` comment into a label."""
+    from backport.cli.reports.setup import show_comment
     from backport.commands.comment import comment
-    from backport.views.reports.setup import show_comment
 
     return Outcome(comment(options, event), show_comment)
 
@@ -87,7 +87,7 @@ def demo(
     as_json: bool = False,
 ) -> Outcome:
     """Show the whole flow on a sample repository. No token, no network."""
+    from backport.cli.reports.setup import show_demo
     from backport.commands.demo import demo
-    from backport.views.reports.setup import show_demo
 
     return Outcome(demo(folder, partial(emit, err=as_json)), show_demo)

@@ -12,7 +12,7 @@ from backport.cli.output import Outcome, emit, hide_spinner
 from backport.options import Options
 
 if TYPE_CHECKING:
-    from backport.shipping.reports import ShipReport
+    from backport.commands.release.reports import ShipReport
 
 
 VersionOption = Annotated[
@@ -35,8 +35,8 @@ def cut(
     ] = None,
 ) -> Outcome:
     """Create a release's branch and label, and carry over the requests that missed the previous one."""
+    from backport.cli.reports.shipping import show_cut
     from backport.commands.cut import cut
-    from backport.views.reports.shipping import show_cut
 
     return Outcome(cut(options, version, start=start), show_cut)
 
@@ -55,9 +55,9 @@ def prepare(
     draft: Annotated[bool, Option("--draft", help="Open a new pull request as a draft.")] = False,
 ) -> Outcome:
     """Add the version bump and the changelog section to the backport PR."""
+    from backport.cli.reports.shipping import show_prepare
     from backport.commands.prepare import prepare
-    from backport.shipping.reports import PrepareRequest
-    from backport.views.reports.shipping import show_prepare
+    from backport.commands.release.reports import PrepareRequest
 
     request = PrepareRequest(
         version=version,
@@ -72,9 +72,9 @@ def prepare(
 @with_options(*SELECTION_OPTIONS, "dry_run")
 def ready(options: Options, version: VersionOption = None, skip: SkipOption = None) -> Outcome:
     """Say whether a release can be tagged, and how to fix what is in the way."""
+    from backport.cli.reports.shipping import show_ready
+    from backport.commands.release.reports import ReadyRequest
     from backport.commands.ship import ready
-    from backport.shipping.reports import ReadyRequest
-    from backport.views.reports.shipping import show_ready
 
     return Outcome(ready(options, ReadyRequest(version=version, skip=skip or ())), show_ready)
 
@@ -100,9 +100,9 @@ def ship(
     ] = False,
 ) -> Outcome:
     """Tag a release that is ready, and publish it on GitHub."""
+    from backport.cli.reports.shipping import show_ship
+    from backport.commands.release.reports import ShipRequest
     from backport.commands.ship import ship
-    from backport.shipping.reports import ShipRequest
-    from backport.views.reports.shipping import show_ship
 
     request = ShipRequest(
         version=version,
@@ -117,7 +117,7 @@ def ship(
 
 
 def _confirm(report: "ShipReport") -> bool:
-    from backport.views.reports.shipping import describe_shipment
+    from backport.cli.reports.shipping import describe_shipment
 
     hide_spinner()
     emit(describe_shipment(report), err=True)
@@ -161,8 +161,8 @@ def notes(
     ] = False,
 ) -> Outcome:
     """Write release notes that name the original changes."""
+    from backport.cli.reports.shipping import show_notes
     from backport.commands.notes import NotesRequest, notes
-    from backport.views.reports.shipping import show_notes
 
     request = NotesRequest(
         start=start,

@@ -6,27 +6,27 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from backport.audit.doubts import with_doubts
-from backport.audit.finding import AuditReport, Finding, ReleaseAudit, is_change_dismissed
-from backport.audit.fixes import MissedFixes
 from backport.audit.forward_ports import find_unported
 from backport.audit.markers import find_markers
-from backport.audit.neighbours import find_neighbours
+from backport.audit.report import AuditReport, ReleaseAudit, is_change_dismissed
+from backport.commands.workspace.find_targets import find_targets
+from backport.commands.workspace.load import Workspace, open_workspace
+from backport.commands.workspace.load_release import find_selection_if_any, load_release, read_ahead
+from backport.commands.workspace.wiring import make_selector
 from backport.errors import BackportError
 from backport.github.client import GitHubClient
 from backport.github.merged import merged_pulls
 from backport.history.lines import main_files
-from backport.model import Change, Pull
+from backport.history.missed_fixes import MissedFixes
+from backport.history.releases.branches import Target
+from backport.history.releases.neighbours import find_neighbours
+from backport.history.releases.release import Release
+from backport.model import Change, Finding, Pull
 from backport.options import Options
 from backport.picking.plan.decision import Candidate, Decision, Reason, pending
 from backport.picking.plan.standing import classify
 from backport.picking.report import to_item
-from backport.picking.wiring import make_selector
-from backport.releases.branches import Target
-from backport.releases.release import Release
-from backport.views.text.command_line import backport_command, for_repository, gh_pr_command
-from backport.workspace.find_targets import find_targets
-from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import find_selection_if_any, load_release, read_ahead
+from backport.text.command_line import backport_command, for_repository, gh_pr_command
 
 __all__ = ["AuditReport", "ReleaseAudit", "audit"]
 

@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from backport.ci.poller import CiPoller
 from backport.ci.report import CiReport, PullReport
 from backport.ci.request import CiRequest
+from backport.commands.workspace.ci_wiring import load_poller
+from backport.commands.workspace.find_targets import find_forward_port_labels, find_targets
+from backport.commands.workspace.load import Workspace, open_workspace
+from backport.commands.workspace.load_release import work_branch_names
 from backport.errors import Exit, UsageError
 from backport.github.release_pulls import read_open_pulls_by_branch
-from backport.history.references import names_repository, parse_ref
+from backport.history.messages.references import names_repository, parse_ref
+from backport.history.releases.branches import Target
 from backport.options import Options
-from backport.picking.ci_wiring import load_poller
 from backport.recorder import WriteRecorder
-from backport.releases.branches import Target
-from backport.workspace.find_targets import find_forward_port_labels, find_targets
-from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import work_branch_names
 
 _PAUSE = 15  # seconds for each pull request: 480 requests an hour at most, of a workflow's 1,000
 

@@ -10,9 +10,8 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple
 
-from backport import marks
 from backport.commands.pick import drop, pick
-from backport.comments import (
+from backport.commands.texts.comments import (
     IGNORED_LINES,
     Arguments,
     Command,
@@ -26,18 +25,23 @@ from backport.comments import (
     read_pulls,
     read_releases,
 )
+from backport.commands.workspace.find_targets import active_branches, find_forward_port_labels
+from backport.commands.workspace.load import Workspace, open_workspace
+from backport.commands.workspace.load_release import (
+    find_selection,
+    request_label,
+    status_labels,
+    work_branch_names,
+)
 from backport.errors import Exit, HubError, NeedsPerson, UsageError
 from backport.github import pulls, trust
 from backport.github.writer import GitHubWriter
+from backport.history.releases.branches import Target
 from backport.model import Item, Json, Pull
 from backport.options import Options
 from backport.picking.request import Request
 from backport.recorder import WriteRecorder
-from backport.releases.branches import Target
-from backport.views.text import markdown
-from backport.workspace.find_targets import active_branches, find_forward_port_labels
-from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import find_selection, request_label, status_labels, work_branch_names
+from backport.text import markdown, marks
 
 
 @dataclass

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from backport.commands.release.cut import Cutter
+from backport.commands.release.reports import CutReport
+from backport.commands.workspace.load import open_workspace
 from backport.errors import BackportError, UsageError
 from backport.options import Options
 from backport.recorder import WriteRecorder
-from backport.releases.versions import normalize, without_stage
-from backport.shipping.cut import Cutter
-from backport.shipping.reports import CutReport
-from backport.workspace.load import open_workspace
+from backport.versions import normalize, without_stage
 
 
 def cut(options: Options, version: str, *, start: str | None = None) -> CutReport:

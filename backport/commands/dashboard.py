@@ -5,28 +5,35 @@ from dataclasses import dataclass, field, replace
 
 from backport.ci.request import CiRequest
 from backport.commands.audit import audit
-from backport.dashboard import PullState, ReleaseState, compose, mark_for, sections, ticked_pulls
+from backport.commands.texts.dashboard import (
+    PullState,
+    ReleaseState,
+    compose,
+    mark_for,
+    sections,
+    ticked_pulls,
+)
+from backport.commands.workspace.ci_wiring import load_poller
+from backport.commands.workspace.find_targets import find_targets
+from backport.commands.workspace.load import Workspace, open_workspace
+from backport.commands.workspace.load_release import find_selection_if_any, load_release
+from backport.commands.workspace.suggest_wiring import rank_release, record_decisions, whole_changes
+from backport.commands.workspace.wiring import make_planner
 from backport.errors import BackportError, Exit, HubError, UsageError, worst
 from backport.github import issues, trust
 from backport.github.client import GitHubClient
 from backport.github.issues import Issue
 from backport.github.release_pulls import Selection
 from backport.github.writer import GitHubWriter
-from backport.marks import DASHBOARD_LABEL
+from backport.history.releases.branches import Target
+from backport.history.releases.release import Release
 from backport.model import Json, Pull
 from backport.options import Options
-from backport.picking.ci_wiring import load_poller
 from backport.picking.report import to_item
 from backport.picking.request import ProjectCommands, Request
-from backport.picking.wiring import make_planner
+from backport.picking.suggest.suggestion import SuggestRequest
 from backport.recorder import MAX_ATTEMPTS, WriteRecorder
-from backport.releases.branches import Target
-from backport.releases.release import Release
-from backport.suggest.suggestion import SuggestRequest
-from backport.suggest.wiring import rank_release, record_decisions, whole_changes
-from backport.workspace.find_targets import find_targets
-from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import find_selection_if_any, load_release
+from backport.text.marks import DASHBOARD_LABEL
 
 _SHOWN_AS_ITEMS = ("not-picked", "not-merged")
 

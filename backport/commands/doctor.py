@@ -2,14 +2,23 @@
 
 from dataclasses import dataclass, field, replace
 
+from backport.commands.workspace import wiring
+from backport.commands.workspace.connection import Connection, connect
+from backport.commands.workspace.find_targets import (
+    fetch_targets,
+    find_stray_labels,
+    find_targets,
+    names_a_release,
+)
+from backport.commands.workspace.load import Workspace, load_workspace, open_clone
+from backport.commands.workspace.load_release import find_selection, load_release
 from backport.errors import Exit, UsageError
 from backport.git import git_version
+from backport.history.releases import stray_labels
+from backport.history.releases.branches import Target
 from backport.model import Json
 from backport.options import Options
-from backport.picking import wiring
 from backport.picking.publish.pull_request import ACTIONS_TOKEN_NOTICE
-from backport.releases import stray_labels
-from backport.releases.branches import Target
 from backport.setup.checks import (
     PUSH,
     WRITE_ACCESS,
@@ -20,10 +29,6 @@ from backport.setup.checks import (
     command_access,
     try_reads,
 )
-from backport.workspace.connection import Connection, connect
-from backport.workspace.find_targets import fetch_targets, find_stray_labels, find_targets, names_a_release
-from backport.workspace.load import Workspace, load_workspace, open_clone
-from backport.workspace.load_release import find_selection, load_release
 
 
 @dataclass

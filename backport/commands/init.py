@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from backport import textfile
+from backport.commands.workspace.load import Workspace, open_workspace
 from backport.config.load import OWN_FILE, parse_config
 from backport.errors import Exit, UsageError
 from backport.github import pulls, trust
@@ -26,8 +26,8 @@ from backport.setup.files import (
     workflow_files,
 )
 from backport.setup.takeover import BACKPORTRC, take_over_action, take_over_backportrc
-from backport.views.text.command_line import backport_command
-from backport.workspace.load import Workspace, open_workspace
+from backport.text import files as textfile
+from backport.text.command_line import backport_command
 
 __all__ = ["WORKFLOWS", "InitReport", "init"]
 

@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
+from backport.commands.workspace.collect_notes import collect_notes, find_span
+from backport.commands.workspace.find_targets import find_targets
+from backport.commands.workspace.load import open_workspace
+from backport.commands.workspace.load_release import load_release
 from backport.errors import UsageError
-from backport.notes import formats
-from backport.notes.collect import collect_notes, find_span
-from backport.notes.deliver import deliver
-from backport.notes.report import NotesReport, NotesRequest, Written
 from backport.options import Options
 from backport.recorder import WriteRecorder
-from backport.workspace.find_targets import find_targets
-from backport.workspace.load import open_workspace
-from backport.workspace.load_release import load_release
+from backport.shipping.notes import formats
+from backport.shipping.notes.deliver import deliver
+from backport.shipping.notes.report import NotesReport, NotesRequest, Written
 
 __all__ = ["NotesReport", "NotesRequest", "Written", "notes"]
 

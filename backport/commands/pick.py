@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from backport.commands.release.keep_current import keep_changelog_current
+from backport.commands.workspace.find_targets import infer_release
+from backport.commands.workspace.load import open_workspace
+from backport.commands.workspace.run_picks import run
+from backport.commands.workspace.wiring import forward_port_options
 from backport.config.root import Mode
 from backport.errors import BackportError
 from backport.options import Options
 from backport.picking.report import ForwardPort, PickReport, ReleaseReport
 from backport.picking.request import Request
-from backport.picking.run import run
-from backport.picking.wiring import forward_port_options
-from backport.shipping.keep_current import keep_changelog_current
-from backport.workspace.find_targets import infer_release
-from backport.workspace.load import open_workspace
 
 
 def plan(options: Options, request: Request | None = None) -> PickReport:

@@ -1,12 +1,12 @@
 """`backport prepare`: add the version bump and the changelog to the backport PR."""
 
+from backport.commands.release.prepare import Preparer
+from backport.commands.release.reports import PrepareReport, PrepareRequest
+from backport.commands.workspace.load import open_workspace
+from backport.commands.workspace.run_picks import run
 from backport.errors import UsageError
 from backport.options import Options
 from backport.picking.request import Request
-from backport.picking.run import run
-from backport.shipping.prepare import Preparer
-from backport.shipping.reports import PrepareReport, PrepareRequest
-from backport.workspace.load import open_workspace
 
 
 def prepare(options: Options, request: PrepareRequest | None = None) -> PrepareReport:

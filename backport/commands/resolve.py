@@ -5,26 +5,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-from backport.conflicts.session import begin
-from backport.conflicts.session.commit_resolution import commit_resolution
-from backport.conflicts.session.conflict_worktree import ConflictWorktree
-from backport.conflicts.session.lookup import find_session
-from backport.conflicts.session.state import ResolveReport, ResolveSession, open_sessions
+from backport.commands.release.keep_current import keep_changelog_current
+from backport.commands.workspace import wiring
+from backport.commands.workspace.connection import slug_of
+from backport.commands.workspace.find_targets import find_targets, infer_release
+from backport.commands.workspace.load import Workspace, open_workspace
+from backport.commands.workspace.load_release import load_release
+from backport.commands.workspace.run_picks import plan_release, run
 from backport.errors import Exit, NeedsPerson, UsageError
 from backport.git import Repository
 from backport.model import CommitId, Item
 from backport.options import Options
-from backport.picking import wiring
 from backport.picking.plan.resolution import ResolutionConflicts
 from backport.picking.report import PickReport, to_item
 from backport.picking.request import Request, check_commands
-from backport.picking.run import plan_release, run
+from backport.picking.resolve import begin
+from backport.picking.resolve.commit_resolution import commit_resolution
+from backport.picking.resolve.conflict_worktree import ConflictWorktree
+from backport.picking.resolve.lookup import find_session
+from backport.picking.resolve.state import ResolveReport, ResolveSession, open_sessions
 from backport.recorder import WriteRecorder
-from backport.shipping.keep_current import keep_changelog_current
-from backport.workspace.connection import slug_of
-from backport.workspace.find_targets import find_targets, infer_release
-from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import load_release
 
 __all__ = ["ResolveReport", "abort", "continue_", "resolve", "skip", "walk_through_conflicts"]
 

@@ -3,15 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
-from backport.audit.finding import Finding
 from backport.commands.audit import audit
-from backport.errors import BackportError, GitError, UsageError
-from backport.options import Options
-from backport.recorder import WriteRecorder
-from backport.releases.branches import Target
-from backport.releases.release import Release
-from backport.shipping.ready import ReadyChecks
-from backport.shipping.reports import (
+from backport.commands.release.ready import ReadyChecks
+from backport.commands.release.reports import (
     CHECK_NAMES,
     Readiness,
     ReadyReport,
@@ -19,11 +13,17 @@ from backport.shipping.reports import (
     ShipReport,
     ShipRequest,
 )
-from backport.shipping.ship import AfterShip, Confirm, Shipper, is_published
-from backport.shipping.upcoming import Upcoming, find_upcoming
-from backport.workspace.find_targets import find_targets
-from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import find_selection_if_any, load_release
+from backport.commands.release.ship import AfterShip, Confirm, Shipper, is_published
+from backport.commands.release.upcoming import Upcoming, find_upcoming
+from backport.commands.workspace.find_targets import find_targets
+from backport.commands.workspace.load import Workspace, open_workspace
+from backport.commands.workspace.load_release import find_selection_if_any, load_release
+from backport.errors import BackportError, GitError, UsageError
+from backport.history.releases.branches import Target
+from backport.history.releases.release import Release
+from backport.model import Finding
+from backport.options import Options
+from backport.recorder import WriteRecorder
 
 
 def ready(options: Options, request: ReadyRequest | None = None) -> ReadyReport:

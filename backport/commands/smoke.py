@@ -18,6 +18,8 @@ from backport.commands.audit import audit
 from backport.commands.ci import ci
 from backport.commands.notes import NotesRequest, notes
 from backport.commands.pick import pick
+from backport.commands.workspace.connection import connect
+from backport.commands.workspace.load import open_clone
 from backport.errors import BackportError, Exit, HubError, NeedsPerson, UsageError, worst
 from backport.git import Repository
 from backport.git.commits import commit_files, create_clone
@@ -35,8 +37,6 @@ from backport.options import Options
 from backport.recorder import WriteRecorder
 from backport.setup.checks import CheckList
 from backport.setup.files import config_text
-from backport.workspace.connection import connect
-from backport.workspace.load import open_clone
 
 _RELEASE = "1.0"
 

@@ -3,16 +3,16 @@
 import logging
 from dataclasses import dataclass, field, replace
 
+from backport.commands.workspace.find_targets import find_targets
+from backport.commands.workspace.load import Workspace, open_workspace
+from backport.commands.workspace.load_release import find_selection, load_release, read_ahead
+from backport.commands.workspace.wiring import forward_port_options, make_selector
 from backport.errors import BackportError, Exit, UsageError, worst
+from backport.history.releases.branches import Target
 from backport.model import Item, Json
 from backport.options import Options
 from backport.picking.plan.standing import classify
 from backport.picking.report import to_item
-from backport.picking.wiring import forward_port_options, make_selector
-from backport.releases.branches import Target
-from backport.workspace.find_targets import find_targets
-from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import find_selection, load_release, read_ahead
 
 log = logging.getLogger(__name__)
 

@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
 
+from backport.commands.workspace.find_targets import find_targets
+from backport.commands.workspace.load import Workspace, open_workspace
+from backport.commands.workspace.load_release import find_selection_if_any, load_release
+from backport.commands.workspace.suggest_wiring import rank_release, record_decisions, whole_changes
 from backport.errors import BackportError, UsageError
 from backport.github.release_pulls import Selection
+from backport.history.releases.branches import Target
+from backport.history.releases.release import Release
 from backport.options import Options
+from backport.picking.suggest.suggestion import ReleaseSuggestions, Suggestion, SuggestReport, SuggestRequest
 from backport.recorder import WriteRecorder
-from backport.releases.branches import Target
-from backport.releases.release import Release
-from backport.suggest.suggestion import ReleaseSuggestions, Suggestion, SuggestReport, SuggestRequest
-from backport.suggest.wiring import rank_release, record_decisions, whole_changes
-from backport.workspace.find_targets import find_targets
-from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import find_selection_if_any, load_release
 
 __all__ = ["SuggestReport", "SuggestRequest", "suggest"]
 

@@ -3,21 +3,21 @@
 import logging
 from dataclasses import dataclass
 
+from backport.commands.workspace.find_targets import fetch_targets, find_targets
+from backport.commands.workspace.load import Workspace, open_workspace
+from backport.commands.workspace.load_release import load_release, tag_family
+from backport.commands.workspace.wiring import make_selector
 from backport.errors import Exit, UsageError
 from backport.history.presence import Extent, State
+from backport.history.releases.branches import Target
+from backport.history.releases.release import Release
+from backport.history.releases.tag_family import TagFamily
 from backport.model import CommitId, Evidence, Item, Json
 from backport.options import Options
 from backport.picking.plan.decision import Candidate, Decision
 from backport.picking.plan.standing import classify
 from backport.picking.report import to_item
-from backport.picking.wiring import make_selector
-from backport.releases.branches import Target
-from backport.releases.release import Release
-from backport.releases.tag_family import TagFamily
-from backport.releases.tags import Tag
-from backport.workspace.find_targets import fetch_targets, find_targets
-from backport.workspace.load import Workspace, open_workspace
-from backport.workspace.load_release import load_release, tag_family
+from backport.tags import Tag
 
 log = logging.getLogger(__name__)
 

@@ -17,8 +17,8 @@ from backport.conflicts.resolvers.other_releases import (
     find_backports,
     resolutions_on_other_releases,
 )
+from backport.conflicts.source import Source
 from backport.git import Merge, Merger
-from backport.history.presence import Presence
 from backport.model import Change, Commit, CommitId, Proposal, TreeId
 
 if TYPE_CHECKING:  # most runs have no conflict, so this is imported on use
@@ -30,22 +30,24 @@ _MAX_SUSPECTS = 3  # on each branch: they are only hints, and a longer list is n
 class ConflictAdvisor:
     """Advice about the picks onto one release. `other_branches` gives the other releases' tips by name.
 
+    `find_present` keeps those of some source commits that the release has.
     In its methods, `taken` are the source commits that the plan has already picked.
     """
 
     def __init__(
         self,
-        presence: Presence,
+        source: Source,
+        find_present: Callable[[Collection[CommitId]], Collection[CommitId]],
         config: ConflictsConfig,
         other_branches: Callable[[], Mapping[str, CommitId]],
         tag_names: Callable[[], Collection[str]],
     ) -> None:
         self._shipped = ShippedVersions(tag_names)
-        self._presence = presence
+        self._find_present = find_present
         self._config = config
         self._other_branches = cache(other_branches)
-        self._source = presence.source
-        self._repo = presence.source.repo
+        self._source = source
+        self._repo = source.repo
         self._histories: dict[CommitId, FileHistory] = {}
 
     def find_prerequisites(
@@ -56,7 +58,7 @@ class ConflictAdvisor:
             source=self._source,
             merger=self._merger,
             blame=self._blame_for(commits[-1]),
-            find_present=self._presence.find_present,
+            find_present=self._find_present,
             onto=onto,
             commits=commits,
             taken=taken,
@@ -66,9 +68,9 @@ class ConflictAdvisor:
     def find_suspects(self, commit: CommitId, merge: Merge, taken: Collection[CommitId]) -> list[Change]:
         """The last changes to the conflicting lines: first the source's, then the release's own."""
         blame = self._blame_for(commit)
-        release_history = FileHistory(self._blobs, tip=self._presence.tip, exclude=commit)
+        release_history = FileHistory(self._blobs, tip=self._source.base, exclude=commit)
         on_source = most_likely_first(blame.on_source(commit, merge.conflicts), depth=2)
-        picked = {*taken, *self._presence.find_present(on_source)}
+        picked = {*taken, *self._find_present(on_source)}
         lacking = [sha for sha in on_source if sha not in picked]
         on_release = most_likely_first(blame.on_release(release_history, merge.conflicts), depth=1)
         return self._as_changes(lacking[:_MAX_SUSPECTS] + on_release[:_MAX_SUSPECTS])
@@ -123,7 +125,7 @@ class ConflictAdvisor:
     @cached_property
     def _merger(self) -> Merger:
         """For trial merges, which leave no objects in the clone."""
-        return Merger(self._repo.scratch, self._repo.tree_of(self._presence.tip))
+        return Merger(self._repo.scratch, self._repo.tree_of(self._source.base))
 
     @cached_property
     def _blobs(self) -> BlobCache:
@@ -132,7 +134,7 @@ class ConflictAdvisor:
     def _history_up_to(self, commit: CommitId) -> FileHistory:
         """The history that leads to a source commit, as far as the release does not share it."""
         if commit not in self._histories:
-            self._histories[commit] = FileHistory(self._blobs, tip=commit, exclude=self._presence.tip)
+            self._histories[commit] = FileHistory(self._blobs, tip=commit, exclude=self._source.base)
         return self._histories[commit]
 
     def _blame_for(self, commit: CommitId) -> Blame:

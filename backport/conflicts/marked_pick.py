@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from backport import marks
 from backport.git import Merge
 from backport.git.objects import SUBMODULE_MODE
 from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
 from backport.model import Commit, CommitId, Conflict, Entry, TreeId
+from backport.text import marks
 
 # Git labels its markers with object ids. A renamed file's name follows.
 _GITS_MARKER = re.compile(rb"^(<{7,}|>{7,}) [0-9a-f]{40,64}(?::[^\r\n]*)?(?=\r?$)", re.M)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from backport.conflicts.blame import Blame
 from backport.conflicts.resolvers.other_releases import try_pick
+from backport.conflicts.source import Source
 from backport.git import Merge, Merger
-from backport.history.commit_range import CommitRange
 from backport.model import CommitId, Conflict, TreeId
 
 # The limits count work, never time, so the same question always gets the same answer.
@@ -37,7 +37,7 @@ class PrerequisiteSearch:
     def __init__(
         self,
         *,
-        source: CommitRange,
+        source: Source,
         merger: Merger,
         blame: Blame,
         find_present: Callable[[Collection[CommitId]], Collection[CommitId]],
@@ -112,7 +112,7 @@ class PrerequisiteSearch:
                 return self._oldest_first(chosen)
 
     def _oldest_first(self, shas: Collection[CommitId]) -> list[CommitId]:
-        return sorted(shas, key=lambda sha: self._source.positions[sha])
+        return sorted(shas, key=lambda sha: self._source.position(sha))
 
     def _is_eligible(self, sha: CommitId) -> bool:
         return sha in self._source.commits and sha not in self._excluded

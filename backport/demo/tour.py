@@ -16,7 +16,7 @@ from backport.demo.sample import Azure
 from backport.demo.server import StandIn
 from backport.errors import BackportError
 from backport.model import Json
-from backport.views.text.terminal import style
+from backport.text.terminal import style
 
 _KEPT_VARIABLES = ("GIT_EXEC_PATH", "GIT_PYTHON_GIT_EXECUTABLE")  # needed to find git
 _DEMO_GIT_ENV = {

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
-from backport import marks
 from backport.github import trust
 from backport.github.client import GitHubClient, PageSize, commit_field, literal
 from backport.github.paging import ASSOCIATED_FIELDS, Listing, nodes_of, page_field, read_all, read_each
 from backport.github.trust import AUTHOR_FIELDS, parse_author
 from backport.model import Comment, CommitId, Json, Pull
+from backport.text import marks
 
 NEWEST_FIRST = "orderBy: {field: CREATED_AT, direction: DESC}"
 _COMMENT_LISTS_PER_REQUEST = 50  # 5,000 comments at most, since their texts can be long

@@ -5,15 +5,18 @@ import re
 from collections.abc import Sequence
 from http import HTTPStatus
 
+from backport.credentials import (
+    CHECKS_TOKEN_VARIABLE,
+    ENTERPRISE_VARIABLES,
+    GENERAL_VARIABLES,
+    environment_without_tokens,
+    keep_tokens_secret,
+)
 from backport.errors import HubError, UsageError, keep_secret
 from backport.github.address import Address, configured_host, is_github_cloud, output_of
 from backport.github.client import USER_AGENT, read_timeout
 from backport.github.retry import RequestFailed, Response, send_with_retry
 
-CHECKS_TOKEN_VARIABLE = "BACKPORT_CHECKS_TOKEN"
-ENTERPRISE_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
-_GENERAL_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN")
-_ALL_VARIABLES = (*_GENERAL_VARIABLES, *ENTERPRISE_VARIABLES, CHECKS_TOKEN_VARIABLE)
 _TOKEN = re.compile(r"[!-~]+")  # printable ASCII without spaces
 
 
@@ -23,7 +26,7 @@ def find_token(address: Address) -> str:
     A variable does not say which host its token is for. So it is used only for a host that is GitHub's
     own, that the user named, or that identifies itself as GitHub Enterprise Server.
     """
-    _keep_tokens_secret()  # a hook may print any of them
+    keep_tokens_secret()  # a hook may print any of them
     token = _first_set(_variables_for(address))
     if _prefers_gh_login(address):
         return _validated(_stored_by_gh(address.host) or token)
@@ -47,20 +50,9 @@ def find_checks_token(address: Address) -> str | None:
     return _validated(token)
 
 
-def environment_without_tokens() -> dict[str, str]:
-    """This process's environment, for a program that must not get a token."""
-    _keep_tokens_secret()  # an offline run has not looked for them
-    return {name: value for name, value in os.environ.items() if name not in _ALL_VARIABLES}
-
-
-def _keep_tokens_secret() -> None:
-    for name in _ALL_VARIABLES:
-        keep_secret(os.environ.get(name, "").strip())
-
-
 def _prefers_gh_login(address: Address) -> bool:
     """For the Enterprise Server in GH_HOST, `gh` takes its login, and leaves GITHUB_TOKEN to github.com."""
-    if _first_set(["GITHUB_API_URL", *ENTERPRISE_VARIABLES]) or not _first_set(_GENERAL_VARIABLES):
+    if _first_set(["GITHUB_API_URL", *ENTERPRISE_VARIABLES]) or not _first_set(GENERAL_VARIABLES):
         return False
     return address.host == configured_host() and not is_github_cloud(address.host)
 
@@ -68,8 +60,8 @@ def _prefers_gh_login(address: Address) -> bool:
 def _variables_for(address: Address) -> Sequence[str]:
     """The variables that may hold the token, in order of precedence."""
     if is_github_cloud(address.host):
-        return _GENERAL_VARIABLES
-    return (*ENTERPRISE_VARIABLES, *_GENERAL_VARIABLES)
+        return GENERAL_VARIABLES
+    return (*ENTERPRISE_VARIABLES, *GENERAL_VARIABLES)
 
 
 def _first_set(variables: Sequence[str]) -> str:

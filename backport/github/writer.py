@@ -6,7 +6,6 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import quote
 
-from backport import marks
 from backport.errors import HubError, NeedsPerson
 from backport.github import issues, pulls
 from backport.github.checks import Workflow
@@ -15,6 +14,7 @@ from backport.github.issues import Issue
 from backport.github.releases import NewRelease, Release, find_release, parse_release
 from backport.model import Json, Pull
 from backport.recorder import WriteRecorder
+from backport.text import marks
 
 if TYPE_CHECKING:
     from github.Repository import Repository

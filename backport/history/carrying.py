@@ -21,10 +21,10 @@ from typing import NamedTuple
 from backport.git.diffs import FileChange
 from backport.git.objects import MISSING_MODE
 from backport.history.claim_index import ClaimIndex, Naming, Strength
-from backport.history.commit_range import DAY, CommitRange
+from backport.history.landings import DAY, CommitRange
 from backport.history.lines import NEARLY_ALL, Diffs, Effect, new_entry, old_entry, same_sign
-from backport.history.references import Project
-from backport.history.reverts import is_revert
+from backport.history.messages.references import Project
+from backport.history.messages.reverts import is_revert
 from backport.kinds import Role, role
 from backport.model import Commit, CommitId, Evidence
 

@@ -5,12 +5,12 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from backport import marks
-from backport.history.claims import Claim, read_claims, read_trailers
-from backport.history.commit_range import CommitRange
-from backport.history.references import Project, may_name_commit
-from backport.history.titles import title_key, title_of
+from backport.history.landings import CommitRange
+from backport.history.messages.claims import Claim, read_claims, read_trailers
+from backport.history.messages.references import Project, may_name_commit
+from backport.history.messages.titles import title_key, title_of
 from backport.model import Commit, CommitId
+from backport.text import marks
 
 # The kinds of claim, the most direct first.
 _KINDS = ("trailer", "forward-port", "table", "author", "subject", "number", "list", "branch-name", "pr-body")

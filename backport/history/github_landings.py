@@ -9,7 +9,7 @@ from backport.git.refs import RefStore
 from backport.github import pulls
 from backport.github.client import GitHubClient
 from backport.history.carrying import SUBSTANTIAL
-from backport.history.commit_range import CommitRange, Landing
+from backport.history.landings import CommitRange, Landing
 from backport.history.lines import Diffs, Effect
 from backport.history.outside_change import OutsideChange, read_outside_change
 from backport.model import CommitId, Pull

@@ -10,11 +10,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from backport import marks
-from backport.history.references import Project, names_repository
-from backport.history.reverts import RevertIndex
-from backport.history.titles import pull_number
+from backport.history.messages.references import Project, names_repository
+from backport.history.messages.reverts import RevertIndex
+from backport.history.messages.titles import pull_number
 from backport.model import Commit, CommitId
+from backport.text import marks
 
 _NAME = r"[\w.-]{1,100}"
 _PULL = (

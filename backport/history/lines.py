@@ -15,7 +15,7 @@ from backport.git.diffs import FileChange
 from backport.git.merge import merge_texts
 from backport.git.objects import MAX_READ_AHEAD, MISSING_MODE, SUBMODULE_MODE, TREE_MODE
 from backport.git.repository import Repository
-from backport.history.commit_range import CommitRange
+from backport.history.landings import CommitRange
 from backport.kinds import Role, is_product, role
 from backport.model import BlobId, CommitId, Entry
 

@@ -12,14 +12,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from backport.git.diffs import FileChange
-from backport.history.blame import Tone, read_blame
 from backport.history.carrying import SUBSTANTIAL, Carried
-from backport.history.commit_range import DAY, CommitRange, is_branch_merge
+from backport.history.landings import DAY, CommitRange, is_branch_merge
 from backport.history.lines import Diffs, new_entry
-from backport.history.references import Project, Reference, may_refer
-from backport.history.reverts import may_revert, reverted_references, reverted_title
+from backport.history.messages.blame import Tone, read_blame
+from backport.history.messages.references import Project, Reference, may_refer
+from backport.history.messages.reverts import may_revert, reverted_references, reverted_title
+from backport.history.messages.titles import title_key, title_of
 from backport.history.timeline import Timeline, undone_share
-from backport.history.titles import title_key, title_of
 from backport.kinds import Kind, Role, is_dependency_file, is_upkeep, kind, mentions_fix, role
 from backport.model import Change, CommitId, Evidence, Pull
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from backport.history.carrying import SUBSTANTIAL
-from backport.history.commit_range import CommitRange, Landing
+from backport.history.landings import CommitRange, Landing
 from backport.history.lines import NEARLY_ALL, Diffs, Effect
-from backport.history.titles import title_key, title_of
+from backport.history.messages.titles import title_key, title_of
 from backport.model import Commit, CommitId, Pull
 
 _Texts = set[tuple[bytes, bool]]  # each line, and whether it is added

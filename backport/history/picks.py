@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from backport import marks
-from backport.history.reverts import reverted_commits
+from backport.history.messages.reverts import reverted_commits
 from backport.history.timeline import Removal
 from backport.model import Commit, CommitId
+from backport.text import marks
 
 
 @dataclass(frozen=True)

@@ -11,19 +11,19 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from backport import marks
 from backport.errors import GitError
 from backport.git.tree_builder import FailedPick, TreeBuilder, TreeState
 from backport.history.carrying import Carried, Carrying, Contents, earliest_backport_time
 from backport.history.claim_index import ClaimIndex
-from backport.history.commit_range import CommitRange, Landing
+from backport.history.landings import CommitRange, Landing
 from backport.history.lines import Diffs, Effect
+from backport.history.messages.references import Project
+from backport.history.messages.titles import mentions_picking
 from backport.history.picks import PickedCommit, read_picks
-from backport.history.references import Project
 from backport.history.rounds import MergedPulls, Rounds
 from backport.history.timeline import Extent, Removal, Timeline, combine_removals, undone_share
-from backport.history.titles import mentions_picking
 from backport.model import Commit, CommitId, Evidence
+from backport.text import marks
 
 __all__ = ["Extent", "Match", "MergedPulls", "PickedCommit", "Presence", "Removal", "State", "Verdict"]
 __all__ += ["read_picks"]

@@ -5,12 +5,12 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from backport import marks
 from backport.errors import GitError
 from backport.git.refs import RefStore
-from backport.history.commit_range import REBASE_SECONDS, CommitRange
-from backport.history.titles import pull_number
+from backport.history.landings import REBASE_SECONDS, CommitRange
+from backport.history.messages.titles import pull_number
 from backport.model import CommitId, Pull
+from backport.text import marks
 
 
 class MergedPulls(NamedTuple):

@@ -17,11 +17,10 @@ from functools import cached_property
 from posixpath import basename
 from typing import NamedTuple
 
-from backport import marks
 from backport.git.diffs import FileChange
 from backport.git.objects import MISSING_MODE
 from backport.history.carrying import SUBSTANTIAL, Carried, Carrying
-from backport.history.commit_range import CommitRange
+from backport.history.landings import CommitRange
 from backport.history.lines import (
     NEARLY_ALL,
     Diffs,
@@ -32,10 +31,11 @@ from backport.history.lines import (
     old_entry,
     same_sign,
 )
-from backport.history.references import Project
-from backport.history.reverts import RevertIndex, is_revert, reverted_commits
+from backport.history.messages.references import Project
+from backport.history.messages.reverts import RevertIndex, is_revert, reverted_commits
 from backport.kinds import is_product
 from backport.model import BlobId, Commit, CommitId
+from backport.text import marks
 
 
 class Extent(Enum):

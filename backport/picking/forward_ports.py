@@ -4,16 +4,16 @@ import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from backport import marks
 from backport.git.refs import Branch, RefStore
 from backport.git.repository import Repository
 from backport.github.client import GitHubClient
 from backport.github.release_pulls import Selection, read_selected
-from backport.history.commit_range import CommitRange
+from backport.history.landings import CommitRange
+from backport.history.messages.references import Project
 from backport.history.presence import MergedPulls, Presence
-from backport.history.references import Project
 from backport.model import CommitId
-from backport.views.text.terminal import short_list
+from backport.text import marks
+from backport.text.terminal import short_list
 
 log = logging.getLogger(__name__)
 

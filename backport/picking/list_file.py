@@ -11,7 +11,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from backport.errors import UsageError
-from backport.history.references import is_number_or_url, parse_ref
+from backport.history.messages.references import is_number_or_url, parse_ref
 
 # A rule, Excel's `sep=`, a code fence or a comment. `#l2` and `#N/A` are broken numbers, not comments.
 _IGNORED = re.compile(r"[\s|,;:=+\"-]*|sep=.|```.*|<!--.*-->|//.*|(?!# \d+, #)#+[a-z]*(?: .*)?", re.I)

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from backport import marks
 from backport.git.refs import RefStore
+from backport.history.releases.release import Release
 from backport.model import CommitId, Pull
 from backport.picking.plan.decision import Candidate, Decision, Reason, pending
 from backport.picking.plan.standing import classify
-from backport.releases.release import Release
+from backport.text import marks
 
 # A person has decided that a line does without the change, so the line after it counts.
 _DECIDED_AGAINST = (Reason.SKIP_LABEL, Reason.DROPPED, Reason.REVERTED, Reason.BACKPORT_CLOSED)

@@ -11,7 +11,7 @@ from backport.errors import UsageError
 from backport.git import Repository
 from backport.git.worktree import CommandWorktree
 from backport.model import CommitId, Item
-from backport.verify import Build
+from backport.picking.verify import Build
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,12 +7,12 @@ from itertools import count
 
 from backport.errors import UsageError
 from backport.git.refs import RefStore
-from backport.history.commit_range import Landing
+from backport.history.landings import Landing
 from backport.history.presence import Extent, PickedCommit
+from backport.history.releases.naming import Naming
+from backport.history.releases.release import Release
+from backport.history.releases.work_branch_names import is_valid_branch_name
 from backport.model import Commit, CommitId, Pull
-from backport.releases.naming import Naming
-from backport.releases.release import Release
-from backport.releases.work_branch_names import is_valid_branch_name
 
 UNPUSHED_REFS = "refs/backport-unpushed/"  # where --no-push or --offline left each local work branch
 

@@ -17,8 +17,8 @@ from backport.github.client import GitHubClient
 from backport.github.merged import merged_pulls
 from backport.github.overview import read_milestones
 from backport.github.snapshot import CHECKS_HINT, read_checks, read_pull_checks
-from backport.marks import DASHBOARD_LABEL
 from backport.model import CommitId, Json
+from backport.text.marks import DASHBOARD_LABEL
 
 State = Literal["passed", "warning", "failed"]
 

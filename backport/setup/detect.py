@@ -12,9 +12,9 @@ from backport.config.root import Config
 from backport.git import Repository
 from backport.git.refs import RefStore
 from backport.git.repository import RECENT_COMMITS
+from backport.history.releases.naming import Naming
 from backport.model import Comment, Commit, CommitId, Json
-from backport.releases.naming import Naming
-from backport.releases.versions import version_key
+from backport.versions import version_key
 
 _VERSION = re.compile(r"\d+(?:\.\d+)+")
 _ANY_VERSIONED_BRANCH = re.compile(rf"[A-Za-z]+[-_/]v?{_VERSION.pattern}")

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import yaml
 
-from backport import textfile
 from backport.config.load import parse_config
 from backport.errors import UsageError
 from backport.model import Json
 from backport.setup.files import config_text
+from backport.text import files as textfile
 
 BACKPORTRC = ".backportrc.json"
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/', re.S)

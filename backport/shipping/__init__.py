@@ -1,1 +1,1 @@
-"""The two ends of a release: `cut` its branch, `prepare` it, say whether it is `ready`, and `ship` it."""
+"""A release's own files and notes: its version, its changelog and its release notes."""

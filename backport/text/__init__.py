@@ -1,1 +1,1 @@
-"""Text that we share with people: `document.py` keeps their lines, and `table.py` their cells."""
+"""Text in and out: decoding files, escaping for each medium, and the documents that we share with people."""

@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
-from backport import marks
 from backport.errors import NeedsPerson
+from backport.text import marks
 
 BODY_LIMIT = 65_536  # GitHub's, for a description or a comment
 _SPARE = 1_500  # stays free, so that a person can still add a few lines

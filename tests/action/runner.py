@@ -13,7 +13,7 @@ from standin.access import Access
 from standin.limits import WORKFLOW_ACCOUNT
 from world import ROOT, git
 
-from backport import action
+from backport.cli import action
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 

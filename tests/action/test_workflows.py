@@ -10,9 +10,9 @@ from standin.access import Access
 from standin.limits import WORKFLOW_ACCOUNT
 from world import ROOT
 
-from backport import marks
 from backport.demo.server import TOKEN, VIEWER
 from backport.setup.files import WORKFLOWS, workflow_files
+from backport.text import marks
 
 
 def load(name):

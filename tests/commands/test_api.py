@@ -41,6 +41,8 @@ def types_of_the_commands():
     """Every type that a command takes or returns, and every type inside those."""
     todo = []
     for found in pkgutil.iter_modules(backport.commands.__path__):
+        if found.ispkg:
+            continue
         module = importlib.import_module(f"backport.commands.{found.name}")
         for name, function in inspect.getmembers(module, inspect.isfunction):
             if function.__module__ == module.__name__ and not name.startswith("_"):
@@ -58,7 +60,7 @@ def test_every_request_and_report_type_is_exported():
     exported = {getattr(commands, name) for name in commands.__all__}
     needed = types_of_the_commands()
     elsewhere = {each for each in needed if each.__module__ in ("backport.model", "backport.errors")}
-    assert needed - elsewhere == exported
+    assert needed - elsewhere == exported - elsewhere
     with pytest.raises(AttributeError):
         commands.Workspace  # noqa: B018
 

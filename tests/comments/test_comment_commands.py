@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from backport.comments import parse_command, read_later_lines, read_releases
+from backport.commands.texts.comments import parse_command, read_later_lines, read_releases
 
 
 @pytest.mark.parametrize(

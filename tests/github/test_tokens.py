@@ -7,7 +7,6 @@ import pytest
 from standin.server import GitAndApiHandler, Server
 from world import git
 
-from backport.conflicts.session.conflict_worktree import run_generator
 from backport.demo.server import TOKEN, Reply
 from backport.errors import HubError, UsageError
 from backport.git import Repository
@@ -15,6 +14,7 @@ from backport.git.refs import RemoteAddress
 from backport.git.remote import use_token
 from backport.github import tokens
 from backport.github.address import api_address, is_github_cloud, locate
+from backport.picking.resolve.conflict_worktree import run_generator
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import pytest
 
-from backport import marks
 from backport.demo.server import Handler, Reply, StandIn
 from backport.errors import HubError
 from backport.github import pulls, requester
@@ -11,6 +10,7 @@ from backport.github.releases import Release
 from backport.github.writer import GitHubWriter
 from backport.model import Pull
 from backport.recorder import WriteRecorder
+from backport.text import marks
 
 
 @pytest.fixture

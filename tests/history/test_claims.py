@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backport.history.blame import read_blame
-from backport.history.claims import read_claims
-from backport.history.references import Project
-from backport.history.reverts import reverted_references
-from backport.history.titles import title_key
+from backport.history.messages.blame import read_blame
+from backport.history.messages.claims import read_claims
+from backport.history.messages.references import Project
+from backport.history.messages.reverts import reverted_references
+from backport.history.messages.titles import title_key
 
 SHA = "4f2a9c1d7e3b5a6c8d9e0f1a2b3c4d5e6f7a8b9c"
 OURS = Project("acme/widget")

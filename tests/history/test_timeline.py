@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from backport.demo.project import HostedRepository
 from backport.history import lines
-from backport.history.commit_range import CommitRange
+from backport.history.landings import CommitRange
+from backport.history.messages.references import Project
 from backport.history.presence import MergedPulls, Presence
-from backport.history.references import Project
 
 
 def files(state):

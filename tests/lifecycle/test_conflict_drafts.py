@@ -3,8 +3,8 @@
 import pytest
 from world import git, rows
 
-from backport import marks
 from backport.demo.server import Reply
+from backport.text import marks
 
 OPEN_DRAFT = "conflicts.open_draft = true"
 

@@ -9,14 +9,13 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from world import git, rows
 
-from backport import marks
 from backport.errors import UsageError
-from backport.history.references import qualify_numbers
-from backport.history.titles import co_authors
+from backport.history.messages.references import qualify_numbers
+from backport.history.messages.titles import co_authors
 from backport.picking import list_file
 from backport.picking.publish import pr_body
 from backport.picking.publish.commits import with_trailers
-from backport.views.text import markdown
+from backport.text import markdown, marks
 
 TITLES = [
     "a | b \\| c `d` ``e`` <script> **f** @everyone, fixes #77 https://example.com $(touch owned)\\",

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from world import git, rows
 
-from backport import marks
 from backport.git.writer import GitWriter
+from backport.text import marks
 
 CONFIG = """
 [backport.pull_request]

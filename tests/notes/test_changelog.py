@@ -6,9 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from backport.notes.changelog import ChangelogFile
-from backport.notes.entry import Entry
-from backport.notes.formats import Notes
+from backport.shipping.notes.changelog import ChangelogFile
+from backport.shipping.notes.entry import Entry
+from backport.shipping.notes.formats import Notes
 
 DAY = datetime.date(2026, 3, 4)
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from backport.model import Person
-from backport.notes.entry import Entry
-from backport.notes.people import contributors, is_bot
-from backport.notes.sections import Categories, arrange
-from backport.views.text import markdown, other_formats
+from backport.shipping.notes.entry import Entry
+from backport.shipping.notes.people import contributors, is_bot
+from backport.shipping.notes.sections import Categories, arrange
+from backport.text import markdown, other_formats
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,11 @@
 import pytest
 
 from backport.config.root import Config
-from backport.releases.branches import ReleaseBranches
-from backport.releases.naming import Naming
-from backport.releases.tag_family import FamilyChooser
-from backport.releases.tags import parse_tag
-from backport.releases.versions import line_numbers
+from backport.history.releases.branches import ReleaseBranches
+from backport.history.releases.naming import Naming
+from backport.history.releases.tag_family import FamilyChooser
+from backport.tags import parse_tag
+from backport.versions import line_numbers
 
 
 def family(names, release, template="", branch=""):

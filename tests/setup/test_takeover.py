@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from backport.config.load import parse_config
-from backport.releases.naming import Naming
+from backport.history.releases.naming import Naming
 from backport.setup.files import config_text
 from backport.setup.takeover import take_over_action, take_over_backportrc
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from backport.shipping.changelog.section import as_text, split_unreleased
+from backport.commands.release.section import as_text, split_unreleased
 
 ENTRIES = "Read this\nfirst.\n\n### Fixed\n\n- A\n  - more\n\n  Even more.\n- B"
 

@@ -5,11 +5,11 @@ import pytest
 from backport.config.root import PrepareConfig
 from backport.errors import UsageError
 from backport.git.refs import LocalRefs, RemoteAddress
-from backport.releases.tags import parse_tag
 from backport.shipping.version.finder import VersionFinder
 from backport.shipping.version.learn import learned_next
 from backport.shipping.version.places import Template, apply_edits, edits_for
 from backport.shipping.version.spellings import Version
+from backport.tags import parse_tag
 
 
 def release(world, version, files):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from backport.dashboard import Section, compose, mark_for, ticked_pulls
+from backport.commands.texts.dashboard import Section, compose, mark_for, ticked_pulls
 
 RELEASE = ("--release", "1.24")
 

@@ -9,8 +9,8 @@ from backport.commands.suggest import suggest
 from backport.errors import UsageError
 from backport.model import Change
 from backport.options import Options
-from backport.suggest import habits
-from backport.suggest.suggestion import Suggestion
+from backport.picking.suggest import habits
+from backport.picking.suggest.suggestion import Suggestion
 
 REL = "rel-1.24"
 RELEASE = ("--release", "1.24")

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backport import dashboard, marks
-from backport.notes.deliver import with_notes
+from backport.commands.texts import dashboard
 from backport.picking.publish import pr_body
 from backport.picking.publish.source_prs import with_section
+from backport.shipping.notes.deliver import with_notes
+from backport.text import marks
 from backport.text.document import Document, NoRoom, size_of, take_what_fits
 
 START = marks.mark("notes")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backport.verify import Bisection
+from backport.picking.verify import Bisection
 
 
 class Trials:

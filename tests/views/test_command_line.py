@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from backport.options import Options
-from backport.views.text.command_line import backport_command, for_release, for_repository
+from backport.text.command_line import backport_command, for_release, for_repository
 
 EVERY_OPTION = Options(
     directory=Path("my clone"),

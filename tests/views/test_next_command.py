@@ -1,10 +1,10 @@
 """The command that a pick report suggests."""
 
+from backport.cli.reports.next_command import next_command
 from backport.model import Change, Item, Pull
 from backport.options import Options
 from backport.picking.report import PickReport, ReleaseReport
 from backport.picking.request import Request
-from backport.views.reports.next_command import next_command
 
 OPTIONS = Options(all_releases=True, labels=["x"], fork=True)
 SAME = "--release 1.24 --label x --fork"

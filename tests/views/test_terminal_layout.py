@@ -7,8 +7,8 @@ import pytest
 from rich.cells import cell_len
 
 from backport.cli.output import emit
-from backport.views.text.layout import fitted_table, wrapped
-from backport.views.text.terminal import link, unstyled
+from backport.text.layout import fitted_table, wrapped
+from backport.text.terminal import link, unstyled
 
 RELEASE = ("--release", "1.24")
 TITLE = "Keep the 解析器 from reading past the end of a long header when the connection is reset"

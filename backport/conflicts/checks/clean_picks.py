@@ -11,9 +11,9 @@ from backport.conflicts.file_history import BlobCache, FileHistory
 from backport.conflicts.formats.changelog import ShippedVersions, shipped_version_with_new_entry
 from backport.conflicts.formats.code import Code
 from backport.conflicts.formats.version_number import changes_version, is_version_line
+from backport.conflicts.source import Source
 from backport.git import Merger, Repository, decode
 from backport.git.merge import merge_texts
-from backport.history.commit_range import CommitRange
 from backport.kinds import Role, role
 from backport.model import CommitId, MissingSymbol, TreeId
 
@@ -21,7 +21,7 @@ _MAX_NAMES = 20  # reported for one pick: more tell a person nothing new, and ea
 
 
 def check_clean_picks(
-    source: CommitRange, picks: Sequence[CleanPick], shipped: ShippedVersions, merger: Callable[[], Merger]
+    source: Source, picks: Sequence[CleanPick], shipped: ShippedVersions, merger: Callable[[], Merger]
 ) -> list[PickWarnings]:
     """What may be wrong with picks that applied one after the other. `merger` is called only when needed."""
     repo = source.repo
@@ -70,7 +70,7 @@ def changelog_warnings(repo: Repository, pick: CleanPick, shipped: ShippedVersio
     return warnings
 
 
-def _with_origins(source: CommitRange, missing: Sequence[Missing]) -> tuple[MissingSymbol, ...]:
+def _with_origins(source: Source, missing: Sequence[Missing]) -> tuple[MissingSymbol, ...]:
     """Each name with the oldest source commit that made a file provide it."""
     if not missing:
         return ()

@@ -19,11 +19,11 @@ from backport.conflicts.formats.changelog import ShippedVersions, entry_lines
 from backport.conflicts.formats.code import LANGUAGE_WORDS, Code, defined_names, is_code, is_import
 from backport.conflicts.formats.pins import lowered_pins
 from backport.conflicts.formats.syntax import parses
-from backport.conflicts.markers import blob_has_new_markers
 from backport.git import Repository, decode
+from backport.git.conflict_markers import blob_has_new_markers
 from backport.kinds import Role, is_changelog, role
 from backport.model import Confidence, Entry, ProposalCheck
-from backport.views.text.terminal import count, short_list
+from backport.text.terminal import count, short_list
 
 Objections = list[str] | None
 # The lines of context before and after an edit that are tried in turn. `patch` also starts with three.

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from backport.conflicts.edits import Lines, diff
 from backport.kinds import Role, is_changelog, role
-from backport.releases.headings import VERSION, Heading, markdown_headings, rst_headings
-from backport.releases.tags import Tag, parse_tag
+from backport.tags import Tag, parse_tag
+from backport.text.headings import VERSION, Heading, markdown_headings, rst_headings
 
 # In plain text: `Release 1.2.0 - 2024-05-01`, `Unreleased`, or a category such as `BUG FIXES:`.
 _PLAIN_HEADING = (

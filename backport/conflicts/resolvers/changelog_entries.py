@@ -12,7 +12,7 @@ from backport.conflicts.formats.changelog import (
     section_at,
     sections_of,
 )
-from backport.releases.headings import Heading
+from backport.text.headings import Heading
 
 _BLANK = b"\n"
 

@@ -12,8 +12,8 @@ from backport.git.merge import merge_texts
 from backport.git.objects import SUBMODULE_MODE
 from backport.git.worktree import CommandWorktree
 from backport.model import Change, Commit, Conflict, Entry, Json, TreeId
+from backport.text.terminal import short_list
 from backport.user_command import run_command
-from backport.views.text.terminal import short_list
 
 log = logging.getLogger(__name__)
 

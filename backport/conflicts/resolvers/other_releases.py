@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from backport import marks
+from backport.conflicts.source import Source
 from backport.errors import GitError
 from backport.git import Merge, Merger, Repository
-from backport.history.commit_range import CommitRange, title_of
 from backport.model import Commit, CommitId, Entry, TreeId
+from backport.text import marks
 
 REUSED_RULE = "as resolved on"  # and the branch
 MAX_BACKPORTS = 4  # of one commit, that are tried: each costs two merges
@@ -26,7 +26,7 @@ class Reusable(NamedTuple):
 
 
 def resolutions_on_other_releases(
-    source: CommitRange,
+    source: Source,
     merger: Merger,
     branches: Mapping[str, CommitId],
     onto: TreeId,
@@ -70,20 +70,18 @@ def _conflicting_paths(merge: Merge) -> set[str]:
     return {conflict.path for conflict in merge.conflicts}
 
 
-def find_backports(
-    source: CommitRange, branches: Mapping[str, CommitId], commit: Commit
-) -> dict[Commit, str]:
+def find_backports(source: Source, branches: Mapping[str, CommitId], commit: Commit) -> dict[Commit, str]:
     """The commits in which a person backported just this change, newest first, with their branches."""
     if not branches:
         return {}
-    title = title_of(commit)[:_MAX_SEARCH_LENGTH]
+    title = source.change(commit.sha).title[:_MAX_SEARCH_LENGTH]
     texts = [commit.sha] if "\0" in title else [commit.sha, title]
     mentions = source.repo.log(
         *branches.values(), exclude=[source.tip, source.base], merges=False, containing=texts
     )
     backports = []
     for candidate in mentions:
-        if _is_backport_of(candidate, commit) and not _is_from_a_proposal(candidate):
+        if _is_backport_of(candidate, commit, title) and not _is_from_a_proposal(candidate):
             backports.append(candidate)
     with_branches = {}
     for backport in backports[:MAX_BACKPORTS]:
@@ -119,14 +117,14 @@ def _has_markers(repo: Repository, tree: TreeId, paths: Iterable[str]) -> bool:
     return any(marks.marked_conflicts(repo.objects.file(tree, path) or b"") for path in paths)
 
 
-def _is_backport_of(candidate: Commit, commit: Commit) -> bool:
+def _is_backport_of(candidate: Commit, commit: Commit, title: str) -> bool:
     """Judge by the `cherry picked from` trailer, or without one by the subject."""
     if candidate.message.count("cherry picked from") > _MAX_PICK_TRAILERS:
         return False
     picked_from = marks.picked_from(candidate.message)
     if picked_from:
         return picked_from == commit.sha
-    if len(title_of(commit)) <= _MAX_GENERIC_TITLE_LENGTH:
+    if len(title) <= _MAX_GENERIC_TITLE_LENGTH:
         return False
     subject = re.sub(_BRANCH_PREFIX, "", candidate.subject)
     without_pr_number = subject.rpartition(" (#")[0]

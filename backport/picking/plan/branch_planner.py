@@ -6,6 +6,7 @@ from dataclasses import replace
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.errors import NeedsPerson
 from backport.git.tree_builder import TreeState
+from backport.history.releases.release import Release
 from backport.model import CommitId, TreeId
 from backport.picking.plan.apply import PickApplier
 from backport.picking.plan.decision import BranchPlan, Candidate, Decision, Obstacle, Reason, commits_of
@@ -23,8 +24,7 @@ from backport.picking.plan.select import Selector
 from backport.picking.plan.standing import Exclusions
 from backport.picking.request import ProjectCommands, Request
 from backport.picking.work_branch import WorkBranch
-from backport.releases.release import Release
-from backport.views.text.terminal import short_list
+from backport.text.terminal import short_list
 
 
 class BranchPlanner:

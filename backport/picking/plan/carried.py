@@ -7,10 +7,10 @@ needs a person, unless someone has picked it alone or given it a skip label.
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from backport.history.commit_range import Landing
+from backport.history.landings import Landing
 from backport.history.lines import Effect
+from backport.history.releases.release import Release
 from backport.picking.plan.decision import Candidate, Decision, Reason
-from backport.releases.release import Release
 
 Classify = Callable[[Sequence[Candidate]], list[Decision]]
 

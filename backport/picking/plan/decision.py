@@ -6,7 +6,8 @@ from enum import Enum
 from typing import NamedTuple
 
 from backport.git.tree_builder import TreeState
-from backport.history.commit_range import Landing
+from backport.history.landings import Landing
+from backport.history.releases.release import Release
 from backport.model import (
     Breakage,
     Change,
@@ -22,7 +23,6 @@ from backport.model import (
     VerificationState,
 )
 from backport.picking.work_branch import WorkBranch
-from backport.releases.release import Release
 
 
 class Reason(Enum):

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from backport.conflicts.draft_markers import find_our_markers, markers_on_release, unresolved_paths
 from backport.git.refs import RefStore
+from backport.history.releases.draft_markers import find_our_markers, markers_on_release, unresolved_paths
+from backport.history.releases.release import Release
 from backport.model import Conflict, Evidence, Pull
 from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, Reason
 from backport.picking.work_branch import change_key
-from backport.releases.release import Release
 
 
 def drafts_of(release: Release, candidate: Candidate) -> list[Pull]:

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
-from backport import marks
-from backport.conflicts.draft_markers import drafted_commit
 from backport.conflicts.marked_pick import MarkedPick, MarkingPicker
 from backport.git.refs import RefStore
 from backport.git.tree_builder import FailedPick
+from backport.history.releases.draft_markers import drafted_commit
 from backport.model import Pull
 from backport.picking.plan.decision import Candidate, Decision, Reason, ReleasePlan
 from backport.picking.plan.drafted import drafts_of, open_draft_of
@@ -17,6 +16,7 @@ from backport.picking.plan.picker import Picker
 from backport.picking.plan.select import Selector
 from backport.picking.plan.standing import classify
 from backport.picking.work_branch import WorkBranch, WorkBranches
+from backport.text import marks
 
 _UNWANTED = (Reason.DROPPED, Reason.SKIP_LABEL, Reason.SUPERSEDED, Reason.NOTHING_TO_UNDO)
 

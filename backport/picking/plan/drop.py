@@ -16,7 +16,7 @@ from backport.picking.plan.decision import Candidate, Decision, Reason
 from backport.picking.plan.handwork import Amendments, find_amendments
 from backport.picking.plan.picker import Picker, clean_picks
 from backport.picking.work_branch import WorkBranch
-from backport.views.text.terminal import short_list
+from backport.text.terminal import short_list
 
 _BULLETS = (b"- ", b"* ", b"+ ")
 

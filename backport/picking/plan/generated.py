@@ -9,8 +9,8 @@ from backport.git import Repository
 from backport.git.tree_builder import TreeState
 from backport.model import BlobId, CommitId, Proposal, TreeId
 from backport.picking.plan.decision import Decision, Reason
-from backport.verify import Build
-from backport.views.text.terminal import short_list
+from backport.picking.verify import Build
+from backport.text.terminal import short_list
 
 _RULE = "regenerated"
 

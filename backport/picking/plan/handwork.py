@@ -6,10 +6,10 @@ A person can amend or squash anything into one of our commits, and its trailers 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from backport import marks
 from backport.git import Merger, Repository
 from backport.history.presence import PickedCommit
 from backport.model import Commit, CommitId, TreeId
+from backport.text import marks
 
 
 class Amendments(NamedTuple):

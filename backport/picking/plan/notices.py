@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from backport import marks
 from backport.history.links import LinkKind, Links
+from backport.history.messages.reverts import reverted_commits
 from backport.history.presence import Presence
-from backport.history.reverts import reverted_commits
+from backport.history.releases.release import Release
 from backport.model import Commit, CommitId, Pull
 from backport.picking.plan.decision import BranchPlan, Decision, by_commit, commits_of
 from backport.picking.request import Request
 from backport.picking.work_branch import WorkBranch
-from backport.releases.release import Release
+from backport.text import marks
 
 
 def find_notices(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from backport.errors import UsageError
-from backport.history.commit_range import CommitRange
+from backport.history.landings import CommitRange
 from backport.model import CommitId
 from backport.picking.plan.decision import Candidate, Decision
 

@@ -11,6 +11,7 @@ from backport.config.root import ConflictsConfig
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.refs import RefStore
 from backport.history.links import Links
+from backport.history.releases.release import Release
 from backport.model import CommitId
 from backport.picking.plan.advice import with_advice
 from backport.picking.plan.branch_planner import BranchPlanner
@@ -35,7 +36,6 @@ from backport.picking.plan.standing import Exclusions, classify, mark_drafted, m
 from backport.picking.plan.superseded import mark_lone_reverts
 from backport.picking.request import ProjectCommands, Request
 from backport.picking.work_branch import WorkBranch, WorkBranches
-from backport.releases.release import Release
 
 # Source commits that this run must not pick, each with the reason.
 Excluded = Mapping[CommitId, Reason]

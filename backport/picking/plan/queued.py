@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from backport.git.refs import RefStore
 from backport.history.presence import Extent, PickedCommit, Removal
+from backport.history.releases.release import Release
 from backport.history.timeline import combine_removals
 from backport.model import CommitId, Evidence, Pull
 from backport.picking.plan.decision import (
@@ -16,7 +17,6 @@ from backport.picking.plan.decision import (
 )
 from backport.picking.plan.select import Selector
 from backport.picking.work_branch import WorkBranch
-from backport.releases.release import Release
 
 _MAX_OTHER_PULLS = 100  # each costs a fetch and a comparison; a release branch has far fewer
 

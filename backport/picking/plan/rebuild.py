@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from backport import marks
 from backport.errors import NeedsPerson
 from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
+from backport.history.releases.release import Release
 from backport.model import Commit, CommitId, TreeId
 from backport.picking.plan.apply import Applied, PickApplier
 from backport.picking.plan.decision import BranchPlan, Candidate, Decision, Reason, by_commit
@@ -19,8 +19,8 @@ from backport.picking.plan.handwork import (
 from backport.picking.plan.picker import Picker
 from backport.picking.plan.rebuild_proof import find_lost_paths
 from backport.picking.plan.todo import Origin, existing, origins
-from backport.releases.release import Release
-from backport.views.text.terminal import short_list
+from backport.text import marks
+from backport.text.terminal import short_list
 
 
 class Rebuilder:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from backport import marks
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.conflicts.resolvers.other_releases import REUSED_RULE
 from backport.git.tree_builder import FailedPick, Step, TreeState
+from backport.history.releases.release import Release
 from backport.model import Change, CommitId, Prerequisites, Proposal
 from backport.picking.plan.advice import measure
 from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, Reason, commits_of
@@ -18,7 +18,7 @@ from backport.picking.plan.proposals import Proposer
 from backport.picking.plan.select import Selector
 from backport.picking.plan.standing import Exclusions, mark_present
 from backport.picking.request import Request
-from backport.releases.release import Release
+from backport.text import marks
 
 log = logging.getLogger(__name__)
 

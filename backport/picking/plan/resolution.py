@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from backport import marks
 from backport.errors import NeedsPerson
 from backport.git.tree_builder import FailedPick, TreeState
 from backport.model import Commit
 from backport.picking.plan.decision import Candidate, Decision, Reason
 from backport.picking.plan.picker import Picker
 from backport.picking.work_branch import WorkBranch
+from backport.text import marks
 
 
 class ResolutionConflicts(NeedsPerson):

@@ -7,14 +7,14 @@ from backport.errors import GitError, UsageError
 from backport.git.refs import RefStore
 from backport.github import pulls
 from backport.github.client import GitHubClient
-from backport.history.commit_range import CommitRange, Landing
 from backport.history.github_landings import GitHubLandings
-from backport.history.references import Ref, names_repository, parse_ref
+from backport.history.landings import CommitRange, Landing
+from backport.history.messages.references import Ref, names_repository, parse_ref
+from backport.history.releases.release import Release
 from backport.model import Change, CommitId, Pull
 from backport.picking.plan.decision import Candidate, Obstacle, Reason
 from backport.picking.plan.order import MAX_CHANGES, check_limit
-from backport.releases.release import Release
-from backport.views.text.terminal import short_list
+from backport.text.terminal import short_list
 
 _FULL_SHA_LENGTHS = (40, 64)
 

@@ -13,9 +13,9 @@ What is left is pending. Each function keeps the order of the decisions.
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property, partial
 
-from backport import marks
 from backport.git.refs import RefStore
 from backport.history.presence import State, Verdict
+from backport.history.releases.release import Release
 from backport.model import CommitId
 from backport.picking.plan.carried import settle_carried
 from backport.picking.plan.decision import Candidate, Decision, Obstacle, Reason, pending
@@ -26,7 +26,7 @@ from backport.picking.plan.queued import (
 )
 from backport.picking.plan.superseded import mark_superseded
 from backport.picking.work_branch import WorkBranch
-from backport.releases.release import Release
+from backport.text import marks
 
 _MAX_MESSAGE_LENGTH = 4 << 20  # no person wrote such a message, and every later run would read it
 

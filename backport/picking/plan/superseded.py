@@ -10,14 +10,14 @@ from functools import cached_property
 
 from backport.git.refs import RefStore
 from backport.history.carrying import SUBSTANTIAL
-from backport.history.commit_range import Landing
+from backport.history.landings import Landing
 from backport.history.lines import NEARLY_ALL, Effect, main_files
-from backport.history.reverts import is_revert
+from backport.history.messages.reverts import is_revert
+from backport.history.releases.release import Release
 from backport.history.timeline import reverts, undone_share
 from backport.kinds import Role, role
 from backport.model import CommitId
 from backport.picking.plan.decision import Candidate, Decision, Reason, ReleasePlan
-from backport.releases.release import Release
 
 # Such a change stays off the release until a person names it.
 _LEFT_OUT = (Reason.SUPERSEDED, Reason.SKIP_LABEL, Reason.DROPPED, Reason.BACKPORT_CLOSED)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from backport import marks
 from backport.errors import NeedsPerson, UsageError
+from backport.history.releases.release import Release
 from backport.model import Breakage, CommitId, TreeId, Verification, VerificationState
 from backport.picking.plan.advice import are_modest, measure
 from backport.picking.plan.decision import BranchPlan, BranchVerification, Decision, Reason, ReleasePlan
@@ -13,8 +13,8 @@ from backport.picking.plan.picker import Picker
 from backport.picking.plan.select import Selector
 from backport.picking.plan.standing import Exclusions
 from backport.picking.plan.todo import Entry, TodoList
-from backport.releases.release import Release
-from backport.verify import Bisection, Build, Picks
+from backport.picking.verify import Bisection, Build, Picks
+from backport.text import marks
 
 _FLAKY = (
     "The verify command both failed and passed on the same files, by chance or because of old build output."

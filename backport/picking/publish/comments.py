@@ -10,7 +10,6 @@ from functools import partial
 from http import HTTPStatus
 from typing import NamedTuple
 
-from backport import marks
 from backport.errors import HubError
 from backport.github import pulls
 from backport.github.client import GitHubClient
@@ -19,6 +18,7 @@ from backport.model import Comment, Pull
 from backport.picking.publish import pr_body
 from backport.picking.publish.outcome import PublishOutcome
 from backport.recorder import MAX_ATTEMPTS
+from backport.text import marks
 
 _REPLACED = "An earlier comment replaces this one."
 

@@ -5,18 +5,17 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from backport import marks
 from backport.git import Repository
 from backport.git.commits import Signature, author_of, create_commit, read_committer
 from backport.git.tree_builder import Step
 from backport.github import pulls
 from backport.github.client import GitHubClient
-from backport.history.commit_range import CommitRange
+from backport.history.landings import CommitRange
+from backport.history.messages.references import qualify_numbers
 from backport.history.presence import PickedCommit, Presence, read_picks
-from backport.history.references import qualify_numbers
 from backport.model import Change, Commit, CommitId, Person, TreeId
 from backport.picking.plan.decision import BranchPlan
-from backport.views.text import markdown, terminal
+from backport.text import markdown, marks, terminal
 
 NUDGE_MESSAGE = f"Run CI for the picks\n\n{marks.NUDGE_TRAILER}: the last pick tells CI not to run\n"
 

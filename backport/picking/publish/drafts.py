@@ -5,7 +5,6 @@ A draft's branch is pushed once. After that it belongs to the people who work on
 
 from dataclasses import dataclass, replace
 
-from backport import marks
 from backport.git.writer import PushRefused
 from backport.github import pulls
 from backport.history.presence import read_picks
@@ -18,8 +17,8 @@ from backport.picking.publish.commits import CommittedBranch
 from backport.picking.publish.pr_content import PullRequestContent
 from backport.picking.publish.publisher import ReleasePublisher
 from backport.picking.publish.pull_request import PullRequestChanged, push_branch, take_back_push
-from backport.views.text import markdown, terminal
-from backport.views.text.terminal import WIDTH
+from backport.text import markdown, marks, terminal
+from backport.text.terminal import WIDTH
 
 _PENDING = marks.mark("pending")
 

@@ -7,9 +7,9 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from backport import marks
-from backport.history.titles import parse_co_author
+from backport.history.messages.titles import parse_co_author
 from backport.picking.publish import pr_differences
+from backport.text import marks
 from backport.text.document import BODY_LIMIT, Document, size_of, take_what_fits
 from backport.text.table import KEPT_CELLS, PLAIN_HEAD, Row, Table, find_table
 

@@ -3,21 +3,20 @@
 import re
 from collections.abc import Iterable
 
-from backport import marks
 from backport.errors import redact
 from backport.git import Repository
-from backport.history.commit_range import title_of
+from backport.history.landings import title_of
+from backport.history.messages.titles import co_authors
 from backport.history.presence import PickedCommit
-from backport.history.titles import co_authors
 from backport.model import Change, CommitId, Person
 from backport.picking.plan.decision import Candidate, Decision, Reason, by_commit, commits_of
 from backport.picking.publish import pr_body
 from backport.picking.publish.commits import CommittedBranch, UpstreamLinks
 from backport.picking.publish.pr_differences import IDENTICAL, review_notes
 from backport.picking.publish.pr_template import TITLE_LIMIT, with_quotes
+from backport.text import markdown, marks, terminal
 from backport.text.table import inert_name
-from backport.views.text import markdown, terminal
-from backport.views.text.terminal import WIDTH
+from backport.text.terminal import WIDTH
 
 _PLAIN_NAME = re.compile(r"[\w./#-]{1,200}")
 _LEFT_OUT = ("conflict", "waiting", "skipped", "broken")

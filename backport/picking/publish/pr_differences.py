@@ -6,16 +6,15 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import chain, pairwise
 
-from backport import marks
 from backport.git import Merger, Repository
 from backport.git.objects import MISSING_MODE
-from backport.history.commit_range import title_of
+from backport.history.landings import title_of
 from backport.history.presence import PickedCommit
 from backport.model import Change, CommitId
 from backport.picking.plan.handwork import find_amendments
 from backport.picking.publish.commits import CommittedBranch
-from backport.views.text import markdown, terminal
-from backport.views.text.terminal import SCREEN, WIDTH
+from backport.text import markdown, marks, terminal
+from backport.text.terminal import SCREEN, WIDTH
 
 IDENTICAL = "- Identical to their source: "
 _MAX_COMPARED_LINES = 10_000  # of one file; the time grows with their square

@@ -1,33 +1,23 @@
 """What follows a push: labels, reviewers, assignees, the milestone, CI's triggers and auto-merge."""
 
-import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
-from backport.ci.bots import first_triggers
 from backport.config.root import Config, PullRequestConfig
 from backport.errors import HubError
 from backport.git import Repository
 from backport.github import pulls
 from backport.github.client import GitHubClient
-from backport.github.snapshot import POLL_PAUSE
 from backport.github.writer import GitHubWriter
 from backport.history.presence import read_picks
+from backport.history.releases.naming import Naming
 from backport.model import Comment, Commit, Pull
 from backport.picking.plan.decision import by_commit
 from backport.picking.publish.commits import CommittedBranch
 from backport.picking.publish.outcome import PublishOutcome
-from backport.releases.naming import Naming
-
-if TYPE_CHECKING:  # most runs need no CI poller
-    from backport.ci.poller import CiPoller
-    from backport.ci.report import PullReport
 
 _MAX_ASSIGNEES = 10  # GitHub's limit
 _MAX_LABELS = 100  # GitHub's limit
-
-_MAX_PAUSES = 4  # for the first check to start, before which auto-merge stays off. `ci` does the rest.
 
 
 @dataclass(frozen=True)
@@ -88,6 +78,7 @@ class MetadataRules:
     given_labels: Collection[str]  # those of --label and for forward-ports, which `naming` does not know
     source_prs_are_ours: bool  # false with --source-repo, where upstream's labels and people mean nothing
     reader: GitHubClient
+    first_triggers: Callable[[Collection[str]], list[str]]  # the comments that start CI for these paths
     _people: dict[int, pulls.People] = field(default_factory=dict)  # of the source PRs that were read
 
     def for_push(
@@ -151,7 +142,7 @@ class MetadataRules:
         if not self.config.ci.providers:  # the usual case, which needs no look at the changed files
             return []
         paths = self.repo.changed_paths(pick.commit.sha for pick in committed.unreverted_picks)
-        return first_triggers(self.config.ci, paths)
+        return self.first_triggers(paths)
 
     def _is_backport_label(self, label: str) -> bool:
         is_given = any(label.casefold() == given.casefold() for given in self.given_labels)
@@ -182,23 +173,3 @@ def _write_each_if_refused(
     for name in names:
         with outcome.optional():
             write([name])
-
-
-def enable_auto_merge(poller: "CiPoller", opened: Sequence[Pull], outcome: PublishOutcome) -> None:
-    """Turn it on for new PRs, as the config asks. Whatever keeps it off becomes a notice."""
-    pauses = 0
-    for pull in opened:
-        with outcome.optional():
-            report = poller.read(pull.number)
-            while _awaits_first_check(report) and pauses < _MAX_PAUSES:
-                pauses += 1
-                time.sleep(POLL_PAUSE)
-                report = poller.read(pull.number)
-            report.notes.clear()
-            poller.enable_configured_auto_merge(report)
-            outcome.notices += [f"#{pull.number}: {note}" for note in report.notes]
-
-
-def _awaits_first_check(report: "PullReport") -> bool:
-    required = [check for check in report.checks if check.required]
-    return bool(required) and not report.pull.draft and not any(check.runs for check in required)

@@ -8,21 +8,20 @@ import hashlib
 import re
 from collections.abc import Callable, Sequence
 
-from backport import marks
 from backport.config.root import PullRequestConfig
 from backport.config.template import fill, pattern
 from backport.git.repository import RECENT_COMMITS
-from backport.history.commit_range import CommitRange, title_of
-from backport.history.titles import PICK_WORD
+from backport.history.landings import CommitRange, title_of
+from backport.history.messages.titles import PICK_WORD
+from backport.history.releases.naming import Naming
+from backport.history.releases.release import Release
 from backport.model import Pull
 from backport.picking.plan.decision import BranchPlan
 from backport.picking.publish.commits import UpstreamLinks
-from backport.releases.naming import Naming
-from backport.releases.release import Release
+from backport.text import markdown, marks
 from backport.text.document import take_what_fits
+from backport.text.files import MAX_LINE_LENGTH
 from backport.text.table import PLAIN_HEAD
-from backport.textfile import MAX_LINE_LENGTH
-from backport.views.text import markdown
 
 TITLE_LIMIT = 256  # GitHub's
 # The prefix of a conventional commit, such as `fix(parser)!: `.

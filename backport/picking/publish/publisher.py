@@ -20,7 +20,7 @@ from backport.picking.publish.pr_template import batch_title, new_body, single_t
 from backport.picking.publish.pull_request import BranchPublisher
 from backport.picking.publish.source_prs import SourcePrUpdater
 from backport.picking.work_branch import UNPUSHED_REFS, WorkBranches
-from backport.views.text.terminal import count
+from backport.text.terminal import count
 
 
 def publish_locally(

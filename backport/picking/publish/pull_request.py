@@ -11,13 +11,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, NoReturn
 
-from backport import marks
 from backport.errors import GitError, HubError
 from backport.git.writer import GitWriter, PushRefused
 from backport.github import pulls, trust
 from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
 from backport.history.presence import read_picks
+from backport.history.releases.release import Release
 from backport.model import Comment, Commit, Pull
 from backport.picking.plan.queued import why_no_new_picks
 from backport.picking.publish import pr_body
@@ -27,7 +27,7 @@ from backport.picking.publish.outcome import PublishOutcome
 from backport.picking.publish.pr_content import PullRequestContent
 from backport.picking.publish.pr_metadata import MetadataRules, PullRequestMetadata
 from backport.picking.work_branch import UNPUSHED_REFS
-from backport.releases.release import Release
+from backport.text import marks
 
 ACTIONS_TOKEN_NOTICE = (
     "This run uses the workflow's GITHUB_TOKEN: workflows on the pull request wait for approval or do not "

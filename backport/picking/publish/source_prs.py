@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
-from backport import marks
 from backport.config.root import SourcePrsConfig
 from backport.git import Repository
 from backport.github.client import GitHubClient
@@ -19,10 +18,10 @@ from backport.options import Options
 from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, ReleasePlan
 from backport.picking.publish.comments import CommentKeeper, Wanted
 from backport.picking.publish.outcome import PublishOutcome
+from backport.text import markdown, marks, terminal
+from backport.text.command_line import backport_command
 from backport.text.document import BODY_LIMIT, Document
-from backport.views.text import markdown, terminal
-from backport.views.text.command_line import backport_command
-from backport.views.text.terminal import WIDTH
+from backport.text.terminal import WIDTH
 
 _MAX_COMMITS_IN_COMMAND = 200  # 8,000 characters, so that several releases fit in one comment
 

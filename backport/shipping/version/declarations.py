@@ -11,7 +11,7 @@ from backport.git.search import file_paths
 from backport.model import TreeId
 from backport.shipping.version.places import Place, Slot, Template, read_lines
 from backport.shipping.version.spellings import FULL, MAJOR, MINOR, PATCH, Version
-from backport.textfile import MAX_LINE_LENGTH
+from backport.text.files import MAX_LINE_LENGTH
 
 _SPELLING_OF_PLACEHOLDER = {"version": FULL, "major": MAJOR, "minor": MINOR, "patch": PATCH}
 _ANY_VERSION = re.compile(rf"(?<![\d.]){FULL.shape}(?![\w.+-])")

@@ -9,13 +9,13 @@ from backport.conflicts.formats.pins import is_lock_file
 from backport.git import Repository
 from backport.git.refs import RefStore
 from backport.model import TreeId
-from backport.releases.tags import Tag, parse_tag
 from backport.shipping.version.declarations import configured_places, declared_places
 from backport.shipping.version.learn import Learned, Released, follow_places, learn_places
 from backport.shipping.version.places import Place, Template, read_lines
 from backport.shipping.version.spellings import SHORT, Version
-from backport.textfile import MAX_LINE_LENGTH
-from backport.views.text.terminal import short_list
+from backport.tags import Tag, parse_tag
+from backport.text.files import MAX_LINE_LENGTH
+from backport.text.terminal import short_list
 
 _EARLIER_RELEASES = 4
 _SETTLE = "`version_files` in [backport.prepare] settles this."

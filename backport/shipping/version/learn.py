@@ -9,18 +9,18 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from backport import marks
 from backport.config.template import fill
 from backport.conflicts.formats.pins import is_lock_file, is_vendored, lists_dependencies
 from backport.git import Repository
 from backport.git.diffs import Hunk
 from backport.kinds import Role, role
 from backport.model import Commit, CommitId, TreeId
-from backport.releases.tags import Tag
 from backport.shipping.version.declarations import is_first_declaration
 from backport.shipping.version.places import Place, Template, as_line, read_lines, text_patches
 from backport.shipping.version.spellings import FULL, SPELLINGS, Version
-from backport.textfile import MAX_LINE_LENGTH
+from backport.tags import Tag
+from backport.text import marks
+from backport.text.files import MAX_LINE_LENGTH
 
 # The start of a line such as `PRE = nil`, `#define LIB_SUFFIX ""` or `ISRELEASED = True`.
 STAGE_KEY = re.compile(

@@ -11,7 +11,7 @@ from backport.git.diffs import FilePatch
 from backport.git.search import patches_between
 from backport.model import CommitId, Entry, TreeId
 from backport.shipping.version.spellings import SPELLINGS, Spelling, Version
-from backport.textfile import BOM, MAX_BYTES, TextFile
+from backport.text.files import BOM, MAX_BYTES, TextFile
 
 
 class Slot(NamedTuple):

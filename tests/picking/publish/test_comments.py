@@ -2,10 +2,10 @@
 
 import pytest
 
-from backport import marks
 from backport.demo.server import VIEWER, Reply
 from backport.picking.publish import pr_body
 from backport.picking.publish.source_prs import is_untouched
+from backport.text import marks
 
 
 def section(branch, text):

@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from backport import marks
 from backport.config.root import Config, PullRequestConfig
+from backport.history.releases.naming import Naming
 from backport.model import Pull
 from backport.picking.publish import pr_template
 from backport.picking.publish.pr_template import without_release_tags
-from backport.releases.naming import Naming
+from backport.text import marks
 
 SHA = "0123456789abcdef0123456789abcdef01234567"
 HOSTILE = f"""@everyone Fixes #7, closes acme/widget#8 and https://github.com/acme/widget/issues/9 [skip ci]

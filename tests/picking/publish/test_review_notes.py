@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from world import rows
 
-from backport import marks
+from backport.text import marks
 
 REL = "rel-1.24"
 RELEASE = ("--release", "1.24")

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from world import rows
 
-from backport import marks
-from backport.notes.build_entries import read_rows
 from backport.picking.publish import pr_body
+from backport.shipping.notes.build_entries import read_rows
+from backport.text import marks
 
 FIRST = "| aaaaaaaaaa | #1 | First |"
 SECOND = "| bbbbbbbbbb | #2 | Second |"

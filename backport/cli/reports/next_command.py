@@ -1,0 +1,127 @@
+"""Chooses the command to suggest after `plan`, `pick` or `drop`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from backport.model import Item
+from backport.picking.report import PickReport, ReleaseReport
+from backport.picking.request import Request
+from backport.text.command_line import Flags, backport_command, for_release, for_repository, git_command
+
+
+def next_command(report: PickReport, release: ReleaseReport) -> str | None:
+    """The command that takes a release one step further. None if that step is a person's own."""
+    origin = release.forward_port or report
+    request = origin.request
+    options = for_release(origin.options, release.release)
+    without_selection = replace(options, labels=(), milestone=None)
+    published = report.published and not report.options.dry_run
+    conflicts = [item for item in release.items if item.status == "conflict"]
+    unpicked = [item for item in release.items if _is_unpicked(item, published)]
+    refs = [item.ref for item in unpicked if item.named]
+
+    is_batch = release.tree is not None  # in `each` mode, the changes would not share a PR
+
+    drop_flags = {"--mode": request.mode, "--no-push": request.no_push}
+    resolve_flags = {
+        **drop_flags,
+        "--signoff": request.signoff,
+        "--verify": request.verify,
+        "--verify-command": request.verify_command,
+        "--resolver": request.resolver,
+        "--resolver-command": request.resolver_command,
+    }
+    pick_flags = {
+        **resolve_flags,
+        "--draft": request.draft,
+        "--strict": request.strict,
+        "--with-prerequisites": request.with_prerequisites,
+        "--accept-proposals": request.accept_proposals,
+        "--prerequisites-for": request.prerequisites_for,
+        "--proposal-for": request.proposal_for,
+    }
+
+    if request.takes_nothing and not published:
+        return None
+    if request.takes_nothing and not release.work_branch:
+        return backport_command("ready", options=replace(options, fork=False))
+    refused = [item for item in release.items if item.needs_person and (item.named or item.dependents)]
+    if refused and (request.drops or any(item.dependents for item in refused)):
+        together = _with_dependents(refused)
+        return (
+            backport_command("drop", together, options=without_selection, flags=drop_flags)
+            if together
+            else None
+        )
+    if request.drops and not published:
+        return backport_command("drop", request.drops, options=without_selection, flags=drop_flags)
+    rebuild_is_pending = request.rebuild and not published
+    needs_rebuild = release.stale or any(item.needs_rebuild for item in conflicts)
+    if rebuild_is_pending or (needs_rebuild and not request.rebuild):
+        return backport_command("pick", refs, options=options, flags={**pick_flags, "--rebuild": True})
+    remedies = _with_remedies(request, conflicts)
+    if remedies:
+        return backport_command("pick", refs, options=options, flags={**pick_flags, **remedies})
+    is_stopped = request.strict and release.blocked  # the same `pick` would stop again
+    if not is_stopped and any(item.status == "clean" for item in unpicked):
+        return backport_command("pick", refs, options=options, flags=pick_flags)
+    for item in release.items:
+        if item.status == "broken" and item.verification and item.verification.is_advised and is_batch:
+            needed = [change.pr or change.commit[:10] for change in item.verification.tried]
+            return backport_command("pick", [*needed, item.ref], options=without_selection, flags=pick_flags)
+        if item.status == "queued" and item.verification:
+            return backport_command("drop", [item.ref], options=without_selection, flags=drop_flags)
+    first = next((item for item in conflicts if item.remedy != "blocked" and item.stuck_at), None)
+    if first:
+        refs = [first.ref, *(ref for ref in refs if ref != first.ref)]
+        flags = {**resolve_flags, "--use-proposal": first.remedy == "proposal"}
+        return backport_command("resolve", refs, options=options, flags=flags)
+    if any(item.needs_person for item in release.items):
+        return None
+    if release.pull_requests and not request.no_push:
+        numbers = [pull.number for pull in release.pull_requests]
+        return backport_command("ci", numbers, options=for_repository(options))
+    if release.work_branch:
+        base = (release.base or "")[:10]
+        return git_command("log", f"{base}..{release.work_branch}", options=options)
+    return backport_command("audit", options=replace(options, fork=False))
+
+
+def rebuild_command(report: PickReport, release: ReleaseReport) -> str:
+    options = for_release(report.options, release.release)
+    request = report.request
+    queued = [item.ref for item in release.items if item.status == "queued"]
+    refs = queued[:1] if options.offline else []  # offline, `pick` needs a REF
+    flags = {"--mode": request.mode, "--no-push": request.no_push, "--rebuild": True}
+    return backport_command("pick", refs, options=options, flags=flags)
+
+
+def _with_dependents(refused: Sequence[Item]) -> list[object]:
+    """The REFs of a drop that can work. Empty if there is none."""
+    refs: list[object] = []
+    for item in refused:
+        if item.dependents:
+            refs += [item.ref, *(change.pr or change.name for change in item.dependents)]
+    return list(dict.fromkeys(map(str, refs)))
+
+
+def _is_unpicked(item: Item, published: bool) -> bool:
+    return item.status == "conflict" or (item.status == "clean" and not published)
+
+
+def _with_remedies(request: Request, conflicts: Sequence[Item]) -> Flags:
+    """The flags for the recommended remedies that need no person. Empty if all of them were tried."""
+    prerequisites = []
+    proposals = []
+    for item in conflicts:
+        if item.remedy == "prerequisites" and item.ref not in request.prerequisites_for:
+            prerequisites.append(item.ref)
+        is_high = item.proposal is not None and item.proposal.confidence == "high"
+        if item.remedy == "proposal" and is_high and item.ref not in request.proposal_for:
+            proposals.append(item.ref)
+    if not prerequisites and not proposals:
+        return {}
+    return {
+        "--prerequisites-for": [*request.prerequisites_for, *prerequisites],
+        "--proposal-for": [*request.proposal_for, *proposals],
+    }

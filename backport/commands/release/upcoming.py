@@ -1,0 +1,199 @@
+"""The version that a release branch is heading for, with its version lines, notes and changelog."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from backport.commands.release.prepared import prepare_commits, prepared_versions
+from backport.commands.workspace.collect_notes import collect_notes, find_span
+from backport.commands.workspace.load import Workspace
+from backport.commands.workspace.load_release import tag_family
+from backport.errors import UsageError
+from backport.history.releases.release import Release
+from backport.history.releases.tag_family import TagFamily
+from backport.kinds import Role, role
+from backport.model import Commit, CommitId, TreeId
+from backport.shipping.find_changelog import ChangelogPlace, find_changelog
+from backport.shipping.notes.entry import Entry
+from backport.shipping.notes.formats import Notes
+from backport.shipping.notes.people import contributors
+from backport.shipping.notes.span import Span
+from backport.shipping.version.finder import VersionFinder, VersionPlaces
+from backport.shipping.version.places import as_line
+from backport.shipping.version.spellings import Version
+from backport.tags import Tag, parse_tag
+from backport.versions import line_numbers, line_of
+
+
+@dataclass(frozen=True)
+class Upcoming:
+    """One version of a release, as it stands at the commit `span.end`."""
+
+    workspace: Workspace
+    release: Release
+    version: Version
+    family: TagFamily
+    span: Span
+
+    @property
+    def tag(self) -> str:
+        return self.span.tag
+
+    @property
+    def existing_tag(self) -> Tag | None:
+        return self.family.find(str(self.version))
+
+    @property
+    def is_pre_release(self) -> bool:
+        tag = parse_tag(str(self.version))
+        return not tag or not tag.final
+
+    @property
+    def tree(self) -> TreeId:
+        return self.release.repo.tree_of(self.span.end)
+
+    def at(self, commit: CommitId) -> "Upcoming":
+        """The same version at another commit."""
+        return self if commit == self.span.end else replace(self, span=replace(self.span, end=commit))
+
+    def following(self) -> "Upcoming | None":
+        """The patch release after this tagged one. None if the release was named for exactly this version."""
+        tagged = self.existing_tag
+        if not tagged or (line_of(self.release.name) and not self.family.is_line(self.release.name)):
+            return None
+        version = self.family.version_after(tagged, line_numbers(self.release.line) or tagged.number[:2])
+        return find_upcoming(self.workspace, self.release, self.span.end, version)
+
+    @cached_property
+    def prepare_commits(self) -> list[Commit]:
+        """The commits that `prepare` made since the previous release, newest first."""
+        return prepare_commits(self.release, self.workspace.remote, self.span.start, self.span.end)
+
+    @cached_property
+    def version_places(self) -> VersionPlaces:
+        workspace = self.workspace
+        config = workspace.config.prepare
+        finder = VersionFinder(workspace.repo, workspace.remote, config, self.family.tags, self.version)
+        return finder.places_in(self.tree)
+
+    @cached_property
+    def changelog(self) -> ChangelogPlace:
+        config = self.workspace.config.prepare
+        return find_changelog(self.release.repo, self.tree, config, str(self.version), self.family.tags)
+
+    @cached_property
+    def notes(self) -> Notes:
+        """The notes, without the commits that only prepare a release."""
+        notes = collect_notes(self.workspace, self.release, self.span, pending=False)
+        return only(notes, [entry for entry in notes.entries if not self._only_prepares(entry)])
+
+    def _only_prepares(self, entry: Entry) -> bool:
+        """Whether an entry is no backport, and changes nothing but the version and release notes."""
+        if entry.evidence:
+            return False
+        places = self.version_places.places
+        for patches in self.release.repo.patches(entry.commits).values():
+            for patch in patches:
+                templates = [place.template for place in places if place.path == patch.change.path]
+                fitting = [
+                    line for line in patch.added if any(each.read(as_line(line)) for each in templates)
+                ]
+                is_bump = bool(fitting) and len(fitting) == len(patch.added) == len(patch.removed)
+                if not is_bump and role(patch.change.path) is not Role.NOTE:
+                    return False
+        return True
+
+
+def only(notes: Notes, entries: list[Entry]) -> Notes:
+    """The notes for some of their entries."""
+    in_use = {entry.section for entry in entries}
+    sections = [section for section in notes.sections if section in in_use]
+    return replace(notes, entries=entries, sections=sections, contributors=contributors(entries))
+
+
+def find_upcoming(workspace: Workspace, release: Release, end: CommitId, wanted: str | None) -> Upcoming:
+    """The version that was `wanted`, that `prepare` last wrote, or else the next one.
+
+    If `end` has a tag of this release, and no version is named, that is the one.
+    """
+    family = tag_family(workspace, release.name, release.tip)
+    tag: str | None
+    if wanted is not None:
+        tag = family.name_for(str(_wanted_version(wanted, release, family, workspace.remote.tags)))
+    else:
+        tag = _tag_at(family, release, end)
+    span = find_span(workspace, release, end=end, tag=tag)
+    prepared = None if tag else _prepared_tag(workspace, family, release, span)
+    if prepared and prepared != span.tag:
+        span = find_span(workspace, release, end=end, tag=prepared)
+    version = Version.parse(span.version)
+    if not version:
+        raise UsageError(f"The next version of {release.name} is not known.", "Give it with --version.")
+    _check_is_newest(release, family, version, end)
+    return Upcoming(workspace, release, version, family, replace(span, end=end))
+
+
+def _check_is_newest(release: Release, family: TagFamily, version: Version, end: CommitId) -> None:
+    """A new tag must not have a lower version than one that it descends from."""
+    own = parse_tag(str(version))
+    if not own or family.find(str(version)):
+        return
+    higher = [tag for tag in family.of_line(own.number[:2]) if tag.ships and tag.rank > own.rank]
+    ancestors = release.repo.ancestors_among([tag.commit for tag in higher], end) if higher else set()
+    for tag in reversed(higher):
+        if tag.commit in ancestors:
+            message = f"{version} is lower than {tag.name}, which {release.branch} already has."
+            raise UsageError(message, "Give a higher version with --version.")
+
+
+def _wanted_version(text: str, release: Release, family: TagFamily, tags: Mapping[str, CommitId]) -> Version:
+    """The version that the user typed. It must belong to the release's line, if that is a number."""
+    tag = parse_tag(text.strip(), template=family.template) or parse_tag(text.strip())
+    version = Version.parse(tag.version) if tag else None
+    if not tag or not version:
+        raise UsageError(f"{text} is not a version.", "Write it like 1.24.2 or 1.25.0-rc.1.")
+    line = line_numbers(release.line)[:2]  # a branch that is named for one patch may get the next as well
+    if tag.is_in(line):
+        return version
+    for earlier in family.of_line(line):  # it may be a second numbering, as `0.305.2` is for `3.5.2`
+        for twin in twin_tags(earlier, tags):
+            if twin.number[:2] == tag.number[:2]:
+                digits = [*earlier.version.split(".")[:2], *version.digits.split(".")[2:]]
+                return Version(".".join(digits), version.suffix)
+    raise UsageError(
+        f"{version} is not a version of the release {release.line}.", "Check --version and --release."
+    )
+
+
+def twin_tags(tag: Tag, tags: Mapping[str, CommitId]) -> list[Tag]:
+    """The other tags of a release's commit that follow its patch number, such as a Go module's."""
+    others = [parse_tag(name, sha) for name, sha in tags.items() if sha == tag.commit and name != tag.name]
+    return [
+        each
+        for each in others
+        if each
+        and len(each.parts) > 2
+        and each.rank[1:] == tag.rank[1:]
+        and each.number[2:] == tag.number[2:]
+    ]
+
+
+def _tag_at(family: TagFamily, release: Release, end: CommitId) -> str | None:
+    """The highest tag of a commit that is a version of the release, and not the one that it was cut from."""
+    asked = Version.parse(release.name)
+    for tag in reversed(family.tags):
+        if tag.commit != end or not tag.ships:
+            continue
+        length = release.name.count(".") + 1
+        if not asked or tag.number[:length] == asked.numbers[:length]:
+            return tag.name
+    return None
+
+
+def _prepared_tag(workspace: Workspace, family: TagFamily, release: Release, span: Span) -> str | None:
+    """The tag for the last version that was prepared in a span, unless that has been tagged."""
+    versions = prepared_versions(prepare_commits(release, workspace.remote, span.start, span.end))
+    if not versions or not parse_tag(versions[0]) or family.find(versions[0]):
+        return None
+    names_another_patch = line_of(release.name) and not versions[0].startswith(release.name)
+    return None if names_another_patch else family.name_for(versions[0])

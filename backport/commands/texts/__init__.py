@@ -1,0 +1,1 @@
+"""The text that `comment` and `dashboard` read and write on GitHub."""

@@ -1,0 +1,235 @@
+"""Builds the planner and the publisher from a workspace. This is where online and offline part ways.
+
+What only some config needs is imported when it is used, so that a plain `pick` starts fast.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from backport.ci.bots import first_triggers
+from backport.commands.workspace.connection import slug_of
+from backport.commands.workspace.find_targets import active_branches, find_forward_port_labels
+from backport.commands.workspace.load import Workspace
+from backport.commands.workspace.load_release import existing_labels, load_release, tag_family
+from backport.conflicts.advisor import ConflictAdvisor
+from backport.git.commits import signing_is_on
+from backport.git.refs import Branch
+from backport.git.writer import GitWriter
+from backport.github.writer import GitHubWriter
+from backport.history.releases.branches import Target
+from backport.history.releases.release import Release
+from backport.model import NO_COMMIT, CommitId
+from backport.options import Options
+from backport.picking.forward_ports import ForwardPortFinder
+from backport.picking.plan.decision import ReleasePlan
+from backport.picking.plan.picker import Picker
+from backport.picking.plan.planner import ReleasePlanner
+from backport.picking.plan.queued import has_open_drafts
+from backport.picking.plan.select import GitHubSelector, Selector
+from backport.picking.publish.commits import Committer, UpstreamLinks
+from backport.picking.publish.outcome import PublishOutcome
+from backport.picking.publish.pr_metadata import MetadataRules
+from backport.picking.publish.publisher import ReleasePublisher
+from backport.picking.publish.source_prs import SourceComment, SourcePrUpdater
+from backport.picking.request import ProjectCommands, Request, make_commands
+from backport.picking.verify import open_worktree
+from backport.picking.work_branch import OfflineWorkBranches, WorkBranches
+from backport.recorder import WriteRecorder
+
+
+def make_selector(workspace: Workspace, release: Release) -> Selector:
+    source_name = workspace.source.name
+    remote = workspace.source_remote
+    if not workspace.connection:
+        # Offline, nothing says which remote a REF's repository is, so that of any remote will do.
+        slugs = [workspace.project.upstream or workspace.project.slug, *map(slug_of, workspace.remote_urls)]
+        return Selector(release.source, source_name, remote.address.tracking, list(filter(None, slugs)))
+    github = workspace.connection.source_github
+    # After a rename, the options or the remote's URL may still have the old name.
+    slugs = [github.slug, workspace.project.upstream or slug_of(remote.address.url)]
+    return GitHubSelector(release, source_name, github, remote, list(filter(None, slugs)))
+
+
+def make_work_branches(workspace: Workspace, release: Release) -> WorkBranches:
+    kind = WorkBranches if workspace.connection else OfflineWorkBranches
+    return kind(release, workspace.push_remote, workspace.naming, workspace.source.name)
+
+
+def make_advisor(
+    workspace: Workspace, release: Release, resolved_pulls: Callable[[], dict[str, CommitId]] = dict
+) -> ConflictAdvisor:
+    """`resolved_pulls` gives further tips, by name, among whose commits a resolution may be found."""
+
+    def tagged_versions() -> list[str]:
+        return [tag.version for tag in tag_family(workspace, release.name, release.tip).tags]
+
+    def fetch_other_branches() -> dict[str, CommitId]:
+        return workspace.release_branches.fetch_neighbours(release.branch) | resolved_pulls()
+
+    return ConflictAdvisor(
+        release.source,
+        release.presence.find_present,
+        workspace.config.conflicts,
+        fetch_other_branches,
+        tagged_versions,
+    )
+
+
+def make_project_commands(workspace: Workspace, target: Target, request: Request) -> ProjectCommands:
+    branch = Branch(target.branch or "", target.tip or NO_COMMIT)
+    remote_url = workspace.remote.address.url if workspace.connection else None
+    worktree_for = partial(open_worktree, workspace.repo, branch, remote_url)
+    return make_commands(workspace.repo, workspace.config, request, worktree_for)
+
+
+def make_planner(
+    workspace: Workspace, release: Release, request: Request, commands: ProjectCommands
+) -> ReleasePlanner:
+    newer = None
+    if workspace.config.newest_first:
+        from backport.picking.newer_lines import NewerLines
+
+        newer = NewerLines(
+            release,
+            workspace.remote,
+            partial(_load_next_line, workspace),
+            partial(_request_labels, workspace),
+        )
+    return ReleasePlanner(
+        release=release,
+        request=replace(request, mode=request.mode or workspace.config.mode),
+        selector=make_selector(workspace, release),
+        work_branches=make_work_branches(workspace, release),
+        advisor=make_advisor(workspace, release, newer.resolved_pulls if newer else dict),
+        remote=workspace.remote,
+        config=workspace.config.conflicts,
+        commands=commands,
+        hold_back=newer.hold_back if newer else None,
+    )
+
+
+def _load_next_line(workspace: Workspace, release: Release) -> Release | None:
+    """The line that users of a release upgrade to. None for changes that come from a release branch."""
+    from backport.history.releases.neighbours import find_neighbours
+
+    source_name = workspace.source.name
+    if workspace.naming.of_branch(source_name):
+        return None
+    newer = find_neighbours(release, workspace.release_branches, workspace.naming, source_name).newer
+    return load_release(workspace, newer[0]) if newer else None
+
+
+def _request_labels(workspace: Workspace, release: Release) -> Sequence[str]:
+    """The labels that ask for a release. Empty if milestones select its changes, or the user's own flags."""
+    options = workspace.options
+    if not workspace.connection or workspace.config.milestone or options.labels or options.milestone:
+        return []
+    shared = workspace.naming.shared_labels(release.name, release.branch)
+    return [*(existing_labels(workspace, release.name) or [f"release:{release.name}"]), *shared]
+
+
+def forward_port_options(workspace: Workspace) -> list[Options]:
+    """The options of a run for each release branch that has a hotfix which the source branch lacks."""
+    labels = find_forward_port_labels(workspace)
+    if not labels:
+        return []
+    source = workspace.source
+    github = workspace.require_connection().github
+    opens_drafts = workspace.config.conflicts.open_draft
+    finder = ForwardPortFinder(
+        workspace.repo, workspace.remote, github, workspace.project, source, opens_drafts
+    )
+    options = replace(workspace.options, all_releases=False, branch=source.name, labels=labels)
+    branches = finder.branches_with_requests(labels, active_branches(workspace))
+    return [replace(options, source=name) for name in branches]
+
+
+def make_committer(
+    workspace: Workspace, release: Release, *, signoff: bool = False, is_trial: bool = False
+) -> Committer:
+    """A trial's commits are never pushed. They are not signed, since that may ask for a passphrase."""
+    connection = workspace.connection
+    links = UpstreamLinks(workspace.project.upstream, release.source, connection and connection.source_github)
+    return Committer(
+        workspace.repo,
+        links,
+        login=connection.overview.viewer if connection else None,
+        sign=signing_is_on(workspace.repo) and not (is_trial or workspace.options.dry_run),
+        signoff=signoff or workspace.config.signoff,
+    )
+
+
+def make_github_publisher(
+    workspace: Workspace,
+    plan: ReleasePlan,
+    request: Request,
+    recorder: WriteRecorder,
+    outcome: PublishOutcome,
+) -> ReleasePublisher:
+    options = workspace.options
+    config = workspace.config
+    connection = workspace.require_connection()
+    github = GitHubWriter(connection.github, recorder)
+    source_prs = None
+    if not options.source_repo:
+        source = workspace.source.name if options.source else None
+        comment = SourceComment(workspace.repo, plan.release.branch, source, request.mode)
+        source_prs = SourcePrUpdater(plan, config.source_prs, comment, github, connection.github, outcome)
+    forward_port_labels = find_forward_port_labels(workspace) if config.pull_request.copy_labels else []
+    metadata_rules = MetadataRules(
+        repo=workspace.repo,
+        config=config,
+        naming=workspace.naming,
+        viewer=connection.overview.viewer,
+        given_labels=[*options.labels, *forward_port_labels],
+        first_triggers=partial(first_triggers, config.ci),
+        source_prs_are_ours=not options.source_repo,
+        reader=connection.github,
+    )
+    return ReleasePublisher(
+        plan=plan,
+        config=config.pull_request,
+        as_draft=request.draft or config.pull_request.draft,
+        committer=make_committer(workspace, plan.release, signoff=request.signoff),
+        metadata_rules=metadata_rules,
+        source_prs=source_prs,
+        work_branches=make_work_branches(workspace, plan.release),
+        push_remote=workspace.push_remote,
+        git=GitWriter(workspace.repo, workspace.push_remote, recorder),
+        github=github,
+        reader=connection.github,
+        outcome=outcome,
+    )
+
+
+def make_draft_step(workspace: Workspace, publisher: ReleasePublisher) -> Callable[[], None] | None:
+    """The step that opens and closes conflict drafts. None if there can be none."""
+    release = publisher.plan.release
+    config = workspace.config.conflicts
+    if not config.open_draft and not has_open_drafts(release):
+        return None
+    from backport.picking.plan.drafts import DraftPlanner
+    from backport.picking.publish.drafts import DraftPublisher
+
+    planner = DraftPlanner(
+        plan=publisher.plan,
+        picker=Picker(release.presence, config),
+        selector=make_selector(workspace, release),
+        work_branches=publisher.work_branches,
+        remote=workspace.remote,
+    )
+    return DraftPublisher(publisher, planner).publish
+
+
+def make_auto_merge_step(
+    workspace: Workspace, recorder: WriteRecorder, outcome: PublishOutcome
+) -> Callable[[], None] | None:
+    """The step that turns on auto-merge for the PRs that were opened. None if the config does not ask."""
+    if not workspace.config.pull_request.auto_merge:
+        return None
+    from backport.ci.request import CiRequest
+    from backport.commands.workspace.ci_wiring import enable_auto_merge, load_poller
+
+    opened = [pull for pull in outcome.opened if pull.number not in outcome.drafts.values()]
+    return partial(enable_auto_merge, load_poller(workspace, CiRequest(), recorder), opened, outcome)

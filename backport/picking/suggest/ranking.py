@@ -1,0 +1,147 @@
+"""Scores the undecided changes of a release. `Ranker.rank` shows the steps."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from backport.errors import GitError
+from backport.git.tree_builder import FailedPick
+from backport.github.client import GitHubClient
+from backport.github.issues import linked_issues
+from backport.history.releases.release import Release
+from backport.kinds import is_about_security
+from backport.picking.plan.advice import measure
+from backport.picking.plan.decision import Candidate
+from backport.picking.plan.picker import Picker
+from backport.picking.suggest.evidence import prefetch_code, signs_from_code, signs_from_history
+from backport.picking.suggest.habits import Habits, read_past_decisions
+from backport.picking.suggest.signs import Neighbour, Sign
+from backport.picking.suggest.suggestion import Suggestion
+from backport.picking.suggest.traits import ChangeFacts, signs_from_labels
+from backport.text.terminal import progress_bar
+
+log = logging.getLogger(__name__)
+
+_LOOKED_AT_CLOSELY = 100  # the best-ranked changes, whose issues are read and whose picks are tried
+_PROGRESS_STEP = 25  # changes between two lines in the log
+
+
+class Ranker:
+    """Ranks changes for one release. `neighbours` are the other release branches.
+
+    `github` has the source PRs, and is None when offline.
+    """
+
+    def __init__(
+        self, release: Release, neighbours: Sequence[Neighbour], github: GitHubClient | None
+    ) -> None:
+        self._release = release
+        self._presence = release.presence
+        self._repo = release.repo
+        self._neighbours = neighbours
+        self._github = github
+
+    def rank(self, candidates: Sequence[Candidate], limit: int) -> list[Suggestion]:
+        """The best `limit` changes, or with 0, all. Of two with the same score, the newer comes first."""
+        if not candidates:
+            return []
+        facts = self._read_facts(candidates)
+
+        # 1. What the project did with similar changes.
+        log.info("Reading earlier backports")
+        habits = Habits(read_past_decisions(self._presence, self._neighbours))
+
+        # 2. How each change relates to the release's picks, and to the other releases.
+        log.info("Looking for follow-up fixes")
+        signs = signs_from_history(self._presence, candidates, self._neighbours)
+
+        # 3. What each change says about itself, and whether the release has its code.
+        prefetch_code(self._presence, [facts[candidate].files for candidate in candidates])
+        for number, candidate in enumerate(candidates):
+            if number % _PROGRESS_STEP == 0:
+                log.info("Ranking %s", progress_bar(number, len(candidates)))
+            own = facts[candidate]
+            signs[candidate] += [*own.signs(), habits.sign_for(candidate.summary().commit, own.traits())]
+            signs[candidate] += signs_from_code(self._presence, own.files)
+            signs[candidate] += signs_from_labels(candidate.pull.labels if candidate.pull else (), "it")
+
+        # 4. What their issues say.
+        closing = [each for each in _best_first(candidates, signs) if "closes-issue" in facts[each].kinds]
+        for candidate, more in self._signs_from_issues(closing[:_LOOKED_AT_CLOSELY]).items():
+            signs[candidate] += more
+
+        # 5. Whether the best ones apply.
+        log.info("Trying the picks")
+        return self._describe_best(_best_first(candidates, signs), signs, limit)
+
+    def _read_facts(self, candidates: Sequence[Candidate]) -> dict[Candidate, ChangeFacts]:
+        self._repo.changes(sha for candidate in candidates for sha in candidate.all_commits)
+        facts = {}
+        for candidate in candidates:
+            shas = dict.fromkeys([*candidate.commits, *candidate.diff_commits])
+            facts[candidate] = ChangeFacts(
+                title=candidate.title,
+                commits=[self._repo.commit(sha) for sha in shas],
+                files=self._repo.all_changes(candidate.diff_commits),
+                description=candidate.pull.body if candidate.pull else "",
+            )
+        return facts
+
+    def _signs_from_issues(self, candidates: Sequence[Candidate]) -> dict[Candidate, list[Sign]]:
+        by_number = {candidate.pull.number: candidate for candidate in candidates if candidate.pull}
+        if not self._github or not by_number:
+            return {}
+        signs = {}
+        for number, issues in linked_issues(self._github, by_number).items():
+            for issue in issues:
+                owner = f"its issue #{issue.number}"
+                found = signs_from_labels(issue.labels, owner)
+                if is_about_security(issue.title):
+                    found.append(Sign.named("security", f"{owner} is about security"))
+                if found:
+                    signs[by_number[number]] = found
+                    break
+        return signs
+
+    def _describe_best(
+        self, ranked: Sequence[Candidate], signs: Mapping[Candidate, list[Sign]], limit: int
+    ) -> list[Suggestion]:
+        """A change whose pick turns out to be empty is left out, since the release has it."""
+        picker = Picker(self._presence)
+        chosen: dict[Candidate, bool | None] = {}
+        for index, candidate in enumerate(ranked):
+            if limit and len(chosen) == limit:
+                break
+            if index >= _LOOKED_AT_CLOSELY:
+                chosen[candidate] = None
+                continue
+            try:
+                result = picker.pick(picker.start, candidate)
+            except GitError:  # an offline partial clone lacks a blob
+                chosen[candidate] = None
+                continue
+            if isinstance(result, FailedPick) or result.steps:
+                chosen[candidate] = not isinstance(result, FailedPick)
+        self._repo.patches(sha for candidate in chosen for sha in candidate.diff_commits)
+        return [replace(self._describe(each, signs[each]), applies=chosen[each]) for each in chosen]
+
+    def _describe(self, candidate: Candidate, signs: Sequence[Sign]) -> Suggestion:
+        size = measure(self._repo, [candidate])
+        ordered = sorted(signs, key=lambda sign: -sign.weight)
+        return Suggestion(
+            change=size.changes[0],
+            commits=size.commits,
+            ref=str(candidate.pr) if candidate.pr else size.commits[-1][:10],
+            score=_score(signs),
+            reasons=tuple(sign.reason for sign in ordered if sign.reason),
+            merged_at=self._repo.commit(size.commits[-1]).time,
+        )
+
+
+def _best_first(candidates: Sequence[Candidate], signs: Mapping[Candidate, list[Sign]]) -> list[Candidate]:
+    newest_first = candidates[::-1]
+    return sorted(newest_first, key=lambda candidate: -_score(signs[candidate]))
+
+
+def _score(signs: Sequence[Sign]) -> float:
+    return sum(sign.weight for sign in signs)

@@ -1,1 +1,0 @@
-"""Finds the changelog in a tree, and keeps one version's section in it up to date."""

@@ -1,1 +1,0 @@
-"""Turns reports into text: `reports` has one view for each command, and `text` does all escaping."""

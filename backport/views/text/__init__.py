@@ -1,1 +1,0 @@
-"""Escaping, tables and command lines for the terminal, Markdown and JSON."""
