@@ -11,8 +11,7 @@ def keep_changelog_current(workspace: Workspace, plan: ReleasePlan) -> ReleasePl
         return plan
     if not may_be_prepared(plan.release, plan.branches[0].branch.tip):
         return plan
-    from backport.commands.release.prepare import (
-        refresh_changelog,  # it loads the notes, which few picks need
-    )
+    # It loads the notes, which few picks need.
+    from backport.commands.release.prepare import refresh_changelog
 
     return refresh_changelog(workspace, plan)
