@@ -10,7 +10,6 @@ are events in the source's order. Tests, docs and changelogs count only in a cha
 The same rule reads a release, a work branch and the source itself.
 """
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from enum import Enum, auto
 from functools import cached_property
@@ -23,6 +22,7 @@ from backport.history.carrying import SUBSTANTIAL, Carried, Carrying
 from backport.history.landings import CommitRange
 from backport.history.lines import (
     NEARLY_ALL,
+    WHOLE_FILE,
     Diffs,
     Effect,
     Line,
@@ -195,16 +195,20 @@ class Timeline:
         last = max(undone.values(), key=lambda each: (each.is_unclear, self._own.position(each.commit)))
         gone = {line for _, line in undone}  # a file that these lines were only moved from does not count
         files = [file for file in files if missing[file] or not self._only_loses(file, gone)]
-        counts = Counter(path for path, _ in undone)
         share = len(undone) / max(self._size_on_arrival(files, arrival), len(undone))
-        if share >= NEARLY_ALL and len(counts) == len(files):
+        if share >= NEARLY_ALL and len({path for path, _ in undone}) == len(files):
             return last
-        is_whole_file = any(counts[file.path] == self._diffs.size([file]) for file in files)
+        is_whole_file = any(self._is_all_undone(file, undone) for file in files)
         if (share < SUBSTANTIAL and not is_whole_file) or self._had_markers(last.commit, arrival, files):
             return None
         if self._carrying and not last.is_unclear and self._source_lacks(undone, files):
             return None
         return last if last.is_unclear else last._replace(extent=Extent.PARTLY_UNDONE)
+
+    def _is_all_undone(self, file: FileChange, undone: Collection[Line]) -> bool:
+        """Whether all the lines that a change adds to a file are among these, or else all that it removes."""
+        lines = _added(self._diffs, file) or self._diffs.delta(file) or [WHOLE_FILE]
+        return all((file.path, line) in undone for line in lines)
 
     def _only_loses(self, file: FileChange, lines: set[bytes]) -> bool:
         delta = self._diffs.delta(file)
@@ -384,21 +388,30 @@ class Timeline:
     def _losing_merge(self, sha: CommitId, file: FileChange, arrival: CommitId) -> CommitId | None:
         """The merge that took the other side in place of a change. To combine both sides loses nothing."""
         merges = [each for each in self._merges if self._own.position(each.sha) > self._own.position(arrival)]
+        descendants = self._descendants(arrival) if merges else set()
         for merge in reversed(merges):
             result = self._diffs.entry(merge.sha, file.path)
             sides = {parent: self._diffs.entry(parent, file.path) for parent in merge.parents}
-            lost = set(self._diffs.unmade(file, result))
-            if not any(lost.difference(self._diffs.unmade(file, entry)) for entry in sides.values()):
-                continue
-            ours = [entry for parent, entry in sides.items() if self._repo.is_ancestor(arrival, parent)]
+            ours = [entry for parent, entry in sides.items() if parent in descendants]
             if not ours or result in ours:
                 continue
+            lost = set(self._diffs.unmade(file, result))
             if not all(lost.difference(self._diffs.unmade(file, entry)) for entry in ours):
                 continue
             known = set().union(*map(self._diffs.count, sides.values()))
             if self._diffs.count(result).keys() <= known and not self._are_moved(lost, sha, file, merge.sha):
                 return merge.sha
         return None
+
+    def _descendants(self, sha: CommitId) -> set[CommitId]:
+        """A commit, and those of the branch that come from it."""
+        if sha not in self._own.commits:
+            return self._repo.descendants(sha, self._own.tip)
+        found = {sha}
+        for commit in self._own.commits.values():
+            if not found.isdisjoint(commit.parents):
+                found.add(commit.sha)
+        return found
 
     def _later_commits(self, path: str, arrival: CommitId, older: Sequence[CommitId]) -> Iterator[CommitId]:
         yield from (sha for sha in older if path in self._diffs.files(sha))
