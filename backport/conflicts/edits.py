@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
@@ -108,11 +109,14 @@ def without_spaces(line: bytes) -> bytes:
 
 
 def read_lines(repo: Repository, entry: Entry | None) -> Lines | None:
-    """A file's lines, or none if there is no file. None unless it is text, not huge, and in this clone."""
+    """A file's lines, or none if there is no file. None unless it is text, not huge, and in this clone.
+
+    A byte order mark belongs to the file and not to its first line, so it is left out.
+    """
     if not entry:
         return []
     data = repo.objects.read_text(entry.oid) if is_regular_file(entry.mode) else None
-    return None if data is None else split_lines(data)
+    return None if data is None else split_lines(data.removeprefix(BOM_UTF8))
 
 
 def is_regular_file(mode: str) -> bool:

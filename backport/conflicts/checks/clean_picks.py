@@ -1,21 +1,25 @@
 """Warns about picks that apply, but may not build or may spoil the release's own files."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 from pathlib import PurePosixPath
 
 from backport.conflicts.checks.names import Missing, NameSearch, names_of_path
 from backport.conflicts.checks.types import CleanPick, PickWarnings
-from backport.conflicts.edits import Lines, read_lines
+from backport.conflicts.edits import Lines, is_regular_file, split_lines
 from backport.conflicts.file_history import BlobCache, FileHistory
 from backport.conflicts.formats.changelog import ShippedVersions, shipped_version_with_new_entry
 from backport.conflicts.formats.code import Code
 from backport.conflicts.formats.version_number import changes_version, is_version_line
 from backport.conflicts.source import Source
-from backport.git import Merger, Repository, decode
+from backport.errors import UsageError
+from backport.git import Merger, Repository, decode, encode
 from backport.git.merge import merge_texts
+from backport.git.objects import MAX_TEXT_BYTES
 from backport.kinds import Role, role
 from backport.model import CommitId, MissingSymbol, TreeId
+from backport.text.files import TextFile
 
 _MAX_NAMES = 20  # reported for one pick: more tell a person nothing new, and each costs a walk of history
 
@@ -43,7 +47,8 @@ def version_warnings(repo: Repository, pick: CleanPick) -> list[str]:
     paths = set()
     for patch in chain.from_iterable(repo.patches(pick.commits).values()):
         path = patch.change.path
-        if any(is_version_line(path, line) for line in patch.removed):
+        may_be_utf_16 = not patch.added and not patch.removed  # git calls that binary
+        if may_be_utf_16 or any(is_version_line(path, line.removeprefix(BOM_UTF8)) for line in patch.removed):
             paths.add(path)
     return files_with_another_version(repo, pick, sorted(paths))
 
@@ -123,4 +128,10 @@ def _union_warnings(repo: Repository, pick: CleanPick, union_paths: Collection[s
 
 
 def _lines(repo: Repository, tree: TreeId, path: str) -> Lines:
-    return read_lines(repo, repo.objects.entry(tree, path)) or []
+    """The lines of a file in UTF-8, however it was saved. A missing or binary file has none."""
+    entry = repo.objects.entry(tree, path)
+    data = repo.objects.read(entry.oid, MAX_TEXT_BYTES) if entry and is_regular_file(entry.mode) else None
+    try:
+        return split_lines(encode(TextFile.decode(data or b"", path).text))
+    except (UsageError, UnicodeEncodeError):
+        return []

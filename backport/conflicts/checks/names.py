@@ -4,7 +4,7 @@ A pick needs each identifier and each one-word string that is new to the file in
 missing if the source provides it and the release does not, in one of three scopes:
 
 - The file. The source's version of it imports the name, and the picked version does not.
-- The module. The pick imports the name from a file that has it only on the source.
+- The module. The pick imports a file that only the source has, or a name that the file has only there.
 - The project. The source had the name before the pick, and no code and no path of the release has it. For a
   string, the source must declare it: as the name of a file, a definition or the value of a constant.
 
@@ -14,6 +14,7 @@ is searched once, for all picks together, and only if a name is left.
 
 import posixpath
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +23,15 @@ from typing import NamedTuple
 
 from backport.conflicts.checks.types import CleanPick
 from backport.conflicts.edits import is_regular_file
-from backport.conflicts.formats.code import LANGUAGE_WORDS, Code, defined_names, is_code, without_prose, words
+from backport.conflicts.formats.code import (
+    LANGUAGE_WORDS,
+    Code,
+    bound_names,
+    defined_names,
+    is_code,
+    without_prose,
+    words,
+)
 from backport.git import FileChange, Repository, encode, search
 from backport.git.objects import MAX_TEXT_BYTES
 from backport.model import BlobId, CommitId, ObjectId, TreeId
@@ -30,6 +39,7 @@ from backport.model import BlobId, CommitId, ObjectId, TreeId
 _BATCH_SIZE = 500  # files that one git process reads; it bounds the memory, and two such run at once
 # A table for `bytes.translate` that turns everything but the characters of identifiers into spaces.
 _ONLY_WORDS = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
+_PYTHON_MODULES = set(map(str.encode, sys.stdlib_module_names))
 
 
 class Name(NamedTuple):
@@ -43,7 +53,9 @@ class Name(NamedTuple):
             return False
         if self.is_string:
             return self.text in code.declared
-        return self.text in code.names or self.text in code.imported
+        # Code that has a name only as a member of something else, as in `text.strip()`, merely uses it.
+        not_a_member = rb"(?<![\w.])%b(?!\w)|\.%b(?: ?=[^=]|: )" % ((re.escape(self.text),) * 2)
+        return self.text in code.imported or bool(re.search(not_a_member, code.bare))
 
     def is_known_to(self, code: Code) -> bool:
         if self.text not in code.text:
@@ -90,7 +102,7 @@ class NameSearch:
 
             new = {name for path in paths for name in self._new_names(pick, path)}
             earlier.update(*map(names_of_path, paths), (each.name.text for each in nearby))
-            own = set().union(*(defined_names(self._added_code(pick, path)) for path in paths))
+            own = set().union(*(bound_names(self._added_code(pick, path)) for path in paths))
             needed.append({name for name in new if name.text not in earlier and name.text not in own})
             earlier.update(name.text for name in new)
         for of_pick, lacking in zip(missing, self._lacking_in_project(needed), strict=True):
@@ -101,6 +113,8 @@ class NameSearch:
         """The identifiers and strings that a pick brings into a file."""
         before, after = self._read(pick.before, path), self._read(pick.after, path)
         identifiers = words(self._added_code(pick, path)) - LANGUAGE_WORDS
+        if path.endswith(".py"):
+            identifiers -= _PYTHON_MODULES
         names = {Name(text) for text in identifiers} | _strings(before, after)
         return {name for name in names if not name.is_known_to(before)}
 
@@ -124,19 +138,28 @@ class NameSearch:
         return [Missing(Name(text), parent, [path]) for text in unbound if text not in defined_names(added)]
 
     def _lacking_in_modules(self, pick: CleanPick, path: str) -> list[Missing]:
-        """The names that a file starts to import, and that only the source's version of their module has."""
+        """The names and the modules that a file starts to import, and that only the source has."""
         parent = self._parent(pick)
         if not parent:
             return []
         source = self._repo.tree_of(parent)
-        after = self._read(pick.after, path)
+        before, after = self._read(pick.before, path), self._read(pick.after, path)
         missing = []
-        for text, module in after.taken_from - self._read(pick.before, path).taken_from:
+        for text, module in after.taken_from - before.taken_from:
             name = Name(text)
             for file in after.module_paths(module):
                 on_release = self._read(pick.after, file)
                 if name.is_provided_by(self._read(source, file)) and not name.is_known_to(on_release):
                     missing.append(Missing(name, parent, [file]))
+
+        entry = self._repo.objects.entry
+        for module in after.modules - before.modules:
+            files = after.module_paths(module)
+            if not any(
+                entry(pick.after, file) or [file] in (each.paths for each in missing) for file in files
+            ):
+                on_source = [file for file in files if self._read(source, file).text]
+                missing += [Missing(Name(encode(file)), parent, [file]) for file in on_source]
         return missing
 
     def _lacking_in_project(self, needed: Sequence[set[Name]]) -> list[list[Missing]]:

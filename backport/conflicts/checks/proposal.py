@@ -1,23 +1,40 @@
 """Decides how far a proposal can be trusted, whoever made it.
 
 A proposal is discarded if it fails one of the `FATAL_CHECKS`. It is `high` if it also passes all
-`CONFIDENCE_CHECKS`: it is complete, it has the source commit's tokens, its names exist, and a second method
-gives the same lines. A check returns its objections, or None if it has nothing to look at.
+`CONFIDENCE_CHECKS`: it is complete, it has the source commit's tokens, its names exist, it doubles nothing
+and leaves nothing behind, and a second method gives the same lines. A check returns its objections, or None
+if it has nothing to look at.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 from backport.conflicts.checks.clean_picks import changelog_warnings, files_with_another_version
 from backport.conflicts.checks.names import NameSearch
 from backport.conflicts.checks.types import CleanPick
-from backport.conflicts.edits import Lines, diff, read_lines, split_lines, visible_tokens, without_spaces
+from backport.conflicts.edits import (
+    Lines,
+    Span,
+    diff,
+    read_lines,
+    split_lines,
+    visible_tokens,
+    without_spaces,
+)
 from backport.conflicts.formats.changelog import ShippedVersions, entry_lines
 from backport.conflicts.formats.code import LANGUAGE_WORDS, Code, defined_names, is_code, is_import
-from backport.conflicts.formats.pins import lowered_pins
+from backport.conflicts.formats.pins import (
+    is_lock_file,
+    is_vendored,
+    lists_dependencies,
+    lowered_pins,
+    versions_in,
+)
 from backport.conflicts.formats.syntax import parses
 from backport.git import Repository, decode
 from backport.git.conflict_markers import blob_has_new_markers
@@ -26,8 +43,10 @@ from backport.model import Confidence, Entry, ProposalCheck
 from backport.text.terminal import count, short_list
 
 Objections = list[str] | None
+_CONTEXT = 3  # lines around an edit, as in a diff
 # The lines of context before and after an edit that are tried in turn. `patch` also starts with three.
 _CONTEXTS = ((3, 3), (2, 2), (1, 1), (3, 0), (0, 3), (2, 0), (0, 2), (1, 0), (0, 1), (0, 0))
+_AFTER_SUBJECT = rb"(?<=[\w\"']) ?(?:[(=<>~]|:?=|: | v?\d)"
 
 
 class Texts(NamedTuple):
@@ -207,6 +226,61 @@ def _only_on_source(base: Code, ours: Code, proposed: Code) -> set[bytes]:
     return (new_here & base.names) - defined_names(proposed.bare)
 
 
+def duplicates(pick: ProposedPick) -> Objections:
+    """The pick adds no call, key or definition that the release has added close by."""
+    objections = []
+    for file in pick.files:
+        if file.texts and not is_lock_file(file.path) and (doubled := _added_by_both(file.path, file.texts)):
+            objections.append(f"both sides add {_quoted(doubled)} to {file.path}")
+    return objections
+
+
+def _added_by_both(path: str, texts: Texts) -> set[bytes]:
+    """The subjects that both sides add within each other's context, if the proposal has them from both."""
+    _, ours, theirs, proposed = ([_subject(path, line) for line in side] for side in texts)
+    both = set()
+    for own, picked in product(diff(texts.base, texts.ours), diff(texts.base, texts.theirs)):
+        if own.touches(Span(picked.start - _CONTEXT, picked.end + _CONTEXT)):
+            both |= set(ours[own.new_start : own.new_end]) & set(theirs[picked.new_start : picked.new_end])
+    doubled = both.intersection(Counter(proposed) - (Counter(ours) | Counter(theirs)))
+    return {subject for subject in doubled if set(re.findall(rb"[A-Za-z]\w*", subject)) - LANGUAGE_WORDS}
+
+
+def _subject(path: str, line: bytes) -> bytes:
+    """What a line calls, sets or defines: its text before a value or arguments. An entry counts whole."""
+    if is_changelog(path):
+        return line.strip() if re.match(rb" ?[-*+] ", line) else b""
+    return re.split(_AFTER_SUBJECT, line)[0].strip()
+
+
+def leftovers(pick: ProposedPick) -> Objections:
+    """What the source commit removes from a file is gone: a name from that file, a version from all pins."""
+    objections = []
+    versions: set[bytes] = set()
+    for file in pick.files:
+        if file.contents:
+            base, _, theirs, proposed = (code.names - LANGUAGE_WORDS for code in file.code)
+            if left := (base - theirs) & proposed:
+                objections.append(f"{file.path} still has {_quoted(left)}, which the source commit removes")
+            old, _, new, _ = (set(versions_in(file.path, text)) for text in file.contents)
+            versions |= old - new
+    return objections + (_stale_pins(pick, versions) if versions else [])
+
+
+def _stale_pins(pick: ProposedPick, versions: set[bytes]) -> list[str]:
+    """Names each file that has one of these old versions on the release, and not on the source."""
+    source = pick.repo.tree_of(pick.result.commits[-1])
+    resolved = {file.path for file in pick.files}
+    objections = []
+    for path in (change.path for change in pick.repo.changes_between(source, pick.result.after)):
+        if not is_vendored(path) and (path in resolved or lists_dependencies(path)):
+            texts = (pick.repo.objects.file(tree, path) or b"" for tree in (source, pick.result.after))
+            on_source, proposed = (versions.intersection(versions_in(path, text)) for text in texts)
+            if stale := proposed - on_source:
+                objections.append(f"{path} still has {_quoted(stale)}, which the source commit replaces")
+    return objections
+
+
 def second_method(pick: ProposedPick) -> Objections:
     """Applying the change as `patch` does gives the same lines. Imports and changelogs are sets."""
     if not pick.files:
@@ -226,7 +300,9 @@ def _is_confirmed(file: ResolvedFile) -> bool:
     if file.proposed == file.by_rules:
         return True
     imports = Texts(*([line for line in side if is_import(file.path, line)] for side in file.texts))
-    if not _agrees_as_set(imports) or _deletes_beside_a_difference(file.path, file.without_imports):
+    if not _agrees_as_set(imports) or _replace_the_same_line(imports):
+        return False
+    if _deletes_beside_a_difference(file.path, file.without_imports):
         return False
     return _agrees_by_patch(file.without_imports)
 
@@ -241,6 +317,12 @@ def _deletes_beside_a_difference(path: str, texts: Texts) -> bool:
     differences = [edit for edit in diff(base, statements(texts.ours)) if not edit.is_insertion]
     deletions = [edit for edit in diff(base, statements(texts.theirs)) if edit.new_start == edit.new_end]
     return any(edit.touches(deletion.span) for deletion in deletions for edit in differences)
+
+
+def _replace_the_same_line(texts: Texts) -> bool:
+    """Whether a line is gone on both sides, and each has a new one. A set would keep both."""
+    base, ours, theirs, _ = map(set, texts)
+    return bool(base - ours - theirs and ours - base - theirs and theirs - base - ours)
 
 
 def _agrees_as_set(texts: Texts) -> bool:
@@ -279,6 +361,8 @@ CONFIDENCE_CHECKS: dict[str, Callable[[ProposedPick], Objections]] = {
     "complete": complete,
     "tokens": tokens,
     "names": names,
+    "duplicates": duplicates,
+    "leftovers": leftovers,
     "independent-merge": second_method,
 }
 

@@ -4,6 +4,7 @@ import builtins
 import keyword
 import posixpath
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from functools import cache, cached_property
 from pathlib import PurePosixPath
@@ -56,6 +57,7 @@ _DEFINITION = rb"""(?xm)
     | \bfunc[ ]\([^()\n]*\)[ ](\w+)                                 # a Go method
     | ^[ \t]*(\w+)[ \t]*:?=(?!=)(?![^\n]*,[ \t\r]*$)                # an assignment, but no keyword argument
 """
+_TARGETS = rb"\bfor ([\w, ()]+?) in |(?<![\w.])((?:\w+, ){0,5}\w+) :?= "  # of a loop or an assignment
 _SIGNATURE = rb"\b(?:def|func|fn|function)\b[^\n{]*"
 _PARAMETER = rb"[(,] ?\**(\w+)"  # in a signature
 _SENTENCE = rb"(?m)^[ \t]*+(?:\w++ ){3,}+\w++\.?\r?$"  # a line of four or more bare words
@@ -70,7 +72,7 @@ _RESERVED = b"""auto bool boolean case catch chan char const constexpr default d
 _PYTHON_WORDS = {word.encode() for word in [*keyword.kwlist, *dir(builtins)]}
 LANGUAGE_WORDS = set(_RESERVED.split()) | _PYTHON_WORDS
 
-_NAME_IN_QUOTES = rb"""["'`]((?=[\d_./-]*[A-Za-z])[\w./-]+)["'`]"""  # one word, a path or an id
+_NAME_IN_QUOTES = rb"""["'`]((?=[\d_./-]*[A-Za-z]|00)[\w./-]+)["'`]"""  # one word, a path or an id
 _CONSTANT = rb"""(?m)^(?:\w+ )*\w+(?:: [^=\n]+)? ?= ?["']([\w./-]+)["']"""  # at the top level, with its value
 
 # An indented import belongs to its own function or condition, so it is not one of the file's list.
@@ -83,9 +85,14 @@ _IMPORT = rb"""(?x) (?:
 _GO_IMPORT = rb'\s*(?!return\b)(?:([\w.]+) )?"([\w./~-]+)"\s*(?://.*\s*)?'  # with its alias and its path
 # The part of an import that lists names, on one line or on several.
 _PYTHON_NAME_LIST = rb"(?m)^[ \t]*(?:from \S+ )?import +(\([^)]*\)|.*)"
-_NAME_LIST = rb"(?m)^(?:import|(?:pub )?use) ((?:[^;{\n]*\{[^;]*?\}(?=\s*(?:;|from\b|$)))|.*?(?= from\b|;|$))"
+_NAME_LIST = (
+    rb"(?m)^(?:import|(?:pub\S* )?use) ((?:[^;{\n]*\{[^;]*?\}(?=\s*(?:;|from\b|$)))|.*?(?= from\b|;|$))"
+)
+_REQUIRED_NAMES = rb"(?m)^(?:const|let|var) ([^=;]+)= require\("
 _PYTHON_FROM = rb"(?m)^[ \t]*from (?P<module>[\w.]+) import +(?P<names>\([^)]*\)|[^#\n]*)"
 _SCRIPT_FROM = rb"""(?m)^import [^;{\n]*\{(?P<names>[^;}]*)\} from ["'](?P<module>\.[^"'\n]*)["']"""
+_PYTHON_SUBMODULE = rb"(?m)^[ \t]*import (\w+\.[\w.]+)"
+_SCRIPT_MODULE = rb"""\b(?:from |import[ (]|require\()["'](\.[^"'\n]*)["']"""
 _MODULE_ENDINGS = {  # what follows the path of a module in the name of its file, by the importer's suffix
     "py": (".py", "/__init__.py"),
     **dict.fromkeys(("js", "jsx", "ts", "tsx"), ("", ".js", ".ts", ".tsx", "/index.js", "/index.ts")),
@@ -116,7 +123,7 @@ class Code:
 
     def __init__(self, path: str, text: bytes) -> None:
         self.path = path
-        self.text = text if is_code(path) else b""
+        self.text = text.removeprefix(BOM_UTF8) if is_code(path) else b""
         self._suffix = path.rpartition(".")[2].lower()
 
     @cached_property
@@ -156,9 +163,9 @@ class Code:
             return Counter(filter(None, map(_go_package_name, lines)))
         is_python = self.path.endswith((".py", ".pyi", ".pyx"))
         names: Counter[bytes] = Counter()
-        for listed in re.findall(
-            _PYTHON_NAME_LIST if is_python else _NAME_LIST, self.bare.replace(b"\\\n", b" ")
-        ):
+        code = self.bare.replace(b"\\\n", b" ")
+        lists = re.findall(_PYTHON_NAME_LIST if is_python else _NAME_LIST, code)
+        for listed in lists + re.findall(_REQUIRED_NAMES, code):
             for item in re.split(rb"[,{}()]", listed):
                 names.update(re.findall(rb"[\w.]+$" if is_python else rb"[\w$]+$", item.strip()))
         return Counter({name: times for name, times in names.items() if name not in LANGUAGE_WORDS})
@@ -178,6 +185,16 @@ class Code:
             for name in re.findall(rb"(?:^|[,(])\s*(?:type )?(\w+)", statement["names"]):
                 pairs.add((name, statement["module"].decode(errors="replace")))
         return pairs
+
+    @cached_property
+    def modules(self) -> set[str]:
+        """What it imports that may be a file of the project. For the same languages."""
+        if self._suffix != "py":
+            found = re.findall(_SCRIPT_MODULE, self.text) if self._suffix in _MODULE_ENDINGS else []
+        else:
+            found = re.findall(_PYTHON_SUBMODULE, self.bare)
+            found += [f"{module.removesuffix('.')}.".encode() + name for name, module in self.taken_from]
+        return {module.decode(errors="replace") for module in found}
 
     def module_paths(self, module: str) -> list[str]:
         """Where the file of a module that it imports may be."""
@@ -207,6 +224,12 @@ def defined_names(bare_code: bytes) -> set[bytes]:
     return names
 
 
+def bound_names(bare_code: bytes) -> set[bytes]:
+    """The names that this code defines, and its variables."""
+    targets = b" ".join(map(b"".join, re.findall(_TARGETS, bare_code)))
+    return defined_names(bare_code) | words(targets)
+
+
 def without_prose(bare_code: bytes) -> bytes:
     """Blank the lines that read like a sentence, as in a comment whose syntax we do not know."""
 
@@ -217,11 +240,11 @@ def without_prose(bare_code: bytes) -> bytes:
 
 
 def _go_package_name(line: bytes) -> bytes | None:
-    """An import's alias, or else the last part of its path that is not a major version."""
+    """An import's alias, or else the last part of its path, without a version or a leading `go-`."""
     match = re.fullmatch(_GO_IMPORT, line.removeprefix(b"import "))
     if not match or match[1] in (b"_", b"."):
         return None
-    return match[1] or re.sub(rb"/v\d+$", b"", match[2]).rpartition(b"/")[2]
+    return match[1] or re.sub(rb"[/.]v\d+$", b"", match[2]).rpartition(b"/")[2].removeprefix(b"go-")
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from backport.kinds import Role, role
 
@@ -47,11 +47,11 @@ def pinned(path: str, line: bytes) -> bytes:
 
 def compare_pins(path: str, one: bytes, other: bytes) -> int | None:
     """Negative if one line has an older version than the other, 0 for the same. None if we cannot tell."""
-    for first, second in zip(versions_in(path, one), versions_in(path, other), strict=False):
-        order = compare_versions(first.decode(errors="replace"), second.decode(errors="replace"))
-        if order != 0:
-            return order
-    return 0
+    pairs = zip(versions_in(path, one), versions_in(path, other), strict=False)
+    orders = {compare_versions(*(each.decode(errors="replace") for each in pair)) for pair in pairs} - {0}
+    if len(orders) > 1:  # such as a range, of which one end rises and the other falls
+        return None
+    return orders.pop() if orders else 0
 
 
 def newer(path: str, one: bytes, other: bytes) -> bytes | None:
@@ -92,32 +92,38 @@ def _as_pep_440(suffix: str) -> str:
 
 
 def lowered_pins(
-    path: str, base: Iterable[bytes], ours: Iterable[bytes], new: Iterable[bytes]
+    path: str, base: Sequence[bytes], ours: Sequence[bytes], new: Sequence[bytes]
 ) -> list[bytes]:
     """The lines of `new` that replace a pin of the release with an older one.
 
     A version that cannot be ordered counts as older, unless it replaces the same pin as on the source.
     """
-    base_lines, our_lines, new_lines = set(base), set(ours), set(new)
+    base_lines = set(base)
 
     def may_lower(line: bytes, replaced: bytes) -> bool:
         order = compare_pins(path, line, replaced)
         return replaced not in base_lines if order is None else order < 0
 
-    replaced_pins = defaultdict(list)
-    for line in our_lines - new_lines:
-        replaced_pins[_dependency(path, line)].append(line)
+    replaced_pins = _by_dependency(path, ours, without=set(new))
     lowered = []
-    for line in new_lines - our_lines:
-        replaced = replaced_pins[_dependency(path, line)]  # several in `go.sum`, or if a line names nothing
-        if replaced and all(may_lower(line, each) for each in replaced):
-            lowered.append(line.strip())
+    for dependency, lines in _by_dependency(path, new, without=set(ours)).items():
+        replaced = replaced_pins[dependency]  # several in `go.sum`, or if a line names nothing
+        for index, line in enumerate(lines):
+            rivals = [replaced[index]] if len(replaced) == len(lines) else replaced
+            if rivals and all(may_lower(line, each) for each in rivals):
+                lowered.append(line.strip())
     return lowered
 
 
-def _dependency(path: str, line: bytes) -> tuple[bytes, ...]:
-    """The words before a line's first version. They stay when `a==1.0` becomes `a>=2.0; python<"4"`."""
-    return tuple(re.findall(rb"\w+", re.split(_version_pattern(path), line)[0]))
+def _by_dependency(path: str, lines: Iterable[bytes], without: set[bytes]) -> dict[bytes, list[bytes]]:
+    """Lines by the words before their version and options. Those stay when `a==1.0` becomes `a[x]>=2.0`."""
+    groups = defaultdict(list)
+    for line in lines:
+        if line not in without:
+            before_version = re.split(_version_pattern(path), line)[0]
+            name = re.split(rb"\b[ =]*[\[{]", before_version)[0]
+            groups[b" ".join(re.findall(rb"\w+", name.lower()))].append(line)
+    return groups
 
 
 def _version_pattern(path: str) -> bytes:

@@ -4,6 +4,7 @@ Each conflicting file gets the first of `FILE_RULES` that fits. Then the checks 
 discarded, `low` or `high`.
 """
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -144,7 +145,7 @@ def moved_directory(pick: ConflictedPick, conflict: Conflict) -> Resolution | No
 
 
 def as_text(pick: ConflictedPick, conflict: Conflict) -> Resolution | None:
-    """Both sides changed the file: merge its lines. Its mode and line ends are merged as single values."""
+    """Both sides changed the file: merge its lines. Its mode, BOM and line ends are single values."""
     if not conflict.base or not conflict.ours or not conflict.theirs:
         return None
     entries = (conflict.base, conflict.ours, conflict.theirs)
@@ -160,6 +161,8 @@ def as_text(pick: ConflictedPick, conflict: Conflict) -> Resolution | None:
     data = b"".join(merged.lines)
     if three_way(*(bool(text) and not text.endswith(b"\n") for text in texts)):
         data = data.removesuffix(b"\n")
+    if three_way(*((pick.repo.objects.read(entry.oid) or b"").startswith(BOM_UTF8) for entry in entries)):
+        data = BOM_UTF8 + data
     blob = pick.repo.objects.write_blob(data.replace(b"\n", three_way(*ends)))
     mode = three_way(*(entry.mode for entry in entries))
     rules = merged.rules or ["line ends" if len(set(ends)) > 1 else "adjacent lines"]

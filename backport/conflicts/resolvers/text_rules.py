@@ -14,7 +14,7 @@ from backport.conflicts.edits import Lines, diff, split_lines, tokens_of
 from backport.conflicts.formats import pins
 from backport.conflicts.formats.code import Code, is_import
 from backport.conflicts.resolvers.merge3 import LINES, TOKENS, Entries, Sides, merge3
-from backport.git import Repository
+from backport.git import Repository, decode
 from backport.git.merge import merge_texts
 
 # The share of tokens that the release's lines must have in common with those that the pick replaces.
@@ -131,7 +131,18 @@ def deletion(path: str, region: Sides) -> Lines | None:
 def small_difference(path: str, region: Sides) -> Lines | None:
     """The release's lines are nearly those that the pick replaces. Its own change to them is lost."""
     shared = SequenceMatcher(None, tokens_of(region.base), tokens_of(region.ours)).quick_ratio()
-    return region.theirs if shared > _NEARLY_SAME else None
+    return region.theirs if shared > _NEARLY_SAME and not _lowers_a_number(region) else None
+
+
+def _lowers_a_number(region: Sides) -> bool:
+    """Whether the pick's lines may lower a number of the release's own. Any number can be a version."""
+    base, ours, theirs = map(tokens_of, region)
+    for edit in diff(ours, theirs):
+        own = b" ".join(token for token in ours[edit.start : edit.end] if token not in base)
+        new = b" ".join(theirs[edit.new_start : edit.new_end])
+        if re.search(rb"\b\d", own) and pins.compare_versions(decode(own), decode(new)) not in (-1, 0):
+            return True
+    return False
 
 
 # By their names in the output. Each gives the lines for a region, or None if it does not fit.

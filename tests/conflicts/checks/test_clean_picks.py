@@ -36,6 +36,8 @@ def test_a_name_that_only_the_source_has_is_reported_with_its_origin(world, libr
         {"app.zz": "This one uses parse_mode later.\n"},
         {"README.md": "Call parse_mode()\n"},
         {"app.py": "def parse_mode():\n    return parse_mode()\n"},
+        {"app.py": "parse_mode, rest = split()\n"},
+        {"app.py": "for _, parse_mode in pairs:\n    pass\n"},
         {"app.py": "never_seen_before()\n"},
     ],
 )
@@ -77,6 +79,26 @@ NEEDS = {  # the files of both branches, of the change that is left out, and of 
         {"versions/coupons.py": "revision = '8be2047c'\nparent = '3c1d90aa'\n"},
         {"versions/index.py": "revision = '51f6e3b9'\nparent = '8be2047c'\n"},
     ),
+    "0002": (
+        {"versions/orders.py": "revision = '0001'\n"},
+        {"versions/coupons.py": "revision = '0002'\n"},
+        {"versions/index.py": "parent = '0002'\n"},
+    ),
+    "fs": (
+        {"app.js": BODY, "tool.js": "const fs = require('fs')\n"},
+        {"app.js": f"\ufeffconst fs = require('fs')\n{BODY}"},
+        {"app.js": f"\ufeffconst fs = require('fs')\n{BODY}fs.rm(out)\n"},
+    ),
+    "lib/retry.js": (
+        {"src/app.js": BODY},
+        {"lib/retry.js": "export default 1\n"},
+        {"src/app.js": f"import again from '../lib/retry'\n{BODY}"},
+    ),
+    "pkg/retry.py": (
+        {"pkg/util.py": "retry = 1\n"},
+        {"pkg/retry.py": "aa = 1\n"},
+        {"pkg/app.py": "from . import retry\n"},
+    ),
     "net/retry.h": (
         {"net/io.c": "int io;\n"},
         {"net/retry.h": "int io;\n"},
@@ -94,6 +116,20 @@ def test_an_import_or_a_name_in_a_string_is_reported_until_its_origin_is_picked(
     use = world.land("Use", picked)
     assert missing(world, use) == {name: origin.number}
     assert missing(world, origin, use) == {}
+
+
+def test_a_library_that_the_source_only_used_first_is_not_missing(world):
+    world.land("Add", {"tool.py": "import shutil\nshutil.rmtree(one)\n"})
+    assert missing(world, world.land("Use", {"app.py": "import shutil\nshutil.rmtree(two)\n"})) == {}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_new_version_number_gets_a_warning_however_the_file_is_saved(world, encoding):
+    world.commit("main", "Base", {"VERSION": "1.24.0\r\n".encode(encoding)})
+    world.branch("rel-1.24")
+    bump = world.land("Fix", {"VERSION": "1.25.0\r\n".encode(encoding)})
+    [item] = world.report(bump.number, command="plan")["items"]
+    assert item["warnings"] == ["it changes the release's version number in VERSION"]
 
 
 def test_a_line_added_inside_an_old_docstring_is_prose(world):

@@ -4,7 +4,7 @@ import shlex
 import sys
 
 import pytest
-from conflicts.conflicting import failed, lines, planned, proposed, text_conflict
+from conflicts.conflicting import conflict, failed, lines, planned, proposed, text_conflict
 
 from backport.conflicts.formats.code import Code
 
@@ -75,6 +75,29 @@ def test_a_failed_check_makes_it_low(world, check, detail, base, ours, theirs):
     assert detail in failed(text_conflict(world, "a.py", base, ours, theirs))[check]
 
 
+@pytest.mark.parametrize(
+    ("check", "path", "base", "ours", "theirs"),
+    [
+        ("duplicates", "a.py", "a()|b()", "unlock()|A()|b()", "a()|unlock()|b()"),
+        ("duplicates", "a.py", "a()|b()", "a()|b()|n += 1", "a()|n += 1|b(2)"),
+        ("duplicates", "a.yml", "a: 1|b: 2", "t: 5|a: 2|b: 2", "a: 1|t: 9|b: 2"),
+        ("duplicates", "requirements.txt", "x==1.0", "x==1.0|y>=6.0", "x==1.0|y==5.4"),
+        ("duplicates", "NEWS.md", "- main", "- fix|- ours", "- main|- fix|- more"),
+        ("leftovers", "a.py", "old = 1|aa = 2", "old = 1|aa = old", "new = 1|aa = 2"),
+        ("leftovers", "a.yml", "go: 1.2.1|x: 1", "go: 1.2.1|x: 2|too: 1.2.1", "go: 1.2.2|x: 1"),
+        ("independent-merge", "a.c", '#include "a1.h"', '#include "a2.h"', '#include "a3.h"'),
+    ],
+)
+def test_changes_that_merge_as_text_but_not_in_meaning_are_low(world, check, path, base, ours, theirs):
+    assert failed(text_conflict(world, path, base, ours, theirs)).keys() == {check}
+
+
+def test_a_second_pin_in_another_file_of_the_release_makes_it_low(world):
+    base, ours, theirs = ({"go.mod": lines(f"a v1.{a}.0|b v2.{b}.0")} for a, b in ("11", "10", "21"))
+    item = conflict(world, base, ours | {"client/go.mod": "a v1.1.0\n"}, theirs)
+    assert failed(item) == {"leftovers": "client/go.mod still has `v1.1.0`, which the source commit replaces"}
+
+
 def test_a_name_or_module_that_only_the_source_has(world):
     world.commit("main", "Base", {"a.py": "aa = 1\nbb = 2\n"})
     world.branch("rel-1.24")
@@ -93,6 +116,7 @@ def test_a_name_or_module_that_only_the_source_has(world):
         ("a.rs", "use t::{self, A, v::B};", "A B"),
         ("A.java", "import java.util.List;", "List"),
         ("a.go", 'import (\n\t"math/rand"\n\tcrand "crypto/rand"\n\t"x.io/lib/v2"\n)', "crand lib rand"),
+        ("a.go", 'import (\n\t"x.io/yaml.v3"\n\t"x.io/go-units"\n)', "units yaml"),
     ],
 )
 def test_the_names_that_imports_bind(path, text, names):

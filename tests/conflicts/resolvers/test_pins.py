@@ -37,6 +37,13 @@ def test_the_order_of_versions(older, newer):
         ("requirements.txt", "a[x,y,z]==1.5", "a[x,y,z]==2.0", "a[x,y,z]>=1.6,<3", None),
         ("Makefile", "GO = go 1.20.1 a", "GO = go 1.22.0 a", "GO = go 1.21.0 b", None),
         ("build.gradle", "use 'g:a:1.0'", "use 'g:a:2.0-jre'", "use 'g:a:2.0-android'", None),  # no order
+        ("requirements.txt", "a>=1.0,<2.0", "a>=1.0,<4.0", "a>=1.5,<3.0", None),
+        ("ci.yml", "go: [1.20.3, 1.19.8]", "go: [1.20.3, 1.19.12]", "go: [1.20.4, 1.19.9]", None),
+        ("ci.yml", "node-version: 16", "node-version: 20", "node-version: 18", None),
+        ("ci.yml", "node-version: 16", "node-version: 14", "node-version: 18", "node-version: 18"),
+        ("go.mod", "toolchain go1.20.1", "toolchain go1.22.5", "toolchain go1.21.3", None),
+        ("pom.xml", "<p><v>1.0</v></p>", "<p><v>3.0.0</v></p>", "<p><v>3.0.0-M1</v></p>", None),
+        ("Cargo.toml", 'a = "1.0.1"', 'a = "1.0.9"', 'a = { version = "1.0.5" }', None),
     ],
 )
 def test_the_newer_pin_wins_or_there_is_no_proposal(world, path, base, ours, theirs, result):

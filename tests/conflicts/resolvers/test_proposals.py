@@ -14,6 +14,7 @@ TEXT = [  # path, base, ours, theirs, result, rule, confidence
     ("f.txt", "f(a, b)", "f(x, b)", "f(a, y)", "f(x, y)", "distinct words", "low"),
     ("f.txt", "a |b", "a|b", "A |b", "A|b", "distinct words", "high"),
     ("f.txt", "a|b|c", "a\r|b\r|c\r", "a|B|c", "a\r|B\r|c\r", "line ends", "high"),
+    ("f.txt", "a|b", "\ufeffa|b", "new|a|b", "\ufeffnew|a|b", "adjacent lines", "high"),
     ("NEWS.md", "- main", "- ours", "- fix|- main", "- fix|- ours", "changelog entries", "high"),
     ("history.py", "a(x)|b(x)", "a(1)|b(1)", "a(x)|c()|b(x)", "a(1)|c()|b(1)", "distinct words", "low"),
     (
@@ -38,6 +39,13 @@ def test_text_rules(world, path, base, ours, theirs, result, rule, confidence):
     item = conflict(world, *({path: lines(side)} for side in (base, ours, theirs)))
     assert proposed(world, item) == {path: lines(result)}
     assert (item["proposal"]["rules"], item["proposal"]["confidence"]) == ({path: rule}, confidence)
+
+
+def test_a_byte_order_mark_does_not_hide_a_shipped_version(world):
+    shipped = "## 1.24.0 - 2024-01-01||- old"
+    sides = (f"## Unreleased||- main||{shipped}", shipped, f"## Unreleased||- main|- fix||{shipped}")
+    item = conflict(world, *({"NEWS.md": lines(f"\ufeff{side}")} for side in sides))
+    assert proposed(world, item) == {"NEWS.md": lines(f"\ufeff## Unreleased||- fix||{shipped}")}
 
 
 def test_a_missing_last_line_end_stays_missing(world):
