@@ -1,5 +1,6 @@
 """A git repository: its refs, commits and diffs."""
 
+import os
 import tempfile
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,6 +16,7 @@ from backport.git.diffs import FileChange, FilePatch
 from backport.git.objects import ObjectStore, parse_commit
 from backport.git.process import BUFFERED, Env, Result, Runner, decode, encode, failure, git_version
 from backport.model import BlobId, Commit, CommitId, Person, TreeId
+from backport.text.files import MAX_LINE_LENGTH
 
 _LOG_OPTIONS = (
     "--no-commit-header",
@@ -237,10 +239,12 @@ class Repository:
         one_line_paths = [path for path in paths if "\n" not in path]
         return self._rev_list([tip, f"^{exclude}", "--", *one_line_paths], "--full-history", "--no-merges")
 
-    def last_touching(self, paths: Iterable[str], tip: CommitId, limit: int) -> list[CommitId]:
-        """The newest commits, merges aside, that change any of these paths."""
-        one_line_paths = [path for path in paths if "\n" not in path]
-        return self._rev_list([tip, "--", *one_line_paths], "--no-merges", f"--max-count={limit}")
+    def last_changing(self, line: bytes, path: str, tip: CommitId) -> list[CommitId]:
+        """The newest commit that adds this line to a file or removes it, if there is one."""
+        text = os.fsdecode(line.partition(b"\0")[0][:MAX_LINE_LENGTH])
+        options = ("--format=%H", "--max-count=1", "--no-textconv", "--no-show-signature", f"-S{text}")
+        output = self.git.text("log", *options, tip, "--", path, env={"GIT_LITERAL_PATHSPECS": "1"})
+        return [CommitId(sha) for sha in output.split()]
 
     def subjects(self, tip: CommitId) -> dict[CommitId, str]:
         """The subject of each commit that `tip` reaches, newest first."""

@@ -29,7 +29,7 @@ from backport.kinds import Role, role
 from backport.model import Commit, CommitId, Evidence
 
 SUBSTANTIAL = 1 / 3  # of a change's lines: more than chance gives, and more than an adaptation takes away
-_MIN_LINES = 3  # fewer may be the same by chance, where git cannot confirm their place
+FEW_LINES = 3  # fewer may be the same by chance, where git cannot confirm their place
 _HEAD_START = 90 * DAY  # a fix that is made on a release first reaches the source within this time
 _DERIVED = (Role.NOTE, Role.LOCK, Role.VENDOR)  # each branch writes its own
 _WORD = re.compile(rb"\w{3,}")
@@ -263,12 +263,12 @@ class Carrying:
         if effect is Effect.APPLIES:  # the same lines in another place, or a part of them
             return None
         if coverage.missing:
-            is_enough = coverage.found >= 2 * _MIN_LINES and effect is Effect.CONFLICTS
+            is_enough = coverage.found >= 2 * FEW_LINES and effect is Effect.CONFLICTS
             evidence = Evidence("content", reading.sha, partial=True)
             return Carried(evidence, is_certain=False) if is_enough else None
         if (
             effect is Effect.CONFLICTS
-            and coverage.found < _MIN_LINES
+            and coverage.found < FEW_LINES
             and not (coverage.added and coverage.removed)
         ):
             return None
@@ -303,7 +303,7 @@ class Carrying:
             wanted, made = self.diffs.delta(ours), self.diffs.delta(theirs)
             found += sum(same_sign(wanted[line], made[line]) for line in wanted.keys() & made.keys())
             total += len(wanted)
-            if total and not found and total > _MIN_LINES:  # most pairs end at their first file
+            if total and not found and total > FEW_LINES:  # most pairs end at their first file
                 return False
         return found >= SUBSTANTIAL * total
 

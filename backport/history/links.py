@@ -14,12 +14,13 @@ from typing import NamedTuple
 from backport.git.diffs import FileChange
 from backport.history.carrying import SUBSTANTIAL, Carried
 from backport.history.landings import DAY, CommitRange, is_branch_merge
-from backport.history.lines import Diffs, new_entry
+from backport.history.lines import Diffs, main_files, new_entry
 from backport.history.messages.blame import Tone, read_blame
 from backport.history.messages.references import Project, Reference, may_refer
 from backport.history.messages.reverts import may_revert, reverted_references, reverted_title
 from backport.history.messages.titles import title_key, title_of
-from backport.history.timeline import Timeline, undone_share
+from backport.history.timeline import Timeline
+from backport.history.undoing import undone_share
 from backport.kinds import Kind, Role, is_dependency_file, is_upkeep, kind, mentions_fix, role
 from backport.model import Change, CommitId, Evidence, Pull
 
@@ -70,9 +71,10 @@ class Links:
         removal = self._timeline.removal(sha, Carried(Evidence("ancestry", sha)))
         return removal.commit if removal and not removal.is_unclear else None
 
-    def stands(self, revert: Link) -> bool:
-        """False once the source has made the reverted change again."""
-        return not self._timeline.removal(revert.later, Carried(Evidence("ancestry", revert.later)))
+    def stands(self, link: Link) -> bool:
+        """False once the source has undone a fix, or has made any of a reverted change again."""
+        removal = self._timeline.removal(link.later, Carried(Evidence("ancestry", link.later)))
+        return not removal or (link.kind is not LinkKind.REVERTS and removal.is_unclear)
 
     def stated(self, about: Collection[CommitId] | None = None) -> list[Link]:
         """The reverts and blames, oldest first. With `about`, only those of these commits."""
@@ -128,13 +130,17 @@ class Links:
         text = commit.message.partition("\n")[2] if commit.is_merge else commit.message
         if pull := self._pulls_by_commit.get(sha):
             text += f"\n\n{pull.title}\n\n{pull.body}"
+        undone: list[CommitId] = []
         if may_revert(text):
             title = self.change(sha).title
             named = [self._resolve(each, sha) for each in reverted_references(text, self._project)]
-            for reverted in list(filter(None, named)) or self._quoted_in(title, sha):
+            undone = list(filter(None, named)) or self._quoted_in(title, sha)
+            for reverted in undone:
                 yield Link(sha, reverted, LinkKind.REVERTS, title), None
         for blame in read_blame(text, self._project) if may_refer(text) else ():
             target = self._resolve(blame.target, sha)
+            if target in undone and blame.tone is not Tone.BLAMES:
+                continue
             if target and not is_branch_merge(self._repo.commit(target)):  # that shows no single cause
                 yield Link(sha, target, LinkKind.BLAMES, blame.quote), blame.tone
 
@@ -171,8 +177,9 @@ class Links:
     def _diffs_agree(self, link: Link, tone: Tone | None) -> bool:
         later = list(self._diffs.files(link.later).values())
         if link.kind is LinkKind.REVERTS:
-            earlier = self._diffs.main_files(link.earlier)
-            return undone_share(self._diffs, earlier, later) > 0
+            made, undoing = (self._lines_of_pull(sha) for sha in (link.earlier, link.later))
+            is_same_file = undone_share(self._diffs, self._diffs.main_files(link.earlier), later) > 0
+            return is_same_file or any((line, not is_added) in undoing for line, is_added in made)
         title = self._source.change(link.later).title
         if kind(title) is Kind.FEATURE or len(later) > _MAX_FILES:
             return False
@@ -183,6 +190,11 @@ class Links:
         return any(self._rewritten_lines(link.earlier, file) for file in shared)
 
     # What diffs say
+
+    def _lines_of_pull(self, sha: CommitId) -> set[tuple[bytes, bool]]:
+        """The lines of a commit, in whatever file. GitHub names a rebased PR by its last commit."""
+        shas = self._source.landed_with(sha) if sha in self._pulls_by_commit else [sha]
+        return self._diffs.texts(main_files(self._diffs.net_files(shas)))
 
     def _rewrites_in(self, sha: CommitId, file: FileChange, writers: Sequence[CommitId]) -> Iterator[Link]:
         """`writers` changed the file too, newest first. A line belongs to the last that added it."""

@@ -58,9 +58,11 @@ class MissedFixes:
         for link in links:
             for present in self._presence.find_present(self._commits_of(link.earlier)):
                 about = self._links.change(present)
+                if not self._links.stands(link):
+                    break
                 if link.kind is LinkKind.BLAMES:
                     yield Finding("missed-fix", change, f'fixes {about.name}: "{link.detail}"', about)
-                elif self._links.stands(link):
+                else:
                     yield Finding("reverted", change, f'reverts {about.name}: "{link.detail}"', about)
         for link in links:
             for sha in filter(found.__contains__, self._commits_of(link.earlier)):

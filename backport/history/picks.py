@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from backport.history.messages.reverts import reverted_commits
-from backport.history.timeline import Removal
+from backport.history.undoing import Removal
 from backport.model import Commit, CommitId
 from backport.text import marks
 

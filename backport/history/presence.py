@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 
 from backport.errors import GitError
 from backport.git.tree_builder import FailedPick, TreeBuilder, TreeState
-from backport.history.carrying import Carried, Carrying, Contents, earliest_backport_time
+from backport.history.carrying import FEW_LINES, Carried, Carrying, Contents, earliest_backport_time
 from backport.history.claim_index import ClaimIndex
 from backport.history.landings import CommitRange, Landing
 from backport.history.lines import Diffs, Effect
@@ -21,7 +21,8 @@ from backport.history.messages.references import Project
 from backport.history.messages.titles import mentions_picking
 from backport.history.picks import PickedCommit, read_picks
 from backport.history.rounds import MergedPulls, Rounds
-from backport.history.timeline import Extent, Removal, Timeline, combine_removals, undone_share
+from backport.history.timeline import Timeline
+from backport.history.undoing import Extent, Removal, combine_removals, undone_share
 from backport.model import Commit, CommitId, Evidence
 from backport.text import marks
 
@@ -29,7 +30,6 @@ __all__ = ["Extent", "Match", "MergedPulls", "PickedCommit", "Presence", "Remova
 __all__ += ["read_picks"]
 
 L = TypeVar("L", bound=Landing)
-_LOOK_BACK = 30  # changes to its files among which a back-out's target is looked for
 
 
 class State(Enum):
@@ -230,12 +230,15 @@ class Presence:
     def taken_out_by(self, sha: CommitId) -> list[CommitId]:
         """The earlier commits, also from before the branch was cut, that a commit of the branch undoes."""
         commit = self._repo.commit(sha)
-        paths = [file.path for file in self.diffs.main_files(sha)]
-        earlier = self._repo.last_touching(paths, commit.parents[0], _LOOK_BACK)
+        lines = self.diffs.lines(self.diffs.main_files(sha))
+        telling = sorted(lines, key=lambda key: (lines[key] > 0, -len(key[1])))  # removed, and long
+        earlier: list[CommitId] = []
+        for path, line in telling[:FEW_LINES]:
+            earlier += self._repo.last_changing(line, path, commit.parents[0])
         undoing = list(self.diffs.files(sha).values())
         self.diffs.load(earlier)
         taken_out = []
-        for other in earlier:
+        for other in dict.fromkeys(earlier):
             if undone_share(self.diffs, self.diffs.main_files(other), undoing):
                 removals = [self.removal_of_own(other)]
                 if other in self.own.commits:

@@ -11,14 +11,12 @@ The same rule reads a release, a work branch and the source itself.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from enum import Enum, auto
 from functools import cached_property
 from posixpath import basename
-from typing import NamedTuple
 
 from backport.git.diffs import FileChange
 from backport.git.objects import MISSING_MODE
-from backport.history.carrying import SUBSTANTIAL, Carried, Carrying
+from backport.history.carrying import FEW_LINES, SUBSTANTIAL, Carried, Carrying
 from backport.history.landings import CommitRange
 from backport.history.lines import (
     NEARLY_ALL,
@@ -26,74 +24,23 @@ from backport.history.lines import (
     Diffs,
     Effect,
     Line,
-    main_files,
     new_entry,
     old_entry,
-    same_sign,
 )
 from backport.history.messages.references import Project
 from backport.history.messages.reverts import RevertIndex, is_revert, reverted_commits
+from backport.history.undoing import (
+    Extent,
+    Removal,
+    added_lines,
+    reversed_lines,
+    reverts,
+    turned_off,
+    turned_on,
+)
 from backport.kinds import is_product
-from backport.model import BlobId, Commit, CommitId
+from backport.model import BlobId, Commit, CommitId, Evidence
 from backport.text import marks
-
-
-class Extent(Enum):
-    """What happened to a change. Only the first is a clear decision against it."""
-
-    REVERTED = auto()
-    PARTLY_UNDONE = auto()
-    LEFT_OUT = auto()  # the commit that names it has none of it
-    LOST_IN_MERGE = auto()
-
-
-class Removal(NamedTuple):
-    """The commit that took a change out, wholly or in part."""
-
-    commit: CommitId
-    extent: Extent = Extent.REVERTED
-    source_revert: CommitId | None = None  # the source's own revert, if that commit carries it
-
-    @property
-    def is_unclear(self) -> bool:
-        """Whether a person has to say if this is what they want."""
-        return self.extent is not Extent.REVERTED
-
-
-def combine_removals(removals: Sequence[Removal], *, is_part_kept: bool) -> Removal:
-    """What happened to a pull request, given the removals of its commits."""
-    unclear = [removal for removal in removals if removal.is_unclear]
-    if unclear:
-        return unclear[0]
-    return removals[0]._replace(extent=Extent.PARTLY_UNDONE) if is_part_kept else removals[0]
-
-
-def undone_share(diffs: Diffs, earlier: Sequence[FileChange], later: Sequence[FileChange]) -> float:
-    """The part of one change that another reverses, from 0 to 1."""
-    by_path = {file.path: file for file in later}
-    undone = 0
-    for file in earlier:
-        if file.path in by_path:
-            undone += len(_turned_off(diffs, file, by_path[file.path]))
-    return undone and undone / diffs.size(earlier)
-
-
-def reverts(
-    source: CommitRange, diffs: Diffs, later: Sequence[CommitId], earlier: Sequence[CommitId]
-) -> bool:
-    """For a source change that takes out lines of an earlier one: whether it is a revert, and no replacement.
-
-    It is if either calls itself a revert, or if it writes no code that was not there before the earlier one.
-    """
-    commits = [source.repo.commit(sha) for sha in (*earlier, *later)]
-    if any(is_revert(commit, source.project or Project()) for commit in commits):
-        return True
-    first = source.repo.commit(source.landed_with(earlier[0])[0])
-    starts = [*first.parents[:1], *commits[0].parents[:1]]
-    for (path, line), count in diffs.lines(main_files(diffs.net_files(later))).items():
-        if count > 0 and not any(diffs.count(diffs.entry(start, path))[line] for start in starts):
-            return False
-    return True
 
 
 class Timeline:
@@ -183,7 +130,7 @@ class Timeline:
             file: self._diffs.unmade(file, self._diffs.entry(self._own.tip, file.path)) for file in files
         }
         if not any(missing.values()):
-            return None
+            return self._undone_in_place(sha, arrival, files)
         older = self._commits_before_the_range(arrival, files)
         undone: dict[Line, Removal] = {}
         for file in filter(missing.__getitem__, files):
@@ -193,6 +140,8 @@ class Timeline:
         if not undone:
             return None
         last = max(undone.values(), key=lambda each: (each.is_unclear, self._own.position(each.commit)))
+        if self._is_taken_back(last.commit, arrival):
+            return None
         gone = {line for _, line in undone}  # a file that these lines were only moved from does not count
         files = [file for file in files if missing[file] or not self._only_loses(file, gone)]
         share = len(undone) / max(self._size_on_arrival(files, arrival), len(undone))
@@ -205,9 +154,37 @@ class Timeline:
             return None
         return last if last.is_unclear else last._replace(extent=Extent.PARTLY_UNDONE)
 
+    def _undone_in_place(
+        self, sha: CommitId, arrival: CommitId, files: Sequence[FileChange]
+    ) -> Removal | None:
+        """The files have a change's lines. If those are few, or a revert names it, they may be other ones."""
+        diffs = self._diffs
+        if not files or (diffs.size(files) > FEW_LINES and not self._reverts_naming(sha, arrival)):
+            return None
+        file = files[0]
+        for commit in reversed(list(self._later_commits(file.path, arrival, ()))):
+            edit = diffs.files(commit)[file.path]
+            if (
+                not reversed_lines(diffs, file, edit)
+                or diffs.effect(file, old_entry(edit)) is not Effect.EMPTY
+            ):
+                continue
+            is_off = diffs.effect(file, new_entry(edit)) is Effect.APPLIES
+            if is_off and diffs.effect_on(files, self._own.tip) is Effect.APPLIES:
+                later = self._later_changes(sha, commit, file, ())
+                return Removal(commit, source_revert=self._source_revert(sha, later))
+        return None
+
+    def _is_taken_back(self, undoing: CommitId, arrival: CommitId) -> bool:
+        """Whether the commit that undid a change was reverted. That also brings back a replaced change."""
+        if undoing == arrival or not self._reverts_naming(undoing, undoing):
+            return False
+        removal = self.removal(undoing, Carried(Evidence("ancestry", undoing)))
+        return bool(removal and not removal.is_unclear)
+
     def _is_all_undone(self, file: FileChange, undone: Collection[Line]) -> bool:
         """Whether all the lines that a change adds to a file are among these, or else all that it removes."""
-        lines = _added(self._diffs, file) or self._diffs.delta(file) or [WHOLE_FILE]
+        lines = added_lines(self._diffs, file) or self._diffs.delta(file) or [WHOLE_FILE]
         return all((file.path, line) in undone for line in lines)
 
     def _only_loses(self, file: FileChange, lines: set[bytes]) -> bool:
@@ -249,19 +226,19 @@ class Timeline:
                 undone = dict.fromkeys(explained, Removal(arrival, source_revert=revert))
             elif later and arrival in self._own.commits:
                 undone = self._lost_with_move(explained, sha, file, arrival, later)
-                successors = _added(diffs, diffs.files(arrival).get(file.path))
+                successors = added_lines(diffs, diffs.files(arrival).get(file.path))
         for commit in self._later_commits(file.path, arrival, older):
             edit = diffs.files(commit)[file.path]
-            for line in _turned_on(diffs, file, edit):
+            for line in turned_on(diffs, file, edit):
                 undone.pop(line, None)
                 explained.discard(line)
-            turned = _turned_off(diffs, file, edit)
+            turned = turned_off(diffs, file, edit)
             explained |= turned
             is_related = bool(turned) or any(diffs.delta(edit).get(line, 0) < 0 for line in successors)
             if is_related or commit in self._reverts_naming(sha, arrival):
                 undone = self._turns_off(sha, arrival, file, commit, turned) | undone
             if is_related and self._carrying:
-                successors |= _added(diffs, edit)
+                successors |= added_lines(diffs, edit)
         missing = set(diffs.unmade(file, diffs.entry(self._own.tip, file.path)))
         merge = self._losing_merge(sha, file, arrival) if missing - explained else None
         if merge:
@@ -272,10 +249,17 @@ class Timeline:
         self, sha: CommitId, arrival: CommitId, file: FileChange, commit: CommitId, turned: set[bytes]
     ) -> dict[bytes, Removal]:
         """The lines that one commit undoes. `turned` are those that it reverses, in whatever way."""
+        edit = self._diffs.files(commit)[file.path]
+        if renamed := self._new_path(file, edit, commit):
+            removal = self._follow(sha, commit, [file._replace(path=renamed)])
+            return dict.fromkeys(self._diffs.delta(file), removal) if removal else {}
         lines: Collection[bytes]
         if commit in self._reverts_naming(sha, arrival):  # the lines may have been rewritten in between
-            unmade = self._diffs.unmade(file, new_entry(self._diffs.files(commit)[file.path]))
-            lines = unmade if len(unmade) >= NEARLY_ALL * self._diffs.size([file]) else turned
+            unmade = set(self._diffs.unmade(file, new_entry(edit)))
+            added = added_lines(self._diffs, file)
+            is_whole = len(unmade) >= NEARLY_ALL * self._diffs.size([file])
+            is_whole = is_whole or (bool(added) and added <= turned)
+            lines = {*unmade, *self._diffs.delta(file)} if is_whole else turned
         else:
             lines = self._applying_again(file, arrival, commit, turned)
         if not lines:
@@ -288,6 +272,14 @@ class Timeline:
             return {}
         return dict.fromkeys(lines, Removal(commit, source_revert=revert))
 
+    def _new_path(self, file: FileChange, edit: FileChange, commit: CommitId) -> str | None:
+        """Where a commit that deletes a change's file has put it. Only a plain rename or move is followed."""
+        if edit.status != "D" or file.status == "D":
+            return None
+        added = [each for each in self._diffs.files(commit).values() if each.status == "A"]
+        same = [each for each in added if each.new == edit.old or basename(each.path) == basename(file.path)]
+        return next((each.path for each in same if not self._diffs.unmade(file, new_entry(each))), None)
+
     def _applying_again(
         self, file: FileChange, arrival: CommitId, commit: CommitId, turned: set[bytes]
     ) -> Collection[bytes]:
@@ -297,7 +289,9 @@ class Timeline:
         unmade = diffs.unmade(file, new_entry(edit))
         if self._may_apply(file, unmade) and diffs.effect(file, new_entry(edit)) is Effect.APPLIES:
             return turned if diffs.effect(file, old_entry(edit)) is Effect.APPLIES else unmade
-        return {*diffs.delta(file), *unmade} if self._applies_with_earlier_ones(edit, arrival) else ()
+        if not self._applies_with_earlier_ones(edit, arrival):
+            return ()
+        return () if diffs.effect(file, new_entry(edit)) is Effect.EMPTY else {*diffs.delta(file), *unmade}
 
     def _may_apply(self, file: FileChange, unmade: Collection[bytes]) -> bool:
         """A test that spares most merges: a change that only rewrites lines needs the old ones back."""
@@ -309,7 +303,7 @@ class Timeline:
         """Whether an edit takes a file back to before several changes, which built on each other."""
         index = self._diffs.index_of(self._own) if self._carrying else {}
         taken_out = {line for line, count in self._diffs.delta(edit).items() if count < 0}
-        put_back = _added(self._diffs, edit)
+        put_back = added_lines(self._diffs, edit)
         for sha in index.get(edit.path, ()):
             if self._own.position(sha) > self._own.position(arrival):
                 break
@@ -327,7 +321,7 @@ class Timeline:
 
     def _are_moved(self, lines: Collection[bytes], sha: CommitId, file: FileChange, commit: CommitId) -> bool:
         """Whether a commit adds most of a change's lines again, but not where the change had taken them."""
-        added = _added(self._diffs, file).intersection(lines)
+        added = added_lines(self._diffs, file).intersection(lines)
         if not added:
             return False
         own = self._diffs.lines(self._diffs.main_files(sha))
@@ -373,7 +367,7 @@ class Timeline:
                 for each in self._diffs.files(other).values()
                 if (self._carrying.counterpart(each, other, commit) or each).path == file.path
             ]
-            if any(not lines or _reversed(self._diffs, file, edit) & set(lines) for edit in edits):
+            if any(not lines or reversed_lines(self._diffs, file, edit) & set(lines) for edit in edits):
                 found.append(other)
         return found
 
@@ -456,32 +450,3 @@ class Timeline:
     @cached_property
     def _merges(self) -> list[Commit]:
         return [commit for commit in self._own.commits.values() if commit.is_merge]
-
-
-def _added(diffs: Diffs, edit: FileChange | None) -> set[bytes]:
-    return {line for line, count in diffs.delta(edit).items() if count > 0} if edit else set()
-
-
-def _reversed(diffs: Diffs, file: FileChange, edit: FileChange) -> set[bytes]:
-    """The added lines of a change that an edit removes, and its removed lines that the edit adds."""
-    wanted, made = diffs.delta(file), diffs.delta(edit)
-    if not wanted:
-        return set(diffs.unmade(file, new_entry(edit))).difference(diffs.unmade(file, old_entry(edit)))
-    return {line for line in wanted.keys() & made.keys() if same_sign(wanted[line], -made[line])}
-
-
-def _turned_off(diffs: Diffs, file: FileChange, edit: FileChange) -> set[bytes]:
-    """The lines of a change that an edit reverses, so that the file then lacks them."""
-    lines = _reversed(diffs, file, edit)
-    return lines.intersection(diffs.unmade(file, new_entry(edit))) if lines else lines
-
-
-def _turned_on(diffs: Diffs, file: FileChange, edit: FileChange) -> set[bytes]:
-    """The lines of a change that an edit makes. It is not enough to remove the same lines."""
-    backwards = FileChange(edit.path, edit.status, edit.new_mode, edit.old_mode, edit.new, edit.old)
-    lines = _reversed(diffs, file, backwards)
-    delta = diffs.delta(file)
-    is_only_removal = all(delta.get(line, 1) < 0 for line in lines) and any(
-        count > 0 for count in delta.values()
-    )
-    return set() if is_only_removal else lines

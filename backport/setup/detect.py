@@ -12,7 +12,7 @@ from backport.config.root import Config
 from backport.git import Repository
 from backport.git.refs import RefStore
 from backport.git.repository import RECENT_COMMITS
-from backport.history.releases.naming import Naming
+from backport.history.releases.naming import Naming, find_product
 from backport.model import Comment, Commit, CommitId, Json
 from backport.versions import version_key
 
@@ -65,7 +65,7 @@ def detect_settings(
 ) -> Detected:
     """`labels` are the repository's, and `bots` the CI bots that it was seen to use."""
     found = Detected()
-    usual = Naming(Config())
+    usual = Naming(Config(), product=find_product(remote.branches, ""))
     branches = [name for name in remote.branches if usual.of_branch(name)]
     branch = _commonest_spelling(branches or filter(_ANY_VERSIONED_BRANCH.fullmatch, remote.branches))
     if branch:

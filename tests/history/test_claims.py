@@ -26,6 +26,12 @@ def named(message, project=OURS):
         (f"Fix\n\n[ Upstream commit {SHA} ]", {SHA}),
         (f"Fix\n\ncommit {SHA} upstream.", {SHA}),
         (f"Fix\n\nCherry-pick of https://github.com/acme/widget/commit/{SHA}", {SHA}),
+        (f"Fix\n\nCherry-picked-from: {SHA}", {SHA}),
+        (f"Fix\n\nSource-Commit: {SHA}", {SHA}),
+        (f"Fix\n\nGit-commit: {SHA}", {SHA}),
+        (f"Fix\n\nOrigin: upstream, {SHA}", {SHA}),
+        (f"Fix\n\nUpstream-Status: Backport [{SHA}]", {SHA}),
+        (f"Fix\n\nDepends-On: {SHA}\nChange-Id: {SHA}\nCommit: {SHA}", set()),
         ("[1.24] Fix it (#12) (#34)", {12, 34}),
         ("Merge pull request #34 from acme/backport-12-to-8.3.x", {12, 34}),
         ("Merge pull request #34 from bot/cherry-pick-12-to-release/1.7", {12, 34}),
@@ -96,8 +102,8 @@ def test_blame(body, expected):
 
 
 def test_tidying_up_repairs_nothing_unless_something_was_wrong():
-    assert not read_blame(f"Simplify the cache\n\nFixes: {SHA}", OURS)
-    assert read_blame(f"Simplify the cache\n\nIt leaked.\n\nFixes: {SHA}", OURS)
+    assert not read_blame(f"Simplify the cache\n\nThis avoids a copy since {SHA}.", OURS)
+    assert read_blame(f"Simplify the cache\n\nIt leaked since {SHA}.", OURS)
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_other_labels_ask_for_nothing(name):
         ("main gadget-1.24.x gadget-1.25.x fix-1.24", "1.24 1.25"),
         ("main rel-1.23 merge-1.24.x", "1.23"),
         ("main gadget-1.24.x merge-1.25.x", ""),
-        ("main python-3.12", ""),
+        ("main python-3.12 upgrade-django-4.x widget-123 WIDGET/42", ""),
     ],
 )
 def test_branches_that_start_with_the_product(branches, releases):
@@ -133,3 +133,12 @@ def test_a_code_name_works_without_being_named(world):
     world.tag("v3.1.1", "heron")
     [place] = world.json("where", fix.number)["releases"]
     assert (place["release"], place["tag"]) == ("heron", "v3.1.1")
+
+
+@pytest.mark.parametrize(("old", "new"), [("release-2_6", "release-2_7"), ("widget-2.6.x", "widget-2.7.x")])
+def test_init_and_cut_keep_the_spelling(world, old, new):
+    world._set_ref("refs/heads/rel-1.24", None)
+    world.branch(old)
+    assert f"named like {old}" in world.run("init").out
+    world.run("cut", "2.7")
+    assert world.tip(new)

@@ -83,7 +83,7 @@ class Cutter:
         elif named:
             name = named[0]
         elif workspace.config.branch:
-            name = fill(workspace.config.branch, release=release)
+            name = _spelled_like(fill(workspace.config.branch, release=release), learned)
         elif self._is_number:
             name = learned[0] if learned else fill(_FIRST_BRANCH, release=release)
         elif release in workspace.config.code_names:
@@ -164,7 +164,9 @@ class Cutter:
             return labels[release][0], release
         if learned and not self._workspace.config.label:
             return learned
-        return fill(self._workspace.config.label or _FIRST_LABEL, release=release), release
+        return _spelled_like(
+            fill(self._workspace.config.label or _FIRST_LABEL, release=release), learned
+        ), release
 
     def _missed_requests(self, labels: dict[str, list[str]], report: CutReport) -> list[Pull]:
         """The PRs that asked for the last patch release before this one, and that the new branch lacks."""
@@ -211,6 +213,12 @@ def in_style_of(existing: Mapping[str, str], version: str) -> tuple[str, str] | 
     separator = re.search(r"\D", match[0])
     spelled = release.replace(".", separator[0]) if separator else release
     return model[: match.start()] + spelled + model[match.end() :], release
+
+
+def _spelled_like(name: str, learned: tuple[str, str] | None) -> str:
+    """A template does not say how a version's numbers are joined, so the existing names decide."""
+    is_same = learned and re.split("[._-]", learned[0]) == re.split("[._-]", name)
+    return learned[0] if learned and is_same else name
 
 
 def like_other_code_names(existing: Mapping[str, str], code_name: str) -> str:

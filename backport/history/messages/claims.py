@@ -50,9 +50,12 @@ _VERB_AFTER = re.compile(r"\s+(?:depends|needs|requires|will|would|is|was|has|br
 # Trailers, such as `Cherry-picked-from: 1234abc`. One word of the key says "origin". The others are neutral.
 _TRAILER = re.compile(r"^(?P<key>[A-Za-z][A-Za-z -]{3,40}): *(?P<value>\S.*)$", re.M)
 _ORIGIN_WORD = re.compile(
-    r"(?:cherry)?pick(?:ed)?|(?:back)?port(?:ed)?|rebased|upstream|origin(?:al)?|mainline"
+    r"(?:cherry)?pick(?:ed)?|(?:back)?port(?:ed)?|rebased|upstream|origin(?:al)?|mainline|source"
 )
-_NEUTRAL_WORD = re.compile(r"x|git|cherry|back|forward|of|from|commit|sha|hash|id|pr|pull|request|url")
+_BEFORE_ORIGIN = re.compile(
+    r"^(?:(?:upstream|backport|commit)\b[ ,:]*)+", re.I
+)  # `Origin: upstream, 1234abc`
+_NEUTRAL_WORD = re.compile(r"x|git|cherry|back|forward|of|from|commit|sha|hash|id|pr|pull|request|url|status")
 
 # Subjects, such as "Fix it (#12) (#34)" or "Merge pull request #34 from acme/backport-12-to-1.24".
 _IN_BRACKETS = rf"[(\[]({SEVERAL})(?:\)|/[0-9a-f]{{7,40}} backport\])"
@@ -196,8 +199,8 @@ def _in_trailers(body: str, project: Project) -> list[Claim]:
     claims = []
     for key, value in _TRAILER.findall(body):
         words = [word for word in re.findall("[a-z]+", key.lower()) if not _NEUTRAL_WORD.fullmatch(word)]
-        if words and all(map(_ORIGIN_WORD.fullmatch, words)):
-            named = _leading_references(value.removeprefix("commit "), is_bullet=True)
+        if all(map(_ORIGIN_WORD.fullmatch, words)) and (words or key.lower() == "git-commit"):
+            named = _leading_references(_BEFORE_ORIGIN.sub("", value), is_bullet=True)
             claims += _claims_of("trailer", named, project)
     return [claim if claim.sha else claim._replace(kind="number") for claim in claims]
 

@@ -17,7 +17,7 @@ _LABEL_PREFIX = (
     rf"(?:[-_ :/]{{1,2}}(?:to|for|needed|requested))?[-_ :/]{{0,3}}(?:{_BRANCH_WORD}[-_/]?)?"
 )
 _NOT_ONLY_DIGITS = r"(?![\d_-]+$)"  # `123` or `12-3` could be anything
-_LINE_OF_PRODUCT = re.compile(rf"(?P<word>[a-z]+(?:-[a-z]+)*)[-_/]v?{NUMBER}(?:\.x|[-_]{_BRANCH_WORD})", re.I)
+_LINE_OF_PRODUCT = re.compile(rf"(?P<word>[a-z]+)[-_/]v?{NUMBER}(?:\.x|[-_]{_BRANCH_WORD})", re.I)
 _ENDS_IN_SHA = re.compile(r"@[0-9a-f]{10}$")  # the skip label for a commit
 
 
@@ -33,14 +33,14 @@ class Naming:
     """Reads release names from branches and labels: by the config's templates, or else the usual spellings.
 
     `code_names` are releases that are not a version number, such as `jazzy`. A usual spelling may start with
-    the name of the `product`, as `widget-1.24.x` does.
+    the name of the `product`, as `widget-1.24.x` does. `widget-123` is a ticket.
     """
 
     def __init__(self, config: Config, code_names: Iterable[str] = (), product: str = "") -> None:
         self._config = config
         release = "|".join([JOINED_NUMBER, NUMBER, *map(re.escape, code_names)])
         version = rf"v?(?P<release>{release})(?:[._-]x)?"
-        product = rf"(?:{re.escape(product)}[-_/])?" if product else ""
+        product = rf"(?:{re.escape(product)}[-_/](?!\d+$))?" if product else ""
         any_release = {"release": rf"{release}|[\w.-]+"}
 
         if config.branch:

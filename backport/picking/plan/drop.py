@@ -8,7 +8,7 @@ from backport.git import Repository
 from backport.git.diffs import FilePatch
 from backport.git.merge import Merge
 from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
-from backport.history.lines import NEARLY_ALL, main_files
+from backport.history.lines import NEARLY_ALL, Effect, main_files
 from backport.kinds import Role, role
 from backport.model import Commit, TreeId
 from backport.picking.plan.apply import Applied
@@ -85,6 +85,9 @@ class Dropper:
         later_files = diffs.net_files(later.diff_commits)
         lines = diffs.lines(files).items()
         is_made_again = lines and len(lines & diffs.lines(later_files).items()) >= NEARLY_ALL * len(lines)
+        if is_made_again:  # in the same place
+            [before] = self._picker.repo.commit(later.diff_commits[0]).parents[:1]
+            is_made_again = diffs.effect_on(files, before) is not Effect.EMPTY
         cancels = not diffs.net_files([*candidate.diff_commits, *later.diff_commits])
         return bool(is_made_again or cancels)
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from backport.git.refs import RefStore
 from backport.history.presence import Extent, PickedCommit, Removal
 from backport.history.releases.release import Release
-from backport.history.timeline import combine_removals
+from backport.history.undoing import combine_removals
 from backport.model import CommitId, Evidence, Pull
 from backport.picking.plan.decision import (
     Candidate,

@@ -14,7 +14,7 @@ from backport.history.landings import Landing
 from backport.history.lines import NEARLY_ALL, Effect, main_files
 from backport.history.messages.reverts import is_revert
 from backport.history.releases.release import Release
-from backport.history.timeline import reverts, undone_share
+from backport.history.undoing import reverts, undone_share
 from backport.kinds import Role, role
 from backport.model import CommitId
 from backport.picking.plan.decision import Candidate, Decision, Reason, ReleasePlan

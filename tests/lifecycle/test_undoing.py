@@ -1,0 +1,129 @@
+"""Reverts and back-outs, where the same lines occur twice, files move, or changes come back."""
+
+import shlex
+
+import pytest
+
+REL = "rel-1.24"
+METHODS = ["squash", "merge", "rebase"]
+
+
+def after(world, branch, anchor, line, path="core.txt"):
+    return {path: world.read(branch, path).replace(f"{anchor}\n", f"{anchor}\n{line}")}
+
+
+def ship(world, method="squash"):
+    world.pick()
+    world.merge(world.backports()[0], method)
+
+
+def findings(world):
+    return world.report(command="audit", code=None)["findings"]
+
+
+def notes(world):
+    return [entry["title"] for entry in world.json("notes", "--release", "1.24")["entries"]]
+
+
+def follow_advice(world):
+    for finding in findings(world):
+        world.run(*shlex.split(finding["command"])[1:], code=None)
+        for pull in [*world.backports(), *world.backports("main")]:
+            world.merge(pull)
+
+
+def lock_twice(world):
+    world.land("Lock the reader", after(world, "main", "line 5", "lock()\n"))
+    world.land("Lock the writer", after(world, "main", "line 25", "lock()\n"))
+
+
+def without_first_lock(world):
+    return {"core.txt": world.read(REL, "core.txt").replace("lock()\n", "", 1)}
+
+
+def test_a_drop_takes_out_a_line_that_a_later_pick_adds_elsewhere(world):
+    lock_twice(world)
+    world.pick()
+    world.run("drop", 1, "--release", "1.24")
+    text = world.read(world.backports()[0].head, "core.txt")
+    assert text.count("lock()") == 1 and "line 25\nlock()" in text
+
+
+@pytest.mark.parametrize("method", ["squash", "rebase"])
+def test_one_of_two_changes_with_the_same_line_is_undone(world, method):
+    lock_twice(world)
+    ship(world, method)
+    world.commit(REL, "Do without the first lock", without_first_lock(world))
+    assert world.plan() == {1: "skipped", 2: "present"}
+
+
+def test_the_same_line_elsewhere_does_not_bring_a_change_back(world):
+    world.land("Lock the reader", after(world, "main", "line 5", "lock()\n"))
+    ship(world, "rebase")
+    world.commit(REL, "Do without the lock", without_first_lock(world))
+    world.land("Lock the writer", after(world, "main", "line 25", "lock()\n"))
+    ship(world, "rebase")
+    assert world.plan() == {1: "skipped", 3: "present"}
+
+
+def rename_and_revert(world, branch):
+    fix = world.tip(branch)
+    text = world.read(branch, "core.txt")
+    world.commit(branch, "Rename", {"core.txt": None, "moved.txt": text})
+    message = f'Revert "Guard it"\n\nThis reverts commit {fix}.'
+    world.commit(branch, message, {"moved.txt": text.replace("guard()", "line 5")})
+
+
+def test_a_revert_after_a_rename_on_the_release(world):
+    world.land("Guard it", world.core(l5="guard()"))
+    ship(world, "rebase")
+    rename_and_revert(world, REL)
+    assert world.plan() == {1: "skipped"}
+
+
+def test_a_revert_after_a_rename_on_the_source(world):
+    world.land("Guard it", world.core(l5="guard()"))
+    world.branch(REL)
+    rename_and_revert(world, "main")
+    assert [each["kind"] for each in findings(world)] == ["reverted"]
+
+
+@pytest.mark.parametrize("method", ["squash", "merge"])
+def test_advice_keeps_a_fix_that_the_source_applied_again(world, method):
+    details = {"labels": [], "method": method}
+    world.land("Fix the leak", world.core(l5="close()"), method=method)
+    ship(world)
+    world.land('Revert "Fix the leak"', world.core(l5="line 5"), body="Reverts acme/widget#1", **details)
+    world.land('Reapply "Fix the leak"', world.core(l5="close()"), **details)
+    assert findings(world) == []
+
+
+def test_the_back_out_of_an_old_fix_is_not_forward_ported(world):
+    world.commit("main", "Fix an overflow", world.core(l5="checked()"))
+    for number in range(35):
+        world.commit("main", f"Edit {number}", world.core(l30=f"edit({number})"))
+    world.branch(REL)
+    world.commit(REL, "Back out the overflow check", world.core(REL, l5="line 5"))
+    assert findings(world) == []
+
+
+@pytest.mark.parametrize("method", ["squash", "rebase"])
+def test_a_round_with_a_replacement_is_reverted_and_applied_again(world, method):
+    world.land("Guard it", world.core(l5="guard()"))
+    world.land("Guard it better", world.core(l5="check()"))
+    ship(world, method)
+    world.land('Revert "Round 1"', world.core(REL, l5="line 5"), base=REL, body="Reverts acme/widget#3")
+    assert notes(world) == []
+    world.land('Reapply "Round 1"', world.core(REL, l5="check()"), base=REL, body="Reverts acme/widget#4")
+    assert world.plan() == {1: "present", 2: "present"}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_revert_of_a_pull_of_two_commits(world, method):
+    world.land("Add a cache", world.core(l5="cached()"), {"cache.py": "cache()\n"}, method=method)
+    ship(world)
+    commits = {"cache.py": None}, world.core(l5="line 5")
+    world.land('Revert "Add a cache"', *commits, body="Reverts acme/widget#1", labels=[], method=method)
+    assert [each["kind"] for each in findings(world)] == ["reverted"]
+    follow_advice(world)
+    assert findings(world) == [] and notes(world) == []
