@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 
 from backport.commands import ci
-from backport.picking.publish import pr_metadata
+from backport.commands.workspace import ci_wiring
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def started(world, monkeypatch):
         for name in names:
             world.checks.start(world.checks.suite(head, "github-actions", "CI"), name)
 
-    monkeypatch.setattr(pr_metadata, "time", SimpleNamespace(sleep=start_checks))
+    monkeypatch.setattr(ci_wiring, "time", SimpleNamespace(sleep=start_checks))
     world.checks.required = ["test"]
     world.configure("pull_request.auto_merge = 'rebase'")
     return names
