@@ -13,7 +13,14 @@ from typing import NamedTuple, TypeVar
 
 from backport.errors import GitError
 from backport.git.tree_builder import FailedPick, TreeBuilder, TreeState
-from backport.history.carrying import FEW_LINES, Carried, Carrying, Contents, earliest_backport_time
+from backport.history.carrying import (
+    FEW_LINES,
+    SUBSTANTIAL,
+    Carried,
+    Carrying,
+    Contents,
+    earliest_backport_time,
+)
 from backport.history.claim_index import ClaimIndex
 from backport.history.landings import CommitRange, Landing
 from backport.history.lines import Diffs, Effect
@@ -22,7 +29,7 @@ from backport.history.messages.titles import mentions_picking
 from backport.history.picks import PickedCommit, read_picks
 from backport.history.rounds import MergedPulls, Rounds
 from backport.history.timeline import Timeline
-from backport.history.undoing import Extent, Removal, combine_removals, undone_share
+from backport.history.undoing import Extent, Removal, combine_removals, reverts, undone_share
 from backport.model import Commit, CommitId, Evidence
 from backport.text import marks
 
@@ -239,10 +246,15 @@ class Presence:
         self.diffs.load(earlier)
         taken_out = []
         for other in dict.fromkeys(earlier):
-            if undone_share(self.diffs, self.diffs.main_files(other), undoing):
-                removals = [self.removal_of_own(other)]
-                if other in self.own.commits:
-                    removals += [match.removal for match in self.contents(other).values()]
+            share = undone_share(self.diffs, self.diffs.main_files(other), undoing)
+            if other not in self.own.commits:  # its timeline may take years, and ends with this commit
+                if share >= SUBSTANTIAL and reverts(self.own, self.diffs, [sha], [other]):
+                    taken_out.append(other)
+            elif share:
+                removals = [
+                    self.removal_of_own(other),
+                    *(each.removal for each in self.contents(other).values()),
+                ]
                 if any(removal and removal.commit == sha for removal in removals):
                     taken_out.append(other)
         return taken_out

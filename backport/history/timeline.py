@@ -400,7 +400,7 @@ class Timeline:
     def _descendants(self, sha: CommitId) -> set[CommitId]:
         """A commit, and those of the branch that come from it."""
         if sha not in self._own.commits:
-            return self._repo.descendants(sha, self._own.tip)
+            return {self._own.base, *self._own.commits}
         found = {sha}
         for commit in self._own.commits.values():
             if not found.isdisjoint(commit.parents):
