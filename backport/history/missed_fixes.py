@@ -27,7 +27,7 @@ class MissedFixes:
             by_commit.setdefault(link.later, []).append(link)
         found: dict[CommitId, Finding] = {}
         for sha, own_links in by_commit.items():
-            finding = next(self._findings(own_links, found), None)
+            finding = None if self._presence.find([sha]) else next(self._findings(own_links, found), None)
             if finding and self._is_needed(sha):
                 found[sha] = finding
         by_change: dict[CommitId, Finding] = {}

@@ -240,7 +240,7 @@ class Timeline:
             if is_related and self._carrying:
                 successors |= added_lines(diffs, edit)
         missing = set(diffs.unmade(file, diffs.entry(self._own.tip, file.path)))
-        merge = self._losing_merge(sha, file, arrival) if missing - explained else None
+        merge = self._losing_merge(sha, file, arrival) if self._carrying and missing - explained else None
         if merge:
             undone |= dict.fromkeys(missing - explained, Removal(merge, Extent.LOST_IN_MERGE))
         return undone
