@@ -95,10 +95,10 @@ class _EntryBuilder:
             return self._is_merged_from_source(sha)
         if commit.is_merge and not self._own.parts(commit.sha):
             return False
-        if self._repo.commit(sha).subject == commit.subject:
-            return True
         if self._presence.claims.is_forward_port(sha, commit.sha):
             return False
+        if self._repo.commit(sha).subject == commit.subject:
+            return True
         if evidence.kind in ("content", "patch-id") and self._source.landed_at(sha) > commit.time:
             return not is_upkeep(title_of(commit))
         return True
@@ -219,8 +219,7 @@ class _EntryBuilder:
         if title_of(commit) == commit.subject:
             return len(group) > 1 and len({entry.release_commit for entry in group}) == 1
         came_later = last.evidence and commit.time > self._repo.commit(last.release_commit).time
-        is_port = self._presence.claims.is_forward_port(last.commit, last.release_commit)
-        return not is_port and not (came_later and is_upkeep(last.title))
+        return not (came_later and is_upkeep(last.title))
 
     def _whole(self, arrival: _Arrival) -> Landing:
         return self._home_of(arrival).whole(arrival.sha)
