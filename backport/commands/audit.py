@@ -205,8 +205,13 @@ def _refs_with_related(release: Release, change: Candidate, to_pick: Sequence[Ca
     def paths(candidate: Candidate) -> set[str]:
         return {file.path for file in main_files(release.presence.diffs.net_files(candidate.diff_commits))}
 
-    own_paths = paths(change)
-    related = [other for other in to_pick if other is change or paths(other) & own_paths]
+    related = [change]
+    while True:
+        shared = set().union(*map(paths, related))
+        found = [other for other in to_pick if other is change or paths(other) & shared]
+        if len(found) == len(related):
+            break
+        related = found
     return [ref for other in related for ref in other.refs]
 
 

@@ -381,17 +381,22 @@ class _Reading:
     def left_out(self, sha: CommitId, coverage: _Coverage, *, counts_untouched: bool = False) -> float:
         """The share of a change's code that is missing although it would apply.
 
-        With `counts_untouched`, also that in files which the branch has and the diff does not touch.
+        With `counts_untouched`, also that in files which the branch has, and where the diff does nothing like it.
         """
         files = self._diffs.main_files(sha)
         left_out = 0
+        least = 0.0  # to leave out a whole file is substantial, however few its lines
         for file in filter(coverage.missing.__contains__, files):
             current = self._diffs.entry(self.sha, file.path)
-            is_untouched = current.mode != MISSING_MODE and file.path not in self.files
+            made = self.files.get(file.path)
+            is_unrelated = not made or self._words([made]).isdisjoint(self._words([file]))
+            is_untouched = current.mode != MISSING_MODE and is_unrelated
             applies = not self._is_moved(file, sha) and self._diffs.effect(file, current) is Effect.APPLIES
             if applies or (counts_untouched and is_untouched):
                 left_out += len(coverage.missing[file])
-        return left_out and left_out / self._diffs.size(files)
+            if counts_untouched and is_untouched:
+                least = SUBSTANTIAL
+        return left_out and max(left_out / self._diffs.size(files), least)
 
     def effect(self, sha: CommitId) -> Effect:
         """What picking a change would do, in the files that no change which was taken off has touched."""

@@ -56,7 +56,9 @@ class MissedFixes:
         """What one commit's links mean for the release, the most telling first."""
         change = self._links.change(links[0].later)
         for link in links:
-            for present in self._presence.find_present(self._commits_of(link.earlier)):
+            for present in filter(
+                self._presence.counts, self._presence.find_present(self._commits_of(link.earlier))
+            ):
                 about = self._links.change(present)
                 if not self._links.stands(link):
                     break
@@ -66,7 +68,7 @@ class MissedFixes:
                     yield Finding("reverted", change, f'reverts {about.name}: "{link.detail}"', about)
         for link in links:
             for sha in filter(found.__contains__, self._commits_of(link.earlier)):
-                if link.kind is LinkKind.BLAMES:
+                if link.kind is LinkKind.BLAMES and self._links.stands(link):
                     reason = f'fixes {found[sha].change.name}, which the release needs too: "{link.detail}"'
                     yield Finding(
                         "missed-fix", change, reason, found[sha].about, repairs=self._whole(sha).commit

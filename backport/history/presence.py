@@ -194,6 +194,10 @@ class Presence:
             matches.update({sha: self._match(sha) for sha in new})
         return {sha: match for sha in wanted if (match := matches[sha])}
 
+    def counts(self, sha: CommitId) -> bool:
+        """False for a commit that has only the tests or docs of a PR with code."""
+        return self._current.timeline.counts(sha)
+
     def find_present(self, shas: Iterable[CommitId]) -> dict[CommitId, Match]:
         """Those of these source commits that the branch has now."""
         return {sha: match for sha, match in self.find(shas).items() if not match.removal}
@@ -397,7 +401,7 @@ class Presence:
         removals = [match.removal for match in matches.values() if match.removal]
         last = max((match.evidence for match in matches.values()), key=lambda e: self.own.position(e.commit))
         if removals:
-            counted = [sha for sha in kept if self._current.timeline.counts(sha)]
+            counted = [sha for sha in kept if self.counts(sha)]
             removal = combine_removals(removals, is_part_kept=bool(counted))
             return Verdict(State.UNCLEAR if removal.is_unclear else State.REVERTED, last, kept, removal)
         if self._missing(shas, kept):

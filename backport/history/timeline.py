@@ -225,7 +225,7 @@ class Timeline:
             if revert := self._source_revert(sha, later):
                 undone = dict.fromkeys(explained, Removal(arrival, source_revert=revert))
             elif later and arrival in self._own.commits:
-                undone = self._lost_with_move(explained, sha, file, arrival, later)
+                undone = self._lost_with(later, arrival, explained)
                 successors = added_lines(diffs, diffs.files(arrival).get(file.path))
         for commit in self._later_commits(file.path, arrival, older):
             edit = diffs.files(commit)[file.path]
@@ -262,14 +262,17 @@ class Timeline:
             lines = {*unmade, *self._diffs.delta(file)} if is_whole else turned
         else:
             lines = self._applying_again(file, arrival, commit, turned)
+        if not lines and turned and self._picks_a_revert(commit):  # new code beside it makes git conflict
+            is_reverted = self._source_revert(sha, self._later_changes(sha, commit, file, turned))
+            lines = turned if is_reverted else ()
         if not lines:
             return {}
         later = self._later_changes(sha, commit, file, turned)
         if commit not in self._reverts_naming(sha, arrival) and self._are_moved(turned, sha, file, commit):
-            return self._lost_with_move(turned, sha, file, commit, later)
+            return self._lost_with(later, commit, lines)
         revert = self._source_revert(sha, later)
         if later and not revert:
-            return {}
+            return self._lost_with(later, commit, lines)
         return dict.fromkeys(lines, Removal(commit, source_revert=revert))
 
     def _new_path(self, file: FileChange, edit: FileChange, commit: CommitId) -> str | None:
@@ -329,27 +332,29 @@ class Timeline:
         written = {key[1].strip() for key, count in made.items() if count > 0 and own.get(key, 0) >= 0}
         return 2 * sum(line.strip() in written for line in added) >= len(added)
 
-    def _lost_with_move(
-        self,
-        lines: Collection[bytes],
-        sha: CommitId,
-        file: FileChange,
-        commit: CommitId,
-        movers: Sequence[CommitId],
+    def _lost_with(
+        self, successors: Sequence[CommitId], commit: CommitId, lines: Collection[bytes]
     ) -> dict[bytes, Removal]:
-        """Lines that a picked change moved to another file last as long as that change does."""
+        """Lines that picked changes have moved or replaced last only as long as those changes do."""
         if not self._carrying or commit not in self._own.commits:
             return {}
-        for mover in movers:
-            carried = self._carrying.contents(commit).get(mover)
-            if not carried or not self._are_moved(lines, sha, file, mover) or mover in self._following:
+        for successor in successors:
+            carried = self._carrying.contents(commit).get(successor)
+            if not carried or successor in self._following:
                 continue
-            self._following.add(mover)
-            removal = self.removal(mover, carried)
-            self._following.remove(mover)
-            if removal and not removal.is_unclear:
+            self._following.add(successor)
+            removal = self.removal(successor, carried)
+            self._following.remove(successor)
+            if removal and not removal.is_unclear and removal.commit != commit:
                 return dict.fromkeys(lines, removal)
         return {}
+
+    def _picks_a_revert(self, commit: CommitId) -> bool:
+        """Whether a commit names a source commit that calls itself a revert. This reads no diff."""
+        named = (
+            self._carrying.claims.named_by(commit) if self._carrying and commit in self._own.commits else []
+        )
+        return any(is_revert(self._repo.commit(each), self._source.project or Project()) for each in named)
 
     def _later_changes(
         self, sha: CommitId, commit: CommitId, file: FileChange, lines: Collection[bytes]

@@ -71,6 +71,16 @@ TIMELINES = {
     "undone one by one": (["a b c", "d e f"], ["a b c @1", "d e f @2", "a b c", ""], "reverted reverted"),
     "undone with an overlap": (["a b c", "a b x y"], ["a b c @1", "a b x y @2", ""], "reverted reverted"),
     "undone with its move": (["a b c", "| a b c"], ["a b c @1", "| a b c @2", ""], "reverted reverted"),
+    "undone with its replacement's move": (
+        ["a b c", "d e f", "| d e f"],
+        ["a b c @1", "d e f @2", "| d e f @3", ""],
+        "reverted reverted reverted",
+    ),
+    "a revert picked beside new code": (
+        ["a b c", "", "x y z"],
+        ["a b c @1", "x y z @2 3"],
+        "reverted present present",
+    ),
     "the move undone": (["a b c", "| a b c"], ["a b c @1", "| a b c @2", "a b c"], "present reverted"),
     "reverted by the source": (["a b c", ""], ["a b c @1", "@2"], "reverted present"),
 }

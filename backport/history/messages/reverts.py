@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from backport.history.messages.references import SEVERAL, Project, Reference
-from backport.history.messages.titles import title_key
+from backport.history.messages.titles import title_key, title_of
 from backport.model import Commit, CommitId
 from backport.text import marks
 
@@ -81,7 +81,7 @@ class RevertIndex:
         if not self._reverts:
             return []
         reverts: list[CommitId] = []
-        for key in (commit.sha[:7], title_key(commit.subject), number):
+        for key in (commit.sha[:7], title_key(title_of(commit)), number):
             if key:
                 reverts += self._reverts.get(key, ())
         return list(dict.fromkeys(reverts))
