@@ -381,7 +381,7 @@ class _Reading:
     def left_out(self, sha: CommitId, coverage: _Coverage, *, counts_untouched: bool = False) -> float:
         """The share of a change's code that is missing although it would apply.
 
-        With `counts_untouched`, also that in files which the branch has, and where the diff does nothing like it.
+        With `counts_untouched`, also that in existing files where the diff does nothing like it.
         """
         files = self._diffs.main_files(sha)
         left_out = 0
@@ -389,7 +389,9 @@ class _Reading:
         for file in filter(coverage.missing.__contains__, files):
             current = self._diffs.entry(self.sha, file.path)
             made = self.files.get(file.path)
-            is_unrelated = not made or self._words([made]).isdisjoint(self._words([file]))
+            is_unrelated = not made or (
+                file.status == "M" and self._words([made]).isdisjoint(self._words([file]))
+            )
             is_untouched = current.mode != MISSING_MODE and is_unrelated
             applies = not self._is_moved(file, sha) and self._diffs.effect(file, current) is Effect.APPLIES
             if applies or (counts_untouched and is_untouched):

@@ -31,7 +31,10 @@ def judge(tmp_path):
     def judge(source_states, release_states):
         hosted.commit("main", "Start", files(""))
         hosted.branch("release")
-        shas = [hosted.commit("main", f"Change {n}", files(each)) for n, each in enumerate(source_states, 1)]
+        shas = []
+        for number, each in enumerate(source_states, 1):
+            title = f"Change {number}" if each else f'Revert "Change {number - 1}"'
+            shas.append(hosted.commit("main", title, files(each)))
         for each in release_states:
             state, _, named = each.partition("@")
             trailers = [f"(cherry picked from commit {shas[int(n) - 1]})" for n in named.split()]
