@@ -251,10 +251,9 @@ class Presence:
         taken_out = []
         for other in dict.fromkeys(earlier):
             share = undone_share(self.diffs, self.diffs.main_files(other), undoing)
-            if other not in self.own.commits:  # its timeline may take years, and ends with this commit
-                if share >= SUBSTANTIAL and reverts(self.own, self.diffs, [sha], [other]):
-                    taken_out.append(other)
-            elif share:
+            if share >= SUBSTANTIAL and reverts(self.own, self.diffs, [sha], [other]):
+                taken_out.append(other)
+            elif share and other in self.own.commits:  # one of several changes in a squash
                 removals = [
                     self.removal_of_own(other),
                     *(each.removal for each in self.contents(other).values()),

@@ -107,6 +107,15 @@ def test_the_back_out_of_an_old_fix_is_not_forward_ported(world):
     assert findings(world) == []
 
 
+def test_neither_of_two_back_outs_is_forward_ported(world):
+    world.land("Guard it", world.core(l5="guard()"))
+    for _ in range(2):
+        world.pick(1)
+        world.merge(world.backports()[0])
+        world.commit(REL, "Leave it as it was", world.core(REL, l5="line 5"))
+    assert [each["kind"] for each in findings(world)] == ["not-picked"]
+
+
 @pytest.mark.parametrize("method", ["squash", "rebase"])
 def test_a_round_with_a_replacement_is_reverted_and_applied_again(world, method):
     world.land("Guard it", world.core(l5="guard()"))
