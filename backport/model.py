@@ -354,6 +354,11 @@ class Finding:
         return self.kind == "follow-up" or self.doubt is not None
 
     @property
+    def is_about_a_request(self) -> bool:
+        """Whether it says only that a labelled PR has not arrived."""
+        return self.kind in ("not-picked", "not-merged")
+
+    @property
     def can_be_dismissed(self) -> bool:
         """No release can ship with conflict markers."""
         return self.kind != "conflict-markers"

@@ -32,8 +32,6 @@ __all__ = ["AuditReport", "ReleaseAudit", "audit"]
 
 log = logging.getLogger(__name__)
 
-_ABOUT_A_REQUEST = ("not-picked", "not-merged")
-
 
 def audit(options: Options) -> AuditReport:
     """Audit each release. If there are several, an error in one is reported, and the others go on."""
@@ -85,7 +83,7 @@ def _add_findings(workspace: Workspace, release: Release, result: ReleaseAudit, 
     for key, finding in zip(keys, findings, strict=True):
         pull = labelled.get(key) or pulls.known.get(key)
         finding = _as_whole_change(release, finding, pull)
-        identity = finding.change.pr or finding.change.commit, finding.onto, finding.kind in _ABOUT_A_REQUEST
+        identity = finding.change.pr or finding.change.commit, finding.onto, finding.is_about_a_request
         if identity in seen:
             continue
         seen.add(identity)
@@ -103,7 +101,7 @@ def _as_whole_change(release: Release, finding: Finding, pull: Pull | None) -> F
     change = finding.change
     if pull:
         change = replace(change, pr=pull.number)
-    if finding.kind in _ABOUT_A_REQUEST or finding.origin or not change.pr:
+    if finding.is_about_a_request or finding.origin or not change.pr:
         return replace(finding, change=change)
     if pull and pull.merge_commit:
         return replace(finding, change=Change(pull.number, pull.merge_commit, pull.title))

@@ -35,8 +35,6 @@ from backport.picking.suggest.suggestion import SuggestRequest
 from backport.recorder import MAX_ATTEMPTS, WriteRecorder
 from backport.text.marks import DASHBOARD_LABEL
 
-_SHOWN_AS_ITEMS = ("not-picked", "not-merged")
-
 
 @dataclass
 class ReleaseDashboard:
@@ -177,7 +175,7 @@ def _read_state(workspace: Workspace, release: Release, limit: int) -> ReleaseSt
     )
     [audited] = audit(one_release).releases
     requested = {pull.number for pull in release.requests.pulls}
-    findings = [each for each in audited.findings if each.kind not in _SHOWN_AS_ITEMS]
+    findings = [each for each in audited.findings if not each.is_about_a_request]
     suggestions = []
     if limit:
         suggestions = rank_release(workspace, release, SuggestRequest(limit=limit)).suggestions

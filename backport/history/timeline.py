@@ -193,9 +193,8 @@ class Timeline:
 
     def _is_gone_with_the_rest(self, line: bytes, file: FileChange, missing: Collection[bytes]) -> bool:
         """A line that a change replaced may be absent for another reason, if all that it added is missing."""
-        delta = self._diffs.delta(file)
-        added = {each for each, count in delta.items() if count > 0}
-        return delta.get(line, 0) < 0 and bool(added) and added.issubset(missing)
+        added = added_lines(self._diffs, file)
+        return self._diffs.delta(file).get(line, 0) < 0 and bool(added) and added.issubset(missing)
 
     def _source_lacks(self, undone: Collection[Line], files: Sequence[FileChange]) -> bool:
         """A part is not missed if the source has done away with its new lines too."""
@@ -227,6 +226,7 @@ class Timeline:
             elif later and arrival in self._own.commits:
                 undone = self._lost_with(later, arrival, explained)
                 successors = added_lines(diffs, diffs.files(arrival).get(file.path))
+        named_reverts = self._reverts_naming(sha, arrival)
         for commit in self._later_commits(file.path, arrival, older):
             edit = diffs.files(commit)[file.path]
             for line in turned_on(diffs, file, edit):
@@ -235,7 +235,7 @@ class Timeline:
             turned = turned_off(diffs, file, edit)
             explained |= turned
             is_related = bool(turned) or any(diffs.delta(edit).get(line, 0) < 0 for line in successors)
-            if is_related or commit in self._reverts_naming(sha, arrival):
+            if is_related or commit in named_reverts:
                 undone = self._turns_off(sha, arrival, file, commit, turned) | undone
             if is_related and self._carrying:
                 successors |= added_lines(diffs, edit)
@@ -254,7 +254,8 @@ class Timeline:
             removal = self._follow(sha, commit, [file._replace(path=renamed)])
             return dict.fromkeys(self._diffs.delta(file), removal) if removal else {}
         lines: Collection[bytes]
-        if commit in self._reverts_naming(sha, arrival):  # the lines may have been rewritten in between
+        says_revert = commit in self._reverts_naming(sha, arrival)
+        if says_revert:  # the lines may have been rewritten in between
             unmade = set(self._diffs.unmade(file, new_entry(edit)))
             added = added_lines(self._diffs, file)
             is_whole = len(unmade) >= NEARLY_ALL * self._diffs.size([file])
@@ -268,7 +269,7 @@ class Timeline:
         if not lines:
             return {}
         later = self._later_changes(sha, commit, file, turned)
-        if commit not in self._reverts_naming(sha, arrival) and self._are_moved(turned, sha, file, commit):
+        if not says_revert and self._are_moved(turned, sha, file, commit):
             return self._lost_with(later, commit, lines)
         revert = self._source_revert(sha, later)
         if later and not revert:

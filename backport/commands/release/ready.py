@@ -16,8 +16,6 @@ from backport.shipping.version.places import edits_for
 from backport.text.command_line import Flags, backport_command, for_release, gh_pr_command
 from backport.text.terminal import count, short_list
 
-_ABOUT_A_REQUEST = ("not-picked", "not-merged")
-
 
 class ReadyChecks:
     """Checks the release's tip. `audit` gives the findings for that same commit."""
@@ -51,7 +49,7 @@ class ReadyChecks:
     def _picks(self) -> ReadyCheck:
         if not self._workspace.connection:
             return ReadyCheck("picks", "skipped", "--offline cannot see labels")
-        outstanding = [finding for finding in self._findings if finding.kind in _ABOUT_A_REQUEST]
+        outstanding = [finding for finding in self._findings if finding.is_about_a_request]
         open_pulls = self._release.pulls.our_open
         if outstanding:
             names = short_list([finding.change.name for finding in outstanding])
@@ -75,7 +73,7 @@ class ReadyChecks:
         return self._command("pick" if are_unpicked else "audit")
 
     def _audit_is_clean(self) -> ReadyCheck:
-        findings = [finding for finding in self._findings if finding.kind not in _ABOUT_A_REQUEST]
+        findings = [finding for finding in self._findings if not finding.is_about_a_request]
         if not findings:
             return ReadyCheck("audit", "passed", "no findings")
         names = short_list([f"{finding.change.name} ({finding.kind})" for finding in findings])

@@ -18,7 +18,6 @@ _REVERT_SENTENCE = (
 _GIT_REVERT_LINE = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.M)
 _QUOTED_TITLE = re.compile(r'revert:? ["“\'](.+)["”\']', re.I)
 _NUMBER_IN_QUOTES = re.compile(r"\(#(\d{1,9})\)\"")
-_RELANDED_TITLE = re.compile(r'(?:re-?(?:apply|land|do|introduce|add)):? "?(.+?)"?$')
 
 
 def may_revert(message: str) -> bool:
@@ -48,12 +47,6 @@ def reverted_references(message: str, project: Project) -> list[Reference]:
 def reverted_title(subject: str) -> str | None:
     """The title in `Revert "Title"`, as a `title_key`."""
     match = _QUOTED_TITLE.fullmatch(title_key(subject))
-    return title_key(match[1]) if match else None
-
-
-def relanded_title(key: str) -> str | None:
-    """The title in `Reland "Title"` or `Reapply "Title"`. Both are a `title_key`."""
-    match = _RELANDED_TITLE.match(key)
     return title_key(match[1]) if match else None
 
 
