@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from backport.config.ci import CiConfig, ProviderConfig
-from backport.config.template import fill, pattern
+from backport.config.patterns import fill, pattern
 
 _MAX_SEARCHED = 20_000  # characters of a comment, because a project's own regexes may be slow
 

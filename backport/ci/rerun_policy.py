@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from backport.ci.bot_comments import BotComments, SentTrigger
 from backport.ci.report import Check, leave_to_person, runs_of, set_note
 from backport.ci.request import Limits
-from backport.config.template import fill
+from backport.config.patterns import fill
 from backport.errors import BackportError
 from backport.github.checks import Snapshot
 

@@ -15,11 +15,10 @@ from backport.commands.workspace.load_release import find_selection_if_any, load
 from backport.commands.workspace.wiring import make_selector
 from backport.errors import BackportError
 from backport.github.client import GitHubClient
-from backport.github.merged import merged_pulls
+from backport.github.pulls import merged_pulls
 from backport.history.lines import main_files
 from backport.history.missed_fixes import MissedFixes
 from backport.history.releases.branches import Target
-from backport.history.releases.neighbours import find_neighbours
 from backport.history.releases.release import Release
 from backport.model import Change, Finding, Pull
 from backport.options import Options
@@ -146,7 +145,7 @@ def _all_findings(workspace: Workspace, release: Release, pulls: _SourcePulls) -
 
 
 def _unported(workspace: Workspace, release: Release) -> list[Finding]:
-    neighbours = find_neighbours(release, workspace.release_branches, workspace.naming, workspace.source.name)
+    neighbours = workspace.find_neighbours(release)
     return find_unported(
         release,
         older=[load_release(workspace, target) for target in neighbours.older],

@@ -14,8 +14,8 @@ from backport.commands.workspace.load import Workspace, load_workspace, open_clo
 from backport.commands.workspace.load_release import find_selection, load_release
 from backport.errors import Exit, UsageError
 from backport.git import git_version
-from backport.history.releases import stray_labels
 from backport.history.releases.branches import Target
+from backport.history.releases.naming import STRAY_ADVICE, describe_strays
 from backport.model import Json
 from backport.options import Options
 from backport.picking.publish.pull_request import ACTIONS_TOKEN_NOTICE
@@ -90,7 +90,7 @@ def _check_workspace(results: CheckList, workspace: Workspace) -> list[CommandAc
                 _check_release(results, workspace, target)
         strays = find_stray_labels(workspace)
         if strays:
-            results.add("label", "warning", stray_labels.describe(strays), stray_labels.ADVICE)
+            results.add("label", "warning", describe_strays(strays), STRAY_ADVICE)
     return commands
 
 

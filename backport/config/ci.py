@@ -8,8 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from backport.config import Section, setting
-from backport.config.globs import matches
-from backport.config.template import check_allowed, check_needed
+from backport.config.patterns import check_allowed, check_needed, compile_regex, matches
 
 ACTIONS = "actions"  # GitHub Actions: the only provider that is not a comment bot
 _BUILT_IN_BOTS = Path(__file__).with_name("providers.toml")
@@ -87,20 +86,14 @@ class ProviderConfig(Section):
 
     def _check_regexes(self) -> None:
         for key in _PLAIN_REGEXES:
-            self._compile(key)
+            compile_regex(key, getattr(self, key))
         for key in _REGEXES_WITH_A_GROUP:
-            regex = self._compile(key)
+            regex = compile_regex(key, getattr(self, key))
             if regex.pattern and not regex.groups:
                 raise ValueError(f"`{key}` needs a group in parentheses")
-        job_row = self._compile("job_row")
+        job_row = compile_regex("job_row", self.job_row)
         if job_row.pattern and not {"check", "job"}.issubset(job_row.groupindex):
             raise ValueError("`job_row` needs the groups (?P<check>…) and (?P<job>…)")
-
-    def _compile(self, key: str) -> re.Pattern[str]:
-        try:
-            return re.compile(getattr(self, key))
-        except re.error as error:
-            raise ValueError(f"`{key}` is not a regex: {error}") from None
 
 
 @dataclass(frozen=True)

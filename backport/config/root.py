@@ -6,10 +6,7 @@ from typing import Literal
 
 from backport.config import Section, setting
 from backport.config.ci import CiConfig
-from backport.config.globs import matches
-from backport.config.template import check_allowed, check_needed
-
-_MAX_RESOLVER_TRIES = 10  # each try runs the resolver and the build
+from backport.config.patterns import check_allowed, check_needed, compile_regex, matches
 
 _CHANGELOGS = ["CHANGELOG*", "CHANGES*", "NEWS*", "HISTORY*", "changelog*"]
 _NEWS_FOLDERS = ["changes/", "news/", "releases/", "announce/"]
@@ -20,9 +17,9 @@ _DEPENDENCIES = ["go.mod", "go.sum", "vendor/", "*.lock", "*-lock.json", "*requi
 _TESTS = ["test/", "tests/", "testing/", "integration/", "*_test.*", "test_*"]
 _CHORES = _CHANGELOGS + _NEWS_FOLDERS + _PROJECT_FILES + _CI_FILES + _DOCS + _DEPENDENCIES + _TESTS
 
+_SHA = re.compile(r"[0-9a-f]{7,64}")  # git abbreviates no further, so a shorter number is a PR
 # An optional `RELEASE:`, then a PR number or a SHA.
-_DISMISSAL = re.compile(r"(?:[^:\s]+:)?(?:#?\d{1,9}|[0-9a-f]{7,64})")
-_MIN_SHA_LENGTH = 7  # git's shortest abbreviation. A shorter number is a PR.
+_DISMISSAL = re.compile(rf"(?:[^:\s]+:)?(?:#?\d{{1,9}}|{_SHA.pattern})")
 
 NO_CHANGELOG = "none"
 VERSION_PLACEHOLDERS = ("version", "major", "minor", "patch")
@@ -49,8 +46,8 @@ class ConflictsConfig(Section):
     draft_label: str = setting("backport-conflict", "The label of those draft PRs.")
 
     def __post_init__(self) -> None:
-        if not 1 <= self.resolver_tries <= _MAX_RESOLVER_TRIES:
-            raise ValueError(f"`resolver_tries` must be from 1 to {_MAX_RESOLVER_TRIES}")
+        if self.resolver_tries < 1:
+            raise ValueError("`resolver_tries` must be 1 or more")
 
     def keeps(self, path: str) -> bool:
         """Whether the release's version of this path always wins."""
@@ -111,7 +108,7 @@ class AuditConfig(Section):
                 continue
             if name.lstrip("#") == str(pr):
                 return True
-            if len(name) >= _MIN_SHA_LENGTH and commit.startswith(name):
+            if _SHA.fullmatch(name) and commit.startswith(name):
                 return True
         return False
 
@@ -311,14 +308,5 @@ class Config(Section):
             )
         if not self.skip_label:
             raise ValueError("`skip_label` cannot be empty")
-        if self.label_pattern:
-            _check_label_pattern(self.label_pattern)
-
-
-def _check_label_pattern(label_pattern: str) -> None:
-    try:
-        regex = re.compile(label_pattern)
-    except re.error as error:
-        raise ValueError(f"`label_pattern` is not a regex: {error}") from None
-    if not regex.groups:
-        raise ValueError("`label_pattern` needs a group around the release, as in 'to-(.+)'")
+        if self.label_pattern and not compile_regex("label_pattern", self.label_pattern).groups:
+            raise ValueError("`label_pattern` needs a group around the release, as in 'to-(.+)'")

@@ -1,16 +1,17 @@
-"""Git's own three-way merge, done in the object database with no checkout."""
+"""Git's own three-way merge, done in the object database with no checkout, and the markers that it leaves."""
 
 import re
 import select
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from backport.git.objects import format_commit
+from backport.git.objects import SUBMODULE_MODE, TREE_MODE, format_commit
 from backport.git.process import Pipe, Runner, decode, encode, failure
 from backport.git.repository import Repository
 from backport.model import BlobId, Commit, CommitId, Conflict, Entry, TreeId
@@ -21,6 +22,9 @@ _SIDE_SUFFIX = re.compile(r"~[0-9a-f]{40,64}(?:_\d+)?$")  # git's name for a fil
 _CONFLICT_MESSAGE = re.compile(r"CONFLICT ?\((.*)\)")
 _KIND_NAMES = {"contents": "content", "directory rename suggested": "file location"}
 _MAX_COUNTED_CONFLICTS = 127  # `git merge-file` exits with their number, and with more on an error
+
+_START = re.compile(rb"^<{7}[ \r\n]", re.M)
+_MARKER = re.compile(rb"^(<{7}|\|{7}|={7}|>{7})[ \r\n]", re.M)
 
 
 class Merge(NamedTuple):
@@ -234,3 +238,37 @@ def _parse_conflict_kinds(fields: Iterator[str]) -> dict[str, str]:
             if kinds.get(path, "content") == "content":
                 kinds[path] = _KIND_NAMES.get(match[1], match[1])
     return kinds
+
+
+def has_markers(data: bytes) -> bool:
+    return bool(_START.search(data))
+
+
+def blob_has_new_markers(
+    repo: Repository, resolved: Entry | None, ours: Entry | None, theirs: Entry | None
+) -> bool:
+    """Whether a file has more marker lines than its two sides had together.
+
+    A file may have such lines for good reasons, as the headings of reStructuredText do.
+    """
+    if resolved in (ours, theirs):
+        return False
+    found = count_markers(repo, resolved)
+    return bool(found) and not found <= count_markers(repo, ours) + count_markers(repo, theirs)
+
+
+def paths_with_new_markers(repo: Repository, before: TreeId, after: TreeId, picked: TreeId) -> list[str]:
+    """The files of `after` with markers that neither `before` nor the picked commit had."""
+    paths = []
+    for change in repo.changes_between(before, after):
+        versions = [repo.objects.entry(tree, change.path) for tree in (after, before, picked)]
+        if blob_has_new_markers(repo, *versions):
+            paths.append(change.path)
+    return paths
+
+
+def count_markers(repo: Repository, entry: Entry | None) -> Counter[bytes]:
+    """How many lines a file has with each kind of marker."""
+    if not entry or entry.mode in (TREE_MODE, SUBMODULE_MODE):
+        return Counter()
+    return Counter(_MARKER.findall(repo.objects.read(entry.oid) or b""))

@@ -113,6 +113,23 @@ def of_commits(github: GitHubClient, shas: Iterable[CommitId]) -> dict[CommitId,
     return numbers
 
 
+def merged_pulls(github: GitHubClient, keys: Iterable[int | str]) -> dict[int | str, Pull]:
+    """The merged PR for each key, which is a PR number or a commit id.
+
+    A number may also give a closed PR, since that is how GitHub shows one that was landed by a push.
+    """
+    wanted = list(keys)
+    numbers: dict[int | str, int] = {key: key for key in wanted if isinstance(key, int)}
+    commits = [CommitId(key) for key in wanted if isinstance(key, str)]
+    for sha, associated in of_commits(github, commits).items():
+        if associated:
+            numbers[sha] = associated[0]
+    ended = {
+        pull.number: pull for pull in by_number(github, numbers.values()).values() if pull.state != "OPEN"
+    }
+    return {key: ended[number] for key, number in numbers.items() if number in ended}
+
+
 def commits_of(github: GitHubClient, number: int) -> list[CommitId]:
     """The commits of a pull request's own branch."""
     listing = Listing[Json]("commits", "commit { oid }", dict, path=[f"pullRequest(number: {number})"])

@@ -14,8 +14,8 @@ from typing import Literal, NamedTuple
 from backport.errors import BackportError
 from backport.github import issues, probes, pulls, rules, trust
 from backport.github.client import GitHubClient
-from backport.github.merged import merged_pulls
 from backport.github.overview import read_milestones
+from backport.github.pulls import merged_pulls
 from backport.github.snapshot import CHECKS_HINT, read_checks, read_pull_checks
 from backport.model import CommitId, Json
 from backport.text.marks import DASHBOARD_LABEL

@@ -2,8 +2,8 @@
 
 import pytest
 
-from backport.config.globs import matches
 from backport.config.load import parse_config
+from backport.config.patterns import matches
 from backport.config.root import AuditConfig
 
 

@@ -8,8 +8,8 @@ from standin.limits import weigh
 from backport.demo.server import Reply
 from backport.errors import HubError
 from backport.github import pulls, releases
-from backport.github.merged import merged_pulls
 from backport.github.overview import read_overview
+from backport.github.pulls import merged_pulls
 from backport.github.retry import Response
 from backport.github.snapshot import read_snapshot
 

@@ -5,8 +5,7 @@ import re
 import pytest
 
 from backport.config.root import Config
-from backport.history.releases.naming import Naming, find_code_names, find_product
-from backport.history.releases.stray_labels import stray_labels
+from backport.history.releases.naming import Naming, find_code_names, find_product, stray_labels
 
 
 @pytest.mark.parametrize(

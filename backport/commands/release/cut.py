@@ -7,7 +7,7 @@ from backport.commands.release.reports import CutReport
 from backport.commands.workspace.load import Workspace
 from backport.commands.workspace.load_release import label_finder, load_release, tag_family
 from backport.commands.workspace.wiring import make_selector
-from backport.config.template import fill
+from backport.config.patterns import fill
 from backport.errors import NeedsPerson, UsageError
 from backport.git.refs import Branch
 from backport.git.writer import GitWriter, PushRefused

@@ -15,7 +15,7 @@ from backport.commands.release.section import Section
 from backport.commands.release.upcoming import Upcoming, find_upcoming
 from backport.commands.workspace import wiring
 from backport.commands.workspace.load import Workspace
-from backport.config.template import fill
+from backport.config.patterns import fill
 from backport.errors import NeedsPerson, UsageError
 from backport.git import Repository
 from backport.git.merge import merge_texts

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from backport.commands.workspace.load import Workspace
 from backport.commands.workspace.load_release import label_finder, milestone_finder, work_branch_names
-from backport.config.template import fill
+from backport.config.patterns import fill
 from backport.errors import UsageError
 from backport.github import pulls
 from backport.history.messages.references import parse_ref
-from backport.history.releases import stray_labels
 from backport.history.releases.branches import NoBranch, ReleaseBranches, Target
+from backport.history.releases.naming import STRAY_ADVICE, asks_for_source, describe_strays, stray_labels
 from backport.text.terminal import MAX_LISTED
 from backport.versions import normalize, version_key
 
@@ -67,14 +67,14 @@ def find_stray_labels(workspace: Workspace, releases: Sequence[str] = ()) -> lis
     else:
         labels = overview.read_all_labels()
     source = "" if workspace.options.source_repo else workspace.source.name
-    return stray_labels.stray_labels(labels, workspace.naming, workspace.remote.branches, source)
+    return stray_labels(labels, workspace.naming, workspace.remote.branches, source)
 
 
 def warn_about_stray_labels(workspace: Workspace, releases: Sequence[str] = ()) -> None:
     """Say which labels will get no backport, although they seem to ask for one."""
     strays = find_stray_labels(workspace, releases)
     if strays:
-        log.warning("%s %s", stray_labels.describe(strays), stray_labels.ADVICE)
+        log.warning("%s %s", describe_strays(strays), STRAY_ADVICE)
 
 
 def infer_release(workspace: Workspace, refs: Sequence[str]) -> Workspace:
@@ -177,7 +177,7 @@ def find_forward_port_labels(workspace: Workspace) -> list[str]:
         return []
     source = workspace.source.name
     labels = workspace.connection.overview.read_all_labels()
-    found = [label for label in labels if stray_labels.asks_for_source(label, workspace.naming, source)]
+    found = [label for label in labels if asks_for_source(label, workspace.naming, source)]
     return found + workspace.naming.shared_labels(source, source)
 
 

@@ -16,8 +16,9 @@ from backport.git.remote import NO_NETWORK
 from backport.github.address import SLUG
 from backport.github.release_pulls import SharedRead
 from backport.history.messages.references import Project
-from backport.history.releases.branches import ReleaseBranches
+from backport.history.releases.branches import Neighbours, ReleaseBranches
 from backport.history.releases.naming import Naming, find_code_names, find_product
+from backport.history.releases.release import Release
 from backport.options import Options
 from backport.text import files as textfile
 from backport.versions import normalize
@@ -77,6 +78,10 @@ class Workspace:
             return self.connection.source_github.slug
         is_named = options.repo or options.remote or options.source_repo or options.directory != Path()
         return self.connection.github.slug if is_named else None
+
+    def find_neighbours(self, release: Release) -> Neighbours:
+        branch = Branch(release.branch, release.tip)
+        return self.release_branches.find_neighbours(self.repo, branch, self.source.name)
 
     def require_connection(self) -> Connection:
         if not self.connection:

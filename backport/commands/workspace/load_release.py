@@ -6,17 +6,16 @@ from contextlib import suppress
 from dataclasses import replace
 
 from backport.commands.workspace.load import Workspace
-from backport.config.template import fill
+from backport.config.patterns import fill
 from backport.errors import HubError, UsageError
 from backport.github import release_pulls
 from backport.github.overview import Milestone
-from backport.github.release_pulls import Selection, SharedRead
+from backport.github.release_pulls import BranchPulls, Selection, SharedRead
 from backport.history.landings import CommitRange
 from backport.history.presence import MergedPulls, Presence
-from backport.history.releases.backport_pulls import BackportPulls, GitHubBackportPulls
 from backport.history.releases.branches import Target
 from backport.history.releases.labels import MilestoneFinder, NoLabel, RequestLabelFinder, StatusLabels
-from backport.history.releases.release import Release, Requests
+from backport.history.releases.release import BackportPulls, Release, Requests
 from backport.history.releases.tag_family import FamilyChooser, TagFamily
 from backport.history.releases.work_branch_names import WorkBranchNames
 from backport.model import CommitId, Pull
@@ -190,7 +189,7 @@ def _read_pulls(
 ) -> tuple[BackportPulls, Requests]:
     connection = workspace.connection
     if not connection:
-        return BackportPulls(), Requests()
+        return BackportPulls(None, names, BranchPulls([], [], [], complete=True)), Requests()
     request_labels = tuple(selection.labels) if selection else ()
     if selection and request_labels and workspace.config.source_prs.remove_request_label:
         # Once a PR is picked, its picked label is all that still finds it.
@@ -204,7 +203,7 @@ def _read_pulls(
     else:
         found, selected = release_pulls.read_branch_pulls(connection.github, branch, selection)
     own_labels = tuple(label for label in request_labels if not workspace.naming.is_shared_label(label))
-    return GitHubBackportPulls(connection.github, names, found), Requests(own_labels, tuple(selected))
+    return BackportPulls(connection.github, names, found), Requests(own_labels, tuple(selected))
 
 
 def _trusted(pulls: list[Pull]) -> list[Pull]:

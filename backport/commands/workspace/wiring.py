@@ -111,12 +111,10 @@ def make_planner(
 
 def _load_next_line(workspace: Workspace, release: Release) -> Release | None:
     """The line that users of a release upgrade to. None for changes that come from a release branch."""
-    from backport.history.releases.neighbours import find_neighbours
-
     source_name = workspace.source.name
     if workspace.naming.of_branch(source_name):
         return None
-    newer = find_neighbours(release, workspace.release_branches, workspace.naming, source_name).newer
+    newer = workspace.find_neighbours(release).newer
     return load_release(workspace, newer[0]) if newer else None
 
 

@@ -37,7 +37,7 @@ from backport.conflicts.formats.pins import (
 )
 from backport.conflicts.formats.syntax import parses
 from backport.git import Repository, decode
-from backport.git.conflict_markers import blob_has_new_markers
+from backport.git.merge import blob_has_new_markers
 from backport.kinds import Role, is_changelog, role
 from backport.model import Confidence, Entry, ProposalCheck
 from backport.text.terminal import count, short_list

@@ -1,11 +1,15 @@
-"""Finds the branch of a release."""
+"""Finds the branch of a release, and the branches beside it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from backport.config.patterns import fill
 from backport.config.root import Config
-from backport.config.template import fill
 from backport.errors import BackportError, UsageError
-from backport.git.refs import RefStore
+from backport.git import Repository
+from backport.git.refs import Branch, RefStore
+from backport.history.landings import DAY
 from backport.history.releases.naming import Naming
 from backport.history.releases.tag_family import FamilyChooser
 from backport.model import NO_COMMIT, CommitId
@@ -13,6 +17,8 @@ from backport.text.terminal import MAX_LISTED
 from backport.versions import line_of, version_key
 
 _NEIGHBOURS = 6  # on each side: enough to reach the next line past the branches of single patch releases
+
+_DORMANT_AFTER = 60 * DAY  # with no commit for this long, a newer line has ended, unless it is the newest
 
 
 class NoBranch(UsageError):
@@ -31,13 +37,19 @@ class Target:
     milestones: list[str] = field(default_factory=list)  # by title; known beforehand only with --all-releases
 
 
+class Neighbours(NamedTuple):
+    """The branches that users upgrade from, and those that they upgrade to."""
+
+    older: list[Target]  # the branch just before, and the last one of the line before
+    newer: list[Target]  # the last branch of the next line that is still in use
+
+
 class ReleaseBranches:
     """The release branches of a remote."""
 
     def __init__(self, remote: RefStore, naming: Naming, config: Config) -> None:
         self._remote = remote
         self._naming = naming
-        self._template = config.branch
         self._config = config
 
     def all(self) -> dict[str, str]:
@@ -76,6 +88,12 @@ class ReleaseBranches:
             release = known.get(name, release)
         return Target(release, name, self._remote.branches[name])
 
+    def sharing_branch(self, release: str, names: Collection[str]) -> list[str]:
+        """Those of these names that are the release, or a patch release of it with no branch of its own."""
+        with_branch = set(self.all().values())
+        own = [name for name in names if name == release]
+        return own + [name for name in names if line_of(name) == release and name not in with_branch]
+
     def is_released(self, release: str) -> bool:
         """Whether it is a patch release that has been tagged, so that a branch of its own is finished."""
         if not line_of(release):
@@ -92,6 +110,29 @@ class ReleaseBranches:
         self._remote.fetch([*older, *newer])
         return {name: self._remote.branches[name] for name in (*older, *newer)}
 
+    def find_neighbours(self, repo: Repository, branch: Branch, source_name: str) -> Neighbours:
+        """Fetch the nearest release branches, and choose those that users upgrade from and to."""
+        naming = self._naming
+        version = naming.of_branch(branch.name) or ""
+        if not version_key(version):
+            return Neighbours([], [])
+        targets = []
+        for name, tip in self.fetch_neighbours(branch.name).items():
+            other = naming.of_branch(name) or ""
+            if name != source_name and version_key(other) and not naming.is_retired(other):
+                targets.append(Target(other, name, tip))
+
+        before = [each for each in targets if version_key(each.release) < version_key(version)]
+        earlier_lines = [each for each in before if _line(each.release) != _line(version)]
+        older = {each.branch: each for each in before[-1:] + earlier_lines[-1:]}
+
+        active_since = repo.commit(branch.tip).time - _DORMANT_AFTER
+        later_lines = [each for each in targets if _line(each.release) > _line(version)]
+        active = [each for each in later_lines if repo.commit(each.tip).time >= active_since]
+        active = active or later_lines[-1:]
+        next_line = [each for each in active if _line(each.release) == _line(active[0].release)]
+        return Neighbours(list(older.values()), next_line[-1:])
+
     def describe(self) -> str:
         """A hint that says which branches there are."""
         known = list(self.all())
@@ -103,7 +144,7 @@ class ReleaseBranches:
     def _own_branches(self, release: str, known: dict[str, str]) -> list[str]:
         """The branches that are named for exactly this release."""
         names = [name for name in known if known[name] == release]
-        from_template = fill(self._template, release=release)
+        from_template = fill(self._config.branch, release=release)
         if not names and from_template in self._remote.branches:
             return [from_template]
         return names
@@ -118,3 +159,8 @@ class ReleaseBranches:
             hint = f"Create the next patch's branch, or name one exactly, as in --release {patches[-1]}."
             raise NoBranch(f"Every branch of {line} is tagged as released: {', '.join(patches)}.", hint)
         return untagged[-1]
+
+
+def _line(version: str) -> tuple[int, ...]:
+    """The major and minor number."""
+    return version_key(version)[:2]

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from backport.git import Repository
-from backport.git.conflict_markers import count_markers
+from backport.git.merge import count_markers
 from backport.git.objects import SUBMODULE_MODE
 from backport.history.landings import pull_number
 from backport.history.releases.release import Release

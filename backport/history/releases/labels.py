@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from backport.config.patterns import fill, pattern
 from backport.config.root import Config
-from backport.config.template import fill, pattern
 from backport.errors import UsageError
 from backport.github.overview import Milestone, Overview
 from backport.history.releases.branches import ReleaseBranches
@@ -61,9 +61,7 @@ class RequestLabelFinder:
         A patch release with no label gets that of its line.
         """
         by_release = self._by_release(existing)
-        with_branch = set(self._branches.all().values())
-        patches = [name for name in by_release if line_of(name) == release and name not in with_branch]
-        chosen = [name for name in (release, *patches) if name in by_release]
+        chosen = self._branches.sharing_branch(release, by_release)
         if not chosen:
             chosen = [name for name in by_release if name == line_of(release)]
         labels = []
@@ -175,11 +173,9 @@ class MilestoneFinder:
         A patch release that has a branch of its own is left out.
         """
         found = self._with_title(fill(self._template, release=release))
-        with_branch = set(self._branches.all().values())
-        for name, milestones in self.read_open().items():
-            is_patch = line_of(name) == release and name not in with_branch
-            if name == release or is_patch:
-                found += milestones
+        by_release = self.read_open()
+        for name in self._branches.sharing_branch(release, by_release):
+            found += by_release[name]
         return list(dict.fromkeys(found))
 
     def named(self, title: str) -> Milestone:

@@ -1,24 +1,40 @@
-"""How releases are spelled in the names of branches, labels and tags."""
+"""How releases are spelled in the names of branches and labels, and which labels only seem to name one."""
 
 import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from backport.config.patterns import pattern
 from backport.config.root import Config
-from backport.config.template import pattern
 from backport.text.marks import DASHBOARD_LABEL
 from backport.versions import JOINED_NUMBER, NUMBER, line_of, normalize
 
 _BRANCH_WORD = r"(?:releases?|rel|stable|maintenance|maint|support|branch|lts)"
+_LABEL_GROUP = r"(?:(?:needs?|kind|status|type)[-_ :/]{1,2})?"
 # What comes before the version in `release:1.24`, `needs backport to 1.24` or `cherry-pick/release-1.24`.
 _LABEL_PREFIX = (
-    r"(?:(?:needs?|kind|status|type)[-_ :/]{1,2})?"
-    r"(?:releases?|rel|back-?ports?|cherry[- ]?picks?|target|stable)"
+    rf"{_LABEL_GROUP}(?:releases?|rel|back-?ports?|cherry[- ]?picks?|target|stable)"
     rf"(?:[-_ :/]{{1,2}}(?:to|for|needed|requested))?[-_ :/]{{0,3}}(?:{_BRANCH_WORD}[-_/]?)?"
 )
 _NOT_ONLY_DIGITS = r"(?![\d_-]+$)"  # `123` or `12-3` could be anything
 _LINE_OF_PRODUCT = re.compile(rf"(?P<word>[a-z]+)[-_/]v?{NUMBER}(?:\.x|[-_]{_BRANCH_WORD})", re.I)
 _ENDS_IN_SHA = re.compile(r"@[0-9a-f]{10}$")  # the skip label for a commit
+
+STRAY_ADVICE = "Rename such a label, or set `label`, `label_pattern` or `code_names` in the config."
+
+_REQUEST = re.compile(
+    rf"{_LABEL_GROUP}(?:back-?ports?|cherry[- ]?picks?)"
+    r"[-_ :/]{1,3}(?P<preposition>(?:to|for)[-_ :/]{1,3})?(?P<target>.+)",
+    re.I,
+)
+_FORWARD_PORT = re.compile(
+    r"(?:needs?[-_ :/]{1,2})?forward[- ]?port(?:[-_ :/]{1,3}(?:to[-_ :/]{1,3})?(?P<target>.+))?", re.I
+)
+_HAS_VERSION = re.compile(r"\d[._-][\dx]|(?<![a-z])v\d|^\d+$", re.I)
+# Such a label records an outcome, and asks for nothing.
+_OUTCOME = re.compile(
+    r"\b(?:done|merged|picked|completed?|skip|no|not|failed|conflicts?|declined|rejected|approved)\b", re.I
+)
 
 
 class RequestLabel(NamedTuple):
@@ -163,3 +179,46 @@ def find_code_names(
     naming = Naming(config, sorted(words))
     with_branch = {naming.of_branch(branch) for branch in branches if branch not in development}
     return [*config.code_names, *sorted(words & with_branch)]
+
+
+def stray_labels(labels: Iterable[str], naming: Naming, branches: Collection[str], source: str) -> list[str]:
+    """Those of the labels whose PRs no run would pick. `source` is the name of the source branch."""
+    usual = Naming(Config())
+    strays = []
+    for name in labels:
+        if naming.is_backport_label(name) or asks_for_source(name, naming, source):
+            continue
+        common = usual.parse_label(name)  # a form that the config's template rules out
+        if common and not common.is_bare:
+            if not naming.is_retired(common.release):
+                strays.append(name)
+        elif _names_a_target(name, branches):
+            strays.append(name)
+    return strays
+
+
+def asks_for_source(label: str, naming: Naming, source: str) -> bool:
+    """Whether a label asks for a forward-port, as `backport main` and `needs-forward-port` do."""
+    request = _REQUEST.fullmatch(label.strip())
+    forward = _FORWARD_PORT.fullmatch(label.strip())
+    targets = [
+        naming.of_label(label),
+        request and request["target"],
+        forward and (forward["target"] or source),
+    ]
+    return bool(source) and source in targets
+
+
+def describe_strays(strays: list[str]) -> str:
+    """One sentence about these labels."""
+    shown = ", ".join(strays[-10:])
+    if len(strays) == 1:
+        return f"The label {shown} looks like a request for a backport, but matches no release."
+    return f"{len(strays)} labels look like requests for a backport, but match no release: {shown}."
+
+
+def _names_a_target(label: str, branches: Collection[str]) -> bool:
+    match = _REQUEST.fullmatch(label.strip())
+    if not match or _OUTCOME.search(match["target"]):
+        return False
+    return bool(match["preposition"] or match["target"] in branches or _HAS_VERSION.search(match["target"]))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from backport.config.template import fill
+from backport.config.patterns import fill
 from backport.git import Repository
 from backport.model import CommitId
 from backport.tags import FINAL, Spelling, Tag, parse_tag, parse_version

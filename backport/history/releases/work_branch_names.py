@@ -2,8 +2,8 @@
 
 import re
 
+from backport.config.patterns import fill, pattern
 from backport.config.root import PullRequestConfig
-from backport.config.template import fill, pattern
 from backport.model import Pull
 
 # What `git check-ref-format` refuses.

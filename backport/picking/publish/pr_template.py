@@ -8,8 +8,8 @@ import hashlib
 import re
 from collections.abc import Callable, Sequence
 
+from backport.config.patterns import fill, pattern
 from backport.config.root import PullRequestConfig
-from backport.config.template import fill, pattern
 from backport.git.repository import RECENT_COMMITS
 from backport.history.landings import CommitRange, title_of
 from backport.history.messages.titles import PICK_WORD

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from backport.errors import NeedsPerson
 from backport.git.commits import Signature, author_of
-from backport.git.conflict_markers import paths_with_new_markers
+from backport.git.merge import paths_with_new_markers
 from backport.git.tree_builder import Step
 from backport.model import Commit, TreeId
 from backport.picking.publish.commits import Committer

@@ -10,7 +10,7 @@ from pathlib import Path
 from backport.config.root import ConflictsConfig
 from backport.errors import NeedsPerson
 from backport.git import Repository
-from backport.git.conflict_markers import has_markers
+from backport.git.merge import has_markers
 from backport.git.tree_builder import FailedPick, TreeBuilder, TreeState
 from backport.git.worktree import Worktree
 from backport.model import CommitId, Person, Proposal, TreeId

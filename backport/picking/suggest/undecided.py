@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from backport.config.globs import matches
+from backport.config.patterns import matches
 from backport.git.refs import RefStore
 from backport.history.releases.release import Release
 from backport.model import CommitId

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from backport.git import Repository
 from backport.github.client import GitHubClient
-from backport.github.merged import merged_pulls
+from backport.github.pulls import merged_pulls
 from backport.history.landing_lines import read_landing_lines
 from backport.history.messages.references import names_repository
 from backport.history.messages.titles import title_key

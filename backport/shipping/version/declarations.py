@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from backport.config.template import pattern
+from backport.config.patterns import pattern
 from backport.conflicts.formats.version_number import is_version_line
 from backport.errors import UsageError
 from backport.git import Repository

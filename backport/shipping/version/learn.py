@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from backport.config.template import fill
+from backport.config.patterns import fill
 from backport.conflicts.formats.pins import is_lock_file, is_vendored, lists_dependencies
 from backport.git import Repository
 from backport.git.diffs import Hunk
