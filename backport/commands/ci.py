@@ -11,7 +11,7 @@ from backport.commands.workspace.find_targets import find_forward_port_labels, f
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import work_branch_names
 from backport.errors import Exit, UsageError
-from backport.github.release_pulls import read_open_pulls_by_branch
+from backport.github.release_pulls import read_open_pulls
 from backport.history.messages.references import names_repository, parse_ref
 from backport.history.releases.branches import Target
 from backport.options import Options
@@ -82,7 +82,7 @@ def _open_backports(workspace: Workspace) -> list[int]:
     with_branch = [target for target in targets if target.branch]
     if workspace.options.all_releases:
         with_branch += _forward_port_targets(workspace)
-    open_pulls = read_open_pulls_by_branch(github, [target.branch for target in with_branch])
+    open_pulls = read_open_pulls(github, [target.branch for target in with_branch])
     numbers = []
     for target in with_branch:
         names = work_branch_names(workspace, target)

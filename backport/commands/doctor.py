@@ -104,11 +104,10 @@ def _check_token(results: CheckList, connection: Connection) -> None:
 
 def _check_commands(results: CheckList, workspace: Workspace, connection: Connection) -> list[CommandAccess]:
     can_push = _check_push(results, workspace, connection)
-    branch = connection.overview.default_branch
-    tip = connection.remote.branches.get(branch)
+    tip = connection.remote.branches.get(connection.overview.default_branch)
     if not tip:  # an empty repository has nothing to read
         return []
-    failures = try_reads(connection.github, branch, tip)
+    failures = try_reads(connection.overview, tip)
     results.checks += failures.values()
     if not failures:
         results.passed("reads", "the token can make every read that the commands need")

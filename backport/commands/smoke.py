@@ -7,7 +7,7 @@ import logging
 import secrets
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from http import HTTPStatus
@@ -18,21 +18,17 @@ from backport.commands.audit import audit
 from backport.commands.ci import ci
 from backport.commands.notes import NotesRequest, notes
 from backport.commands.pick import pick
-from backport.commands.workspace.connection import connect
+from backport.commands.workspace.connection import Connection, connect
 from backport.commands.workspace.load import open_clone
 from backport.errors import BackportError, Exit, HubError, NeedsPerson, UsageError, worst
 from backport.git import Repository
 from backport.git.commits import commit_files, create_clone
-from backport.git.remote import Remote
 from backport.git.writer import GitWriter
 from backport.github import rules
 from backport.github.address import SLUG, api_address
-from backport.github.client import GitHubClient
-from backport.github.release_pulls import read_open_pulls
-from backport.github.releases import find_release
 from backport.github.snapshot import ACTIONS_DELAY, POLL_PAUSE
 from backport.github.writer import ScratchWriter
-from backport.model import NO_COMMIT, CommitId, Json, Pull
+from backport.model import NO_COMMIT, Json, Pull
 from backport.options import Options
 from backport.recorder import WriteRecorder
 from backport.setup.checks import CheckList
@@ -64,80 +60,7 @@ WRITES = (
 )
 
 _REPORT_HINT = "Please report this, with the output of this command."
-
-
-class Scratch:
-    """Creates and removes what one smoke test needs. Every name has `prefix` in it, which is unique."""
-
-    def __init__(self, repo: Repository, remote: Remote, github: GitHubClient, prefix: str) -> None:
-        self.prefix = prefix
-        self.source_branch = f"{prefix}/main"
-        self.release_branch = f"{prefix}/rel-{_RELEASE}"
-        self.label = f"{prefix}-{_RELEASE}"
-        self.tag = prefix
-        self._repo = repo
-        self._remote = remote
-        self._github = github
-        recorder = WriteRecorder(dry_run=False)
-        self._git = GitWriter(repo, remote, recorder)
-        self.writer = ScratchWriter(github, recorder)
-
-    @property
-    def config(self) -> str:
-        """The config that confines the commands to these branches and this label."""
-        branch = f"{self.prefix}/rel-{{release}}"
-        return config_text(
-            {"source": self.source_branch, "branch": branch, "label": f"{self.prefix}-{{release}}"}
-        )
-
-    def create_branches(self, default_branch: str) -> CommitId:
-        """Push a source branch and a release branch, with a workflow. Returns their commit."""
-        self._remote.fetch([default_branch])
-        files = {f".github/workflows/{self.prefix}.yml": _WORKFLOW.format(branch=self.release_branch)}
-        start = commit_files(self._repo, self._remote.branches[default_branch], "Add a flaky job", files)
-        self._git.push(self.source_branch, start, None)
-        self._git.push(self.release_branch, start, None)
-        return start
-
-    def open_change(self, start: CommitId) -> Pull:
-        """Open a pull request against the source branch."""
-        title = "Add a file to backport"
-        head = f"{self.prefix}/change"
-        self._git.push(head, commit_files(self._repo, start, title, {f"{self.prefix}.txt": "Hello\n"}), None)
-        pull = Pull(0, title, "OPEN", base=self.source_branch, head=head, body="From `backport smoke-test`.")
-        return self.writer.open_pull(pull) or pull
-
-    def merge(self, number: int) -> None:
-        self.writer.merge_pull(number, rules.preferred_merge_method(self._github))
-
-    def clean_up(self) -> list[BackportError]:
-        """Remove all that has the prefix. One failure does not stop the rest; each is returned."""
-        errors: list[BackportError] = []
-        for branch in (self.source_branch, self.release_branch):
-            _attempt(partial(self._close_pulls, branch), errors)
-        _attempt(self._delete_draft_release, errors)
-        _attempt(partial(self.writer.delete_label, self.label), errors)
-        _attempt(self._remote.refresh, errors)
-        for branch, tip in list(self._remote.branches.items()):
-            if self.prefix in branch:
-                _attempt(partial(self._git.delete_merged_branch, branch, tip), errors)
-        return errors
-
-    def _close_pulls(self, base: str) -> None:
-        for pull in read_open_pulls(self._github, base):
-            self.writer.close_pull(pull.number)
-
-    def _delete_draft_release(self) -> None:
-        release = find_release(self._github, self.tag)
-        if release and release.draft:
-            self.writer.delete_draft_release(release)
-
-
-def _attempt(action: Callable[[], None], errors: list[BackportError]) -> None:
-    try:
-        action()
-    except BackportError as error:
-        errors.append(error)
+_ACTIONS_HINT = "Turn on GitHub Actions in the repository, use a person's token, or raise --timeout."
 
 
 @dataclass
@@ -180,60 +103,92 @@ def smoke_test(
 
 
 def _run(options: Options, timeout: float) -> SmokeTestReport:
-    report = SmokeTestReport()
     with open_clone(options) as clone:
         connection = connect(clone.repo, clone.remotes, options)
         slug = connection.github.slug
         if slug.lower() != str(options.repo).lower():
             raise UsageError(f"{options.repo} is now {slug}.", "Name and confirm the new name.")
-        default_branch = connection.overview.default_branch
-        if default_branch not in connection.remote.branches:
+        if connection.overview.default_branch not in connection.remote.branches:
             raise UsageError(f"{slug} is empty.", "Add a README to it, and run again.")
-        prefix = f"backport-smoke-{secrets.token_hex(3)}"
-        scratch = Scratch(clone.repo, connection.remote, connection.github, prefix)
-        config = options.directory / "smoke-test.toml"
-        config.write_text(scratch.config, "utf-8")
-        options = replace(options, config=config, releases=[_RELEASE])
-        try:
-            _run_steps(report, SmokeSteps(scratch, options, default_branch, timeout))
-        finally:
-            _clean_up(report, scratch)
-    return report
+        return _SmokeTest(clone.repo, connection, options, timeout).run()
 
 
-class SmokeSteps:
-    """One backport, from its label to its release notes. `timeout` is how long CI may take, in seconds."""
+class _SmokeTest:
+    """One backport, from its label to its release notes. `timeout` is how long CI may take, in seconds.
 
-    def __init__(self, scratch: Scratch, options: Options, default_branch: str, timeout: float) -> None:
-        self._scratch = scratch
-        self._options = options
-        self._default_branch = default_branch
+    All that it creates has a unique prefix in its name, and the config confines the commands to those.
+    """
+
+    def __init__(self, repo: Repository, connection: Connection, options: Options, timeout: float) -> None:
+        self._repo = repo
+        self._connection = connection
         self._timeout = timeout
+        recorder = WriteRecorder(dry_run=False)
+        self._git = GitWriter(repo, connection.remote, recorder)
+        self._writer = ScratchWriter(connection.github, recorder)
+
+        self._prefix = prefix = f"backport-smoke-{secrets.token_hex(3)}"
+        self._source_branch = f"{prefix}/main"
+        self._release_branch = f"{prefix}/rel-{_RELEASE}"
+        self._label = f"{prefix}-{_RELEASE}"
+        settings = {
+            "source": self._source_branch,
+            "branch": f"{prefix}/rel-{{release}}",
+            "label": f"{prefix}-{{release}}",
+        }
+        config = options.directory / "smoke-test.toml"
+        config.write_text(config_text(settings), "utf-8")
+        self._options = replace(options, config=config, releases=[_RELEASE])
+
         self._start = NO_COMMIT
         self._source_pr = 0
         self._backport_pr = 0
         self._was_rerun = False
 
-    def in_order(self) -> dict[str, Callable[[], str]]:
-        return {
+    def run(self) -> SmokeTestReport:
+        """Run the steps, up to the first that fails, and clean up."""
+        steps: dict[str, Callable[[], str]] = {
             "set up": self._set_up,
-            "label": self._label,
-            "pick": lambda: self._wait_for(self._pick),
-            "rerun": self._wait_for_ci,
+            "label": self._add_label,
+            "pick": partial(self._wait_for, self._pick),
+            "rerun": partial(_repeat, self._rerun, self._timeout, _ACTIONS_HINT),
             "merge": self._merge,
-            "audit": lambda: self._wait_for(self._audit),
-            "notes": lambda: self._wait_for(self._notes),
+            "audit": partial(self._wait_for, self._audit),
+            "notes": partial(self._wait_for, self._notes),
         }
+        report = SmokeTestReport()
+        try:
+            for name, step in steps.items():
+                log.info("Smoke test: %s", name)
+                report.passed(name, step())
+        except BackportError as error:
+            report.failed(name, error)
+        finally:
+            self._clean_up(report)
+        return report
 
     def _set_up(self) -> str:
-        self._start = self._scratch.create_branches(self._default_branch)
-        self._source_pr = self._scratch.open_change(self._start).number
-        self._wait_for(lambda: self._try_to_merge(self._source_pr))
-        return f"merged #{self._source_pr} into {self._scratch.source_branch}"
+        """Push a source branch and a release branch, with a workflow, and merge a change into the first."""
+        remote = self._connection.remote
+        default_branch = self._connection.overview.default_branch
+        remote.fetch([default_branch])
+        workflow = {f".github/workflows/{self._prefix}.yml": _WORKFLOW.format(branch=self._release_branch)}
+        self._start = commit_files(self._repo, remote.branches[default_branch], "Add a flaky job", workflow)
+        self._git.push(self._source_branch, self._start, None)
+        self._git.push(self._release_branch, self._start, None)
 
-    def _label(self) -> str:
-        self._scratch.writer.add_labels(self._source_pr, [self._scratch.label])
-        return f"gave #{self._source_pr} the new label {self._scratch.label}"
+        title = "Add a file to backport"
+        head = f"{self._prefix}/change"
+        change = commit_files(self._repo, self._start, title, {f"{self._prefix}.txt": "Hello\n"})
+        self._git.push(head, change, None)
+        pull = Pull(0, title, "OPEN", base=self._source_branch, head=head, body="From `backport smoke-test`.")
+        self._source_pr = (self._writer.open_pull(pull) or pull).number
+        self._wait_for(partial(self._try_to_merge, self._source_pr))
+        return f"merged #{self._source_pr} into {self._source_branch}"
+
+    def _add_label(self) -> str:
+        self._writer.add_labels(self._source_pr, [self._label])
+        return f"gave #{self._source_pr} the new label {self._label}"
 
     def _pick(self) -> str:
         [release] = pick(self._options).releases
@@ -244,10 +199,6 @@ class SmokeSteps:
             raise _NotYet(f"`pick` gave {statuses or 'no changes'}, and no single backport pull request.")
         self._backport_pr = release.pull_requests[0].number
         return f"opened #{self._backport_pr}"
-
-    def _wait_for_ci(self) -> str:
-        hint = "Turn on GitHub Actions in the repository, use a person's token, or raise --timeout."
-        return _repeat(self._rerun, self._timeout, hint)
 
     def _rerun(self) -> str:
         [report] = ci(self._options, CiRequest(pulls=[str(self._backport_pr)], retries=1)).pulls
@@ -263,11 +214,11 @@ class SmokeSteps:
     def _merge(self) -> str:
         if not self._findings():
             raise NeedsPerson("`audit` has no finding, although the backport is not merged.", _REPORT_HINT)
-        return self._wait_for(lambda: self._try_to_merge(self._backport_pr))
+        return self._wait_for(partial(self._try_to_merge, self._backport_pr))
 
     def _try_to_merge(self, number: int) -> str:
         try:
-            self._scratch.merge(number)
+            self._writer.merge_pull(number, rules.preferred_merge_method(self._connection.github))
         except HubError as error:
             if error.status == HTTPStatus.METHOD_NOT_ALLOWED:  # also while GitHub tests the merge
                 raise _NotYet(error.message) from None
@@ -287,9 +238,7 @@ class SmokeSteps:
         return [finding.kind for finding in release.findings]
 
     def _notes(self) -> str:
-        report = notes(
-            self._options, NotesRequest(start=self._start, tag=self._scratch.tag, draft_release=True)
-        )
+        report = notes(self._options, NotesRequest(start=self._start, tag=self._prefix, draft_release=True))
         listed = [entry["pr"] for entry in report.to_json()["entries"]]
         if listed != [self._source_pr]:
             raise _NotYet(f"`notes` lists {listed}, and not just #{self._source_pr}.")
@@ -298,25 +247,30 @@ class SmokeSteps:
     def _wait_for(self, step: Callable[[], str]) -> str:
         return _repeat(step, min(ACTIONS_DELAY, self._timeout), _REPORT_HINT)
 
+    def _clean_up(self, report: SmokeTestReport) -> None:
+        """Remove all that has the prefix. One failure does not stop the rest."""
+        hint = f"Delete the branches, label and draft release with {self._prefix} in their names by hand."
+        errors = []
+        for remove in self._removals():
+            try:
+                remove()
+            except BackportError as error:
+                errors.append(BackportError(error.message, hint))
+        for failure in errors:
+            report.failed("clean up", failure)
+        if not errors:
+            report.passed("clean up", "no branch, label, draft release or open pull request is left")
 
-def _run_steps(report: SmokeTestReport, steps: SmokeSteps) -> None:
-    """Run the steps, up to the first that fails."""
-    for name, step in steps.in_order().items():
-        log.info("Smoke test: %s", name)
-        try:
-            report.passed(name, step())
-        except BackportError as error:
-            report.failed(name, error)
-            return
-
-
-def _clean_up(report: SmokeTestReport, scratch: Scratch) -> None:
-    errors = scratch.clean_up()
-    for error in errors:
-        hint = f"Delete the branches, label and draft release with {scratch.prefix} in their names by hand."
-        report.failed("clean up", BackportError(error.message, hint))
-    if not errors:
-        report.passed("clean up", "no branch, label, draft release or open pull request is left")
+    def _removals(self) -> Iterator[Callable[[], None]]:
+        remote = self._connection.remote
+        yield partial(self._writer.close_pulls_against, self._source_branch)
+        yield partial(self._writer.close_pulls_against, self._release_branch)
+        yield partial(self._writer.delete_draft_release, self._prefix)
+        yield partial(self._writer.delete_label, self._label)
+        yield remote.refresh
+        for branch, tip in list(remote.branches.items()):
+            if self._prefix in branch:
+                yield partial(self._git.delete_merged_branch, branch, tip)
 
 
 class _NotYet(Exception):

@@ -13,6 +13,7 @@ from backport.git import Merger, Repository, decode, encode
 from backport.git.objects import format_commit
 from backport.git.process import Pipe, Runner, failure
 from backport.model import Commit, CommitId, Entry, Json, Person, TreeId
+from backport.text.marks import SQUASH_WIDTH
 
 Files = Mapping[str, str | bytes | None]  # content by path; None deletes the file
 
@@ -30,7 +31,6 @@ autogc = false
 """
 
 _RELEASE_LABEL = "release:1.24"
-_SQUASH_WIDTH = 72  # GitHub wraps the body of a squash commit at this column
 
 
 def person(login: str) -> Person:
@@ -339,7 +339,7 @@ class Project(HostedRepository):
     def _land_by_squash(self, pull: Request, body: str) -> CommitId:
         lines = [f"{pull.title} (#{pull.number})", ""]
         for line in body.splitlines():
-            lines.append(textwrap.fill(line, _SQUASH_WIDTH, break_long_words=False, break_on_hyphens=False))
+            lines.append(textwrap.fill(line, SQUASH_WIDTH, break_long_words=False, break_on_hyphens=False))
         base, head = self.ends(pull)
         tree = self._merged_tree(base, head)
         return self._write_commit(tree, [base], "\n".join(lines).strip(), person(pull.author))

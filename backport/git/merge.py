@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from backport.git.objects import SUBMODULE_MODE, TREE_MODE, format_commit
-from backport.git.process import Pipe, Runner, decode, encode, failure
+from backport.git.process import FATAL, Pipe, Runner, decode, encode, failure
 from backport.git.repository import Repository
 from backport.model import BlobId, Commit, CommitId, Conflict, Entry, TreeId
 
@@ -21,7 +21,6 @@ _NOBODY = "backport <> 4102444800 +0000"  # newer than any real commit, so that 
 _SIDE_SUFFIX = re.compile(r"~[0-9a-f]{40,64}(?:_\d+)?$")  # git's name for a file that a directory displaced
 _CONFLICT_MESSAGE = re.compile(r"CONFLICT ?\((.*)\)")
 _KIND_NAMES = {"contents": "content", "directory rename suggested": "file location"}
-_MAX_COUNTED_CONFLICTS = 127  # `git merge-file` exits with their number, and with more on an error
 
 _START = re.compile(rb"^<{7}[ \r\n]", re.M)
 _MARKER = re.compile(rb"^(<{7}|\|{7}|={7}|>{7})[ \r\n]", re.M)
@@ -176,7 +175,7 @@ def merge_texts(
             file.write_bytes(data)
             files.append(str(file))
         result = repo.git.attempt("merge-file", "-p", *options, *files)
-    if not 0 <= result.code <= _MAX_COUNTED_CONFLICTS:
+    if not 0 <= result.code < FATAL:  # a lower code is the number of conflicts
         return None
     return TextMerge(result.out, clean=result.code == 0)
 
@@ -200,7 +199,7 @@ def _read_fields(pipe: Pipe, answer: IO[bytes]) -> Iterator[str]:
 def _parse_merge(clean: bool, fields: Iterator[str]) -> Merge:
     """Parse the output of `merge-tree -z`: the tree, the conflicted files, then git's messages."""
     tree = TreeId(next(fields))
-    stages = _parse_stages(fields)
+    stages = parse_stages(fields)
     kinds = {} if clean else _parse_conflict_kinds(fields)
     conflicts = []
     for path in stages or kinds:  # a directory that was renamed two ways leaves no stages
@@ -213,10 +212,10 @@ def _parse_merge(clean: bool, fields: Iterator[str]) -> Merge:
     return Merge(tree, clean, conflicts)
 
 
-def _parse_stages(fields: Iterator[str]) -> dict[str, dict[str, Entry]]:
+def parse_stages(fields: Iterator[str]) -> dict[str, dict[str, Entry]]:
     """The sides of each conflicted path, by git's stage number."""
     stages: dict[str, dict[str, Entry]] = {}
-    while row := next(fields):
+    while row := next(fields, ""):
         facts, _, path = row.partition("\t")
         mode, oid, stage = facts.split()
         stages.setdefault(path, {})[stage] = Entry(mode, BlobId(oid))

@@ -14,7 +14,6 @@ TREE_MODE = "40000"
 SUBMODULE_MODE = "160000"
 MISSING_MODE = "000000"  # in a diff, the side on which a file does not exist
 MAX_TEXT_BYTES = 2 << 20  # a larger file is data, and is not compared line by line
-_BINARY_TEST_BYTES = 8000  # like git, look for a zero byte only this far
 _MAX_CACHED_TREES = 2000  # bounds the memory of a search through a long history
 MAX_READ_AHEAD = 60  # so many ids fit in any system's pipe, so that sending them never blocks
 
@@ -108,7 +107,7 @@ class ObjectStore:
     def read_text(self, oid: ObjectId) -> bytes | None:
         """A blob's content. None if this clone lacks it, or if it is binary or huge."""
         data = self.read(oid, MAX_TEXT_BYTES)
-        if data is None or b"\0" in data[:_BINARY_TEST_BYTES]:
+        if data is None or b"\0" in data:
             return None
         return data
 

@@ -20,6 +20,7 @@ from backport.git import isolation
 Env = Mapping[str, str]
 
 BUFFERED: Env = {"GIT_FLUSH": "0"}  # for long output, which git would otherwise flush line by line
+FATAL = 128  # the lowest exit code with which git says that it cannot go on
 _OLDEST_VERSION = (2, 38)
 _INSTALL_HINT = "Install git 2.38 or newer."
 _MISSING_OBJECT = re.compile(r"unable to read|missing \w+ object|lazy fetch|promisor|bad object")

@@ -1,63 +1,64 @@
 """Works out why a push failed, from what git and the refuser printed."""
 
 import re
-from enum import Enum, auto
+from enum import Enum, unique
 
 from backport.errors import GitError, excerpt
-
-
-class Cause(Enum):
-    """Why a push was refused."""
-
-    BRANCH_MOVED = auto()
-    WORKFLOW_PERMISSION = auto()
-    WORKFLOW_TIMEOUT = auto()
-    SIGNATURES = auto()
-    LARGE_FILE = auto()
-    LFS = auto()
-    SECRET = auto()
-    PRIVATE_EMAIL = auto()
-    PROTECTION = auto()
-    SERVER_HOOK = auto()
-    LOCAL_HOOK = auto()
-    ARCHIVED = auto()
-    ACCESS = auto()
-    CONNECTION = auto()
-    UNKNOWN = auto()
-
+from backport.git.process import FATAL
 
 _WORKFLOW_TOKEN = (
     "Use a token that may change workflows: the `workflow` scope (`gh auth refresh -s workflow`), or the "
     "Workflows permission. A workflow's GITHUB_TOKEN never may."
 )
-_HINTS = {
-    Cause.BRANCH_MOVED: "Someone else changed the branch. Run the command again.",
-    Cause.WORKFLOW_PERMISSION: f"{_WORKFLOW_TOKEN} GitHub can require this even if no pick changes a "
-    "workflow, when the branch's workflows differ from the default branch's.",
-    Cause.WORKFLOW_TIMEOUT: "GitHub timed out while it checked the push for workflow changes. Run the "
-    f"command again. If the timeout repeats: {_WORKFLOW_TOKEN}",
-    Cause.SIGNATURES: "The branch requires signed commits. Set commit.gpgSign and user.signingKey, with a "
-    "key that is registered for the committer. If the pull request is open, then run `pick --rebuild`.",
-    Cause.LARGE_FILE: "A file is larger than GitHub allows. Leave that change out, or store the file in "
-    "Git LFS.",
-    Cause.LFS: "Git LFS could not complete the push. Install git-lfs, run `git lfs install` and "
-    "`git lfs fetch --all`, and check the repository's LFS quota.",
-    Cause.SECRET: "Push protection found a secret in a pick. Follow the link in the message, or leave that "
-    "change out.",
-    Cause.PRIVATE_EMAIL: "The commits would publish a private email address. Set user.email to your "
-    "no-reply address.",
-    Cause.PROTECTION: "Branch protection or a ruleset covers the work branch. Exclude the work branches "
-    "from it, or give them another name with `branch` or `each_branch` in [backport.pull_request].",
-    Cause.SERVER_HOOK: "A hook on the server refused the push. Follow its message, or ask an administrator.",
-    Cause.LOCAL_HOOK: "Your local pre-push hook refused the push. Fix what it reports, or run in a clone "
-    "without that hook.",
-    Cause.ARCHIVED: "The repository is archived. Unarchive it, or choose another with --remote.",
-    Cause.ACCESS: "The token or key needs write access; in a workflow, `contents: write`. Without write "
-    "access, `pick` can use --fork.",
-    Cause.CONNECTION: "Check the network and the remote's URL. Running the command again is safe.",
-    Cause.UNKNOWN: "Fix the cause that git names, and run the command again. `backport doctor` checks "
-    "permissions and rules.",
-}
+
+
+@unique
+class Cause(Enum):
+    """Why a push was refused. Its value is the hint."""
+
+    BRANCH_MOVED = "Someone else changed the branch. Run the command again."
+    WORKFLOW_PERMISSION = (
+        f"{_WORKFLOW_TOKEN} GitHub can require this even if no pick changes a "
+        "workflow, when the branch's workflows differ from the default branch's."
+    )
+    WORKFLOW_TIMEOUT = (
+        "GitHub timed out while it checked the push for workflow changes. Run the "
+        f"command again. If the timeout repeats: {_WORKFLOW_TOKEN}"
+    )
+    SIGNATURES = (
+        "The branch requires signed commits. Set commit.gpgSign and user.signingKey, with a "
+        "key that is registered for the committer. If the pull request is open, then run `pick --rebuild`."
+    )
+    LARGE_FILE = "A file is larger than GitHub allows. Leave that change out, or store the file in Git LFS."
+    LFS = (
+        "Git LFS could not complete the push. Install git-lfs, run `git lfs install` and "
+        "`git lfs fetch --all`, and check the repository's LFS quota."
+    )
+    SECRET = (
+        "Push protection found a secret in a pick. Follow the link in the message, or leave that change out."
+    )
+    PRIVATE_EMAIL = (
+        "The commits would publish a private email address. Set user.email to your no-reply address."
+    )
+    PROTECTION = (
+        "Branch protection or a ruleset covers the work branch. Exclude the work branches "
+        "from it, or give them another name with `branch` or `each_branch` in [backport.pull_request]."
+    )
+    SERVER_HOOK = "A hook on the server refused the push. Follow its message, or ask an administrator."
+    LOCAL_HOOK = (
+        "Your local pre-push hook refused the push. Fix what it reports, or run in a clone without that hook."
+    )
+    ARCHIVED = "The repository is archived. Unarchive it, or choose another with --remote."
+    ACCESS = (
+        "The token or key needs write access; in a workflow, `contents: write`. Without write "
+        "access, `pick` can use --fork."
+    )
+    CONNECTION = "Check the network and the remote's URL. Running the command again is safe."
+    UNKNOWN = (
+        "Fix the cause that git names, and run the command again. `backport doctor` checks "
+        "permissions and rules."
+    )
+
 
 # Git's own summary of a rejected ref, when someone else pushed first.
 _BRANCH_MOVED = re.compile(
@@ -93,14 +94,13 @@ _LFS_FAILED = re.compile(
 )
 _REF_STATUS = re.compile(r"!\t[^\t]*\t(.*)")
 _PORCELAIN_FRAME = re.compile(r"To \S+|Done")
-_FATAL = 128  # git's exit code when it cannot go on; a refusal gives 1
 
 
 class PushRefused(GitError):
     """A push was not accepted."""
 
     def __init__(self, message: str, cause: Cause) -> None:
-        super().__init__(message, _HINTS[cause])
+        super().__init__(message, cause.value)
         self.cause = cause
 
     @property
@@ -150,7 +150,7 @@ def _cause_of_rejection(statuses: list[str], printed: list[str]) -> Cause:
 
 def _cause_without_status(code: int, text: str) -> Cause:
     """The cause when the push ended before the server judged the ref."""
-    if code == _FATAL or _TRANSFER_FAILED.search(text):
+    if code == FATAL or _TRANSFER_FAILED.search(text):
         return _first_match(_TRANSPORT_MESSAGES, text)
     if _LFS_FAILED.search(text):
         return Cause.LFS

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property
@@ -28,8 +28,7 @@ RECENT_COMMITS = 50  # of a branch. So many show how a project writes its subjec
 
 _DIFF_EACH_COMMIT = ("diff-tree", "--stdin", "--always", "--root", *diffs.RAW)
 # How many commits one git process diffs: enough to outweigh its start, and few enough to parse meanwhile.
-_CHANGES_IN_A_BATCH = 600
-_PATCHES_IN_A_BATCH = 150
+_BATCH = 300
 
 
 class Repository:
@@ -267,7 +266,7 @@ class Repository:
         """The files that each commit changed against its first parent. No blob is read."""
         wanted = list(dict.fromkeys(shas))
         unread = [sha for sha in wanted if sha not in self._changes]
-        for result in self._diff_in_batches(unread, _CHANGES_IN_A_BATCH):
+        for result in self._diff_in_batches(unread):
             if result.code:
                 raise failure("diff-tree", result.err)
             for sha, text in diffs.split_by_commit(result.out):
@@ -295,14 +294,37 @@ class Repository:
         for index, sha in enumerate(unread):
             if sha not in self._patches:  # git stopped here, so go on with the rest of its batch
                 self._patches[sha] = self._readable_patches(sha)
-                rest = unread[index : index + _PATCHES_IN_A_BATCH]
+                rest = unread[index : index + _BATCH]
                 self._read_patches([each for each in rest if each not in self._patches])
         return {sha: self._patches[sha] for sha in wanted}
 
-    def changes_between(self, old: TreeId, new: TreeId) -> list[FileChange]:
+    def changes_between(self, old: CommitId | TreeId, new: CommitId | TreeId) -> list[FileChange]:
         """The files that differ between two trees."""
         output = self.without_checkout.run("diff-tree", *diffs.RAW, old, new, "--")
         return diffs.parse_changes(output)
+
+    def patches_between(
+        self, old: CommitId | TreeId, new: CommitId | TreeId, paths: Collection[str] = ()
+    ) -> list[FilePatch]:
+        """The patch of each file that differs, or of these only. A file that the clone lacks is left out."""
+        git = self.without_checkout
+        args = (
+            "diff-tree",
+            *diffs.RAW,
+            *diffs.PATCH,
+            old,
+            new,
+            "--",
+            *(f":(literal){path}" for path in paths),
+        )
+        result = git.attempt(*args, env=BUFFERED)
+        if not result.code:
+            return diffs.parse_patches(result.out)
+        excluded = []
+        for change in self.changes_between(old, new):
+            if any(self.objects.size(oid) is None for oid in change.blobs):
+                excluded.append(f":(exclude,literal){change.path}")
+        return diffs.parse_patches(git.run(*args, *excluded, env=BUFFERED))
 
     def diff_text(self, old: TreeId, new: TreeId) -> str:
         """The difference between two trees, as a patch for a person to read."""
@@ -316,7 +338,7 @@ class Repository:
 
     def _read_patches(self, shas: Sequence[CommitId]) -> None:
         """Cache the patches of these commits. A batch ends at the first with a blob that the clone lacks."""
-        for result in self._diff_in_batches(shas, _PATCHES_IN_A_BATCH, *diffs.PATCH):
+        for result in self._diff_in_batches(shas, *diffs.PATCH):
             texts = list(diffs.split_by_commit(result.out))
             if result.code:
                 texts = texts[:-1]  # git stopped in the middle of that one
@@ -325,14 +347,14 @@ class Repository:
                 self._patches[sha] = patches
                 self._changes.setdefault(sha, [patch.change for patch in patches])
 
-    def _diff_in_batches(self, shas: Sequence[CommitId], size: int, *options: str) -> Iterator[Result]:
+    def _diff_in_batches(self, shas: Sequence[CommitId], *options: str) -> Iterator[Result]:
         """Git's diffs of these commits. It works on the next batches while the caller parses one."""
 
         def diff(stdin: bytes) -> Result:
             return self.without_checkout.attempt(*_DIFF_EACH_COMMIT, *options, stdin=stdin, env=BUFFERED)
 
         batches = [
-            self._with_first_parents(shas[start : start + size]) for start in range(0, len(shas), size)
+            self._with_first_parents(shas[start : start + _BATCH]) for start in range(0, len(shas), _BATCH)
         ]
         if len(batches) <= 1:
             yield from map(diff, batches)
@@ -342,14 +364,9 @@ class Repository:
 
     def _readable_patches(self, sha: CommitId) -> list[FilePatch]:
         """A commit's patches, with no lines for the files whose blobs the clone lacks."""
-        unreadable = []
-        for change in self.changes([sha])[sha]:
-            if any(self.objects.read(oid) is None for oid in change.blobs):
-                unreadable.append(change)
-        pathspecs = [f":(exclude,literal){change.path}" for change in unreadable]
-        args = (*_DIFF_EACH_COMMIT, *diffs.PATCH, "--", *pathspecs)
-        output = self.without_checkout.run(*args, stdin=self._with_first_parents([sha]))
-        return diffs.parse_patches(output) + [FilePatch(change, b"") for change in unreadable]
+        patches = self.patches_between(self.parent_tree(self.commit(sha)), sha)
+        readable = {patch.change for patch in patches}
+        return patches + [FilePatch(each, b"") for each in self.all_changes([sha]) if each not in readable]
 
     def _with_first_parents(self, shas: Sequence[CommitId]) -> bytes:
         """Input for `diff-tree --stdin`: on each line a commit, and the parent to compare it with."""

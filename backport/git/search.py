@@ -6,7 +6,7 @@ from io import BytesIO
 from itertools import pairwise
 
 from backport.git import diffs
-from backport.git.diffs import FileChange, FilePatch
+from backport.git.diffs import FileChange
 from backport.git.process import BUFFERED, decode
 from backport.git.repository import Repository
 from backport.model import BlobId, CommitId, TreeId
@@ -72,22 +72,6 @@ def grep_words(repo: Repository, tree: TreeId, words: Collection[bytes]) -> list
         patterns = b"\n".join(sorted(words))
         result = git.attempt(*grep, "-w", "-F", tree, "--", stdin=patterns)
     return [(decode(path), word) for path, word in _GREP_MATCH.findall(result.out)]
-
-
-def patches_between(
-    repo: Repository, old: CommitId | TreeId, new: CommitId | TreeId, paths: Collection[str] = ()
-) -> list[FilePatch]:
-    """The patch of each file that differs, or of these only. A file that the clone lacks is left out."""
-    git = repo.without_checkout
-    args = ("diff-tree", *diffs.RAW, *diffs.PATCH, old, new, "--", *(f":(literal){path}" for path in paths))
-    result = git.attempt(*args, env=BUFFERED)
-    if not result.code:
-        return diffs.parse_patches(result.out)
-    excluded = []
-    for change in diffs.parse_changes(git.run("diff-tree", *diffs.RAW, old, new, "--")):
-        if any(repo.objects.size(oid) is None for oid in change.blobs):
-            excluded.append(f":(exclude,literal){change.path}")
-    return diffs.parse_patches(git.run(*args, *excluded, env=BUFFERED))
 
 
 def file_paths(repo: Repository, tree: TreeId) -> list[str]:

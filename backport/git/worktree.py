@@ -9,10 +9,11 @@ from backport.errors import GitError, excerpt, redact
 from backport.git import isolation
 from backport.git.commits import committer_env
 from backport.git.isolation import WORKTREE_SETTINGS
+from backport.git.merge import parse_stages
 from backport.git.objects import SUBMODULE_MODE, format_commit
 from backport.git.process import Porcelain, Runner, add_config, encode
 from backport.git.repository import Repository
-from backport.model import Commit, CommitId, Conflict, Person, TreeId
+from backport.model import Commit, CommitId, Conflict, Entry, Person, TreeId
 
 _NOBODY = "backport <>"
 _SETTINGS: isolation.Settings = {
@@ -116,14 +117,8 @@ class Worktree:
                 self._git.run("update-index", "--add", "--cacheinfo", cache_info, env=env)
         self._git.run("add", all=True, env=env)
 
-    def _unmerged_stages(self) -> dict[str, dict[str, tuple[str, str]]]:
-        """The mode and the id of each side of each unmerged path, by git's stage number."""
-        stages: dict[str, dict[str, tuple[str, str]]] = {}
-        for row in self._list_files(unmerged=True):
-            facts, _, path = row.partition("\t")
-            mode, oid, stage = facts.split()
-            stages.setdefault(path, {})[stage] = mode, oid
-        return stages
+    def _unmerged_stages(self) -> dict[str, dict[str, Entry]]:
+        return parse_stages(iter(self._list_files(unmerged=True)))
 
     def _list_files(self, **options: bool) -> list[str]:
         output = self._git.run("ls-files", z=True, **options)

@@ -85,16 +85,14 @@ class GitWriter:
 
         The push is repeated while GitHub's check for workflow changes times out.
         """
+        remote = self._remote.address.name
+        name = ref.split("/", 2)[2]
+        expected = f"{ref}:{lease or ''}"
+        log.info("Pushing %s", name)
         for attempt in range(1, MAX_ATTEMPTS + 1):
             try:
-                self._push_once(ref, value, lease)
+                push(self._repo, remote, f"{value}:{ref}", f"push {name}", force_with_lease=expected)
                 return
             except PushRefused as error:
                 if error.cause is not Cause.WORKFLOW_TIMEOUT or attempt == MAX_ATTEMPTS:
                     raise
-
-    def _push_once(self, ref: str, value: str, lease: CommitId | None) -> None:
-        name = self._remote.address.name
-        short_ref = ref.split("/", 2)[2]
-        log.info("Pushing %s", short_ref)
-        push(self._repo, name, f"{value}:{ref}", f"push {short_ref}", force_with_lease=f"{ref}:{lease or ''}")

@@ -179,6 +179,10 @@ class GitHubClient:
                 break
         return items
 
+    def try_list(self, path: str, what: str) -> None:
+        """Raise unless the token may read a list."""
+        self.rest(what, raw("GET", f"{path}?per_page=1"))
+
     @cached_property
     def _requester(self) -> "StrictRequester":
         from backport.github.requester import StrictRequester

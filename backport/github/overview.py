@@ -28,13 +28,11 @@ class Overview:
     known_labels: list[str]  # the first page, and those that the searches found; all after `read_all_labels`
     has_searched: bool  # for the labels of the releases that the user named
     _labels: Listing[str]
-    _milestones: list[Milestone] | None = None
+    _milestones: Listing[Milestone]
 
     def read_milestones(self) -> list[Milestone]:
         """The repository's milestones. Only the first call makes requests."""
-        if self._milestones is None:
-            self._milestones = read_milestones(self.github)
-        return self._milestones
+        return self._milestones.read(self.github, "list the milestones")
 
     def read_all_labels(self) -> list[str]:
         """Read the rest of the repository's labels, and return all. Only the first call makes requests."""
@@ -59,12 +57,10 @@ def read_overview(github: GitHubClient, searches: list[str]) -> Overview:
     repository = data["repository"]
     github.slug = repository["nameWithOwner"]
     labels.add_page(repository["labels"])
-    known_labels = list(labels.items)
     for alias, search in search_by_alias.items():
         search.add_page(repository[alias])
     read_all(github, list(search_by_alias.values()), "list the labels")
-    for search in search_by_alias.values():
-        known_labels += search.items
+    known_labels = [label for listing in (labels, *search_by_alias.values()) for label in listing.items]
     default_branch = repository["defaultBranchRef"] or {}  # null for an empty repository
     return Overview(
         github,
@@ -74,6 +70,7 @@ def read_overview(github: GitHubClient, searches: list[str]) -> Overview:
         known_labels=list(dict.fromkeys(known_labels)),
         has_searched=bool(searches),
         _labels=labels,
+        _milestones=Listing("milestones", "number title state", _parse_milestone),
     )
 
 
@@ -82,10 +79,5 @@ def _labels_matching(text: str) -> Listing[str]:
     return Listing("labels", "name", itemgetter("name"), arguments, limit=FULL_PAGE)
 
 
-def read_milestones(github: GitHubClient) -> list[Milestone]:
-    """All milestones, open and closed."""
-
-    def parse(node: Json) -> Milestone:
-        return Milestone(node["number"], node["title"], node["state"] == "OPEN")
-
-    return Listing("milestones", "number title state", parse).read(github, "list the milestones")
+def _parse_milestone(node: Json) -> Milestone:
+    return Milestone(node["number"], node["title"], node["state"] == "OPEN")

@@ -57,7 +57,7 @@ class Listing(Generic[T]):
     items: list[T] = field(default_factory=list)
     more: bool = True  # there are unread pages
     hidden: int = 0  # how many items GitHub gave as null
-    expected: int = 0  # how many unread items there are, if `count_items` has asked
+    expected: int = 0  # how many unread items there are, if they were counted
     _cursor: str | None = None
 
     @property
@@ -132,8 +132,8 @@ def read_all(
             listing.add_page(listing.find_page(value))
 
 
-def count_items(github: GitHubClient, listings: Sequence[Listing[Any]], what: str) -> None:
-    """Ask how long these unread lists are, so that `read_all` requests no more than they have.
+def count_and_read(github: GitHubClient, listings: Sequence[Listing[Any]], what: str) -> None:
+    """Like `read_all`, but first ask how long the lists are, and request no more than they have.
 
     GitHub charges for the page size that was requested, even if the list is empty.
     """
@@ -144,6 +144,7 @@ def count_items(github: GitHubClient, listings: Sequence[Listing[Any]], what: st
         if page:
             listing.expected = page["totalCount"]
             listing.more = listing.expected > 0
+    read_all(github, listings, what)
 
 
 def read_each(

@@ -11,7 +11,6 @@ from backport.model import Comment, CommitId, Json, Pull
 from backport.text import marks
 
 NEWEST_FIRST = "orderBy: {field: CREATED_AT, direction: DESC}"
-_COMMENT_LISTS_PER_REQUEST = 50  # 5,000 comments at most, since their texts can be long
 MAX_REVIEWERS = 15  # GitHub's limit for one pull request
 _RECENT = 30  # `recent_comments` reads this many PRs, and this many comments of each
 
@@ -100,6 +99,13 @@ def from_head(github: GitHubClient, head: str) -> list[Pull]:
     return listing.read(github, "look for the pull request")
 
 
+def newest_number(github: GitHubClient, states: str = "OPEN, MERGED, CLOSED") -> int | None:
+    """The number of the newest pull request in one of these states."""
+    fields = f"pullRequests(first: 1, states: [{states}], {NEWEST_FIRST}) {{ nodes {{ number }} }}"
+    found = nodes_of(github.read(fields, "list the pull requests")["pullRequests"])
+    return int(found[0]["number"]) if found else None
+
+
 def of_commits(github: GitHubClient, shas: Iterable[CommitId]) -> dict[CommitId, list[int]]:
     """The numbers of this repository's merged PRs that GitHub associates with each commit."""
 
@@ -152,9 +158,7 @@ def comments_of(
     for number in numbers:
         path = [f"{kind}(number: {number})"]
         listings[number] = Listing("comments", COMMENT_FIELDS, parse_comment, path=path)
-    unread = list(listings.values())
-    for start in range(0, len(unread), _COMMENT_LISTS_PER_REQUEST):
-        read_all(github, unread[start : start + _COMMENT_LISTS_PER_REQUEST], "read comments")
+    read_all(github, list(listings.values()), "read comments")
     comments = {}
     for number, listing in listings.items():
         comments[number] = [_check_if_marked(github, comment) for comment in listing.items]

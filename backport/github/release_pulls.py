@@ -1,11 +1,11 @@
 """Reads the pull requests that concern releases, in as few requests as possible."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from backport.github.client import GitHubClient, literal
 from backport.github.overview import Milestone
-from backport.github.paging import Listing, count_items, read_all
+from backport.github.paging import Listing, count_and_read, read_all
 from backport.github.pulls import BACKPORT_FIELDS, NEWEST_FIRST, SOURCE_FIELDS, parse_pull
 from backport.model import Pull
 
@@ -37,81 +37,79 @@ class BranchPulls(NamedTuple):
 
 def read_selected(github: GitHubClient, selection: Selection) -> list[Pull]:
     """The selected PRs, in every state."""
-    listings = _listings(selection)
-    read_all(github, listings, "list the labelled pull requests")
-    return _selected(listings, selection)
+    return ReleasePullReader(github, github).read_selected(selection)
 
 
-def read_open_pulls(github: GitHubClient, branch: str) -> list[Pull]:
-    """The open PRs against a branch, newest first."""
-    return read_open_pulls_by_branch(github, [branch])[branch]
-
-
-def read_open_pulls_by_branch(github: GitHubClient, branches: Sequence[str]) -> dict[str, list[Pull]]:
+def read_open_pulls(github: GitHubClient, branches: Sequence[str]) -> dict[str, list[Pull]]:
     """The open PRs against each branch, newest first."""
     listings = {branch: _against(branch, "OPEN") for branch in branches}
-    if len(listings) > 1:
-        count_items(github, list(listings.values()), _WHAT)
-    read_all(github, list(listings.values()), _WHAT)
+    read = count_and_read if len(listings) > 1 else read_all
+    read(github, list(listings.values()), _WHAT)
     return {branch: listing.items for branch, listing in listings.items()}
 
 
-def read_branch_pulls(
-    github: GitHubClient, branch: str, selection: Selection | None = None
-) -> tuple[BranchPulls, list[Pull]]:
-    """The PRs against a branch, and the selected ones. The lists share their requests."""
-    against = _BranchListings.of(branch)
-    sources = _listings(selection) if selection else []
-    read_all(github, [*sources, *against], _WHAT)
-    selected = _selected(sources, selection) if selection else []
-    return against.result(), selected
+class ReleasePullReader:
+    """Reads the PRs against a release branch from `github`, and the selected ones from `source_github`.
 
-
-class SharedRead:
-    """The PRs of several releases, read together. That costs far fewer points than a read for each.
-
-    Each branch's PRs are given out once, so a release that is loaded again gets them from GitHub.
+    After `read_ahead`, the first `read` of each branch needs no request. A later one asks GitHub again.
     """
 
-    def __init__(
-        self, branches: Sequence[str], labels: Sequence[str], milestones: Sequence[Milestone]
-    ) -> None:
-        """Prepare to read the PRs against these branches, and those with any of the labels or milestones."""
+    def __init__(self, github: GitHubClient, source_github: GitHubClient) -> None:
+        self._github = github
+        self._source_github = source_github
+        self._by_branch: dict[str, _BranchListings] = {}
+        self._labels: set[str] = set()
+        self._labelled = _labelled([])  # one list for all labels, since PRs have several
+        self._by_milestone: dict[Milestone, Listing[Pull]] = {}
+
+    def read_ahead(self, branches: Sequence[str], selections: Sequence[Selection]) -> None:
+        """Read the PRs of several releases together. That costs far fewer points than a read for each."""
+        labels = list(dict.fromkeys(label for selection in selections for label in selection.labels))
+        milestones = [milestone for selection in selections for milestone in selection.milestones]
         self._by_branch = {branch: _BranchListings.of(branch) for branch in branches}
         self._labels = {label.casefold() for label in labels}
-        self._labelled = _labelled(list(dict.fromkeys(labels)))  # one list, since PRs have several labels
+        self._labelled = _labelled(labels)
         self._by_milestone = {milestone: _in_milestone(milestone) for milestone in milestones}
-
-    def read(self, github: GitHubClient, source_github: GitHubClient) -> None:
+        against = [listing for listings in self._by_branch.values() for listing in listings]
         sources = list(self._by_milestone.values())
-        if self._labels:
+        if labels:
             sources.append(self._labelled)
-        listings: list[Listing[Pull]] = []
-        for against in self._by_branch.values():
-            listings += against
-        if source_github is github:
-            listings += sources
-        else:  # two repositories cannot share a request
-            _count_and_read(source_github, sources)
-        _count_and_read(github, listings)
+        self._read(against, sources, count_and_read)
 
-    def selected(self, selection: Selection) -> list[Pull] | None:
-        """The selected PRs. None if they were not part of this read."""
+    def read(self, branch: str, selection: Selection | None) -> tuple[BranchPulls, list[Pull]]:
+        """The PRs against a branch, and the selected ones."""
+        is_first = branch in self._by_branch
+        against = self._by_branch.pop(branch) if is_first else _BranchListings.of(branch)
+        sources = []
+        if selection:
+            sources = self._listings_for(selection) if is_first else _listings(selection)
+        self._read(against, sources, read_all)
+        return against.result(), _selected(sources, selection) if selection else []
+
+    def read_selected(self, selection: Selection) -> list[Pull]:
+        listings = self._listings_for(selection)
+        read_all(self._source_github, listings, _WHAT)
+        return _selected(listings, selection)
+
+    def _listings_for(self, selection: Selection) -> list[Listing[Pull]]:
+        """The lists that have the selected PRs. They are new, unless they were read ahead."""
         if selection.milestones:
-            if not self._by_milestone.keys() >= set(selection.milestones):
-                return None
-            return _selected([self._by_milestone[each] for each in selection.milestones], selection)
-        if not selection.labels or not self._labels >= {label.casefold() for label in selection.labels}:
-            return None
-        return _selected([self._labelled], selection)
+            return [self._by_milestone.get(each) or _in_milestone(each) for each in selection.milestones]
+        if selection.labels and self._labels.issuperset(map(str.casefold, selection.labels)):
+            return [self._labelled]
+        return _listings(selection)
 
-    def take(self, branch: str, selection: Selection | None) -> tuple[BranchPulls, list[Pull]] | None:
-        """What `read_branch_pulls` would give. None if it was not part of this read, or was taken before."""
-        against = self._by_branch.pop(branch, None)
-        selected = self.selected(selection) if selection else []
-        if against is None or selected is None:
-            return None
-        return against.result(), selected
+    def _read(
+        self,
+        against: Sequence[Listing[Pull]],
+        sources: Sequence[Listing[Pull]],
+        read: Callable[[GitHubClient, Sequence[Listing[Pull]], str], None],
+    ) -> None:
+        if self._source_github is self._github:
+            read(self._github, [*sources, *against], _WHAT)
+        else:  # two repositories cannot share a request
+            read(self._source_github, sources, _WHAT)
+            read(self._github, against, _WHAT)
 
 
 class _BranchListings(NamedTuple):
@@ -145,11 +143,6 @@ def _against(branch: str, state: str) -> Listing[Pull]:
 
 def _in_milestone(milestone: Milestone) -> Listing[Pull]:
     return Listing("pullRequests", SOURCE_FIELDS, parse_pull, path=[f"milestone(number: {milestone.number})"])
-
-
-def _count_and_read(github: GitHubClient, listings: Sequence[Listing[Pull]]) -> None:
-    count_items(github, listings, _WHAT)
-    read_all(github, listings, _WHAT)
 
 
 def _listings(selection: Selection) -> list[Listing[Pull]]:

@@ -117,6 +117,20 @@ def read_commit_snapshot(github: GitHubClient, sha: CommitId) -> Snapshot:
     return snapshot
 
 
+def try_check_runs(github: GitHubClient, sha: CommitId) -> None:
+    """Raise unless the token may read checks, of this commit and of an open pull request."""
+
+    def read(reader: GitHubClient) -> int | None:
+        # For a commit without checks, GraphQL may have nothing to refuse.
+        reader.try_list(f"commits/{sha}/check-runs", "read check runs")
+        read_commit_snapshot(reader, sha)
+        return pulls.newest_number(reader, "OPEN")
+
+    number = read_checks(github, read)
+    if number:
+        read_pull_checks(github, number)
+
+
 def _read_pull(github: GitHubClient, number: int) -> Json:
     """The pull request, with the first page of each list."""
     field = f"""pullRequest(number: {number}) {{

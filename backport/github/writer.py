@@ -11,6 +11,7 @@ from backport.github import issues, pulls
 from backport.github.checks import Workflow
 from backport.github.client import GitHubClient, literal, raw
 from backport.github.issues import Issue
+from backport.github.release_pulls import read_open_pulls
 from backport.github.releases import NewRelease, Release, find_release, parse_release
 from backport.model import Json, Pull
 from backport.recorder import WriteRecorder
@@ -347,16 +348,19 @@ class ScratchWriter(GitHubWriter):
             already_applied=is_merged,
         )
 
-    def close_pull(self, number: int) -> None:
-        self._write(f"close #{number}", lambda repo: repo.get_pull(number).edit(state="closed"))
+    def close_pulls_against(self, base: str) -> None:
+        for pull in read_open_pulls(self._github, [base])[base]:
+            self.close_with_body(pull.number, pull.body)
 
     def delete_label(self, name: str) -> None:
         request = raw("DELETE", f"labels/{quote(name, safe='')}")
         self._write(f"delete the label {name}", request, if_refused=_is_gone)
 
-    def delete_draft_release(self, release: Release) -> None:
-        request = raw("DELETE", f"releases/{release.id}")
-        self._write(f"delete the draft release {release.tag}", request, if_refused=_is_gone)
+    def delete_draft_release(self, tag: str) -> None:
+        release = find_release(self._github, tag)
+        if release and release.draft:
+            request = raw("DELETE", f"releases/{release.id}")
+            self._write(f"delete the draft release {tag}", request, if_refused=_is_gone)
 
 
 def _name(number: int) -> str:

@@ -8,15 +8,16 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from backport.errors import BackportError
-from backport.github import issues, probes, pulls, rules, trust
+from backport.errors import BackportError, HubError
+from backport.github import issues, pulls, rules, trust
 from backport.github.client import GitHubClient
-from backport.github.overview import read_milestones
+from backport.github.overview import Overview
 from backport.github.pulls import merged_pulls
-from backport.github.snapshot import CHECKS_HINT, read_checks, read_pull_checks
+from backport.github.snapshot import CHECKS_HINT, read_checks, try_check_runs
 from backport.model import CommitId, Json
 from backport.text.marks import DASHBOARD_LABEL
 
@@ -130,14 +131,14 @@ class _Read(NamedTuple):
     severity: Literal["warning", "failed"] = "failed"  # a warning if most projects never make the read
 
 
-def try_reads(github: GitHubClient, branch: str, tip: CommitId) -> dict[str, Check]:
-    """Try each read on a branch and the newest pull request. Returns the failures, by kind of read."""
+def try_reads(overview: Overview, tip: CommitId) -> dict[str, Check]:
+    """Try each read, on the default branch and the newest PR. Returns the failures, by kind of read."""
     failures = {}
-    for read in _reads(github, branch, tip):
+    for read in _reads(overview, tip):
         try:
             read.attempt()
         except BackportError as error:
-            fix = read.fix if probes.is_refusal(error) else error.hint
+            fix = read.fix if _is_refusal(error) else error.hint
             message = f"Cannot read {read.name}: {error.message}"
             failures[read.name] = Check("reads", read.severity, message, fix)
     return failures
@@ -152,21 +153,31 @@ def command_access(failed: Collection[str]) -> list[CommandAccess]:
     return commands
 
 
-def _reads(github: GitHubClient, branch: str, tip: CommitId) -> list[_Read]:
+def _is_refusal(error: BackportError) -> bool:
+    """Whether an error means that the token lacks a permission, and not that GitHub failed."""
+    if not isinstance(error, HubError):
+        return False
+    is_hidden = error.status in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
+    return is_hidden or "not accessible by" in error.message
+
+
+def _reads(overview: Overview, tip: CommitId) -> list[_Read]:
+    github = overview.github
     pulls_fix = _give("pull-requests")
-    read_statuses = partial(probes.read_statuses, sha=tip)
+    statuses = partial(GitHubClient.try_list, path=f"commits/{tip}/statuses", what="read commit statuses")
+    runs = partial(GitHubClient.try_list, path="actions/runs", what="list the workflow runs")
     return [
         _Read(_PULLS, partial(_read_newest_pull, github), pulls_fix),
         _Read(_COMMIT_PULLS, partial(merged_pulls, github, [tip]), pulls_fix),
         _Read(_COMMENTS, partial(pulls.recent_comments, github), pulls_fix),
-        _Read(_MILESTONES, partial(read_milestones, github), pulls_fix),
+        _Read(_MILESTONES, overview.read_milestones, pulls_fix),
         _Read(_ISSUES, partial(issues.labelled, github, DASHBOARD_LABEL), _give("issues"), "warning"),
         _Read(_PERMISSIONS, partial(_read_permission, github), "Use the token of an account that can push."),
-        _Read(_CHECKS, partial(_read_checks, github, tip), CHECKS_HINT),
-        _Read(_STATUSES, partial(read_checks, github, read_statuses), _give("statuses")),
-        _Read(_RUNS, partial(read_checks, github, probes.read_workflow_runs), _give("actions")),
-        _Read(_RULES, partial(rules.for_branch, github, branch), _give("contents")),
-        _Read(_RELEASES, partial(probes.read_releases, github), _give("contents")),
+        _Read(_CHECKS, partial(try_check_runs, github, tip), CHECKS_HINT),
+        _Read(_STATUSES, partial(read_checks, github, statuses), _give("statuses")),
+        _Read(_RUNS, partial(read_checks, github, runs), _give("actions")),
+        _Read(_RULES, partial(rules.for_branch, github, overview.default_branch), _give("contents")),
+        _Read(_RELEASES, partial(github.try_list, "releases", "list the releases"), _give("contents")),
     ]
 
 
@@ -175,7 +186,7 @@ def _give(permission: str) -> str:
 
 
 def _read_newest_pull(github: GitHubClient) -> None:
-    number = probes.newest_pull(github)
+    number = pulls.newest_number(github)
     if number:
         pulls.by_number(github, [number])
         pulls.changed_files(github, number)
@@ -185,18 +196,6 @@ def _read_newest_pull(github: GitHubClient) -> None:
 def _read_permission(github: GitHubClient) -> None:
     login = github.slug.partition("/")[0] if github.is_app else github.viewer
     trust.read_permission(github, login, strict=True)
-
-
-def _read_checks(github: GitHubClient, tip: CommitId) -> None:
-    number = read_checks(github, partial(_read_commit_checks, sha=tip))
-    if number:
-        read_pull_checks(github, number)
-
-
-def _read_commit_checks(github: GitHubClient, sha: CommitId) -> int | None:
-    """Read a commit's checks, and return a pull request whose checks to read as `ci` does."""
-    probes.read_commit_checks(github, sha)
-    return probes.newest_pull(github, "OPEN")
 
 
 def check_rules(

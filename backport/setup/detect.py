@@ -19,9 +19,7 @@ from backport.versions import version_key
 _VERSION = re.compile(r"\d+(?:\.\d+)+")
 _ANY_VERSIONED_BRANCH = re.compile(rf"[A-Za-z]+[-_/]v?{_VERSION.pattern}")
 _TITLE_PREFIX = re.compile(r"\[[^\[\]{}]{0,30}\d\.\d[^\[\]{}]{0,30}\] ")  # `[release/1.24] `
-_RECENT_NAMES = 5  # the newest names vote, so that one stray name loses and a changed habit wins
-_RECENT_BRANCHES = 3  # whose titles are read. Each must be fetched.
-_MIN_PREFIXED_TITLES = 3  # fewer may be one person's habit
+_HABIT = 3  # so many examples show a habit: one stray loses, and a changed habit soon wins
 # How people call each CI bot, and the files that show that a project has it.
 _BOT_COMMANDS = {
     "azp": ("/azp run", "/AzurePipelines run"),
@@ -82,7 +80,7 @@ def detect_settings(
         found.settings["label"] = label.template
         found.notices.append(f"Request labels are named like {label.names[-1]}.")
 
-    prefix = _title_prefix(repo, remote, source_tip, branch.names[-_RECENT_BRANCHES:] if branch else [])
+    prefix = _title_prefix(repo, remote, source_tip, branch.names[-_HABIT:] if branch else [])
     if prefix:
         found.settings["pull_request"] = {
             "title": prefix + "Cherry-picks, round {round}",
@@ -140,7 +138,7 @@ def _commonest_spelling(names: Iterable[str]) -> _Spelling | None:
         templates[name] = re.sub(r"\d+(?:([-._])\d+(?:\1\d+)*)?", "{release}", name, count=1)
     if not templates:
         return None
-    recent = list(templates.values())[-_RECENT_NAMES:]
+    recent = list(templates.values())[-_HABIT:]
     [(best, _)] = Counter(reversed(recent)).most_common(1)
     return _Spelling(best, [name for name, template in templates.items() if template == best])
 
@@ -158,7 +156,7 @@ def _title_prefix(
         for prefix in filter(None, map(_prefix_of, commits)):
             templates[_VERSION.sub("{release}", prefix.replace(branch, "{branch}"))] += 1
     for template, count in templates.most_common(1):
-        if count >= _MIN_PREFIXED_TITLES:
+        if count >= _HABIT:
             return template
     return None
 

@@ -10,8 +10,7 @@ from backport.text.terminal import WIDTH, table, unstyled
 
 MAX_UNFOLDED = 12  # more rows than this that need no attention become a count
 
-_GAP = 2  # between columns
-_HEADER_PADDING = 2  # tabulate makes a column this much wider than its header
+_GAP = 2  # the columns that tabulate leaves free, between cells and after a header
 _NARROWEST_TITLE = 15  # columns: about three words
 
 
@@ -72,7 +71,7 @@ def fitted_table(
 
 
 def _width(header: str, cells: Sequence[str]) -> int:
-    return max(cell_len(header) + _HEADER_PADDING, *(cell_len(unstyled(cell)) for cell in cells))
+    return max(cell_len(header) + _GAP, *(cell_len(unstyled(cell)) for cell in cells))
 
 
 def _total(widths: dict[str, int]) -> int:

@@ -5,6 +5,7 @@ A later release must still read all of it: see docs/marks.md before changing a s
 
 import hashlib
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 
 from backport.model import CommitId, TreeId
@@ -14,6 +15,7 @@ from backport.text.table import table_rows as table_rows
 from backport.text.table import with_plain_tables as with_plain_tables
 
 FORMAT = 1
+SQUASH_WIDTH = 72  # GitHub wraps the body of a squash commit at this column, so a mark must be no wider
 
 DASHBOARD_LABEL = "backport-dashboard"  # by which a release's issue is found again
 
@@ -29,7 +31,6 @@ TOOL_TRAILER = "Backport-Changelog-Tool"  # beside it: the project's own command
 BY_HAND = "by hand"  # the value of RESOLVED_TRAILER for a person's resolution
 IN_DRAFT = "by hand, in a draft pull request"  # its value on a pick that was committed with markers
 
-_CHECKSUMS_PER_LINE = 7  # so that GitHub does not wrap the line in a squash commit
 _UNCHANGED = "proposal accepted unchanged"
 _PICKED_LINE = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40,64})\)\r?$", re.M)
 
@@ -79,10 +80,9 @@ def is_by_proposal(resolution: str) -> bool:
 
 def prepare_trailers(version: str, checksums: Sequence[str] = ()) -> list[str]:
     """The trailers of a commit that prepares a version."""
-    lines = [f"{PREPARE_TRAILER}: {version}"]
-    for start in range(0, len(checksums), _CHECKSUMS_PER_LINE):
-        lines.append(f"{CHANGELOG_TRAILER}: {' '.join(checksums[start : start + _CHECKSUMS_PER_LINE])}")
-    return lines
+    key = f"{CHANGELOG_TRAILER}: "
+    lines = textwrap.wrap(" ".join(checksums), SQUASH_WIDTH, initial_indent=key, subsequent_indent=key)
+    return [f"{PREPARE_TRAILER}: {version}", *lines]
 
 
 def prepared_version(message: str) -> str | None:
@@ -117,7 +117,7 @@ def marked_conflicts(content: bytes) -> set[str]:
 # In descriptions and comments: hidden marks
 
 RESOLVED_NOTE = "- Resolved: "  # starts the note on a pick that had a conflict
-VERIFIED_TREE_LENGTH = 16  # short enough for the mark to survive GitHub's wrapping at 72 columns
+VERIFIED_TREE_LENGTH = 16  # keeps the mark within `SQUASH_WIDTH`
 
 _MARK = re.compile(r"^<!-- backport:\d+ ([a-z-]+)((?: [\w./%:+-]+)*) -->\r?$", re.M)
 

@@ -23,7 +23,7 @@ def test_objects_may_be_read_in_any_order_after_reading_ahead(tmp_path):
 
 
 def test_a_missing_blob_costs_no_other_commit_its_patch(world, monkeypatch):
-    monkeypatch.setattr(repository, "_PATCHES_IN_A_BATCH", 2)
+    monkeypatch.setattr(repository, "_BATCH", 2)
     for number in range(5):
         world.commit("main", f"Add {number}", {f"{number}.txt": f"text {number}\n"})
     clone = world.root / "loose"

@@ -13,6 +13,7 @@ from backport.git.remote import Remote, never_prompt, use_token
 from backport.github.address import SLUG, api_address, locate
 from backport.github.client import GitHubClient
 from backport.github.overview import Overview, read_overview
+from backport.github.release_pulls import ReleasePullReader
 from backport.github.tokens import find_checks_token, find_token
 from backport.options import Options
 from backport.versions import line_of, normalize
@@ -115,6 +116,7 @@ class Connection(NamedTuple):
     overview: Overview
     source_github: GitHubClient
     source_overview: Overview
+    pulls: ReleasePullReader
     remote: Remote
     source_remote: Remote
     push_remote: Remote
@@ -160,6 +162,7 @@ def connect(repo: Repository, choice: RemoteChoice, options: Options) -> Connect
         overview=overview,
         source_github=source_github,
         source_overview=source_overview,
+        pulls=ReleasePullReader(github, source_github),
         remote=remotes[choice.main],
         source_remote=remotes[choice.source],
         push_remote=remotes[choice.push],

@@ -14,7 +14,6 @@ from backport.git import Repository
 from backport.git.refs import Branch, LocalRefs, RefStore
 from backport.git.remote import NO_NETWORK
 from backport.github.address import SLUG
-from backport.github.release_pulls import SharedRead
 from backport.history.messages.references import Project
 from backport.history.releases.branches import Neighbours, ReleaseBranches
 from backport.history.releases.naming import Naming, find_code_names, find_product
@@ -57,7 +56,6 @@ class Workspace:
     config_name: str | None  # None when the defaults apply
     naming: Naming
     release_branches: ReleaseBranches
-    shared_read: SharedRead | None = None  # set by `read_ahead`
 
     @property
     def source(self) -> Branch:

@@ -8,9 +8,7 @@ from dataclasses import replace
 from backport.commands.workspace.load import Workspace
 from backport.config.patterns import fill
 from backport.errors import HubError, UsageError
-from backport.github import release_pulls
-from backport.github.overview import Milestone
-from backport.github.release_pulls import BranchPulls, Selection, SharedRead
+from backport.github.release_pulls import BranchPulls, ReleasePullReader, Selection
 from backport.history.landings import CommitRange
 from backport.history.presence import MergedPulls, Presence
 from backport.history.releases.branches import Target
@@ -18,7 +16,7 @@ from backport.history.releases.labels import MilestoneFinder, NoLabel, RequestLa
 from backport.history.releases.release import BackportPulls, Release, Requests
 from backport.history.releases.tag_family import FamilyChooser, TagFamily
 from backport.history.releases.work_branch_names import WorkBranchNames
-from backport.model import CommitId, Pull
+from backport.model import CommitId
 from backport.text.terminal import FEW, MAX_LISTED
 
 log = logging.getLogger(__name__)
@@ -26,6 +24,12 @@ log = logging.getLogger(__name__)
 
 def find_selection(workspace: Workspace, target: Target) -> Selection:
     """The labels and milestone that ask for a release. Raises `NoLabel` if there are none."""
+    selection = _selection(workspace, target)
+    _warn_about_label_only(workspace, _unheeded_labels(workspace, target, selection), selection)
+    return selection
+
+
+def _selection(workspace: Workspace, target: Target) -> Selection:
     options = workspace.options
     if not workspace.connection:
         hint = "Name the PRs or commits, or use --from-file."
@@ -74,11 +78,10 @@ def _selection_by_milestone(workspace: Workspace, target: Target) -> Selection:
         return Selection(target.labels, [finder.named(template)])
     if target.labels and not target.milestones:
         return Selection(target.labels)
-    labels = target.labels or existing_labels(workspace, target.release)
     milestones = [finder.named(title) for title in target.milestones] or finder.find(target.release)
     if milestones:
-        _warn_about_label_only(workspace, Selection(labels, milestones))
         return Selection(milestones=milestones)
+    labels = target.labels or existing_labels(workspace, target.release)
     if labels:
         return Selection(labels)
     return Selection(milestones=[finder.named(fill(template, release=target.release))])
@@ -93,40 +96,39 @@ def existing_labels(workspace: Workspace, release: str) -> list[str]:
         return []
 
 
-def _warn_about_label_only(workspace: Workspace, selection: Selection) -> None:
+def _unheeded_labels(workspace: Workspace, target: Target, selection: Selection) -> Selection:
+    """The request labels of a release that the config selects by a milestone of its own."""
+    if selection.labels or workspace.options.milestone or "{release}" not in workspace.config.milestone:
+        return Selection()
+    return Selection(target.labels or existing_labels(workspace, target.release))
+
+
+def _warn_about_label_only(workspace: Workspace, unheeded: Selection, selection: Selection) -> None:
     """Name the merged PRs that have one of the labels, and are left out because they lack the milestone."""
-    if not selection.labels:
+    if not unheeded.labels:
         return
     wanted = {(milestone.number, milestone.title) for milestone in selection.milestones}
-    github = workspace.require_connection().source_github
-    by_label = Selection(selection.labels)
-    labelled = workspace.shared_read.selected(by_label) if workspace.shared_read else None
-    if labelled is None:
-        labelled = release_pulls.read_selected(github, by_label)
-    left_out = []
-    for pull in labelled:
-        if pull.state == "MERGED" and pull.milestone not in wanted:
-            left_out.append(f"#{pull.number}")
+    labelled = workspace.require_connection().pulls.read_selected(unheeded)
+    left_out = [pull for pull in labelled if pull.state == "MERGED" and pull.milestone not in wanted]
     if left_out:
         log.warning(
             "The config selects by milestone. These PRs have the label %s, but are not in %s: %s.",
-            " or ".join(selection.labels),
+            " or ".join(unheeded.labels),
             selection.milestone,
-            ", ".join(left_out[-MAX_LISTED:]),
+            ", ".join(f"#{pull.number}" for pull in left_out[-MAX_LISTED:]),
         )
 
 
 def load_release(workspace: Workspace, target: Target, selection: Selection | None = None) -> Release:
     """Load a release whose branch has been fetched. With `selection`, also the PRs that ask for it."""
-    line = _line(workspace, target)
-    labels = status_labels(workspace, target)
     names = work_branch_names(workspace, target)
-    pulls, requests = _read_pulls(workspace, target.branch, names, selection, labels)
+    pulls, requests = _read_pulls(workspace, target, selection)
     source = CommitRange(workspace.repo, workspace.source.tip, target.tip, workspace.project)
-    merged = MergedPulls(workspace.remote, _trusted(pulls.merged), _trusted(pulls.our_merged))
+    trusted = [pull for pull in pulls.merged if pull.trusted]
+    merged = MergedPulls(workspace.remote, trusted, list(filter(names.is_ours, trusted)))
     return Release(
         name=target.release,
-        line=line,
+        line=_line(workspace, target),
         has_own_branch=workspace.naming.of_branch(target.branch) == target.release,
         branch=target.branch,
         tip=target.tip,
@@ -136,7 +138,7 @@ def load_release(workspace: Workspace, target: Target, selection: Selection | No
         ),
         pulls=pulls,
         requests=requests,
-        labels=labels,
+        labels=status_labels(workspace, target),
         work_branch_names=names,
     )
 
@@ -181,33 +183,24 @@ def _line(workspace: Workspace, target: Target) -> str:
 
 
 def _read_pulls(
-    workspace: Workspace,
-    branch: str,
-    names: WorkBranchNames,
-    selection: Selection | None,
-    labels: StatusLabels,
+    workspace: Workspace, target: Target, selection: Selection | None
 ) -> tuple[BackportPulls, Requests]:
+    names = work_branch_names(workspace, target)
     connection = workspace.connection
     if not connection:
         return BackportPulls(None, names, BranchPulls([], [], [], complete=True)), Requests()
-    request_labels = tuple(selection.labels) if selection else ()
-    if selection and request_labels and workspace.config.source_prs.remove_request_label:
-        # Once a PR is picked, its picked label is all that still finds it.
-        selection = selection._replace(labels=[*request_labels, labels.picked])
-    already_read = workspace.shared_read.take(branch, selection) if workspace.shared_read else None
-    if already_read:
-        found, selected = already_read
-    elif selection and workspace.options.source_repo:  # two repositories cannot share a request
-        selected = release_pulls.read_selected(connection.source_github, selection)
-        found, _ = release_pulls.read_branch_pulls(connection.github, branch)
-    else:
-        found, selected = release_pulls.read_branch_pulls(connection.github, branch, selection)
-    own_labels = tuple(label for label in request_labels if not workspace.naming.is_shared_label(label))
+    to_read = _with_picked_label(workspace, target, selection) if selection else None
+    found, selected = connection.pulls.read(target.branch, to_read)
+    labels = selection.labels if selection else ()
+    own_labels = tuple(label for label in labels if not workspace.naming.is_shared_label(label))
     return BackportPulls(connection.github, names, found), Requests(own_labels, tuple(selected))
 
 
-def _trusted(pulls: list[Pull]) -> list[Pull]:
-    return [pull for pull in pulls if pull.trusted]
+def _with_picked_label(workspace: Workspace, target: Target, selection: Selection) -> Selection:
+    """If a PR loses its request label when it is picked, its picked label is all that still finds it."""
+    if not selection.labels or not workspace.config.source_prs.remove_request_label:
+        return selection
+    return selection._replace(labels=[*selection.labels, status_labels(workspace, target).picked])
 
 
 def read_ahead(workspace: Workspace, targets: Sequence[Target], *, with_requests: bool = True) -> Workspace:
@@ -220,39 +213,15 @@ def read_ahead(workspace: Workspace, targets: Sequence[Target], *, with_requests
     targets = [target for target in targets if target.branch and not target.error]
     if not connection or len(targets) <= 1:
         return workspace
-    labels: list[str] = []
-    milestones: list[Milestone] = []
+    reader = ReleasePullReader(connection.github, connection.source_github)
+    selections = []
     try:
-        if with_requests:
-            for target in targets:
-                labels += _labels_for(workspace, target)
-                with suppress(UsageError):
-                    milestones += _milestones_for(workspace, target)
-        shared_read = SharedRead([target.branch for target in targets], labels, milestones)
-        shared_read.read(connection.github, connection.source_github)
+        for target in targets if with_requests else ():
+            with suppress(UsageError):
+                selection = _selection(workspace, target)
+                selections.append(_with_picked_label(workspace, target, selection))
+                selections.append(_unheeded_labels(workspace, target, selection))
+        reader.read_ahead([target.branch for target in targets], selections)
     except HubError:
         return workspace
-    return replace(workspace, shared_read=shared_read)
-
-
-def _labels_for(workspace: Workspace, target: Target) -> list[str]:
-    labels = list(workspace.options.labels or target.labels or existing_labels(workspace, target.release))
-    if not workspace.options.labels:
-        labels += workspace.naming.shared_labels(target.release, target.branch)
-    if labels and workspace.config.source_prs.remove_request_label:
-        labels.append(status_labels(workspace, target).picked)
-    return labels
-
-
-def _milestones_for(workspace: Workspace, target: Target) -> list[Milestone]:
-    finder = milestone_finder(workspace)
-    template = workspace.config.milestone
-    if workspace.options.milestone:
-        return [finder.named(workspace.options.milestone)]
-    if not template or workspace.options.labels:
-        return []
-    if "{release}" not in template:
-        return [finder.named(template)]
-    if target.labels or target.milestones:
-        return [finder.named(title) for title in target.milestones]
-    return finder.find(target.release)
+    return replace(workspace, connection=connection._replace(pulls=reader))

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from backport.errors import UsageError
 from backport.git import Repository
 from backport.git.diffs import FilePatch
-from backport.git.search import patches_between
 from backport.model import CommitId, Entry, TreeId
 from backport.shipping.version.spellings import SPELLINGS, Spelling, Version
 from backport.text.files import BOM, MAX_BYTES, TextFile
@@ -117,7 +116,7 @@ def text_patches(
 ) -> list[FilePatch]:
     """The patch of each file that differs, or of these files only. To git, a UTF-16 file has no lines."""
     patches = []
-    for patch in patches_between(repo, old, new, paths):
+    for patch in repo.patches_between(old, new, paths):
         if not patch.hunks and len(patch.change.blobs) == 2:
             before, after = (_lines_of(repo.objects.read(blob, MAX_BYTES)) for blob in patch.change.blobs)
             diff = list(difflib.unified_diff(before, after, n=0, lineterm=""))
