@@ -120,7 +120,14 @@ class Timeline:
         if pick and marks.IN_DRAFT not in self._repo.commit(pick).message:
             made = self._diffs.main_files(pick)
             names = {basename(file.path) for file in files}
-            return [file for file in made if basename(file.path) in names] or made
+            untouched = names.difference(basename(file.path) for file in made)
+            so_already = [
+                file
+                for file in files
+                if basename(file.path) in untouched
+                and not self._diffs.unmade(file, self._diffs.entry(pick, file.path))
+            ]
+            return ([file for file in made if basename(file.path) in names] or made) + so_already
         counterparts = [self._carrying.counterpart(file, sha, arrival) or file for file in files]
         return [file._replace(path=other.path) for file, other in zip(files, counterparts, strict=True)]
 
@@ -134,16 +141,19 @@ class Timeline:
         older = self._commits_before_the_range(arrival, files)
         undone: dict[Line, Removal] = {}
         for file in filter(missing.__getitem__, files):
-            for line, removal in self._undone_lines(sha, arrival, file, older).items():
-                if line in missing[file] or self._is_gone_with_the_rest(line, file, missing[file]):
-                    undone[file.path, line] = removal
+            lines = self._undone_lines(sha, arrival, file, older)
+            gone = {line: removal for line, removal in lines.items() if line in missing[file]}
+            added = added_lines(self._diffs, file)
+            if added and added <= gone.keys():  # the lines that it replaced may be absent for another reason
+                gone = dict.fromkeys(self._diffs.delta(file), gone[min(added)]) | gone
+            undone |= {(file.path, line): removal for line, removal in gone.items()}
         if not undone:
             return None
         last = max(undone.values(), key=lambda each: (each.is_unclear, self._own.position(each.commit)))
         if self._is_taken_back(last.commit, arrival):
             return None
-        gone = {line for _, line in undone}  # a file that these lines were only moved from does not count
-        files = [file for file in files if missing[file] or not self._only_loses(file, gone)]
+        texts = {line for _, line in undone}  # a file that these lines were only moved from does not count
+        files = [file for file in files if missing[file] or not self._only_loses(file, texts)]
         share = len(undone) / max(self._size_on_arrival(files, arrival), len(undone))
         if share >= NEARLY_ALL and len({path for path, _ in undone}) == len(files):
             return last
@@ -191,11 +201,6 @@ class Timeline:
         delta = self._diffs.delta(file)
         return bool(delta) and all(count < 0 and line in lines for line, count in delta.items())
 
-    def _is_gone_with_the_rest(self, line: bytes, file: FileChange, missing: Collection[bytes]) -> bool:
-        """A line that a change replaced may be absent for another reason, if all that it added is missing."""
-        added = added_lines(self._diffs, file)
-        return self._diffs.delta(file).get(line, 0) < 0 and bool(added) and added.issubset(missing)
-
     def _source_lacks(self, undone: Collection[Line], files: Sequence[FileChange]) -> bool:
         """A part is not missed if the source has done away with its new lines too."""
         has_line = []
@@ -229,7 +234,8 @@ class Timeline:
         named_reverts = self._reverts_naming(sha, arrival)
         for commit in self._later_commits(file.path, arrival, older):
             edit = diffs.files(commit)[file.path]
-            for line in turned_on(diffs, file, edit):
+            edits = [edit, *(self._edits_inside(commit, file.path) if undone else ())]
+            for line in set().union(*(turned_on(diffs, file, each) for each in edits)):
                 undone.pop(line, None)
                 explained.discard(line)
             turned = turned_off(diffs, file, edit)
@@ -244,6 +250,13 @@ class Timeline:
         if merge:
             undone |= dict.fromkeys(missing - explained, Removal(merge, Extent.LOST_IN_MERGE))
         return undone
+
+    def _edits_inside(self, commit: CommitId, path: str) -> list[FileChange]:
+        """What each change of a squash does to a file. The squash's own diff hides what it overwrote."""
+        if not self._carrying or not self._is_pick(commit):
+            return []
+        files = [self._diffs.files(each) for each in self._carrying.contents(commit)]
+        return [each[path] for each in files if path in each]
 
     def _turns_off(
         self, sha: CommitId, arrival: CommitId, file: FileChange, commit: CommitId, turned: set[bytes]
@@ -263,9 +276,8 @@ class Timeline:
             lines = {*unmade, *self._diffs.delta(file)} if is_whole else turned
         else:
             lines = self._applying_again(file, arrival, commit, turned)
-        if not lines and turned and self._picks_a_revert(commit):  # new code beside it makes git conflict
-            is_reverted = self._source_revert(sha, self._later_changes(sha, commit, file, turned))
-            lines = turned if is_reverted else ()
+        if not lines and turned and self._is_pick(commit):  # it does what it did on the source
+            lines = turned if self._later_changes(sha, commit, file, turned) else ()
         if not lines:
             return {}
         later = self._later_changes(sha, commit, file, turned)
@@ -350,12 +362,9 @@ class Timeline:
                 return dict.fromkeys(lines, removal)
         return {}
 
-    def _picks_a_revert(self, commit: CommitId) -> bool:
-        """Whether a commit names a source commit that calls itself a revert. This reads no diff."""
-        named = (
-            self._carrying.claims.named_by(commit) if self._carrying and commit in self._own.commits else []
-        )
-        return any(is_revert(self._repo.commit(each), self._source.project or Project()) for each in named)
+    def _is_pick(self, commit: CommitId) -> bool:
+        """Whether a commit names a source commit. This reads no diff."""
+        return bool(self._carrying and commit in self._own.commits and self._carrying.claims.named_by(commit))
 
     def _later_changes(
         self, sha: CommitId, commit: CommitId, file: FileChange, lines: Collection[bytes]

@@ -84,6 +84,17 @@ TIMELINES = {
         ["a b c @1", "x y z @2 3"],
         "reverted present present",
     ),
+    "undone with a move of its lines": (
+        ["a b c", "d e f b c", "b c | d e f"],
+        ["a b c @1", "d e f b c @2", "b c | d e f @3", ""],
+        "reverted reverted reverted",
+    ),
+    "undone with a move from beside new code": (
+        ["a b c", "a x y z b c", "x y z | a b c"],
+        ["a b c @1", "a x y z b c @2", "x y z | a b c @3", ""],
+        "reverted reverted reverted",
+    ),
+    "picked after its move": (["a b c", "| a b c"], ["| a b c @2", "a b c | a b c @1"], "present unclear"),
     "the move undone": (["a b c", "| a b c"], ["a b c @1", "| a b c @2", "a b c"], "present reverted"),
     "reverted by the source": (["a b c", ""], ["a b c @1", "@2"], "reverted present"),
 }

@@ -26,6 +26,10 @@ class Change:
     reverts: int | None = None
 
 
+def _lines(files):
+    return {(path, line) for path, text in files.items() for line in text.split("\n")}
+
+
 def _start(path):
     name = path.removesuffix(".py")
     steps = [
@@ -42,6 +46,7 @@ class Tangle:
         self.changes = {}
         self.rounds = []  # those that the release has: its files before each, and the PRs in each
         self.moved = set()
+        self.early_move = 0  # the last move that was picked without the lines that it moves
         self.count = 0
         world.commit("main", "Add the tasks", {path: _start(path) for path in FILES})
         world.labels.append(LABEL)
@@ -178,6 +183,19 @@ class Tangle:
         for pull in self.world.backports():
             self.rounds.append((self.files(RELEASE), {int(row[1][1:]) for row in rows(pull) if row[1]}))
             self.world.merge(pull, self.method)
+            self._note_early_moves(*self.rounds[-1])
+
+    def _note_early_moves(self, files, numbers):
+        """Such a move brings the lines of earlier changes. The methods must agree on those, and no more."""
+        lines = _lines(files)
+        for number in sorted(numbers & self.changes.keys()):
+            change = self.changes[number]
+            added = _lines(change.after) - _lines(change.before)
+            removed = _lines(change.before) - _lines(change.after)
+            is_move = {line for _, line in added} == {line for _, line in removed}
+            if is_move and not removed <= lines:
+                self.early_move = max(self.early_move, number)
+            lines = (lines - removed) | added
 
     # What the tool advises
 
@@ -221,7 +239,7 @@ def answers(tangle):
     noted = {entry["pr"] for entry in entries} & tangle.changes.keys()
     reverted = {tangle.changes[number].reverts for number in tangle.picked}
     for number, change in tangle.changes.items():
-        if change.reverts:
+        if change.reverts or number <= tangle.early_move:
             continue
         is_there = number in tangle.picked and number not in reverted
         assert (number in noted) == is_there, f"#{number}: the notes have {noted}"

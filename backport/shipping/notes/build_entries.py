@@ -167,14 +167,17 @@ class _EntryBuilder:
             for other in reversed((source.pushed.possible(row.number) or source.landed_with(sha))[:-1]):
                 if other not in arrived or other in self._rows:
                     break
-                gap = self._own.position(arrived[commits[0]].brought_by) - self._own.position(
-                    arrived[other].brought_by
-                )
-                if gap not in (0, 1):  # the picks of one PR follow each other
+                if not self._came_together(arrived[other].brought_by, arrived[commits[0]].brought_by):
                     break
                 commits.insert(0, other)
             title = row.title or title_of(self._repo.commit(sha))
             source.learn(Landing(pr=row.number, commit=sha, title=title, commits=tuple(commits)))
+
+    def _came_together(self, earlier: CommitId, later: CommitId) -> bool:
+        """The picks of one PR are in one commit, or follow each other in one backport PR."""
+        ours = self._presence.rounds.commits()
+        gap = self._own.position(later) - self._own.position(earlier)
+        return gap in (0, 1) and (earlier in ours) == (later in ours)
 
     def _entry(self, arrival: _Arrival) -> Entry:
         sha, brought_by, evidence, _ = arrival
