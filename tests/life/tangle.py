@@ -4,6 +4,7 @@ Each change writes lines with its own number, so a tree shows what a branch has.
 by one `method`, and no random choice depends on it.
 """
 
+import re
 import shlex
 from dataclasses import dataclass
 
@@ -209,20 +210,35 @@ class Tangle:
         if not findings:
             return False
         finding = self.random.choice(findings)
+        items = self._run(finding["command"])
+        statuses = [item["status"] for item in items]
+        if "conflict" not in statuses:
+            assert name_of(finding) not in map(name_of, self.findings()), (finding, items)
+        return name_of(finding), statuses
+
+    def follow_plan(self):
+        """Run the `pick` that `plan` ends with. It takes all that was clean, or that it has a remedy for."""
+        command = self.world.run("plan", *OPTIONS, code=None).out.rpartition("Next: ")[2].strip()
+        if not command.startswith("backport pick"):
+            return False
+        promised = {number for number, status in self.world.plan(code=None).items() if status == "clean"}
+        remedied = {int(number) for number in re.findall(r"-for (\d+)", command)}
+        statuses = {item["pr"]: item["status"] for item in self._run(command)}
+        assert all(statuses[number] == "clean" for number in remedied or promised), (command, statuses)
+        return statuses
+
+    def _run(self, command):
+        """Run a printed command and merge its pull request. That takes no fix off any branch."""
         on_source = self.fixes("main")
-        wanted = self.fixes(RELEASE) & on_source | self.fixes(RELEASE) & set(
-            self.world.read(RELEASE, FILES[2]).split("\n")
-        )
-        program, *args = shlex.split(finding["command"])
+        hotfixes = set(self.world.read(RELEASE, FILES[2]).split("\n"))
+        wanted = self.fixes(RELEASE) & (on_source | hotfixes)
+        program, *args = shlex.split(command)
         assert program == "backport"
         [report] = self.world.json(*args, code=None)["releases"]
         self.merge_open()
-        statuses = [item["status"] for item in report["items"]]
-        if "conflict" not in statuses:
-            assert name_of(finding) not in map(name_of, self.findings()), (finding, report["items"])
-        assert self.fixes("main") >= on_source, finding
-        assert self.fixes(RELEASE) >= wanted, finding
-        return name_of(finding), statuses
+        assert self.fixes("main") >= on_source, command
+        assert self.fixes(RELEASE) >= wanted, command
+        return report["items"]
 
 
 def name_of(finding):
@@ -255,7 +271,8 @@ STEPS = {
     "overlap": 3,
     "move": 2,
     "revert": 1,
-    "ship": 4,
+    "ship": 3,
+    "follow_plan": 2,
     "back_out": 1,
     "hotfix": 1,
     "follow_advice": 3,
