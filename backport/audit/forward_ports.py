@@ -115,7 +115,8 @@ class _Upgrade:
         """False for a revert, and for a commit with the trailer or distinctive title of a source commit."""
         commit = self._repo.commit(sha)
         source = self._older.source
-        if is_revert(commit, self._older.project) or marks.picked_from(commit.message) in source.commits:
+        original = marks.picked_from(commit.message)
+        if is_revert(commit, self._older.project) or (original and not source.lacking([original])):
             return False
         title = title_key(commit.subject)
         return title not in source.titles or source.is_generic(title)

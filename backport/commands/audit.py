@@ -31,6 +31,8 @@ __all__ = ["AuditReport", "ReleaseAudit", "audit"]
 
 log = logging.getLogger(__name__)
 
+_PathsByChange = dict[Candidate, set[str]]
+
 
 def audit(options: Options) -> AuditReport:
     """Audit each release. If there are several, an error in one is reported, and the others go on."""
@@ -160,17 +162,22 @@ def _outstanding_requests(workspace: Workspace, release: Release) -> list[Findin
     """A finding for each labelled PR that the release does not have yet."""
     findings = []
     decisions = classify(release, workspace.remote, make_selector(workspace, release).labelled())
+    diffs = release.presence.diffs
+    to_pick = {
+        each: {file.path for file in main_files(diffs.net_files(each.diff_commits))}
+        for each in pending(decisions)
+    }
     for decision in decisions:
         if decision.reason in (Reason.SUPERSEDED, Reason.NOTHING_TO_UNDO):
             continue
         is_excluded = decision.status == "skipped" and decision.candidate.commits and not decision.was_removed
         if not (is_excluded and release.presence.check_by_picking(decision.candidate)):
-            findings.append(_finding_for_request(workspace, release, decision, pending(decisions)))
+            findings.append(_finding_for_request(workspace, release, decision, to_pick))
     return list(filter(None, findings))
 
 
 def _finding_for_request(
-    workspace: Workspace, release: Release, decision: Decision, to_pick: Sequence[Candidate]
+    workspace: Workspace, release: Release, decision: Decision, to_pick: _PathsByChange
 ) -> Finding | None:
     item = to_item(decision)
     outer = decision.candidate.inside
@@ -189,27 +196,21 @@ def _finding_for_request(
         return Finding("conflict-markers", item.change, reason, command=view)
     if item.status != "present" and (item.commits or item.needs_person or outer):
         finding = Finding("not-picked", item.change, f"is labelled, but {item.reason or 'not picked yet'}")
-        refs = outer.refs if outer else _refs_with_related(release, decision.candidate, to_pick)
+        refs = outer.refs if outer else _refs_with_related(decision.candidate, to_pick)
         return replace(finding, command=_pick_command(workspace.options, release, finding, refs))
     return None
 
 
-def _refs_with_related(release: Release, change: Candidate, to_pick: Sequence[Candidate]) -> list[str]:
+def _refs_with_related(change: Candidate, to_pick: _PathsByChange) -> list[str]:
     """Requests that change the same files go in together: alone, one may conflict or undo a fix."""
     if change not in to_pick:
         return []
-
-    def paths(candidate: Candidate) -> set[str]:
-        return {file.path for file in main_files(release.presence.diffs.net_files(candidate.diff_commits))}
-
-    related = [change]
-    while True:
-        shared = set().union(*map(paths, related))
-        found = [other for other in to_pick if other is change or paths(other) & shared]
-        if len(found) == len(related):
-            break
-        related = found
-    return [ref for other in related for ref in other.refs]
+    related = {change}
+    shared = set(to_pick[change])
+    while more := [other for other in to_pick if other not in related and to_pick[other] & shared]:
+        related.update(more)
+        shared.update(*(to_pick[other] for other in more))
+    return [ref for other in to_pick if other in related for ref in other.refs]
 
 
 def _pick_command(options: Options, release: Release, finding: Finding, refs: Sequence[str] = ()) -> str:

@@ -98,7 +98,8 @@ class CommitRange:
     def __init__(
         self, repo: Repository, tip: CommitId, base: CommitId, project: Project | None = None
     ) -> None:
-        self.project = project
+        self.project = project or Project()
+        self._has_landing_lines = project is not None
         self.repo = repo
         self.tip = tip
         self.base = base
@@ -295,13 +296,13 @@ class CommitRange:
     def pushed_number(self, sha: CommitId) -> int | None:
         """The PR that a commit's landing line names. For most commits that GitHub merged, this is quick."""
         commit = self.repo.commit(sha)
-        if not self.project or not read_landing_lines(commit.message):
+        if not self._has_landing_lines or not read_landing_lines(commit.message):
             return None
         return (self.pushed if sha in self.commits else self._read_pushed([commit])).number(sha)
 
     def _read_pushed(self, commits: Iterable[Commit]) -> PushedPulls:
-        by_sha = {commit.sha: commit for commit in commits} if self.project else {}
-        return PushedPulls(by_sha, self.project or Project(), lambda: self._lands_by_closing_line)
+        by_sha = {commit.sha: commit for commit in commits} if self._has_landing_lines else {}
+        return PushedPulls(by_sha, self.project, lambda: self._lands_by_closing_line)
 
     @cached_property
     def _lands_by_closing_line(self) -> bool:

@@ -16,7 +16,7 @@ from backport.history.carrying import SUBSTANTIAL, Carried
 from backport.history.landings import DAY, CommitRange, is_branch_merge
 from backport.history.lines import Diffs, main_files, new_entry
 from backport.history.messages.blame import Tone, read_blame
-from backport.history.messages.references import Project, Reference, may_refer
+from backport.history.messages.references import Reference, may_refer
 from backport.history.messages.reverts import may_revert, reverted_references, reverted_title
 from backport.history.messages.titles import title_key, title_of
 from backport.history.timeline import Timeline
@@ -53,7 +53,7 @@ class Links:
     def __init__(self, source: CommitRange, diffs: Diffs, pulls: Mapping[int, Pull] | None = None) -> None:
         self._source = source
         self._repo = source.repo
-        self._project = source.project or Project()
+        self._project = source.project
         self._diffs = diffs
         self._pulls = pulls or {}
         self._pulls_by_commit = {pull.merge_commit: pull for pull in self._pulls.values()}

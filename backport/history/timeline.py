@@ -27,7 +27,6 @@ from backport.history.lines import (
     new_entry,
     old_entry,
 )
-from backport.history.messages.references import Project
 from backport.history.messages.reverts import RevertIndex, is_revert, reverted_commits
 from backport.history.undoing import (
     Extent,
@@ -109,7 +108,7 @@ class Timeline:
         commit = self._repo.commit(carried.evidence.commit)
         if carried.left_out < NEARLY_ALL:
             return Removal(commit.sha, Extent.PARTLY_UNDONE)
-        is_reverted = is_revert(commit, self._source.project or Project())
+        is_reverted = is_revert(commit, self._source.project)
         return Removal(commit.sha, Extent.REVERTED if is_reverted else Extent.LEFT_OUT)
 
     def _files_as_made(self, sha: CommitId, arrival: CommitId, pick: CommitId | None) -> list[FileChange]:
@@ -460,7 +459,7 @@ class Timeline:
 
     @cached_property
     def _reverts(self) -> RevertIndex:
-        return RevertIndex(self._own.commits.values(), self._source.project or Project())
+        return RevertIndex(self._own.commits.values(), self._source.project)
 
     @cached_property
     def _merges(self) -> list[Commit]:

@@ -13,7 +13,6 @@ from backport.history.lines import (
     old_entry,
     same_sign,
 )
-from backport.history.messages.references import Project
 from backport.history.messages.reverts import is_revert
 from backport.model import CommitId
 
@@ -66,7 +65,7 @@ def reverts(
     It is if either calls itself a revert, or if it writes no code that was not there before the earlier one.
     """
     commits = [source.repo.commit(sha) for sha in (*earlier, *later)]
-    if any(is_revert(commit, source.project or Project()) for commit in commits):
+    if any(is_revert(commit, source.project) for commit in commits):
         return True
     first = source.repo.commit(source.landed_with(earlier[0])[0])
     starts = [*first.parents[:1], *commits[0].parents[:1]]

@@ -186,3 +186,13 @@ def test_plan_warns_of_fixes_and_reverts_that_are_not_labelled(world):
         3: [],
         6: [],
     }
+
+
+def test_an_older_releases_pick_of_a_change_from_before_the_newer_was_cut(world):
+    world.branch("rel-1.23")
+    fix = world.commit("main", "Fix the crash", world.core(l5="fixed"))
+    world.commit("main", "Rework the step", world.core(l5="reworked"))
+    world.branch("rel-1.24")
+    message = f"Fix the crash in the old code\n\n(cherry picked from commit {fix})"
+    world.commit("rel-1.23", message, world.core("rel-1.23", l30="adapted"))
+    assert offline(world) == []
