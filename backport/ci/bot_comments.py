@@ -1,11 +1,12 @@
 """Reads a pull request's comments for one bot: the triggers sent to it, and its replies."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from backport.ci.bots import Bot, capture, search
-from backport.ci.request import Limits
+from backport.ci.report import Check, runs_of
+from backport.config.ci import REPLY_REGEXES
 from backport.errors import HubError
 from backport.github.checks import Run, RunState, Snapshot, epoch_seconds
 from backport.model import Comment
@@ -63,8 +64,9 @@ class Build:
 class BotComments:
     """The triggers for one bot on a pull request, its replies, and the builds that they report."""
 
-    def __init__(self, bot: Bot, snapshot: Snapshot) -> None:
+    def __init__(self, bot: Bot, snapshot: Snapshot, is_recent: Callable[[float], bool]) -> None:
         self.bot = bot
+        self._is_recent = is_recent
         self._snapshot = snapshot
         self.triggers: list[SentTrigger] = []
         self.replies: list[Comment] = []
@@ -96,15 +98,15 @@ class BotComments:
                 return True
         return False
 
-    def led_to_run(self, trigger: SentTrigger, runs: Iterable[Run], limits: Limits) -> bool:
-        """Whether one of these runs, or a build, followed the trigger.
+    def led_to_run(self, trigger: SentTrigger, checks: Iterable[Check]) -> bool:
+        """Whether a run of these checks, or a build, followed the trigger.
 
         A run that was already in progress counts too, once the bot has had its time to answer.
         """
         if any(build.trigger is trigger for build in self.builds):
             return True
-        bot_had_time = not limits.is_recent(trigger.time)
-        for run in runs:
+        bot_had_time = not self._is_recent(trigger.time)
+        for run in runs_of(checks):
             time = run.started if run.started and not bot_had_time else run.changed
             is_queued = time == 0 and run.state == "running"
             if is_queued or time > trigger.time:
@@ -144,15 +146,7 @@ class BotComments:
         if not self._last_trigger_is_for_head:
             return []
         config = self.bot.config
-        known = (
-            config.started,
-            config.passed,
-            config.failed,
-            config.skipped,
-            config.refused,
-            config.rejected,
-            config.job_row,
-        )
+        known = [getattr(config, key) for key in (*REPLY_REGEXES, "job_row")]
         unknown = []
         for reply in self.triggers[-1].batch.replies:
             if not any(search(regex, reply.body) for regex in known):

@@ -4,15 +4,14 @@ Names of checks and pipelines are compared without regard to case.
 """
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from backport.ci.bot_comments import BotComments
-from backport.ci.bots import Bot, all_bots, bot_for
+from backport.ci.bots import Bot, bot_for
 from backport.ci.report import Check
 from backport.ci.reported_checks import provider_of, reported_checks
-from backport.ci.request import Requirements
+from backport.ci.request import Situation
 from backport.config.ci import CiConfig
 from backport.github.checks import BranchRequirements, RequiredCheck, Snapshot
 from backport.github.client import GitHubClient
@@ -20,79 +19,137 @@ from backport.github.snapshot import ACTIONS_DELAY, read_checks, read_commit_sna
 from backport.model import CommitId
 
 
-def collect_checks(
-    snapshot: Snapshot, comments: Mapping[str, BotComments], requirements: Requirements, config: CiConfig
-) -> list[Check]:
-    """All checks that are not ignored, sorted by pipeline. `comments` is keyed by provider."""
-    checks = reported_checks(snapshot, comments)
-    merge_statuses = {each.bot.config.merge_status for each in comments.values()}
-    bots = _bots_to_ask(checks, comments, requirements, config)
-    pipelines = _by_folded_name(_named_pipelines(requirements, bots))
-    named = _by_folded_name(check.name for check in requirements.github.checks) | pipelines
-
-    nesting_providers = {name for name, each in comments.items() if each.bot.config.nested_jobs}
-    _assign_pipelines([check for check in checks if check.provider in nesting_providers], named, pipelines)
-
-    for name in pipelines.values():
-        if not _pipeline_has_reported(name, checks, snapshot, comments, bots):
-            check = _missing_check(name, snapshot, comments, bots, is_pipeline=True)
-            check.starts_itself = requirements.push_starts_pipelines
-            checks.append(check)
-    for required in requirements.github.checks:
-        if not any(_satisfies(check, required) for check in checks):
-            check = _missing_check(required.name, snapshot, comments, bots, is_pipeline=False)
-            check.starts_itself = True
-            checks.append(check)
-    for check in checks:
-        check.required = _is_required_by_github(check, requirements.github)
-    checks += _missing_workflows(snapshot, requirements.github)
-
-    checks = [check for check in checks if check.workflow or check.name not in merge_statuses]
-    kept = _mark_what_counts(checks, named, comments, requirements, config)
-    _mark_failures_on_base(kept, snapshot)
-    return sorted(kept, key=_display_order)
+def collect_checks(situation: Situation) -> list[Check]:
+    """All checks that are not ignored, sorted by pipeline."""
+    return sorted(_Collector(situation).collect(), key=_display_order)
 
 
-def _mark_what_counts(
-    checks: Sequence[Check],
-    named: Collection[str],
-    comments: Mapping[str, BotComments],
-    requirements: Requirements,
-    config: CiConfig,
-) -> list[Check]:
-    """Mark the checks that must pass, and return all that are not ignored."""
-    kept = []
-    ignored = []
-    for check in checks:
-        is_required = check.required or not _names_of(check, comments).isdisjoint(named)
-        if _is_ignored(check, comments, config, is_required=is_required):
-            check.counts = False
-            ignored.append(check)
-        else:
-            check.counts = check.counts and (is_required or not requirements.only_named)
-            kept.append(check)
+class _Collector:
+    """Starts from the checks that have reported, and adds those that are missing."""
 
-    counted = [check for check in checks if check.counts]
-    for check in checks:
-        if not check.counts and _may_block_a_job(check, counted, all_jobs_count=not requirements.only_named):
-            check.counts = True
-            check.note = "a job that must pass may depend on it"
-    return kept + [check for check in ignored if check.counts]
+    def __init__(self, situation: Situation) -> None:
+        self._situation = situation
+        self._snapshot = situation.snapshot
+        self._comments = situation.comments
+        self._checks = reported_checks(self._snapshot, self._comments)
+        self._bots = self._bots_to_ask()
+        self._pipelines = _by_folded_name(self._named_pipelines())
+        self._named = _by_folded_name(check.name for check in situation.github.checks) | self._pipelines
 
+    def collect(self) -> list[Check]:
+        configs = self._situation.config.bots
+        nesting_providers = {name for name in configs if configs[name].nested_jobs}
+        nested = [check for check in self._checks if check.provider in nesting_providers]
+        _assign_pipelines(nested, self._named, self._pipelines)
+        self._add_missing()
+        merge_statuses = {config.merge_status for config in configs.values()}
+        tests = [check for check in self._checks if check.workflow or check.name not in merge_statuses]
+        kept = self._mark_what_counts(tests)
+        _mark_failures_on_base(kept, self._snapshot)
+        return kept
 
-def _pipeline_has_reported(
-    name: str,
-    checks: Sequence[Check],
-    snapshot: Snapshot,
-    comments: Mapping[str, BotComments],
-    bots: Sequence[Bot],
-) -> bool:
-    """Whether a named pipeline has a check. If it is known to be a bot's own, only the bot's check counts."""
-    matching = [check for check in checks if name.casefold() in _names_of(check, comments)]
-    owners = [bot.name for bot in bots if _is_known_to_run(comments[bot.name], name, name, snapshot)]
-    if owners:
-        return any(check.provider in owners for check in matching)
-    return bool(matching)
+    def _bots_to_ask(self) -> list[Bot]:
+        """The named bots. If none are named, those that are configured or have been active on the PR."""
+        if self._situation.providers:
+            return [self._comments[name].bot for name in self._situation.providers if name in self._comments]
+        in_use = {*self._situation.config.provider, *(check.provider for check in self._checks)}
+        return [each.bot for name, each in self._comments.items() if name in in_use or each.replies]
+
+    def _named_pipelines(self) -> list[str]:
+        """The pipelines that must pass. A bot that runs everything as one check adds that check."""
+        names = list(self._situation.pipelines)
+        if self._situation.providers or not self._situation.only_named:
+            names += [bot.config.check for bot in self._bots if bot.config.check]
+        return names
+
+    def _add_missing(self) -> None:
+        """Add each pipeline, check and workflow that must pass and has not reported."""
+        situation = self._situation
+        checks = self._checks
+        for name in self._pipelines.values():
+            if not self._pipeline_has_reported(name):
+                check = self._missing_check(name, is_pipeline=True)
+                check.starts_itself = not situation.config.start_on_push and not situation.request.pipelines
+                checks.append(check)
+        for required in situation.github.checks:
+            if not any(_satisfies(check, required) for check in checks):
+                check = self._missing_check(required.name, is_pipeline=False)
+                check.starts_itself = True
+                checks.append(check)
+        for check in checks:
+            check.required = _is_required_by_github(check, situation.github)
+        started = {workflow.file_name for workflow in self._snapshot.workflows}
+        for name in sorted(set(situation.github.workflows) - started):
+            checks.append(Check(name, name, None, [], required=True))
+
+    def _pipeline_has_reported(self, name: str) -> bool:
+        """Whether a named pipeline has a check. If it is known to be a bot's own, only the bot's counts."""
+        matching = [check for check in self._checks if name.casefold() in self._names_of(check)]
+        owners = [bot.name for bot in self._bots if self._is_known_to_run(bot, name, name)]
+        if owners:
+            return any(check.provider in owners for check in matching)
+        return bool(matching)
+
+    def _missing_check(self, name: str, *, is_pipeline: bool) -> Check:
+        """A check that must pass and has not reported. If not `is_pipeline`, only GitHub requires it.
+
+        GitHub may require any app's check, so a bot gets it only if it is known to be the bot's own.
+        """
+        for bot in self._bots:
+            pipeline = name
+            if bot.config.nested_jobs and not is_pipeline:
+                pipeline = _pipeline_of_job(name) or name
+            if self._is_known_to_run(bot, name, pipeline):
+                return Check(name, pipeline, bot.name, [])
+        is_anothers = any(run.name.casefold() == name.casefold() for run in self._snapshot.base_runs)
+        default_bot = bot_for(name, self._bots)
+        if is_pipeline and default_bot and not is_anothers:
+            return Check(name, name, default_bot.name, [])
+        return Check(name, name, None, [])
+
+    def _is_known_to_run(self, bot: Bot, name: str, pipeline: str) -> bool:
+        """Whether a check is the bot's own, as the config, its replies or its other checks show."""
+        if bot.claims(name) or name in self._comments[bot.name].job_names:
+            return True
+        names = {name.casefold(), pipeline.casefold()}
+        runs = [*self._snapshot.runs, *self._snapshot.base_runs]
+        return any(run.name.casefold() in names and provider_of(run, [bot]) for run in runs)
+
+    def _names_of(self, check: Check) -> set[str]:
+        """The folded names by which a check may be required: its own, its pipeline's and its job's."""
+        comments = self._comments.get(check.provider or "")
+        job = comments.job_names.get(check.name, "") if comments else ""
+        return {check.name.casefold(), check.pipeline.casefold(), job.casefold()}
+
+    def _mark_what_counts(self, checks: Sequence[Check]) -> list[Check]:
+        """Mark the checks that must pass, and return all that are not ignored."""
+        all_count = not self._situation.only_named
+        kept = []
+        ignored = []
+        for check in checks:
+            is_required = check.required or not self._names_of(check).isdisjoint(self._named)
+            if self._is_ignored(check, is_required=is_required):
+                check.counts = False
+                ignored.append(check)
+            else:
+                check.counts = check.counts and (is_required or all_count)
+                kept.append(check)
+
+        counted = [check for check in checks if check.counts]
+        for check in checks:
+            if not check.counts and _may_block_a_job(check, counted, all_jobs_count=all_count):
+                check.counts = True
+                check.note = "a job that must pass may depend on it"
+        return kept + [check for check in ignored if check.counts]
+
+    def _is_ignored(self, check: Check, *, is_required: bool) -> bool:
+        """A bot's `ignore` always applies. The project's does not apply to a required check."""
+        config = self._situation.config
+        bot = config.bots.get(check.provider or "")
+        globs = list(bot.ignore) if bot else []
+        if not is_required:
+            globs += config.ignore
+        return any(fnmatchcase(check.name, glob) for glob in globs)
 
 
 def _satisfies(check: Check, required: RequiredCheck) -> bool:
@@ -111,92 +168,8 @@ def _is_required_by_github(check: Check, github: BranchRequirements) -> bool:
     return any(_satisfies(check, required) for required in github.checks)
 
 
-def _missing_workflows(snapshot: Snapshot, github: BranchRequirements) -> list[Check]:
-    """A check for each workflow that a ruleset requires, and that has no run."""
-    started = {workflow.file_name for workflow in snapshot.workflows}
-    missing = sorted(set(github.workflows) - started)
-    return [Check(name, name, None, [], required=True) for name in missing]
-
-
-def _bots_to_ask(
-    checks: Sequence[Check], comments: Mapping[str, BotComments], requirements: Requirements, config: CiConfig
-) -> list[Bot]:
-    """The named bots. If none are named, those that are configured or have been active on the PR."""
-    if requirements.providers:
-        return [comments[name].bot for name in requirements.providers if name in comments]
-    with_checks = {check.provider for check in checks}
-    bots = []
-    for name, bot_comments in comments.items():
-        if name in config.provider or name in with_checks or bot_comments.replies:
-            bots.append(bot_comments.bot)
-    return bots
-
-
-def _named_pipelines(requirements: Requirements, bots: Sequence[Bot]) -> list[str]:
-    """The pipelines that must pass. A bot that runs everything as one check adds that check."""
-    names = list(requirements.pipelines)
-    if requirements.providers or not requirements.only_named:
-        names += [bot.config.check for bot in bots if bot.config.check]
-    return names
-
-
 def _by_folded_name(names: Iterable[str]) -> dict[str, str]:
     return {name.casefold(): name for name in names}
-
-
-def _names_of(check: Check, comments: Mapping[str, BotComments]) -> set[str]:
-    """The folded names by which a check may be required: its own, its pipeline's and its job's."""
-    job = ""
-    if check.provider is not None and check.provider in comments:
-        job = comments[check.provider].job_names.get(check.name, "")
-    return {check.name.casefold(), check.pipeline.casefold(), job.casefold()}
-
-
-def _missing_check(
-    name: str,
-    snapshot: Snapshot,
-    comments: Mapping[str, BotComments],
-    bots: Sequence[Bot],
-    *,
-    is_pipeline: bool,
-) -> Check:
-    """A check that must pass and has not reported. If not `is_pipeline`, only GitHub requires it.
-
-    GitHub may require any app's check, so a bot gets it only if it is known to be the bot's own.
-    """
-    for bot in bots:
-        pipeline = name
-        if bot.config.nested_jobs and not is_pipeline:
-            pipeline = _pipeline_of_job(name) or name
-        if _is_known_to_run(comments[bot.name], name, pipeline, snapshot):
-            return Check(name, pipeline, bot.name, [])
-    is_reported_by_another = any(run.name.casefold() == name.casefold() for run in snapshot.base_runs)
-    default_bot = bot_for(name, bots)
-    if is_pipeline and default_bot and not is_reported_by_another:
-        return Check(name, name, default_bot.name, [])
-    return Check(name, name, None, [])
-
-
-def _is_known_to_run(comments: BotComments, name: str, pipeline: str, snapshot: Snapshot) -> bool:
-    """Whether a check is the bot's own, as the config, its replies or its other checks show."""
-    bot = comments.bot
-    if bot.claims(name) or name in comments.job_names:
-        return True
-    names = {name.casefold(), pipeline.casefold()}
-    runs = [*snapshot.runs, *snapshot.base_runs]
-    return any(run.name.casefold() in names and provider_of(run, [bot]) for run in runs)
-
-
-def _is_ignored(
-    check: Check, comments: Mapping[str, BotComments], config: CiConfig, *, is_required: bool
-) -> bool:
-    """A bot's `ignore` always applies. The project's does not apply to a required check."""
-    globs = []
-    if check.provider is not None and check.provider in comments:
-        globs += comments[check.provider].bot.config.ignore
-    if not is_required:
-        globs += config.ignore
-    return any(fnmatchcase(check.name, glob) for glob in globs)
 
 
 def _mark_failures_on_base(checks: Iterable[Check], snapshot: Snapshot) -> None:
@@ -270,15 +243,8 @@ def read_commit_checks(github: GitHubClient, config: CiConfig, sha: CommitId) ->
     """What GitHub requires of a pull request does not count here, since much of that runs only on those."""
     snapshot = read_checks(github, lambda reader: read_commit_snapshot(reader, sha))
     _leave_out_own_workflow(snapshot)
-    comments = {name: BotComments(bot, snapshot) for name, bot in all_bots(config).items()}
-    requirements = Requirements(
-        providers=config.providers,
-        pipelines=config.pipelines_for([]),
-        only_named=bool(config.pipelines),
-        github=BranchRequirements(),
-    )
     names: dict[str, list[str]] = {"passed": [], "failed": [], "running": [], "missing": []}
-    for check in collect_checks(snapshot, comments, requirements, config):
+    for check in collect_checks(Situation(snapshot, config)):
         if check.counts and not check.skipped:
             names[check.state].append(check.name)
     return CommitChecks(**names, has_hidden=bool(snapshot.hidden_checks))

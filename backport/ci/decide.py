@@ -3,40 +3,36 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from backport.ci.bot_comments import BotComments
-from backport.ci.bots import all_bots
 from backport.ci.collect_checks import collect_checks
-from backport.ci.doubts import Doubt, find_absent_ci, find_doubts, find_hold
+from backport.ci.doubts import Doubt, DoubtFinder, find_hold
 from backport.ci.report import Check, PullReport, PullState, Trigger, leave_to_person, set_note
-from backport.ci.request import Limits, Requirements
+from backport.ci.request import Situation
 from backport.ci.rerun_policy import RerunPolicy
-from backport.config.ci import ACTIONS, CiConfig
-from backport.github.checks import Snapshot, Workflow
+from backport.config.ci import ACTIONS
+from backport.github.checks import Workflow
 
 
-def decide(
-    snapshot: Snapshot, config: CiConfig, requirements: Requirements, limits: Limits, probe: str | None = None
-) -> PullReport:
+def decide(situation: Situation) -> PullReport:
     """Decide which checks of a pull request to start. The report's `triggered` lists what to send.
 
-    With `probe`, a partial run of those stages is the only thing to start.
+    With `--probe`, a partial run of those stages is the only thing to start.
     """
-    bots = all_bots(config)
-    comments = {name: BotComments(bot, snapshot) for name, bot in bots.items()}
-    checks = collect_checks(snapshot, comments, requirements, config)
-    _mark_stale(checks, limits)
+    snapshot = situation.snapshot
+    force = situation.request.force
+    probe = situation.request.probe
+    checks = collect_checks(situation)
+    _mark_stale(checks, situation)
     report = PullReport(snapshot.pull, checks)
     if snapshot.head_lags:  # a trigger might run on the old commit
         report.notes.append("The pull request does not show its branch's newest commit yet.")
         report.incomplete = True
         return report
 
-    policies = {name: RerunPolicy(each, snapshot, checks, limits) for name, each in comments.items()}
-    is_fresh = limits.is_recent(snapshot.ready_at)
-    more_may_report = is_fresh or _any_running(checks)
+    policies = {name: RerunPolicy(situation, each, checks) for name, each in situation.comments.items()}
+    more_may_report = situation.is_fresh or _any_running(checks)
     is_open = snapshot.pull.state == "OPEN"
-    hold = find_hold(snapshot.pull, bots.values(), checks) if is_open else None
-    may_trigger = is_open and (hold is None or limits.force)
+    hold = find_hold(situation, checks) if is_open else None
+    may_trigger = is_open and (hold is None or force)
 
     for pipeline in _group_by_pipeline(checks):
         _excuse_failed_jobs(pipeline)
@@ -53,44 +49,45 @@ def decide(
             leave_to_person(unpassed, "the pull request is not open")
         elif hold and not may_trigger:
             leave_to_person(unpassed, f"{hold.reason}; not started without --force")
-        elif provider is None or not requirements.allows(provider):
+        elif provider is None or not situation.allows(provider):
             _handle_no_provider(provider, unpassed, more_may_report)
-        elif is_fresh and all(check.starts_itself for check in pipeline) and not limits.force:
+        elif situation.is_fresh and all(check.starts_itself for check in pipeline) and not force:
             set_note(unpassed, "may still start by itself")
-        elif _fails_on_base(unpassed) and not limits.force:
+        elif _fails_on_base(unpassed) and not force:
             leave_to_person(unpassed, "not rerun without --force")
         elif workflow:
-            rerun = _rerun_workflow(workflow, unpassed, limits)
+            rerun = _rerun_workflow(workflow, unpassed, situation)
             if rerun and probe is None:
                 report.triggered.append(rerun)
         else:
             policies[provider].consider(pipeline, unpassed)
 
     for provider, policy in policies.items():
-        if may_trigger and requirements.allows(provider):
+        if may_trigger and situation.allows(provider):
             commands = policy.commands() if probe is None else policy.probe_commands(probe)
             report.triggered += [Trigger(provider, command) for command in commands]
             report.notes += policy.notes()
             report.error = report.error or policy.error
 
-    doubts = find_doubts(snapshot, comments, checks, requirements, limits)
-    if hold and not _awaits_named_jobs(hold.provider, checks, requirements):
+    finder = DoubtFinder(situation, checks)
+    doubts = finder.find()
+    if hold and not _awaits_named_jobs(hold.provider, checks, situation):
         doubts.append(Doubt(f"{hold.reason}.", needs_person=not report.triggered))
     if not doubts:  # each of those already explains why CI has not run
-        doubts = find_absent_ci(snapshot, comments, checks, requirements, limits)
+        doubts = finder.find_absent_ci()
     _conclude(report, doubts, more_may_report)
     return report
 
 
-def _awaits_named_jobs(provider: str, checks: Sequence[Check], requirements: Requirements) -> bool:
+def _awaits_named_jobs(provider: str, checks: Sequence[Check], situation: Situation) -> bool:
     """Whether the user said which of a provider's jobs must pass. Those then tell if enough has run."""
-    named = {name.casefold() for name in requirements.pipelines}
+    named = {name.casefold() for name in situation.pipelines}
     return any(check.provider == provider and check.pipeline.casefold() in named for check in checks)
 
 
-def _mark_stale(checks: Sequence[Check], limits: Limits) -> None:
+def _mark_stale(checks: Sequence[Check], situation: Situation) -> None:
     for check in checks:
-        if check.state == "running" and limits.is_stale(check.runs[-1].changed):
+        if check.state == "running" and situation.is_stale(check.runs[-1].changed):
             check.stale = True
             check.note = "started and never finished"
 
@@ -149,7 +146,7 @@ def _fails_on_base(unpassed: Sequence[Check]) -> bool:
     return all(check.fails_on_base for check in jobs or unpassed)
 
 
-def _rerun_workflow(workflow: Workflow, unpassed: Sequence[Check], limits: Limits) -> Trigger | None:
+def _rerun_workflow(workflow: Workflow, unpassed: Sequence[Check], situation: Situation) -> Trigger | None:
     """The trigger that reruns a workflow's failed jobs. If there is none, the checks get a note on why."""
     if workflow.state == "running":
         for check in unpassed:
@@ -160,8 +157,8 @@ def _rerun_workflow(workflow: Workflow, unpassed: Sequence[Check], limits: Limit
         leave_to_person(unpassed, "the workflow has no failed job to rerun")
         return None
     reruns = max(len(check.runs) for check in unpassed) - 1
-    if reruns >= limits.retries:
-        leave_to_person(unpassed, limits.no_reruns_left)
+    if reruns >= situation.retries:
+        leave_to_person(unpassed, situation.no_reruns_left)
         return None
     return Trigger(ACTIONS, f"rerun the failed jobs of {workflow.name}", workflow)
 

@@ -1,13 +1,12 @@
 """Polls pull requests: reads their checks, decides what to start, and starts it."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 
 from backport.ci.decide import decide
 from backport.ci.report import PullReport, Trigger, leave_to_person
-from backport.ci.request import ANY_METHOD, CiRequest, Limits, Requirements
+from backport.ci.request import ANY_METHOD, CiRequest, Situation
 from backport.config.ci import CiConfig
 from backport.config.root import PullRequestConfig
 from backport.errors import BackportError, HubError, NeedsPerson
@@ -93,20 +92,13 @@ class CiPoller:
         config: CiConfig,
         request: CiRequest,
         recorder: WriteRecorder,
-        *,
-        as_app: bool,
-        contents: PullContents | None = None,
+        contents: PullContents,
     ) -> None:
-        """`as_app` says that the token belongs to an app, which most bots ignore.
-
-        Without `contents`, only the checks are looked at, and `auto_merge` in the config has no effect.
-        """
         self._contents = contents
         self._github = github
         self._config = config
         self._request = request
         self._writer = GitHubWriter(github, recorder)
-        self._as_app = as_app
         self._rulesets_by_branch: dict[str, BranchRequirements] = {}
         self._files_by_head: dict[CommitId, list[str]] = {}
         self._seen_merging: set[int] = set()
@@ -141,7 +133,7 @@ class CiPoller:
         """Turn on auto-merge for one of our PRs, if the config asks. What prevents it becomes a note."""
         contents = self._contents
         pull = report.pull
-        if not contents or not contents.config.auto_merge or not contents.is_ours(pull):
+        if not contents.config.auto_merge or not contents.is_ours(pull):
             return
         if pull.merging or pull.state != "OPEN" or report.unresolved:
             return
@@ -156,34 +148,18 @@ class CiPoller:
 
     def _decide(self, snapshot: Snapshot) -> PullReport:
         """The verdict on the checks. While a PR has conflict markers, it is red and nothing is started."""
-        report = self._decide_on_checks(snapshot)
+        paths = self._read_changed_paths(snapshot)
+        required = self._read_branch_requirements(snapshot)
+        report = decide(
+            Situation(snapshot, self._config, self._request, paths, required, self._github.is_app)
+        )
         report.merge_was_stopped = snapshot.merge_was_stopped
-        report.unresolved = self._contents.paths_with_markers(snapshot.pull) if self._contents else []
+        report.unresolved = self._contents.paths_with_markers(snapshot.pull)
         if report.unresolved:
             report.state = "red"
             report.triggered = []
             report.notes = [f"Conflict markers remain in {short_list(report.unresolved)}."]
         return report
-
-    def _decide_on_checks(self, snapshot: Snapshot) -> PullReport:
-        config = self._config
-        request = self._request
-        limits = Limits(
-            now=time.time(),
-            retries=config.retries if request.retries is None else request.retries,
-            answer_minutes=config.answer_minutes,
-            stale_minutes=config.stale_minutes,
-            as_app=self._as_app,
-            force=request.force,
-        )
-        requirements = Requirements(
-            providers=request.providers or config.providers,
-            pipelines=request.pipelines or self._read_configured_pipelines(snapshot),
-            only_named=bool(request.pipelines or config.pipelines),
-            github=self._read_branch_requirements(snapshot),
-            push_starts_pipelines=not config.start_on_push and not request.pipelines,
-        )
-        return decide(snapshot, config, requirements, limits, request.probe)
 
     def _read_branch_requirements(self, snapshot: Snapshot) -> BranchRequirements:
         """What the rulesets and the classic protection of the PR's base branch require."""
@@ -194,14 +170,16 @@ class CiPoller:
         protected = [RequiredCheck(name) for name in snapshot.required]
         return rulesets._replace(checks=[*protected, *rulesets.checks])
 
-    def _read_configured_pipelines(self, snapshot: Snapshot) -> list[str]:
-        """The pipelines that the config names for this PR. Its files are read only for path rules."""
-        if not self._config.rules or snapshot.head_lags:  # then GitHub lists the old head's files
-            return self._config.pipelines_for([])
+    def _read_changed_paths(self, snapshot: Snapshot) -> list[str]:
+        """The PR's files. They are read only if path rules need them."""
+        if not self._config.rules or self._request.pipelines:
+            return []
+        if snapshot.head_lags:  # then GitHub lists the old head's files
+            return []
         pull = snapshot.pull
         if pull.head_sha not in self._files_by_head:
             self._files_by_head[pull.head_sha] = pulls.changed_files(self._github, pull.number)
-        return self._config.pipelines_for(self._files_by_head[pull.head_sha])
+        return self._files_by_head[pull.head_sha]
 
     def _carry_out(self, snapshot: Snapshot, report: PullReport) -> None:
         """Send the report's triggers, each on its own. The report then lists only those that were sent."""

@@ -1,11 +1,15 @@
-"""What `backport ci` is asked for: its options, what must pass, and the limits on reruns and waiting."""
+"""What `backport ci` is asked for, and the situation in which it decides."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
+from backport.ci.bot_comments import BotComments
+from backport.ci.bots import all_bots
 from backport.config.ci import CiConfig
 from backport.errors import UsageError
-from backport.github.checks import BranchRequirements
+from backport.github.checks import BranchRequirements, Snapshot
 from backport.github.rules import MERGE_METHODS
 
 ANY_METHOD = "allowed"  # the first merge method that the repository allows
@@ -51,39 +55,62 @@ class CiRequest:
 
 
 @dataclass(frozen=True)
-class Requirements:
-    """What must pass, and which providers may be asked to run it."""
+class Situation:
+    """All that a decision rests on: the state of CI, what must pass, and the limits on reruns and waiting.
 
-    providers: Sequence[str]  # if empty, every provider that is seen on the pull request
-    pipelines: Sequence[str]  # with the path rules applied
-    only_named: bool  # other checks need not pass, unless GitHub requires them
-    github: BranchRequirements  # from branch protection and rulesets
-    push_starts_pipelines: bool = False  # `pipelines` need no trigger for their first run
+    Where both the request and the config have a setting, the request's counts.
+    """
+
+    snapshot: Snapshot
+    config: CiConfig
+    request: CiRequest = field(default_factory=CiRequest)
+    paths: Sequence[str] = ()  # those that the PR changes, for the config's path rules
+    github: BranchRequirements = field(default_factory=BranchRequirements)  # protection and rulesets
+    as_app: bool = False  # the token belongs to an app, which most bots ignore
+    now: float = field(default_factory=lambda: time.time())
+
+    @cached_property
+    def comments(self) -> dict[str, BotComments]:
+        """The triggers and replies of each bot, by provider."""
+        bots = all_bots(self.config)
+        return {name: BotComments(bot, self.snapshot, self.is_recent) for name, bot in bots.items()}
+
+    @property
+    def providers(self) -> Sequence[str]:
+        """Those that may be asked. If empty, every provider that is seen on the pull request."""
+        return self.request.providers or self.config.providers
 
     def allows(self, provider: str) -> bool:
         return not self.providers or provider in self.providers
 
+    @property
+    def pipelines(self) -> Sequence[str]:
+        """Those that must pass."""
+        return self.request.pipelines or self.config.pipelines_for(self.paths)
 
-@dataclass(frozen=True)
-class Limits:
-    """How often a check may be rerun, and how long to wait for it. Times are in seconds since the epoch."""
+    @property
+    def only_named(self) -> bool:
+        """Whether other checks need not pass, unless GitHub requires them."""
+        return bool(self.request.pipelines or self.config.pipelines)
 
-    now: float
-    retries: int
-    answer_minutes: int
-    stale_minutes: int
-    as_app: bool  # the token belongs to an app
-    force: bool  # also rerun what will probably fail again
-
-    def is_recent(self, time: float) -> bool:
-        """Whether a bot or pipeline may still react to something that happened at this time."""
-        return self.now - time < self.answer_minutes * 60
-
-    def is_stale(self, time: float) -> bool:
-        """Whether this was too long ago to keep waiting. The time 0, of a queued run, never is."""
-        return time != 0 and self.now - time > self.stale_minutes * 60
+    @property
+    def retries(self) -> int:
+        return self.config.retries if self.request.retries is None else self.request.retries
 
     @property
     def no_reruns_left(self) -> str:
         """The note for a check that has used all its reruns."""
         return f"no reruns left (the limit is {self.retries})"
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether CI may still start by itself."""
+        return self.is_recent(self.snapshot.ready_at)
+
+    def is_recent(self, moment: float) -> bool:
+        """Whether a bot or pipeline may still react to something that happened then."""
+        return self.now - moment < self.config.answer_minutes * 60
+
+    def is_stale(self, moment: float) -> bool:
+        """Whether this was too long ago to keep waiting. The time 0, of a queued run, never is."""
+        return moment != 0 and self.now - moment > self.config.stale_minutes * 60

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from backport.ci.bot_comments import BotComments, SentTrigger
 from backport.ci.report import Check, leave_to_person, runs_of, set_note
-from backport.ci.request import Limits
+from backport.ci.request import Situation
 from backport.config.patterns import fill
 from backport.errors import BackportError
-from backport.github.checks import Snapshot
 
 
 class RerunPolicy:
@@ -16,12 +15,10 @@ class RerunPolicy:
     A check that is not asked for gets a note that says why.
     """
 
-    def __init__(
-        self, comments: BotComments, snapshot: Snapshot, all_checks: Sequence[Check], limits: Limits
-    ) -> None:
+    def __init__(self, situation: Situation, comments: BotComments, all_checks: Sequence[Check]) -> None:
+        self._situation = situation
+        self._force = situation.request.force
         self._comments = comments
-        self._snapshot = snapshot
-        self._limits = limits
         self._bot = comments.bot
         self._config = comments.bot.config
         self._checks = [check for check in all_checks if check.provider == self._bot.name]
@@ -35,14 +32,14 @@ class RerunPolicy:
         `pipeline` has all its checks, and `unpassed` those that must pass and have not.
         """
         triggers = self._triggers_for(unpassed[0])
-        last_is_pending = bool(triggers) and not self._led_to_run(triggers[-1], pipeline)
+        last_is_pending = bool(triggers) and not self._comments.led_to_run(triggers[-1], pipeline)
         if last_is_pending and self._blocks_new_trigger(triggers[-1], unpassed):
             return
         if any(check.name == check.pipeline and check.state == "passed" for check in pipeline):
             leave_to_person(unpassed, "its pipeline passed and did not run it")
-        elif self._count_reruns(pipeline, triggers) >= self._limits.retries:
-            leave_to_person(unpassed, self._limits.no_reruns_left)
-        elif self._lacks_approval() and not self._limits.force:
+        elif self._count_reruns(pipeline, triggers) >= self._situation.retries:
+            leave_to_person(unpassed, self._situation.no_reruns_left)
+        elif self._lacks_approval() and not self._force:
             leave_to_person(unpassed, f"needs the label `{self._config.approval_label}`")
         elif self._would_cancel_a_run():
             set_note(unpassed, "not rerun yet: a new run would cancel the current one")
@@ -97,34 +94,32 @@ class RerunPolicy:
         failed = [check for check in self._checks if check.state == "failed"]
         return lacks_a_name and all(check in self._to_start and not check.stale for check in failed)
 
-    def _led_to_run(self, trigger: SentTrigger, checks: Sequence[Check]) -> bool:
-        return self._comments.led_to_run(trigger, runs_of(checks), self._limits)
-
     def _blocks_new_trigger(self, trigger: SentTrigger, unpassed: Sequence[Check]) -> bool:
         """Handle a trigger that led to no run. Returns False if asking again may help.
 
         Otherwise it notes on the checks what became of the trigger.
         """
         is_ours = trigger.comment.mine
-        may_ask_again = not is_ours or self._limits.force or self._limits.is_stale(trigger.time)
+        may_ask_again = not is_ours or self._force or self._situation.is_stale(trigger.time)
 
         refusal = self._comments.reply_to(trigger, self._config.refused)
         if refusal:
             if may_ask_again:
                 return False
-            self._report_refusal(refusal, unpassed)
+            self.error = self._comments.refusal_error(refusal)
+            leave_to_person(unpassed, "the sender lacks permission")
             return True
 
         started = self._comments.reply_to(trigger, self._config.started)
         rejection = self._comments.reply_to(trigger, self._config.rejected)
         no_run_will_come = self._all_started_have_reported(trigger) if started else bool(rejection)
-        if self._limits.is_recent(trigger.time) and not no_run_will_come:
+        if self._situation.is_recent(trigger.time) and not no_run_will_come:
             set_note(unpassed, "requested; no run yet")
             return True
 
         if started or rejection:
             was_like_ours = is_ours or (bool(trigger.names) and trigger.comment.trusted)
-            if self._limits.force or not was_like_ours:
+            if self._force or not was_like_ours:
                 return False
             leave_to_person(unpassed, "requested, but did not start")
             self._notes.append(f"{self._comments.account} replied: {rejection or started}")
@@ -135,21 +130,18 @@ class RerunPolicy:
         self._report_silence(trigger, unpassed)
         return True
 
-    def _report_refusal(self, refusal: str, unpassed: Sequence[Check]) -> None:
-        self.error = self._comments.refusal_error(refusal)
-        leave_to_person(unpassed, "the sender lacks permission")
-
     def _report_silence(self, trigger: SentTrigger, unpassed: Sequence[Check]) -> None:
         leave_to_person(unpassed, "requested, but nothing started")
         if trigger.batch.replies:  # `notes` shows the replies that we cannot read
             return
-        if self._snapshot.conflicting:
+        if self._situation.snapshot.conflicting:
             cause = "The pull request has conflicts, which can keep a bot from starting."
-        elif self._limits.as_app:
+        elif self._situation.as_app:
             cause = "Most bots ignore an app's token, GITHUB_TOKEN included. Use a person's token."
         else:
             cause = f"Probably {trigger.comment.author} is not on its list of senders, or it is down."
-        self._notes.append(f"{self._bot.name} did not answer in {self._limits.answer_minutes} min. {cause}")
+        minutes = self._situation.config.answer_minutes
+        self._notes.append(f"{self._bot.name} did not answer in {minutes} min. {cause}")
 
     def _all_started_have_reported(self, trigger: SentTrigger) -> bool:
         """Whether the bot started fewer pipelines than were asked for, and that many have reported."""
@@ -160,7 +152,9 @@ class RerunPolicy:
             return False
         asked = {name.casefold() for name in batch.names}
         reported = {
-            check.pipeline.casefold() for check in self._checks if self._led_to_run(triggers[0], [check])
+            check.pipeline.casefold()
+            for check in self._checks
+            if self._comments.led_to_run(triggers[0], [check])
         }
         return started < len(asked) and started <= len(reported & asked)
 
@@ -172,7 +166,7 @@ class RerunPolicy:
         by_name = []
         for_everything = []
         for trigger in triggers:
-            if not trigger.comment.trusted and not self._led_to_run(trigger, pipeline):
+            if not trigger.comment.trusted and not self._comments.led_to_run(trigger, pipeline):
                 continue  # a stranger's comment must not use up the reruns
             if trigger.names or not self._bot.takes_names:
                 by_name.append(trigger)
@@ -185,14 +179,14 @@ class RerunPolicy:
             starts_by_name += 1  # the push started it first
         # A trigger for everything may have been meant for another pipeline. So each of the first few is
         # free, and the rest only ensure that the triggers end.
-        starts_for_everything = len(for_everything) - self._limits.retries
+        starts_for_everything = len(for_everything) - self._situation.retries
         return max(attempts, starts_by_name, starts_for_everything) - 1
 
     def _lacks_approval(self) -> bool:
         """Whether the last run failed with a reply that asks for a label, which is still missing."""
         label = self._config.approval_label
         builds = self._comments.builds
-        if not label or not builds or self._snapshot.pull.has_label(label):
+        if not label or not builds or self._situation.snapshot.pull.has_label(label):
             return False
         last = builds[-1]
         return last.for_head and last.run.state == "failed" and label.casefold() in last.last_reply.casefold()
@@ -203,14 +197,13 @@ class RerunPolicy:
             return False
         if any(check.state == "running" for check in self._checks):
             return True
-        builds = self._comments.builds
-        if builds and builds[-1].run.state == "running" and not self._limits.is_stale(builds[-1].run.changed):
-            return True
-        triggers = self._comments.triggers
-        return bool(triggers) and self._is_about_to_run(triggers[-1])
+        for build in self._comments.builds[-1:]:
+            if build.run.state == "running" and not self._situation.is_stale(build.run.changed):
+                return True
+        return any(map(self._is_about_to_run, self._comments.triggers[-1:]))
 
     def _is_about_to_run(self, trigger: SentTrigger) -> bool:
-        if not self._limits.is_recent(trigger.time) or self._led_to_run(trigger, self._checks):
+        if not self._situation.is_recent(trigger.time) or self._comments.led_to_run(trigger, self._checks):
             return False
         refusal = self._comments.reply_to(trigger, self._config.refused)
         rejection = self._comments.reply_to(trigger, self._config.rejected)

@@ -12,17 +12,8 @@ from backport.config.patterns import check_allowed, check_needed, compile_regex,
 
 ACTIONS = "actions"  # GitHub Actions: the only provider that is not a comment bot
 _BUILT_IN_BOTS = Path(__file__).with_name("providers.toml")
-_PLAIN_REGEXES = (
-    "checks",
-    "trigger",
-    "probe_flags",
-    "started",
-    "passed",
-    "failed",
-    "skipped",
-    "refused",
-    "rejected",
-)
+REPLY_REGEXES = ("started", "passed", "failed", "skipped", "refused", "rejected")  # one for each kind
+_PLAIN_REGEXES = ("checks", "trigger", "probe_flags", *REPLY_REGEXES)
 _REGEXES_WITH_A_GROUP = ("run_id", "commit", "answers")
 
 

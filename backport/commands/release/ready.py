@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 
 from backport.ci.collect_checks import read_commit_checks
-from backport.ci.poller import CiPoller
 from backport.ci.request import CiRequest
 from backport.commands.release.reports import CHECK_NAMES, Readiness, ReadyCheck, ReadyRequest
 from backport.commands.release.section import Section
 from backport.commands.release.upcoming import Upcoming
+from backport.commands.workspace.ci_wiring import load_poller
 from backport.model import Finding, Pull
 from backport.recorder import WriteRecorder
 from backport.shipping.version.places import edits_for
@@ -176,11 +176,8 @@ class ReadyChecks:
         self._workspace.remote.fetch(commits=[pull.head_sha])
         if release.repo.tree_of(pull.head_sha) != release.repo.tree_of(release.tip):
             return None
-        github = self._workspace.require_connection().github
-        only_read = WriteRecorder(dry_run=True)
-        poller = CiPoller(github, self._workspace.config.ci, CiRequest(), only_read, as_app=github.is_app)
-        [report] = poller.poll([pull.number])
-        return pull if report.state == "green" else None
+        poller = load_poller(self._workspace, CiRequest(), WriteRecorder(dry_run=True))
+        return pull if poller.read(pull.number).state == "green" else None
 
     def _prepare_command(self) -> str:
         has_tool = bool(self._workspace.config.prepare.changelog_command)

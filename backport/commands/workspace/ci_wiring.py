@@ -26,8 +26,7 @@ def load_poller(workspace: Workspace, request: CiRequest, recorder: WriteRecorde
         connection.fork,
         opens_drafts=config.conflicts.open_draft,
     )
-    as_app = connection.overview.permission is None
-    return CiPoller(connection.github, config.ci, request, recorder, as_app=as_app, contents=contents)
+    return CiPoller(connection.github, config.ci, request, recorder, contents)
 
 
 def enable_auto_merge(poller: CiPoller, opened: Sequence[Pull], outcome: PublishOutcome) -> None:
