@@ -16,7 +16,7 @@ import typer.main
 import yaml
 
 from backport import cli
-from backport.cli.app import build_app
+from backport.cli import build_app
 from backport.commands.release.reports import CHECK_NAMES
 from backport.config.root import Config
 from backport.demo import sample, tour

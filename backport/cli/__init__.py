@@ -1,17 +1,60 @@
-"""The command line. A command imports its code only when it runs, so that start-up stays fast."""
+"""The program: its list of commands, and how one is run.
+
+A command imports its code only when it runs, so that start-up stays fast.
+"""
 
 import gc
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import FrameType
+from typing import Annotated, Any
 
-from backport.cli.app import build_app
-from backport.cli.output import Outcome, fail
+import typer
+from typer.core import TyperGroup
+
+from backport import __version__
+from backport.cli import choosing, ci, picking, setup, shipping
+from backport.cli.options import PlainHelpCommand
+from backport.cli.output import Outcome, emit, fail
 from backport.errors import BackportError, Exit, UsageError
 
 GC_THRESHOLD = 200_000  # a history is many small objects and few cycles, so collect rarely
+
+GROUPS: dict[str, dict[str, Callable[..., object]]] = {  # in the order of the help
+    "Choose": {
+        "suggest": choosing.suggest,
+        "dashboard": choosing.dashboard,
+        "status": choosing.status,
+        "where": choosing.where,
+        "audit": choosing.audit,
+    },
+    "Pick": {"plan": picking.plan, "pick": picking.pick, "drop": picking.drop},
+    "Resolve": {
+        "resolve": picking.resolve,
+        "continue": picking.continue_,
+        "skip": picking.skip,
+        "abort": picking.abort,
+    },
+    "Test": {"ci": ci.ci},
+    "Ship": {
+        "cut": shipping.cut,
+        "prepare": shipping.prepare,
+        "notes": shipping.notes,
+        "ready": shipping.ready,
+        "ship": shipping.ship,
+    },
+    "Set up": {
+        "demo": setup.demo,
+        "init": setup.init,
+        "doctor": setup.doctor,
+        "smoke-test": setup.smoke_test,
+        "comment": setup.comment,
+    },
+}
+COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
+_PARSERS = {"ci": ci.CiParser}
 
 
 def main() -> None:
@@ -82,3 +125,47 @@ def _exit(number: int, _frame: FrameType | None) -> None:
     # A second signal must not interrupt the clean-up. Child processes would inherit SIG_IGN.
     signal.signal(number, lambda *_: None)
     raise SystemExit(128 + number)  # the code that a shell reports for this signal
+
+
+class _GroupedHelp(TyperGroup):
+    """Lists the commands by job, each with the whole of its description."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for job, commands in GROUPS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(width), each.__doc__ or "") for name, each in commands.items()]
+                )
+
+
+def build_app(command: str | None = None) -> typer.Typer:
+    """The application with this one command, or with all of them if there is no such command.
+
+    Typer prepares every option of every command before it runs one, which takes noticeable time.
+    """
+    app = typer.Typer(
+        cls=_GroupedHelp,
+        callback=_program,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    names = [command] if command in COMMANDS else list(COMMANDS)
+    for name in names:
+        app.command(name, cls=_PARSERS.get(name, PlainHelpCommand))(COMMANDS[name])
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        emit(f"backport {__version__}")
+        raise typer.Exit
+
+
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Cherry-pick labelled pull requests onto release branches. Start with `backport demo`."""

@@ -6,7 +6,7 @@ Numbers, choices and the help are handled here, because typer's own text for the
 import functools
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -79,12 +79,13 @@ def _declarations(
 _SHARED = inspect.signature(_declarations).parameters
 
 
-def with_options(*names: str) -> Callable[[Command], Command]:
+def with_options(*names: str, flags: Sequence[inspect.Parameter] = ()) -> Callable[[Command], Command]:
     """Give a command these shared options and `--json`, and print the report that it returns.
 
     The command gets the shared options as one `Options`, in its first parameter. Its other parameters
     are its own options. If one is called `as_json`, that gets the value of `--json`. With
-    `--verbose`, the report's view is called with `verbose=True`.
+    `--verbose`, the report's view is called with `verbose=True`. Those of the further `flags` that have a
+    value are passed by keyword.
     """
 
     def decorate(command: Command) -> Command:
@@ -93,16 +94,17 @@ def with_options(*names: str) -> Callable[[Command], Command]:
 
         @functools.wraps(command)
         def run(**values: Any) -> Outcome:
-            options = Options(**{name: values[name] for name in fields if values[name] is not None})
+            options = Options(**_given(values, fields))
             own_values = {name: value for name, value in values.items() if name in own}
             with progress():
-                outcome = command(options, **own_values)
+                outcome = command(options, **own_values, **_given(values, [each.name for each in flags]))
             if values.get("verbose"):
                 outcome = outcome._replace(view=functools.partial(outcome.view, verbose=True))
             show_report(outcome, as_json=values["as_json"])
             return outcome
 
-        parameters = [own[name] for name in own if name not in ("options", "as_json")]
+        parameters = [own[name] for name in own if name not in ("options", "as_json", "flags")]
+        parameters += flags
         parameters += [_SHARED[name] for name in _SHARED if name in (*names, "as_json")]
         # Typer finds a command's options in these two attributes.
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -110,6 +112,10 @@ def with_options(*names: str) -> Callable[[Command], Command]:
         return run
 
     return decorate
+
+
+def _given(values: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    return {name: values[name] for name in names if values[name] is not None}
 
 
 def choice_option(flag: str, literal: Any, *, help: str) -> Any:

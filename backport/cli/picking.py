@@ -1,8 +1,9 @@
 """The commands that pick, `plan`, `pick` and `drop`, and those that resolve a conflict by hand."""
 
+import inspect
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -24,45 +25,71 @@ FromFile = Annotated[
     Path | None,
     Option("--from-file", metavar="FILE", help="Read REFs from a list, CSV or table. - is stdin."),
 ]
-ModeOption = Annotated[
-    Mode | None,
-    choice_option("--mode", Mode, help="One PR for all changes, or one for each. Default: batch."),
-]
-Prerequisites = Annotated[
-    bool, Option("--with-prerequisites", help="Also pick the earlier PRs that a conflicting one needs.")
-]
-Proposals = Annotated[
-    Accept | None,
-    choice_option("--accept-proposals", Accept, help="Commit proposed resolutions, in a draft PR."),
-]
-PrerequisitesFor = Annotated[
-    list[str] | None,
-    Option("--prerequisites-for", metavar="REF", help="Pick the prerequisites of this change. Repeatable."),
-]
-ProposalFor = Annotated[
-    list[str] | None,
-    Option("--proposal-for", metavar="REF", help="Accept the proposal for this change. Repeatable."),
-]
-Rebuild = Annotated[bool, Option("--rebuild", help="Rebuild the work branch on the release's tip.")]
-Verify = Annotated[
-    bool, Option("--verify", help="Run the configured build, and leave out the picks that break it.")
-]
-VerifyCommand = Annotated[
-    str | None, Option("--verify-command", metavar="CMD", help="Verify with this shell command.")
-]
-Resolver = Annotated[
-    bool, Option("--resolver", help="Ask the configured resolver about conflicts without a high proposal.")
-]
-ResolverCommand = Annotated[
-    str | None, Option("--resolver-command", metavar="CMD", help="Use this shell command as the resolver.")
-]
-NoPush = Annotated[bool, Option("--no-push", help="Do not push the work branch.")]
-Signoff = Annotated[bool, Option("--signoff", help="Add Signed-off-by to each pick.")]
 
 WhichConflict = Annotated[
     str | None, Argument(metavar="[REF]", help="Which conflict, when several are open.")
 ]
 Force = Annotated[bool, Option("--force", help="Discard your changes in the worktree.")]
+
+
+def _declarations(
+    *,
+    mode: Annotated[
+        Mode | None,
+        choice_option("--mode", Mode, help="One PR for all changes, or one for each. Default: batch."),
+    ] = None,
+    with_prerequisites: Annotated[
+        bool, Option("--with-prerequisites", help="Also pick the earlier PRs that a conflicting one needs.")
+    ] = False,
+    accept_proposals: Annotated[
+        Accept | None,
+        choice_option("--accept-proposals", Accept, help="Commit proposed resolutions, in a draft PR."),
+    ] = None,
+    prerequisites_for: Annotated[
+        list[str] | None,
+        Option(
+            "--prerequisites-for", metavar="REF", help="Pick the prerequisites of this change. Repeatable."
+        ),
+    ] = None,
+    proposal_for: Annotated[
+        list[str] | None,
+        Option("--proposal-for", metavar="REF", help="Accept the proposal for this change. Repeatable."),
+    ] = None,
+    rebuild: Annotated[
+        bool, Option("--rebuild", help="Rebuild the work branch on the release's tip.")
+    ] = False,
+    verify: Annotated[
+        bool, Option("--verify", help="Run the configured build, and leave out the picks that break it.")
+    ] = False,
+    verify_command: Annotated[
+        str | None, Option("--verify-command", metavar="CMD", help="Verify with this shell command.")
+    ] = None,
+    resolver: Annotated[
+        bool,
+        Option("--resolver", help="Ask the configured resolver about conflicts without a high proposal."),
+    ] = False,
+    resolver_command: Annotated[
+        str | None,
+        Option("--resolver-command", metavar="CMD", help="Use this shell command as the resolver."),
+    ] = None,
+    no_push: Annotated[bool, Option("--no-push", help="Do not push the work branch.")] = False,
+    signoff: Annotated[bool, Option("--signoff", help="Add Signed-off-by to each pick.")] = False,
+    diff: Annotated[bool, Option("--diff", help="Show each proposed resolution as a patch.")] = False,
+    strict: Annotated[bool, Option("--strict", help="Write nothing unless every pick applies.")] = False,
+    draft: Annotated[bool, Option("--draft", help="Open the pull request as a draft.")] = False,
+) -> None:
+    """Never called. Each parameter declares an option, named like its field of `Request`."""
+
+
+def _flags(*names: str) -> list[inspect.Parameter]:
+    declared = inspect.signature(_declarations).parameters
+    return [declared[name] for name in names]
+
+
+_VERIFY = _flags("verify", "verify_command")
+_COMMANDS = [*_VERIFY, *_flags("resolver", "resolver_command")]
+_REMEDIES = _flags("with_prerequisites", "accept_proposals", "prerequisites_for", "proposal_for")
+_PLANNING = [*_flags("mode"), *_REMEDIES, *_flags("rebuild"), *_COMMANDS]
 
 
 def _all_refs(options: Options, refs: list[str] | None, from_file: Path | None) -> list[str]:
@@ -77,90 +104,38 @@ def _all_refs(options: Options, refs: list[str] | None, from_file: Path | None) 
     return all_refs
 
 
-@with_options(*SELECTION_OPTIONS, "fork", "verbose")
-def plan(
-    options: Options,
-    refs: Refs = None,
-    from_file: FromFile = None,
-    mode: ModeOption = None,
-    with_prerequisites: Prerequisites = False,
-    accept_proposals: Proposals = None,
-    prerequisites_for: PrerequisitesFor = None,
-    proposal_for: ProposalFor = None,
-    rebuild: Rebuild = False,
-    verify: Verify = False,
-    verify_command: VerifyCommand = None,
-    resolver: Resolver = False,
-    resolver_command: ResolverCommand = None,
-    diff: Annotated[bool, Option("--diff", help="Show each proposed resolution as a patch.")] = False,
-) -> Outcome:
+@with_options(*SELECTION_OPTIONS, "fork", "verbose", flags=_PLANNING + _flags("diff"))
+def plan(options: Options, refs: Refs = None, from_file: FromFile = None, **flags: Any) -> Outcome:
     """Show what `pick` would do, and why."""
     from backport.cli.reports.picks import show
     from backport.commands.pick import plan
     from backport.picking.request import Request
 
-    request = Request(
-        refs=_all_refs(options, refs, from_file),
-        mode=mode,
-        with_prerequisites=with_prerequisites,
-        accept_proposals=accept_proposals,
-        prerequisites_for=prerequisites_for or (),
-        proposal_for=proposal_for or (),
-        rebuild=rebuild,
-        verify=verify,
-        verify_command=verify_command,
-        resolver=resolver,
-        resolver_command=resolver_command,
-        diff=diff,
-    )
-    return Outcome(plan(options, request), show)
+    return Outcome(plan(options, Request(refs=_all_refs(options, refs, from_file), **flags)), show)
 
 
-@with_options(*SELECTION_OPTIONS, "fork", "dry_run", "verbose")
+@with_options(
+    *SELECTION_OPTIONS,
+    "fork",
+    "dry_run",
+    "verbose",
+    flags=_PLANNING + _flags("strict", "no_push", "signoff", "draft"),
+)
 def pick(
     options: Options,
     refs: Refs = None,
     from_file: FromFile = None,
-    mode: ModeOption = None,
-    with_prerequisites: Prerequisites = False,
-    accept_proposals: Proposals = None,
-    prerequisites_for: PrerequisitesFor = None,
-    proposal_for: ProposalFor = None,
-    rebuild: Rebuild = False,
-    verify: Verify = False,
-    verify_command: VerifyCommand = None,
-    resolver: Resolver = False,
-    resolver_command: ResolverCommand = None,
-    strict: Annotated[bool, Option("--strict", help="Write nothing unless every pick applies.")] = False,
-    no_push: NoPush = False,
-    signoff: Signoff = False,
-    draft: Annotated[bool, Option("--draft", help="Open the pull request as a draft.")] = False,
     interactive: Annotated[
         bool, Option("--interactive", "-i", help="Choose from a checklist first.")
     ] = False,
+    **flags: Any,
 ) -> Outcome:
     """Pick, push, open or update the pull request, and start its CI."""
     from backport.cli.reports.picks import show
     from backport.commands.pick import pick
     from backport.picking.request import Request
 
-    request = Request(
-        refs=_all_refs(options, refs, from_file),
-        mode=mode,
-        with_prerequisites=with_prerequisites,
-        accept_proposals=accept_proposals,
-        prerequisites_for=prerequisites_for or (),
-        proposal_for=proposal_for or (),
-        rebuild=rebuild,
-        verify=verify,
-        verify_command=verify_command,
-        resolver=resolver,
-        resolver_command=resolver_command,
-        strict=strict,
-        no_push=no_push,
-        signoff=signoff,
-        draft=draft,
-    )
+    request = Request(refs=_all_refs(options, refs, from_file), **flags)
     if interactive:
         from backport.cli.dialogs import checklist
 
@@ -168,21 +143,26 @@ def pick(
     return Outcome(pick(options, request), show)
 
 
-@with_options(*RELEASE_OPTIONS, "fork", "dry_run", "verbose")
+@with_options(*RELEASE_OPTIONS, "fork", "dry_run", "verbose", flags=_flags("mode", "no_push"))
 def drop(
-    options: Options,
-    refs: Annotated[list[str], Argument(metavar="REF...", help=_REF_HELP)],
-    mode: ModeOption = None,
-    no_push: NoPush = False,
+    options: Options, refs: Annotated[list[str], Argument(metavar="REF...", help=_REF_HELP)], **flags: Any
 ) -> Outcome:
     """Remove picks from the open pull request, and keep them out."""
     from backport.cli.reports.picks import show
     from backport.commands.pick import drop
 
-    return Outcome(drop(options, refs, mode=mode, no_push=no_push), show)
+    return Outcome(drop(options, refs, **flags), show)
 
 
-@with_options(*RELEASE_OPTIONS, "labels", "milestone", "fork", "dry_run", "verbose")
+@with_options(
+    *RELEASE_OPTIONS,
+    "labels",
+    "milestone",
+    "fork",
+    "dry_run",
+    "verbose",
+    flags=_flags("mode", "no_push", "signoff") + _COMMANDS,
+)
 def resolve(
     options: Options,
     refs: Annotated[
@@ -201,13 +181,7 @@ def resolve(
     regenerate: Annotated[
         bool, Option("--regenerate", help="Run the commands that rebuild generated files.")
     ] = False,
-    mode: ModeOption = None,
-    no_push: NoPush = False,
-    signoff: Signoff = False,
-    verify: Verify = False,
-    verify_command: VerifyCommand = None,
-    resolver: Resolver = False,
-    resolver_command: ResolverCommand = None,
+    **flags: Any,
 ) -> Outcome:
     """Open a conflict in a separate worktree."""
     from backport.cli.dialogs import TerminalDialog
@@ -215,15 +189,7 @@ def resolve(
     from backport.commands.resolve import resolve, walk_through_conflicts
     from backport.picking.request import Request
 
-    request = Request(
-        mode=mode,
-        no_push=no_push,
-        signoff=signoff,
-        verify=verify,
-        verify_command=verify_command,
-        resolver=resolver,
-        resolver_command=resolver_command,
-    )
+    request = Request(**flags)
     if interactive:
         if worktree or use_proposal or regenerate:
             message = "--interactive does not go with --worktree, --use-proposal or --regenerate."
@@ -239,15 +205,13 @@ def resolve(
     return Outcome(report, show_resolve)
 
 
-@with_options(*RELEASE_OPTIONS, "dry_run", "verbose")
-def continue_(
-    options: Options, ref: WhichConflict = None, verify: Verify = False, verify_command: VerifyCommand = None
-) -> Outcome:
+@with_options(*RELEASE_OPTIONS, "dry_run", "verbose", flags=_VERIFY)
+def continue_(options: Options, ref: WhichConflict = None, **flags: Any) -> Outcome:
     """Commit your resolution, pick what was blocked, and update the pull request."""
     from backport.cli.reports.picks import show_resolve
     from backport.commands.resolve import continue_
 
-    return Outcome(continue_(options, ref, verify=verify, verify_command=verify_command), show_resolve)
+    return Outcome(continue_(options, ref, **flags), show_resolve)
 
 
 @with_options(*RELEASE_OPTIONS, "dry_run", "verbose")

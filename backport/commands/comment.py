@@ -1,30 +1,18 @@
 """`backport comment`: turns `/backport 1.24` into a label, which any later run acts on.
 
-On a batch PR, it carries out `/backport add`, `drop` and `rebuild` at once.
+On a batch PR, it carries out `/backport add`, `drop` and `rebuild` at once. An answer also says why a label
+will not get a PR picked, so that no request waits in silence.
 """
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from backport.commands.pick import drop, pick
-from backport.commands.texts.comments import (
-    IGNORED_LINES,
-    Arguments,
-    Command,
-    NotUnderstood,
-    describe_ignored,
-    describe_run,
-    describe_wrong_base,
-    find_obstacle,
-    parse_command,
-    read_later_lines,
-    read_pulls,
-    read_releases,
-)
 from backport.commands.workspace.find_targets import active_branches, find_forward_port_labels
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import (
@@ -37,11 +25,34 @@ from backport.errors import Exit, HubError, NeedsPerson, UsageError
 from backport.github import pulls, trust
 from backport.github.writer import GitHubWriter
 from backport.history.releases.branches import Target
+from backport.history.releases.labels import StatusLabels
 from backport.model import Item, Json, Pull
 from backport.options import Options
+from backport.picking.report import ReleaseReport
 from backport.picking.request import Request
 from backport.recorder import WriteRecorder
 from backport.text import markdown, marks
+from backport.text.command_line import backport_command
+from backport.text.files import MAX_LINE_LENGTH
+from backport.text.terminal import short_list
+from backport.versions import normalize
+
+Verb = Literal["request", "add", "drop", "rebuild"]
+
+# The command, and the rest of the comment's first line.
+_COMMAND = re.compile(r"/(backport(?:-to)?|cherry-?pick)(?::[ \t]*|[ \t]+|(?=[\r\n])|$)([^\r\n]*)", re.I)
+_STEERING: dict[str, Verb] = {"add": "add", "drop": "drop", "rebuild": "rebuild"}
+_FILLERS = ("", "to", "and", "&", "this")
+_PUNCTUATION = "`'\".,:;!?()"
+_RELEASE_NAME = re.compile(r"\w[\w./-]{0,49}")
+_NUMBERED_RELEASE = re.compile(r"\S*\d[._-][\dx]\S*")
+_PULL = re.compile(r"#?(\d{1,9})|https?://\S+/pull/\d{1,9}\S*")
+_MAX_ARGUMENTS = 20  # releases or PRs in one comment, since each costs requests
+
+_IGNORED_LINES = "Nothing was done about the commands on later lines. Write another comment for each."
+
+
+# What people write
 
 
 @dataclass
@@ -64,6 +75,27 @@ class _Event(NamedTuple):
     comment_id: int
     login: str
     text: str
+
+
+class _Command(NamedTuple):
+    """What a comment asks for."""
+
+    verb: Verb
+    words: list[str]  # the rest of the line
+
+
+class _Arguments(NamedTuple):
+    """The first words of a command that have the expected form, and any such words after other text."""
+
+    taken: list[str]
+    ignored: list[str]
+
+
+class _LaterLines(NamedTuple):
+    """The requests that directly follow a first one, and whether any other line is a command."""
+
+    requests: list[_Command]
+    has_ignored: bool
 
 
 class _Wish(NamedTuple):
@@ -96,8 +128,8 @@ def comment(options: Options, event: Path) -> CommentReport:
                 report = _request(workspace, writer, said.number, [command, *later.requests])
             else:
                 report = _steer(workspace, writer, said.number, command)
-            _add_to_answer(report, IGNORED_LINES if later.has_ignored else None)
-        except (_Refused, NotUnderstood) as refusal:
+            _add_to_answer(report, _IGNORED_LINES if later.has_ignored else None)
+        except _Refused as refusal:
             report = CommentReport(answer=str(refusal))
         if report.answer:
             body = f"{marks.mark('answer', said.comment_id)}\n{report.answer}"
@@ -106,12 +138,12 @@ def comment(options: Options, event: Path) -> CommentReport:
 
 
 def _request(
-    workspace: Workspace, writer: GitHubWriter, number: int, commands: Sequence[Command]
+    workspace: Workspace, writer: GitHubWriter, number: int, commands: Sequence[_Command]
 ) -> CommentReport:
     """Add the labels that these lines ask for. If one name is refused, none is added."""
     known = workspace.release_branches.all()
     names = {*known, *known.values(), workspace.source_name}
-    releases = Arguments([], [])
+    releases = _Arguments([], [])
     for command in commands:
         line = read_releases(command.words, lambda word: word in names)
         releases.taken.extend(line.taken)
@@ -126,11 +158,11 @@ def _request(
     return _with_ignored(report, releases.ignored)
 
 
-def _steer(workspace: Workspace, writer: GitHubWriter, number: int, command: Command) -> CommentReport:
+def _steer(workspace: Workspace, writer: GitHubWriter, number: int, command: _Command) -> CommentReport:
     """Run `pick` or `drop` for the batch PR `number`."""
     target = _target_of_batch(workspace, number)
     options = replace(workspace.options, branch=target.branch)
-    refs = Arguments([], []) if command.verb == "rebuild" else read_pulls(command)
+    refs = _Arguments([], []) if command.verb == "rebuild" else _read_pulls(command)
     try:
         if command.verb == "drop":
             run = drop(options, refs.taken, mode="batch")
@@ -142,7 +174,7 @@ def _steer(workspace: Workspace, writer: GitHubWriter, number: int, command: Com
     except (UsageError, NeedsPerson) as error:
         raise _Refused(markdown.text(f"{error.message} {error.hint}")) from None
     [outcome] = run.releases
-    report = CommentReport(answer=describe_run(outcome, is_rebuild=command.verb == "rebuild"))
+    report = CommentReport(answer=_describe_run(outcome, is_rebuild=command.verb == "rebuild"))
     if run.exit_code == Exit.OUTSIDE:
         report.exit_code = Exit.OUTSIDE
     if command.verb == "add":
@@ -175,7 +207,9 @@ def _label_added(workspace: Workspace, writer: GitHubWriter, target: Target, ite
 
 def _with_ignored(report: CommentReport, ignored: Sequence[str]) -> CommentReport:
     if ignored:
-        _add_to_answer(report, describe_ignored(ignored))
+        listed = ", ".join(map(markdown.code, ignored))
+        advice = "Write another comment for that."
+        _add_to_answer(report, f"Nothing was done about {listed}, since other words come first. {advice}")
     return report
 
 
@@ -232,7 +266,7 @@ def _wish_for(workspace: Workspace, pull: Pull, name: str) -> _Wish:
         existing = find_forward_port_labels(workspace)
         own = [label for label in existing if not workspace.naming.is_shared_label(label)]
         return _Wish(own[0] if own else f"backport {source}", None)
-    wrong_base = describe_wrong_base(pull, source) if source and is_on_release else None
+    wrong_base = _describe_wrong_base(pull, source) if source and is_on_release else None
     if name.lower() == "all" and workspace.config.all_label:
         return _Wish(workspace.config.all_label, wrong_base)
     try:
@@ -243,7 +277,7 @@ def _wish_for(workspace: Workspace, pull: Pull, name: str) -> _Wish:
     if wrong_base and pull.base == target.branch:
         raise _Refused(wrong_base)
     labels = status_labels(workspace, target)
-    return _Wish(label, wrong_base or find_obstacle(pull, target, labels, _milestones_of(workspace, target)))
+    return _Wish(label, wrong_base or _find_obstacle(pull, target, labels, _milestones_of(workspace, target)))
 
 
 def _target_named(workspace: Workspace, name: str) -> Target:
@@ -263,3 +297,114 @@ def _milestones_of(workspace: Workspace, target: Target) -> list[str]:
         return [milestone.title for milestone in find_selection(workspace, target).milestones]
     except UsageError:  # it has no milestone
         return []
+
+
+def parse_command(comment: str) -> _Command | None:
+    """The command that a comment starts with, if it has one."""
+    match = _COMMAND.match(comment)
+    if not match:
+        return None
+    words = [word.strip(_PUNCTUATION) for word in re.split(r"[\s,]+", match[2][:MAX_LINE_LENGTH])]
+    words = [word for word in words if word.lower() not in _FILLERS]
+    if words and match[1].lower() == "backport" and words[0].lower() in _STEERING:
+        return _Command(_STEERING[words[0].lower()], words[1:])
+    return _Command("request", words)
+
+
+def read_later_lines(comment: str) -> _LaterLines:
+    """The commands below the first line of a comment that starts with one."""
+    lines = [line.strip() for line in comment.splitlines() if line.strip()]
+    commands = [parse_command(line) for line in lines]
+    requests = []
+    for command in commands[:_MAX_ARGUMENTS]:
+        if not command or command.verb != "request":
+            break
+        requests.append(command)
+    rest = commands[max(len(requests), 1) :]
+    return _LaterLines(requests[1:], has_ignored=any(rest))
+
+
+def read_releases(words: list[str], is_release: Callable[[str], bool]) -> _Arguments:
+    """The first word must be a release. `is_release` tells a further code name from other text."""
+
+    def fits(word: str) -> bool:
+        return bool(_RELEASE_NAME.fullmatch(word) and (_NUMBERED_RELEASE.fullmatch(word) or is_release(word)))
+
+    rest = _split(words[1:], fits)
+    if not words or not _RELEASE_NAME.fullmatch(words[0]) or len(rest.taken) >= _MAX_ARGUMENTS:
+        usage = "Write `/backport` and one or more releases on the first line, as in: `/backport 1.24`"
+        raise _Refused(f"That was not understood. {usage}")
+    return rest._replace(taken=[normalize(word) for word in (words[0], *rest.taken)])
+
+
+def _read_pulls(command: _Command) -> _Arguments:
+    arguments = _split(command.words, lambda word: bool(_PULL.fullmatch(word)))
+    if not 0 < len(arguments.taken) <= _MAX_ARGUMENTS:
+        example = f"`/backport {command.verb} #12`"
+        raise _Refused(f"That was not understood. Name up to {_MAX_ARGUMENTS} PRs, as in: {example}")
+    return arguments
+
+
+def _split(words: list[str], fits: Callable[[str], bool]) -> _Arguments:
+    """Text such as `but not` may change what the later words mean, so those are not taken."""
+    end = next((index for index, word in enumerate(words) if not fits(word)), len(words))
+    return _Arguments(words[:end], list(filter(fits, words[end:])))
+
+
+# Our answers
+
+
+def _describe_run(report: ReleaseReport, *, is_rebuild: bool) -> str:
+    """A line for each change that the comment named, or that needs a person."""
+    if report.error:
+        return markdown.text(f"{report.error.message} {report.error.hint}")
+    lines = []
+    if is_rebuild:
+        lines.append("Rebuilt on the release's tip." if report.writes else "There was nothing to rebuild.")
+    for item in report.items:
+        if item.named or (is_rebuild and item.status == "conflict"):
+            lines.append(f"- {item.name}: {_outcome(item, report.branch)}")
+    return "\n\n".join(["\n".join(lines), *map(markdown.text, report.notices)])
+
+
+def _outcome(item: Item, branch: str | None) -> str:
+    if item.status == "conflict":
+        paths = short_list([markdown.code(each.path) for each in item.conflicts])
+        if item.backport_pr:
+            return f"conflicts in {paths}. Remove the markers in #{item.backport_pr}."
+        resolve = backport_command("resolve", [item.ref], options=Options(branch=branch))
+        return f"conflicts in {paths}. Run {markdown.code(resolve)}."
+    if item.needs_person and item.warnings:
+        return markdown.text("; ".join(item.warnings)) + "."
+    if item.status == "clean":
+        return "added."
+    if item.status == "present":
+        return "the release already has it."
+    return markdown.text(item.reason or item.status) + "."
+
+
+def _describe_wrong_base(pull: Pull, source: str) -> str:
+    """For a request on a PR against a release branch, such as a backport."""
+    return (
+        f"This pull request is against {markdown.code(pull.base)}, but changes are picked from "
+        f"{markdown.code(source)}. Write the comment on the original pull request."
+    )
+
+
+def _find_obstacle(pull: Pull, target: Target, labels: StatusLabels, milestones: Sequence[str]) -> str | None:
+    """`milestones` are the titles of those that select the release's PRs, in place of its label."""
+    release = markdown.code(target.release)
+    skip_labels = labels.skip_labels_on(pull)
+    if skip_labels:
+        pick = backport_command("pick", [pull.number], options=Options(releases=[target.release]))
+        return (
+            f"The label {markdown.code(skip_labels[0])} keeps this pull request out of {release}. "
+            f"To take it anyway, run {markdown.code(pick)}."
+        )
+    if milestones and not (pull.milestone and pull.milestone[1] in milestones):
+        return (
+            f"Milestones select the changes for {release}. Set the milestone {markdown.code(milestones[0])}."
+        )
+    if not labels.approves(pull):
+        return f"It is picked for {release} once it has the label {markdown.code(labels.approval)}."
+    return None

@@ -1,18 +1,16 @@
-"""`backport dashboard`: keeps one issue for each release up to date."""
+"""`backport dashboard`: keeps one issue for each release up to date.
 
-from collections.abc import Sequence
+The issue has no time in it, so the same state gives the same text. Each of our lines ends in a hidden
+checksum. A line that a person adds or edits has none that fits.
+"""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from backport.ci.request import CiRequest
 from backport.commands.audit import audit
-from backport.commands.texts.dashboard import (
-    PullState,
-    ReleaseState,
-    compose,
-    mark_for,
-    sections,
-    ticked_pulls,
-)
 from backport.commands.workspace.ci_wiring import load_poller
 from backport.commands.workspace.find_targets import find_targets
 from backport.commands.workspace.load import Workspace, open_workspace
@@ -27,13 +25,21 @@ from backport.github.release_pulls import Selection
 from backport.github.writer import GitHubWriter
 from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
-from backport.model import Json, Pull
+from backport.model import Change, Finding, Item, Json, Pull
 from backport.options import Options
 from backport.picking.report import to_item
 from backport.picking.request import ProjectCommands, Request
-from backport.picking.suggest.suggestion import SuggestRequest
+from backport.picking.suggest.suggestion import Suggestion, SuggestRequest
 from backport.recorder import MAX_ATTEMPTS, WriteRecorder
+from backport.text import markdown, marks
+from backport.text.document import BODY_LIMIT, Document, size_of
 from backport.text.marks import DASHBOARD_LABEL
+from backport.text.terminal import FEW, WIDTH, count, short_list
+
+_KIND = "dashboard"
+_INTRODUCTION = "`backport dashboard` keeps this part up to date. Tick a suggestion to accept it."
+_CHECKSUM = re.compile(r" <!-- [0-9a-f]{4} -->")
+_TICKED = re.compile(r"- \[[xX]\] #(\d{1,9})\b")
 
 
 @dataclass
@@ -71,6 +77,9 @@ class DashboardReport:
         return {"releases": [release.to_json() for release in self.releases]}
 
 
+Sections = Mapping[str, Sequence[str]]  # the lines below each heading
+
+
 def dashboard(options: Options, *, limit: int = 10) -> DashboardReport:
     """Label the ticked suggestions, and update each issue. `limit` is the number of suggestions."""
     with open_workspace(options) as workspace:
@@ -101,7 +110,7 @@ def _update(workspace: Workspace, result: ReleaseDashboard, limit: int, recorder
         selection = find_selection_if_any(workspace, target)
         release = load_release(workspace, target, selection)
         accepted = _accept_ticks(workspace, release, selection, result, recorder)
-        page = sections(_read_state(workspace, _with_requests(release, accepted), limit))
+        page = _read_sections(workspace, _with_requests(release, accepted), limit)
         latest = _find_issue(github, target.branch)
         if latest and _needs_another_look(issue, latest, target.branch):
             issue = latest
@@ -168,24 +177,38 @@ def _with_requests(release: Release, accepted: Sequence[Pull]) -> Release:
     return replace(release, requests=replace(release.requests, pulls=tuple(pulls.values())))
 
 
-def _read_state(workspace: Workspace, release: Release, limit: int) -> ReleaseState:
+def _read_sections(workspace: Workspace, release: Release, limit: int) -> Sections:
+    """The sections that have something in them, the most urgent first."""
     plan = make_planner(workspace, release, Request(), ProjectCommands()).plan({})
+    items = [to_item(decision) for decision in plan.decisions]
+    stuck = [item for item in items if item.status == "conflict" or item.needs_person]
     one_release = replace(
         workspace.options, releases=[release.name], branch=release.branch, all_releases=False, fork=False
     )
     [audited] = audit(one_release).releases
     requested = {pull.number for pull in release.requests.pulls}
     findings = [each for each in audited.findings if not each.is_about_a_request]
+    advice = [each for each in audited.advice if each.change.pr not in requested]
     suggestions = []
     if limit:
         suggestions = rank_release(workspace, release, SuggestRequest(limit=limit)).suggestions
-    return ReleaseState(
-        items=[to_item(decision) for decision in plan.decisions],
-        pulls=[PullState(pull.number, _ci_state(workspace, pull)) for pull in release.pulls.our_open],
-        findings=findings,
-        advice=[each for each in audited.advice if each.change.pr not in requested],
-        suggestions=suggestions,
-    )
+    pulls = [f"- #{pull.number}: CI {_ci_state(workspace, pull)}" for pull in release.pulls.our_open]
+
+    def items_with(*statuses: str) -> list[str]:
+        return [_item_line(item) for item in items if item.status in statuses and item not in stuck]
+
+    everything = {
+        "Needs a person": [_item_line(item) for item in stuck],
+        "Audit findings": [_finding_line(finding) for finding in findings],
+        "Backport pull requests": pulls,
+        "Suggestions": [_suggestion_line(suggestion) for suggestion in suggestions],
+        "Audit advice": [_finding_line(finding) for finding in advice],
+        "Queued": items_with("queued"),
+        "To be picked": items_with("clean"),
+        "Left out": items_with("waiting", "skipped"),
+        "In the release": items_with("present")[::-1],
+    }
+    return {heading: lines for heading, lines in everything.items() if lines}
 
 
 def _ci_state(workspace: Workspace, pull: Pull) -> str:
@@ -199,3 +222,92 @@ def _ci_state(workspace: Workspace, pull: Pull) -> str:
         return "cannot be read with this token"
     failed = sum(check.counts and check.state == "failed" for check in report.checks)
     return f"is {report.state}, with {failed} failed" if failed else f"is {report.state}"
+
+
+def _item_line(item: Item) -> str:
+    return f"- {_named(item.change)}{_remark(_why(item))}"
+
+
+def _why(item: Item) -> str:
+    if item.blocked_by:
+        return f"blocked by {short_list([change.name for change in item.blocked_by])}"
+    if item.status != "conflict":
+        return "; ".join(filter(None, [item.reason, *item.warnings]))
+    why = f"conflicts in {short_list([conflict.path for conflict in item.conflicts], FEW)}"
+    if item.remedy == "prerequisites" and item.prerequisites:
+        why += f"; needs {short_list([change.name for change in item.prerequisites.changes])}"
+    elif item.remedy == "proposal":
+        why += "; has a proposal"
+    return why
+
+
+def _finding_line(finding: Finding) -> str:
+    return f"- {_named(finding.change)}{_remark(finding.reason)}"
+
+
+def _suggestion_line(suggestion: Suggestion) -> str:
+    """Only a PR can be labelled, so only that gets a box."""
+    facts = [count(suggestion.change.lines or 0, "line"), *suggestion.reasons[:FEW]]
+    if suggestion.applies is False:
+        facts.insert(1, "conflicts")
+    box = "[ ] " if suggestion.change.pr else ""
+    return f"- {box}{_named(suggestion.change)}{_remark('; '.join(facts))}"
+
+
+def _named(change: Change) -> str:
+    return f"{change.name} {markdown.text(change.title, WIDTH)}".rstrip()
+
+
+def _remark(text: str) -> str:
+    return f": {markdown.text(text, WIDTH)}" if text else ""
+
+
+# The description
+
+
+def mark_for(branch: str) -> str:
+    """The mark that starts our part of a release's issue."""
+    return marks.named_mark(_KIND, branch)
+
+
+def ticked_pulls(body: str, branch: str) -> list[int]:
+    """The suggestions whose boxes are ticked, even if a person has also written on the line."""
+    document, block = _read(body, branch)
+    lines = filter(_CHECKSUM.search, document.lines[block.start : block.stop])
+    return list(dict.fromkeys(int(ticked[1]) for ticked in map(_TICKED.match, lines) if ticked))
+
+
+def compose(body: str, branch: str, page: Sections) -> str:
+    """Put these sections into a description. The longest lists are shortened until they fit."""
+    document, _ = _read(body, branch)
+    longest = max(map(len, page.values()), default=0)
+    while longest and size_of(_render(branch, page, longest)) > document.room:
+        longest = longest * 3 // 4
+    return document.update([_render(branch, page, longest)])
+
+
+def _read(body: str, branch: str) -> tuple[Document, range]:
+    """The description with our lines claimed, and the positions of our block."""
+    document = Document(marks.on_own_lines(body, mark_for(branch)), "The dashboard", BODY_LIMIT)
+    block = next(iter(document.blocks(_KIND)), range(0))
+    return document.claim(position for position in block if _is_ours(document.lines[position])), block
+
+
+def _render(branch: str, page: Sections, longest: int) -> list[str]:
+    lines = ["", _INTRODUCTION]
+    for heading, rows in page.items():
+        lines += ["", f"### {heading} ({len(rows)})", "", *rows[:longest]]
+        if len(rows) > longest:
+            lines.append(f"- And {len(rows) - longest} more.")
+    return [mark_for(branch), *(line and _with_checksum(line) for line in lines), "", marks.mark("end")]
+
+
+def _is_ours(line: str) -> bool:
+    text = line.rpartition(" <!-- ")[0]
+    return marks.kind_of(line) in (_KIND, "end") or line.rstrip() == _with_checksum(text)
+
+
+def _with_checksum(text: str) -> str:
+    """A tick does not change the checksum."""
+    unticked = re.sub(r"^- \[[xX]\]", "- [ ]", text)
+    return f"{text} <!-- {hashlib.sha256(unticked.encode(errors='replace')).hexdigest()[:4]} -->"

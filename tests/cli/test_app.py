@@ -6,7 +6,7 @@ import re
 import pytest
 
 from backport import __version__
-from backport.cli.app import COMMANDS
+from backport.cli import COMMANDS
 from backport.cli.options import _SHARED
 from backport.commands import pick
 from backport.options import Options

@@ -2,7 +2,7 @@
 
 import pytest
 
-from backport.commands.texts.dashboard import Section, compose, mark_for, ticked_pulls
+from backport.commands.dashboard import compose, mark_for, ticked_pulls
 
 RELEASE = ("--release", "1.24")
 
@@ -79,12 +79,12 @@ def test_a_tick_during_the_run_is_not_lost(world):
 
 def test_long_lists_are_shortened_to_fit():
     lines = [f"- #{number} {'long ' * 30}" for number in range(2000)]
-    text = compose("Mine. " * 2000, "rel", [Section("Queued", lines), Section("Short", lines[:3])])
+    text = compose("Mine. " * 2000, "rel", {"Queued": lines, "Short": lines[:3]})
     assert len(text) < 65_536 and "### Queued (2000)" in text and " more." in text
     assert text.count("Mine.") == 2000 and "more." not in text.partition("### Short")[2]
 
 
-PAGE = [Section("Suggestions", ["- [ ] #1 Fix a leak", "- [ ] #2 Fix a hang"])]
+PAGE = {"Suggestions": ["- [ ] #1 Fix a leak", "- [ ] #2 Fix a hang"]}
 
 
 @pytest.mark.parametrize(

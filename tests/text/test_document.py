@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backport.commands.texts import dashboard
+from backport.commands import dashboard
 from backport.picking.publish import pr_body
 from backport.picking.publish.source_prs import with_section
 from backport.shipping.notes.deliver import with_notes
@@ -82,9 +82,7 @@ def in_page(text, numbers):
 
 
 def in_dashboard(text, numbers):
-    return dashboard.compose(
-        text, "rel", [dashboard.Section("Queued", [f"- #{each} Fix" for each in numbers])]
-    )
+    return dashboard.compose(text, "rel", {"Queued": [f"- #{each} Fix" for each in numbers]})
 
 
 def in_draft_release(text, numbers):

@@ -1,1 +1,0 @@
-"""The text that `comment` and `dashboard` read and write on GitHub."""
