@@ -5,12 +5,11 @@ will not get a PR picked, so that no request waits in silence.
 """
 
 import json
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from backport.commands.pick import drop, pick
 from backport.commands.workspace.find_targets import active_branches, find_forward_port_labels
@@ -33,26 +32,18 @@ from backport.picking.request import Request
 from backport.recorder import WriteRecorder
 from backport.text import markdown, marks
 from backport.text.command_line import backport_command
-from backport.text.files import MAX_LINE_LENGTH
+from backport.text.comment_commands import (
+    Arguments,
+    Command,
+    Refused,
+    parse_command,
+    read_later_lines,
+    read_pulls,
+    read_releases,
+)
 from backport.text.terminal import short_list
-from backport.versions import normalize
-
-Verb = Literal["request", "add", "drop", "rebuild"]
-
-# The command, and the rest of the comment's first line.
-_COMMAND = re.compile(r"/(backport(?:-to)?|cherry-?pick)(?::[ \t]*|[ \t]+|(?=[\r\n])|$)([^\r\n]*)", re.I)
-_STEERING: dict[str, Verb] = {"add": "add", "drop": "drop", "rebuild": "rebuild"}
-_FILLERS = ("", "to", "and", "&", "this")
-_PUNCTUATION = "`'\".,:;!?()"
-_RELEASE_NAME = re.compile(r"\w[\w./-]{0,49}")
-_NUMBERED_RELEASE = re.compile(r"\S*\d[._-][\dx]\S*")
-_PULL = re.compile(r"#?(\d{1,9})|https?://\S+/pull/\d{1,9}\S*")
-_MAX_ARGUMENTS = 20  # releases or PRs in one comment, since each costs requests
 
 _IGNORED_LINES = "Nothing was done about the commands on later lines. Write another comment for each."
-
-
-# What people write
 
 
 @dataclass
@@ -77,36 +68,11 @@ class _Event(NamedTuple):
     text: str
 
 
-class _Command(NamedTuple):
-    """What a comment asks for."""
-
-    verb: Verb
-    words: list[str]  # the rest of the line
-
-
-class _Arguments(NamedTuple):
-    """The first words of a command that have the expected form, and any such words after other text."""
-
-    taken: list[str]
-    ignored: list[str]
-
-
-class _LaterLines(NamedTuple):
-    """The requests that directly follow a first one, and whether any other line is a command."""
-
-    requests: list[_Command]
-    has_ignored: bool
-
-
 class _Wish(NamedTuple):
     """The label for one requested release, and why it alone will not get the PR picked."""
 
     label: str
     obstacle: str | None
-
-
-class _Refused(Exception):
-    """Its text is the answer to the comment."""
 
 
 def comment(options: Options, event: Path) -> CommentReport:
@@ -121,15 +87,15 @@ def comment(options: Options, event: Path) -> CommentReport:
         writer = GitHubWriter(github, WriteRecorder(dry_run=options.dry_run))
         try:
             if not said.is_pull:
-                raise _Refused("Only a pull request can be backported.")
+                raise Refused("Only a pull request can be backported.")
             if not trust.can_write(github, said.login):
-                raise _Refused("Only people with write access can ask for a backport.")
+                raise Refused("Only people with write access can ask for a backport.")
             if command.verb == "request":
                 report = _request(workspace, writer, said.number, [command, *later.requests])
             else:
                 report = _steer(workspace, writer, said.number, command)
             _add_to_answer(report, _IGNORED_LINES if later.has_ignored else None)
-        except _Refused as refusal:
+        except Refused as refusal:
             report = CommentReport(answer=str(refusal))
         if report.answer:
             body = f"{marks.mark('answer', said.comment_id)}\n{report.answer}"
@@ -138,19 +104,19 @@ def comment(options: Options, event: Path) -> CommentReport:
 
 
 def _request(
-    workspace: Workspace, writer: GitHubWriter, number: int, commands: Sequence[_Command]
+    workspace: Workspace, writer: GitHubWriter, number: int, commands: Sequence[Command]
 ) -> CommentReport:
     """Add the labels that these lines ask for. If one name is refused, none is added."""
     known = workspace.release_branches.all()
     names = {*known, *known.values(), workspace.source_name}
-    releases = _Arguments([], [])
+    releases = Arguments([], [])
     for command in commands:
         line = read_releases(command.words, lambda word: word in names)
         releases.taken.extend(line.taken)
         releases.ignored.extend(line.ignored)
     pull = pulls.read_backport_pull(workspace.require_connection().github, number)
     if not pull:
-        raise _Refused("Only a pull request can be backported.")
+        raise Refused("Only a pull request can be backported.")
     wishes = [_wish_for(workspace, pull, name) for name in releases.taken]
     report = _add_labels(writer, number, list(dict.fromkeys(wish.label for wish in wishes)))
     for obstacle in dict.fromkeys(wish.obstacle for wish in wishes):
@@ -158,11 +124,11 @@ def _request(
     return _with_ignored(report, releases.ignored)
 
 
-def _steer(workspace: Workspace, writer: GitHubWriter, number: int, command: _Command) -> CommentReport:
+def _steer(workspace: Workspace, writer: GitHubWriter, number: int, command: Command) -> CommentReport:
     """Run `pick` or `drop` for the batch PR `number`."""
     target = _target_of_batch(workspace, number)
     options = replace(workspace.options, branch=target.branch)
-    refs = _Arguments([], []) if command.verb == "rebuild" else _read_pulls(command)
+    refs = Arguments([], []) if command.verb == "rebuild" else read_pulls(command)
     try:
         if command.verb == "drop":
             run = drop(options, refs.taken, mode="batch")
@@ -172,7 +138,7 @@ def _steer(workspace: Workspace, writer: GitHubWriter, number: int, command: _Co
                 options, Request(refs=refs.taken, mode="batch", rebuild=is_rebuild, takes_nothing=is_rebuild)
             )
     except (UsageError, NeedsPerson) as error:
-        raise _Refused(markdown.text(f"{error.message} {error.hint}")) from None
+        raise Refused(markdown.text(f"{error.message} {error.hint}")) from None
     [outcome] = run.releases
     report = CommentReport(answer=_describe_run(outcome, is_rebuild=command.verb == "rebuild"))
     if run.exit_code == Exit.OUTSIDE:
@@ -189,7 +155,7 @@ def _target_of_batch(workspace: Workspace, number: int) -> Target:
         names = work_branch_names(workspace, target)
         if names.is_ours(pull) and names.round_of(pull.head) is not None:
             return target
-    raise _Refused("`add`, `drop` and `rebuild` work only on the open pull request of a round of backports.")
+    raise Refused("`add`, `drop` and `rebuild` work only on the open pull request of a round of backports.")
 
 
 def _label_added(workspace: Workspace, writer: GitHubWriter, target: Target, items: Sequence[Item]) -> None:
@@ -273,9 +239,9 @@ def _wish_for(workspace: Workspace, pull: Pull, name: str) -> _Wish:
         target = _target_named(workspace, name)
         label = request_label(workspace, target.release)
     except UsageError as error:
-        raise _Refused(markdown.text(f"{error.message} {error.hint}")) from None
+        raise Refused(markdown.text(f"{error.message} {error.hint}")) from None
     if wrong_base and pull.base == target.branch:
-        raise _Refused(wrong_base)
+        raise Refused(wrong_base)
     labels = status_labels(workspace, target)
     return _Wish(label, wrong_base or _find_obstacle(pull, target, labels, _milestones_of(workspace, target)))
 
@@ -285,7 +251,7 @@ def _target_named(workspace: Workspace, name: str) -> Target:
     release = naming.of_branch(name) or name
     target = workspace.release_branches.find(release)
     if naming.is_retired(target.release) or not naming.of_branch(target.branch):
-        raise _Refused(f"{markdown.code(release)} is not a release that takes backports.")
+        raise Refused(f"{markdown.code(release)} is not a release that takes backports.")
     return target
 
 
@@ -297,58 +263,6 @@ def _milestones_of(workspace: Workspace, target: Target) -> list[str]:
         return [milestone.title for milestone in find_selection(workspace, target).milestones]
     except UsageError:  # it has no milestone
         return []
-
-
-def parse_command(comment: str) -> _Command | None:
-    """The command that a comment starts with, if it has one."""
-    match = _COMMAND.match(comment)
-    if not match:
-        return None
-    words = [word.strip(_PUNCTUATION) for word in re.split(r"[\s,]+", match[2][:MAX_LINE_LENGTH])]
-    words = [word for word in words if word.lower() not in _FILLERS]
-    if words and match[1].lower() == "backport" and words[0].lower() in _STEERING:
-        return _Command(_STEERING[words[0].lower()], words[1:])
-    return _Command("request", words)
-
-
-def read_later_lines(comment: str) -> _LaterLines:
-    """The commands below the first line of a comment that starts with one."""
-    lines = [line.strip() for line in comment.splitlines() if line.strip()]
-    commands = [parse_command(line) for line in lines]
-    requests = []
-    for command in commands[:_MAX_ARGUMENTS]:
-        if not command or command.verb != "request":
-            break
-        requests.append(command)
-    rest = commands[max(len(requests), 1) :]
-    return _LaterLines(requests[1:], has_ignored=any(rest))
-
-
-def read_releases(words: list[str], is_release: Callable[[str], bool]) -> _Arguments:
-    """The first word must be a release. `is_release` tells a further code name from other text."""
-
-    def fits(word: str) -> bool:
-        return bool(_RELEASE_NAME.fullmatch(word) and (_NUMBERED_RELEASE.fullmatch(word) or is_release(word)))
-
-    rest = _split(words[1:], fits)
-    if not words or not _RELEASE_NAME.fullmatch(words[0]) or len(rest.taken) >= _MAX_ARGUMENTS:
-        usage = "Write `/backport` and one or more releases on the first line, as in: `/backport 1.24`"
-        raise _Refused(f"That was not understood. {usage}")
-    return rest._replace(taken=[normalize(word) for word in (words[0], *rest.taken)])
-
-
-def _read_pulls(command: _Command) -> _Arguments:
-    arguments = _split(command.words, lambda word: bool(_PULL.fullmatch(word)))
-    if not 0 < len(arguments.taken) <= _MAX_ARGUMENTS:
-        example = f"`/backport {command.verb} #12`"
-        raise _Refused(f"That was not understood. Name up to {_MAX_ARGUMENTS} PRs, as in: {example}")
-    return arguments
-
-
-def _split(words: list[str], fits: Callable[[str], bool]) -> _Arguments:
-    """Text such as `but not` may change what the later words mean, so those are not taken."""
-    end = next((index for index, word in enumerate(words) if not fits(word)), len(words))
-    return _Arguments(words[:end], list(filter(fits, words[end:])))
 
 
 # Our answers

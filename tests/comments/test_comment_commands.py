@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from backport.commands.comment import parse_command, read_later_lines, read_releases
+from backport.text.comment_commands import parse_command, read_later_lines, read_releases
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_a_line_that_a_person_copied_below_is_theirs():
     text = compose("", "rel", PAGE)
     [line] = [line for line in text.splitlines() if "#1" in line]
     mine = f"\n\nFor Friday:\n{line.replace('[ ]', '[x]')}"
-    assert compose(text + mine, "rel", []).endswith(mine) and ticked_pulls(text + mine, "rel") == []
+    assert compose(text + mine, "rel", {}).endswith(mine) and ticked_pulls(text + mine, "rel") == []
 
 
 @pytest.mark.parametrize(
