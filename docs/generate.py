@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import sys
 import tempfile
 import typing
 from collections import Counter
@@ -21,8 +22,11 @@ from backport.commands.release.reports import CHECK_NAMES
 from backport.config.root import Config
 from backport.demo import sample, tour
 from backport.demo.sample import Azure
-from backport.demo.server import StandIn
 from backport.text.markdown import table
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))  # whose stand-in serves every command
+from standin.project import Project
+from standin.server import Server
 
 DOCS = Path(__file__).parent
 NOTICE = "<!-- Written by docs/generate.py. -->"
@@ -238,10 +242,11 @@ def _sample_documents() -> dict[str, Any]:
         documents[section] = _merged([documents.get(section), json.loads(printed)])
 
     with tour.sealed(), tempfile.TemporaryDirectory() as folder:
-        project = sample.build(Path(folder, "github.git"))
+        project = Project(Path(folder, "github.git"))
+        sample.fill(project)
         project.land("Raise the time-out", {"net.py": "TIMEOUT = 9\nRETRIES = 3\n"}, labels=[])
         project.land("Use plugins", {"main.py": "import plugins\nplugins.PLUGINS.append(1)\n"})
-        server = StandIn(project)
+        server = Server(project)
         clone = project.clone(Path(folder, "widget"))
         os.environ.update(server.environment(project.slug))
 

@@ -16,6 +16,7 @@ from rich.console import Console
 from rich.text import Text
 
 from backport.demo import sample, tour
+from backport.demo.project import Project
 from backport.demo.server import StandIn
 from backport.text.terminal import style, without_links
 
@@ -52,7 +53,8 @@ def run_in_terminal(line: str, clone: Path, env: dict[str, str]) -> str:
 def record() -> str:
     """The commands, each with its output."""
     with tour.sealed(), tempfile.TemporaryDirectory() as folder:
-        project = sample.build(Path(folder, "github.git"))
+        project = Project(Path(folder, "github.git"))
+        sample.fill(project)
         server = StandIn(project)
         clone = project.clone(Path(folder, "widget"))
         env = {**os.environ, **server.environment(project.slug), "COLUMNS": str(COLUMNS), "TERM": "xterm"}

@@ -7,6 +7,7 @@ import shlex
 import sys
 
 import pytest
+from standin.project import Project
 from world import ROOT
 
 from backport.config.load import parse_config
@@ -32,7 +33,8 @@ def test_the_references_are_up_to_date(name):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
 def test_the_commands_run_on_the_demos_sample(world, page):
-    project = sample.build(world.root / "sample.git")
+    project = Project(world.root / "sample.git")
+    sample.fill(project)
     world.server.projects[world.slug] = project
     clone = project.clone(world.root / "widget")
     if page.name == "resolver.md":

@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from standin.project import Project
 from standin.server import Server
 
 from backport import cli
-from backport.demo.project import Project
 from backport.demo.server import TOKEN
 
 ROOT = Path(__file__).parent.parent

@@ -26,18 +26,6 @@ class NotFound(FieldError):
     type = "NOT_FOUND"
 
 
-class Forbidden(FieldError):
-    """The token may not see the field."""
-
-    type = "FORBIDDEN"
-
-
-class Unprocessable(FieldError):
-    """A mutation was refused."""
-
-    type = "UNPROCESSABLE"
-
-
 def connection(items: Sequence[Any], first: int = 0, last: int = 0, after: str = "0", **_: Any) -> Json:
     """One page of a list. An item may be a function that returns it. A cursor is an index."""
     start = max(len(items) - last, 0) if last else int(after or 0)

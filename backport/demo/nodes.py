@@ -4,13 +4,13 @@ A field that is costly, or that leads back to its own object, is a function, so 
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from backport.demo.graphql import NotFound, Unprocessable, connection
-from backport.demo.project import Issue, Note, Project, Request
+from backport.demo.graphql import NotFound, connection
+from backport.demo.project import Attempt, Issue, Note, Project, Request, Suite
 from backport.model import CommitId, Json
 
 
@@ -18,60 +18,25 @@ def web_url(project: Project, path: str = "") -> str:
     return f"https://github.example/{project.slug}/{path}".rstrip("/")
 
 
+def link(number: int) -> str:
+    """The URL of a run's page."""
+    return f"https://ci.example/{number}"
+
+
 def pull_node_id(project: Project, pull: Request) -> str:
     return f"PR_{project.slug}#{pull.number}"
-
-
-def root(projects: Mapping[str, Project], viewer: str) -> Json:
-    """The top-level fields of queries and mutations. `viewer` is the account that sends them."""
-
-    def repository(owner: str, name: str) -> Json:
-        project = projects.get(f"{owner}/{name}".lower())
-        if not project:
-            raise NotFound(f"Could not resolve to a Repository with the name '{owner}/{name}'.")
-        forks = [other for other in projects.values() if other is not project]
-        return Nodes(project, viewer, forks).repository()
-
-    def node(id: str) -> Json:
-        for project in projects.values():
-            suite = project.checks.suite_by_node_id(id)
-            if suite:
-                return suite
-        raise NotFound(f"Could not resolve to a node with the global id of '{id}'.")
-
-    def find_pull(node_id: str) -> tuple[Project, Request]:
-        slug, _, number = node_id.removeprefix("PR_").partition("#")
-        project = projects[slug.lower()]
-        return project, project.pulls[int(number)]
-
-    def convert_to_draft(input: Json) -> Json:
-        _, pull = find_pull(input["pullRequestId"])
-        pull.draft = True
-        return {"clientMutationId": None}
-
-    def enable_auto_merge(input: Json) -> Json:
-        project, pull = find_pull(input["pullRequestId"])
-        if project.checks.auto_merge_refusal:
-            raise Unprocessable(project.checks.auto_merge_refusal)
-        pull.auto_merge = input["mergeMethod"]
-        return {"clientMutationId": None}
-
-    return {
-        "repository": repository,
-        "node": node,
-        "viewer": {"login": viewer},
-        "convertPullRequestToDraft": convert_to_draft,
-        "enablePullRequestAutoMerge": enable_auto_merge,
-    }
 
 
 class Nodes:
     """Builds the objects of one project, as one account sees them."""
 
-    def __init__(self, project: Project, viewer: str, forks: Sequence[Project] = ()) -> None:
+    def __init__(self, project: Project, viewer: str) -> None:
         self.project = project
-        self.forks = forks
         self.viewer = viewer
+
+    def root(self) -> Json:
+        """The top-level fields of a query."""
+        return {"repository": lambda **_: self.repository(), "viewer": {"login": self.viewer}}
 
     def repository(self) -> Json:
         project = self.project
@@ -85,55 +50,39 @@ class Nodes:
                 raise NotFound(f"Could not resolve to a PullRequest with the number of {number}.")
             return self.pull(project.pulls[number])
 
-        def release(tagName: str) -> Json | None:
-            for each in project.releases:
-                if each["tag_name"] == tagName and not each["draft"]:
-                    return {
-                        "databaseId": each["id"],
-                        "tagName": tagName,
-                        "description": each["body"],
-                        "isDraft": False,
-                        "url": each["html_url"],
-                    }
-            return None
-
         permission = "WRITE" if self.viewer in project.writers else "READ"
         return {
             "nameWithOwner": project.slug,
             "url": web_url(project),
             "viewerPermission": None if self.viewer.endswith("[bot]") else permission,
             "defaultBranchRef": {"name": "main"},
-            "squashMergeAllowed": True,
-            "mergeCommitAllowed": True,
-            "rebaseMergeAllowed": True,
-            "ref": lambda qualifiedName: {"refUpdateRule": None},  # no classic branch protection
             "labels": labels,
-            "release": release,
-            "milestones": partial(connection, [self.milestone(title) for title in project.milestones]),
-            "milestone": lambda number: self.milestone(project.milestones[number - 1]),
             "pullRequest": numbered,
             "issueOrPullRequest": numbered,
-            "issue": numbered,
             "issues": self.issues,
             "pullRequests": self.pulls,
             "object": lambda oid: self.commit(oid) if project.repo.resolve(oid) else None,
         }
 
-    def milestone(self, title: str) -> Json:
-        number = self.project.milestones.index(title) + 1
-        return {
-            "number": number,
-            "title": title,
-            "state": "CLOSED" if title in self.project.closed_milestones else "OPEN",
-            "pullRequests": partial(self.pulls, milestone=title),
-        }
-
     def pulls(self, **arguments: Any) -> Json:
         """A page of the pull requests that match the arguments."""
-        pulls = [pull for pull in self.project.pulls.values() if _matches(pull, arguments)]
+        pulls = [pull for pull in self.project.pulls.values() if self.matches(pull, arguments)]
         if arguments.get("orderBy", {}).get("direction") == "DESC":
             pulls.reverse()
         return connection([partial(self.pull, pull) for pull in pulls], **arguments)
+
+    def matches(self, pull: Request, arguments: Json) -> bool:
+        """Whether a pull request passes the filters of `pullRequests`."""
+        exact_filters = {"baseRefName": pull.base, "headRefName": pull.head}
+        for name, value in exact_filters.items():
+            if name in arguments and arguments[name] != value:
+                return False
+        if "states" in arguments and pull.state not in arguments["states"]:
+            return False
+        if "labels" in arguments:
+            wanted = {label.lower() for label in arguments["labels"]}
+            return any(label.lower() in wanted for label in pull.labels)
+        return True
 
     def issues(self, labels: Sequence[str], **page: Any) -> Json:
         found = [issue for issue in self.project.issues.values() if set(labels) & set(issue.labels)]
@@ -165,10 +114,6 @@ class Nodes:
             "viewerDidAuthor": login == self.viewer,
         }
 
-    def _review_request(self, name: str) -> Json:
-        kind = "Team" if name in self.project.teams else "User"
-        return {"requestedReviewer": {"__typename": kind, "login": name}}
-
     def pull(self, pull: Request) -> Json:
         project = self.project
 
@@ -176,24 +121,13 @@ class Nodes:
             found = [{"commit": partial(self.commit, commit.sha)} for commit in project.commits(pull)]
             return connection(found, **page)
 
-        def files(**page: Any) -> Json:
-            return connection([{"path": path} for path in project.changed_paths(pull)], **page)
-
         def base_ref() -> Json:
-            return {
-                "refUpdateRule": {"requiredStatusCheckContexts": project.checks.required},
-                "target": self.commit(project.at(pull.base).sha),
-            }
+            return {"refUpdateRule": None, "target": self.commit(project.at(pull.base).sha)}
 
         def head_ref() -> Json | None:
-            tip = (pull.fork or project).tip(pull.head)
+            tip = project.tip(pull.head)
             return {"target": {"oid": tip}} if tip else None
 
-        def timeline(itemTypes: Sequence[str] = (), **page: Any) -> Json:
-            is_listed = pull.auto_merge_was_disabled and "AUTO_MERGE_DISABLED_EVENT" in itemTypes
-            return connection([{"__typename": "AutoMergeDisabledEvent"}] if is_listed else [], **page)
-
-        auto_merge = {"enabledAt": pull.created, "mergeMethod": pull.auto_merge}
         return {
             "__typename": "PullRequest",
             "id": pull_node_id(project, pull),
@@ -209,21 +143,17 @@ class Nodes:
             "baseRefName": pull.base,
             "headRefName": pull.head,
             "headRefOid": lambda: project.ends(pull).head,
-            "isCrossRepository": bool(pull.fork),
-            "headRepository": {"nameWithOwner": (pull.fork or project).slug},
+            "isCrossRepository": False,
+            "headRepository": {"nameWithOwner": project.slug},
             "labels": partial(connection, [{"name": name} for name in pull.labels]),
-            "milestone": partial(self.milestone, pull.milestone) if pull.milestone else None,
             "mergeCommit": partial(self.commit, pull.merge_commit) if pull.merge_commit else None,
-            "autoMergeRequest": auto_merge if pull.auto_merge else None,
-            "isInMergeQueue": pull.in_queue,
+            "autoMergeRequest": None,
+            "milestone": None,
+            "isInMergeQueue": False,
             "mergeable": "UNKNOWN",
             "baseRef": base_ref,
             "headRef": head_ref,
-            "assignees": partial(connection, [{"login": login} for login in pull.assignees]),
-            "latestReviews": partial(connection, [self._authorship(login) for login in pull.reviewed_by]),
-            "reviewRequests": partial(connection, [self._review_request(name) for name in pull.reviewers]),
-            "timelineItems": timeline,
-            "files": files,
+            "timelineItems": partial(connection, []),
             "closingIssuesReferences": partial(self._closed_by, pull),
             "commits": commits,
             "comments": partial(connection, [partial(self.comment, note) for note in pull.comments]),
@@ -239,33 +169,54 @@ class Nodes:
 
     def commit(self, sha: CommitId) -> Json:
         commit = self.project.at(sha)
-
-        def associated(**page: Any) -> Json:
-            found = []
-            for project in (*self.forks, self.project):  # GitHub also lists the pull requests of forks
-                nodes = Nodes(project, self.viewer)
-                found += [partial(nodes.pull, pull) for pull in project.pulls.values() if sha in pull.landed]
-            return connection(found, **page)
-
+        contexts = self.contexts(sha)
+        suites = self.project.checks.suites.get(sha, [])
         return {
             "__typename": "Commit",
             "oid": sha,
             "parents": partial(connection, [partial(self.commit, parent) for parent in commit.parents]),
-            "associatedPullRequests": associated,
+            "associatedPullRequests": lambda **page: connection(self.associated(sha), **page),
             "committedDate": datetime.fromtimestamp(commit.time, UTC).isoformat(),
-            **self.project.checks.of_commit(sha),
+            "statusCheckRollup": {"contexts": partial(connection, contexts)} if contexts else None,
+            "checkSuites": partial(connection, [partial(self.suite, suite) for suite in suites]),
         }
 
+    def associated(self, sha: CommitId) -> list[Callable[[], Json]]:
+        """The pull requests that landed a commit."""
+        return [partial(self.pull, pull) for pull in self.project.pulls.values() if sha in pull.landed]
 
-def _matches(pull: Request, arguments: Json) -> bool:
-    """Whether a pull request passes the filters of `pullRequests`."""
-    exact_filters = {"baseRefName": pull.base, "headRefName": pull.head, "milestone": pull.milestone}
-    for name, value in exact_filters.items():
-        if name in arguments and arguments[name] != value:
-            return False
-    if "states" in arguments and pull.state not in arguments["states"]:
-        return False
-    if "labels" in arguments:
-        wanted = {label.lower() for label in arguments["labels"]}
-        return any(label.lower() in wanted for label in pull.labels)
-    return True
+    def contexts(self, sha: CommitId) -> list[Json]:
+        """The latest attempt of each check on a commit."""
+        suites = self.project.checks.suites.get(sha, [])
+        return [self.check_run(suite, run) for suite in suites for run in suite.latest]
+
+    def suite(self, suite: Suite) -> Json:
+        def runs(filterBy: Json, **page: Any) -> Json:
+            found = [run for run in suite.runs if run.conclusion in filterBy["conclusions"]]
+            return connection([self.check_run(suite, run) for run in found], **page)
+
+        return {
+            "__typename": "CheckSuite",
+            "id": f"CS_{suite.id}",
+            "databaseId": suite.id,
+            "status": "COMPLETED" if suite.conclusion else "IN_PROGRESS",
+            "conclusion": suite.conclusion,
+            "createdAt": suite.created,
+            "app": {"slug": suite.app, "databaseId": 1},
+            "workflowRun": None,
+            "checkRuns": runs,
+        }
+
+    def check_run(self, suite: Suite, run: Attempt) -> Json:
+        return {
+            "__typename": "CheckRun",
+            "id": f"CR_{run.id}",
+            "name": run.name,
+            "status": "COMPLETED" if run.conclusion else "IN_PROGRESS",
+            "conclusion": run.conclusion,
+            "startedAt": run.started,
+            "completedAt": run.ended,
+            "detailsUrl": link(run.id),
+            "isRequired": False,
+            "checkSuite": partial(self.suite, suite),
+        }

@@ -1,4 +1,4 @@
-"""A project as GitHub stores it: a bare repository, and its pull requests."""
+"""A project as GitHub stores it: a bare repository, with its pull requests and checks."""
 
 import textwrap
 import time
@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from backport.demo.checks import Checks
 from backport.git import Merger, Repository, decode, encode
 from backport.git.objects import format_commit
 from backport.git.process import Pipe, Runner, failure
@@ -39,16 +38,13 @@ def person(login: str) -> Person:
 
 
 class HostedRepository:
-    """A new bare repository at `path`: empty, or a fork of `copy_of`."""
+    """A new bare repository at `path`."""
 
-    def __init__(self, path: Path, copy_of: "HostedRepository | None" = None) -> None:
+    def __init__(self, path: Path) -> None:
         path.mkdir(parents=True)
         self.path: Path = path
         self._git = Runner(path)
-        if copy_of:
-            self._git.run("clone", "--bare", "--quiet", "--template=", str(copy_of.path), ".")
-        else:
-            self._git.run("init", "--bare", "-b", "main", "--quiet", "--template=", ".")
+        self._create()
         with (path / "config").open("a") as config:
             config.write(_CONFIG)
         self.repo = Repository(path)
@@ -93,20 +89,14 @@ class HostedRepository:
         self.branch(branch, sha)
         return sha
 
-    def merge_branch(self, into: str, other: str, message: str = "", author: str = "ada") -> CommitId:
-        """Add a merge commit to the branch `into`. Raises if there is a conflict."""
-        ours = self.at(into).sha
-        theirs = self.at(other).sha
-        message = message or f"Merge branch '{other}' into {into}"
-        sha = self._write_commit(self._merged_tree(ours, theirs), [ours, theirs], message, person(author))
-        self.branch(into, sha)
-        return sha
-
     def clone(self, path: Path, *flags: str) -> Path:
         """Make a user's clone at `path`."""
         url = self.path.absolute().as_uri()
         self._git.run("clone", "--quiet", "--template=", *flags, url, str(path.absolute()))
         return path
+
+    def _create(self) -> None:
+        self._git.run("init", "--bare", "-b", "main", "--quiet", "--template=", ".")
 
     def _set_ref(self, ref: str, sha: CommitId | None) -> None:
         """Move a ref, or with no `sha` delete it. One process serves all, since a test makes very many."""
@@ -169,19 +159,11 @@ class Request:
     created: str
     body: str = ""
     labels: list[str] = field(default_factory=list)
-    milestone: str | None = None
     draft: bool = False
     state: str = "OPEN"
-    fork: "Project | None" = None
     merge_commit: CommitId | None = None
     landed: list[CommitId] = field(default_factory=list)  # the commits that GitHub associates with it
     final: tuple[CommitId, CommitId] | None = None  # its base and head, fixed when it is closed
-    auto_merge: str | None = None  # the merge method, if auto-merge is on
-    auto_merge_was_disabled: bool = False
-    in_queue: bool = False
-    reviewers: list[str] = field(default_factory=list)
-    reviewed_by: list[str] = field(default_factory=list)
-    assignees: list[str] = field(default_factory=list)
     comments: list[Note] = field(default_factory=list)
 
 
@@ -198,24 +180,77 @@ class Issue:
     editor: str | None = None  # who last changed the body
 
 
+@dataclass
+class Attempt:
+    """A check run. No conclusion means that it is running."""
+
+    id: int
+    name: str
+    started: str
+    conclusion: str | None = None
+    ended: str | None = None
+
+
+@dataclass
+class Suite:
+    """One app's check runs on a commit."""
+
+    id: int
+    app: str
+    created: str
+    runs: list[Attempt] = field(default_factory=list)
+
+    @property
+    def latest(self) -> list[Attempt]:
+        """The latest attempt of each check."""
+        return list({run.name: run for run in self.runs}.values())
+
+    @property
+    def conclusion(self) -> str | None:
+        """None while it is running. Otherwise the first in the alphabet, so FAILURE wins over SUCCESS."""
+        if any(run.conclusion is None for run in self.latest):
+            return None
+        return min((run.conclusion for run in self.latest if run.conclusion), default=None)
+
+
+class Checks:
+    """The checks of all commits of a project."""
+
+    def __init__(self, now: Callable[[], str], next_id: Callable[[], int]) -> None:
+        self._now = now
+        self._next_id = next_id
+        self.suites: dict[CommitId, list[Suite]] = {}
+
+    def suite(self, sha: CommitId, app: str) -> Suite:
+        """An app's suite on a commit. It is created if there is none."""
+        suites = self.suites.setdefault(sha, [])
+        if not any(suite.app == app for suite in suites):
+            suites.append(Suite(self._next_id(), app, self._now()))
+        return next(suite for suite in suites if suite.app == app)
+
+    def start(self, suite: Suite, name: str) -> Attempt:
+        run = Attempt(self._next_id(), name, self._now())
+        suite.runs.append(run)
+        return run
+
+    def end(self, run: Attempt, conclusion: str) -> None:
+        run.conclusion = conclusion
+        run.ended = self._now()
+
+
 class Project(HostedRepository):
     """A repository with its pull requests, labels, releases and checks. Its methods act as users would."""
 
-    def __init__(self, path: Path, slug: str = "acme/widget", copy_of: "Project | None" = None) -> None:
-        super().__init__(path, copy_of)
+    request_type = Request
+
+    def __init__(self, path: Path, slug: str = "acme/widget") -> None:
+        super().__init__(path)
         self.slug = slug
         self.pulls: dict[int, Request] = {}
         self.issues: dict[int, Issue] = {}
         self.labels: list[str] = ["bug"]
-        self.milestones: list[str] = []
-        self.closed_milestones: set[str] = set()
         self.releases: list[Json] = []  # as the REST API gives them
         self.writers = {"ada", "grace", "release-manager"}
-        self.private = False
-        self.private_members: set[str] = set()  # writers whose membership an app's token cannot see
-        self.actions_may_open_pulls = True
-        self.teams = {"release-team"}
-        self.rules: list[Json] = []  # as the REST API gives them, plus a glob in `branches`
         self.checks = Checks(self.now, self.next_id)
         self.listeners: list[Callable[[Request, Note], None]] = []  # bots, called for each comment
         self._commits_between: dict[Ends, list[Commit]] = {}
@@ -233,11 +268,9 @@ class Project(HostedRepository):
 
     def add(self, title: str, head: str, base: str, author: str, **details: Any) -> Request:
         """Open a pull request from a branch that exists. `details` are further fields of `Request`."""
-        pull = Request(self._next_number(), title, head, base, author, self.now(), **details)
+        pull = self.request_type(self._next_number(), title, head, base, author, self.now(), **details)
         self.pulls[pull.number] = pull
         self.label(pull)
-        if pull.milestone and pull.milestone not in self.milestones:
-            self.milestones.append(pull.milestone)
         return pull
 
     def open(
@@ -275,13 +308,7 @@ class Project(HostedRepository):
         return note
 
     def ends(self, pull: Request) -> Ends:
-        """The base and head commits. The head of a fork is fetched, as GitHub does."""
-        if pull.final:
-            return Ends(*pull.final)
-        if pull.fork:
-            self._git.run("fetch", "-q", str(pull.fork.path), f"+{pull.head}:refs/pull/{pull.number}/head")
-        head_project = pull.fork or self
-        return Ends(self.at(pull.base).sha, head_project.at(pull.head).sha)
+        return Ends(*pull.final) if pull.final else Ends(self.at(pull.base).sha, self._head_of(pull))
 
     def commits(self, pull: Request) -> list[Commit]:
         """A pull request's own commits, oldest first."""
@@ -290,16 +317,6 @@ class Project(HostedRepository):
             self._commits_between[ends] = self.repo.log(ends.head, exclude=[ends.base], oldest_first=True)
         return list(self._commits_between[ends])
 
-    def changed_paths(self, pull: Request) -> list[str]:
-        base, head = self.ends(pull)
-        start = self.repo.merge_base(base, head) or base
-        changes = self.repo.changes_between(self.repo.tree_of(start), self.repo.tree_of(head))
-        return [change.path for change in changes]
-
-    def disable_auto_merge(self, pull: Request) -> None:
-        pull.auto_merge = None
-        pull.auto_merge_was_disabled = True
-
     def close(self, pull: Request) -> Request:
         pull.final = self.ends(pull)
         pull.state = "CLOSED"
@@ -307,14 +324,9 @@ class Project(HostedRepository):
         return pull
 
     def merge(self, pull: Request, method: str = "squash", body: str | None = None) -> Request:
-        """Merge by "squash", "merge" or "rebase". `body` replaces the description in a squash commit."""
+        """Merge by "squash" or "rebase". `body` replaces the description in a squash commit."""
         self.close(pull)
-        if method == "merge":
-            pull.landed = self._land_by_merge(pull)
-        elif method == "squash":
-            pull.landed = [self._land_by_squash(pull, pull.body if body is None else body)]
-        else:
-            pull.landed = self._land_by_rebase(self.ends(pull).base, self.commits(pull))
+        pull.landed = self._land(pull, method, pull.body if body is None else body)
         pull.merge_commit = pull.landed[-1] if pull.landed else self.ends(pull).base
         pull.state = "MERGED"
         self.branch(pull.base, pull.merge_commit)
@@ -329,12 +341,13 @@ class Project(HostedRepository):
     def _next_number(self) -> int:
         return max([*self.pulls, *self.issues], default=0) + 1
 
-    def _land_by_merge(self, pull: Request) -> list[CommitId]:
-        owner = self.slug.partition("/")[0]
-        message = f"Merge pull request #{pull.number} from {owner}/{pull.head}\n\n{pull.title}"
-        own_commits = [commit.sha for commit in self.commits(pull)]
-        merge_commit = self.merge_branch(pull.base, self.ends(pull).head, message, pull.author)
-        return [*own_commits, merge_commit]
+    def _head_of(self, pull: Request) -> CommitId:
+        return self.at(pull.head).sha
+
+    def _land(self, pull: Request, method: str, body: str) -> list[CommitId]:
+        if method == "squash":
+            return [self._land_by_squash(pull, body)]
+        return self._land_by_rebase(self.ends(pull).base, self.commits(pull))
 
     def _land_by_squash(self, pull: Request, body: str) -> CommitId:
         lines = [f"{pull.title} (#{pull.number})", ""]

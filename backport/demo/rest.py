@@ -1,18 +1,14 @@
-"""The routes of GitHub's REST API that the stand-in serves, below `/repos/OWNER/NAME/`."""
+"""The routes of GitHub's REST API that the demo uses, below `/repos/OWNER/NAME/`."""
 
 import re
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 from http import HTTPStatus
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from backport.demo.checks import Attempt, Suite, link
 from backport.demo.nodes import pull_node_id, web_url
-from backport.demo.project import Note, Project, Request
-from backport.model import CommitId, Json
-
-_DEFAULT_PAGE_SIZE = 30  # GitHub's
+from backport.demo.project import Project, Request
+from backport.model import Json
 
 
 class Refusal(Exception):
@@ -30,13 +26,6 @@ class Missing(Refusal):
         super().__init__(HTTPStatus.NOT_FOUND, message)
 
 
-class Invalid(Refusal):
-    """The request has a value that GitHub does not accept."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__(HTTPStatus.UNPROCESSABLE_ENTITY, message)
-
-
 class Call(NamedTuple):
     """A request, as a route's handler sees it."""
 
@@ -50,56 +39,39 @@ class Call(NamedTuple):
             raise Missing()
         return self.project.pulls[int(number)]
 
-    def comment(self, number: str) -> tuple[Request, Note]:
-        for pull in self.project.pulls.values():
-            for note in pull.comments:
-                if note.id == int(number):
-                    return pull, note
-        raise Missing()
-
     @property
     def body(self) -> str:
         body: str = self.data.get("body") or ""
         return body
 
-    def page(self, items: list[Json]) -> list[Json]:
-        """The page of a list that the request asks for."""
-        size = int(self.data.get("per_page", _DEFAULT_PAGE_SIZE))
-        start = size * (int(self.data.get("page", 1)) - 1)
-        return items[start : start + size]
-
 
 Handler = Callable[..., Any]
 
 
-class _Route(NamedTuple):
-    """A REST endpoint, and the method that serves it."""
+class Routes:
+    """Endpoints with their handlers. What none of them matches goes to `fallback`."""
 
-    method: str
-    path: re.Pattern[str]
-    handler: Handler
+    def __init__(self, fallback: "Routes | None" = None) -> None:
+        self._handlers: dict[tuple[str, str], Handler] = {}
+        self._fallback = fallback
+
+    def add(self, method: str, path: str) -> Callable[[Handler], Handler]:
+        """Register a handler. It gets the call, and then the groups of the path's regex."""
+        return lambda handler: self._handlers.setdefault((method, path), handler)
+
+    def dispatch(self, method: str, path: str, call: Call) -> Any:
+        """Run the handler for a path, and return the data of the response."""
+        for (its_method, regex), handler in self._handlers.items():
+            match = re.fullmatch(regex, path)
+            if match and its_method == method:
+                return handler(call, *map(unquote, match.groups()))
+        if not self._fallback:
+            raise Missing()
+        return self._fallback.dispatch(method, path, call)
 
 
-_ROUTES: list[_Route] = []
-
-
-def dispatch(method: str, path: str, call: Call) -> Any:
-    """Run the handler for a path, and return the data of the response."""
-    for candidate in _ROUTES:
-        match = candidate.path.fullmatch(path)
-        if match and candidate.method == method:
-            return candidate.handler(call, *[unquote(group) for group in match.groups()])
-    raise Missing()
-
-
-def route(method: str, path: str) -> Callable[[Handler], Handler]:
-    """Register a handler. It gets the call, and then the groups of the path's regex."""
-
-    def register(handler: Handler) -> Handler:
-        _ROUTES.append(_Route(method, re.compile(path), handler))
-        return handler
-
-    return register
+ROUTES = Routes()
+route = ROUTES.add
 
 
 def _pull_json(project: Project, pull: Request) -> Json:
@@ -107,62 +79,21 @@ def _pull_json(project: Project, pull: Request) -> Json:
         "number": pull.number,
         "node_id": pull_node_id(project, pull),
         "html_url": web_url(project, f"pull/{pull.number}"),
-        "assignees": [{"login": login} for login in pull.assignees],
     }
 
 
 @route("POST", "pulls")
 def _open(call: Call) -> Json:
-    project = call.project
-    base = call.data["base"]
-    title = call.data["title"]
-    owner, _, head = call.data["head"].rpartition(":")
-    fork = _fork_of(call, owner)
-    head_tip = (fork or project).tip(head)
-    base_tip = project.tip(base)
-    if not head_tip or not base_tip:
-        raise Invalid("head or base is invalid")
-    for other in project.pulls.values():
-        if other.state == "OPEN" and other.head == head and other.base == base and other.fork is fork:
-            raise Invalid(f"A pull request already exists for {head}.")
-    if project.repo.is_ancestor(head_tip, base_tip):
-        raise Invalid(f"No commits between {base} and {head}")
-    draft = call.data.get("draft", False)
-    pull = project.add(title, head, base, call.viewer, body=call.body, draft=draft, fork=fork)
-    return _pull_json(project, pull)
-
-
-def _fork_of(call: Call, owner: str) -> Project | None:
-    for project in call.projects.values():
-        if project is not call.project and project.slug.startswith(f"{owner}/"):
-            return project
-    return None
-
-
-@route("PATCH", r"(?:pulls|issues)/(\d+)")
-def _edit(call: Call, number: str) -> Json:
-    issue = call.project.issues.get(int(number))
-    if issue:
-        issue.body = call.body
-        issue.editor = call.viewer
-        return {"number": issue.number}
-    pull = call.pull(number)
-    if "body" in call.data:
-        pull.body = call.body
-    if call.data.get("state") == "closed" and pull.state == "OPEN":
-        call.project.close(pull)
-    if "milestone" in call.data:
-        pull.milestone = call.project.milestones[call.data["milestone"] - 1]
+    title, head, base = call.data["title"], call.data["head"], call.data["base"]
+    pull = call.project.add(title, head, base, call.viewer, body=call.body, draft=call.data["draft"])
     return _pull_json(call.project, pull)
 
 
-@route("PUT", r"pulls/(\d+)/merge")
-def _merge(call: Call, number: str) -> Json:
+@route("PATCH", r"pulls/(\d+)")
+def _edit(call: Call, number: str) -> Json:
     pull = call.pull(number)
-    if pull.state != "OPEN" or pull.draft:
-        raise Refusal(HTTPStatus.METHOD_NOT_ALLOWED, "Pull Request is not mergeable")
-    call.project.merge(pull, call.data.get("merge_method", "merge"))
-    return {"merged": True, "sha": pull.merge_commit}
+    pull.body = call.body
+    return _pull_json(call.project, pull)
 
 
 @route("POST", r"issues/(\d+)/comments")
@@ -170,34 +101,11 @@ def _comment(call: Call, number: str) -> Json:
     return {"id": call.project.comment(call.pull(number), call.body, call.viewer).id}
 
 
-@route("PATCH", r"issues/comments/(\d+)")
-def _edit_comment(call: Call, number: str) -> Json:
-    _, note = call.comment(number)
-    note.body = call.body
-    return {"id": note.id}
-
-
-@route("DELETE", r"issues/comments/(\d+)")
-def _delete_comment(call: Call, number: str) -> Json:
-    pull, note = call.comment(number)
-    pull.comments.remove(note)
-    return {}
-
-
 @route("POST", r"issues/(\d+)/labels")
 def _label(call: Call, number: str) -> list[Json]:
     pull = call.pull(number)
     call.project.label(pull, *call.data["labels"])
     return [{"name": name} for name in pull.labels]
-
-
-@route("DELETE", r"issues/(\d+)/labels/([^/]+)")
-def _unlabel(call: Call, number: str, name: str) -> list[Json]:
-    pull = call.pull(number)
-    if name not in pull.labels:
-        raise Missing("Label does not exist")
-    pull.labels.remove(name)
-    return [{"name": label} for label in pull.labels]
 
 
 @route("POST", "issues")
@@ -211,137 +119,23 @@ def _open_issue(call: Call) -> Json:
 
 @route("POST", "labels")
 def _create_label(call: Call) -> Json:
-    name = call.data["name"]
-    if name in call.project.labels:
-        raise Invalid("name already exists")
-    call.project.labels.append(name)
-    return {"name": name}
+    call.project.labels.append(call.data["name"])
+    return {"name": call.data["name"]}
 
 
-@route("DELETE", "labels/([^/]+)")
-def _delete_label(call: Call, name: str) -> Json:
-    if name not in call.project.labels:
-        raise Missing()
-    call.project.labels.remove(name)
-    for pull in call.project.pulls.values():
-        pull.labels = [label for label in pull.labels if label != name]
-    return {}
-
-
-@route("POST", r"pulls/(\d+)/requested_reviewers")
-def _review(call: Call, number: str) -> Json:
-    pull = call.pull(number)
-    people = call.data["reviewers"]
-    teams = call.data["team_reviewers"]
-    if pull.author in people:
-        raise Invalid("Review cannot be requested from pull request author.")
-    if not (set(people) <= call.project.writers and set(teams) <= call.project.teams):
-        raise Invalid("Reviews may only be requested from collaborators.")
-    pull.reviewers = list(dict.fromkeys([*pull.reviewers, *people, *teams]))
-    return _pull_json(call.project, pull)
-
-
-@route("POST", r"issues/(\d+)/assignees")
-def _assign(call: Call, number: str) -> Json:
-    pull = call.pull(number)
-    allowed = set(call.data["assignees"]) & call.project.writers  # GitHub silently ignores the others
-    pull.assignees = sorted(allowed.union(pull.assignees))
-    return _pull_json(call.project, pull)
-
-
-@route("GET", "collaborators/(.+)/permission")
-def _permission(call: Call, login: str) -> Json:
-    return {"permission": "write" if login in call.project.writers else "read"}
-
-
-@route("GET", "rules/branches/(.+)")
-def _rules(call: Call, branch: str) -> list[Json]:
-    rules = [rule for rule in call.project.rules if fnmatchcase(branch, rule.get("branches", "*"))]
-    return call.page(rules)
+@route("GET", "rules/branches/.+")
+def _rules(call: Call) -> list[Json]:
+    return []
 
 
 @route("GET", "releases")
 def _releases(call: Call) -> list[Json]:
-    return call.page(call.project.releases[::-1])
+    return call.project.releases[::-1]
 
 
 @route("POST", "releases")
 def _create_release(call: Call) -> Json:
-    published = [release["tag_name"] for release in call.project.releases if not release["draft"]]
-    if call.data["tag_name"] in published and not call.data.get("draft"):
-        raise Invalid("Validation Failed: tag_name already_exists")
     url = web_url(call.project, f"releases/tag/{call.data['tag_name']}")
     release = {"draft": False, **call.data, "id": call.project.next_id(), "html_url": url}
     call.project.releases.append(release)
     return release
-
-
-@route("PATCH", r"releases/(\d+)")
-def _edit_release(call: Call, number: str) -> Json:
-    [release] = [release for release in call.project.releases if release["id"] == int(number)]
-    release.update(call.data)
-    return release
-
-
-@route("DELETE", r"releases/(\d+)")
-def _delete_release(call: Call, number: str) -> Json:
-    call.project.releases = [release for release in call.project.releases if release["id"] != int(number)]
-    return {}
-
-
-@route("GET", r"commits/(\w+)/check-runs")
-def _check_runs(call: Call, sha: str) -> Json:
-    runs = []
-    for suite in call.project.checks.suites.get(CommitId(sha), []):
-        runs += [{"id": run.id, "name": run.name} for run in suite.latest]
-    return {"total_count": len(runs), "check_runs": call.page(runs)}
-
-
-@route("GET", r"commits/(\w+)/statuses")
-@route("GET", r"statuses/(\w+)")
-def _statuses(call: Call, sha: str) -> list[Json]:
-    updates = call.project.checks.statuses.get(CommitId(sha), [])
-    return call.page([_status_json(update) for update in reversed(updates)])
-
-
-def _status_json(update: Attempt) -> Json:
-    return {
-        "id": update.id,
-        "context": update.name,
-        "state": str(update.conclusion).lower(),
-        "created_at": update.started,
-        "target_url": link(update.id),
-    }
-
-
-def _workflow_run(call: Call, number: str) -> Suite:
-    for suites in call.project.checks.suites.values():
-        for suite in suites:
-            if suite.id == int(number):
-                return suite
-    raise Missing()
-
-
-@route("GET", "actions/runs")
-def _runs(call: Call) -> Json:
-    runs = []
-    for suites in call.project.checks.suites.values():
-        runs += [{"id": suite.id, "name": suite.workflow} for suite in suites if suite.workflow]
-    return {"total_count": len(runs), "workflow_runs": call.page(runs)}
-
-
-@route("GET", r"actions/runs/(\d+)")
-def _run(call: Call, number: str) -> Json:
-    suite = _workflow_run(call, number)
-    return {"status": "completed" if suite.conclusion else "in_progress", "updated_at": suite.updated}
-
-
-@route("POST", r"actions/runs/(\d+)/rerun-failed-jobs")
-def _rerun(call: Call, number: str) -> Json:
-    suite = _workflow_run(call, number)
-    if not suite.conclusion:
-        raise Refusal(HTTPStatus.FORBIDDEN, "This workflow is already running")
-    for run in suite.latest:
-        if run.conclusion != "SUCCESS":
-            call.project.checks.start(suite, run.name)
-    return {}

@@ -1,10 +1,8 @@
 """The demo's project: a small program, a release branch, a week of pull requests, and a scripted CI bot."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
-from backport.demo.checks import Attempt
-from backport.demo.project import Note, Project, Request
+from backport.demo.project import Attempt, Note, Project, Request
 
 BROKEN_FIX = "Tell plugins about time-outs"
 
@@ -29,9 +27,8 @@ APP = "azure-pipelines"
 _COMMAND = "/azp run "
 
 
-def build(path: Path) -> Project:
-    """Create the sample project, with its bare repository at `path`."""
-    project = Project(path)
+def fill(project: Project) -> None:
+    """Give an empty project the sample's history and pull requests."""
     code = {"cache.py": _CACHE, "parser.py": _PARSER, "net.py": "TIMEOUT = 5\n"}
     project.commit("main", "Start", {**code, "VERSION": "1.23.0\n"})
     project.tag("v1.23.0", "main")
@@ -53,7 +50,6 @@ def build(path: Path) -> Project:
     retries = {"net.py": "TIMEOUT = 5\nRETRIES = 3\n"}
     project.land("Retry on time-outs", retries, {"net.md": "Three tries.\n"}, method="rebase", author="alan")
     project.open("Speed up start-up", {"start.py": "LAZY = True\n"}, draft=True)
-    return project
 
 
 def land_late_fix(project: Project) -> None:

@@ -8,9 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
-from backport.demo import graphql, nodes
+from backport.demo import graphql
+from backport.demo.nodes import Nodes
 from backport.demo.project import Project
-from backport.demo.rest import Call, Missing, Refusal, dispatch
+from backport.demo.rest import ROUTES, Call, Missing, Refusal
 from backport.model import Json
 
 TOKEN = "stand-in-token-0123456789"
@@ -18,7 +19,6 @@ VIEWER = "release-manager"  # the account of that token
 
 # A REST path, as on github.com or on GitHub Enterprise Server.
 _REST_PATH = re.compile("(?:/api/v3)?/repos/(?P<slug>[^/]+/[^/]+)/?(?P<route>.*)")
-_POLL_INTERVAL = 0.01  # seconds; `stop` takes up to this long
 
 
 class Exchange(NamedTuple):
@@ -86,6 +86,7 @@ class StandIn(ThreadingHTTPServer):
     """A stand-in for GitHub's API. It serves from the moment it is created, until `stop`."""
 
     request_queue_size = 128
+    routes = ROUTES
 
     def __init__(self, *projects: Project, handler: type[Handler] = Handler) -> None:
         super().__init__(("127.0.0.1", 0), handler)
@@ -94,7 +95,7 @@ class StandIn(ThreadingHTTPServer):
         self.log: list[Exchange] = []
         self.lock = threading.RLock()
         self.url = f"http://127.0.0.1:{self.server_port}"
-        threading.Thread(target=self.serve_forever, args=(_POLL_INTERVAL,), daemon=True).start()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def stop(self) -> None:
         self.shutdown()
@@ -119,19 +120,21 @@ class StandIn(ThreadingHTTPServer):
             except Refusal as refusal:
                 return Reply(refusal.status, {"message": refusal.message})
 
-    def serve_graphql(self, exchange: Exchange, root: Json) -> Reply:
+    def serve_graphql(self, exchange: Exchange, viewer: str) -> Reply:
+        [project] = self.projects.values()
+        root = Nodes(project, viewer).root()
         data = graphql.execute(root, exchange.data["query"], exchange.data.get("variables"))
         return Reply(HTTPStatus.OK, data)
 
     def serve_rest(self, exchange: Exchange, route: str, call: Call) -> Reply:
-        return Reply(HTTPStatus.OK, dispatch(exchange.method, route, call))
+        return Reply(HTTPStatus.OK, self.routes.dispatch(exchange.method, route, call))
 
     def _serve(self, exchange: Exchange) -> Reply:
         viewer = self.accounts.get(exchange.token)
         if not viewer:
             raise Refusal(HTTPStatus.UNAUTHORIZED, "Bad credentials")
         if exchange.is_graphql:
-            return self.serve_graphql(exchange, nodes.root(self.projects, viewer))
+            return self.serve_graphql(exchange, viewer)
         path = _REST_PATH.fullmatch(exchange.path)
         if not path or path["slug"].lower() not in self.projects:
             raise Missing()

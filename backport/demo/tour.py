@@ -79,7 +79,8 @@ def sealed() -> Iterator[None]:
 def give(folder: Path, say: Callable[[str], None]) -> tuple[list[Json], Request]:
     """Run the whole tour in a folder. Returns its steps, and the pull request that they opened."""
     with sealed(), contextlib.ExitStack() as cleanup:
-        project = sample.build(folder / "github.git")
+        project = Project(folder / "github.git")
+        sample.fill(project)
         cleanup.callback(project.close_files)
         server = StandIn(project)
         cleanup.callback(server.stop)

@@ -13,6 +13,7 @@ from backport.git.refs import Branch, RemoteAddress, no_such_revision
 from backport.git.refusals import push_refusal
 from backport.git.repository import Repository
 from backport.model import BlobId, CommitId
+from backport.text.terminal import FEW
 
 log = logging.getLogger(__name__)
 
@@ -95,7 +96,7 @@ class Remote:
         shas = [sha for sha in dict.fromkeys(commits) if not self._has(sha)]
         if not names and not shas:
             return
-        log.info("Fetching %s", ", ".join(names[:3]) or "commits")
+        log.info("Fetching %s", ", ".join(names[:FEW]) or "commits")
         refspecs = [f"+refs/heads/{name}:{self.address.tracking}{name}" for name in names]
         errors = self._fetch([*refspecs, *shas], refmap="", unshallow=repo.shallow)
         if errors and _TRACKING_REF_IN_THE_WAY.search(errors):  # fetch by id, and leave the refs alone

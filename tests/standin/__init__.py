@@ -1,1 +1,1 @@
-"""What the tests add to the demo's stand-in for GitHub: permissions, limits, git over HTTP and faults."""
+"""What the tests add to the demo's stand-in for GitHub: the rest of its API, its limits, git and faults."""

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from backport.demo.graphql import Forbidden
-from backport.demo.project import Project
 from backport.demo.rest import Call, Refusal
 from backport.model import Json
+from standin.nodes import Forbidden
+from standin.project import Project
 
 Kind = Literal["classic", "fine-grained", "app", "workflow"]
 

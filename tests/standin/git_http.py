@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from backport.demo.project import Project
 from backport.git.process import Runner
 from standin.access import Access
+from standin.project import Project
 
 # Refuses a branch whose new commits change a workflow file. Git runs it with its own shell.
 _WORKFLOW_HOOK = """\

@@ -9,8 +9,8 @@ from graphql import value_from_ast_untyped
 from graphql.language import ast
 
 from backport.demo.graphql import selections_of
-from backport.demo.rest import Invalid
 from backport.model import Json
+from standin.rest import Invalid
 
 _HOUR = 3600  # seconds
 _POINTS_OF_A_USER = 5000

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from backport.demo import graphql
 from backport.demo.server import Handler, Reply, StandIn
+from standin import nodes, rest
 from standin.access import Access, GraphView, check_rest
 from standin.git_http import GitRequest, serve_git
 from standin.limits import Limits, check_sizes
@@ -44,11 +45,15 @@ class Server(StandIn):
     """If set, `fault(exchange, serve)` answers each request. `serve()` is the normal reply."""
 
     fault = None
+    routes = rest.ROUTES
 
     def __init__(self, *projects, handler=GitAndApiHandler):
         self.access = {}  # by token; any other is a classic one that may do everything
         self.limits = Limits()
         super().__init__(*projects, handler=handler)
+
+    def serve_forever(self):
+        super().serve_forever(poll_interval=0.01)  # `stop` takes up to this long, after each test
 
     @property
     def writes(self):
@@ -73,14 +78,14 @@ class Server(StandIn):
             return self.fault(exchange, lambda: serve(exchange))
         return serve(exchange)
 
-    def serve_graphql(self, exchange, root):
+    def serve_graphql(self, exchange, viewer):
         access = self.access_of(exchange.token)
+        root = nodes.root(self.projects, viewer)
         if access.kind != "classic":
             root = GraphView(access, self.projects).show(root)
-        account = self.accounts[exchange.token]
         execute = partial(graphql.execute, root, exchange.data["query"], exchange.data.get("variables"))
-        data = self.limits.run(account, exchange.data, execute)
-        return Reply(200, data, self.limits.headers(account))
+        data = self.limits.run(viewer, exchange.data, execute)
+        return Reply(200, data, self.limits.headers(viewer))
 
     def serve_rest(self, exchange, route, call):
         check_rest(self.access_of(exchange.token), exchange.method, route, call)

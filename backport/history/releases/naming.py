@@ -7,6 +7,7 @@ from typing import NamedTuple
 from backport.config.patterns import pattern
 from backport.config.root import Config
 from backport.text.marks import DASHBOARD_LABEL
+from backport.text.terminal import MAX_LISTED
 from backport.versions import JOINED_NUMBER, NUMBER, line_of, normalize
 
 _BRANCH_WORD = r"(?:releases?|rel|stable|maintenance|maint|support|branch|lts)"
@@ -211,7 +212,7 @@ def asks_for_source(label: str, naming: Naming, source: str) -> bool:
 
 def describe_strays(strays: list[str]) -> str:
     """One sentence about these labels."""
-    shown = ", ".join(strays[-10:])
+    shown = ", ".join(strays[-MAX_LISTED:])
     if len(strays) == 1:
         return f"The label {shown} looks like a request for a backport, but matches no release."
     return f"{len(strays)} labels look like requests for a backport, but match no release: {shown}."

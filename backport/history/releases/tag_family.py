@@ -203,7 +203,7 @@ def _without_aliases(tags: Sequence[Tag]) -> list[Tag]:
     kept = []
     for tag in tags:
         longer = []
-        if len(tag.parts) < 3:
+        if len(tag.parts) < _USUAL_PARTS:
             longer = [other for other in tags if len(other.parts) > len(tag.parts) and other.is_in(tag.parts)]
         is_alias = any(
             other.rank == tag.rank or (other.commit == tag.commit and other.final) for other in longer
