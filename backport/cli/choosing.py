@@ -46,7 +46,8 @@ def suggest(
     """Rank the changes that a release lacks and nobody has decided on."""
     from backport.cli.dialogs import terminal_question
     from backport.cli.reports.choosing import show_suggest
-    from backport.commands.suggest import SuggestRequest, suggest
+    from backport.commands.suggest import suggest
+    from backport.picking.suggest.suggestion import SuggestRequest
 
     request = SuggestRequest(
         start=start,

@@ -16,7 +16,7 @@ from backport.commands.workspace.find_targets import find_targets
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import find_selection_if_any, load_release
 from backport.commands.workspace.suggest_wiring import rank_release, record_decisions, whole_changes
-from backport.commands.workspace.wiring import make_planner
+from backport.commands.workspace.wiring import make_job
 from backport.errors import BackportError, Exit, HubError, UsageError, worst
 from backport.github import issues, trust
 from backport.github.client import GitHubClient
@@ -27,6 +27,7 @@ from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
 from backport.model import Change, Finding, Item, Json, Pull
 from backport.options import Options
+from backport.picking.plan.planner import make_plan
 from backport.picking.report import to_item
 from backport.picking.request import ProjectCommands, Request
 from backport.picking.suggest.suggestion import Suggestion, SuggestRequest
@@ -179,7 +180,7 @@ def _with_requests(release: Release, accepted: Sequence[Pull]) -> Release:
 
 def _read_sections(workspace: Workspace, release: Release, limit: int) -> Sections:
     """The sections that have something in them, the most urgent first."""
-    plan = make_planner(workspace, release, Request(), ProjectCommands()).plan({})
+    plan = make_plan(make_job(workspace, release, Request(), ProjectCommands()), {})
     items = [to_item(decision) for decision in plan.decisions]
     stuck = [item for item in items if item.status == "conflict" or item.needs_person]
     one_release = replace(

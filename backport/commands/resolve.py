@@ -11,12 +11,13 @@ from backport.commands.workspace.connection import slug_of
 from backport.commands.workspace.find_targets import find_targets, infer_release
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import load_release
-from backport.commands.workspace.run_picks import plan_release, run
+from backport.commands.workspace.run_picks import load_job, run
 from backport.errors import Exit, NeedsPerson, UsageError
 from backport.git import Repository
 from backport.model import CommitId, Item
 from backport.options import Options
-from backport.picking.plan.resolution import ResolutionConflicts
+from backport.picking.plan.branch_planner import ResolutionConflicts
+from backport.picking.plan.planner import make_plan
 from backport.picking.report import PickReport, to_item
 from backport.picking.request import Request, check_commands
 from backport.picking.resolve import begin
@@ -52,7 +53,8 @@ def resolve(
             raise UsageError("A conflict belongs to one release.", "Give --release once.")
         # The build waits for `continue`, since there is nothing to verify yet.
         commands = wiring.make_project_commands(workspace, target, request)._replace(build=None)
-        plan = plan_release(workspace, target, replace(request, refs=refs[:1]), {}, commands)
+        job = load_job(workspace, target, replace(request, refs=refs[:1]), commands)
+        plan = make_plan(job, {})
         named = [decision for decision in plan.decisions if decision.candidate.named]
         if len(named) != 1:
             raise UsageError(f"{refs[0]} names several changes.", "Name the one that conflicts.")
@@ -61,7 +63,7 @@ def resolve(
         session = existing or begin.new_session(
             plan,
             decision,
-            wiring.make_selector(workspace, plan.release),
+            job.selector,
             workspace.options,
             request,
             directory,
@@ -148,7 +150,7 @@ def _continue(
             notice = "The work branch moved meanwhile, and your resolution conflicts with its new commits."
     if not session.copying:
         advisor = wiring.make_advisor(workspace, release)
-        worktree.offer(advisor.propose(failure.state.tree, failure.commit.sha, failure.merge))
+        worktree.offer(advisor.propose(failure))
     notice = notice or f"Its next commit conflicts too: {failure.commit.subject}"
     return ResolveReport("open", session, notices=[notice], exit_code=Exit.PERSON)
 

@@ -19,6 +19,7 @@ from backport.conflicts.resolvers.other_releases import (
 )
 from backport.conflicts.source import Source
 from backport.git import Merge, Merger
+from backport.git.tree_builder import FailedPick
 from backport.model import Change, Commit, CommitId, Proposal, TreeId
 
 if TYPE_CHECKING:  # most runs have no conflict, so this is imported on use
@@ -75,45 +76,45 @@ class ConflictAdvisor:
         on_release = most_likely_first(blame.on_release(release_history, merge.conflicts), depth=1)
         return self._as_changes(lacking[:_MAX_SUSPECTS] + on_release[:_MAX_SUSPECTS])
 
-    def propose(
-        self, onto: TreeId, commit: CommitId, merge: Merge, *, regenerates: bool = False
-    ) -> Proposal | None:
-        """A resolution of `merge`, the conflicted pick of `commit`. None unless every path has one.
+    def propose(self, failure: FailedPick, *, regenerates: bool = False) -> Proposal | None:
+        """A resolution of a conflicted pick. None unless every path has one.
 
         With `regenerates`, the caller runs the commands of the generated paths on it.
         """
         from backport.conflicts.resolvers.proposal import propose
 
-        pick = self._conflicted_pick(onto, commit, merge)
+        pick = self._conflicted_pick(failure)
         pick.regenerates = regenerates
         return propose(pick, store_in=self._repo)
 
-    def check_answer(self, onto: TreeId, commit: CommitId, merge: Merge, answer: TreeId) -> "Checked":
+    def check_answer(self, failure: FailedPick, answer: TreeId) -> "Checked":
         """Put the files that a resolver command left through the checks of every proposal."""
         from backport.conflicts.resolvers.proposal import from_answer
 
-        return from_answer(self._conflicted_pick(onto, commit, merge), answer, store_in=self._repo)
+        return from_answer(self._conflicted_pick(failure), answer, store_in=self._repo)
 
     def find_other_backports(self, commit: Commit) -> dict[str, Commit]:
         """The backport of a commit on each neighbouring release branch that has one."""
         backports = find_backports(self._source, self._other_branches(), commit)
         return {branch: backport for backport, branch in backports.items()}
 
-    def _conflicted_pick(self, onto: TreeId, commit: CommitId, merge: Merge) -> "ConflictedPick":
+    def _conflicted_pick(self, failure: FailedPick) -> "ConflictedPick":
         from backport.conflicts.resolvers.proposal import ConflictedPick
+
+        commit, state, merge = failure
 
         def on_other_releases() -> dict[str, Reusable]:
             return resolutions_on_other_releases(
-                self._source, self._merger, self._other_branches(), onto, self._repo.commit(commit), merge
+                self._source, self._merger, self._other_branches(), state.tree, commit, merge
             )
 
         return ConflictedPick(
             repo=self._repo.scratch,
             config=self._config,
-            history=self._history_up_to(commit),
+            history=self._history_up_to(commit.sha),
             shipped=self._shipped,
-            commit=self._repo.commit(commit),
-            onto=onto,
+            commit=commit,
+            onto=state.tree,
             merge=merge,
             find_reusable=on_other_releases,
         )

@@ -6,7 +6,7 @@ from backport.errors import BackportError, Exit, NeedsPerson, worst
 from backport.model import CommitId, Item, Json, Pull, TreeId, Verification
 from backport.options import Options
 from backport.picking.plan.decision import BranchPlan, ConflictDetails, Decision, Reason, ReleasePlan
-from backport.picking.publish.outcome import PublishOutcome
+from backport.picking.publish.publication import PublishOutcome
 from backport.picking.request import Request
 
 
@@ -173,11 +173,11 @@ def to_report(plan: ReleasePlan, outcome: PublishOutcome | None = None) -> Relea
 def _published_item(decision: Decision, outcome: PublishOutcome) -> Item:
     draft = outcome.drafts.get(decision.candidate)
     if draft:
-        decision = decision.because(Reason.CONFLICT_IN_DRAFT, draft)
+        decision = decision.in_draft(draft)
     return to_item(decision, outcome.backport_pr(decision))
 
 
 def _adds_reverts(plan: BranchPlan) -> bool:
     """Whether a branch gains revert commits, and would still have a pick after a rebuild."""
-    has_picks = any(decision.status in ("clean", "queued") for decision in plan.decisions)
+    has_picks = any(decision.is_going_in for decision in plan.decisions)
     return has_picks and not plan.rebuilt and any(step.kind == "revert" for step in plan.state.steps)

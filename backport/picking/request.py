@@ -52,7 +52,6 @@ class ProjectCommands(NamedTuple):
 
     build: Build | None = None
     resolver: ExternalResolver | None = None
-    resolver_tries: int = 1
 
 
 def check_commands(config: Config, request: Request) -> None:
@@ -72,7 +71,7 @@ def make_commands(
     resolver = None
     if command := _resolver_command(config, request):
         resolver = ExternalResolver(repo, command, timeout, cache(partial(open_worktree, "resolve")))
-    return ProjectCommands(build, resolver, config.conflicts.resolver_tries)
+    return ProjectCommands(build, resolver)
 
 
 def _verify_command(config: Config, request: Request) -> str | None:

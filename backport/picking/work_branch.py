@@ -1,54 +1,50 @@
-"""Work branches, which carry picks to a release branch through a pull request."""
+"""Finds, names and reads the work branches, which carry picks to a release through a pull request."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 from itertools import count
 
 from backport.errors import UsageError
 from backport.git.refs import RefStore
 from backport.history.landings import Landing
-from backport.history.presence import Extent, PickedCommit
 from backport.history.releases.naming import Naming
 from backport.history.releases.release import Release
 from backport.history.releases.work_branch_names import is_valid_branch_name
-from backport.model import Commit, CommitId, Pull
+from backport.history.undoing import Extent
+from backport.model import CommitId, Pull
+from backport.picking.todo import TodoList
 
 UNPUSHED_REFS = "refs/backport-unpushed/"  # where --no-push or --offline left each local work branch
 
 
+class BranchKind(Enum):
+    """What a work branch is for. Its name shows it."""
+
+    ROUND = auto()  # all changes, until it is merged
+    SINGLE = auto()  # one change, in `each` mode
+    DRAFT = auto()  # one conflict with its markers. It is pushed once, and then belongs to people.
+
+
 @dataclass(frozen=True)
-class WorkBranch:
+class WorkBranch(TodoList):
     """A work branch as it stands before this run. It may not exist yet."""
 
     name: str
-    round: int  # in `each` mode, the attempt
+    kind: BranchKind
+    round: int  # or 0, if it is no round
     pull: Pull | None
     tip: CommitId  # new picks go on this
     base: CommitId  # the newest commit of the release that it has
     remote_tip: CommitId | None
     local_tip: CommitId | None
     unpushed: bool  # the local branch has picks of ours that the remote's lacks
-    commits: tuple[Commit, ...]  # those that the release lacks, oldest first
-    picks: tuple[PickedCommit, ...]
 
     @property
     def display_name(self) -> str:
         """How messages refer to it."""
         return f"#{self.pull.number}" if self.pull else self.name
-
-    @cached_property
-    def unreverted_picks(self) -> list[PickedCommit]:
-        """The picks that were not reverted."""
-        return [pick for pick in self.picks if not pick.reverted_by]
-
-    def unreverted_picks_of(self, change: Landing) -> list[PickedCommit]:
-        commits = change.all_commits
-        return [pick for pick in self.unreverted_picks if pick.source in commits]
-
-    def sources_in(self, commit: Commit) -> list[CommitId]:
-        """The source commits that one of the branch's commits was picked from. A squash has several."""
-        return [pick.source for pick in self.unreverted_picks if pick.commit.sha == commit.sha]
 
     def ready_to_drop(self, sources: Collection[CommitId]) -> "WorkBranch":
         """The same branch, on which what is left of these partly undone picks counts as a pick to revert."""
@@ -68,6 +64,16 @@ def change_key(release: Release, change: Landing) -> int | str:
     return change.pr if change.pr and is_whole_pull else (change.commit or "")[:10]
 
 
+def open_drafts(release: Release) -> list[Pull]:
+    """Our open conflict drafts, whether or not a person has finished them."""
+    return list(filter(release.work_branch_names.is_conflict_draft, release.pulls.our_open))
+
+
+def without_drafts(release: Release, pulls: Iterable[Pull]) -> list[Pull]:
+    names = release.work_branch_names
+    return [pull for pull in pulls if not (names.is_ours(pull) and names.is_conflict_draft(pull))]
+
+
 class WorkBranches:
     """Finds and reads the work branches of a release. `remote` is the one that they are pushed to."""
 
@@ -75,61 +81,47 @@ class WorkBranches:
         self._release = release
         self._repo = release.repo
         self._names = release.work_branch_names
-        self._remote = remote
+        self.remote = remote
         self._naming = naming
         self._source_name = source_name
 
     def fetch_open(self) -> None:
         """Fetch the branches of all our open PRs at once."""
-        self._remote.fetch(pull.head for pull in self._release.pulls.our_open)
+        self.remote.fetch(pull.head for pull in self._release.pulls.our_open)
 
     def for_batch(self) -> WorkBranch:
         """The branch of the open round, or else of the next one."""
         pulls = self._release.pulls
         open_rounds = self._by_round(pulls.our_open)
         if open_rounds:
-            number = max(open_rounds)
-            return self._read(open_rounds[number].head, number, open_rounds[number])
-        number = max(self._by_round([*pulls.our_closed, *pulls.our_merged]), default=0) + 1
-        while self._is_retargeted(self._names.for_round(number)):
-            number += 1
-        return self._read(self._names.for_round(number), number, None)
+            newest = open_rounds[max(open_rounds)]
+            return self._read(newest.head, newest)
+        last = max(self._by_round(pulls.ours), default=0)
+        return self._read(next(self._unused(map(self._names.for_round, count(last + 1)))))
 
     def for_change(self, change: Landing) -> WorkBranch:
-        """The branch of one change, in `each` mode. A name is never used for a second PR."""
-        number = change_key(self._release, change)
-        pulls = self._release.pulls
-        by_name = {pull.head: pull for pull in (*pulls.our_closed, *pulls.our_merged, *pulls.our_open)}
-        for attempt in count(1):
-            name = self._names.for_change(number, attempt)
-            pull = by_name.get(name)
-            if pull and pull.state == "OPEN":
-                break
-            if not pull and not self._is_retargeted(name):
-                break
-        return self._read(name, attempt, pull)
+        """The branch of one change, in `each` mode: that of its open PR, or else a new one."""
+        key = change_key(self._release, change)
+        open_pulls = {pull.head: pull for pull in self._release.pulls.our_open}
+        names = (self._names.for_change(key, attempt) for attempt in count(1))
+        name = next(name for name in names if name in open_pulls or not self._is_used(name))
+        return self._read(name, open_pulls.get(name))
 
-    def for_conflict(self, change: Landing, attempt: int, used: Collection[str]) -> WorkBranch | None:
-        """The branch for a change's conflict draft. None if a PR has used that name."""
-        name = self._names.for_conflict(change_key(self._release, change), attempt)
-        if name in used or self._is_retargeted(name):
-            return None
-        branch = self._read(name, attempt, None)
-        return None if branch.remote_tip and not branch.commits else branch
+    def for_conflict(self, change: Landing) -> WorkBranch:
+        """The branch for a new conflict draft. A run that died may have pushed it already."""
+        key = change_key(self._release, change)
+        names = self._unused(self._names.for_conflict(key, attempt) for attempt in count(1))
+        return next(branch for branch in map(self._read, names) if branch.commits or not branch.remote_tip)
 
     def others_with(self, sources: Collection[CommitId], known: Sequence[WorkBranch]) -> list[WorkBranch]:
         """The branches of our open PRs, other than `known`, that have a pick of one of these commits."""
         if not sources:
             return []
         known_names = {branch.name for branch in known}
-        found = []
-        for pull in self._release.pulls.our_open:
-            if pull.head in known_names or self._names.is_conflict_draft(pull):
-                continue
-            branch = self._read(pull.head, self._names.round_of(pull.head) or 0, pull).ready_to_drop(sources)
-            if any(pick.source in sources for pick in branch.unreverted_picks):
-                found.append(branch)
-        return found
+        pulls = without_drafts(self._release, self._release.pulls.our_open)
+        others = [self._read(pull.head, pull) for pull in pulls if pull.head not in known_names]
+        branches = [branch.ready_to_drop(sources) for branch in others]
+        return [branch for branch in branches if any(sha in sources for sha in branch.sources)]
 
     def check_can_create(self, name: str) -> None:
         """Raise unless git can create a work branch of this name, and no PR has used the name."""
@@ -149,7 +141,7 @@ class WorkBranches:
 
     def _neighbouring_branches(self) -> Collection[str]:
         """The branches of the repository in which a new work branch has to fit."""
-        return self._remote.pushed_branches
+        return self.remote.pushed_branches
 
     def _trusts_local_branch(self, *, unpushed: bool) -> bool:
         """Whether a local branch that is ahead of the remote's is the work branch.
@@ -170,20 +162,31 @@ class WorkBranches:
                 by_round.setdefault(number, pull)
         return by_round
 
-    def _is_retargeted(self, name: str) -> bool:
-        """Whether a branch that has no PR against this release has one against another branch."""
-        if name not in self._remote.pushed_branches:
-            return False
-        return any(pull.base != self._release.branch for pull in self._release.pulls.read_ours_from(name))
+    def _unused(self, names: Iterable[str]) -> Iterator[str]:
+        return (name for name in names if not self._is_used(name))
 
-    def _read(self, name: str, round_number: int, pull: Pull | None) -> WorkBranch:
+    def _is_used(self, name: str) -> bool:
+        """A name is never used for a second PR. A person may have given the first another base."""
+        pulls = self._release.pulls
+        if any(pull.head == name for pull in pulls.ours):
+            return True
+        if name not in self.remote.pushed_branches:
+            return False
+        return any(pull.base != self._release.branch for pull in pulls.read_ours_from(name))
+
+    def _kind_of(self, name: str) -> BranchKind:
+        if self._names.round_of(name) is not None:
+            return BranchKind.ROUND
+        return BranchKind.DRAFT if self._names.drafted_change(name) else BranchKind.SINGLE
+
+    def _read(self, name: str, pull: Pull | None = None) -> WorkBranch:
         """Fetch a work branch, and read its commits and picks."""
         repo = self._repo
         release_tip = self._release.tip
-        if pull and name not in self._remote.pushed_branches:
-            self._remote.refresh()  # another run pushed it after we listed the branches
-        self._remote.fetch([name])
-        remote_tip = self._remote.pushed_branches.get(name)
+        if pull and name not in self.remote.pushed_branches:
+            self.remote.refresh()  # another run pushed it after we listed the branches
+        self.remote.fetch([name])
+        remote_tip = self.remote.pushed_branches.get(name)
         local_tip = self._local_branches.get(name)
         unpushed = bool(local_tip) and self._has_unpushed_picks(name, remote_tip)
         tip = self._choose_tip(remote_tip, local_tip, unpushed=unpushed) or release_tip
@@ -191,7 +194,8 @@ class WorkBranches:
         base = repo.merge_base(tip, release_tip) if commits else None
         return WorkBranch(
             name=name,
-            round=round_number,
+            kind=self._kind_of(name),
+            round=self._names.round_of(name) or 0,
             pull=pull,
             tip=tip if commits else release_tip,
             base=base or release_tip,
@@ -224,16 +228,16 @@ class OfflineWorkBranches(WorkBranches):
 
     def for_batch(self) -> WorkBranch:
         """The branch of the last round, or of the next one if the release has all its picks."""
-        names = (*self._local_branches, *self._remote.pushed_branches)
+        names = (*self._local_branches, *self.remote.pushed_branches)
         last = max((self._names.round_of(name) or 0 for name in names), default=0)
         if last:
-            branch = self._read(self._names.for_round(last), last, None)
+            branch = self._read(self._names.for_round(last))
             if branch.commits and not self._is_merged(branch):
                 return branch
-        return self._read(self._names.for_round(last + 1), last + 1, None)
+        return self._read(self._names.for_round(last + 1))
 
     def _is_merged(self, branch: WorkBranch) -> bool:
-        sources = {pick.source for pick in branch.unreverted_picks if self._repo.resolve(pick.source)}
+        sources = set(filter(self._repo.resolve, branch.sources))
         return bool(sources) and sources <= self._release.presence.find(sources).keys()
 
     def _neighbouring_branches(self) -> Collection[str]:

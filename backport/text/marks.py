@@ -137,6 +137,11 @@ def read(text: str, kind: str) -> list[list[str]]:
     return [values.split() for found_kind, values in _MARK.findall(text) if found_kind == kind]
 
 
+def first_values(text: str, kind: str) -> list[str]:
+    """The first value of each mark of this kind."""
+    return [values[0] for values in read(text, kind) if values]
+
+
 def verified_mark(tree: TreeId, command: str, state: str) -> str:
     """The mark that records the result of a verify command on a tree."""
     digest = hashlib.sha256(command.encode(errors="replace")).hexdigest()

@@ -22,8 +22,8 @@ from backport.git.merge import merge_texts
 from backport.git.refs import Branch
 from backport.git.tree_builder import Step
 from backport.model import Commit, Entry, TreeId
+from backport.picking.plan.branch_planner import why_no_new_picks
 from backport.picking.plan.decision import ReleasePlan
-from backport.picking.plan.queued import why_no_new_picks
 from backport.picking.verify import Build, open_worktree
 from backport.shipping.notes.changelog_update import checksums
 from backport.shipping.version.places import apply_edits, edits_for, with_file

@@ -9,7 +9,7 @@ from backport.ci.request import CiRequest
 from backport.commands.workspace.load import Workspace
 from backport.github.snapshot import POLL_PAUSE
 from backport.model import Pull
-from backport.picking.publish.outcome import PublishOutcome
+from backport.picking.publish.publication import PublishOutcome
 from backport.recorder import WriteRecorder
 
 _MAX_PAUSES = 4  # for the first check to start, before which auto-merge stays off. `ci` does the rest.

@@ -5,6 +5,7 @@ One release's failure does not stop the others.
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 from backport.commands.workspace import wiring
@@ -17,33 +18,21 @@ from backport.history.releases.branches import Target
 from backport.history.releases.labels import NoLabel
 from backport.history.releases.release import Release
 from backport.model import CommitId
+from backport.picking.plan.branch_planner import ResolutionConflicts
 from backport.picking.plan.decision import Reason, ReleasePlan
-from backport.picking.plan.planner import Excluded
-from backport.picking.plan.resolution import ResolutionConflicts
+from backport.picking.plan.job import PickJob
+from backport.picking.plan.planner import Excluded, make_plan
 from backport.picking.plan.superseded import affects_other_changes
 from backport.picking.plan.verification import Verifier
-from backport.picking.publish.outcome import PublishOutcome
-from backport.picking.publish.publisher import publish_locally
+from backport.picking.publish.publication import PublishOutcome
+from backport.picking.publish.publisher import publish_locally, publish_to_github
 from backport.picking.publish.pull_request import PullRequestChanged
 from backport.picking.report import PickReport, ReleaseReport, to_item, to_report
 from backport.picking.request import ProjectCommands, Request, check_commands
-from backport.recorder import WriteRecorder
-
-_MAX_ATTEMPTS = 4  # to plan again when another run pushed first; each lets one more run through
-
+from backport.recorder import MAX_ATTEMPTS, WriteRecorder
 
 # Is given each finished plan, and may add commits to it.
 Finisher = Callable[[Workspace, ReleasePlan], ReleasePlan]
-
-
-class _Planned(NamedTuple):
-    """A plan, with what it takes to make it again."""
-
-    target: Target
-    excluded: Excluded
-    commands: ProjectCommands
-    finish: Finisher | None
-    plan: ReleasePlan
 
 
 def run(
@@ -56,43 +45,18 @@ def run(
     if request.by_label and not (options.all_releases or options.labels or options.milestone):
         warn_about_stray_labels(workspace, [target.release for target in targets])
     preloaded = read_ahead(workspace, targets, with_requests=request.by_label)
-    only = len(targets) == 1
-    results = [_try_to_plan(preloaded, target, request, finish, only=only) for target in targets]
-    reports = [to_report(each.plan) if isinstance(each, _Planned) else each for each in results]
-    if not publish:
-        return PickReport(reports, workspace.options, request, published=False)
-    if request.strict and any(report.blocked or report.error for report in reports):
+    runs = [_ReleaseRun(workspace, target, request, finish) for target in targets]
+    reports = [each.try_to_plan(preloaded, is_only=len(runs) == 1) for each in runs]
+    if publish and request.strict and any(report.blocked or report.error for report in reports):
         reports[-1].notices.append("Nothing was written, because of --strict.")
-        return PickReport(reports, workspace.options, request, published=False)
-    for index, result in enumerate(results):
-        if isinstance(result, _Planned):
-            reports[index] = _publish_with_retries(workspace, request, result)
-    return PickReport(reports, workspace.options, request, published=True)
+        publish = False
+    if publish:
+        reports = [each.publish() or report for each, report in zip(runs, reports, strict=True)]
+    return PickReport(reports, options, request, published=publish)
 
 
-def _try_to_plan(
-    workspace: Workspace, target: Target, request: Request, finish: Finisher | None, *, only: bool
-) -> _Planned | ReleaseReport:
-    """A release's plan, or a report of why it has none. For the `only` release, a usage error is raised."""
-    if target.error or not target.branch:
-        return _without_branch(target)
-    try:
-        return _plan_and_choose(workspace, target, request, finish)
-    except BackportError as error:
-        if only and isinstance(error, UsageError | ResolutionConflicts):
-            raise
-        return ReleaseReport(target.release, target.branch, target.tip, error=error)
-
-
-def plan_release(
-    workspace: Workspace,
-    target: Target,
-    request: Request,
-    excluded: Excluded,
-    commands: ProjectCommands,
-    finish: Finisher | None = None,
-) -> ReleasePlan:
-    """Load a release as it stands now, plan it, and verify the plan if there is a build."""
+def load_job(workspace: Workspace, target: Target, request: Request, commands: ProjectCommands) -> PickJob:
+    """Load a release as it stands now."""
     selection = None
     if request.by_label:
         try:
@@ -105,16 +69,119 @@ def plan_release(
         latest = _fetch_again(workspace, target)
         if latest.tip != target.tip:
             release = load_release(workspace, latest, selection)
-    planner = wiring.make_planner(workspace, release, request, commands)
+    return wiring.make_job(workspace, release, request, commands)
 
-    def plan_without(broken: Excluded) -> ReleasePlan:
-        plan = planner.plan({**excluded, **broken})
-        return finish(workspace, plan) if finish else plan
 
-    if not commands.build:
-        return plan_without({})
-    verifier = Verifier(release, wiring.make_selector(workspace, release), commands.build, request.resolution)
-    return verifier.verified_plan(plan_without)
+class _Planned(NamedTuple):
+    job: PickJob
+    plan: ReleasePlan
+
+
+class _ReleaseRun:
+    """One release's part of the run. It keeps what it takes to make the plan again."""
+
+    def __init__(
+        self, workspace: Workspace, target: Target, request: Request, finish: Finisher | None
+    ) -> None:
+        self._workspace = workspace
+        self._target = target
+        self._request = request
+        self._finish = finish
+        self._commands = wiring.make_project_commands(workspace, target, request)
+        self._recorder = WriteRecorder(dry_run=workspace.options.dry_run)
+        self._pushes = bool(workspace.connection) and not request.no_push
+        self._excluded: Excluded = {}
+        self._planned: _Planned | None = None
+
+    def try_to_plan(self, preloaded: Workspace, *, is_only: bool) -> ReleaseReport:
+        """The report of the plan, or of why there is none. For the only release, a usage error is raised."""
+        target = self._target
+        if target.error:
+            return ReleaseReport(target.release, error=target.error)
+        if not target.branch:
+            return ReleaseReport(target.release, notices=[f"{', '.join(target.labels)} has no branch yet."])
+        try:
+            if choose := self._request.choose:  # leave out what the person unticks, before any command runs
+                draft = make_plan(load_job(preloaded, target, self._request, ProjectCommands()), {})
+                unticked = choose(target.release, [to_item(decision) for decision in draft.decisions])
+                self._excluded = {CommitId(sha): Reason.NOT_CHOSEN for sha in unticked}
+            self._planned = self._plan(preloaded, self._request)
+        except BackportError as error:
+            if is_only and isinstance(error, UsageError | ResolutionConflicts):
+                raise
+            return ReleaseReport(target.release, target.branch, target.tip, error=error)
+        return to_report(self._planned.plan)
+
+    def publish(self) -> ReleaseReport | None:
+        """Publish the plan, if there is one. Plan again if that may help against a refusal."""
+        planned = self._planned
+        if not planned:
+            return None
+        outcome = PublishOutcome()
+        failure = None
+        try:
+            for retries in count():
+                try:
+                    self._write(planned, outcome)
+                    self._update_other_answers(planned.plan)
+                    break
+                except (PullRequestChanged, PushRefused) as error:
+                    if retries == MAX_ATTEMPTS or not self._prepare_retry(error, planned.plan):
+                        raise
+                earlier_notices = [*planned.plan.notices, *outcome.notices]
+                planned = self._plan_again(self._request)
+                outcome = PublishOutcome(notices=earlier_notices)
+                if self._request.strict and planned.plan.blocked:
+                    break
+        except ResolutionConflicts:
+            raise
+        except BackportError as error:
+            failure = error
+        return replace(to_report(planned.plan, outcome), writes=self._recorder.writes, error=failure)
+
+    def _plan(self, workspace: Workspace, request: Request) -> _Planned:
+        """Load the release, plan it, and verify the plan if there is a build."""
+        job = load_job(workspace, self._target, request, self._commands)
+
+        def plan_without(broken: Excluded) -> ReleasePlan:
+            plan = make_plan(job, {**self._excluded, **broken})
+            return self._finish(workspace, plan) if self._finish else plan
+
+        build = self._commands.build
+        return _Planned(job, Verifier(job, build).verified_plan(plan_without) if build else plan_without({}))
+
+    def _plan_again(self, request: Request) -> _Planned:
+        self._target = _fetch_again(self._workspace, self._target)
+        return self._plan(self._workspace, request)
+
+    def _write(self, planned: _Planned, outcome: PublishOutcome) -> None:
+        workspace = self._workspace
+        job, plan = planned
+        if self._pushes:
+            publish_to_github(wiring.make_publication(workspace, job, plan, self._recorder, outcome))
+            wiring.turn_on_auto_merge(workspace, self._recorder, outcome)
+        else:
+            committer = wiring.make_committer(workspace, job.release, signoff=job.request.signoff)
+            publish_locally(job, plan, committer, GitWriter(job.repo, workspace.push_remote, self._recorder))
+
+    def _update_other_answers(self, plan: ReleasePlan) -> None:
+        """A pick can change the answer for its revert or reapplication. Write that now, not next time."""
+        has_pushed = self._pushes and self._recorder.writes and not self._recorder.dry_run
+        if not has_pushed or self._request.refs or self._request.drops or not affects_other_changes(plan):
+            return
+        again = self._plan_again(replace(self._request, rebuild=False))
+        if not any(branch.state.steps for branch in again.plan.branches):
+            self._write(again, PublishOutcome())
+
+    def _prepare_retry(self, error: PullRequestChanged | PushRefused, plan: ReleasePlan) -> bool:
+        """Exclude the picks that the token may not push. Returns whether planning again can help."""
+        if isinstance(error, PullRequestChanged):
+            return True
+        refused = _workflow_picks(plan) if error.changes_workflow else {}
+        if refused.keys() <= self._excluded.keys():
+            return error.branch_moved
+        self._excluded = {**refused, **self._excluded}
+        return not self._request.strict
 
 
 def _lacks_a_merge(release: Release) -> bool:
@@ -131,100 +198,6 @@ def _fetch_again(workspace: Workspace, target: Target) -> Target:
     return latest
 
 
-def _without_branch(target: Target) -> ReleaseReport:
-    if target.error:
-        return ReleaseReport(target.release, error=target.error)
-    return ReleaseReport(target.release, notices=[f"{', '.join(target.labels)} has no branch yet."])
-
-
-def _plan_and_choose(
-    workspace: Workspace, target: Target, request: Request, finish: Finisher | None
-) -> _Planned:
-    """Plan a release. With --interactive, leave out what the person unticks, before any command runs."""
-    excluded = {}
-    if request.choose:
-        draft = plan_release(workspace, target, request, {}, ProjectCommands())
-        unticked = request.choose(target.release, [to_item(decision) for decision in draft.decisions])
-        excluded = {CommitId(sha): Reason.NOT_CHOSEN for sha in unticked}
-    commands = wiring.make_project_commands(workspace, target, request)
-    plan = plan_release(workspace, target, request, excluded, commands, finish)
-    return _Planned(target, excluded, commands, finish, plan)
-
-
-def _publish(
-    workspace: Workspace,
-    plan: ReleasePlan,
-    request: Request,
-    recorder: WriteRecorder,
-    outcome: PublishOutcome,
-) -> None:
-    if workspace.connection and not request.no_push:
-        publisher = wiring.make_github_publisher(workspace, plan, request, recorder, outcome)
-        publisher.publish(wiring.make_draft_step(workspace, publisher))
-        enable_auto_merge = wiring.make_auto_merge_step(workspace, recorder, outcome)
-        if enable_auto_merge:
-            enable_auto_merge()
-        return
-    committer = wiring.make_committer(workspace, plan.release, signoff=request.signoff)
-    git = GitWriter(workspace.repo, workspace.push_remote, recorder)
-    publish_locally(plan, committer, git, wiring.make_work_branches(workspace, plan.release))
-
-
-def _publish_with_retries(workspace: Workspace, request: Request, planned: _Planned) -> ReleaseReport:
-    """Publish a plan. If another run got there first, or a workflow file was refused, plan again."""
-    recorder = WriteRecorder(dry_run=workspace.options.dry_run)
-    outcome = PublishOutcome()
-    failure = None
-    try:
-        for attempt in range(1, _MAX_ATTEMPTS + 1):
-            try:
-                _publish(workspace, planned.plan, request, recorder, outcome)
-                _update_other_answers(workspace, request, planned, recorder)
-                break
-            except (PullRequestChanged, PushRefused) as error:
-                excluded = _excluded_for_retry(error, planned, strict=request.strict)
-                if excluded is None or attempt == _MAX_ATTEMPTS:
-                    raise
-            earlier_notices = [*planned.plan.notices, *outcome.notices]
-            planned = _plan_again(workspace, request, planned._replace(excluded=excluded))
-            outcome = PublishOutcome(notices=earlier_notices)
-            if request.strict and planned.plan.blocked:
-                break
-    except ResolutionConflicts:
-        raise
-    except BackportError as error:
-        failure = error
-    report = to_report(planned.plan, outcome)
-    report.writes = recorder.writes
-    report.error = failure
-    return report
-
-
-def _update_other_answers(
-    workspace: Workspace, request: Request, planned: _Planned, recorder: WriteRecorder
-) -> None:
-    """A pick can change the answer for its revert or reapplication. Write that now, not in the next run."""
-    has_pushed = recorder.writes and workspace.connection and not request.no_push and not recorder.dry_run
-    if not has_pushed or request.refs or request.drops or not affects_other_changes(planned.plan):
-        return
-    request = replace(request, rebuild=False)
-    plan = _plan_again(workspace, request, planned).plan
-    if not any(branch.state.steps for branch in plan.branches):
-        _publish(workspace, plan, request, recorder, PublishOutcome())
-
-
-def _excluded_for_retry(
-    error: PullRequestChanged | PushRefused, planned: _Planned, *, strict: bool
-) -> Excluded | None:
-    """What the next plan must exclude, or None if planning again would not help."""
-    if isinstance(error, PullRequestChanged):
-        return planned.excluded
-    refused = _workflow_picks(planned.plan) if error.changes_workflow else {}
-    if refused.keys() - planned.excluded.keys():
-        return None if strict else {**refused, **planned.excluded}
-    return planned.excluded if error.branch_moved else None
-
-
 def _workflow_picks(plan: ReleasePlan) -> dict[CommitId, Reason]:
     """The picked commits that change a workflow file."""
     picked = []
@@ -235,9 +208,3 @@ def _workflow_picks(plan: ReleasePlan) -> dict[CommitId, Reason]:
         if any(file.path.startswith(".github/workflows/") for file in files):
             refused[sha] = Reason.CHANGES_WORKFLOW
     return refused
-
-
-def _plan_again(workspace: Workspace, request: Request, planned: _Planned) -> _Planned:
-    target = _fetch_again(workspace, planned.target)
-    plan = plan_release(workspace, target, request, planned.excluded, planned.commands, planned.finish)
-    return planned._replace(target=target, plan=plan)

@@ -1,4 +1,4 @@
-"""Builds the planner and the publisher from a workspace. This is where online and offline part ways.
+"""Builds the tools for planning and publishing from a workspace. This is where online and offline part ways.
 
 What only some config needs is imported when it is used, so that a plain `pick` starts fast.
 """
@@ -23,15 +23,11 @@ from backport.model import NO_COMMIT, CommitId
 from backport.options import Options
 from backport.picking.forward_ports import ForwardPortFinder
 from backport.picking.plan.decision import ReleasePlan
-from backport.picking.plan.picker import Picker
-from backport.picking.plan.planner import ReleasePlanner
-from backport.picking.plan.queued import has_open_drafts
+from backport.picking.plan.job import PickJob
+from backport.picking.plan.newer_lines import NewerLines
 from backport.picking.plan.select import GitHubSelector, Selector
 from backport.picking.publish.commits import Committer, UpstreamLinks
-from backport.picking.publish.outcome import PublishOutcome
-from backport.picking.publish.pr_metadata import MetadataRules
-from backport.picking.publish.publisher import ReleasePublisher
-from backport.picking.publish.source_prs import SourceComment, SourcePrUpdater
+from backport.picking.publish.publication import Publication, PublishOutcome
 from backport.picking.request import ProjectCommands, Request, make_commands
 from backport.picking.verify import open_worktree
 from backport.picking.work_branch import OfflineWorkBranches, WorkBranches
@@ -83,29 +79,25 @@ def make_project_commands(workspace: Workspace, target: Target, request: Request
     return make_commands(workspace.repo, workspace.config, request, worktree_for)
 
 
-def make_planner(
-    workspace: Workspace, release: Release, request: Request, commands: ProjectCommands
-) -> ReleasePlanner:
+def make_job(workspace: Workspace, release: Release, request: Request, commands: ProjectCommands) -> PickJob:
     newer = None
     if workspace.config.newest_first:
-        from backport.picking.newer_lines import NewerLines
-
         newer = NewerLines(
             release,
             workspace.remote,
             partial(_load_next_line, workspace),
             partial(_request_labels, workspace),
         )
-    return ReleasePlanner(
+    return PickJob(
         release=release,
-        request=replace(request, mode=request.mode or workspace.config.mode),
+        request=request,
+        config=workspace.config,
+        remote=workspace.remote,
         selector=make_selector(workspace, release),
         work_branches=make_work_branches(workspace, release),
         advisor=make_advisor(workspace, release, newer.resolved_pulls if newer else dict),
-        remote=workspace.remote,
-        config=workspace.config.conflicts,
         commands=commands,
-        hold_back=newer.hold_back if newer else None,
+        newer_lines=newer,
     )
 
 
@@ -158,76 +150,34 @@ def make_committer(
     )
 
 
-def make_github_publisher(
-    workspace: Workspace,
-    plan: ReleasePlan,
-    request: Request,
-    recorder: WriteRecorder,
-    outcome: PublishOutcome,
-) -> ReleasePublisher:
-    options = workspace.options
+def make_publication(
+    workspace: Workspace, job: PickJob, plan: ReleasePlan, recorder: WriteRecorder, outcome: PublishOutcome
+) -> Publication:
     config = workspace.config
     connection = workspace.require_connection()
-    github = GitHubWriter(connection.github, recorder)
-    source_prs = None
-    if not options.source_repo:
-        source = workspace.source.name if options.source else None
-        comment = SourceComment(workspace.repo, plan.release.branch, source, request.mode)
-        source_prs = SourcePrUpdater(plan, config.source_prs, comment, github, connection.github, outcome)
     forward_port_labels = find_forward_port_labels(workspace) if config.pull_request.copy_labels else []
-    metadata_rules = MetadataRules(
-        repo=workspace.repo,
-        config=config,
-        naming=workspace.naming,
-        viewer=connection.overview.viewer,
-        given_labels=[*options.labels, *forward_port_labels],
-        first_triggers=partial(first_triggers, config.ci),
-        source_prs_are_ours=not options.source_repo,
-        reader=connection.github,
-    )
-    return ReleasePublisher(
+    return Publication(
+        job=job,
         plan=plan,
-        config=config.pull_request,
-        as_draft=request.draft or config.pull_request.draft,
-        committer=make_committer(workspace, plan.release, signoff=request.signoff),
-        metadata_rules=metadata_rules,
-        source_prs=source_prs,
-        work_branches=make_work_branches(workspace, plan.release),
-        push_remote=workspace.push_remote,
+        options=workspace.options,
+        naming=workspace.naming,
+        committer=make_committer(workspace, plan.release, signoff=job.request.signoff),
         git=GitWriter(workspace.repo, workspace.push_remote, recorder),
-        github=github,
+        github=GitHubWriter(connection.github, recorder),
         reader=connection.github,
+        viewer=connection.overview.viewer,
+        given_labels=[*workspace.options.labels, *forward_port_labels],
+        first_triggers=partial(first_triggers, config.ci),
         outcome=outcome,
     )
 
 
-def make_draft_step(workspace: Workspace, publisher: ReleasePublisher) -> Callable[[], None] | None:
-    """The step that opens and closes conflict drafts. None if there can be none."""
-    release = publisher.plan.release
-    config = workspace.config.conflicts
-    if not config.open_draft and not has_open_drafts(release):
-        return None
-    from backport.picking.plan.drafts import DraftPlanner
-    from backport.picking.publish.drafts import DraftPublisher
-
-    planner = DraftPlanner(
-        plan=publisher.plan,
-        picker=Picker(release.presence, config),
-        selector=make_selector(workspace, release),
-        work_branches=publisher.work_branches,
-        remote=workspace.remote,
-    )
-    return DraftPublisher(publisher, planner).publish
-
-
-def make_auto_merge_step(
-    workspace: Workspace, recorder: WriteRecorder, outcome: PublishOutcome
-) -> Callable[[], None] | None:
-    """The step that turns on auto-merge for the PRs that were opened. None if the config does not ask."""
+def turn_on_auto_merge(workspace: Workspace, recorder: WriteRecorder, outcome: PublishOutcome) -> None:
+    """Turn it on for the PRs that were opened, if the config asks."""
     if not workspace.config.pull_request.auto_merge:
-        return None
+        return
     from backport.ci.request import CiRequest
     from backport.commands.workspace.ci_wiring import enable_auto_merge, load_poller
 
     opened = [pull for pull in outcome.opened if pull.number not in outcome.drafts.values()]
-    return partial(enable_auto_merge, load_poller(workspace, CiRequest(), recorder), opened, outcome)
+    enable_auto_merge(load_poller(workspace, CiRequest(), recorder), opened, outcome)

@@ -17,6 +17,7 @@ from backport.model import (
     MissingSymbol,
     Prerequisites,
     Proposal,
+    Pull,
     Remedy,
     Status,
     Verification,
@@ -155,6 +156,11 @@ class ConflictDetails:
     blocked_by: tuple[Change, ...] = ()  # the requested changes that it waits for
     remedy: Remedy | None = None
 
+    @property
+    def causes(self) -> tuple[Change, ...]:
+        """The changes that edited the conflicting lines, whether or not that was verified."""
+        return self.prerequisites or self.suspects
+
 
 @dataclass(frozen=True, eq=False)
 class Decision:
@@ -176,9 +182,7 @@ class Decision:
     @classmethod
     def initial(cls, candidate: Candidate) -> "Decision":
         """To pick it, unless it has no commits."""
-        if candidate.obstacle:
-            return cls(candidate, candidate.obstacle.reason, candidate.obstacle.details)
-        return cls(candidate)
+        return cls(candidate).unless(candidate.obstacle)
 
     @property
     def status(self) -> Status:
@@ -190,9 +194,29 @@ class Decision:
         return self.reason is Reason.NOT_TRIED
 
     @property
+    def is_going_in(self) -> bool:
+        """Whether it is in an open pull request, or will be after this run."""
+        return self.status in ("clean", "queued")
+
+    @property
+    def has_arrived(self) -> bool:
+        """Whether the release or an open pull request had it before this run."""
+        return self.status in ("present", "queued")
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether it is wanted, but does not apply or does not build."""
+        return self.status in ("conflict", "broken")
+
+    @property
     def was_removed(self) -> bool:
         """Whether it was picked once, and then taken out wholly or in part."""
         return self.reason is Reason.REVERTED or self.reason in _UNCLEAR
+
+    @property
+    def may_be_queued(self) -> bool:
+        """A change that the release took out may have been picked again."""
+        return self.is_pending or self.was_removed
 
     @property
     def explanation(self) -> str | None:
@@ -212,14 +236,33 @@ class Decision:
     def present(self, evidence: Evidence | None) -> "Decision":
         return replace(self.because(Reason.PRESENT), evidence=evidence)
 
-    def queued(self, where: str, evidence: Evidence, backport_pr: int | None) -> "Decision":
-        return replace(self.because(Reason.QUEUED, where), evidence=evidence, backport_pr=backport_pr)
+    def queued(self, where: str, evidence: Evidence, pull: Pull | None) -> "Decision":
+        number = pull.number if pull else None
+        return replace(self.because(Reason.QUEUED, where), evidence=evidence, backport_pr=number)
+
+    def in_draft(self, number: int) -> "Decision":
+        return replace(self.because(Reason.CONFLICT_IN_DRAFT, number), backport_pr=number)
+
+    def unless(self, obstacle: Obstacle | None) -> "Decision":
+        """The same decision, unless there is an obstacle."""
+        return self.because(obstacle.reason, *obstacle.details) if obstacle else self
 
     def with_warnings(self, *warnings: str) -> "Decision":
         return replace(self, warnings=(*self.warnings, *warnings))
 
     def left_to_person(self, warning: str) -> "Decision":
         return replace(self.with_warnings(warning), unfinished=True)
+
+
+class Applied(NamedTuple):
+    """The state after some picks or reverts, and a decision for each change, in the order of applying."""
+
+    state: TreeState
+    decisions: list[Decision]
+
+    @property
+    def last(self) -> Decision:
+        return self.decisions[-1]
 
 
 def pending(decisions: Iterable[Decision]) -> list[Candidate]:
@@ -272,7 +315,7 @@ class ReleasePlan:
     batch: bool  # one PR for all changes, whose plan comes first; otherwise one for each
     branches: tuple[BranchPlan, ...]
     decisions: tuple[Decision, ...]  # of all branches, and those that concern none
-    notices: tuple[str, ...]
+    notices: tuple[str, ...] = ()
     verification: Verification | None = None
 
     @property

@@ -1,123 +1,116 @@
-"""Decides which conflicts get a draft pull request, and which drafts are no longer needed."""
+"""Where a change stands that has a conflict draft: `conflict` while markers remain, and then `queued`."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import count
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from backport.conflicts.marked_pick import MarkedPick, MarkingPicker
 from backport.git.refs import RefStore
-from backport.git.tree_builder import FailedPick
-from backport.history.releases.draft_markers import drafted_commit
-from backport.model import Pull
-from backport.picking.plan.decision import Candidate, Decision, Reason, ReleasePlan
-from backport.picking.plan.drafted import drafts_of, open_draft_of
-from backport.picking.plan.picker import Picker
-from backport.picking.plan.select import Selector
-from backport.picking.plan.standing import classify
-from backport.picking.work_branch import WorkBranch, WorkBranches
+from backport.history.releases.draft_markers import find_our_markers, markers_on_release, unresolved_paths
+from backport.history.releases.release import Release
+from backport.model import CommitId, Conflict, Evidence, Pull
+from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, Reason
+from backport.picking.work_branch import change_key, open_drafts
 from backport.text import marks
 
-_UNWANTED = (Reason.DROPPED, Reason.SKIP_LABEL, Reason.SUPERSEDED, Reason.NOTHING_TO_UNDO)
+
+def drafts_of(release: Release, candidate: Candidate) -> list[Pull]:
+    """The drafts that a change has had, with the open one first."""
+    key = str(change_key(release, candidate))
+    names = release.work_branch_names
+    return [pull for pull in release.pulls.ours if names.drafted_change(pull.head) == key]
 
 
-class NewDraft(NamedTuple):
-    """A draft to open. Its steps start at the release's tip."""
-
-    decision: Decision
-    branch: WorkBranch
-    pick: MarkedPick
+def open_draft_of(release: Release, candidate: Candidate) -> Pull | None:
+    return next((pull for pull in drafts_of(release, candidate) if pull.state == "OPEN"), None)
 
 
-class NeedlessDraft(NamedTuple):
-    """An open draft whose change arrives another way, or is no longer wanted."""
-
-    pull: Pull
-    decision: Decision
-
-    @property
-    def is_untouched(self) -> bool:
-        """Whether it is still a draft, and its branch is as we pushed it."""
-        pushed = [values[0] for values in marks.read(self.pull.body, "draft") if values]
-        is_as_pushed = any(self.pull.head_sha.startswith(sha) for sha in pushed)
-        return self.pull.trusted and self.pull.draft and is_as_pushed
+def mark_merged_markers(release: Release, decisions: Sequence[Decision]) -> list[Decision]:
+    """Mark the changes whose markers are on the release branch."""
+    messages = (commit.message for commit in release.presence.own.commits.values())
+    # After a squash, or if another PR brought a draft's commits, no message may show it.
+    if not _has_had_drafts(release) and not any(marks.IN_DRAFT in message for message in messages):
+        return list(decisions)
+    marked = markers_on_release(release)
+    return [_if_marked(decision, marked, Reason.MARKERS_MERGED, release.branch) for decision in decisions]
 
 
-@dataclass(frozen=True)
-class DraftPlanner:
-    """Plans the drafts that go with a release's plan. `remote` has the release's pull requests."""
+def mark_drafted(release: Release, decisions: Sequence[Decision]) -> list[Decision]:
+    """Mark the changes whose markers are in an open PR: their conflict draft, or a copy of its commits.
 
-    plan: ReleasePlan
-    picker: Picker
-    selector: Selector
-    work_branches: WorkBranches
-    remote: RefStore
+    A change that was not tried is a conflict if it has a draft.
+    """
+    if not _has_had_drafts(release):
+        return list(decisions)
+    numbers = {decision.backport_pr for decision in decisions if decision.status == "queued"}
+    marked = {}
+    for pull in release.pulls.open:
+        if pull.number in numbers and release.repo.resolve(pull.head_sha):
+            marked[pull.number] = find_our_markers(release.repo, release.tip, pull.head_sha)
 
-    def to_open(self) -> Iterator[NewDraft]:
-        """A draft for each conflict with the release itself. One that waits for another change gets none."""
-        for decision in self.plan.decisions:
-            if not self.picker.config.open_draft or not self._wants_draft(decision):
-                continue
-            pick = self._pick_with_markers(decision.candidate)
-            if pick:
-                yield NewDraft(decision, self._unused_branch(decision.candidate), pick)
+    def mark(decision: Decision) -> Decision:
+        number = decision.backport_pr
+        if number and number in marked:
+            copied = _if_marked(decision, marked[number], Reason.MARKERS_COPIED, number)
+            return replace(copied, backport_pr=number)
+        is_open = decision.is_pending or decision.reason is Reason.CONFLICT
+        draft = open_draft_of(release, decision.candidate) if is_open else None
+        return decision.in_draft(draft.number) if draft else decision
 
-    def needless(self) -> Iterator[NeedlessDraft]:
-        release = self.plan.release
-        drafts = list(filter(release.work_branch_names.is_conflict_draft, release.pulls.our_open))
-        decisions: dict[int, Decision] = {}
-        for decision in self.plan.decisions:
-            draft = open_draft_of(release, decision.candidate)
-            if draft:
-                decisions[draft.number] = decision
-        for pull in drafts:
-            found = decisions.get(pull.number) or self._classify(pull)
-            was_reopened = bool(marks.read(pull.body, "superseded"))
-            if found and _is_needless(pull, found) and not was_reopened:
-                yield NeedlessDraft(pull, found)
-
-    def _wants_draft(self, decision: Decision) -> bool:
-        if decision.reason is not Reason.CONFLICT or not decision.conflict or decision.conflict.blocked_by:
-            return False
-        for earlier in drafts_of(self.plan.release, decision.candidate):
-            if earlier.state == "CLOSED" and not marks.read(earlier.body, "superseded"):
-                return False  # a person closed it
-            if earlier.state == "MERGED" and not decision.candidate.named:
-                return False
-        return True
-
-    def _pick_with_markers(self, candidate: Candidate) -> MarkedPick | None:
-        """None if the change conflicts only with other picks, and not with the release's tip."""
-        picker = self.picker
-        failure = picker.pick(picker.start, candidate)
-        if not isinstance(failure, FailedPick) or not candidate.commit:
-            return None
-        shas = [failure.commit.sha]  # a merge commit that has to be picked as one
-        if failure.commit.sha in candidate.commits:
-            shas = picker.remaining_commits(failure.state, candidate)
-        marking = MarkingPicker(picker.builder, picker.config.keeps, candidate.commit)
-        return marking.pick(failure, [picker.repo.commit(sha) for sha in shas])
-
-    def _unused_branch(self, candidate: Candidate) -> WorkBranch:
-        used = {pull.head for pull in self.plan.release.pulls.ours}
-        branches = (self.work_branches.for_conflict(candidate, attempt, used) for attempt in count(1))
-        return next(filter(None, branches))
-
-    def _classify(self, draft: Pull) -> Decision | None:
-        """Where the change of a draft stands, when this run is not about it."""
-        release = self.plan.release
-        sha = drafted_commit(release, draft)
-        if not sha:
-            return None
-        candidates = [self.selector.whole_changes([sha])[sha], self.selector.of_commit(sha)]
-        for candidate in candidates:
-            if open_draft_of(release, candidate) is draft:
-                [decision] = classify(release, self.remote, [candidate])
-                # It was named, which overrides labels. So only its arrival counts.
-                return decision if decision.status in ("present", "queued") else None
-        return None
+    return list(map(mark, decisions))
 
 
-def _is_needless(draft: Pull, decision: Decision) -> bool:
-    has_arrived = decision.status in ("clean", "queued", "present") and decision.backport_pr != draft.number
-    return has_arrived or decision.reason in _UNWANTED
+def mark_resolved_in_draft(
+    release: Release, remote: RefStore, decisions: Sequence[Decision]
+) -> list[Decision]:
+    """Mark as queued the changes whose drafts a person has finished."""
+    drafts = open_drafts(release)
+    if not drafts:
+        return list(decisions)
+    remote.fetch(commits=[pull.head_sha for pull in drafts])
+
+    def mark(decision: Decision) -> Decision:
+        draft = open_draft_of(release, decision.candidate) if decision.may_be_queued else None
+        if not draft or unresolved_paths(release.repo, release.tip, draft.head_sha):
+            return decision
+        if not _has_change(release, draft, decision.candidate):
+            return decision.with_warnings(f"its draft #{draft.number} has nothing left of it")
+        queued = decision.queued(f"#{draft.number}", Evidence("trailer", draft.head_sha), draft)
+        return _warn_of_skip_label(release, queued)
+
+    return list(map(mark, decisions))
+
+
+def _has_had_drafts(release: Release) -> bool:
+    return any(map(release.work_branch_names.is_conflict_draft, release.pulls.ours))
+
+
+def _if_marked(
+    decision: Decision, marked: Mapping[CommitId, Sequence[str]], reason: Reason, where: object
+) -> Decision:
+    """`marked` has the paths with markers, for each change."""
+    paths = marked.get(decision.candidate.commit) if decision.candidate.commit else None
+    if not paths:
+        return decision
+    conflicts = tuple(Conflict(path, "content") for path in paths)
+    return replace(decision.because(reason, where), conflict=ConflictDetails(conflicts))
+
+
+def _warn_of_skip_label(release: Release, decision: Decision) -> Decision:
+    """We take a skipped pick out of our other PRs. A draft's branch belongs to the people who work on it."""
+    candidate = decision.candidate
+    labels = release.labels.skip_labels_on(candidate.pull)
+    if not labels or candidate.named:
+        return decision
+    return decision.left_to_person(
+        f"it has the label {labels[0]}, but its draft #{decision.backport_pr} still has it: close that PR"
+    )
+
+
+def _has_change(release: Release, draft: Pull, candidate: Candidate) -> bool:
+    """False if the person kept only the release's side."""
+    repo = release.repo
+    base = repo.merge_base(release.tip, draft.head_sha) or release.tip
+    if repo.tree_of(base) == repo.tree_of(draft.head_sha):
+        return False
+    commits = repo.log(draft.head_sha, exclude=[release.tip], oldest_first=True)
+    picks = [pick for pick in release.presence.picks_in(commits) if pick.source in candidate.all_commits]
+    return not picks or any(not pick.removal or pick.removal.is_unclear for pick in picks)

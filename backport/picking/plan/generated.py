@@ -1,14 +1,15 @@
 """Rebuilds the `generated` paths that a pick changes. Their commands run only with `--verify`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from backport.config.root import ConflictsConfig
+from backport.errors import NeedsPerson
 from backport.git import Repository
-from backport.git.tree_builder import TreeState
-from backport.model import BlobId, CommitId, Proposal, TreeId
-from backport.picking.plan.decision import Decision, Reason
+from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
+from backport.model import BlobId, Commit, CommitId, Proposal, TreeId
+from backport.picking.plan.decision import Applied, Reason
 from backport.picking.verify import Build
 from backport.text.terminal import short_list
 
@@ -39,31 +40,75 @@ class Regenerated(NamedTuple):
         return replace(state, tree=self.tree, steps=(*earlier, last)).with_regenerated(self.paths)
 
 
+class GeneratorFailed(NeedsPerson):
+    """The error for a rebuild in which a generator fails for a pick."""
+
+    def __init__(self, name: str, failure: str) -> None:
+        hint = "Nothing was changed. Correct the generator's command, or drop the change."
+        super().__init__(f"{name} cannot be picked again: {failure}", hint)
+
+
 class GeneratedFiles:
     """The generated paths of one release."""
 
-    def __init__(self, repo: Repository, config: ConflictsConfig, build: Build | None) -> None:
+    def __init__(self, builder: TreeBuilder, config: ConflictsConfig, build: Build | None) -> None:
         self.can_run = build is not None
-        self._repo = repo
+        self._builder = builder
+        self._repo = builder.repo
         self._config = config
         self._build = build
 
-    def after_clean_pick(
-        self, state: TreeState, decision: Decision, commits: Sequence[CommitId]
-    ) -> tuple[TreeState, Decision]:
-        """Put the generators' output into the pick that made `state`. If they cannot run, warn."""
-        generators = self._generators(commits)
-        if not generators:
-            return state, decision
-        if not self._build:
-            paths = short_list(sorted(generators))
-            return state, decision.with_warnings(
-                f"generated files were merged as text: {paths}; --verify regenerates them"
-            )
-        regenerated = self.regenerate(state.tree, commits)
+    def after_clean_picks(self, before: TreeState, picks: Applied) -> Applied:
+        """Put the generators' output into the last of the picks that were made on `before`.
+
+        If a generator fails, the picks are left out. If they cannot run, the last one gets a warning.
+        """
+        *earlier, last = picks.decisions
+        commits = [sha for decision in picks.decisions for sha in decision.candidate.commits]
+        paths = self.changed_by(commits)
+        if paths and not self._build:
+            warning = f"generated files were merged as text: {short_list(paths)}; --verify regenerates them"
+            return Applied(picks.state, [*earlier, last.with_warnings(warning)])
+        regenerated = self.regenerate(picks.state.tree, commits)
         if regenerated.failure:
-            return state, decision.because(Reason.GENERATOR_FAILED, regenerated.failure)
-        return regenerated.add_to_last_step(state), decision
+            return Applied(before, [last.because(Reason.GENERATOR_FAILED, regenerated.failure)])
+        return Applied(regenerated.add_to_last_step(picks.state), picks.decisions)
+
+    def copy(
+        self, state: TreeState, commit: Commit, sources: Sequence[CommitId], *, is_unedited: bool
+    ) -> TreeState | None:
+        """For a rebuild: the state with a pick of `sources` and fresh output. None to copy it as it is."""
+        commits = [*sources, commit.sha]
+        if not self._build or not self.changed_by(commits):
+            return None
+        objects = self._repo.objects
+
+        def run_on(tree: TreeId) -> Regenerated:
+            regenerated = self.regenerate(tree, commits)
+            if regenerated.failure:
+                raise GeneratorFailed(commit.sha[:10], regenerated.failure)
+            return regenerated
+
+        def is_output(paths: Collection[str]) -> bool:
+            """Whether the generators give the commit's tree, also without its changes to these paths."""
+            old = {path: objects.entry(self._repo.parent_tree(commit), path) for path in sorted(paths)}
+            return run_on(objects.edit_tree(commit.tree, old)).tree == commit.tree
+
+        result = self._builder.apply(state, "copy", [commit])
+        if isinstance(result, FailedPick):
+            paths = {conflict.path for conflict in result.merge.conflicts}
+            if not paths or not paths.issubset(self.changed_by([commit.sha])):
+                return None
+            if not is_unedited and not is_output(paths):
+                return None
+            tree = self._builder.restore(state.tree, result.merge, paths).tree
+        elif is_output([]):
+            tree = result.tree
+        else:
+            return None
+        regenerated = run_on(tree)
+        copied = self._builder.add_step(state, Step("copy", commit, regenerated.tree))
+        return copied.with_regenerated(regenerated.paths)
 
     def changed_by(self, commits: Sequence[CommitId]) -> list[str]:
         """The generated paths that these commits change."""

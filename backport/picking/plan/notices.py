@@ -7,21 +7,21 @@ from backport.history.messages.reverts import reverted_commits
 from backport.history.presence import Presence
 from backport.history.releases.release import Release
 from backport.model import Commit, CommitId, Pull
-from backport.picking.plan.decision import BranchPlan, Decision, by_commit, commits_of
-from backport.picking.request import Request
-from backport.picking.work_branch import WorkBranch
+from backport.picking.plan.decision import BranchPlan, Decision, ReleasePlan, by_commit, commits_of
+from backport.picking.plan.job import PickJob
+from backport.picking.work_branch import WorkBranch, without_drafts
 from backport.text import marks
 
 
-def find_notices(
-    release: Release, request: Request, plans: Sequence[BranchPlan], decisions: Sequence[Decision]
-) -> list[str]:
-    notices: list[str] = []
-    for plan in plans:
-        notices += _about_branch(release, plan)
-    if request.mode == "each" and request.by_label:
-        notices += _about_unrequested_pulls(release, plans, decisions)
-    return notices
+def find_notices(job: PickJob, plan: ReleasePlan) -> Iterator[str]:
+    for branch_plan in plan.branches:
+        yield from _about_branch(job.release, branch_plan)
+    if not job.is_batch and job.request.by_label:
+        yield from _about_unrequested_pulls(plan)
+    planned = commits_of(decision.candidate for decision in plan.decisions)
+    for candidate in (*job.prerequisites_for, *job.proposal_for):
+        if candidate.all_commits.isdisjoint(planned):
+            yield f"{candidate.name} is not requested, so its remedy was not used. Name it as a REF too."
 
 
 def _about_branch(release: Release, plan: BranchPlan) -> Iterator[str]:
@@ -29,7 +29,7 @@ def _about_branch(release: Release, plan: BranchPlan) -> Iterator[str]:
     branch = plan.branch
     if plan.rebuilt:
         yield f"The rebuild replaces {branch.name}. To recover it, use its old tip, {branch.tip}."
-    for commit in former_release_commits(release, branch):
+    for commit in _former_release_commits(release, branch):
         yield (
             f'{branch.display_name} has {commit.sha[:10]} "{commit.subject}", which seems to have been '
             f"force-pushed off {release.branch}. A merge would bring it back. Revert it on {branch.name} "
@@ -48,14 +48,11 @@ def _about_branch(release: Release, plan: BranchPlan) -> Iterator[str]:
         )
 
 
-def _about_unrequested_pulls(
-    release: Release, plans: Sequence[BranchPlan], decisions: Sequence[Decision]
-) -> Iterator[str]:
-    in_use = {decision.backport_pr for decision in decisions}
-    in_use.update(plan.branch.pull.number for plan in plans if plan.branch.pull)
-    for pull in release.pulls.our_open:
-        if release.work_branch_names.is_conflict_draft(pull):
-            continue
+def _about_unrequested_pulls(plan: ReleasePlan) -> Iterator[str]:
+    release = plan.release
+    in_use = {decision.backport_pr for decision in plan.decisions}
+    in_use.update(each.branch.pull.number for each in plan.branches if each.branch.pull)
+    for pull in without_drafts(release, release.pulls.our_open):
         if pull.number not in in_use and not _is_from_another_source(release, pull):
             yield f"#{pull.number} has nothing that is still to be picked. It stays open."
 
@@ -66,7 +63,7 @@ def _is_from_another_source(release: Release, pull: Pull) -> bool:
     return bool(listed) and not any(sha.startswith(listed) for sha in release.source.commits)
 
 
-def former_release_commits(release: Release, branch: WorkBranch) -> list[Commit]:
+def _former_release_commits(release: Release, branch: WorkBranch) -> list[Commit]:
     """Git keeps no record of them, so this goes by three signs. It may name a commit that a person added."""
     by_sha = {commit.sha: commit for commit in branch.commits}
     tips: list[CommitId] = []

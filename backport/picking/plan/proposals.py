@@ -1,16 +1,16 @@
-"""Finds the best proposal for a conflict: the built-in one or the resolver's, built if there is a build."""
+"""Finds the best proposal for a conflict: the built-in one or the resolver's, built if there is a build.
+
+In each function, `commits` are all of the change.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from backport.conflicts.advisor import ConflictAdvisor
 from backport.conflicts.resolvers.external import ExternalResolver, FailedAttempt, Question
 from backport.git.tree_builder import FailedPick, Step
-from backport.model import CommitId, Proposal, TreeId
-from backport.picking.plan.generated import GeneratedFiles
-from backport.picking.plan.picker import Picker
-from backport.picking.request import ProjectCommands
+from backport.model import CommitId, Proposal
+from backport.picking.plan.job import PickJob, steps_with_trees
 
 
 class Proposed(NamedTuple):
@@ -20,104 +20,75 @@ class Proposed(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-class Proposer:
-    """Proposes resolutions for the release `branch`. In its methods, `commits` are all of the change."""
+def best_proposal(job: PickJob, failure: FailedPick, commits: Sequence[CommitId]) -> Proposed:
+    """The resolver is asked unless the built-in proposal is `high`. Its answer replaces that one."""
+    proposal = job.advisor.propose(failure, regenerates=job.generated.can_run)
+    built_in = _complete(job, proposal, failure, commits)
+    resolver = job.commands.resolver
+    if not resolver or (built_in.proposal and built_in.proposal.confidence == "high"):
+        return built_in
+    external = _ask_resolver(job, resolver, failure, commits)
+    if external.proposal:
+        return external
+    return Proposed(built_in.proposal, built_in.warnings + external.warnings)
 
-    def __init__(
-        self,
-        branch: str,
-        picker: Picker,
-        advisor: ConflictAdvisor,
-        commands: ProjectCommands,
-        generated: GeneratedFiles,
-    ) -> None:
-        self._branch = branch
-        self._picker = picker
-        self._advisor = advisor
-        self._commands = commands
-        self._generated = generated
 
-    def propose(self, failure: FailedPick, commits: Sequence[CommitId]) -> Proposed:
-        """The resolver is asked unless the built-in proposal is `high`. Its answer replaces that one."""
-        proposal = self._advisor.propose(
-            failure.state.tree, failure.commit.sha, failure.merge, regenerates=self._generated.can_run
-        )
-        built_in = self._complete(proposal, failure, commits)
-        resolver = self._commands.resolver
-        if not resolver or (built_in.proposal and built_in.proposal.confidence == "high"):
-            return built_in
-        external = self._ask_resolver(resolver, failure, commits)
-        return (
-            external
-            if external.proposal
-            else built_in._replace(warnings=built_in.warnings + external.warnings)
-        )
+def _ask_resolver(
+    job: PickJob, resolver: ExternalResolver, failure: FailedPick, commits: Sequence[CommitId]
+) -> Proposed:
+    """Ask again while the build fails and the answers differ. The last usable answer counts."""
+    state = failure.state
+    question = Question(
+        branch=job.release.branch,
+        commit=failure.commit,
+        onto=state.tree,
+        merge=failure.merge,
+        prerequisites=job.advisor.find_prerequisites(state.tree, [failure.commit.sha], state.picked),
+        other_releases=job.advisor.find_other_backports(failure.commit),
+    )
 
-    def _ask_resolver(
-        self, resolver: ExternalResolver, failure: FailedPick, commits: Sequence[CommitId]
-    ) -> Proposed:
-        """Ask again while the build fails and the answers differ. The last usable answer counts."""
-        state = failure.state
-        question = Question(
-            branch=self._branch,
-            commit=failure.commit,
-            onto=state.tree,
-            merge=failure.merge,
-            prerequisites=self._advisor.find_prerequisites(state.tree, [failure.commit.sha], state.picked),
-            other_releases=self._advisor.find_other_backports(failure.commit),
-        )
-        best = self._ask_once(resolver, question, failure, commits)
-        for number in range(1, self._commands.resolver_tries):
-            if not best.proposal or best.proposal.verified is not False:
-                break
-            previous = FailedAttempt(number, best.proposal.tree, best.proposal.verify_output)
-            again = self._ask_once(resolver, question._replace(previous=previous), failure, commits)
-            if not again.proposal or again.proposal.tree == previous.tree:
-                break
-            best = again
-        return best
-
-    def _ask_once(
-        self, resolver: ExternalResolver, question: Question, failure: FailedPick, commits: Sequence[CommitId]
-    ) -> Proposed:
-        answer = resolver.ask(question)
+    def ask(previous: FailedAttempt | None) -> Proposed:
+        answer = resolver.ask(question._replace(previous=previous))
         if not answer.tree:
             return Proposed(None, (f"the resolver gave no answer: {answer.failure}",))
-        checked = self._advisor.check_answer(question.onto, failure.commit.sha, failure.merge, answer.tree)
+        checked = job.advisor.check_answer(failure, answer.tree)
         if not checked.proposal:
             return Proposed(None, (f"the resolver's answer was discarded: {checked.rejection}",))
-        return self._complete(checked.proposal, failure, commits)
+        return _complete(job, checked.proposal, failure, commits)
 
-    def _complete(
-        self, proposal: Proposal | None, failure: FailedPick, commits: Sequence[CommitId]
-    ) -> Proposed:
-        """Run the generators and the build on a proposal. One that fails the build is never `high`."""
-        build = self._commands.build
-        if not proposal or not build:
-            return Proposed(proposal)
-        regenerated = self._generated.regenerate(proposal.tree, [failure.commit.sha])
-        if regenerated.failure:
-            return Proposed(None, (regenerated.failure,))
-        proposal = regenerated.add_to(proposal, self._picker.repo)
+    best = ask(None)
+    for number in range(1, job.config.conflicts.resolver_tries):
+        if not best.proposal or best.proposal.verified is not False:
+            break
+        again = ask(FailedAttempt(number, best.proposal.tree, best.proposal.verify_output))
+        if not again.proposal or again.proposal.tree == best.proposal.tree:
+            break
+        best = again
+    return best
 
-        builder = self._picker.builder
-        resolved = builder.add_step(failure.state, Step("pick", failure.commit, proposal.tree))
-        later = commits[commits.index(failure.commit.sha) + 1 :]
-        whole = builder.apply(resolved, "pick", map(builder.repo.commit, later))
-        if isinstance(whole, FailedPick):  # half of a change need not build
-            return Proposed(proposal)
-        result = build.result(whole.tree)
-        if result.passed:
-            return Proposed(replace(proposal, verified=True))
-        if not build.passes(self._tree_before(failure, commits)):
-            return Proposed(proposal)
-        return Proposed(replace(proposal, confidence="low", verified=False, verify_output=result.output))
 
-    def _tree_before(self, failure: FailedPick, commits: Sequence[CommitId]) -> TreeId:
-        """The tree before the change's first commit."""
-        tree = failure.state.start
-        for step in failure.state.steps:
-            if step.commit.sha in commits:
-                break
-            tree = step.tree
-        return tree
+def _complete(
+    job: PickJob, proposal: Proposal | None, failure: FailedPick, commits: Sequence[CommitId]
+) -> Proposed:
+    """Run the generators and the build on a proposal. One that fails the build is never `high`."""
+    build = job.commands.build
+    if not proposal or not build:
+        return Proposed(proposal)
+    regenerated = job.generated.regenerate(proposal.tree, [failure.commit.sha])
+    if regenerated.failure:
+        return Proposed(None, (regenerated.failure,))
+    proposal = regenerated.add_to(proposal, job.repo)
+
+    builder = job.picker.builder
+    resolved = builder.add_step(failure.state, Step("pick", failure.commit, proposal.tree))
+    later = commits[commits.index(failure.commit.sha) + 1 :]
+    whole = builder.apply(resolved, "pick", map(job.repo.commit, later))
+    if isinstance(whole, FailedPick):  # half of a change need not build
+        return Proposed(proposal)
+    result = build.result(whole.tree)
+    if result.passed:
+        return Proposed(replace(proposal, verified=True))
+    before_own_steps = (tree for tree, step in steps_with_trees(failure.state) if step.commit.sha in commits)
+    if not build.passes(next(before_own_steps, failure.state.tree)):  # it fails without the change too
+        return Proposed(proposal)
+    return Proposed(replace(proposal, confidence="low", verified=False, verify_output=result.output))

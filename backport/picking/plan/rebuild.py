@@ -1,24 +1,18 @@
-"""Redoes a work branch on the release's tip, and keeps what people put on it."""
+"""Replays a work branch's entries on the release's tip, and keeps what people put on it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from backport.errors import NeedsPerson
-from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
-from backport.history.releases.release import Release
-from backport.model import Commit, CommitId, TreeId
-from backport.picking.plan.apply import Applied, PickApplier
-from backport.picking.plan.decision import BranchPlan, Candidate, Decision, Reason, by_commit
+from backport.git.tree_builder import FailedPick, TreeState
+from backport.model import Commit
+from backport.picking.plan.apply import apply_picks
+from backport.picking.plan.decision import Applied, BranchPlan, Candidate, Decision, Reason, by_commit
 from backport.picking.plan.drop import revert_pick
-from backport.picking.plan.generated import GeneratedFiles, Regenerated
-from backport.picking.plan.handwork import (
-    find_amendments,
-    resolved_in_merge,
-    split_message,
-)
-from backport.picking.plan.picker import Picker
+from backport.picking.plan.generated import GeneratorFailed
+from backport.picking.plan.job import PickJob
 from backport.picking.plan.rebuild_proof import find_lost_paths
-from backport.picking.plan.todo import Origin, existing, origins
+from backport.picking.todo import Entry, Origin, resolved_in_merge, split_message
 from backport.text import marks
 from backport.text.terminal import short_list
 
@@ -30,43 +24,35 @@ class Rebuilder:
     not possible, `rebuild` raises `NeedsPerson`.
     """
 
-    def __init__(
-        self,
-        release: Release,
-        picker: Picker,
-        applier: PickApplier,
-        plan: BranchPlan,
-        new: Sequence[Decision],
-    ) -> None:
-        self._release = release
-        self._picker = picker
-        self._applier = applier
+    def __init__(self, job: PickJob, plan: BranchPlan, new: Sequence[Decision]) -> None:
+        self._job = job
         self._plan = plan
         self._branch = plan.branch
+        self._merger = job.picker.merger
         self._owners = by_commit([*new, *plan.decisions])
-        self._origins = origins(
-            picker, plan.branch, rewrites_messages=bool(release.presence.project.upstream)
-        )
+        is_fork = bool(job.release.presence.project.upstream)
+        self._origins = plan.branch.origins(self._merger, rewrites_messages=is_fork)
         self._to_add = [decision for decision in new if decision.is_pending]
-        self._state = picker.start
+        self._state = job.picker.start
         self._applied: dict[Candidate, Decision] = {}
         self._generated_by_hand: set[str] = set()  # generated paths that a person may have edited
 
     def rebuild(self) -> Applied:
         """Replay the branch, with the new picks at their places in the source's order."""
-        entries = existing(self._picker, self._branch, self._owners)
-        edited = {entry.owner for entry in entries if self._origins[entry.commit.sha] is Origin.EDITED}
+        entries = self._branch.entries
+        edited = {self._owner(each) for each in entries if self._origins[each.commit.sha] is Origin.EDITED}
         dropped_now = {step.commit.sha for step in self._plan.state.steps if step.kind == "revert"}
 
-        for commit, _, _, owner in entries:
-            if commit.is_merge:
-                self._check_merge(commit)
-            elif self._origins[commit.sha] is Origin.VOID:
+        for entry in entries:
+            owner = self._owner(entry)
+            if entry.commit.is_merge:
+                self._check_merge(entry.commit)
+            elif self._origins[entry.commit.sha] is Origin.VOID:
                 continue
-            elif commit.sha in dropped_now:
-                self._keep_amendments(commit)
+            elif entry.commit.sha in dropped_now:
+                self._keep_amendments(entry)
             elif not owner or owner in edited or owner.status == "skipped":
-                self._copy(commit, owner)
+                self._copy(entry, owner)
             elif owner.status == "queued" and owner.candidate not in self._applied:
                 self._add_picks_before(self._position(owner))
                 self._pick_again(owner)
@@ -74,55 +60,46 @@ class Rebuilder:
         self._check_not_empty()
         rebuilt = Applied(self._with_kept_trailers(), list(self._applied.values()))
         regenerated = self._state.regenerated - self._generated_by_hand
-        lost = find_lost_paths(self._picker.merger, self._branch, self._plan.state.tree, rebuilt, regenerated)
+        lost = find_lost_paths(self._merger, self._branch, self._plan.state.tree, rebuilt, regenerated)
         if lost:
             raise self._refusal(f"The work in {short_list(lost)} would be different after the rebuild")
         return rebuilt
 
+    def _owner(self, entry: Entry) -> Decision | None:
+        """The change that an entry is a pick of."""
+        return self._owners.get(entry.sources[-1]) if entry.picks else None
+
     def _check_merge(self, commit: Commit) -> None:
         """A merge that git would make by itself can be left out. Any other has a person's decisions in it."""
-        paths = resolved_in_merge(self._picker.merger, commit)
+        paths = resolved_in_merge(self._merger, commit)
         if paths:
             what = f"a person's conflict resolution in {short_list(paths)}"
             raise self._refusal(f"The merge {commit.sha[:10]} contains {what}")
 
-    def _keep_amendments(self, commit: Commit) -> None:
+    def _keep_amendments(self, entry: Entry) -> None:
         """A pick that this run drops is left out. If a person amended it, it is copied and then reverted."""
-        amendments = find_amendments(self._picker.merger, commit, self._branch.sources_in(commit))
-        if not amendments.kept:
-            return
-        self._copy(commit, None)
-        self._advance(revert_pick(self._picker.builder, self._state, commit, amendments))
+        amendments = entry.amendments(self._merger)
+        if amendments.kept:
+            self._copy(entry, None)
+            self._advance(revert_pick(self._job.picker.builder, self._state, entry.commit, amendments))
 
-    def _copy(self, commit: Commit, owner: Decision | None) -> None:
-        regenerated = self._copy_and_regenerate(commit, owner) if owner else None
-        self._advance(regenerated or self._picker.builder.apply(self._state, "copy", [commit]))
+    def _copy(self, entry: Entry, owner: Decision | None) -> None:
+        commit = entry.commit
+        generated = self._job.generated
+        is_ours = self._origins[commit.sha] is Origin.OURS
+        regenerated = None
         if owner:
-            self._state = self._state.with_picked(self._branch.sources_in(commit))
+            regenerated = generated.copy(self._state, commit, owner.candidate.commits, is_unedited=is_ours)
+        self._advance(regenerated or self._job.picker.builder.apply(self._state, "copy", [commit]))
+        if owner:
+            self._state = self._state.with_picked(entry.sources)
             self._applied.setdefault(owner.candidate, owner)
-        if not regenerated:
-            self._note_copied_output(commit, owner)
-
-    def _copy_and_regenerate(self, commit: Commit, owner: Decision) -> TreeState | None:
-        generated = self._applier.generated
-        sources = owner.candidate.commits
-        if not generated.can_run or not generated.changed_by([*sources, commit.sha]):
-            return None
-        copier = RegeneratingCopier(self._picker.builder, generated, sources)
-        return copier.copy(self._state, commit, is_unedited=self._is_ours(commit))
-
-    def _note_copied_output(self, commit: Commit, owner: Decision | None) -> None:
-        """Generated files that were copied as they are must not be overwritten, and may be out of date."""
-        paths = self._applier.generated.changed_by([commit.sha])
-        if not paths or self._is_ours(commit):
-            return
-        self._generated_by_hand.update(paths)
-        if owner and self._state.tree != commit.tree:
-            warning = f"generated files were copied, and may be out of date: {short_list(paths)}"
+        # Generated files that were copied as they are must not be overwritten, and may be out of date.
+        copied = [] if regenerated or is_ours else generated.changed_by([commit.sha])
+        self._generated_by_hand.update(copied)
+        if copied and owner and self._state.tree != commit.tree:
+            warning = f"generated files were copied, and may be out of date: {short_list(copied)}"
             self._applied[owner.candidate] = self._applied[owner.candidate].with_warnings(warning)
-
-    def _is_ours(self, commit: Commit) -> bool:
-        return self._origins[commit.sha] is Origin.OURS
 
     def _advance(self, result: TreeState | FailedPick) -> None:
         if isinstance(result, FailedPick):
@@ -136,7 +113,7 @@ class Rebuilder:
         self._apply([queued.because(Reason.NOT_TRIED)])
         again = self._applied[queued.candidate]
         if again.reason is Reason.GENERATOR_FAILED:
-            raise generator_refusal(queued.candidate.name, again.explanation or "")
+            raise GeneratorFailed(queued.candidate.name, again.explanation or "")
         if again.status != "clean":
             return
         queued = replace(queued, warnings=again.warnings, conflict=again.conflict)
@@ -150,11 +127,11 @@ class Rebuilder:
         self._apply(due)
 
     def _apply(self, decisions: Sequence[Decision]) -> None:
-        self._state, applied = self._applier.apply(self._state, decisions)
+        self._state, applied = apply_picks(self._job, self._state, decisions)
         self._applied.update((decision.candidate, decision) for decision in applied)
 
     def _position(self, decision: Decision) -> int:
-        positions = self._release.source.positions
+        positions = self._job.release.source.positions
         sha = decision.candidate.commit
         return positions[sha] if sha and sha in positions else len(positions)
 
@@ -181,56 +158,5 @@ class Rebuilder:
 
     def _refusal(self, why: str) -> NeedsPerson:
         name = self._branch.name
-        hint = f"Nothing was changed. Check out {name}, merge {self._release.branch} into it, and push."
+        hint = f"Nothing was changed. Check out {name}, merge {self._job.release.branch} into it, and push."
         return NeedsPerson(f"{why}, so {name} cannot be rebuilt without losing it.", hint)
-
-
-def generator_refusal(name: str, failure: str) -> NeedsPerson:
-    """The error for a rebuild in which a generator fails for a pick."""
-    return NeedsPerson(
-        f"{name} cannot be picked again: {failure}",
-        "Nothing was changed. Correct the generator's command, or drop the change.",
-    )
-
-
-class RegeneratingCopier:
-    """Copies the commits of one change. `sources` are its source commits, which choose the generators."""
-
-    def __init__(self, builder: TreeBuilder, generated: GeneratedFiles, sources: Sequence[CommitId]) -> None:
-        self._builder = builder
-        self._repo = builder.repo
-        self._generated = generated
-        self._sources = sources
-
-    def copy(self, state: TreeState, commit: Commit, *, is_unedited: bool) -> TreeState | None:
-        """The state with the commit and fresh output. None if the commit has to be copied as it is."""
-        result = self._builder.apply(state, "copy", [commit])
-        if isinstance(result, FailedPick):
-            paths = {conflict.path for conflict in result.merge.conflicts}
-            if not paths or not paths.issubset(self._generated.changed_by([commit.sha])):
-                return None
-            if not is_unedited and not self._is_output(commit, starting_without=sorted(paths)):
-                return None
-            merge = self._builder.restore(state.tree, result.merge, paths)
-            tree = merge.tree
-        elif self._is_output(commit):
-            tree = result.tree
-        else:
-            return None
-        regenerated = self._regenerate(tree, commit)
-        copied = self._builder.add_step(state, Step("copy", commit, regenerated.tree))
-        return copied.with_regenerated(regenerated.paths)
-
-    def _is_output(self, commit: Commit, starting_without: Sequence[str] = ()) -> bool:
-        """Whether the generators give a commit's tree, also without its changes to the given paths."""
-        objects = self._repo.objects
-        parent = self._repo.parent_tree(commit)
-        entries = {path: objects.entry(parent, path) for path in starting_without}
-        start = objects.edit_tree(commit.tree, entries)
-        return self._regenerate(start, commit).tree == commit.tree
-
-    def _regenerate(self, tree: TreeId, commit: Commit) -> Regenerated:
-        regenerated = self._generated.regenerate(tree, [*self._sources, commit.sha])
-        if regenerated.failure:
-            raise generator_refusal(commit.sha[:10], regenerated.failure)
-        return regenerated

@@ -9,8 +9,9 @@ from posixpath import basename
 from backport.git import Merger
 from backport.git.tree_builder import TreeState
 from backport.model import TreeId
-from backport.picking.plan.apply import Applied
-from backport.picking.plan.handwork import changed_between
+from backport.picking.plan.decision import Applied
+from backport.picking.plan.job import steps_with_trees
+from backport.picking.todo import changed_between
 from backport.picking.work_branch import WorkBranch
 
 
@@ -39,11 +40,9 @@ def find_lost_paths(
 
 
 def _paths_of_new_picks(merger: Merger, branch: WorkBranch, state: TreeState) -> set[str]:
-    old_sources = {pick.source for pick in branch.unreverted_picks}
+    old_sources = set(branch.sources)
     paths: set[str] = set()
-    before = state.start
-    for step in state.steps:
+    for before, step in steps_with_trees(state):
         if step.kind == "pick" and step.commit.sha not in old_sources:
             paths.update(changed_between(merger.repo, before, step.tree))
-        before = step.tree
     return paths

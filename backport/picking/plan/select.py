@@ -1,4 +1,4 @@
-"""Turns REFs and labelled pull requests into candidates."""
+"""Turns REFs and labelled pull requests into candidates, and puts those in the source's order."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -13,10 +13,13 @@ from backport.history.messages.references import Ref, names_repository, parse_re
 from backport.history.releases.release import Release
 from backport.model import Change, CommitId, Pull
 from backport.picking.plan.decision import Candidate, Obstacle, Reason
-from backport.picking.plan.order import MAX_CHANGES, check_limit
 from backport.text.terminal import short_list
 
+MAX_CHANGES = 10_000  # far above any patch release, so that a mistyped range is refused quickly
 _FULL_SHA_LENGTHS = (40, 64)
+
+# The groups that changes sort into.
+_BEFORE_THE_CUT, _ON_SOURCE, _ON_ANOTHER_BRANCH, _NOT_MERGED = range(4)
 
 
 class Selector:
@@ -29,13 +32,13 @@ class Selector:
     def __init__(self, source: CommitRange, source_name: str, tracking: str, slugs: Sequence[str]) -> None:
         self._source = source
         self._repo = source.repo
-        self._source_name = source_name
+        self.source_name = source_name
         self._tracking = tracking
-        self._slugs = slugs
+        self.slugs = slugs
 
     def named(self, refs: Sequence[str], *, to_drop: bool = False) -> list[Candidate]:
         """The changes that these REFs name."""
-        check_limit(len(refs))
+        _check_limit(len(refs))
         numbers = []
         candidates = []
         for text in dict.fromkeys(refs):
@@ -87,7 +90,7 @@ class Selector:
                 )
         if unknown := _unknown(numbers, found):
             hint = "A rebase merge leaves no number in git: name its commits as A..B, or leave out --offline."
-            raise UsageError(f"No commit subject on {self._source_name} names {unknown}.", hint)
+            raise UsageError(f"No commit subject on {self.source_name} names {unknown}.", hint)
         return list(found.values())
 
     def _pulls_around(self, shas: Sequence[CommitId]) -> list[Landing]:
@@ -114,7 +117,7 @@ class Selector:
         if not outer.is_certain:
             return Obstacle(Reason.LANDING_UNCLEAR, (short_list([sha[:10] for sha in outer.commits]),))
         name = f"PR {outer.pr}" if outer.pr else outer.name  # `#12` in a backport PR would look like a pick
-        return Obstacle(Reason.INSIDE_ANOTHER, (self._source_name, name))
+        return Obstacle(Reason.INSIDE_ANOTHER, (self.source_name, name))
 
     def _fetch_commit(self, revision: str) -> CommitId | None:
         """Get a commit that the clone lacks, if that is possible."""
@@ -130,7 +133,7 @@ class Selector:
         )
         if not commits:
             raise UsageError(f"The range {text} has no commits.", "Put the older commit first.")
-        check_limit(len(commits))
+        _check_limit(len(commits))
         shas = [commit.sha for commit in reversed(commits)]
         return [replace(self.of_commit(sha), commits=self._source.merged_by(sha)) for sha in shas]
 
@@ -146,11 +149,11 @@ class Selector:
 
     def _check_repository(self, text: str, ref: Ref) -> None:
         """Refuse another repository's PR, whose number would mean something else here."""
-        if not ref.place or not ref.number or not self._slugs:
+        if not ref.place or not ref.number or not self.slugs:
             return
-        if not any(names_repository(ref.place, slug) for slug in self._slugs):
+        if not any(names_repository(ref.place, slug) for slug in self.slugs):
             hint = "To pick another repository's pull requests, give --source-repo OWNER/NAME."
-            raise UsageError(f"{text} is not a pull request of {self._slugs[0]}.", hint)
+            raise UsageError(f"{text} is not a pull request of {self.slugs[0]}.", hint)
 
 
 class GitHubSelector(Selector):
@@ -169,7 +172,7 @@ class GitHubSelector(Selector):
         )
 
     def labelled(self) -> list[Candidate]:
-        check_limit(len(self._requested))
+        _check_limit(len(self._requested))
         return self._nested(self._landings.of_pulls(self._requested))
 
     def with_numbers(self, changes: Sequence[Change]) -> list[Change]:
@@ -208,8 +211,8 @@ class GitHubSelector(Selector):
             return Obstacle(Reason.NO_MERGE_COMMIT)
         if pull.merge_commit in self._source.commits:
             return Obstacle(Reason.COMMITS_UNKNOWN)
-        if pull.base != self._source_name:
-            return Obstacle(Reason.MERGED_ELSEWHERE, (pull.base, self._source_name))
+        if pull.base != self.source_name:
+            return Obstacle(Reason.MERGED_ELSEWHERE, (pull.base, self.source_name))
         return Obstacle(Reason.NOT_ON_SOURCE, (pull.base,))
 
     def _fetch_commit(self, revision: str) -> CommitId | None:
@@ -224,3 +227,45 @@ class GitHubSelector(Selector):
 
 def _unknown(numbers: Iterable[int], found: Collection[int]) -> str:
     return short_list([f"#{number}" for number in numbers if number not in found])
+
+
+def _check_limit(count: int) -> None:
+    if count > MAX_CHANGES:
+        hint = "Pick them in several rounds, or merge the branch."
+        raise UsageError(f"A run takes {MAX_CHANGES:,} changes at most.", hint)
+
+
+def in_source_order(source: CommitRange, candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Each change once, oldest first. What is not merged comes last."""
+    unique = _without_duplicates(candidates)
+    _check_limit(len(unique))
+    repo = source.repo
+    elsewhere = source.lacking(filter(None, map(_commit_on_source, unique)))
+
+    def sort_key(candidate: Candidate) -> tuple[int, int]:
+        sha = _commit_on_source(candidate)
+        if not sha or (sha in elsewhere and not repo.resolve(sha)):
+            return _NOT_MERGED, candidate.pr or 0
+        if sha in source.positions:
+            return _ON_SOURCE, source.positions[sha]
+        group = _ON_ANOTHER_BRANCH if sha in elsewhere else _BEFORE_THE_CUT
+        return group, repo.commit(sha).time
+
+    return sorted(unique, key=sort_key)
+
+
+def _commit_on_source(candidate: Candidate) -> CommitId | None:
+    """A change that came inside another stands next to it."""
+    return candidate.inside.commit if candidate.inside else candidate.commit
+
+
+def _without_duplicates(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """A whole PR wins over one of its commits, and a named change over a labelled one."""
+    unique = []
+    seen: set[str] = set()
+    for candidate in sorted(candidates, key=lambda candidate: (-len(candidate.commits), not candidate.named)):
+        key = candidate.commit if candidate.commit and candidate.commits else candidate.name
+        if key not in seen:
+            seen.update((key, *candidate.commits))
+            unique.append(candidate)
+    return unique

@@ -3,66 +3,72 @@
 The first of these that applies decides:
 
 1. The release has it, or has taken it out (`mark_present`).
-2. An open pull request brings it (`queued.py`).
+2. An open pull request brings it (`mark_queued_on_branch`, `mark_queued_elsewhere`).
 3. A person has decided against it (`Exclusions`).
 4. A later change undoes it (`superseded.py`).
 
-What is left is pending. Each function keeps the order of the decisions.
+What is left is pending. A change that reached the source only inside another follows that one
+(`settle_carried`). Each function keeps the order of the decisions.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import cached_property, partial
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 
 from backport.git.refs import RefStore
-from backport.history.presence import State, Verdict
+from backport.history.landings import Landing
+from backport.history.lines import Effect
+from backport.history.presence import PickedCommit, State, Verdict
 from backport.history.releases.release import Release
-from backport.model import CommitId
-from backport.picking.plan.carried import settle_carried
+from backport.history.undoing import Extent, Removal, combine_removals
+from backport.model import CommitId, Evidence, Pull
 from backport.picking.plan.decision import Candidate, Decision, Obstacle, Reason, pending
-from backport.picking.plan.order import in_source_order
-from backport.picking.plan.queued import (
-    mark_queued_elsewhere,
-    unclear,
-)
+from backport.picking.plan.drafts import mark_drafted, mark_merged_markers, mark_resolved_in_draft
+from backport.picking.plan.select import in_source_order
 from backport.picking.plan.superseded import mark_superseded
-from backport.picking.work_branch import WorkBranch
+from backport.picking.work_branch import WorkBranch, without_drafts
 from backport.text import marks
 
 _MAX_MESSAGE_LENGTH = 4 << 20  # no person wrote such a message, and every later run would read it
 
+_MAX_OTHER_PULLS = 100  # each costs a fetch and a comparison; a release branch has far fewer
 
-def mark_present(release: Release, decisions: Sequence[Decision]) -> list[Decision]:
-    """Mark the changes that the release branch has, or has reverted."""
-    verdicts = release.presence.check(pending(decisions))
+_FOLLOWED = (Reason.NOT_TRIED, Reason.APPLIES, Reason.SUPERSEDED, Reason.NOTHING_TO_UNDO)
+_UNTRACED = (Reason.INSIDE_ANOTHER, Reason.LANDING_UNCLEAR, Reason.COMMITS_UNKNOWN)
+
+
+def classify(release: Release, remote: RefStore, candidates: Sequence[Candidate]) -> list[Decision]:
+    """A decision for each change, by the same rules as `plan`. A pending one is still to be picked."""
+    decisions = mark_present(release, in_source_order(release.source, candidates))
+    decisions = mark_queued_elsewhere(release, remote, decisions)
+    decisions = mark_superseded(release, remote, Exclusions(release).mark(decisions))
+    going_in = [decision.candidate for decision in decisions if decision.status == "queued"]
     result = []
     for decision in decisions:
-        verdict = verdicts.get(decision.candidate)
-        result.append(_apply_verdict(release, decision, verdict) if verdict else decision)
-    if verdicts and _may_have_merged_draft(release):
-        from backport.picking.plan.drafted import mark_merged_markers  # late: few runs need it
-
-        result = mark_merged_markers(release, result)
-    return result
-
-
-def _may_have_merged_draft(release: Release) -> bool:
-    if has_had_drafts(release):  # another PR may have brought a draft's commits
-        return True
-    return any(marks.IN_DRAFT in commit.message for commit in release.presence.own.commits.values())
+        if decision.is_pending:
+            evidence = release.presence.check_by_picking(decision.candidate, after=going_in)
+            if evidence:
+                decision = decision.present(evidence)
+            else:
+                going_in.append(decision.candidate)
+        result.append(decision)
+    return settle_carried(release, remote, mark_drafted(release, result))
 
 
-def has_had_drafts(release: Release) -> bool:
-    return any(map(release.work_branch_names.is_conflict_draft, release.pulls.ours))
+# 1. The release
 
 
-def mark_drafted(release: Release, decisions: Sequence[Decision]) -> list[Decision]:
-    """Mark the changes whose markers are in an open PR: their conflict draft, or a copy of its commits."""
-    if not has_had_drafts(release):
-        return list(decisions)
-    from backport.picking.plan import drafted  # late: few runs need it
-
-    decisions = drafted.mark_copied_markers(release, decisions)
-    return drafted.mark_unresolved_in_draft(release, decisions)
+def mark_present(release: Release, candidates: Iterable[Candidate]) -> list[Decision]:
+    """The first decision about each change: whether the release branch has it, or has reverted it."""
+    decisions = list(map(Decision.initial, candidates))
+    verdicts = release.presence.check(pending(decisions))
+    if not verdicts:
+        return decisions
+    decisions = [
+        _apply_verdict(release, each, verdicts[each.candidate]) if each.candidate in verdicts else each
+        for each in decisions
+    ]
+    return mark_merged_markers(release, decisions)
 
 
 def _apply_verdict(release: Release, decision: Decision, verdict: Verdict) -> Decision:
@@ -73,7 +79,7 @@ def _apply_verdict(release: Release, decision: Decision, verdict: Verdict) -> De
         return decision
     if verdict.removal and not decision.candidate.named:
         if verdict.removal.is_unclear:
-            return unclear(release, decision, release.branch, verdict.removal)
+            return _unclear(release, decision, release.branch, verdict.removal)
         return decision.because(Reason.REVERTED, release.branch, verdict.removal.commit[:10])
     if verdict.commits:
         total = len(decision.candidate.commits)
@@ -83,19 +89,112 @@ def _apply_verdict(release: Release, decision: Decision, verdict: Verdict) -> De
     return decision
 
 
+def _unclear(release: Release, decision: Decision, where: str, removal: Removal) -> Decision:
+    """The decision for a change that someone may or may not have wanted out. A skip label says they did."""
+    pull = decision.candidate.pull
+    skip_labels = release.labels.skip_labels_on(pull)
+    if skip_labels:
+        return decision.because(Reason.SKIP_LABEL, skip_labels[0])
+    reason = Reason.LOST_IN_MERGE if removal.extent is Extent.LOST_IN_MERGE else Reason.PARTLY_UNDONE
+    return decision.because(reason, where, removal.commit[:10], release.labels.skip)
+
+
+# 2. Open pull requests
+
+
+def mark_queued_on_branch(
+    release: Release, branch: WorkBranch, decisions: Sequence[Decision]
+) -> list[Decision]:
+    """Mark the changes that a work branch has, or has taken out."""
+    return _mark_by_picks(release, decisions, branch.picks, branch.display_name, branch.pull)
+
+
+def mark_queued_elsewhere(
+    release: Release, remote: RefStore, decisions: Sequence[Decision], own: Sequence[WorkBranch] = ()
+) -> list[Decision]:
+    """Mark the changes that another open PR brings: one of ours, or a ready one by someone who may push.
+
+    `remote` has the PRs' commits. The PRs of the `own` work branches are not looked at.
+    """
+    others = _other_open_pulls(release, own)
+    if others and any(decision.may_be_queued for decision in decisions):
+        remote.fetch(commits=[pull.head_sha for pull in others])
+        for pull in others:
+            decisions = _mark_queued_in(release, pull, decisions)
+    return mark_resolved_in_draft(release, remote, decisions)
+
+
+def _other_open_pulls(release: Release, own: Sequence[WorkBranch]) -> list[Pull]:
+    own_numbers = {branch.pull.number for branch in own if branch.pull}
+    others = []
+    for pull in without_drafts(release, release.pulls.open):
+        if pull.number not in own_numbers and (release.work_branch_names.is_ours(pull) or not pull.draft):
+            others.append(pull)
+    others.sort(key=lambda pull: not pull.trusted)
+    return others[:_MAX_OTHER_PULLS]
+
+
+def _mark_queued_in(release: Release, pull: Pull, decisions: Sequence[Decision]) -> Sequence[Decision]:
+    where = f"#{pull.number}"
+    if release.work_branch_names.is_ours(pull):
+        picks = release.presence.added_by(pull.head_sha).picks()
+        return _mark_by_picks(release, decisions, picks, where, pull)
+    wanted = [decision.candidate for decision in decisions if decision.may_be_queued]
+    brought = release.presence.completed_by(pull.head_sha, wanted)
+    if not brought or not release.pulls.author_may_push(pull):
+        return decisions
+    return [
+        each.queued(where, brought[each.candidate], pull) if each.candidate in brought else each
+        for each in decisions
+    ]
+
+
+def _mark_by_picks(
+    release: Release,
+    decisions: Sequence[Decision],
+    picks: Sequence[PickedCommit],
+    where: str,
+    pull: Pull | None,
+) -> list[Decision]:
+    """`where` names the work branch with these picks."""
+    kept = {pick.source: pick for pick in picks if not pick.removal}
+    removed = {pick.source: pick.removal for pick in picks if pick.removal and pick.source not in kept}
+    result = []
+    for decision in decisions:
+        candidate = decision.candidate
+        removals = [removed[sha] for sha in (*candidate.commits, candidate.merge_commit) if sha in removed]
+        if decision.may_be_queued and release.presence.is_complete(candidate, kept):
+            last = [pick for pick in kept.values() if pick.source in candidate.all_commits][-1]
+            decision = decision.queued(where, evidence_of(last), pull)
+        elif decision.is_pending and removals and not candidate.named:
+            removal = combine_removals(removals, is_part_kept=not candidate.all_commits.isdisjoint(kept))
+            if removal.is_unclear:
+                decision = _unclear(release, decision, where, removal)
+            else:
+                decision = decision.because(Reason.DROPPED)
+        result.append(decision)
+    return result
+
+
+def evidence_of(pick: PickedCommit) -> Evidence:
+    return Evidence("trailer" if pick.has_trailer else "content", pick.commit.sha)
+
+
+# 3. What people decided
+
+
 class Exclusions:
     """What keeps changes out of a release: drops, skip labels, closed backport PRs and the approval label."""
 
     def __init__(self, release: Release) -> None:
         self._release = release
 
-    def mark(self, decisions: Sequence[Decision]) -> list[Decision]:
+    def mark(self, decisions: Iterable[Decision]) -> list[Decision]:
         """Mark the excluded changes."""
-        result = []
-        for decision in decisions:
-            obstacle = next(self._obstacles(decision.candidate), None) if decision.is_pending else None
-            result.append(decision.because(obstacle.reason, *obstacle.details) if obstacle else decision)
-        return result
+        return [
+            each.unless(next(self._obstacles(each.candidate), None)) if each.is_pending else each
+            for each in decisions
+        ]
 
     def _obstacles(self, candidate: Candidate) -> Iterator[Obstacle]:
         """In the order in which they count. Naming a change overrides what people decided earlier."""
@@ -123,49 +222,81 @@ class Exclusions:
         dropped: set[str] = set()
         for pull in self._release.pulls.ours:
             if pull.trusted:
-                dropped.update(values[0] for values in marks.read(pull.body, "skip") if values)
+                dropped.update(marks.first_values(pull.body, "skip"))
         return dropped
 
     @cached_property
     def _closed(self) -> dict[int | str, int]:
         """The numbers of our closed PRs, by each listed change's PR number and by its short SHA."""
+        pulls = self._release.pulls
         closed: dict[int | str, int] = {}
-        for pull in self._release.pulls.our_closed:
-            # To close a conflict draft is no decision against the change.
-            if not pull.trusted or self._release.work_branch_names.is_conflict_draft(pull):
-                continue
-            for row in self._release.pulls.read_table(pull):
+        # To close a conflict draft is no decision against the change.
+        for pull in without_drafts(self._release, pulls.our_closed):
+            for row in pulls.read_table(pull) if pull.trusted else ():
                 closed.setdefault(row.short_sha[:10], pull.number)
                 if row.pr:
                     closed.setdefault(row.pr, pull.number)
         return closed
 
 
-def rule_out(
-    release: Release,
-    remote: RefStore,
-    decisions: Sequence[Decision],
-    own: Sequence[WorkBranch] = (),
-    overrule: Callable[[Decision], Decision] = lambda decision: decision,
-) -> list[Decision]:
-    """Steps 2 to 4. A run looks at its `own` branches itself, and may `overrule` the second step."""
-    decisions = list(map(overrule, mark_queued_elsewhere(release, remote, decisions, own)))
-    return mark_superseded(release, remote, Exclusions(release).mark(decisions))
+# Changes inside other changes
 
 
-def classify(release: Release, remote: RefStore, candidates: Sequence[Candidate]) -> list[Decision]:
-    """A decision for each change, by the same rules as `plan`. A pending one is still to be picked."""
-    ordered = in_source_order(release.source, candidates)
-    decisions = mark_present(release, [Decision.initial(candidate) for candidate in ordered])
-    decisions = rule_out(release, remote, decisions)
-    going_in = [decision.candidate for decision in decisions if decision.status == "queued"]
-    result = []
-    for decision in decisions:
-        if decision.is_pending:
-            evidence = release.presence.check_by_picking(decision.candidate, after=going_in)
-            if evidence:
-                decision = decision.present(evidence)
-            else:
-                going_in.append(decision.candidate)
-        result.append(decision)
-    return settle_carried(release, mark_drafted(release, result), partial(classify, release, remote))
+def settle_carried(release: Release, remote: RefStore, decisions: Sequence[Decision]) -> list[Decision]:
+    """Decide about the changes that reached the source branch only inside other changes.
+
+    Such a change shares the outcome of the change around it, if the diffs show that it came along. Otherwise
+    it needs a person, unless someone has picked it alone or given it a skip label.
+    """
+    in_this_run = {each.candidate.commit: each for each in decisions if each.candidate.commits}
+
+    def settle(decision: Decision) -> Decision:
+        candidate = decision.candidate
+        outer = candidate.inside
+        if outer and (model := _find_model(release, remote, candidate, outer, in_this_run.get(outer.commit))):
+            followed = replace(model, candidate=candidate, warnings=(), missing_symbols=(), needed_for=None)
+            if candidate.to_drop and model.has_arrived:
+                return followed.left_to_person(f"it is a part of {outer.name}: take that out instead")
+            return followed
+        if candidate.to_drop:
+            return decision.because(Reason.DROPPED)
+        skip_labels = release.labels.skip_labels_on(candidate.pull)
+        if skip_labels and not candidate.named:
+            return decision.because(Reason.SKIP_LABEL, skip_labels[0])
+        return decision
+
+    return [settle(each) if each.reason in _UNTRACED else each for each in decisions]
+
+
+def _find_model(
+    release: Release, remote: RefStore, candidate: Candidate, outer: Landing, in_this_run: Decision | None
+) -> Decision | None:
+    """The decision that holds for the inner change too."""
+    if not candidate.original:
+        return None
+    alone = Candidate(pr=candidate.pr, commit=candidate.original[-1], title="", commits=candidate.original)
+    if in_this_run and not in_this_run.candidate.all_commits.issuperset(outer.commits):
+        in_this_run = None  # only its last commit was named
+    if candidate.is_certain:
+        around = in_this_run or classify(release, remote, [Candidate.of(outer)])[0]
+        if around.has_arrived and _came_along(release, alone, around):
+            return around
+    [own] = classify(release, remote, [alone])
+    is_dropped_now = in_this_run and in_this_run.reason is Reason.DROPPED
+    if own.status == "present" or (own.status == "queued" and not is_dropped_now):
+        return own
+    return in_this_run if candidate.is_certain and in_this_run and in_this_run.reason in _FOLLOWED else None
+
+
+def _came_along(release: Release, alone: Candidate, around: Decision) -> bool:
+    """Whether the outer change's pick kept the inner one. Resolving a conflict may have left it out."""
+    diffs = release.presence.diffs
+    evidence = around.evidence
+    if not evidence or evidence.partial:
+        return False
+    own_files = diffs.net_files(alone.commits)
+    if around.status == "present" and diffs.effect_on(own_files, release.tip) is Effect.APPLIES:
+        return False
+    paths = {file.path for file in own_files}
+    files = [file for file in diffs.net_files(around.candidate.diff_commits) if file.path in paths]
+    return not any(diffs.unmade(file, diffs.entry(evidence.commit, file.path)) for file in files)

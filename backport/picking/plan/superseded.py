@@ -50,7 +50,7 @@ def mark_superseded(release: Release, remote: RefStore, decisions: Sequence[Deci
         elif decision.is_pending and not candidate.named:
             if name := next(ahead.undoing(index), None):
                 # The release may have it all the same, as when it was made again by hand.
-                going_in = [each.candidate for each in result if each.status in ("clean", "queued")]
+                going_in = [each.candidate for each in result if each.is_going_in]
                 evidence = release.presence.check_by_picking(candidate, going_in)
                 decision = (
                     decision.present(evidence) if evidence else decision.because(Reason.SUPERSEDED, name)
@@ -63,8 +63,8 @@ def mark_superseded(release: Release, remote: RefStore, decisions: Sequence[Deci
 
 def mark_lone_reverts(release: Release, decisions: Sequence[Decision], *, batch: bool) -> list[Decision]:
     """Leave a revert to a person if its reapplication conflicts, or is not in the same pull request."""
-    going_in = [each for each in decisions if each.status in ("clean", "queued")]
-    outside = [each for each in decisions if each.status in ("conflict", "broken")]
+    going_in = [each for each in decisions if each.is_going_in]
+    outside = [each for each in decisions if each.has_failed]
     picks = [each.candidate for each in going_in]
     for decision in filter(_is_present_for_now, decisions):
         if not batch or not release.presence.check_by_picking(decision.candidate, after=picks):

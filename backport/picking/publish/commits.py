@@ -12,9 +12,10 @@ from backport.github import pulls
 from backport.github.client import GitHubClient
 from backport.history.landings import CommitRange
 from backport.history.messages.references import qualify_numbers
-from backport.history.presence import PickedCommit, Presence, read_picks
+from backport.history.presence import Presence, read_picks
 from backport.model import Change, Commit, CommitId, Person, TreeId
-from backport.picking.plan.decision import BranchPlan
+from backport.picking.plan.decision import BranchPlan, by_commit
+from backport.picking.todo import TodoList
 from backport.text import markdown, marks, terminal
 
 NUDGE_MESSAGE = f"Run CI for the picks\n\n{marks.NUDGE_TRAILER}: the last pick tells CI not to run\n"
@@ -54,24 +55,6 @@ class UpstreamLinks:
         found = pulls.existing_numbers(self._github, unknown)
         self._exists.update((number, number in found) for number in unknown)
         return {number for number in numbers if self._exists.get(number)}
-
-
-def _message_for(step: Step, links: UpstreamLinks, needed_for: Change | None, signoff: Person | None) -> str:
-    """The message of the commit that makes this step."""
-    if step.kind == "copy":
-        return step.commit.message
-    if step.kind == "revert":
-        text, trailers = _revert_message(step.commit)
-    else:
-        text = links.rewrite(step.commit.message)
-        trailers = [marks.picked_line(step.commit.sha)]
-        trailers += [f"{marks.RESOLVED_TRAILER}: {terminal.text(how)}" for how in step.resolutions]
-        if needed_for:
-            trailers.append(f"{marks.NEEDED_TRAILER}: {links.reference(needed_for.pr) or needed_for.name}")
-    trailers += step.kept_trailers
-    if signoff:
-        trailers.append(f"Signed-off-by: {signoff}")
-    return with_trailers(text, list(dict.fromkeys(trailers)))
 
 
 def _revert_message(pick: Commit) -> tuple[str, list[str]]:
@@ -125,8 +108,22 @@ class Committer:
         )
 
     def message(self, step: Step, needed_for: Change | None = None) -> str:
-        signoff = self.identity.person if self._signoff else None
-        return _message_for(step, self.links, needed_for, signoff)
+        """The message of the commit that makes this step."""
+        if step.kind == "copy":
+            return step.commit.message
+        if step.kind == "revert":
+            text, trailers = _revert_message(step.commit)
+        else:
+            text = self.links.rewrite(step.commit.message)
+            trailers = [marks.picked_line(step.commit.sha)]
+            trailers += [f"{marks.RESOLVED_TRAILER}: {terminal.text(how)}" for how in step.resolutions]
+            if needed_for:
+                name = self.links.reference(needed_for.pr) or needed_for.name
+                trailers.append(f"{marks.NEEDED_TRAILER}: {name}")
+        trailers += step.kept_trailers
+        if self._signoff:
+            trailers.append(f"Signed-off-by: {self.identity.person}")
+        return with_trailers(text, list(dict.fromkeys(trailers)))
 
     def commit_steps(
         self, parent: CommitId, steps: Sequence[Step], needed_for: Mapping[CommitId, Change] | None = None
@@ -147,21 +144,15 @@ class Committer:
 
 
 @dataclass(frozen=True)
-class CommittedBranch:
+class CommittedBranch(TodoList):
     """A work branch as it will stand once it is pushed."""
 
     plan: BranchPlan
-    commits: tuple[Commit, ...]  # all that the release lacks, oldest first
-    added: tuple[Commit, ...]  # those of them that this run wrote
-    picks: tuple[PickedCommit, ...]
+    added: tuple[Commit, ...]  # those of its commits that this run wrote
 
     @property
     def tip(self) -> CommitId:
         return self.commits[-1].sha if self.commits else self.plan.branch.tip
-
-    @property
-    def unreverted_picks(self) -> list[PickedCommit]:
-        return [pick for pick in self.picks if not pick.reverted_by]
 
 
 def commit_branch(
@@ -171,7 +162,8 @@ def commit_branch(
     branch = plan.branch
     kept = () if plan.rebuilt else branch.commits
     parent = presence.tip if plan.rebuilt else branch.tip
-    added = committer.commit_steps(parent, plan.state.steps, _prerequisites(plan))
+    needed_for = {sha: each.needed_for for sha, each in by_commit(plan.decisions).items() if each.needed_for}
+    added = committer.commit_steps(parent, plan.state.steps, needed_for)
     if added and add_commit_for_ci and markdown.skips_ci(added[-1].message):
         added.append(committer.commit(added[-1].tree, added[-1].sha, NUDGE_MESSAGE))
     commits = (*kept, *added)
@@ -180,12 +172,4 @@ def commit_branch(
         picks = read_picks(commits)  # this run made them all, so there is nothing to check
     elif added:
         picks = presence.picks_in(commits)
-    return CommittedBranch(plan, commits, tuple(added), tuple(picks))
-
-
-def _prerequisites(plan: BranchPlan) -> dict[CommitId, Change]:
-    needed_for = {}
-    for decision in plan.decisions:
-        if decision.needed_for:
-            needed_for.update(dict.fromkeys(decision.candidate.all_commits, decision.needed_for))
-    return needed_for
+    return CommittedBranch(commits, tuple(picks), plan, tuple(added))

@@ -78,8 +78,7 @@ class Body(NamedTuple):
             else:
                 lines.append(line)
         document = Document("\n".join(lines), "The pull request", BODY_LIMIT)
-        dropped = [values[0] for values in marks.read(text, "skip") if values]
-        table = find_table(document.lines, rows, dropped)
+        table = find_table(document.lines, rows, marks.first_values(text, "skip"))
         return cls(text, document.claim([*table.positions, *_our_notes_and_marks(document)]), table, credits)
 
     def notes(self, *starts: str) -> list[str]:
@@ -150,8 +149,14 @@ def is_untouched_page(text: str) -> bool:
 
 
 def without_pending(text: str) -> str:
-    """A description without its `pending` mark."""
-    return "\n".join(line for line in text.split("\n") if marks.kind_of(line) != "pending").rstrip("\n")
+    """A description without its `pending` mark, and the empty line that set it apart."""
+    lines: list[str] = []
+    for line in text.split("\n"):
+        if marks.kind_of(line) != "pending":
+            lines.append(line)
+        elif lines and not lines[-1].strip():
+            lines.pop()
+    return "\n".join(lines)
 
 
 def _notes_block(lines: Sequence[str]) -> list[str]:

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterable
 
 from backport.errors import redact
-from backport.git import Repository
 from backport.history.landings import title_of
 from backport.history.messages.titles import co_authors
 from backport.history.presence import PickedCommit
-from backport.model import Change, CommitId, Person
-from backport.picking.plan.decision import Candidate, Decision, Reason, by_commit, commits_of
+from backport.model import Change, CommitId, Person, Pull
+from backport.picking.plan.decision import Decision, Reason, by_commit, commits_of
 from backport.picking.publish import pr_body
-from backport.picking.publish.commits import CommittedBranch, UpstreamLinks
+from backport.picking.publish.commits import CommittedBranch
 from backport.picking.publish.pr_differences import IDENTICAL, review_notes
 from backport.picking.publish.pr_template import TITLE_LIMIT, with_quotes
+from backport.picking.publish.publication import Publication
 from backport.text import markdown, marks, terminal
 from backport.text.table import inert_name
 from backport.text.terminal import WIDTH
@@ -27,28 +27,25 @@ _VERIFICATION_NOTES = {
 }
 
 
-class PullRequestContent:
-    """Describes a branch as it will be pushed. All of it comes from the branch and the plan."""
+class Description:
+    """Describes a branch as it will be pushed, for its open `pull` request or for a new one."""
 
-    def __init__(
-        self, repo: Repository, committed: CommittedBranch, links: UpstreamLinks, *, hold: bool = False
-    ) -> None:
-        """With `hold`, the description gets a mark that keeps the config from turning on auto-merge."""
-        self._hold = hold
-        self._repo = repo
+    def __init__(self, run: Publication, committed: CommittedBranch, pull: Pull | None = None) -> None:
+        self._run = run
+        self._repo = run.job.repo
         self._committed = committed
         self._plan = committed.plan
-        self._links = links
+        self._links = run.committer.links
+        self._old_body = pull.body if pull else ""
+        self._trusted_body = pull.body if pull and pull.trusted else ""  # only its marks count
         self._owners = {sha: decision.candidate for sha, decision in by_commit(self._plan.decisions).items()}
         self._left_out = {each.candidate for each in self._plan.decisions if each.status in _LEFT_OUT}
 
-    def for_body(self, old_body: str, *, trusted: bool) -> pr_body.Content:
-        """Our content for a description that reads `old_body`, whose marks count only if `trusted`."""
+    def content(self) -> pr_body.Content:
         credits = self._credits(self._committed.unreverted_picks)
         ever_credited = self._credits([*self._committed.picks, *self._plan.branch.picks])
-        trusted_body = old_body if trusted else ""
-        verified_notes, verified_marks = self._verification(trusted_body)
-        summary, differences = self._review_notes(old_body)
+        verified_notes, verified_marks = self._verification()
+        summary, differences = self._review_notes()
         return pr_body.Content(
             rows=self._rows(),
             notes=[
@@ -56,17 +53,17 @@ class PullRequestContent:
                 *verified_notes,
                 *summary,
                 *self._resolved_notes(),
-                *self._left_out_notes(old_body),
+                *self._left_out_notes(),
                 *differences,
             ],
             credits=credits,
-            marks=[*self._skip_marks(trusted_body), *verified_marks, *self._hold_marks(old_body)],
+            marks=[*self._skip_marks(), *verified_marks, *self._hold_marks()],
             uncredited=ever_credited.keys() - credits.keys(),
         )
 
     def with_quotes(self, body: str) -> str:
         """The description, with the text of the source PRs wherever its template asked for that."""
-        owners = [self._owners.get(pick.source) for pick in self._committed.unreverted_picks]
+        owners = map(self._owners.get, self._committed.sources)
         sources = {owner.pull.number: owner.pull for owner in owners if owner and owner.pull}
         return with_quotes(body, list(sources.values()))
 
@@ -88,25 +85,26 @@ class PullRequestContent:
             rows.setdefault(change.commit, row)
         return list(rows.values())
 
-    def _skip_marks(self, old_body: str) -> list[str]:
+    def _skip_marks(self) -> list[str]:
         """A mark for each change that was dropped, now or earlier, and has not been picked again."""
-        dropped: list[str | None] = [values[0] for values in marks.read(old_body, "skip") if values]
-        dropped += [candidate.commit for candidate in self._plan.dropped]
-        on_branch: list[Candidate] = []
+        dropped = list(self._plan.dropped)
         removed = {pick.source for pick in self._committed.picks if pick.removal}
-        for pick in self._committed.picks:
-            owner = self._owners.get(pick.source)
-            if owner and not pick.removal:
-                on_branch.append(owner)
         for decision in self._plan.decisions:
             if decision.reason is Reason.DROPPED and decision.candidate.all_commits & removed:
-                dropped.append(decision.candidate.commit)
-        picked_again = commits_of(on_branch)
-        return [marks.mark("skip", sha) for sha in dict.fromkeys(dropped) if sha and sha not in picked_again]
+                dropped.append(decision.candidate)
+        shas = [*marks.first_values(self._trusted_body, "skip"), *(each.commit for each in dropped)]
+        picked_again = commits_of(self._owners[sha] for sha in self._committed.sources if sha in self._owners)
+        return [marks.mark("skip", sha) for sha in dict.fromkeys(shas) if sha and sha not in picked_again]
 
-    def _hold_marks(self, old_body: str) -> list[str]:
-        """A hold stays, since a later run may not look at the change that caused it."""
-        return [marks.mark("hold")] if self._hold or marks.read(old_body, "hold") else []
+    def _hold_marks(self) -> list[str]:
+        """A pick that needs a person, such as a revert that must not be merged alone, keeps auto-merge off.
+
+        A hold stays, since a later run may not look at the change that caused it.
+        """
+        unfinished = commits_of(each.candidate for each in self._run.plan.decisions if each.needs_person)
+        has_unfinished = not unfinished.isdisjoint(self._committed.sources)
+        holds = has_unfinished and self._run.job.config.pull_request.auto_merge
+        return [marks.mark("hold")] if holds or marks.read(self._old_body, "hold") else []
 
     # The notes have no `#12`, SHA or URL: after a squash, tools would read those as picked.
 
@@ -117,22 +115,22 @@ class PullRequestContent:
                 return [f"{pr_body.PREPARES}{markdown.code(version, WIDTH)}."]
         return []
 
-    def _verification(self, old_body: str) -> tuple[list[str], list[str]]:
+    def _verification(self) -> tuple[list[str], list[str]]:
         """The note and the mark of this run's `--verify`, or else the old ones while the tree is the same."""
         tree = self._plan.state.tree
         if result := self._plan.verification:
             command = markdown.code(redact(result.command), WIDTH)
             note = _VERIFICATION_NOTES[result.state].format(command=command, commit=self._committed.tip[:10])
             return [note], [marks.verified_mark(tree, result.command, result.state)]
-        for values in marks.read(old_body, "verified"):
+        for values in marks.read(self._trusted_body, "verified"):
             if values[:1] == [tree[: marks.VERIFIED_TREE_LENGTH]]:
-                notes = pr_body.Body.read(old_body).notes(pr_body.VERIFIED, pr_body.NOT_VERIFIED)
+                notes = pr_body.Body.read(self._trusted_body).notes(pr_body.VERIFIED, pr_body.NOT_VERIFIED)
                 return notes, [marks.mark("verified", *values)]
         return [], []
 
-    def _review_notes(self, old_body: str) -> tuple[list[str], list[str]]:
+    def _review_notes(self) -> tuple[list[str], list[str]]:
         """A description from before these notes existed gets them with the next push."""
-        if self._committed.added or not self._plan.branch.pull or IDENTICAL in old_body:
+        if self._committed.added or not self._plan.branch.pull or IDENTICAL in self._old_body:
             return review_notes(self._repo, self._committed, self._change_of)
         return [], []
 
@@ -144,21 +142,21 @@ class PullRequestContent:
                 notes.append(f"{marks.RESOLVED_NOTE}{self._with_title(self._change_of(pick))}: {how}")
         return notes
 
-    def _left_out_notes(self, old_body: str) -> list[str]:
+    def _left_out_notes(self) -> list[str]:
         notes = []
         for decision in self._plan.decisions:
             if decision.status in _LEFT_OUT and decision.reason is not Reason.REDUNDANT:
                 name = self._with_title(decision.candidate.summary())
                 notes.append(f"{pr_body.LEFT_OUT}{name}: {self._why_left_out(decision)}")
         if not self._plan.sees_all_requests:
-            notes += self._notes_of_other_runs(old_body)
+            notes += self._notes_of_other_runs()
         return sorted(notes, key=_first_number)
 
-    def _notes_of_other_runs(self, old_body: str) -> list[str]:
+    def _notes_of_other_runs(self) -> list[str]:
         """The old notes about changes that this run did not look at."""
         names = [self._inert_name(decision.candidate.summary()) for decision in self._plan.decisions]
         looked_at = tuple(f"{pr_body.LEFT_OUT}{name} " for name in names)
-        old_notes = pr_body.Body.read(old_body).notes(pr_body.LEFT_OUT)
+        old_notes = pr_body.Body.read(self._old_body).notes(pr_body.LEFT_OUT)
         return [note for note in old_notes if not note.startswith(looked_at)]
 
     def _why_left_out(self, decision: Decision) -> str:

@@ -3,16 +3,16 @@
 import difflib
 import html
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
-from itertools import chain, pairwise
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 
 from backport.git import Merger, Repository
 from backport.git.objects import MISSING_MODE
 from backport.history.landings import title_of
 from backport.history.presence import PickedCommit
 from backport.model import Change, CommitId
-from backport.picking.plan.handwork import find_amendments
 from backport.picking.publish.commits import CommittedBranch
+from backport.picking.todo import Entry
 from backport.text import markdown, marks, terminal
 from backport.text.terminal import SCREEN, WIDTH
 
@@ -33,43 +33,37 @@ def review_notes(
     repo: Repository, committed: CommittedBranch, change_of: Callable[[PickedCommit], Change]
 ) -> tuple[list[str], list[str]]:
     """The line that counts the identical picks, and the folded diffs. `change_of` gives a pick's row."""
+    known = [entry for entry in committed.entries if entry.picks and all(map(repo.resolve, entry.sources))]
+    differences = _compare(repo, committed, known)
+    same = {entry.commit.sha for entry in known} - differences.keys()
     picks = committed.unreverted_picks
-    sources: dict[CommitId, list[CommitId]] = {}  # a commit that a person squashed has several
-    for pick in picks:
-        if repo.resolve(pick.source):
-            sources.setdefault(pick.commit.sha, []).append(pick.source)
-    steps = zip(committed.plan.state.steps, committed.added, strict=False)
-    plain = {commit.sha for step, commit in steps if step.kind == "pick" and not step.resolutions}
-    differences = _compare(Merger(repo, committed.plan.state.attributes), sources, plain)
     changes = {change_of(pick).commit for pick in picks}
-    identical = set(changes)
-    for pick in picks:
-        if pick.source not in sources.get(pick.commit.sha, ()) or pick.commit.sha in differences:
-            identical.discard(change_of(pick).commit)
+    identical = changes - {change_of(pick).commit for pick in picks if pick.commit.sha not in same}
     summary = f"{IDENTICAL}{len(identical)} of {terminal.count(len(changes), 'pick')}."
     folded = [_folded(title_of(repo.commit(sha)), lines) for sha, lines in differences.items()]
     return [summary] if changes else [], folded
 
 
 def _compare(
-    merger: Merger, sources: Mapping[CommitId, Sequence[CommitId]], plain: Collection[CommitId]
+    repo: Repository, committed: CommittedBranch, entries: Sequence[Entry]
 ) -> dict[CommitId, list[str]]:
-    """For each commit that adds or removes other lines than its `sources`: the diff of the two patches.
+    """For each commit that adds or removes other lines than its sources: the diff of the two patches.
 
     As in `git range-diff`, the first column marks a line of the source's patch (`-`) or the pick's (`+`).
-    A commit with the same lines differs too, unless a clean pick puts them in the same place. The commits in
-    `plain` are known to be clean picks.
+    A commit with the same lines differs too, unless a clean pick puts them in the same place.
     """
-    repo = merger.repo
-    changes = repo.changes([*sources, *chain.from_iterable(sources.values())])
-    doubtful = {sha: each for sha, each in sources.items() if repo.all_changes(each) != changes[sha]}
-    repo.patches([*doubtful, *chain.from_iterable(doubtful.values())])  # reads them all at once
+    merger = Merger(repo, committed.plan.state.attributes)
+    steps = zip(committed.plan.state.steps, committed.added, strict=False)
+    plain = {commit.sha for step, commit in steps if step.kind == "pick" and not step.resolutions}
+    changes = repo.changes(sha for entry in entries for sha in (entry.commit.sha, *entry.sources))
+    doubtful = [entry for entry in entries if repo.all_changes(entry.sources) != changes[entry.commit.sha]]
+    repo.patches(sha for entry in doubtful for sha in (entry.commit.sha, *entry.sources))  # all at once
     differences = {}
-    for sha, originals in doubtful.items():
-        lines = _diff_of_patches(_patch_lines(repo, originals), _patch_lines(repo, [sha]))
-        if lines:
+    for entry in doubtful:
+        sha = entry.commit.sha
+        if lines := _diff_of_patches(_patch_lines(repo, entry.sources), _patch_lines(repo, [sha])):
             differences[sha] = lines
-        elif sha not in plain and not _is_plain_pick(merger, sha, originals):
+        elif sha not in plain and not _is_plain_pick(merger, entry):
             differences[sha] = [_SAME_LINES]
     return differences
 
@@ -115,12 +109,11 @@ def _find_in_section(lines: Sequence[str]) -> list[int]:
     return positions
 
 
-def _is_plain_pick(merger: Merger, sha: CommitId, sources: Sequence[CommitId]) -> bool:
+def _is_plain_pick(merger: Merger, entry: Entry) -> bool:
     """Whether picking the sources gives this commit, without a conflict."""
-    commit = merger.repo.commit(sha)
-    if marks.trailers(commit.message, marks.RESOLVED_TRAILER):
+    if marks.trailers(entry.commit.message, marks.RESOLVED_TRAILER):
         return False
-    amendments = find_amendments(merger, commit, sources)
+    amendments = entry.amendments(merger)
     return not amendments.kept and not amendments.lost
 
 

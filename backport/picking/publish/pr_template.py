@@ -9,15 +9,14 @@ import re
 from collections.abc import Callable, Sequence
 
 from backport.config.patterns import fill, pattern
-from backport.config.root import PullRequestConfig
 from backport.git.repository import RECENT_COMMITS
 from backport.history.landings import CommitRange, title_of
 from backport.history.messages.titles import PICK_WORD
 from backport.history.releases.naming import Naming
-from backport.history.releases.release import Release
 from backport.model import Pull
 from backport.picking.plan.decision import BranchPlan
-from backport.picking.publish.commits import UpstreamLinks
+from backport.picking.publish.publication import Publication
+from backport.picking.work_branch import BranchKind
 from backport.text import markdown, marks
 from backport.text.document import take_what_fits
 from backport.text.files import MAX_LINE_LENGTH
@@ -48,18 +47,17 @@ _NO_NOTE = re.compile(r"\W*(?:none|n/?a)?\W*", re.I)
 # The title
 
 
-def batch_title(config: PullRequestConfig, release: Release, plan: BranchPlan) -> str:
-    title = fill(config.title, round=plan.branch.round, release=release.name, branch=release.branch)
-    return markdown.inert(title, TITLE_LIMIT)
-
-
-def single_title(
-    config: PullRequestConfig, release: Release, plan: BranchPlan, links: UpstreamLinks, naming: Naming
-) -> str:
-    """The title in `each` mode. When it is too long, the source PR's title is what gets cut."""
+def new_title(run: Publication, plan: BranchPlan) -> str:
+    """For a single change, a title that is too long is cut in the part that comes from the source PR."""
+    config = run.job.config.pull_request
+    release = run.release
+    links = run.committer.links
+    if plan.branch.kind is BranchKind.ROUND:
+        title = fill(config.title, round=plan.branch.round, release=release.name, branch=release.branch)
+        return markdown.inert(title, TITLE_LIMIT)
     requested = [decision for decision in plan.decisions if not decision.needed_for]
     change = requested[0].candidate if requested else plan.decisions[-1].candidate
-    title = markdown.inert(links.rewrite(without_release_tags(change.title, config.each_title, naming)))
+    title = markdown.inert(links.rewrite(without_release_tags(change.title, config.each_title, run.naming)))
     prefix = ""
     match = _CONVENTIONAL.match(title)
     if match and "{type}" in config.each_title and _uses_conventional_commits(release.source):
@@ -115,11 +113,13 @@ def _uses_conventional_commits(source: CommitRange) -> bool:
 # The description
 
 
-def new_body(template: str, release: Release) -> str:
+def new_body(run: Publication) -> str:
     """The description of a new PR, with an empty table and empty quotes."""
-    names = {"release": markdown.text(release.name), "branch": markdown.text(release.branch)}
+    names = {"release": markdown.text(run.release.name), "branch": markdown.text(run.release.branch)}
     quotes = {name: f"\n{_between_marks(name, '')}\n" for name in _QUOTERS}
-    return fill(template, table="\n" + "\n".join(PLAIN_HEAD) + "\n", **quotes, **names)
+    return fill(
+        run.job.config.pull_request.body, table="\n" + "\n".join(PLAIN_HEAD) + "\n", **quotes, **names
+    )
 
 
 def with_quotes(body: str, sources: Sequence[Pull]) -> str:

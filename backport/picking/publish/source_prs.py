@@ -5,25 +5,21 @@ The comment has a section for each release branch.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
-from backport.config.root import SourcePrsConfig
-from backport.git import Repository
-from backport.github.client import GitHubClient
-from backport.github.writer import GitHubWriter
+from backport.history.releases.release import Release
 from backport.model import Change, Comment, CommitId, Pull
 from backport.options import Options
-from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, ReleasePlan
-from backport.picking.publish.comments import CommentKeeper, Wanted
-from backport.picking.publish.outcome import PublishOutcome
+from backport.picking.plan.decision import Candidate, ConflictDetails, Decision
+from backport.picking.publish.publication import Publication, WantedComment
 from backport.text import markdown, marks, terminal
 from backport.text.command_line import backport_command
 from backport.text.document import BODY_LIMIT, Document
 from backport.text.terminal import WIDTH
 
 _MAX_COMMITS_IN_COMMAND = 200  # 8,000 characters, so that several releases fit in one comment
+
 
 # Each line that a section may have, in this release or an earlier one.
 _OUR_LINE = re.compile(
@@ -42,167 +38,81 @@ _OUR_LINE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class SourceComment:
-    """Writes the section of one release branch. `source` and `mode` are the flags that its commands need."""
-
-    repo: Repository
-    branch: str
-    source: str | None
-    mode: str | None
-
-    def updated(self, comments: Sequence[str], decision: Decision, backport_pr: int | None) -> str:
-        """One comment with the sections of all these, and with this branch's outcome in its own."""
-        return with_section(comments, self.branch, self._outcome(decision, backport_pr))
-
-    def _outcome(self, decision: Decision, backport_pr: int | None) -> str:
-        branch = markdown.code(self.branch)
-        if decision.status == "present":
-            if decision.evidence and decision.evidence.kind != "empty":
-                return f"{branch} has this change, in {decision.evidence.commit[:10]}."
-            return f"{branch} has this change."
-        if decision.status in ("clean", "queued"):
-            return f"Picked for {branch} in #{backport_pr}." if backport_pr else f"Picked for {branch}."
-        if decision.status == "conflict" and decision.conflict and decision.conflict.commits_to_pick:
-            return self._conflict(decision.candidate, decision.conflict, backport_pr)
-        return f"Not picked for {branch}: {markdown.text(decision.explanation or '')}."
-
-    def _conflict(self, candidate: Candidate, details: ConflictDetails, draft: int | None) -> str:
-        branch = markdown.code(self.branch)
-        if details.blocked_by:
-            names = ", ".join(change.name for change in details.blocked_by)
-            return f"Not picked for {branch}: blocked by {names}."
-        paths = markdown.code_list(conflict.path for conflict in details.conflicts)
-        lines = [f"This conflicts with {branch} in {paths}."]
-        if draft:
-            lines += ["", f"You can resolve it in the draft #{draft}."]
-        whole = details.whole_prerequisites
-        if whole:
-            size = f"{terminal.count(whole.lines, 'line')} in {terminal.count(whole.files, 'file')}"
-            lines += ["", f"It applies cleanly after these changes ({size}):", *_listed(whole.changes)]
-        elif details.prerequisites or details.suspects:
-            causes = details.prerequisites or details.suspects
-            lines += ["", "These changes edited the conflicting lines:", *_listed(causes)]
-        commands = self._backport_commands(candidate, details)
-        lines += ["", "With `backport`, one of:" if len(commands) > 1 else "With `backport`:", ""]
-        lines += [f"    {command}" for command in commands]
-        lines += ["", "With git alone:", ""]
-        lines += [f"    {command}" for command in self._git_commands(candidate, details)]
-        return "\n".join(lines)
-
-    def _backport_commands(self, candidate: Candidate, details: ConflictDetails) -> list[str]:
-        """The command for the recommended remedy comes first. Resolving by hand is always possible."""
-        options = Options(branch=self.branch, source=self.source)
-        flags = {"--mode": self.mode, "--use-proposal": details.remedy == "proposal"}
-        resolve = backport_command("resolve", [candidate.pr], options=options, flags=flags)
-        if details.remedy != "prerequisites":
-            return [resolve]
-        flags = {"--mode": self.mode, "--with-prerequisites": True}
-        return [backport_command("pick", [candidate.pr], options=options, flags=flags), resolve]
-
-    def _git_commands(self, candidate: Candidate, details: ConflictDetails) -> list[str]:
-        commits: list[CommitId] = []
-        if details.remedy == "prerequisites" and details.whole_prerequisites:
-            commits += details.whole_prerequisites.commits
-        if details.failed_commit in candidate.commits:
-            commits += candidate.commits
-        else:  # it has to be picked as its merge commit
-            commits += details.commits_to_pick
-        if len(commits) > _MAX_COMMITS_IN_COMMAND:
-            return [f"git cherry-pick -x  # and its {len(commits)} commits, which are too many to list here"]
-        cherry_pick = ["git", "cherry-pick", "-x"]
-        if any(self.repo.commit(sha).is_merge for sha in commits):
-            cherry_pick += ["-m", "1"]
-        return [
-            "git fetch origin",
-            terminal.command("git", "switch", "-c", f"backport-{candidate.pr}", f"origin/{self.branch}"),
-            terminal.command(*cherry_pick, *commits),
-        ]
+def update_skip_labels(run: Publication) -> None:
+    """The skip label keeps a drop in force, and naming a PR lifts it. Do this before the push."""
+    labels = run.release.labels
+    dropped = [candidate for branch in run.plan.branches for candidate in branch.dropped]
+    # A PR may be dropped before it is even merged.
+    dropped += [
+        each.candidate for each in run.plan.decisions if each.candidate.to_drop and each.status == "waiting"
+    ]
+    for candidate in dropped:
+        if candidate.pull and not labels.skip_labels_on(candidate.pull):
+            with run.outcome.optional():
+                run.github.add_labels(candidate.pull.number, [labels.skip])
+    for decision in run.plan.decisions:
+        pull = decision.candidate.pull
+        if pull and decision.candidate.named and decision.status == "clean":
+            _remove_labels(run, pull, labels.skip_labels_on(pull))
 
 
-@dataclass(frozen=True)
-class SourcePrUpdater:
-    """Updates the source PRs of one plan."""
+def report_outcomes(run: Publication) -> None:
+    """Set the picked and conflict labels, and write the comment. Do this after the push."""
+    outcomes: dict[int, Decision] = {}
+    for decision in run.plan.decisions:
+        pull = decision.candidate.pull
+        # A change may have a backport PR of its own, and be a prerequisite in a later one.
+        if pull and decision.candidate.commits and pull.number not in outcomes:
+            outcomes[pull.number] = decision
+            with run.outcome.optional():
+                _update_labels(run, pull, decision)
+    if run.job.config.source_prs.comment and outcomes:
+        run.keep_comments(
+            list(outcomes),
+            lambda number, comments: _wanted(run, outcomes[number], comments),
+            "report the outcome",
+        )
 
-    plan: ReleasePlan
-    config: SourcePrsConfig
-    comment: SourceComment
-    github: GitHubWriter
-    reader: GitHubClient
-    outcome: PublishOutcome
 
-    def update_skip_labels(self) -> None:
-        """The skip label keeps a drop in force, and naming a PR lifts it. Do this before the push."""
-        labels = self.plan.release.labels
-        for dropped in self._dropped_pulls():
-            if not labels.skip_labels_on(dropped):
-                with self.outcome.optional():
-                    self.github.add_labels(dropped.number, [labels.skip])
-        for decision in self.plan.decisions:
-            pull = decision.candidate.pull
-            if pull and decision.candidate.named and decision.status == "clean":
-                self._remove_labels(pull, labels.skip_labels_on(pull))
+def _update_labels(run: Publication, pull: Pull, decision: Decision) -> None:
+    """Adding comes first: if it is refused, the request label must stay, or nothing finds the PR."""
+    labels = run.release.labels
+    removes_request = run.job.config.source_prs.remove_request_label
+    is_picked = decision.is_going_in or decision.status == "present"
+    to_add = [labels.picked] if is_picked else []
+    to_remove = []
+    if decision.status == "conflict":
+        to_add.append(labels.conflict)
+    else:
+        to_remove.append(labels.conflict)
+    if is_picked and removes_request:
+        to_remove += run.release.requests.labels
+    if not is_picked and not removes_request:
+        to_remove.append(labels.picked)
+    missing = [label for label in to_add if label and not pull.has_label(label)]
+    if missing:
+        run.github.add_labels(pull.number, missing)
+    _remove_labels(run, pull, [label for label in to_remove if label and pull.has_label(label)])
 
-    def report_outcomes(self) -> None:
-        """Set the picked and conflict labels, and write the comment. Do this after the push."""
-        outcomes: dict[int, tuple[Pull, Decision]] = {}
-        for decision in self.plan.decisions:
-            pull = decision.candidate.pull
-            if pull and decision.candidate.commits:
-                # A change may have a backport PR of its own, and be a prerequisite in a later one.
-                outcomes.setdefault(pull.number, (pull, decision))
-        for pull, decision in outcomes.values():
-            with self.outcome.optional():
-                self._update_labels(pull, decision)
-        if self.config.comment and outcomes:
-            keeper = CommentKeeper(self.github, self.reader, self.outcome, "report the outcome")
-            keeper.keep(list(outcomes), lambda number, comments: self._wanted(outcomes[number][1], comments))
 
-    def _dropped_pulls(self) -> list[Pull]:
-        """A PR may be dropped before it is even merged."""
-        dropped: list[Candidate] = []
-        for branch in self.plan.branches:
-            dropped += branch.dropped
-        for decision in self.plan.decisions:
-            if decision.candidate.to_drop and decision.status == "waiting":
-                dropped.append(decision.candidate)
-        return [candidate.pull for candidate in dropped if candidate.pull]
+def _remove_labels(run: Publication, pull: Pull, labels: Sequence[str]) -> None:
+    for label in labels:
+        with run.outcome.optional():
+            run.github.remove_label(pull.number, label)
 
-    def _update_labels(self, pull: Pull, decision: Decision) -> None:
-        """Adding comes first: if it is refused, the request label must stay, or nothing finds the PR."""
-        release = self.plan.release
-        is_picked = decision.status in ("clean", "queued", "present")
-        to_add = []
-        to_remove = []
-        if is_picked:
-            to_add.append(release.labels.picked)
-        if decision.status == "conflict":
-            to_add.append(release.labels.conflict)
-        else:
-            to_remove.append(release.labels.conflict)
-        if is_picked and self.config.remove_request_label:
-            to_remove += release.requests.labels
-        if not is_picked and not self.config.remove_request_label:
-            to_remove.append(release.labels.picked)
-        missing = [label for label in to_add if label and not pull.has_label(label)]
-        if missing:
-            self.github.add_labels(pull.number, missing)
-        self._remove_labels(pull, [label for label in to_remove if label and pull.has_label(label)])
 
-    def _remove_labels(self, pull: Pull, labels: Sequence[str]) -> None:
-        for label in labels:
-            with self.outcome.optional():
-                self.github.remove_label(pull.number, label)
+# The comment and its sections
 
-    def _wanted(self, decision: Decision, comments: Sequence[Comment]) -> list[Wanted]:
-        """One comment, with the section of every release."""
-        ours = list(filter(_is_outcome_comment, comments))
-        if not ours and decision.status == "present":  # old news, which is not worth a notification
-            return []
-        duplicates = [each for each in ours[1:] if is_untouched(each.body)]
-        old_texts = [each.body for each in (*ours[:1], *duplicates)]
-        compose = partial(self.comment.updated, old_texts, decision, self.outcome.backport_pr(decision))
-        return [Wanted(ours[0] if ours else None, compose, duplicates)]
+
+def _wanted(run: Publication, decision: Decision, comments: Sequence[Comment]) -> list[WantedComment]:
+    """One comment, with the section of every release."""
+    ours = list(filter(_is_outcome_comment, comments))
+    if not ours and decision.status == "present":  # old news, which is not worth a notification
+        return []
+    duplicates = [each for each in ours[1:] if is_untouched(each.body)]
+    old_texts = [each.body for each in (*ours[:1], *duplicates)]
+    compose = partial(with_section, old_texts, run.release.branch, _outcome(run, decision))
+    return [WantedComment(ours[0] if ours else None, compose, duplicates)]
 
 
 def _is_outcome_comment(comment: Comment) -> bool:
@@ -250,6 +160,73 @@ def _read_section(text: str) -> Document:
         ours = list(takewhile(lambda line: not line.strip() or _OUR_LINE.fullmatch(line), lines))
         document = document.claim(block[: 1 + len(ours)])
     return document
+
+
+# What a section says
+
+
+def _outcome(run: Publication, decision: Decision) -> str:
+    branch = markdown.code(run.release.branch)
+    backport_pr = run.outcome.backport_pr(decision)
+    details = decision.conflict
+    if decision.status == "present":
+        if decision.evidence and decision.evidence.kind != "empty":
+            return f"{branch} has this change, in {decision.evidence.commit[:10]}."
+        return f"{branch} has this change."
+    if decision.is_going_in:
+        return f"Picked for {branch} in #{backport_pr}." if backport_pr else f"Picked for {branch}."
+    if decision.status != "conflict" or not details or not details.commits_to_pick:
+        return f"Not picked for {branch}: {markdown.text(decision.explanation or '')}."
+    if details.blocked_by:
+        return f"Not picked for {branch}: blocked by {', '.join(each.name for each in details.blocked_by)}."
+    lines = [
+        f"This conflicts with {branch} in {markdown.code_list(each.path for each in details.conflicts)}."
+    ]
+    if backport_pr:
+        lines += ["", f"You can resolve it in the draft #{backport_pr}."]
+    if whole := details.whole_prerequisites:
+        size = f"{terminal.count(whole.lines, 'line')} in {terminal.count(whole.files, 'file')}"
+        lines += ["", f"It applies cleanly after these changes ({size}):", *_listed(whole.changes)]
+    elif details.causes:
+        lines += ["", "These changes edited the conflicting lines:", *_listed(details.causes)]
+    commands = _backport_commands(run, decision.candidate, details)
+    lines += ["", "With `backport`, one of:" if len(commands) > 1 else "With `backport`:", ""]
+    lines += [f"    {command}" for command in commands]
+    lines += ["", "With git alone:", ""]
+    lines += [f"    {command}" for command in _git_commands(run.release, decision.candidate, details)]
+    return "\n".join(lines)
+
+
+def _backport_commands(run: Publication, candidate: Candidate, details: ConflictDetails) -> list[str]:
+    """The command for the recommended remedy comes first. Resolving by hand is always possible."""
+    source = run.job.selector.source_name if run.options.source else None
+    options = Options(branch=run.release.branch, source=source)
+    flags = {"--mode": run.job.request.mode, "--use-proposal": details.remedy == "proposal"}
+    resolve = backport_command("resolve", [candidate.pr], options=options, flags=flags)
+    if details.remedy != "prerequisites":
+        return [resolve]
+    flags = {"--mode": run.job.request.mode, "--with-prerequisites": True}
+    return [backport_command("pick", [candidate.pr], options=options, flags=flags), resolve]
+
+
+def _git_commands(release: Release, candidate: Candidate, details: ConflictDetails) -> list[str]:
+    commits: list[CommitId] = []
+    if details.remedy == "prerequisites" and details.whole_prerequisites:
+        commits += details.whole_prerequisites.commits
+    if details.failed_commit in candidate.commits:
+        commits += candidate.commits
+    else:  # it has to be picked as its merge commit
+        commits += details.commits_to_pick
+    if len(commits) > _MAX_COMMITS_IN_COMMAND:
+        return [f"git cherry-pick -x  # and its {len(commits)} commits, which are too many to list here"]
+    cherry_pick = ["git", "cherry-pick", "-x"]
+    if any(release.repo.commit(sha).is_merge for sha in commits):
+        cherry_pick += ["-m", "1"]
+    return [
+        "git fetch origin",
+        terminal.command("git", "switch", "-c", f"backport-{candidate.pr}", f"origin/{release.branch}"),
+        terminal.command(*cherry_pick, *commits),
+    ]
 
 
 def _listed(changes: Sequence[Change]) -> list[str]:

@@ -10,9 +10,9 @@ from backport.github.client import GitHubClient
 from backport.github.issues import linked_issues
 from backport.history.releases.release import Release
 from backport.kinds import is_about_security
-from backport.picking.plan.advice import measure
 from backport.picking.plan.decision import Candidate
-from backport.picking.plan.picker import Picker
+from backport.picking.plan.job import Picker
+from backport.picking.plan.remedies import measure
 from backport.picking.suggest.evidence import prefetch_code, signs_from_code, signs_from_history
 from backport.picking.suggest.habits import Habits, read_past_decisions
 from backport.picking.suggest.signs import Neighbour, Sign

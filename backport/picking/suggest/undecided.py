@@ -8,11 +8,10 @@ from backport.config.patterns import matches
 from backport.git.refs import RefStore
 from backport.history.releases.release import Release
 from backport.model import CommitId
-from backport.picking.plan.decision import Candidate, Decision, Reason
-from backport.picking.plan.order import MAX_CHANGES, in_source_order
-from backport.picking.plan.queued import mark_queued_elsewhere
-from backport.picking.plan.select import Selector
-from backport.picking.plan.standing import Exclusions, mark_drafted, mark_present
+from backport.picking.plan.decision import Candidate, Reason
+from backport.picking.plan.drafts import mark_drafted
+from backport.picking.plan.select import MAX_CHANGES, Selector, in_source_order
+from backport.picking.plan.standing import Exclusions, mark_present, mark_queued_elsewhere
 from backport.picking.suggest.suggestion import SuggestRequest
 
 _DEFAULT_CHANGES = 1000  # the newest, unless the request says where to start
@@ -49,8 +48,8 @@ def find_undecided(
         for candidate in in_source_order(release.source, whole)
         if candidate.commits and candidate.pr not in requested and _has_label(candidate, request)
     ]
-    decisions = [Decision.initial(candidate) for candidate in candidates if not is_rejected(candidate)]
-    decisions = mark_queued_elsewhere(release, remote, mark_present(release, decisions))
+    decisions = mark_present(release, [candidate for candidate in candidates if not is_rejected(candidate)])
+    decisions = mark_queued_elsewhere(release, remote, decisions)
     decisions = mark_drafted(release, Exclusions(release).mark(decisions))
     still_open = [each for each in decisions if each.is_pending or each.reason is Reason.NOT_APPROVED]
     return Undecided([decision.candidate for decision in still_open], notices)
