@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple, Protocol
 
 from backport.commands.release.keep_current import keep_changelog_current
 from backport.commands.workspace import wiring
-from backport.commands.workspace.connection import slug_of
 from backport.commands.workspace.find_targets import find_targets, infer_release
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import load_release
@@ -20,11 +19,15 @@ from backport.picking.plan.branch_planner import ResolutionConflicts
 from backport.picking.plan.planner import make_plan
 from backport.picking.report import PickReport, to_item
 from backport.picking.request import Request, check_commands
-from backport.picking.resolve import begin
-from backport.picking.resolve.commit_resolution import commit_resolution
-from backport.picking.resolve.conflict_worktree import ConflictWorktree
-from backport.picking.resolve.lookup import find_session
-from backport.picking.resolve.state import ResolveReport, ResolveSession, open_sessions
+from backport.picking.resolve.conflict_worktree import ConflictWorktree, commit_resolution
+from backport.picking.resolve.lookup import find_open, find_session
+from backport.picking.resolve.state import (
+    ResolveReport,
+    ResolveSession,
+    absolute_config,
+    new_session,
+    open_sessions,
+)
 from backport.recorder import WriteRecorder
 
 __all__ = ["ResolveReport", "abort", "continue_", "resolve", "skip", "walk_through_conflicts"]
@@ -45,7 +48,7 @@ def resolve(
     regenerate: bool = False,
 ) -> ResolveReport:
     """Open the conflict of the first REF, or return to it. The other REFs are picked after it."""
-    request = replace(request or Request(), refs=refs)
+    request = replace(request or Request(), refs=refs[:1])
     with open_workspace(_from_the_clone(options)) as workspace:
         workspace = infer_release(workspace, refs[:1])
         target, *others = find_targets(workspace)
@@ -53,30 +56,26 @@ def resolve(
             raise UsageError("A conflict belongs to one release.", "Give --release once.")
         # The build waits for `continue`, since there is nothing to verify yet.
         commands = wiring.make_project_commands(workspace, target, request)._replace(build=None)
-        job = load_job(workspace, target, replace(request, refs=refs[:1]), commands)
+        job = load_job(workspace, target, request, commands)
         plan = make_plan(job, {})
         named = [decision for decision in plan.decisions if decision.candidate.named]
         if len(named) != 1:
             raise UsageError(f"{refs[0]} names several changes.", "Name the one that conflicts.")
         [decision] = named
-        existing = begin.find_open(workspace.repo, decision.candidate, target.branch, options.source_repo)
-        session = existing or begin.new_session(
-            plan,
-            decision,
-            job.selector,
-            workspace.options,
-            request,
-            directory,
-            repositories=_source_repositories(workspace),
-        )
+        existing = find_open(workspace.repo, decision.candidate, target.branch, options.source_repo)
+        session = existing or new_session(job, plan, decision, workspace.options, refs, directory)
 
         def open_worktree() -> ResolveReport:
             worktree = ConflictWorktree(workspace.repo, session)
             config = workspace.config.conflicts
             if not existing:
                 committer = wiring.make_committer(workspace, plan.release, signoff=request.signoff)
-                begin.start(worktree, decision, committer, config)
-            notices = begin.prepare_files(worktree, config, use_proposal=use_proposal, regenerate=regenerate)
+                worktree.create(committer, config, decision.conflict.proposal if decision.conflict else None)
+            notices = []
+            if use_proposal:
+                worktree.use_proposal()
+                notices.append("The proposal is applied. Check it before you continue.")
+            notices += worktree.regenerate(config) if regenerate else worktree.generator_hints(config)
             return ResolveReport("open", session, to_item(decision), notices)
 
         report = WriteRecorder(dry_run=options.dry_run).write_unlisted(open_worktree)
@@ -177,24 +176,13 @@ def _following_pick(workspace: Workspace, session: ResolveSession) -> Request:
     return Request(refs=session.refs, also_labels=workspace.connection is not None, **session.flags)
 
 
-def _source_repositories(workspace: Workspace) -> list[str]:
-    """Each `owner/name` that a REF may give for the source repository. A renamed one has two."""
-    if workspace.connection:
-        slugs = [workspace.connection.source_github.slug, slug_of(workspace.source_remote.address.url)]
-    else:
-        slugs = [workspace.project.upstream or workspace.project.slug, *map(slug_of, workspace.remote_urls)]
-    return [slug for slug in dict.fromkeys([*slugs, workspace.project.upstream]) if slug]
-
-
 def _from_the_clone(options: Options) -> Options:
     """When run inside a conflict's worktree, work from its clone: the worktree has the wrong config."""
     with Repository(options.directory) as repo:
         inside = open_sessions(repo).get(repo.git_dir)
     if not inside:
         return options
-    return replace(
-        options, directory=inside.restored_options().directory, config=begin.absolute_config(options)
-    )
+    return replace(options, directory=inside.restored_options().directory, config=absolute_config(options))
 
 
 def _find(options: Options, ref: str | None) -> tuple[ResolveSession, Options]:

@@ -6,26 +6,23 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from backport.config.root import ConflictsConfig
-from backport.conflicts.blame import Blame, most_likely_first
-from backport.conflicts.checks.clean_picks import check_clean_picks
-from backport.conflicts.checks.types import CleanPick, PickWarnings
-from backport.conflicts.file_history import BlobCache, FileHistory
+from backport.conflicts.checks.clean_picks import PickWarnings, check_clean_picks
+from backport.conflicts.checks.names import CleanPick
+from backport.conflicts.file_history import BlobCache, FileHistory, Source
 from backport.conflicts.formats.changelog import ShippedVersions
-from backport.conflicts.prerequisites import PrerequisiteSearch
+from backport.conflicts.prerequisites import Blame, PrerequisiteSearch, most_likely_first
 from backport.conflicts.resolvers.other_releases import (
     Reusable,
     find_backports,
     resolutions_on_other_releases,
 )
-from backport.conflicts.source import Source
 from backport.git import Merge, Merger
 from backport.git.tree_builder import FailedPick
 from backport.model import Change, Commit, CommitId, Proposal, TreeId
+from backport.text.terminal import FEW
 
 if TYPE_CHECKING:  # most runs have no conflict, so this is imported on use
     from backport.conflicts.resolvers.proposal import Checked, ConflictedPick
-
-_MAX_SUSPECTS = 3  # on each branch: they are only hints, and a longer list is not read
 
 
 class ConflictAdvisor:
@@ -74,7 +71,7 @@ class ConflictAdvisor:
         picked = {*taken, *self._find_present(on_source)}
         lacking = [sha for sha in on_source if sha not in picked]
         on_release = most_likely_first(blame.on_release(release_history, merge.conflicts), depth=1)
-        return self._as_changes(lacking[:_MAX_SUSPECTS] + on_release[:_MAX_SUSPECTS])
+        return self._as_changes(lacking[:FEW] + on_release[:FEW])
 
     def propose(self, failure: FailedPick, *, regenerates: bool = False) -> Proposal | None:
         """A resolution of a conflicted pick. None unless every path has one.

@@ -1,15 +1,29 @@
 """The history of files and of lines in them, like `git log --follow` and `git log -L`."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 from backport.conflicts.edits import Edit, Lines, Span, diff, map_span, split_lines
 from backport.git import FileChange, Repository, search
-from backport.model import BlobId, CommitId, ObjectId
+from backport.model import BlobId, Change, Commit, CommitId, ObjectId
 
 MAX_REVISIONS = 200  # that are looked at for each name of a file, since each costs a diff
-_MAX_NAMES = 10  # of one file: renames on parallel branches can form a circle
 _MAX_CACHED_BLOBS = 200  # bounds the memory
+
+
+class Source(Protocol):
+    """The commits that `tip` has and the release at `base` lacks, oldest first. `history` provides it."""
+
+    repo: Repository
+    tip: CommitId
+    base: CommitId
+
+    @property
+    def commits(self) -> Mapping[CommitId, Commit]: ...
+
+    def position(self, sha: CommitId) -> int: ...
+
+    def change(self, sha: CommitId) -> Change: ...
 
 
 class Revision(NamedTuple):
@@ -79,7 +93,9 @@ class FileHistory:
 
     def revisions(self, path: str, before: CommitId | None = None) -> Iterator[Revision]:
         """The changes to a file, newest first and through renames. With `before`, only older ones."""
-        for _ in range(_MAX_NAMES):
+        followed = set()  # renames on parallel branches can form a circle
+        while (path, before) not in followed:
+            followed.add((path, before))
             for revision in self._under_one_name(path, before):
                 old_file = self._renamed_from(revision) if revision.change.status == "A" else None
                 if old_file:

@@ -112,8 +112,8 @@ class PickReport:
         return document
 
 
-def to_item(decision: Decision, backport_pr: int | None = None) -> Item:
-    """A decision as reports show it. `backport_pr` is the PR that this run put the change in."""
+def to_item(decision: Decision) -> Item:
+    """A decision as reports show it."""
     candidate = decision.candidate
     conflict = decision.conflict or ConflictDetails(conflicts=())
     return Item(
@@ -136,7 +136,7 @@ def to_item(decision: Decision, backport_pr: int | None = None) -> Item:
         warnings=list(decision.warnings),
         needed_for=decision.needed_for,
         needs_person=decision.needs_person,
-        backport_pr=backport_pr or decision.backport_pr,
+        backport_pr=decision.backport_pr,
         needs_rebuild=decision.reason in (Reason.CONFLICT_WITH_OLD_BASE, Reason.CONFLICT_WITH_ORDER),
         blocked_by=list(conflict.blocked_by),
         prerequisites=conflict.whole_prerequisites,
@@ -156,7 +156,7 @@ def to_report(plan: ReleasePlan, outcome: PublishOutcome | None = None) -> Relea
         branch=release.branch,
         base=release.tip,
         pull_requests=[*existing_pulls, *outcome.opened],
-        items=[_published_item(decision, outcome) for decision in plan.decisions],
+        items=[to_item(outcome.applied_to(decision)) for decision in plan.decisions],
         notices=list(dict.fromkeys([*plan.notices, *outcome.notices])),
         stale=any(each.stale for each in plan.branches),
         verification=plan.verification,
@@ -168,13 +168,6 @@ def to_report(plan: ReleasePlan, outcome: PublishOutcome | None = None) -> Relea
         if batch.branch.commits or batch.state.steps:
             report.work_branch = batch.branch.name
     return report
-
-
-def _published_item(decision: Decision, outcome: PublishOutcome) -> Item:
-    draft = outcome.drafts.get(decision.candidate)
-    if draft:
-        decision = decision.in_draft(draft)
-    return to_item(decision, outcome.backport_pr(decision))
 
 
 def _adds_reverts(plan: BranchPlan) -> bool:

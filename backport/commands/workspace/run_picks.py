@@ -120,7 +120,7 @@ class _ReleaseRun:
         outcome = PublishOutcome()
         failure = None
         try:
-            for retries in count():
+            for retries in count():  # each lets one more rival run through
                 try:
                     self._write(planned, outcome)
                     self._update_other_answers(planned.plan)
@@ -131,7 +131,7 @@ class _ReleaseRun:
                 earlier_notices = [*planned.plan.notices, *outcome.notices]
                 planned = self._plan_again(self._request)
                 outcome = PublishOutcome(notices=earlier_notices)
-                if self._request.strict and planned.plan.blocked:
+                if self._request.strict and to_report(planned.plan).blocked:
                     break
         except ResolutionConflicts:
             raise

@@ -4,12 +4,11 @@ What only some config needs is imported when it is used, so that a plain `pick` 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 from backport.ci.bots import first_triggers
 from backport.commands.workspace.connection import slug_of
-from backport.commands.workspace.find_targets import active_branches, find_forward_port_labels
+from backport.commands.workspace.find_targets import find_forward_port_labels
 from backport.commands.workspace.load import Workspace
 from backport.commands.workspace.load_release import existing_labels, load_release, tag_family
 from backport.conflicts.advisor import ConflictAdvisor
@@ -20,8 +19,6 @@ from backport.github.writer import GitHubWriter
 from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
 from backport.model import NO_COMMIT, CommitId
-from backport.options import Options
-from backport.picking.forward_ports import ForwardPortFinder
 from backport.picking.plan.decision import ReleasePlan
 from backport.picking.plan.job import PickJob
 from backport.picking.plan.newer_lines import NewerLines
@@ -117,22 +114,6 @@ def _request_labels(workspace: Workspace, release: Release) -> Sequence[str]:
         return []
     shared = workspace.naming.shared_labels(release.name, release.branch)
     return [*(existing_labels(workspace, release.name) or [f"release:{release.name}"]), *shared]
-
-
-def forward_port_options(workspace: Workspace) -> list[Options]:
-    """The options of a run for each release branch that has a hotfix which the source branch lacks."""
-    labels = find_forward_port_labels(workspace)
-    if not labels:
-        return []
-    source = workspace.source
-    github = workspace.require_connection().github
-    opens_drafts = workspace.config.conflicts.open_draft
-    finder = ForwardPortFinder(
-        workspace.repo, workspace.remote, github, workspace.project, source, opens_drafts
-    )
-    options = replace(workspace.options, all_releases=False, branch=source.name, labels=labels)
-    branches = finder.branches_with_requests(labels, active_branches(workspace))
-    return [replace(options, source=name) for name in branches]
 
 
 def make_committer(

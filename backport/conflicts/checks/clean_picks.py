@@ -2,17 +2,16 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import PurePosixPath
 
-from backport.conflicts.checks.names import Missing, NameSearch, names_of_path
-from backport.conflicts.checks.types import CleanPick, PickWarnings
+from backport.conflicts.checks.names import CleanPick, Missing, NameSearch, names_of_path
 from backport.conflicts.edits import Lines, is_regular_file, split_lines
-from backport.conflicts.file_history import BlobCache, FileHistory
+from backport.conflicts.file_history import BlobCache, FileHistory, Source
 from backport.conflicts.formats.changelog import ShippedVersions, shipped_version_with_new_entry
 from backport.conflicts.formats.code import Code
 from backport.conflicts.formats.version_number import changes_version, is_version_line
-from backport.conflicts.source import Source
 from backport.errors import UsageError
 from backport.git import Merger, Repository, decode, encode
 from backport.git.merge import merge_texts
@@ -20,8 +19,15 @@ from backport.git.objects import MAX_TEXT_BYTES
 from backport.kinds import Role, role
 from backport.model import CommitId, MissingSymbol, TreeId
 from backport.text.files import TextFile
+from backport.text.terminal import MAX_LISTED
 
-_MAX_NAMES = 20  # reported for one pick: more tell a person nothing new, and each costs a walk of history
+
+@dataclass(frozen=True)
+class PickWarnings:
+    """What may be wrong with a clean pick."""
+
+    missing_symbols: tuple[MissingSymbol, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 def check_clean_picks(
@@ -38,7 +44,8 @@ def check_clean_picks(
             *version_warnings(repo, pick),
             *changelog_warnings(repo, pick, shipped),
         ]
-        results.append(PickWarnings(_with_origins(source, missing[:_MAX_NAMES]), tuple(warnings)))
+        symbols = _with_origins(source, missing[:MAX_LISTED])  # each costs a walk of history
+        results.append(PickWarnings(symbols, tuple(warnings)))
     return results
 
 

@@ -18,10 +18,10 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from backport.conflicts.checks.types import CleanPick
 from backport.conflicts.edits import is_regular_file
 from backport.conflicts.formats.code import (
     LANGUAGE_WORDS,
@@ -40,6 +40,23 @@ _BATCH_SIZE = 500  # files that one git process reads; it bounds the memory, and
 # A table for `bytes.translate` that turns everything but the characters of identifiers into spaces.
 _ONLY_WORDS = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
 _PYTHON_MODULES = set(map(str.encode, sys.stdlib_module_names))
+
+
+@dataclass(frozen=True)
+class CleanPick:
+    """A change without open conflicts: its source commits, and the trees before and after it."""
+
+    commits: tuple[CommitId, ...]
+    before: TreeId
+    after: TreeId
+
+    def changed_paths(self, repo: Repository) -> list[str]:
+        """The files that it changes on the release. Git is asked only if it may have followed a rename."""
+        entry = repo.objects.entry
+        paths = sorted(repo.changed_paths(self.commits))
+        if all(entry(self.before, path) != entry(self.after, path) for path in paths):
+            return paths
+        return [change.path for change in repo.changes_between(self.before, self.after)]
 
 
 class Name(NamedTuple):

@@ -15,8 +15,7 @@ from itertools import product
 from typing import NamedTuple
 
 from backport.conflicts.checks.clean_picks import changelog_warnings, files_with_another_version
-from backport.conflicts.checks.names import NameSearch
-from backport.conflicts.checks.types import CleanPick
+from backport.conflicts.checks.names import CleanPick, NameSearch
 from backport.conflicts.edits import (
     Lines,
     Span,

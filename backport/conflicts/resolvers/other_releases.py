@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from backport.conflicts.source import Source
+from backport.conflicts.file_history import Source
 from backport.errors import GitError
 from backport.git import Merge, Merger, Repository
+from backport.kinds import MAX_TITLE_LENGTH
 from backport.model import Commit, CommitId, Entry, TreeId
 from backport.text import marks
 
 REUSED_RULE = "as resolved on"  # and the branch
 MAX_BACKPORTS = 4  # of one commit, that are tried: each costs two merges
-_MAX_SEARCH_LENGTH = 200  # of a title, which goes on the command line of git
 _MAX_GENERIC_TITLE_LENGTH = 20  # so short a title does not identify a change
 _MAX_PICK_TRAILERS = 2  # a pick of a pick has two. With more, the commit is a batch
 _BRANCH_PREFIX = r"^\[[^\]]{1,40}\]:? *"  # such as `[release/1.2] `
@@ -74,7 +74,7 @@ def find_backports(source: Source, branches: Mapping[str, CommitId], commit: Com
     """The commits in which a person backported just this change, newest first, with their branches."""
     if not branches:
         return {}
-    title = source.change(commit.sha).title[:_MAX_SEARCH_LENGTH]
+    title = source.change(commit.sha).title[:MAX_TITLE_LENGTH]  # it goes on the command line of git
     texts = [commit.sha] if "\0" in title else [commit.sha, title]
     mentions = source.repo.log(
         *branches.values(), exclude=[source.tip, source.base], merges=False, containing=texts

@@ -11,8 +11,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from backport.config.root import ConflictsConfig
+from backport.conflicts.checks.names import CleanPick
 from backport.conflicts.checks.proposal import ProposedPick, ResolvedFile, run_checks
-from backport.conflicts.checks.types import CleanPick
 from backport.conflicts.edits import Lines, read_lines, split_lines
 from backport.conflicts.file_history import FileHistory
 from backport.conflicts.formats.changelog import (

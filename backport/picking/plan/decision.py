@@ -318,13 +318,6 @@ class ReleasePlan:
     notices: tuple[str, ...] = ()
     verification: Verification | None = None
 
-    @property
-    def blocked(self) -> bool:
-        """Whether any change needs a person, or the build fails."""
-        if self.verification and self.verification.state != "passed":
-            return True
-        return any(decision.status == "conflict" or decision.needs_person for decision in self.decisions)
-
     def with_decisions(self, update: Callable[[Decision], Decision]) -> "ReleasePlan":
         """The same plan, with `update` applied to every decision."""
         branches = [replace(each, decisions=tuple(map(update, each.decisions))) for each in self.branches]

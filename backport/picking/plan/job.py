@@ -6,7 +6,8 @@ from functools import cached_property
 
 from backport.config.root import Config, ConflictsConfig
 from backport.conflicts.advisor import ConflictAdvisor
-from backport.conflicts.checks.types import CleanPick, PickWarnings
+from backport.conflicts.checks.clean_picks import PickWarnings
+from backport.conflicts.checks.names import CleanPick
 from backport.git import Merger, Repository
 from backport.git.refs import RefStore
 from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState

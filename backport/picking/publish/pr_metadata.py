@@ -14,7 +14,6 @@ from backport.picking.publish.commits import CommittedBranch
 from backport.picking.publish.publication import Publication, PublishOutcome
 
 _MAX_ASSIGNEES = 10  # GitHub's limit
-_MAX_LABELS = 100  # GitHub's limit
 
 
 class Metadata(NamedTuple):
@@ -98,7 +97,7 @@ def _from_config(run: Publication, config: PullRequestConfig, changes: Sequence[
             reviewers += [login for login in people.reviewers if login != pull.author]
     milestones = {pull.milestone for pull in sources if pull.milestone}
     return Metadata(
-        labels=list(dict.fromkeys(labels))[:_MAX_LABELS],
+        labels=list(dict.fromkeys(labels)),
         # The token's account cannot review its own PR.
         reviewers=[login for login in _unique(reviewers) if login.lower() != run.viewer.lower()],
         teams=[team.rpartition("/")[2] for team in config.teams],

@@ -36,7 +36,7 @@ _TAGGED = re.compile(
 _TEMPLATE_PARTS = {"type": _TYPE, "release": r"\S+?", "branch": r"\S+?", "title": ".+", "pr": r"\S+"}
 
 # A quote takes only a part of the description, so that the table has room.
-_MAX_BODIES = 20_000
+_MAX_BODIES = 20_000  # characters
 _MAX_RELEASE_NOTES = 8_000
 
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)

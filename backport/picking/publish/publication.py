@@ -33,10 +33,13 @@ class PublishOutcome:
     drafts: dict[Candidate, int] = field(default_factory=dict)  # the new draft of each conflict
     notices: list[str] = field(default_factory=list)
 
-    def backport_pr(self, decision: Decision) -> int | None:
-        """The open backport PR that has a change, now or from before this run."""
-        candidate = decision.candidate
-        return decision.backport_pr or self.backport_prs.get(candidate) or self.drafts.get(candidate)
+    def applied_to(self, decision: Decision) -> Decision:
+        """The decision, with the open backport PR that has its change now."""
+        if draft := self.drafts.get(decision.candidate):
+            return decision.in_draft(draft)
+        return replace(
+            decision, backport_pr=decision.backport_pr or self.backport_prs.get(decision.candidate)
+        )
 
     @contextmanager
     def optional(self) -> Iterator[None]:

@@ -167,7 +167,7 @@ def _read_section(text: str) -> Document:
 
 def _outcome(run: Publication, decision: Decision) -> str:
     branch = markdown.code(run.release.branch)
-    backport_pr = run.outcome.backport_pr(decision)
+    backport_pr = run.outcome.applied_to(decision).backport_pr
     details = decision.conflict
     if decision.status == "present":
         if decision.evidence and decision.evidence.kind != "empty":

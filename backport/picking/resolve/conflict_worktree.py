@@ -1,24 +1,38 @@
-"""The worktree of an open conflict: opening the conflict in it, and keeping the session up to date."""
+"""The worktree of an open conflict: opening the conflict in it, and committing what the person did."""
 
 import dataclasses
 import hashlib
 import os
+import re
 import subprocess
 import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from backport.config.root import ConflictsConfig
 from backport.errors import NeedsPerson
 from backport.git import Repository
-from backport.git.merge import has_markers
-from backport.git.tree_builder import FailedPick, TreeBuilder, TreeState
+from backport.git.commits import Signature, author_of
+from backport.git.merge import has_markers, paths_with_new_markers
+from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
 from backport.git.worktree import Worktree
-from backport.model import CommitId, Person, Proposal, TreeId
+from backport.model import Commit, CommitId, Person, Proposal, TreeId
 from backport.picking.publish.commits import Committer
 from backport.picking.resolve.state import ResolveSession
+from backport.text import marks
+from backport.text.terminal import short_list
 from backport.user_command import environment_without_secrets
 
-_MAX_PATHS_IN_MESSAGE = 20
+_CONFLICTS_COMMENT = re.compile(r"^# Conflicts:\n(#.*\n?)*", re.M)  # git adds it to the message
+
+
+class _NewCommit(NamedTuple):
+    """A commit that is still to be written."""
+
+    tree: TreeId
+    message: str
+    author: Signature
 
 
 class ConflictWorktree:
@@ -29,9 +43,13 @@ class ConflictWorktree:
         self.session = session
         self.files = Worktree(repo, Path(session.path))
 
-    def create(self) -> None:
+    def create(self, committer: Committer, config: ConflictsConfig, proposal: Proposal | None) -> None:
+        """Create the worktree of a new session, with the conflict open in it."""
+        _ = committer.identity  # fail before anything is created, if git does not know the user
         self.files.create(self.session.start)
         self.save()
+        self.advance(committer, config)
+        self.offer(proposal)
 
     def save(self) -> None:
         self.session.save(self.files.git_dir())
@@ -96,18 +114,21 @@ class ConflictWorktree:
         self.save()
 
     def regenerate(self, config: ConflictsConfig) -> list[str]:
-        """Rebuild each generated file that conflicts. Returns the commands that were run."""
-        generators = {}
-        for path in self.session.conflicts:
-            command = config.command_for(path)
-            if command:
-                generators[path] = command
-        commands = list(dict.fromkeys(generators.values()))
+        """Rebuild each generated file that conflicts. Returns notices for the person."""
+        generators = _generators(config, self.session.conflicts)
+        if not generators:
+            return ["No generated file conflicts."]
+        commands = dict.fromkeys(generators.values())
         for command in commands:
             run_generator(command, self.files.path)
-        if generators:
-            self.files.stage(*generators)
-        return commands
+        self.files.stage(*generators)
+        return [f"Ran `{command}`." for command in commands]
+
+    def generator_hints(self, config: ConflictsConfig) -> list[str]:
+        generators = _generators(config, self.files.unmerged_paths())
+        return [
+            f"{path} is generated: --regenerate runs `{command}`." for path, command in generators.items()
+        ]
 
     def resolved_tree(self) -> TreeId:
         """The files as a tree. Raises if the person has not decided about one of them."""
@@ -120,8 +141,9 @@ class ConflictWorktree:
             raise NeedsPerson(f"These files are not resolved yet: {', '.join(undecided)}.", hint)
         untracked = self.files.untracked_paths()
         if untracked:
-            names = ", ".join(untracked[:_MAX_PATHS_IN_MESSAGE])
-            raise NeedsPerson(f"These files are untracked: {names}.", "`git add` each, or delete it.")
+            raise NeedsPerson(
+                f"These files are untracked: {short_list(untracked)}.", "`git add` each, or delete it."
+            )
         return self.files.snapshot()
 
     def move_to(self, tip: CommitId) -> None:
@@ -141,9 +163,8 @@ class ConflictWorktree:
         self.files.cherry_pick(failure.commit, committer, record_origin=not session.copying)
         kinds = {conflict.path: conflict.kind for conflict in failure.merge.conflicts}
         session.conflicts = {path: kinds.get(path, "file/directory") for path in self.files.unmerged_paths()}
-        for path in session.conflicts:
-            if config.command_for(path):  # it gets no text merge
-                self.files.check_out_ours(path)
+        for path in _generators(config, session.conflicts):  # they get no text merge
+            self.files.check_out_ours(path)
         changed = {*session.conflicts, *self.repo.changed_paths([failure.commit.sha])}
         for path in filter(config.keeps, sorted(changed)):
             self.files.restore(path, exists=bool(self.repo.objects.entry(failure.state.tree, path)))
@@ -162,6 +183,79 @@ class ConflictWorktree:
         if not os.path.lexists(self.files.path / path):
             return ""
         return hashlib.sha256(self._read(path)).hexdigest()
+
+
+def commit_resolution(worktree: ConflictWorktree, committer: Committer) -> None:
+    """Commit the resolution of the open conflict. Further commits that the person made stay."""
+    session = worktree.session
+    repo = worktree.repo
+    tree = worktree.resolved_tree()
+    head = worktree.files.head()
+    if not repo.is_ancestor(session.head, head):
+        hint = f"Return to {session.head[:10]}, or `backport abort --force`."
+        raise NeedsPerson(
+            "The worktree is no longer based on the commit where the conflict was opened.", hint
+        )
+    own = repo.log(head, exclude=[session.head], oldest_first=True, first_parent=True)
+    original = repo.commit(session.todo[0]) if session.todo else None
+
+    # The person's first commit, or else their files, become the pick. Anything left over gets its own commit.
+    new_commits = [_NewCommit(commit.tree, commit.message, author_of(commit)) for commit in own]
+    if original:
+        message = _message(session, committer, original, own, _how_resolved(session, tree))
+        pick = _NewCommit(own[0].tree if own else tree, message, author_of(original))
+        new_commits = [pick, *new_commits[1:]]
+    committed_tree = new_commits[-1].tree if new_commits else repo.tree_of(head)
+    if tree != committed_tree:
+        new_commits.append(_NewCommit(tree, f"Adapt the backport of {session.name}\n", committer.identity))
+
+    before = repo.commit(session.head)
+    tip = before
+    for index, new in enumerate(new_commits):
+        marked = paths_with_new_markers(repo, before.tree, new.tree, (original or before).tree)
+        if marked:
+            hint = f"Edit them in {session.path}. If you have committed them, amend that commit."
+            raise NeedsPerson(f"Conflict markers are left in {', '.join(marked)}.", hint)
+        # The pick stays even if it is empty: its trailer says that this commit is dealt with.
+        if new.tree != tip.tree or (original and index == 0):
+            tip = committer.commit(new.tree, tip.sha, new.message, new.author)
+
+    worktree.files.reset(tip.sha)
+    session.todo = session.todo[1:]
+    session.head = tip.sha
+    session.worked = True
+    session.pristine = tree
+    worktree.save()
+
+
+def _how_resolved(session: ResolveSession, tree: TreeId) -> tuple[str, ...]:
+    """By hand, unless the result is the proposal as `--use-proposal` wrote it."""
+    proposal = session.proposal
+    # A session of an earlier release does not say whether its proposal was used.
+    if proposal and proposal["tree"] == tree and proposal.get("used", True):
+        return marks.proposal_resolutions(proposal["rules"], proposal["confidence"], by_person=True)
+    return (marks.BY_HAND,)
+
+
+def _message(
+    session: ResolveSession,
+    committer: Committer,
+    original: Commit,
+    own: Sequence[Commit],
+    resolutions: tuple[str, ...],
+) -> str:
+    """The original's message, or the person's if they committed with other words."""
+    if session.copying:  # it already has our trailers
+        return own[0].message if own else original.message
+    if own:
+        words = _CONFLICTS_COMMENT.sub("", own[0].message)
+        original = original._replace(message=words.replace(marks.picked_line(original.sha), ""))
+    return committer.message(Step("pick", original, original.tree, resolutions=resolutions))
+
+
+def _generators(config: ConflictsConfig, paths: Iterable[str]) -> dict[str, str]:
+    """The command for each of these paths that is generated."""
+    return {path: command for path in paths if (command := config.command_for(path))}
 
 
 def run_generator(command: str, directory: Path) -> None:

@@ -2,20 +2,22 @@
 
 import dataclasses
 import json
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from backport.errors import Exit, UsageError
 from backport.git import Repository
-from backport.history.messages.references import names_repository, parse_ref
+from backport.history.messages.references import parse_ref
 from backport.model import NO_COMMIT, CommitId, Item, Json
 from backport.options import Options
+from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, Reason, ReleasePlan
+from backport.picking.plan.job import PickJob
 from backport.text import marks
-from backport.versions import line_of, normalize, version_key
 
 _FILE = "backport-resolve.json"
-_SHORTEST_SHA = 7
 
 
 @dataclass
@@ -62,52 +64,11 @@ class ResolveSession:
             known.add(self.refs[0])
         return known
 
-    def fits(self, ref: str | None, options: Options) -> bool:
-        """Whether a REF, source repository, branch and release, as far as given, mean this conflict.
-
-        It reads no git data. `lookup.py` first turns revisions into SHAs, and branches into full refs.
-        """
-        if ref and not self._is_named_by(ref):
-            return False
-        if options.source_repo and not self._is_from(options.source_repo):
-            return False
-        remote = self.options["remote"] or "origin"
-        spellings = (self.branch, f"refs/heads/{self.branch}", f"{remote}/{self.branch}")
-        if options.branch and options.branch not in spellings:
-            return False
-        return all(map(self._is_for_release, options.releases))
-
     def save(self, git_dir: Path) -> None:
         """Replace the file in one step, so that an interruption cannot damage it."""
         draft = git_dir / f"{_FILE}.new"
         draft.write_text(json.dumps(dataclasses.asdict(self), default=str, indent=1))
         draft.replace(git_dir / _FILE)
-
-    def _is_named_by(self, text: str) -> bool:
-        ref = parse_ref(text)
-        short_sha = ref.revision.lower()
-        if len(short_sha) >= _SHORTEST_SHA and any(sha.startswith(short_sha) for sha in self.known_commits):
-            return True
-        if not ref.number or (ref.number != self.pr and f"#{ref.number}" != self.name):
-            return False
-        if not ref.place or not self.repositories:
-            return True
-        return any(names_repository(ref.place, slug) for slug in self.repositories)
-
-    def _is_from(self, source_repo: str) -> bool:
-        """Whether `resolve` had this --source-repo. In another repository, a number is another PR."""
-        own: str = self.options["source_repo"] or ""
-        return own.casefold() == source_repo.casefold()
-
-    def _is_for_release(self, release: str) -> bool:
-        """A conflict for 1.24.3 is also one for 1.24, unless 1.24.3 has a branch of its own."""
-        [own] = self.options["releases"]
-        names = [own, self.branch]
-        numbers = version_key(own)
-        has_own_branch = version_key(self.branch)[-len(numbers) :] == numbers
-        if not has_own_branch:
-            names.append(line_of(own))
-        return release in names or normalize(release) in names
 
 
 def open_sessions(repo: Repository) -> dict[Path, ResolveSession]:
@@ -120,6 +81,96 @@ def open_sessions(repo: Repository) -> dict[Path, ResolveSession]:
             hint = "Save your work from that worktree, then remove it with `git worktree remove`."
             raise UsageError(f"{file} is damaged, or from a newer backport.", hint) from None
     return sessions
+
+
+def new_session(
+    job: PickJob,
+    plan: ReleasePlan,
+    decision: Decision,
+    options: Options,
+    refs: Sequence[str],
+    directory: Path | None,
+) -> ResolveSession:
+    """The session for a planned conflict. `refs` are the change, and those to pick after it."""
+    candidate = decision.candidate
+    release = job.release
+    request = job.request
+    conflict = _open_conflict(decision, release.branch)
+    path = directory.absolute() if directory else _default_path(job.repo, release.branch, candidate.name)
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise UsageError(f"{path} exists.", "Give --worktree a new directory.")
+    # `continue` may run from anywhere, and days later: pin what the options mean now.
+    pinned = dataclasses.replace(
+        options,
+        directory=job.repo.directory,
+        config=absolute_config(options),
+        branch=release.branch,
+        releases=[release.name],
+    )
+    flags: dict[str, Any] = {"mode": request.mode, "no_push": request.no_push, "signoff": request.signoff}
+    if request.verify or request.verify_command:
+        flags.update(verify=request.verify, verify_command=request.verify_command)
+    [numbered] = job.selector.with_numbers([candidate.summary()])
+    return ResolveSession(
+        path=str(path),
+        name=candidate.name,
+        title=candidate.title,
+        branch=release.branch,
+        refs=[_lasting_ref(candidate, refs[0]), *refs[1:]],
+        options=dataclasses.asdict(pinned),
+        flags=flags,
+        start=plan.branches[0].branch.tip,
+        todo=list(conflict.commits_to_pick),
+        conflicts={each.path: each.kind for each in conflict.conflicts},
+        pr=numbered.pr,
+        commits=sorted(candidate.all_commits),
+        repositories=list(job.selector.slugs),
+    )
+
+
+def _open_conflict(decision: Decision, branch: str) -> ConflictDetails:
+    """Raises unless the change has a conflict that a worktree can resolve."""
+    name = decision.candidate.name
+    if decision.reason is Reason.MARKERS_MERGED:
+        hint = f"Remove them in a pull request against {branch}."
+        raise UsageError(f"The conflict markers of {name} are merged already.", hint)
+    if decision.reason is Reason.MARKERS_COPIED:
+        message = f"The conflict markers of {name} are in #{decision.backport_pr}."
+        raise UsageError(message, "Remove them on its branch.")
+    if decision.status != "conflict" or not decision.conflict:
+        why = f" ({decision.explanation})" if decision.explanation else ""
+        hint = (
+            "Use `backport pick` to pick it."
+            if decision.status == "clean"
+            else "There is nothing to resolve."
+        )
+        raise UsageError(f"{name} does not conflict: it is {decision.status}{why}.", hint)
+    return decision.conflict
+
+
+def absolute_config(options: Options) -> Path | None:
+    return options.find(options.config).absolute() if options.config else None
+
+
+def _default_path(repo: Repository, branch: str, name: str) -> Path:
+    """A directory inside `.git` that no other conflict uses. `release/1.2` and `release-1.2` look alike."""
+    folder = re.sub(r"[^\w.]+", "-", f"{branch[:80]}-{name}")
+    in_use = {Path(session.path) for session in open_sessions(repo).values()}
+    path = repo.common_dir / "backport" / folder
+    attempt = 1
+    while path in in_use:
+        attempt += 1
+        path = path.with_name(f"{folder}_{attempt}")
+    return path
+
+
+def _lasting_ref(candidate: Candidate, typed: str) -> str:
+    """A REF that will still name this change later, which a branch name or `HEAD~2` might not."""
+    if candidate.pull:
+        return str(candidate.pr)
+    if len(candidate.commits) == 1:
+        return candidate.summary().commit
+    return typed
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from backport.git import FileChange
 from backport.history.lines import main_files
@@ -11,9 +12,17 @@ from backport.history.presence import Presence
 from backport.kinds import is_dependency_file
 from backport.model import BlobId, CommitId, Pull
 from backport.picking.plan.decision import Candidate
-from backport.picking.suggest.signs import Neighbour, Sign
+from backport.picking.suggest.signs import Sign
 
-_MAX_FILES_READ = 10  # of one change
+_MAX_FILES_READ = 10  # of one change: a sample shows whether the release has its code
+
+
+class Neighbour(NamedTuple):
+    """A release branch, and its merge base with the source."""
+
+    release: str
+    tip: CommitId
+    branch_point: CommitId | None
 
 
 def signs_from_history(

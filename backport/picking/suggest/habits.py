@@ -10,14 +10,14 @@ from backport.history.landings import DAY, CommitRange, title_of
 from backport.history.messages.titles import title_key
 from backport.history.presence import Presence
 from backport.model import CommitId
-from backport.picking.suggest.signs import HABITS, Neighbour, Sign
-from backport.picking.suggest.traits import ChangeFacts, Trait
+from backport.picking.suggest.evidence import Neighbour
+from backport.picking.suggest.signs import HABITS, ChangeFacts, Sign, Trait
 
 _PRIOR_CHANGES = 3  # a trait starts out as if this many average changes had it
 _MIN_LIFT_FOR_REASON = 0.7  # in log-odds, which is twice the odds
 _DESCRIPTIONS = {"path": "to {}", "first-word": 'whose title starts with "{}"', "author": "by {}"}
 
-_MAX_CHANGES = 2000  # the newest on the source branch
+_MAX_CHANGES = 2000  # the newest on the source branch: each costs a diff, and habits change
 _TIME_TO_DECIDE = 7 * DAY  # a younger change may still be picked
 
 

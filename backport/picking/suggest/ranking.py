@@ -13,11 +13,10 @@ from backport.kinds import is_about_security
 from backport.picking.plan.decision import Candidate
 from backport.picking.plan.job import Picker
 from backport.picking.plan.remedies import measure
-from backport.picking.suggest.evidence import prefetch_code, signs_from_code, signs_from_history
+from backport.picking.suggest.evidence import Neighbour, prefetch_code, signs_from_code, signs_from_history
 from backport.picking.suggest.habits import Habits, read_past_decisions
-from backport.picking.suggest.signs import Neighbour, Sign
+from backport.picking.suggest.signs import ChangeFacts, Sign, signs_from_labels
 from backport.picking.suggest.suggestion import Suggestion
-from backport.picking.suggest.traits import ChangeFacts, signs_from_labels
 from backport.text.terminal import progress_bar
 
 log = logging.getLogger(__name__)

@@ -2,11 +2,31 @@
 
 Most weights were fitted on the projects in docs/accuracy.md, and then rounded. The first group was set higher
 than the fit, since a release manager should see those changes even where maintainers overlooked them.
+
+`ChangeFacts` finds the signs in a change's words and paths. That needs no file contents, so it is cheap for
+thousands of changes.
 """
 
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from backport.model import CommitId
+from backport.git import FileChange
+from backport.kinds import (
+    Kind,
+    Role,
+    is_about_security,
+    is_dependency_file,
+    is_product,
+    is_upkeep,
+    kind,
+    mentions_fix,
+    mentions_trouble,
+    role,
+)
+from backport.model import Commit
 
 SIGNS = {
     "security": 2.0,
@@ -52,6 +72,42 @@ HABITS = {
 }
 
 
+_WORD = re.compile(r"[a-z][a-z_]+")
+_NUMBER = re.compile(r"\d+")
+_SAMPLE = 20  # of a change's commits or files: more say nothing new about it
+_MAX_TEXT_LENGTH = 4000  # what a change is for is said at the start
+_MAX_DEPTH = 3  # of the directories that count as a trait: deeper ones have too few changes to learn from
+
+_SERIOUS = r"\b(?:crash|panic|segfault|segv|deadlock|leak|race\b|overflow|corrupt|hangs?\b|use.after.free)"
+_CLOSES_ISSUE = r"\b(?:fix(?:es|ed)?|close[sd]?|resolve[sd]?):? +(?:issue +)?(?:#|gh-|https?://\S+/issues/)\d"
+_NAMES_CAUSE = r"^fixes:? +(?:commit +)?[0-9a-f]{7}|\b(?:introduced|broken|caused) (?:in|by)\b"
+_ASKS_FOR_BACKPORT = r"\bback-?port|\bcc:.*\bstable\b"
+
+_REASONS = {
+    "security": "security fix",
+    "fix": "its title calls it a fix",
+    "serious": "speaks of a crash, hang, leak or race",
+    "regression": "speaks of a regression",
+    "closes-issue": "closes an issue",
+    "asks-for-backport": "speaks of a backport",
+    "feature": "looks like a feature",
+    "tidying": "looks like a clean-up",
+    "dependency": "updates a dependency",
+    "no-code": "changes only tests, docs or CI",
+}
+# Together, these say what sort of change it is.
+_MAIN_KINDS = (
+    "fix",
+    "feature",
+    "tidying",
+    "no-code",
+    "dependency",
+    "by-bot",
+    "closes-issue",
+    "code-and-tests",
+)
+
+
 class Sign(NamedTuple):
     """A piece of evidence, and what it adds to a change's score."""
 
@@ -64,9 +120,101 @@ class Sign(NamedTuple):
         return cls(SIGNS[name] * strength, reason)
 
 
-class Neighbour(NamedTuple):
-    """A release branch, and its merge base with the source."""
+class Trait(NamedTuple):
+    """Something that changes have in common, such as a path. `HABITS` lists the sorts."""
 
-    release: str
-    tip: CommitId
-    branch_point: CommitId | None
+    sort: str
+    value: str
+
+
+@dataclass(frozen=True)
+class ChangeFacts:
+    """What git knows about a change, and its PR's description if GitHub was asked."""
+
+    title: str
+    commits: Sequence[Commit]  # oldest first, with the merge commit last if there is one
+    files: Sequence[FileChange]
+    description: str = ""
+
+    @cached_property
+    def kinds(self) -> list[str]:
+        """The names of the signs that its words and paths show."""
+        title = self.title
+        messages = [commit.message[:_MAX_TEXT_LENGTH] for commit in self.commits[-_SAMPLE:]]
+        text = "\n".join(map(_without_template, [title, *messages, self.description[:_MAX_TEXT_LENGTH]]))
+        paths = [file.path for file in self.files]
+        has_code = any(map(is_product, paths))
+        is_dependency = any(map(is_dependency_file, paths)) and kind(title) is Kind.CHORE
+        is_own_code = has_code and not is_dependency  # an update quotes another project's changelog
+        shown = {
+            "security": is_about_security(text if is_own_code else title),
+            "fix": mentions_fix(title),
+            "serious": is_own_code and _has(_SERIOUS, text),
+            "trouble": is_own_code and mentions_trouble(text),
+            "regression": is_own_code and _has(r"\bregress(?!ion test)", text),
+            "closes-issue": _has(_CLOSES_ISSUE, text),
+            "names-cause": _has(_NAMES_CAUSE, text),
+            "asks-for-backport": _has(_ASKS_FOR_BACKPORT, text),
+            "feature": kind(title) is Kind.FEATURE,
+            "tidying": has_code and is_upkeep(title) and not is_dependency,
+            "dependency": is_dependency,
+            "by-bot": "[bot]" in self.commits[0].author.name,
+            "no-code": not has_code and not is_dependency,
+            "code-and-tests": has_code and any("test" in path for path in paths),
+            "release-note": Role.NOTE in map(role, paths),
+            "adds-files": any(file.status == "A" and is_product(file.path) for file in self.files),
+        }
+        return [name for name, is_shown in shown.items() if is_shown]
+
+    def signs(self) -> list[Sign]:
+        return [Sign.named(name, _REASONS.get(name, "")) for name in self.kinds]
+
+    def traits(self) -> list[Trait]:
+        """What a project's habits are learned from."""
+        title_words = _WORD.findall(self.title[:_MAX_TEXT_LENGTH].lower())
+        subjects = [commit.subject for commit in self.commits[:_SAMPLE] if not commit.is_merge]
+        words = [*title_words, *_WORD.findall(" ".join(subjects)[:_MAX_TEXT_LENGTH].lower())]
+        traits = [
+            Trait("author", self.commits[0].author.name),
+            Trait("kind", " ".join(each for each in _MAIN_KINDS if each in self.kinds)),
+        ]
+        traits += [Trait("first-word", word) for word in title_words[:1]]
+        traits += [Trait("word", word) for word in words]
+        traits += [Trait("path", place) for place in _places(self.files[:_SAMPLE])]
+        return list(dict.fromkeys(traits))
+
+
+def signs_from_labels(labels: Iterable[str], owner: str) -> list[Sign]:
+    """What labels call a change. `owner` says whose they are, as in "its issue #12"."""
+    signs = {}
+    for label in labels:
+        reason = f"{owner} has the label {label}"
+        if _has(r"\b(?:security|cve)\b", label):
+            signs["security"] = reason
+        elif _has(r"\bregression\b", label):
+            signs["marked-as-regression"] = reason
+        elif _has(r"\b(?:bug(?:fix)?|defect|crash|fix)\b", label):
+            signs["marked-as-bug"] = reason
+        elif _has(r"\b(?:feature|enhancement)\b", label):
+            signs["marked-as-feature"] = reason
+    return [Sign.named(name, reason) for name, reason in signs.items()]
+
+
+def _places(files: Sequence[FileChange]) -> list[str]:
+    """The files and their directories. `changelog/12.bugfix.rst` is the same place for every number."""
+    places = []
+    for file in files:
+        directories = file.path.split("/")[:-1][:_MAX_DEPTH]
+        places += ["/".join(directories[:depth]) + "/" for depth in range(1, len(directories) + 1)]
+        places.append(_NUMBER.sub("*", file.path) if role(file.path) is Role.NOTE else file.path)
+    return places
+
+
+def _without_template(description: str) -> str:
+    """Without the comments and unticked boxes of a PR template, which name every kind of change."""
+    return re.sub(r"(?ms)<!--.*?(?:-->|\Z)|^\s*[-*] \[ \][^\n]*", "", description)
+
+
+def _has(pattern: str, text: str) -> bool:
+    """`pattern` is in lower case. Lowering the text is faster than `re.I`."""
+    return bool(re.search(pattern, text.lower(), re.M))
