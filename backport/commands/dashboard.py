@@ -27,9 +27,10 @@ from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
 from backport.model import Change, Finding, Item, Json, Pull
 from backport.options import Options
+from backport.picking.plan.job import ProjectCommands
 from backport.picking.plan.planner import make_plan
 from backport.picking.report import to_item
-from backport.picking.request import ProjectCommands, Request
+from backport.picking.request import Request
 from backport.picking.suggest.suggestion import Suggestion, SuggestRequest
 from backport.recorder import MAX_ATTEMPTS, WriteRecorder
 from backport.text import markdown, marks

@@ -1,17 +1,12 @@
-"""What one run of `plan` or `pick` is asked to do, and which of the project's commands it may run."""
+"""What one run of `plan` or `pick` is asked to do."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from backport.config.root import Config, Mode
-from backport.conflicts.resolvers.external import ExternalResolver
 from backport.errors import UsageError
-from backport.git import Repository
-from backport.git.worktree import CommandWorktree
 from backport.model import CommitId, Item
-from backport.picking.verify import Build
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,48 +42,26 @@ class Request:
         return self.also_labels or not (self.refs or self.drops or self.takes_nothing)
 
 
-class ProjectCommands(NamedTuple):
-    """The commands for one release. They remember their results, so planning again repeats none."""
-
-    build: Build | None = None
-    resolver: ExternalResolver | None = None
-
-
 def check_commands(config: Config, request: Request) -> None:
     """Raise if the request asks for a command that is not set."""
-    _verify_command(config, request)
-    _resolver_command(config, request)
+    verify_command(config, request)
+    resolver_command(config, request)
 
 
-def make_commands(
-    repo: Repository, config: Config, request: Request, open_worktree: Callable[[str], CommandWorktree]
-) -> ProjectCommands:
-    """`open_worktree` is given a purpose, and is called only when a command has to run."""
-    timeout = config.verify.timeout_minutes * 60
-    build = None
-    if command := _verify_command(config, request):
-        build = Build(command, timeout, cache(partial(open_worktree, "build")))
-    resolver = None
-    if command := _resolver_command(config, request):
-        resolver = ExternalResolver(repo, command, timeout, cache(partial(open_worktree, "resolve")))
-    return ProjectCommands(build, resolver)
-
-
-def _verify_command(config: Config, request: Request) -> str | None:
+def verify_command(config: Config, request: Request) -> str | None:
     hint = "Set `command` in [backport.verify], or give one with --verify-command."
-    if request.verify_command is not None:
-        return _require(request.verify_command, "--verify", hint)
-    return _require(config.verify.command, "--verify", hint) if request.verify else None
+    configured = config.verify.command if request.verify else None
+    return _given_or_configured(request.verify_command, configured, "--verify", hint)
 
 
-def _resolver_command(config: Config, request: Request) -> str | None:
+def resolver_command(config: Config, request: Request) -> str | None:
     hint = "Set `resolver` in [backport.conflicts], or give one with --resolver-command."
-    if request.resolver_command is not None:
-        return _require(request.resolver_command, "--resolver", hint)
-    return _require(config.conflicts.resolver, "--resolver", hint) if request.resolver else None
+    configured = config.conflicts.resolver if request.resolver else None
+    return _given_or_configured(request.resolver_command, configured, "--resolver", hint)
 
 
-def _require(command: str, flag: str, hint: str) -> str:
-    if not command.strip() or "\0" in command:
+def _given_or_configured(given: str | None, configured: str | None, flag: str, hint: str) -> str | None:
+    command = configured if given is None else given
+    if command is not None and (not command.strip() or "\0" in command):
         raise UsageError(f"There is no command for {flag}.", hint)
     return command

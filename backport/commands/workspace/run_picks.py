@@ -20,7 +20,7 @@ from backport.history.releases.release import Release
 from backport.model import CommitId
 from backport.picking.plan.branch_planner import ResolutionConflicts
 from backport.picking.plan.decision import Reason, ReleasePlan
-from backport.picking.plan.job import PickJob
+from backport.picking.plan.job import PickJob, ProjectCommands
 from backport.picking.plan.planner import Excluded, make_plan
 from backport.picking.plan.superseded import affects_other_changes
 from backport.picking.plan.verification import Verifier
@@ -28,7 +28,7 @@ from backport.picking.publish.publication import PublishOutcome
 from backport.picking.publish.publisher import publish_locally, publish_to_github
 from backport.picking.publish.pull_request import PullRequestChanged
 from backport.picking.report import PickReport, ReleaseReport, to_item, to_report
-from backport.picking.request import ProjectCommands, Request, check_commands
+from backport.picking.request import Request, check_commands
 from backport.recorder import MAX_ATTEMPTS, WriteRecorder
 
 # Is given each finished plan, and may add commits to it.

@@ -4,7 +4,7 @@ What only some config needs is imported when it is used, so that a plain `pick` 
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 from backport.ci.bots import first_triggers
 from backport.commands.workspace.connection import slug_of
@@ -12,21 +12,23 @@ from backport.commands.workspace.find_targets import find_forward_port_labels
 from backport.commands.workspace.load import Workspace
 from backport.commands.workspace.load_release import existing_labels, load_release, tag_family
 from backport.conflicts.advisor import ConflictAdvisor
+from backport.conflicts.resolvers.external import ExternalResolver
 from backport.git.commits import signing_is_on
 from backport.git.refs import Branch
+from backport.git.worktree import CommandWorktree
 from backport.git.writer import GitWriter
 from backport.github.writer import GitHubWriter
 from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
 from backport.model import NO_COMMIT, CommitId
 from backport.picking.plan.decision import ReleasePlan
-from backport.picking.plan.job import PickJob
+from backport.picking.plan.job import PickJob, ProjectCommands
 from backport.picking.plan.newer_lines import NewerLines
 from backport.picking.plan.select import GitHubSelector, Selector
 from backport.picking.publish.commits import Committer, UpstreamLinks
 from backport.picking.publish.publication import Publication, PublishOutcome
-from backport.picking.request import ProjectCommands, Request, make_commands
-from backport.picking.verify import open_worktree
+from backport.picking.request import Request, resolver_command, verify_command
+from backport.picking.verify import Build, open_worktree
 from backport.picking.work_branch import OfflineWorkBranches, WorkBranches
 from backport.recorder import WriteRecorder
 
@@ -72,8 +74,18 @@ def make_advisor(
 def make_project_commands(workspace: Workspace, target: Target, request: Request) -> ProjectCommands:
     branch = Branch(target.branch or "", target.tip or NO_COMMIT)
     remote_url = workspace.remote.address.url if workspace.connection else None
-    worktree_for = partial(open_worktree, workspace.repo, branch, remote_url)
-    return make_commands(workspace.repo, workspace.config, request, worktree_for)
+    timeout = workspace.config.verify.timeout_minutes * 60
+
+    def worktree_for(purpose: str) -> Callable[[], CommandWorktree]:
+        """It is opened only when a command has to run."""
+        return cache(partial(open_worktree, workspace.repo, branch, remote_url, purpose))
+
+    verify = verify_command(workspace.config, request)
+    resolve = resolver_command(workspace.config, request)
+    return ProjectCommands(
+        Build(verify, timeout, worktree_for("build")) if verify else None,
+        ExternalResolver(workspace.repo, resolve, timeout, worktree_for("resolve")) if resolve else None,
+    )
 
 
 def make_job(workspace: Workspace, release: Release, request: Request, commands: ProjectCommands) -> PickJob:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from backport.config.root import Config, ConflictsConfig
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.conflicts.checks.clean_picks import PickWarnings
 from backport.conflicts.checks.names import CleanPick
+from backport.conflicts.resolvers.external import ExternalResolver
 from backport.git import Merger, Repository
 from backport.git.refs import RefStore
 from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
@@ -19,7 +21,8 @@ from backport.picking.plan.generated import GeneratedFiles
 from backport.picking.plan.newer_lines import NewerLines
 from backport.picking.plan.select import Selector
 from backport.picking.plan.standing import Exclusions
-from backport.picking.request import ProjectCommands, Request
+from backport.picking.request import Request
+from backport.picking.verify import Build
 from backport.picking.work_branch import WorkBranches
 
 
@@ -93,6 +96,13 @@ class Picker:
     @cached_property
     def _trial_builder(self) -> TreeBuilder:
         return TreeBuilder(self.repo.scratch, self._keeps)
+
+
+class ProjectCommands(NamedTuple):
+    """The commands for one release. They remember their results, so planning again repeats none."""
+
+    build: Build | None = None
+    resolver: ExternalResolver | None = None
 
 
 @dataclass(frozen=True)
