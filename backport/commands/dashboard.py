@@ -11,11 +11,11 @@ from dataclasses import dataclass, field, replace
 
 from backport.ci.request import CiRequest
 from backport.commands.audit import audit
-from backport.commands.suggest import rank_release, record_decisions, whole_changes
 from backport.commands.workspace.ci_wiring import load_poller
 from backport.commands.workspace.find_targets import find_targets
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import find_selection_if_any, load_release
+from backport.commands.workspace.suggest_wiring import rank_release, record_decisions, whole_changes
 from backport.commands.workspace.wiring import make_job
 from backport.errors import BackportError, Exit, HubError, UsageError, worst
 from backport.github import issues, trust

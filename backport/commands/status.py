@@ -3,8 +3,8 @@
 import logging
 from dataclasses import dataclass, field, replace
 
-from backport.commands.pick import forward_port_options
 from backport.commands.workspace.find_targets import find_targets
+from backport.commands.workspace.forward_ports import forward_port_options
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import find_selection, load_release, read_ahead
 from backport.commands.workspace.wiring import make_selector
