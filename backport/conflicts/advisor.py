@@ -59,7 +59,7 @@ class ConflictAdvisor:
             find_present=self._find_present,
             onto=onto,
             commits=commits,
-            taken=taken,
+            excluded={*taken, *commits},
         )
         return self._as_changes(search.run())
 

@@ -5,6 +5,7 @@ commit that can be left out is left out.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
@@ -18,7 +19,6 @@ from backport.model import CommitId, Conflict, TreeId
 MAX_COMMITS = 40  # in a set under trial. Sets of more than ten are rare, and nobody would take a larger one
 MAX_FILES = 600  # changed by one prerequisite: more is a sweep through the project, and slow to merge
 MAX_CONFLICTS = 100  # files in conflict at once: so many have no common cause
-
 _MAX_TRACED_FILES = 6  # traced at once, since each reads many blobs; a search comes back for the rest
 
 # The commits that changed one file's conflicting lines, newest first. Each step reads blobs, so take few.
@@ -95,48 +95,35 @@ class _Failure(NamedTuple):
     conflicts: list[Conflict]
 
 
+@dataclass
 class PrerequisiteSearch:
-    """One search, for picking `commits` onto the tree `onto`.
+    """One search, for picking `commits` onto `onto`. `find_present` keeps those that the release has."""
 
-    `find_present` keeps the commits that the release has. `taken` are the commits already picked into `onto`.
-    """
-
-    def __init__(
-        self,
-        *,
-        source: Source,
-        merger: Merger,
-        blame: Blame,
-        find_present: Callable[[Collection[CommitId]], Collection[CommitId]],
-        onto: TreeId,
-        commits: Sequence[CommitId],
-        taken: Collection[CommitId],
-    ) -> None:
-        self._source = source
-        self._merger = merger
-        self._blame = blame
-        self._find_present = find_present
-        self._onto = onto
-        self._commits = commits
-        self._excluded = {*taken, *commits}
-        self._merges: dict[tuple[TreeId, CommitId], Merge | None] = {}
+    source: Source
+    merger: Merger
+    blame: Blame
+    find_present: Callable[[Collection[CommitId]], Collection[CommitId]]
+    onto: TreeId
+    commits: Sequence[CommitId]
+    excluded: set[CommitId]  # no prerequisite, since `onto` has them or they are being picked
+    _merges: dict[tuple[TreeId, CommitId], Merge | None] = field(default_factory=dict)
 
     def run(self) -> list[CommitId]:
         """The prerequisites, oldest first. Empty if none are needed, or none were found."""
         while True:
             found = self._minimize(self._follow_blame())
             # Asking whether the release has a commit costs more than trying it, so that comes last.
-            on_release = self._find_present(found)
+            on_release = self.find_present(found)
             if not on_release:
                 return found
-            self._excluded.update(on_release)
+            self.excluded.update(on_release)
 
     def _try_after(self, prerequisites: Collection[CommitId]) -> _Failure | None:
         """Pick these commits, and then the requested ones. None if all apply cleanly."""
-        tree = self._onto
-        for sha in [*self._oldest_first(prerequisites), *self._commits]:
+        tree = self.onto
+        for sha in [*self._oldest_first(prerequisites), *self.commits]:
             if (tree, sha) not in self._merges:
-                self._merges[tree, sha] = try_pick(self._merger, tree, self._source.repo.commit(sha))
+                self._merges[tree, sha] = try_pick(self.merger, tree, self.source.repo.commit(sha))
             merge = self._merges[tree, sha]
             if not merge:
                 return _Failure(sha, [])
@@ -160,10 +147,10 @@ class PrerequisiteSearch:
         if len(failure.conflicts) > MAX_CONFLICTS:
             return set()
         found = set()
-        for candidates in self._blame.on_source(failure.commit, failure.conflicts):
+        for candidates in self.blame.on_source(failure.commit, failure.conflicts):
             untried = (sha for sha in candidates if sha not in chosen and self._is_eligible(sha))
             newest = next(untried, None)
-            if not newest or len(self._source.repo.all_changes([newest])) > MAX_FILES:
+            if not newest or len(self.source.repo.all_changes([newest])) > MAX_FILES:
                 return set()
             found.add(newest)
         return found
@@ -179,7 +166,7 @@ class PrerequisiteSearch:
                 return self._oldest_first(chosen)
 
     def _oldest_first(self, shas: Collection[CommitId]) -> list[CommitId]:
-        return sorted(shas, key=lambda sha: self._source.position(sha))
+        return sorted(shas, key=lambda sha: self.source.position(sha))
 
     def _is_eligible(self, sha: CommitId) -> bool:
-        return sha in self._source.commits and sha not in self._excluded
+        return sha in self.source.commits and sha not in self.excluded

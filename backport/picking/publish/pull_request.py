@@ -82,7 +82,7 @@ class BranchPublisher:
         if opened and opened is not new_pull and self._branch.kind is not BranchKind.DRAFT:
             self._finish(opened, self._find_pending(opened))
             return opened
-        self._keep_pages(new_pull, pages)
+        self._keep_pages(opened or new_pull, pages)
         if any(metadata):
             finish_new_pull(run, opened or new_pull, metadata)
         return opened
