@@ -13,8 +13,8 @@ import tempfile
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from backport.credentials import environment_without_tokens
-from backport.errors import hide_secrets, redact
+from backport.credentials import token_variables
+from backport.errors import redact
 from backport.text.terminal import SCREEN, WIDTH
 
 _TAIL_BYTES = SCREEN * WIDTH
@@ -67,11 +67,11 @@ def run_command(command: str, directory: Path, *, timeout: float, stdin: bytes =
 
 
 def environment_without_secrets() -> dict[str, str]:
-    """This process's environment without the variables that hold a token, whatever their names."""
+    """This process's environment without the variables that hold a token, or that steer a workflow."""
+    tokens = token_variables()
     variables = {}
-    for name, value in environment_without_tokens().items():
-        has_token = hide_secrets(value) != value
-        if not has_token and not _WORKFLOW_VARIABLE.fullmatch(name):
+    for name, value in os.environ.items():
+        if name not in tokens and not _WORKFLOW_VARIABLE.fullmatch(name):
             variables[name] = value
         elif name.startswith("GIT_CONFIG_VALUE_"):  # git fails if one of these numbered values is missing
             variables[name] = ""

@@ -11,13 +11,15 @@ import shlex
 import sys
 import tempfile
 from collections import Counter
+from pathlib import Path
 
 from backport import cli
 from backport.cli.output import Outcome, fail
 from backport.cli.reports.next_command import next_command
 from backport.cli.reports.parts import details, remark, verification_lines
-from backport.credentials import ENTERPRISE_VARIABLES
+from backport.credentials import ENTERPRISE_VARIABLES, keep_tokens_secret
 from backport.errors import BackportError, Exit, UsageError, excerpt, hide_secrets
+from backport.git import trust_checkout
 from backport.model import Json, Report
 from backport.picking.report import PickReport, ReleaseReport
 from backport.text import markdown, terminal
@@ -66,6 +68,7 @@ def run() -> int:
         fail_on_conflict = _boolean_input("fail-on-conflict")
         _set_committer()
         _prefer_token_input()
+        trust_checkout(Path.cwd())  # in a container job, another user owns it
         arguments = _arguments()
         result = cli.execute(arguments)
     except BackportError as error:
@@ -146,9 +149,10 @@ def _verify_arguments(command: str) -> list[str]:
 
 
 def _prefer_token_input() -> None:
-    """On GitHub Enterprise Server, a token in the job's environment would win over the input `token`."""
+    """The input `token` arrives as GITHUB_TOKEN. Any other token in the job's environment would win."""
+    keep_tokens_secret()
     if os.environ.get("GITHUB_TOKEN"):
-        for name in ENTERPRISE_VARIABLES:
+        for name in ("GH_TOKEN", *ENTERPRISE_VARIABLES):
             os.environ.pop(name, None)
 
 

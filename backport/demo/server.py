@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
+from backport.credentials import ENTERPRISE_VARIABLES
 from backport.demo import graphql
 from backport.demo.nodes import Nodes
 from backport.demo.project import Project
@@ -106,6 +107,7 @@ class StandIn(ThreadingHTTPServer):
         return {
             "GITHUB_API_URL": self.url,
             "GITHUB_GRAPHQL_URL": f"{self.url}/graphql",
+            **dict.fromkeys(("GH_TOKEN", *ENTERPRISE_VARIABLES), ""),  # these would come first
             "GITHUB_TOKEN": TOKEN,
             "GITHUB_REPOSITORY": slug,
             "no_proxy": "127.0.0.1",

@@ -2,7 +2,7 @@
 
 from backport.git.diffs import FileChange, FilePatch, Hunk
 from backport.git.merge import Merge, Merger
-from backport.git.process import decode, encode, git_version
+from backport.git.process import decode, encode, git_version, trust_checkout
 from backport.git.repository import Repository
 
 __all__ = [
@@ -15,4 +15,5 @@ __all__ = [
     "decode",
     "encode",
     "git_version",
+    "trust_checkout",
 ]

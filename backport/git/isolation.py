@@ -10,6 +10,8 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from backport.credentials import token_variables
+
 Settings = Mapping[str, str]
 
 # Other variables that start with GIT_ may be for a credential helper or a hook, so they are passed on.
@@ -104,8 +106,12 @@ def inherited_variables() -> dict[str, str]:
 
 
 def overrides(settings: Settings) -> dict[str, str]:
-    """The variables to add to the environment. They apply `settings` as `git -c` does, over all others."""
-    variables = dict(_FIXED_VARIABLES)
+    """The variables to add to the environment. They apply `settings` as `git -c` does, over all others.
+
+    They also blank the user's tokens, which a hook, a filter or a signing program would inherit.
+    """
+    tokens = [name for name in token_variables() if not name.startswith("GIT_CONFIG")]  # git needs those
+    variables = dict.fromkeys(tokens, "") | _FIXED_VARIABLES
     for name in _TRACES_WITH_CONFIG:
         if not _is_log_file(os.environ.get(name, "")):
             variables[name] = "0"

@@ -80,6 +80,14 @@ def add_config(env: dict[str, str], key: str, value: str) -> None:
     env["GIT_CONFIG_COUNT"] = str(count + 1)
 
 
+def trust_checkout(directory: Path) -> None:
+    """Let this process use the checkout around `directory`, whoever owns it."""
+    top = next((each for each in (directory, *directory.parents) if (each / ".git").exists()), directory)
+    variables: dict[str, str] = {}
+    add_config(variables, "safe.directory", top.as_posix())
+    os.environ.update(variables)
+
+
 class Runner:
     """Runs git in one directory. `env` is added to the environment, and is read anew for each command."""
 

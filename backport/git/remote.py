@@ -7,11 +7,12 @@ import sys
 import tempfile
 from collections.abc import Iterable, Sequence
 
+from backport.credentials import token_variables
 from backport.errors import GitError, UsageError, excerpt
-from backport.git.process import Porcelain, add_config, encode
+from backport.git.process import Env, Porcelain, add_config, encode
 from backport.git.refs import Branch, RemoteAddress, no_such_revision
 from backport.git.refusals import push_refusal
-from backport.git.repository import Repository
+from backport.git.repository import TOKEN_VARIABLE, Repository
 from backport.model import BlobId, CommitId
 from backport.text.terminal import FEW
 
@@ -32,7 +33,8 @@ _TRACKING_REF_IN_THE_WAY = re.compile("cannot lock ref|unable to update local re
 
 # A credential helper that answers with the token. Git runs it with its own shell, on Windows too.
 _TOKEN_HELPER = (
-    "!f() { test $1 != get || printf 'username=x-access-token\\npassword=%s\\n' \"$BACKPORT_GIT_TOKEN\"; }; f"
+    "!f() { test $1 != get || printf 'username=x-access-token\\npassword=%s\\n' "
+    f'"${TOKEN_VARIABLE}"; }}; f'
 )
 
 
@@ -56,7 +58,7 @@ class Remote:
         return self._repo.settings.get(f"remote.{self.address.name}.promisor") == "true"
 
     def refresh(self) -> None:
-        git = Porcelain(self._repo.directory, self._repo.env)
+        git = _transfer(self._repo, self._repo.credentials)
         code, output, errors = git.attempt("ls-remote", "--", self.address.name, heads=True, tags=True)
         if code:
             raise self._unreachable("read", errors)
@@ -127,7 +129,7 @@ class Remote:
 
     def _fetch(self, refspecs: Sequence[str], config: str | None = None, **options: object) -> str | None:
         """Run `git fetch`, and return its error output if it fails."""
-        git = Porcelain(self._repo.directory, self._repo.env)
+        git = _transfer(self._repo, self._repo.download_env())
         with tempfile.TemporaryFile() as stdin:  # thousands of refspecs do not fit on a command line
             stdin.write(encode("\n".join(refspecs)))
             stdin.seek(0)
@@ -148,7 +150,7 @@ class Remote:
 
 def push(repo: Repository, remote: str, refspec: str, action: str, **options: object) -> None:
     """Run `git push`. Only for this package. `action` completes "Cannot ... to REMOTE"."""
-    code, output, errors = Porcelain(repo.directory, repo.env).attempt(
+    code, output, errors = _transfer(repo, repo.credentials).attempt(
         "push",
         "--",
         remote,
@@ -161,6 +163,13 @@ def push(repo: Repository, remote: str, refspec: str, action: str, **options: ob
     )
     if code:
         raise push_refusal(f"{action} to {remote}", code, output, errors)
+
+
+def _transfer(repo: Repository, credentials: Env) -> Porcelain:
+    """Git for a command that reaches the remote. The user's own credential helper may read a token too."""
+    tokens = token_variables()
+    tokens.pop("GIT_CONFIG_PARAMETERS", None)  # it is passed on anyway, with our settings added
+    return Porcelain(repo.directory, {**tokens, **repo.env, **credentials})
 
 
 def never_prompt(repo: Repository) -> None:
@@ -184,11 +193,11 @@ def use_token(repo: Repository, remote: RemoteAddress, host: str, token: str, *,
         if not match:
             continue
         scheme, url_host, path = match.groups()
-        repo.env["BACKPORT_GIT_TOKEN"] = token
-        add_config(repo.env, f"http.{scheme}{url_host}{path}.extraheader", "")
+        repo.credentials[TOKEN_VARIABLE] = token
+        add_config(repo.credentials, f"http.{scheme}{url_host}{path}.extraheader", "")
         helper_key = f"credential.{scheme}{url_host}.helper"
-        add_config(repo.env, helper_key, "")  # an empty value drops the helpers before it
-        add_config(repo.env, helper_key, _TOKEN_HELPER)
+        add_config(repo.credentials, helper_key, "")  # an empty value drops the helpers before it
+        add_config(repo.credentials, helper_key, _TOKEN_HELPER)
 
 
 def _urls(repo: Repository, remote: RemoteAddress) -> set[str]:

@@ -1,6 +1,7 @@
 """A git repository: its refs, commits and diffs."""
 
 import os
+import re
 import tempfile
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -14,7 +15,17 @@ from backport.errors import UsageError
 from backport.git import diffs, isolation
 from backport.git.diffs import FileChange, FilePatch
 from backport.git.objects import ObjectStore, parse_commit
-from backport.git.process import BUFFERED, Env, Result, Runner, decode, encode, failure, git_version
+from backport.git.process import (
+    BUFFERED,
+    Env,
+    Result,
+    Runner,
+    add_config,
+    decode,
+    encode,
+    failure,
+    git_version,
+)
 from backport.model import BlobId, Commit, CommitId, Person, TreeId
 from backport.text.files import MAX_LINE_LENGTH
 
@@ -30,6 +41,10 @@ _DIFF_EACH_COMMIT = ("diff-tree", "--stdin", "--always", "--root", *diffs.RAW)
 # How many commits one git process diffs: enough to outweigh its start, and few enough to parse meanwhile.
 _BATCH = 300
 
+TOKEN_VARIABLE = "BACKPORT_GIT_TOKEN"  # from which our credential helper reads
+# The settings that name a program for git to run on a file.
+_LOCAL_PROGRAM = re.compile(r"filter\.(?!lfs\.).+\.(clean|smudge|process)|merge\..+\.driver")
+
 
 class Repository:
     """A clone or a bare repository. Use it in a `with` block, which ends its git processes.
@@ -42,6 +57,7 @@ class Repository:
             raise UsageError(f"There is no directory {directory}.", "Give -C the path of a clone.")
         self.version = git_version()
         self.env = {"GIT_OPTIONAL_LOCKS": "0", "GIT_FLUSH": "1", **(env or {})}
+        self.credentials: dict[str, str] = {}  # variables that only a command which reaches a remote gets
         git_dir, common_dir, object_dir, algorithm, shallow, in_work_tree, *up = _describe(
             directory, self.env
         )
@@ -82,7 +98,24 @@ class Repository:
             **self.without_local_attributes,
             **(env or {}),
         }
-        return Runner(folder, ChainMap(own, self.env))  # `self.env` may get credentials later
+        return Runner(folder, ChainMap(own, self.env))  # `self.env` may get more variables later
+
+    def download_env(self) -> dict[str, str]:
+        """The variables for a command that may download: a fetch, or one that needs a missing object.
+
+        Of the programs that it starts, only Git LFS gets the token. No hook runs.
+        """
+        env = {**self.env, **self.credentials}
+        if self.credentials:
+            add_config(env, "core.hooksPath", os.devnull)
+            for key, command in self.settings.items():
+                if command and _LOCAL_PROGRAM.fullmatch(key):
+                    add_config(env, key, f"unset {TOKEN_VARIABLE}; {command}")
+        return env
+
+    def checkout_env(self) -> dict[str, str]:
+        """The variables for a command that writes files, which Git LFS may have to download."""
+        return self.download_env() if "filter.lfs.smudge" in self.settings else self.env
 
     def mark_unshallowed(self) -> None:
         """Forget what was read while the clone was shallow."""
@@ -97,6 +130,7 @@ class Repository:
         (folder / "info").mkdir(parents=True)
         (folder / "info" / "alternates").write_bytes(encode(self._object_dir) + b"\n")
         view = Repository(self.directory, {**self.env, "GIT_OBJECT_DIRECTORY": str(folder)})
+        view.credentials = self.credentials
         view._commits = self._commits
         view._changes = self._changes
         view._patches = self._patches

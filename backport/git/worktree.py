@@ -29,14 +29,14 @@ class Worktree:
     def __init__(self, repo: Repository, path: Path) -> None:
         self.path = path
         self._repo = repo
-        self._git = Porcelain(path, {**repo.env, "GIT_LITERAL_PATHSPECS": "1"}, WORKTREE_SETTINGS)
+        self._git = Porcelain(path, {**repo.checkout_env(), "GIT_LITERAL_PATHSPECS": "1"}, WORKTREE_SETTINGS)
 
     @property
     def exists(self) -> bool:
         return (self.path / ".git").exists()
 
     def create(self, start: CommitId) -> None:
-        git = Porcelain(self._repo.directory, self._repo.env, WORKTREE_SETTINGS)
+        git = Porcelain(self._repo.directory, self._repo.checkout_env(), WORKTREE_SETTINGS)
         git.run("worktree", "add", "--quiet", "--detach", "--", self.path, start)
 
     def remove(self) -> None:
@@ -179,7 +179,7 @@ class CommandWorktree:
         """Check out the submodules of the tree that is checked out."""
         if not self._repo.objects.entry(tree, ".gitmodules"):
             return
-        env = dict(self._repo.env)
+        env = self._repo.download_env()
         if self._remote_url:
             add_config(env, "remote.origin.url", redact(self._remote_url).replace("***@", ""))
         else:
@@ -272,7 +272,7 @@ class CommandWorktree:
             "GIT_WORK_TREE": str(self.path),
             "GIT_INDEX_FILE": str(self._index),
         }
-        return Runner(self.path, {**self._repo.env, **isolation.overrides(_SETTINGS), **places})
+        return Runner(self.path, {**self._repo.checkout_env(), **isolation.overrides(_SETTINGS), **places})
 
     def _own_git(self, env: Mapping[str, str] | None = None) -> Runner:
         """Git in this directory's own repository."""

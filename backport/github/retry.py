@@ -192,7 +192,7 @@ def _error_for(response: Response, what: str) -> HubError:
 
 def _hint_for(response: Response) -> str:
     if response.status == HTTPStatus.UNAUTHORIZED:
-        return "The token is wrong or has expired. Set a new GITHUB_TOKEN, or run `gh auth login`."
+        return "The token is wrong or has expired. Renew it in GH_TOKEN, GITHUB_TOKEN or `gh auth login`."
     if "not permitted to create or approve pull requests" in response.message:
         return (
             "Turn on Settings > Actions > General > 'Allow GitHub Actions to create and approve pull "

@@ -5,12 +5,13 @@ import re
 
 import pytest
 import yaml
-from action.runner import run_job
+from action.runner import run_job, run_step
 from standin.access import Access
 from standin.limits import WORKFLOW_ACCOUNT
 from world import ROOT
 
 from backport.demo.server import TOKEN, VIEWER
+from backport.git import isolation
 from backport.setup.files import WORKFLOWS, workflow_files
 from backport.text import marks
 
@@ -126,9 +127,24 @@ def test_a_repository_that_lets_no_workflow_open_pull_requests(world):
     assert run_job(world, load("merge"), "backport", secret=TOKEN)[0].code == 0
 
 
-def test_the_input_wins_over_an_enterprise_token_in_the_job(world, monkeypatch):
-    monkeypatch.setenv("GH_ENTERPRISE_TOKEN", "a-token-for-another-step")
+@pytest.mark.parametrize("variable", ["GH_TOKEN", "GH_ENTERPRISE_TOKEN"])
+def test_the_input_wins_over_another_token_in_the_job(world, monkeypatch, variable):
+    monkeypatch.setenv(variable, "a-token-for-another-step")
     assert run_job(world, load("audit"), "audit", release="1.24")[0].code == 0
+
+
+def test_a_container_jobs_checkout_belongs_to_another_user(world, monkeypatch):
+    world.land("Fix", {"a": "1"})
+    checkout = world.fresh()
+    (checkout / "inner").mkdir()
+    monkeypatch.setitem(isolation._FIXED_VARIABLES, "GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    assert (
+        "dubious ownership"
+        in world.run("plan", 1, "--release", "1.24", "--offline", cwd=checkout, code=2).err
+    )
+    inputs = {"command": "plan", "releases": "1.24", "args": "1 --offline"}
+    result = run_step(world, checkout / "inner", inputs, {"github.token": TOKEN})
+    assert (result.code, result.outputs["clean"]) == (0, "1")
 
 
 def test_the_merge_workflow_runs_on_a_push_to_the_source_branch(world):

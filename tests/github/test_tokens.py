@@ -51,36 +51,50 @@ def host(world, gh, monkeypatch):
     server.stop()
 
 
-def answer_meta(server, reply):
-    server.fault = lambda exchange, serve: reply if exchange.path.endswith("/meta") else serve()
-
-
 @pytest.mark.parametrize("variable", ["GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN"])
-def test_an_unknown_host_gets_no_token(world, host, monkeypatch, variable):
+def test_a_host_that_calls_itself_github_gets_no_token(world, host, monkeypatch, variable):
     monkeypatch.delenv("GITHUB_TOKEN")
     monkeypatch.setenv(variable, TOKEN)
-    (world.root / "home/.netrc").write_text("default login me password secret\n")
-    to_real_server = Reply(302, {}, (("Location", f"{world.server.url}/api/v3/meta"),))
-    for reply in (Reply(410, {"error": "API V3 is no longer supported"}), Reply(200, []), to_real_server):
-        answer_meta(host, reply)
-        assert f"GH_HOST={host.name}" in world.json("plan", "--release", "1.24", code=2)["error"]["hint"]
-    assert not host.shown and not world.server.log
+    claim = Reply(200, {"installed_version": "3.17.0"}, (("X-GitHub-Enterprise-Version", "3.17.0"),))
+    host.fault = lambda exchange, serve: claim if exchange.path.endswith("/meta") else serve()
+    assert f"GH_HOST={host.name}" in world.json("plan", "--release", "1.24", code=2)["error"]["hint"]
+    assert not host.shown
 
 
-@pytest.mark.parametrize(
-    "reply",
-    [
-        Reply(200, {"installed_version": "3.17.0"}),
-        Reply(401, {}, (("X-GitHub-Enterprise-Version", "3.17.0"),)),
-    ],
-)
-def test_an_enterprise_server_is_recognised(world, host, reply):
-    answer_meta(host, reply)
+def test_gh_token_comes_before_github_token(world, monkeypatch):
+    monkeypatch.setenv("GH_TOKEN", TOKEN)
+    monkeypatch.setenv("GITHUB_TOKEN", "a-token-that-has-expired")
+    world.land("Fix", {"a": "1"})
     assert world.plan() == {1: "clean"}
 
 
+@pytest.mark.parametrize("flags", [(), ("--filter=blob:none",)])
+def test_local_hooks_filters_and_merge_drivers_get_no_token(world, monkeypatch, flags):
+    world.commit("main", "Attributes", {".gitattributes": "core.txt filter=spy merge=spy\n"})
+    world.branch("rel-1.24")
+    clone = world.fresh(*flags)
+    world.commit("rel-1.24", "Differ", world.core("rel-1.24", l5="other"))
+    world.land("Fix", world.core(l5="fixed"))
+    world.land("Clean", {"a": "1"})
+    seen = world.root / "seen"
+    spy = f"env | sed s/^/{{}}:/ >> {seen}"
+    (clone / ".git/hooks").mkdir()
+    (clone / ".git/hooks/reference-transaction").write_text(f"#!/bin/sh\n{spy.format('hook')}\n")
+    (clone / ".git/hooks/reference-transaction").chmod(0o755)
+    git(clone, "config", "filter.spy.smudge", f"{spy.format('filter')}; cat")
+    git(clone, "config", "merge.spy.driver", f"{spy.format('driver')}; false")
+    git(clone, "remote", "set-url", "origin", f"{world.server.url}/acme/widget.git")
+    monkeypatch.setenv("ANOTHER_NAME", f"Bearer {TOKEN}")
+
+    assert world.pick("--no-push", cwd=clone, code=1) == {1: "conflict", 2: "clean"}
+    world.run("resolve", 1, "--release", "1.24", cwd=clone, code=None)
+
+    text = seen.read_text()
+    assert "filter:PATH=" in text and "driver:PATH=" in text and ("hook:PATH=" in text or flags)
+    assert TOKEN not in text
+
+
 def test_gh_host_names_the_one_server_for_the_enterprise_token(world, host, monkeypatch):
-    answer_meta(host, Reply(200, {"installed_version": "3.17.0"}))
     monkeypatch.setenv("GITHUB_TOKEN", "the-token-for-github-com")
     monkeypatch.setenv("GH_ENTERPRISE_TOKEN", TOKEN)
     monkeypatch.setenv("GH_HOST", world.server.url.removeprefix("http://"))
@@ -142,7 +156,7 @@ def test_git_gets_the_token_only_for_https(world, scheme, is_offered):
     remote = RemoteAddress("origin", f"{scheme}://git.example.com/a/b", "refs/remotes/origin/")
     with Repository(world.path) as repo:
         use_token(repo, remote, "git.example.com", TOKEN, allow_http=False)
-        assert (TOKEN in repo.env.values()) == is_offered
+        assert (TOKEN in repo.credentials.values()) == is_offered
 
 
 def test_a_projects_command_gets_no_token(tmp_path, monkeypatch):

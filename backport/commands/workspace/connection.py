@@ -143,6 +143,8 @@ def connect(repo: Repository, choice: RemoteChoice, options: Options) -> Connect
         use_token(repo, address, api.host, token, allow_http=api.is_plain_http)
     if remotes[choice.source].is_partial:
         repo.prefetch = remotes[choice.source].fetch_blobs
+    if any(remote.is_partial for remote in remotes.values()):  # any command that reads a file may fetch it
+        repo.env.update(repo.download_env())
 
     label_searches = [line_of(release) or release for release in map(normalize, options.releases)]
     with ThreadPoolExecutor(1) as pool:  # git lists the branches while the API answers
