@@ -174,13 +174,13 @@ class _SmokeTest:
         remote.fetch([default_branch])
         workflow = {f".github/workflows/{self._prefix}.yml": _WORKFLOW.format(branch=self._release_branch)}
         self._start = commit_files(self._repo, remote.branches[default_branch], "Add a flaky job", workflow)
-        self._git.push(self._source_branch, self._start, None)
-        self._git.push(self._release_branch, self._start, None)
+        self._git.create_branch(self._source_branch, self._start)
+        self._git.create_branch(self._release_branch, self._start)
 
         title = "Add a file to backport"
         head = f"{self._prefix}/change"
         change = commit_files(self._repo, self._start, title, {f"{self._prefix}.txt": "Hello\n"})
-        self._git.push(head, change, None)
+        self._git.create_branch(head, change)
         pull = Pull(0, title, "OPEN", base=self._source_branch, head=head, body="From `backport smoke-test`.")
         self._source_pr = (self._writer.open_pull(pull) or pull).number
         self._wait_for(partial(self._try_to_merge, self._source_pr))

@@ -44,6 +44,14 @@ class Cause(Enum):
         "Branch protection or a ruleset covers the work branch. Exclude the work branches "
         "from it, or give them another name with `branch` or `each_branch` in [backport.pull_request]."
     )
+    PROTECTED_NAME = (
+        "Branch protection or a ruleset covers a branch of this name. Let this account bypass the rule, "
+        "or use the token of one that may."
+    )
+    PROTECTED_TAG = (
+        "A ruleset covers this tag: let this account bypass it, or use the token of one that may. If an "
+        "immutable release once had the tag, GitHub never accepts it, so choose a new version."
+    )
     SERVER_HOOK = "A hook on the server refused the push. Follow its message, or ask an administrator."
     LOCAL_HOOK = (
         "Your local pre-push hook refused the push. Fix what it reports, or run in a clone without that hook."

@@ -1,6 +1,8 @@
 """Every write to a branch or tag, local or remote. Each goes through the recorder."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from backport.git.commits import create_tag
 from backport.git.refs import RefStore
@@ -34,6 +36,11 @@ class GitWriter:
         verb = "replace" if old and force else "push"
         self._recorder.write(f"{verb} {branch} on {name}", lambda: self._push(branch, sha, old))
 
+    def create_branch(self, branch: str, sha: CommitId) -> None:
+        """Create a remote branch that is no work branch, such as a release's. It must not exist."""
+        with _protected_as(Cause.PROTECTED_NAME):
+            self.push(branch, sha, None)
+
     def delete_merged_branch(self, branch: str, tip: CommitId) -> None:
         """Delete the remote branch of a merged pull request, provided that it is still at `tip`."""
         self._recorder.write(f"delete the merged branch {branch}", lambda: self._push(branch, None, tip))
@@ -66,7 +73,8 @@ class GitWriter:
         ref = f"refs/tags/{name}"
         is_new = create_tag(self._repo, name, sha, message, tagger)
         try:
-            self._push_ref(ref, ref, None)
+            with _protected_as(Cause.PROTECTED_TAG):
+                self._push_ref(ref, ref, None)
         except PushRefused:
             if is_new:
                 self._update_ref("-d", ref)
@@ -96,3 +104,14 @@ class GitWriter:
             except PushRefused as error:
                 if error.cause is not Cause.WORKFLOW_TIMEOUT or attempt == MAX_ATTEMPTS:
                     raise
+
+
+@contextmanager
+def _protected_as(cause: Cause) -> Iterator[None]:
+    """The usual hint for a protected ref is about work branches. Give it another."""
+    try:
+        yield
+    except PushRefused as error:
+        if error.cause is not Cause.PROTECTION:
+            raise
+        raise PushRefused(error.message, cause) from None

@@ -20,7 +20,22 @@ _DEFAULT_WAIT = 60.0  # seconds, for a rate limit that does not say when it ends
 _TOO_SLOW = (HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT)  # a request took over ten seconds
 _TOO_HEAVY_TYPES = ("RESOURCE_LIMITS_EXCEEDED", "MAX_NODE_LIMIT_EXCEEDED")
 _TOO_HEAVY_WORDS = ("resource limits", "something went wrong", "timeout", "timed out", "timedout")
+# GraphQL refuses with the status 200. This is what REST would have answered.
+_STATUS_OF_TYPE = {
+    "FORBIDDEN": HTTPStatus.FORBIDDEN,
+    "INSUFFICIENT_SCOPES": HTTPStatus.FORBIDDEN,
+    "NOT_FOUND": HTTPStatus.NOT_FOUND,
+}
 _RUN_AGAIN = "Running the command again is safe, and finishes the job."
+_HINT_FOR_WORDS = {
+    "not permitted to create or approve pull requests": (
+        "Turn on Settings > Actions > General > 'Allow GitHub Actions to create and approve pull "
+        "requests', or use a personal access token or a GitHub App's token."
+    ),
+    "used by an immutable release": "GitHub never reuses the tag of such a release. Choose a new version.",
+    "is locked": "Unlock the conversation on GitHub.",
+    "was archived": "The repository is archived. Unarchive it, or choose another with --repo.",
+}
 
 
 class Response(NamedTuple):
@@ -65,7 +80,7 @@ class Response(NamedTuple):
 
     @property
     def message(self) -> str:
-        parts = [self.field("message"), *(error.get("message") or error.get("code") for error in self.errors)]
+        parts = [self.field("message"), *map(_describe, self.errors)]
         text = ": ".join(dict.fromkeys(str(part) for part in parts if part))
         return excerpt(text)
 
@@ -156,6 +171,13 @@ def send_with_retry(
     raise _error_for(response, what)
 
 
+def _describe(error: Json) -> str:
+    """One listed error. Most of REST's have a field and a code, and no message."""
+    text = str(error.get("message") or error.get("code") or "")
+    field = str(error.get("field") or "")
+    return text if field in text.split() else f"{field} {text}".strip()
+
+
 def _is_server_error(error: Json) -> bool:
     """Whether a GraphQL error is the server's fault. A mistake in the query comes with `extensions`."""
     return not error.get("extensions") and error.get("type") in (None, "INTERNAL", "SERVICE_UNAVAILABLE")
@@ -187,21 +209,32 @@ def _error_for(response: Response, what: str) -> HubError:
         return HubError(f"GitHub did not answer the request to {what}: {response.message}", hint)
     code = "" if response.status == HTTPStatus.OK else f" ({response.status})"
     message = f"GitHub refused to {what}{code}: {response.message}"
-    return HubError(message, _hint_for(response), response.status)
+    status = _status_of(response)
+    return HubError(message, _hint_for(response, status), status)
 
 
-def _hint_for(response: Response) -> str:
-    if response.status == HTTPStatus.UNAUTHORIZED:
+def _status_of(response: Response) -> int:
+    """The status of a refusal, the same for both APIs."""
+    if response.status != HTTPStatus.OK or response.transient or response.too_heavy:
+        return response.status or 0
+    for error_type, status in _STATUS_OF_TYPE.items():
+        if error_type in response.error_types:
+            return status
+    return HTTPStatus.UNPROCESSABLE_ENTITY if response.errors else HTTPStatus.OK
+
+
+def _hint_for(response: Response, status: int) -> str:
+    if status == HTTPStatus.UNAUTHORIZED:
         return "The token is wrong or has expired. Renew it in GH_TOKEN, GITHUB_TOKEN or `gh auth login`."
-    if "not permitted to create or approve pull requests" in response.message:
-        return (
-            "Turn on Settings > Actions > General > 'Allow GitHub Actions to create and approve pull "
-            "requests', or use a personal access token or a GitHub App's token."
-        )
-    if response.status == HTTPStatus.FORBIDDEN or response.error_types & {"FORBIDDEN", "INSUFFICIENT_SCOPES"}:
+    for words, hint in _HINT_FOR_WORDS.items():
+        if words in response.message:
+            return hint
+    if status == HTTPStatus.FORBIDDEN:
         return "The token lacks a required permission. `backport doctor` shows which."
-    if response.status == HTTPStatus.NOT_FOUND or "NOT_FOUND" in response.error_types:
+    if status == HTTPStatus.NOT_FOUND:
         return "Check the name (--repo OWNER/NAME), and that the token can see it."
     if response.error_types.intersection(_TOO_HEAVY_TYPES):
         return "Even the smallest page exceeds GitHub's limits. Try again later, or use --offline."
-    return _RUN_AGAIN
+    if response.transient or status in (HTTPStatus.OK, HTTPStatus.REQUEST_TIMEOUT):
+        return _RUN_AGAIN
+    return "GitHub will not accept this request as it is. Correct what its message names."

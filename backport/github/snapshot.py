@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from http import HTTPStatus
 from typing import TypeVar
 
 from backport.errors import HubError, UsageError
@@ -57,7 +58,7 @@ def _with_hint(github: GitHubClient, read: Callable[[GitHubClient], T]) -> T:
     try:
         return read(github)
     except HubError as error:
-        if "not accessible by" not in error.message:
+        if error.status != HTTPStatus.FORBIDDEN:
             raise
         raise HubError(error.message, CHECKS_HINT, error.status) from None
 

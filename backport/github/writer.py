@@ -59,13 +59,16 @@ class GitHubWriter:
         open for that branch already, returns that one instead. Returns None in a dry run.
         """
         owner = _fork_owner(new_pull)
-        head = f"{owner}:{new_pull.head}" if owner else new_pull.head
+        fields = {"title": new_pull.title, "body": new_pull.body, "draft": new_pull.draft}
+        fields |= {"base": new_pull.base, "head": f"{owner}:{new_pull.head}" if owner else new_pull.head}
+        if owner.lower() == self._github.slug.partition("/")[0].lower():  # so `head` does not name the fork
+            fields["head_repo"] = new_pull.head_repo
 
         def request(repo: "Repository") -> Pull:
-            created = repo.create_pull(
-                new_pull.base, head, title=new_pull.title, body=new_pull.body, draft=new_pull.draft
-            )
-            new_pull.number, new_pull.id, new_pull.url = created.number, created.node_id, created.html_url
+            created = raw("POST", "pulls", fields)(repo)  # PyGithub's `create_pull` has no `head_repo`
+            new_pull.number = created["number"]
+            new_pull.id = created["node_id"]
+            new_pull.url = created["html_url"]
             return new_pull
 
         def find_existing() -> Pull | None:

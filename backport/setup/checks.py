@@ -155,10 +155,7 @@ def command_access(failed: Collection[str]) -> list[CommandAccess]:
 
 def _is_refusal(error: BackportError) -> bool:
     """Whether an error means that the token lacks a permission, and not that GitHub failed."""
-    if not isinstance(error, HubError):
-        return False
-    is_hidden = error.status in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
-    return is_hidden or "not accessible by" in error.message
+    return isinstance(error, HubError) and error.status in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
 
 
 def _reads(overview: Overview, tip: CommitId) -> list[_Read]:

@@ -149,7 +149,7 @@ def test_any_other_forbidden_field_is_an_error(stage, path):
 
     stage.report("A", PASS)
     stage.world.server.fault = answer
-    assert "permission" in stage.world.run("ci", 1, code=3).err
+    assert "`checks: read`" in stage.world.run("ci", 1, code=3).err
 
 
 def test_a_check_that_is_given_as_null_is_not_green(stage):

@@ -68,9 +68,12 @@ def _open(call: Call) -> Json:
 
 
 def _fork_of(call: Call, owner: str) -> Project | None:
-    for project in call.projects.values():
-        if project is not call.project and project.slug.startswith(f"{owner}/"):
-            return project
+    """The repository's own owner means the repository itself, unless `head_repo` names another."""
+    if "head_repo" in call.data:
+        return call.projects[call.data["head_repo"].lower()]
+    for project in (call.project, *call.projects.values()):
+        if project.slug.startswith(f"{owner}/"):
+            return None if project is call.project else project
     return None
 
 

@@ -69,7 +69,8 @@ def test_a_long_release_shows_what_matters_and_its_commands_work(world):
     assert "Not listed: 15 queued" in status and "Stuck" in status and "Fix 3" not in status
     audit = run("audit", *RELEASE, *clone, code=1)
     assert audit.out.count("gh pr merge") == 1 and suggested(audit, "Run:")[-2:] == list(clone)
-    assert f"gh pr merge {world.backports()[0].number} --repo acme/widget" in audit.out
+    host = world.server.url.removeprefix("http://")
+    assert f"gh pr merge {world.backports()[0].number} --repo {host}/acme/widget" in audit.out
 
     refused = run("drop", base.number, *RELEASE, *clone, code=1)
     assert suggested(refused)[:3] == ["drop", str(base.number), str(on_top.number)]

@@ -145,7 +145,9 @@ class Cutter:
     def _push(self, report: CutReport) -> None:
         remote = self._workspace.remote
         try:
-            GitWriter(self._workspace.repo, remote, self._recorder).push(report.branch, report.commit, None)
+            GitWriter(self._workspace.repo, remote, self._recorder).create_branch(
+                report.branch, report.commit
+            )
         except PushRefused:
             remote.refresh()
             if report.branch not in remote.branches:

@@ -7,6 +7,7 @@ from backport.ci.poller import CiPoller, PullContents
 from backport.ci.report import PullReport
 from backport.ci.request import CiRequest
 from backport.commands.workspace.load import Workspace
+from backport.errors import HubError
 from backport.github.snapshot import POLL_PAUSE
 from backport.model import Pull
 from backport.picking.publish.publication import PublishOutcome
@@ -33,7 +34,7 @@ def enable_auto_merge(poller: CiPoller, opened: Sequence[Pull], outcome: Publish
     """Turn it on for new PRs, as the config asks. Whatever keeps it off becomes a notice."""
     pauses = 0
     for pull in opened:
-        with outcome.optional():
+        try:
             report = poller.read(pull.number)
             while _awaits_first_check(report) and pauses < _MAX_PAUSES:
                 pauses += 1
@@ -42,6 +43,10 @@ def enable_auto_merge(poller: CiPoller, opened: Sequence[Pull], outcome: Publish
             report.notes.clear()
             poller.enable_configured_auto_merge(report)
             outcome.notices += [f"#{pull.number}: {note}" for note in report.notes]
+        except HubError as error:
+            if not error.final:
+                raise
+            outcome.notices.append(f"#{pull.number}: Auto-merge stays off. {error.message} {error.hint}")
 
 
 def _awaits_first_check(report: PullReport) -> bool:

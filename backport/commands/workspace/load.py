@@ -13,7 +13,7 @@ from backport.errors import UsageError
 from backport.git import Repository
 from backport.git.refs import Branch, LocalRefs, RefStore
 from backport.git.remote import NO_NETWORK
-from backport.github.address import SLUG
+from backport.github.address import SLUG, configured_host
 from backport.history.messages.references import Project
 from backport.history.releases.branches import Neighbours, ReleaseBranches
 from backport.history.releases.naming import Naming, find_code_names, find_product
@@ -70,12 +70,12 @@ class Workspace:
     def slug_for_gh(self, *, of_source: bool = False) -> str | None:
         """The repository that a suggested `gh` command must name. None if `gh` finds it by itself."""
         options = self.options
-        if not self.connection:
-            return None
-        if of_source and options.source_repo:
-            return self.connection.source_github.slug
         is_named = options.repo or options.remote or options.source_repo or options.directory != Path()
-        return self.connection.github.slug if is_named else None
+        if not self.connection or not is_named:
+            return None
+        github = self.connection.source_github if of_source else self.connection.github
+        host = github.address.host
+        return github.slug if host == "github.com" and not configured_host() else f"{host}/{github.slug}"
 
     def find_neighbours(self, release: Release) -> Neighbours:
         branch = Branch(release.branch, release.tip)

@@ -41,6 +41,9 @@ jobs:
       contents: write # push the work branch
       pull-requests: write # open the pull request, label it and comment
       issues: write # create a label that does not exist yet
+      checks: read # these three for `auto_merge` in the config
+      statuses: read
+      actions: read
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
@@ -63,6 +66,9 @@ jobs:
       contents: write # push the work branch
       pull-requests: write # update the pull request, and answer
       issues: write # create a label that does not exist yet
+      checks: read # these three for `auto_merge` in the config
+      statuses: read
+      actions: read
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
