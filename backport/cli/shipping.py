@@ -46,7 +46,7 @@ def prepare(
     options: Options,
     version: VersionOption = None,
     build_changelog: Annotated[
-        bool, Option("--build-changelog", help="Write the changelog with the config's `changelog_command`.")
+        bool, Option("--build-changelog", help="Run the project's fragment tool, or `changelog_command`.")
     ] = False,
     changelog_command: Annotated[
         str | None, Option("--changelog-command", metavar="CMD", help="Write it with this shell command.")
@@ -70,13 +70,22 @@ def prepare(
 
 
 @with_options(*SELECTION_OPTIONS, "dry_run")
-def ready(options: Options, version: VersionOption = None, skip: SkipOption = None) -> Outcome:
+def ready(
+    options: Options,
+    version: VersionOption = None,
+    skip: SkipOption = None,
+    pending: Annotated[
+        bool, Option("--pending", help="Judge as if the open backport PRs were merged.")
+    ] = False,
+) -> Outcome:
     """Say whether a release can be tagged, and how to fix what is in the way."""
     from backport.cli.reports.shipping import show_ready
     from backport.commands.release.reports import ReadyRequest
     from backport.commands.ship import ready
 
-    return Outcome(ready(options, ReadyRequest(version=version, skip=skip or ())), show_ready)
+    return Outcome(
+        ready(options, ReadyRequest(version=version, skip=skip or (), pending=pending)), show_ready
+    )
 
 
 @with_options(
@@ -87,6 +96,10 @@ def ship(
     version: VersionOption = None,
     skip: SkipOption = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first. Only a terminal is asked.")] = False,
+    draft: Annotated[
+        bool | None,
+        Option("--draft/--no-draft", help="Tag, and leave the release a draft. A later `ship` publishes it."),
+    ] = None,
     also_tag: Annotated[
         list[str] | None,
         Option("--also-tag", metavar="NAME", help="A further tag for the commit. Repeatable."),
@@ -107,6 +120,7 @@ def ship(
     request = ShipRequest(
         version=version,
         skip=skip or (),
+        draft=draft,
         also_tag=also_tag or (),
         notify=notify,
         next_version=next_version,

@@ -1,37 +1,20 @@
 """`backport audit`: what a release still lacks, or should not have."""
 
 import logging
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
-from backport.audit.doubts import with_doubts
-from backport.audit.forward_ports import find_unported
-from backport.audit.markers import find_markers
-from backport.audit.report import AuditReport, ReleaseAudit, is_change_dismissed
+from backport.audit.report import AuditReport, ReleaseAudit
 from backport.commands.workspace.find_targets import find_targets
+from backport.commands.workspace.findings import SourcePulls, add_findings
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import find_selection_if_any, load_release, read_ahead
-from backport.commands.workspace.wiring import make_selector
 from backport.errors import BackportError
-from backport.github.client import GitHubClient
-from backport.github.pulls import merged_pulls
-from backport.history.lines import main_files
-from backport.history.missed_fixes import MissedFixes
 from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
-from backport.model import Change, Finding, Pull
 from backport.options import Options
-from backport.picking.plan.decision import Candidate, Decision, Reason, pending
-from backport.picking.plan.standing import classify
-from backport.picking.report import to_item
-from backport.text.command_line import backport_command, for_repository, gh_pr_command
 
 __all__ = ["AuditReport", "ReleaseAudit", "audit"]
 
 log = logging.getLogger(__name__)
-
-_PathsByChange = dict[Candidate, set[str]]
 
 
 def audit(options: Options) -> AuditReport:
@@ -39,29 +22,17 @@ def audit(options: Options) -> AuditReport:
     with open_workspace(options) as workspace:
         results = [ReleaseAudit(target) for target in find_targets(workspace)]
         preloaded = read_ahead(workspace, [result.target for result in results])
-        pulls = _SourcePulls(workspace.connection.source_github if workspace.connection else None)
+        pulls = SourcePulls(workspace)
         for result in results:
             if not result.target.branch:
                 continue
             try:
-                _add_findings(preloaded, _load(preloaded, result.target), result, pulls)
+                add_findings(preloaded, _load(preloaded, result.target), result, pulls)
             except BackportError as error:
                 if len(results) == 1:
                     raise
                 result.target.error = error
         return AuditReport(results, workspace.config.audit.dismiss_label, options.offline)
-
-
-class _SourcePulls:
-    """The source's merged PRs, by number or by commit. Each is read once for all releases."""
-
-    def __init__(self, github: GitHubClient | None) -> None:
-        self._github = github
-        self.known: dict[int | str, Pull] = {}
-
-    def load(self, keys: Iterable[int | str]) -> None:
-        if self._github:
-            self.known.update(merged_pulls(self._github, [key for key in keys if key not in self.known]))
 
 
 def _load(workspace: Workspace, target: Target) -> Release:
@@ -72,162 +43,3 @@ def _load(workspace: Workspace, target: Target) -> Release:
             "There is no request label for %s, so labelled pull requests were not checked.", target.release
         )
     return load_release(workspace, target, selection)
-
-
-def _add_findings(workspace: Workspace, release: Release, result: ReleaseAudit, pulls: _SourcePulls) -> None:
-    log.info("Auditing %s", release.branch)
-    findings = _all_findings(workspace, release, pulls)
-    labelled: dict[int | str, Pull] = {pull.number: pull for pull in release.requests.pulls}
-    keys = [finding.change.pr or finding.change.commit for finding in findings]
-    pulls.load(key for key in keys if key not in labelled)
-    seen = set()
-    for key, finding in zip(keys, findings, strict=True):
-        pull = labelled.get(key) or pulls.known.get(key)
-        finding = _as_whole_change(release, finding, pull)
-        identity = finding.change.pr or finding.change.commit, finding.onto, finding.is_about_a_request
-        if identity in seen:
-            continue
-        seen.add(identity)
-        if not finding.command:
-            finding = replace(finding, command=_pick_command(workspace.options, release, finding))
-        is_dismissed = _is_dismissed(workspace, release, finding, pull)
-        if not finding.is_advice:
-            (result.dismissed if is_dismissed else result.findings).append(finding)
-        elif not is_dismissed and key not in labelled:
-            result.advice.append(finding)
-
-
-def _as_whole_change(release: Release, finding: Finding, pull: Pull | None) -> Finding:
-    """A finding about the source's pull request, even if one of its commits was the cause."""
-    change = finding.change
-    if pull:
-        change = replace(change, pr=pull.number)
-    if finding.is_about_a_request or finding.origin or not change.pr:
-        return replace(finding, change=change)
-    if pull and pull.merge_commit:
-        return replace(finding, change=Change(pull.number, pull.merge_commit, pull.title))
-    return replace(
-        finding, change=replace(change, commit=release.source.whole(change.commit).commit or change.commit)
-    )
-
-
-def _is_dismissed(workspace: Workspace, release: Release, finding: Finding, pull: Pull | None) -> bool:
-    if not finding.can_be_dismissed:
-        return False
-    change = finding.change
-    is_for_this_release = not finding.onto
-    if is_change_dismissed(
-        change, pull, release, workspace.config.audit, for_this_release=is_for_this_release
-    ):
-        return True
-    if pull or not is_for_this_release or not workspace.connection:
-        return False
-    return release.labels.skips_commit(change.commit, workspace.connection.source_overview.read_all_labels())
-
-
-def _all_findings(workspace: Workspace, release: Release, pulls: _SourcePulls) -> list[Finding]:
-    source = release.source
-    markers = find_markers(release, workspace.remote, workspace.options, workspace.slug_for_gh())
-    marked = {finding.change.commit for finding in markers}
-    outstanding = [
-        each for each in _outstanding_requests(workspace, release) if each.change.commit not in marked
-    ]
-    pulls.load(source.number(sha) or sha for sha in source.commits if source.landing(sha) == sha)
-    by_number = {pull.number: pull for pull in pulls.known.values()}
-    config = workspace.config.audit
-    missed = MissedFixes(release.presence, by_number)
-    with ThreadPoolExecutor(2) as pool:  # git reads ahead while the messages are parsed
-        pool.submit(lambda: source.older_subjects)
-        pool.submit(release.repo.changes, source.ordinary_commits)
-        unported = with_doubts(_unported(workspace, release), release.presence, config)
-        fixes = with_doubts(missed.stated(), release.presence, config)
-    findings = [*markers, *fixes, *outstanding, *unported]
-    findings.sort(key=lambda finding: finding.is_advice)  # of two about one PR, the first is kept
-    return [*findings, *missed.follow_ups()]
-
-
-def _unported(workspace: Workspace, release: Release) -> list[Finding]:
-    neighbours = workspace.find_neighbours(release)
-    return find_unported(
-        release,
-        older=[load_release(workspace, target) for target in neighbours.older],
-        newer=[load_release(workspace, target) for target in neighbours.newer],
-        # A fork's own changes need not go upstream.
-        source_name=None if workspace.options.source_repo else workspace.source.name,
-        config=workspace.config.audit,
-    )
-
-
-def _outstanding_requests(workspace: Workspace, release: Release) -> list[Finding]:
-    """A finding for each labelled PR that the release does not have yet."""
-    findings = []
-    decisions = classify(release, workspace.remote, make_selector(workspace, release).labelled())
-    diffs = release.presence.diffs
-    to_pick = {
-        each: {file.path for file in main_files(diffs.net_files(each.diff_commits))}
-        for each in pending(decisions)
-    }
-    for decision in decisions:
-        if decision.reason in (Reason.SUPERSEDED, Reason.NOTHING_TO_UNDO):
-            continue
-        is_excluded = decision.status == "skipped" and decision.candidate.commits and not decision.was_removed
-        if not (is_excluded and release.presence.check_by_picking(decision.candidate)):
-            findings.append(_finding_for_request(workspace, release, decision, to_pick))
-    return list(filter(None, findings))
-
-
-def _finding_for_request(
-    workspace: Workspace, release: Release, decision: Decision, to_pick: _PathsByChange
-) -> Finding | None:
-    item = to_item(decision)
-    outer = decision.candidate.inside
-    if item.status == "waiting":
-        number = decision.details[0] if decision.reason is Reason.PARENT_NOT_MERGED else item.pr
-        action = "ready" if decision.reason is Reason.DRAFT else "merge"  # a draft cannot be merged
-        merge = gh_pr_command(action, number, repo=workspace.slug_for_gh(of_source=True))
-        return Finding("not-merged", item.change, f"is labelled, but is {item.reason}", command=merge)
-    if item.status == "queued":
-        merge = gh_pr_command("merge", item.backport_pr, repo=workspace.slug_for_gh())
-        reason = f"is waiting {item.reason}"
-        return Finding("not-picked", item.change, reason, command=merge, backport_pr=item.backport_pr)
-    if decision.reason is Reason.MARKERS_COPIED:
-        reason = f"still has conflict markers in #{item.backport_pr}"
-        view = gh_pr_command("view", item.backport_pr, "--web", repo=workspace.slug_for_gh())
-        return Finding("conflict-markers", item.change, reason, command=view)
-    if item.status != "present" and (item.commits or item.needs_person or outer):
-        finding = Finding("not-picked", item.change, f"is labelled, but {item.reason or 'not picked yet'}")
-        refs = outer.refs if outer else _refs_with_related(decision.candidate, to_pick)
-        return replace(finding, command=_pick_command(workspace.options, release, finding, refs))
-    return None
-
-
-def _refs_with_related(change: Candidate, to_pick: _PathsByChange) -> list[str]:
-    """Requests that change the same files go in together: alone, one may conflict or undo a fix."""
-    if change not in to_pick:
-        return []
-    related = {change}
-    shared = set(to_pick[change])
-    while more := [other for other in to_pick if other not in related and to_pick[other] & shared]:
-        related.update(more)
-        shared.update(*(to_pick[other] for other in more))
-    return [ref for other in to_pick if other in related for ref in other.refs]
-
-
-def _pick_command(options: Options, release: Release, finding: Finding, refs: Sequence[str] = ()) -> str:
-    """The `pick` that resolves a finding. It names the PR, if that is one of the source."""
-    change = finding.change
-    ref: int | str = change.commit[:12]
-    is_known = not options.offline or release.source.pulls.get(change.pr or 0) == change.commit
-    if change.pr and not finding.origin and (finding.kind == "not-picked" or is_known):
-        ref = change.pr
-    branch = finding.onto or (release.branch if options.branch else None)
-    pick_options = replace(
-        for_repository(options),
-        releases=() if branch else (release.name,),
-        branch=branch,
-        source=finding.origin or options.source,
-        source_repo=options.source_repo,
-        fork=options.fork,
-        offline=options.offline,
-    )
-    return backport_command("pick", refs or [ref], options=pick_options)

@@ -2,16 +2,19 @@
 
 from dataclasses import replace
 
+from backport.commands.release.upcoming import find_upcoming
 from backport.commands.workspace.collect_notes import collect_notes, find_span
 from backport.commands.workspace.find_targets import find_targets
-from backport.commands.workspace.load import open_workspace
+from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import load_release
 from backport.errors import UsageError
+from backport.history.releases.release import Release
 from backport.options import Options
 from backport.recorder import WriteRecorder
 from backport.shipping.notes import formats
 from backport.shipping.notes.deliver import deliver
 from backport.shipping.notes.report import NotesReport, NotesRequest, Written
+from backport.shipping.notes.span import Span
 
 __all__ = ["NotesReport", "NotesRequest", "Written", "notes"]
 
@@ -29,10 +32,21 @@ def notes(options: Options, request: NotesRequest) -> NotesReport:
     with open_workspace(options) as workspace:
         release = load_release(workspace, find_targets(workspace)[0])
         span = find_span(workspace, release, request.start, request.end, request.tag)
+        is_tagged = span.tag in workspace.remote.tags and not (request.end or request.tag)
+        if request.pending and is_tagged and (following := _following(workspace, release, span)):
+            span = find_span(workspace, release, request.start, None, following)
         found = collect_notes(workspace, release, span, pending=request.pending)
         report = NotesReport(release.branch, span, found, options.dry_run)
         github = workspace.connection.github if workspace.connection else None
         return deliver(report, request, columns, github, WriteRecorder(dry_run=report.dry_run))
+
+
+def _following(workspace: Workspace, release: Release, span: Span) -> str | None:
+    """The tag of the version that the open PRs are for, when the branch's tip has shipped."""
+    if not release.pulls.fetch_ready(workspace.remote):
+        return None
+    following = find_upcoming(workspace, release, span.end, span.version).following()
+    return following.tag if following else None
 
 
 def _check(options: Options, request: NotesRequest) -> None:

@@ -15,20 +15,7 @@ def prepare(options: Options, request: PrepareRequest | None = None) -> PrepareR
     if len(options.releases) > 1 or options.all_releases:
         raise UsageError("`prepare` is for one release.", "Give --release once.")
     with open_workspace(options) as workspace:
-        preparer = Preparer(
-            request.version, _changelog_command(request, workspace.config.prepare.changelog_command)
-        )
+        preparer = Preparer(request)
         no_picks = Request(takes_nothing=True, mode="batch", no_push=request.no_push, draft=request.draft)
         report = run(workspace, no_picks, publish=True, finish=preparer)
         return PrepareReport(report.releases, options, no_picks, report.published, preparer.result)
-
-
-def _changelog_command(request: PrepareRequest, configured: str) -> str | None:
-    """The command to run. The config alone never runs one."""
-    if request.changelog_command is None and not request.build_changelog:
-        return None
-    command = configured if request.changelog_command is None else request.changelog_command
-    if not command.strip() or "\0" in command:
-        hint = "Set `changelog_command` in [backport.prepare], or give one with --changelog-command."
-        raise UsageError("There is no command for --build-changelog.", hint)
-    return command

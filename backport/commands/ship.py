@@ -1,9 +1,10 @@
 """`backport ready` and `ship`."""
 
+import time
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
-from backport.commands.audit import audit
+from backport.commands.release.after_ship import AfterShip
 from backport.commands.release.ready import ReadyChecks
 from backport.commands.release.reports import (
     CHECK_NAMES,
@@ -13,17 +14,20 @@ from backport.commands.release.reports import (
     ShipReport,
     ShipRequest,
 )
-from backport.commands.release.ship import AfterShip, Confirm, Shipper, is_published
+from backport.commands.release.ship import Confirm, Shipper, is_published, is_unfinished
 from backport.commands.release.upcoming import Upcoming, find_upcoming
 from backport.commands.workspace.find_targets import find_targets
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import find_selection_if_any, load_release
-from backport.errors import BackportError, GitError, UsageError
+from backport.errors import BackportError, NeedsPerson, UsageError
+from backport.git.merge import Merger
+from backport.git.objects import format_commit
 from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
-from backport.model import Finding
+from backport.model import CommitId, Pull
 from backport.options import Options
 from backport.recorder import WriteRecorder
+from backport.text.terminal import short_list
 
 
 def ready(options: Options, request: ReadyRequest | None = None) -> ReadyReport:
@@ -34,7 +38,9 @@ def ready(options: Options, request: ReadyRequest | None = None) -> ReadyReport:
         verdicts = []
         for target in find_targets(workspace):
             if target.branch or target.error:
-                verdicts.append(_verdict(_load(workspace, target, request), request))
+                upcoming, pending = _load(workspace, target, request)
+                verdict = None if pending else _next_version_if_requested(upcoming, request)
+                verdicts.append(verdict or ReadyChecks(upcoming, request, pending).run())
         return ReadyReport(verdicts, options, request)
 
 
@@ -44,23 +50,33 @@ def ship(options: Options, request: ShipRequest | None = None, confirm: Confirm 
     _check(options, request)
     if len(options.releases) > 1 or options.all_releases:
         raise UsageError("`ship` is for one release.", "Give --release once.")
+    if request.pending:
+        raise UsageError("`ship` tags only what is merged.", "Leave out --pending.")
     if options.offline:
         raise UsageError("`ship` checks CI and publishes on GitHub.", "Leave out --offline.")
     with open_workspace(options) as workspace:
-        upcoming = _load(workspace, find_targets(workspace)[0], request)
-        is_out = upcoming.existing_tag and is_published(upcoming)
-        unfinished = None if is_out else _next_version_if_requested(upcoming, replace(request, skip=()))
-        if unfinished:
-            notice = f"To publish the existing tag {upcoming.tag} instead, give --version {upcoming.version}."
-            return ShipReport(unfinished, options, notices=[notice])
-        report = ShipReport(_judge(upcoming, request), options)
+        upcoming, _ = _load(workspace, find_targets(workspace)[0], request)
+        notices = []
+        previous = upcoming.family.last_before(str(upcoming.version))
+        if not upcoming.existing_tag and previous and is_unfinished(workspace, previous.name):
+            notices.append(f"{previous.name} had no published release. Run `ship` again for {upcoming.tag}.")
+            upcoming = find_upcoming(workspace, upcoming.release, previous.commit, previous.version)
+            request = replace(request, also_tag=())
+        elif upcoming.existing_tag and not is_published(workspace, upcoming.tag):
+            is_ours = is_unfinished(workspace, upcoming.tag)
+            if not is_ours and (following := _next_version_if_requested(upcoming, replace(request, skip=()))):
+                notice = (
+                    f"To publish the existing tag {upcoming.tag} instead, give --version {upcoming.version}."
+                )
+                return ShipReport(following, options, notices=[notice])
+        report = ShipReport(ReadyChecks(upcoming, request).run(), options, notices=notices)
         if not report.readiness.is_ready:
             return report
         recorder = WriteRecorder(dry_run=options.dry_run)
         shipped = upcoming.at(report.readiness.commit)
         try:
-            Shipper(shipped, report, recorder).ship(request.also_tag, confirm)
-            if not report.is_declined:
+            Shipper(shipped, report, recorder).ship(request, confirm)
+            if not report.is_declined and not report.is_draft:
                 _follow_up(AfterShip(shipped, report, recorder), request)
         except BackportError as error:
             report.error = error
@@ -74,14 +90,21 @@ def _check(options: Options, request: ReadyRequest) -> None:
             raise UsageError(
                 f"--skip {name}: there is no such check.", f"Choose from {', '.join(CHECK_NAMES)}."
             )
+    if request.pending and options.offline:
+        raise UsageError("--pending needs GitHub.", "Leave out --offline.")
     if request.version and (len(options.releases) > 1 or options.all_releases):
         raise UsageError("--version is for one release.", "Give --release once.")
 
 
-def _load(workspace: Workspace, target: Target, request: ReadyRequest) -> Upcoming:
+def _load(workspace: Workspace, target: Target, request: ReadyRequest) -> tuple[Upcoming, list[Pull]]:
+    """The version to judge, and the open PRs that it is taken to have."""
     if target.error:
         raise target.error
-    release = load_release(workspace, target, find_selection_if_any(workspace, target))
+    selection = find_selection_if_any(workspace, target)
+    release = load_release(workspace, target, selection)
+    pending = release.pulls.fetch_ready(workspace.remote) if request.pending else []
+    if pending:
+        release = load_release(workspace, replace(target, tip=_as_if_merged(release, pending)), selection)
     upcoming = find_upcoming(workspace, release, release.tip, request.version)
     tagged = upcoming.existing_tag
     if tagged and not workspace.repo.is_ancestor(tagged.commit, release.tip):
@@ -90,11 +113,27 @@ def _load(workspace: Workspace, target: Target, request: ReadyRequest) -> Upcomi
     if tagged and tagged.commit != release.tip and not request.version and release.has_own_branch:
         hint = f"Cut the next version. To finish shipping this one, give --version {upcoming.version}."
         raise UsageError(f"{release.branch} has commits that came after {tagged.name}.", hint)
-    return upcoming
+    return upcoming, pending
 
 
-def _verdict(upcoming: Upcoming, request: ReadyRequest) -> Readiness:
-    return _next_version_if_requested(upcoming, request) or _judge(upcoming, request)
+def _as_if_merged(release: Release, pulls: Sequence[Pull]) -> CommitId:
+    """A commit that merges these PRs into the branch. No ref points to it."""
+    repo = release.repo
+    tip = repo.commit(release.tip)
+    merger = Merger(repo, tip.tree)
+    for pull in pulls:
+        base = repo.merge_base(tip.sha, pull.head_sha) or tip.sha
+        merge = merger.merge(repo.tree_of(base), tip.tree, repo.tree_of(pull.head_sha))
+        if not merge.clean:
+            paths = short_list([conflict.path for conflict in merge.conflicts])
+            raise NeedsPerson(
+                f"#{pull.number} cannot be merged: it conflicts in {paths}.", "Update it, and run again."
+            )
+        signature = f"backport <> {int(time.time())} +0000"
+        message = f"Merge pull request #{pull.number} from {pull.head}\n\n{pull.title}\n"
+        text = format_commit(merge.tree, [tip.sha, pull.head_sha], signature, signature, message)
+        tip = repo.commit(repo.objects.write_commit(text))
+    return tip.sha
 
 
 def _next_version_if_requested(upcoming: Upcoming, request: ReadyRequest) -> Readiness | None:
@@ -102,24 +141,9 @@ def _next_version_if_requested(upcoming: Upcoming, request: ReadyRequest) -> Rea
     following = None if request.version else upcoming.following()
     if not following:
         return None
-    verdict = _judge(following, request)
+    verdict = ReadyChecks(following, request).run()
     is_requested = any(check.name == "picks" and check.state == "failed" for check in verdict.checks)
     return verdict if is_requested else None
-
-
-def _judge(upcoming: Upcoming, request: ReadyRequest) -> Readiness:
-    return ReadyChecks(
-        upcoming, request, partial(_findings, upcoming.workspace.options, upcoming.release)
-    ).run()
-
-
-def _findings(options: Options, release: Release) -> list[Finding]:
-    if not options.branch:
-        options = replace(options, releases=[release.name], all_releases=False)
-    [result] = audit(replace(options, dry_run=False)).releases
-    if result.target.tip != release.tip:
-        raise GitError(f"{release.branch} moved while it was being checked.", "Run the command again.")
-    return result.findings
 
 
 def _follow_up(after: AfterShip, request: ShipRequest) -> None:

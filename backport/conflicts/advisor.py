@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
+from backport.changelog.picked import ShippedVersions
 from backport.config.root import ConflictsConfig
 from backport.conflicts.checks.clean_picks import PickWarnings, check_clean_picks
 from backport.conflicts.checks.names import CleanPick
 from backport.conflicts.file_history import BlobCache, FileHistory, Source
-from backport.conflicts.formats.changelog import ShippedVersions
 from backport.conflicts.prerequisites import Blame, PrerequisiteSearch, most_likely_first
 from backport.conflicts.resolvers.other_releases import (
     Reusable,

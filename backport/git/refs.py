@@ -63,6 +63,9 @@ class RefStore(Protocol):
     def refresh(self) -> None:
         """List the branches and tags again."""
 
+    def tag_message(self, name: str) -> str:
+        """The message of a pushed, annotated tag. Empty for any other."""
+
 
 def no_such_revision(text: str, flag: str) -> UsageError:
     return UsageError(f"{flag} {text}: there is no such revision.", "Give a tag, a branch or a commit.")
@@ -136,3 +139,6 @@ class LocalRefs:
 
     def refresh(self) -> None:
         """There is nobody to ask."""
+
+    def tag_message(self, name: str) -> str:
+        return ""  # offline, nothing is known to be pushed

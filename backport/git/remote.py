@@ -45,6 +45,7 @@ class Remote:
         self.address = address
         self.branches: dict[str, CommitId] = {}
         self.tags: dict[str, CommitId] = {}
+        self._tag_objects: dict[str, CommitId] = {}
         self._repo = repo
         self._requested_blobs: set[BlobId] = set()
 
@@ -70,7 +71,17 @@ class Remote:
             if ref.startswith("refs/heads/"):
                 self.branches[ref.removeprefix("refs/heads/")] = sha
             else:  # an annotated tag is listed twice: itself, then its commit as `NAME^{}`
-                self.tags[ref.removeprefix("refs/tags/").removesuffix("^{}")] = sha
+                name = ref.removeprefix("refs/tags/").removesuffix("^{}")
+                if name in self.tags:
+                    self._tag_objects[name] = self.tags[name]
+                self.tags[name] = sha
+
+    def tag_message(self, name: str) -> str:
+        if name not in self._tag_objects:
+            return ""
+        self.fetch(commits=[self._tag_objects[name]])
+        tag = self._repo.objects.read(self._tag_objects[name]) or b""
+        return tag.partition(b"\n\n")[2].decode(errors="replace")
 
     def find_branch(self, text: str, flag: str) -> Branch:
         for name in self.address.short_name(text):

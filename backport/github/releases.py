@@ -17,6 +17,9 @@ class Release(NamedTuple):
     body: str
     draft: bool
     url: str
+    is_pre_release: bool = False
+    is_immutable: bool = False
+    has_assets: bool = False
 
 
 class NewRelease(NamedTuple):
@@ -30,14 +33,22 @@ class NewRelease(NamedTuple):
 
 def parse_release(data: Json) -> Release:
     """A release as REST gives it."""
-    return Release(data["id"], data["tag_name"], data.get("body") or "", data["draft"], data["html_url"])
+    flags = (bool(data.get(key)) for key in ("prerelease", "immutable", "assets"))
+    return Release(
+        data["id"], data["tag_name"], data.get("body") or "", data["draft"], data["html_url"], *flags
+    )
+
+
+def list_releases(github: GitHubClient) -> list[Release]:
+    """The newest first, with the drafts."""
+    return list(map(parse_release, github.rest_list("releases", "list the releases", _MAX_LISTED)))
 
 
 def find_release(github: GitHubClient, tag: str) -> Release | None:
     """The published release of a tag, or else its draft. A leading `v` is ignored."""
     version = tag.removeprefix("v")
-    listed = github.rest_list("releases", "list the releases", _MAX_LISTED)  # with the drafts
-    matching = [parse_release(each) for each in listed if each["tag_name"].removeprefix("v") == version]
+    listed = list_releases(github)
+    matching = [each for each in listed if each.tag.removeprefix("v") == version]
     if len(listed) == _MAX_LISTED:
         matching += _look_up(github, [version, f"v{version}"])
     return min(matching, key=lambda release: release.draft, default=None)

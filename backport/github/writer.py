@@ -266,9 +266,11 @@ class GitHubWriter:
                 if_refused=lambda error: error.status == HTTPStatus.FORBIDDEN and is_restarted(),
             )
 
-    def create_draft_release(self, tag: str, branch: str, body: str) -> Release | None:
-        """Create a draft release for a tag that need not exist yet. Returns None in a dry run."""
-        fields = {"tag_name": tag, "name": tag, "body": body, "draft": True, "target_commitish": branch}
+    def create_draft_release(self, tag: str, branch: str | None, body: str) -> Release | None:
+        """Create a draft release. A tag that does not exist yet needs its `branch`. None in a dry run."""
+        fields = {"tag_name": tag, "name": tag, "body": body, "draft": True}
+        if branch:
+            fields["target_commitish"] = branch
         description = f"create the draft release {tag}"
         return self._write_release(description, None, fields, lambda: find_release(self._github, tag))
 

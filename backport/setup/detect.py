@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from backport.changelog.fragments import find_fragment_tool
 from backport.config.ci import CiConfig
 from backport.config.root import Config
 from backport.git import Repository
@@ -88,12 +89,22 @@ def detect_settings(
         }
         found.notices.append(f"Backports have titles that start with {prefix.strip()}.")
 
+    tree = repo.tree_of(source_tip)
+    tool = find_fragment_tool(lambda path: _text(repo.objects.file(tree, path)))
+    if tool and tool.command:
+        found.settings["prepare"] = {"changelog_command": tool.command}
+        found.notices.append(f"The changelog is built by {tool.name}, from {tool.directory}.")
+
     if bots:
         found.settings["ci"] = {"providers": [*bots, "actions"], "start_on_push": False}
         found.notices.append(
             f"CI bots: {', '.join(bots)}. Set `start_on_push = true` to have `pick` start them."
         )
     return found
+
+
+def _text(data: bytes | None) -> str | None:
+    return None if data is None else data.decode("utf-8-sig", errors="replace")
 
 
 def bots_called_in(comments: Iterable[Comment]) -> list[str]:

@@ -41,6 +41,11 @@ class TextFile(NamedTuple):
             raise not_text
         return cls(text.removeprefix(BOM), encoding, BOM if text.startswith(BOM) else "")
 
+    @property
+    def is_valid(self) -> bool:
+        """False if some of its bytes are in another encoding."""
+        return not _INVALID.search(self.text)
+
     def encode(self, text: str) -> bytes:
         """Another text, saved as this file is."""
         return (self.bom + text).encode(self.encoding, _lossless(self.encoding))

@@ -28,6 +28,7 @@ NUDGE_TRAILER = "Backport-Nudge"  # on the empty commit that keeps a `[skip ci]`
 PREPARE_TRAILER = "Backport-Prepare"  # on the commit that sets the version and writes the changelog
 CHANGELOG_TRAILER = "Backport-Changelog"  # beside it: a checksum of each changelog line that we generated
 TOOL_TRAILER = "Backport-Changelog-Tool"  # beside it: the project's own command wrote the changelog
+SHIP_TRAILER = "Backport-Ship"  # in the message of a tag that `ship` made
 BY_HAND = "by hand"  # the value of RESOLVED_TRAILER for a person's resolution
 IN_DRAFT = "by hand, in a draft pull request"  # its value on a pick that was committed with markers
 

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from backport.shipping.notes.changelog import ChangelogFile
+from backport.changelog.sections import Changelog
+from backport.shipping.notes.changelog_style import learn_style
 from backport.shipping.notes.entry import Entry
 from backport.shipping.notes.formats import Notes
 
@@ -14,7 +15,7 @@ DAY = datetime.date(2026, 3, 4)
 
 
 def update(path, data):
-    return ChangelogFile(data, path.name).with_section("1.24.1", "NEW", DAY)
+    return Changelog(data, path.name).with_section("1.24.1", "NEW", DAY).data
 
 
 @pytest.mark.parametrize(
@@ -27,13 +28,13 @@ def update(path, data):
         ("## 1.25.0\na\n\n[1.25.0]: url\n", "## 1.25.0\na\n\n## 1.24.1\n\nNEW\n\n[1.25.0]: url\n"),
         (
             "## [1.24.1] - 2025-01-02\nold\n### Sub\nold\n\n[1.24.1]: url\n",
-            "## [1.24.1] - 2025-01-02\n\nNEW\n\n[1.24.1]: url\n",
+            "## [1.24.1] - 2025-01-02\nNEW\n\n[1.24.1]: url\n",
         ),
         ("## 1.24.1rc1\nkept\n", "## 1.24.1\n\nNEW\n\n## 1.24.1rc1\nkept\n"),
         ("```\n## 1.24.1\n```\n", "```\n## 1.24.1\n```\n\n## 1.24.1\n\nNEW\n"),
         ("1.24.0\n------\nold\n", "1.24.1\n------\n\nNEW\n\n1.24.0\n------\nold\n"),
-        ("## 1.24.1\nold\n### Python 3.12\nold\n## 1.24.0\n", "## 1.24.1\n\nNEW\n\n## 1.24.0\n"),
-        ("## 1.24.1\nold\n### 1.24.0\nkept\n", "## 1.24.1\n\nNEW\n\n### 1.24.0\nkept\n"),
+        ("## 1.24.1\nold\n### Python 3.12\nold\n## 1.24.0\n", "## 1.24.1\nNEW\n\n## 1.24.0\n"),
+        ("## 1.24.1\nold\n### 1.24.0\nkept\n", "## 1.24.1\nNEW\n\n### 1.24.0\nkept\n"),
         (
             "## 1.25.0\n### Python 1.2\na\n## 1.24.0\n",
             "## 1.25.0\n### Python 1.2\na\n\n## 1.24.1\n\nNEW\n\n## 1.24.0\n",
@@ -48,8 +49,10 @@ def test_restructured_text_follows_the_files_own_headings(tmp_path):
     (path := tmp_path / "log.rst").write_text(
         "===\nLog\n===\n\n.. _old:\n\npkg 1.24.0\n==========\n\nFixes\n~~~~~\n"
     )
-    changelog = ChangelogFile(path.read_bytes(), path.name)
-    shown = changelog.with_section("1.24.1", f"rule {changelog.style('1.24.1').rule}", DAY).decode()
+    changelog = Changelog(path.read_bytes(), path.name)
+    shown = changelog.with_section(
+        "1.24.1", f"rule {learn_style(changelog, '1.24.1').rule}", DAY
+    ).data.decode()
     assert shown.startswith("===\nLog\n===\n\npkg 1.24.1\n==========\n\nrule ~\n\n.. _old:\n")
 
 
@@ -95,13 +98,13 @@ def test_one_insertion_and_then_no_change(tmp_path, lines):
 )
 def test_a_new_heading_copies_its_neighbours(neighbours, expected):
     old = "".join(f"## {title}\n\nold\n\n" for title in neighbours)
-    new = ChangelogFile(old.encode(), "log.md").with_section("1.24.1", "NEW", DAY).decode()
+    new = Changelog(old.encode(), "log.md").with_section("1.24.1", "NEW", DAY).data.decode()
     assert new == f"## {expected}\n\nNEW\n\n{old}"
 
 
 def test_a_heading_that_is_a_link_gets_its_target():
     old = "## [1.24.0]\n\nold\n\n[1.24.0]: https://h/compare/v1.23.0...v1.24.0\n"
-    new = ChangelogFile(old.encode(), "log.md").with_section("1.24.1", "NEW", DAY).decode()
+    new = Changelog(old.encode(), "log.md").with_section("1.24.1", "NEW", DAY).data.decode()
     target = "[1.24.1]: https://h/compare/v1.24.0...v1.24.1\n"
     assert new == "## [1.24.1]\n\nNEW\n\n" + old.replace("[1.24.0]: ", f"{target}[1.24.0]: ")
 
@@ -122,11 +125,11 @@ def test_entries_copy_the_style_of_the_neighbours(neighbour, expected):
         Entry(2, "b", "Mend it", [], "b", section="Fixes"),
     ]
     notes = Notes("1.24.1", entries, ["Features", "Fixes"], ["Ada"])
-    changelog = ChangelogFile(f"## 1.24.0\n\n{neighbour}\n".encode(), "log.md")
-    assert changelog.has_releases and changelog.section("1.24.1") is None
-    assert changelog.render(notes) == expected
-    written = ChangelogFile(changelog.with_section("1.24.1", expected, DAY), "log.md")
-    assert written.section("1.24.1") == written.render(notes) == expected
+    changelog = Changelog(f"## 1.24.0\n\n{neighbour}\n".encode(), "log.md")
+    assert changelog.releases and not changelog.find("1.24.1")
+    assert learn_style(changelog, "1.24.1").render(notes) == expected
+    written = changelog.with_section("1.24.1", expected, DAY)
+    assert written.text(written.find("1.24.1")) == learn_style(written, "1.24.1").render(notes) == expected
 
 
 @pytest.mark.parametrize(
@@ -143,19 +146,17 @@ def test_entries_copy_the_style_of_the_neighbours(neighbour, expected):
     ],
 )
 def test_oldest_first_and_plain_text(before, after):
-    assert ChangelogFile(before.encode(), "NEWS").with_section("1.24.1", "NEW", DAY).decode() == after
+    assert Changelog(before.encode(), "NEWS").with_section("1.24.1", "NEW", DAY).data.decode() == after
 
 
 def test_a_heading_gets_its_date_and_the_links_follow():
     old = "## [1.24.0] - 2025-01-02\n\nb\n\n[#7]: u/7\n"
     link = "[1.24.0]: u/v1.23.0...v1.24.0\n"
     text = f"## [1.24.1] - Unreleased\n\nSee [#7].\n\n{old}[Unreleased]: u/v1.24.0...HEAD\n{link}"
-    changelog = ChangelogFile(text.encode(), "CHANGELOG.md")
+    changelog = Changelog(text.encode(), "CHANGELOG.md")
     assert changelog.is_undated("1.24.1") and not changelog.is_undated("1.24.0")
-    assert changelog.link_targets(changelog.section("1.24.1")) == ["[#7]: u/7"]
+    assert changelog.link_targets(changelog.text(changelog.find("1.24.1"))) == ["[#7]: u/7"]
     links = f"[Unreleased]: u/v1.24.1...HEAD\n[1.24.1]: u/v1.24.0...v1.24.1\n{link}"
     dated = changelog.dated("1.24.1", DAY)
-    assert dated.decode() == f"## [1.24.1] - 2026-03-04\n\nSee [#7].\n\n{old}{links}"
-    assert ChangelogFile(dated, "CHANGELOG.md").renamed("1.24.1", "1.24.2") == dated.replace(
-        b"1.24.1", b"1.24.2"
-    )
+    assert dated.data.decode() == f"## [1.24.1] - 2026-03-04\n\nSee [#7].\n\n{old}{links}"
+    assert dated.renamed("1.24.1", "1.24.2").data == dated.data.replace(b"1.24.1", b"1.24.2")

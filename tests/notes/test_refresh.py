@@ -2,7 +2,7 @@
 
 import pytest
 
-from backport.shipping.notes.changelog_update import checksums, refresh, withdrawn_entries
+from backport.shipping.notes.refresh import checksums, refresh, withdrawn_entries
 
 OLD = "### Fixes\n\n- Fix a (#1)\n- Fix b (#2)\n\n### Other\n\n- Tidy c (#3)"
 NEW = "### Security\n\n- Guard e (#5)\n\n### Fixes\n\n- Fix a (#1)\n- Fix b (#2)\n- Fix d (#4)"

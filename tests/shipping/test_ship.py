@@ -67,7 +67,7 @@ def test_ship_finishes_after_an_interruption_and_repeats_nothing(prepared):
     world = prepared
     world.green()
     world.configure('[backport.prepare]\nnext_version = "{next}.dev0"')
-    world.tag("v1.25.0", "main")
+    world.tag("v1.25.0", "main")  # it has no release, so it does not count as the latest
     flags = ("--notify", "--next-version", "--carry-changelog", "--also-tag", "lib/v1.24.2")
     world.server.log.clear()
     assert len(world.report(*flags, "--dry-run", command="ship")["writes"]) == 8
@@ -85,7 +85,7 @@ def test_ship_finishes_after_an_interruption_and_repeats_nothing(prepared):
     assert git(world.path, "cat-file", "-t", "v1.24.2") == "tag"
     assert git(world.path, "tag", "--points-at", "rel-1.24").split() == ["lib/v1.24.2", "v1.24.2"]
     [release] = world.releases
-    assert release["make_latest"] == "false" and "Fix the new fault" in release["body"]
+    assert release["make_latest"] == "true" and "Fix the new fault" in release["body"]
     [comment] = world.fix.comments
     assert comment.body.endswith("This was released in `v1.24.2`.")
     next_version, changelog = (world.pulls[pull["number"]] for pull in report["pull_requests"])

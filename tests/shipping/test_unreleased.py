@@ -2,7 +2,7 @@
 
 import pytest
 
-from backport.commands.release.section import as_text, split_unreleased
+from backport.changelog.entries import Body
 
 ENTRIES = "Read this\nfirst.\n\n### Fixed\n\n- A\n  - more\n\n  Even more.\n- B"
 
@@ -22,5 +22,6 @@ ENTRIES = "Read this\nfirst.\n\n### Fixed\n\n- A\n  - more\n\n  Even more.\n- B"
     ],
 )
 def test_only_new_text_moves(current, at_last_release, moved, rest):
-    split = split_unreleased(current, at_last_release, rst=False)
-    assert (as_text(split.new), split.rest) == (moved, rest)
+    body = Body.parse(current)
+    assert str(body.only(lambda entry: entry.text not in at_last_release, "")) == moved
+    assert str(body.only(lambda entry: entry.text in at_last_release, at_last_release)) == rest

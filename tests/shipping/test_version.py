@@ -5,7 +5,7 @@ import pytest
 from backport.config.root import PrepareConfig
 from backport.errors import UsageError
 from backport.git.refs import LocalRefs, RemoteAddress
-from backport.shipping.version.finder import VersionFinder
+from backport.shipping.release_files import ReleaseFiles
 from backport.shipping.version.learn import learned_next
 from backport.shipping.version.places import Template, apply_edits, edits_for
 from backport.shipping.version.spellings import Version
@@ -22,11 +22,11 @@ def bump(world, tags, version, **config):
     refs = LocalRefs(repo, RemoteAddress("origin", "", "refs/remotes/origin/"))
     wanted = Version.parse(version)
     tree = world.at("rel-1.24").tree
-    found = VersionFinder(repo, refs, PrepareConfig(**config), tags, wanted).places_in(tree)
+    found = ReleaseFiles(repo, refs, PrepareConfig(**config), tags, wanted, tree).version_lines
     new = apply_edits(repo, tree, edits_for(found.places, wanted))
     paths = [change.path for change in repo.changes_between(tree, new)]
     return {path: repo.objects.file(new, path).decode(errors="surrogateescape") for path in paths}, " ".join(
-        found.doubts
+        [*found.unknown, *found.doubts]
     )
 
 
@@ -172,8 +172,10 @@ def test_the_next_development_version_repeats_the_last(world, after, expected):
     world.commit("rel-1.24", "Back to work", {"VERSION": after})
     tip = release(world, "1.24.2", {"VERSION": "1.24.2"}).commit
     refs = LocalRefs(world.repo, RemoteAddress("origin", "", "refs/remotes/origin/"))
-    finder = VersionFinder(world.repo, refs, PrepareConfig(), tags, Version("1.24.2"))
-    places = finder.places_in(world.repo.tree_of(tip)).places
+    finder = ReleaseFiles(
+        world.repo, refs, PrepareConfig(), tags, Version("1.24.2"), world.at("rel-1.24").tree
+    )
+    places = finder.version_lines.places
     assert str(learned_next(world.repo, places, tags[-1], tip, Version("1.24.2"))) == expected
 
 

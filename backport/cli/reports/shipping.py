@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 
 _DETAIL_INDENT = " " * 11
-_COLOURS = {"passed": "green", "failed": "red", "skipped": "yellow"}
+_COLOURS = {"passed": "green", "failed": "red", "unknown": "red", "skipped": "yellow"}
 
 _DONE = {"create": "Created", "update": "Updated", "keep": "Already up to date:"}
 _PLACE_PREFIXES = {"changelog": "", "draft-release": "the draft release "}
@@ -62,7 +62,7 @@ def show_ready(report: ReadyReport) -> str:
     blocks = []
     for readiness in report.releases:
         output = _verdict(readiness)
-        if readiness.is_ready and not readiness.is_tagged:
+        if readiness.is_ready and not readiness.is_tagged and not readiness.pending:
             options = replace(for_release(report.options, readiness.release), offline=False)
             flags = {"--version": report.request.version, "--skip": report.request.skip}
             output.append(next_line(backport_command("ship", options=options, flags=flags)))
@@ -78,7 +78,10 @@ def show_ship(report: ShipReport) -> str:
         output += ["", *quoted(report.notes), ""]
     output += _footer(report.notices, report.writes, report.options)
     if report.url:
-        output.append(f"Release: {text(report.url)}")
+        output.append(f"{'Draft' if report.is_draft else 'Release'}: {text(report.url)}")
+    if report.is_draft and not report.error:
+        again = backport_command("ship", options=replace(report.options, dry_run=False))
+        output.append(f"When its assets are attached, publish it: {again}")
     output += [f"Pull request: {text(pull.url)}" for pull in report.pull_requests]
     if report.error:
         output += error_lines(report.error)
@@ -91,7 +94,8 @@ def describe_shipment(report: ShipReport) -> str:
     output = [*_verdict(readiness), *notice_lines(report.notices)]
     if report.notes:
         latest = "as the latest release" if report.is_latest else "but not as the latest release"
-        output += ["", *quoted(report.notes), "", f"This publishes {text(readiness.tag)}, {latest}."]
+        action = "drafts {}." if report.is_draft else f"publishes {{}}, {latest}."
+        output += ["", *quoted(report.notes), "", "This " + action.format(text(readiness.tag))]
     output += [f"This tags {readiness.commit[:10]} as {text(name)}." for name in report.new_tags]
     return "\n".join(output)
 
@@ -102,7 +106,8 @@ def _verdict(readiness: Readiness) -> list[str]:
     if readiness.is_tagged:
         return [f"{heading}: {readiness.commit[:10]} is already tagged as {tag}"]
     verdict = style("ready", "green") if readiness.is_ready else style("not ready", "red")
-    output = [f"{heading}: {readiness.commit[:10]} is {verdict} for {tag}"]
+    merged = "".join(f" with #{number}" for number in readiness.pending)
+    output = [f"{heading}: {readiness.commit[:10]}{merged} is {verdict} for {tag}"]
     for check in readiness.checks:
         state = style(f"{check.state:7}", _COLOURS[check.state])
         output.append(wrapped(f"  {state}  {check.name}: {text(check.detail)}", _DETAIL_INDENT))

@@ -9,8 +9,7 @@ from dataclasses import replace
 from datetime import date
 from functools import cache, partial
 
-from backport.commands.release.prepared import prepared_versions
-from backport.commands.release.reports import Preparation
+from backport.commands.release.reports import Preparation, PrepareRequest
 from backport.commands.release.section import Section
 from backport.commands.release.upcoming import Upcoming, find_upcoming
 from backport.commands.workspace import wiring
@@ -25,10 +24,9 @@ from backport.model import Commit, Entry, TreeId
 from backport.picking.plan.branch_planner import why_no_new_picks
 from backport.picking.plan.decision import ReleasePlan
 from backport.picking.verify import Build, open_worktree
-from backport.shipping.notes.changelog_update import checksums
-from backport.shipping.version.places import apply_edits, edits_for, with_file
+from backport.shipping.notes.refresh import checksums
+from backport.shipping.version.places import VersionEdit, apply_edits, edits_for, with_file
 from backport.text import marks
-from backport.text.terminal import short_list
 
 
 class _Round:
@@ -51,9 +49,11 @@ class _Round:
     def tree(self) -> TreeId:
         return self._state.tree
 
-    def add(self, tree: TreeId, subject: str, trailers: Sequence[str]) -> None:
+    def add(
+        self, tree: TreeId, subject: str, trailers: Sequence[str], *, even_if_empty: bool = False
+    ) -> None:
         """Add a commit, unless it would change nothing."""
-        if tree == self.tree:
+        if tree == self.tree and not even_if_empty:
             return
         if self._signoff:
             trailers = [*trailers, f"Signed-off-by: {self._committer.identity.person}"]
@@ -67,64 +67,61 @@ class _Round:
 
 
 class Preparer:
-    """The last step of planning for `prepare`. `command` is the fragment tool to run, if any."""
+    """The last step of planning for `prepare`."""
 
-    def __init__(self, version: str | None, command: str | None) -> None:
+    def __init__(self, request: PrepareRequest) -> None:
         self.result: Preparation | None = None
-        self._version = version
-        self._command = command
+        self._request = request
 
     def __call__(self, workspace: Workspace, plan: ReleasePlan) -> ReleasePlan:
         round_ = _Round(workspace, plan)
-        upcoming = find_upcoming(workspace, plan.release, round_.tip, self._version)
+        upcoming = find_upcoming(workspace, plan.release, round_.tip, self._request.version)
         version = str(upcoming.version)
         tagged = upcoming.existing_tag
-        if tagged and tagged.commit == round_.tip and not self._version:
+        if tagged and tagged.commit == round_.tip and not self._request.version:
             round_.notices.append(f"Nothing is new since {tagged.name}. Pick first, or give --version.")
             self.result = Preparation(version, tagged.name)
             return round_.to_plan()
         if tagged:
             raise UsageError(f"{tagged.name} is already tagged.", "Give the next version with --version.")
 
-        repo = workspace.repo
-        before = round_.tree
-        found = upcoming.version_places
-        edits = edits_for(found.places, upcoming.version)
-        bumped = apply_edits(repo, before, edits)
-        round_.add(bumped, f"Set the version to {version}", marks.prepare_trailers(version))
-        round_.notices += found.doubts
-        if not found.places:
-            round_.notices.append("No file was found to state the version. If one does, set `version_files`.")
-        self._write_changelog(workspace, round_, upcoming)
+        start = round_.tip
+        command = self._changelog_command(upcoming)
+        tool = upcoming.files.tool
+        if command and tool and tool.sets_version:
+            diff = _write_changelog(round_, upcoming, command)
+            edits = _set_version(round_, upcoming.at(round_.tip))
+        else:
+            edits = _set_version(round_, upcoming)
+            diff = _write_changelog(round_, upcoming, command)
+        if (
+            self._request.version
+            and find_upcoming(workspace, plan.release, round_.tip, None).tag != upcoming.tag
+        ):
+            round_.add(round_.tree, f"Prepare {version}", marks.prepare_trailers(version), even_if_empty=True)
+        if unwritten := upcoming.at(round_.tip).files.unwritten:
+            round_.notices.append(f"Write {version} in {', '.join(unwritten)}, as earlier releases did.")
 
         obstacle = why_no_new_picks(plan.branches[0].branch.pull, plan.release.labels.freeze)
-        if obstacle and round_.tree != before:
+        if obstacle and round_.tip != start:
             hint = "Unfreeze it or cancel its merge. Or merge it, and run again to open a new round."
             raise NeedsPerson(f"Nothing was added: {obstacle.text}.", hint)
-        diff = repo.diff_text(bumped, round_.tree)
-        self.result = Preparation(version, upcoming.tag, found.basis, edits, upcoming.changelog.path, diff)
+        files = upcoming.files
+        self.result = Preparation(
+            version, upcoming.tag, files.version_lines.basis, edits, files.records.changelog, diff
+        )
         return round_.to_plan()
 
-    def _write_changelog(self, workspace: Workspace, round_: _Round, upcoming: Upcoming) -> None:
-        version = str(upcoming.version)
-        changelog = upcoming.changelog
-        if self._command:
-            tool = _make_tool(workspace, upcoming, _with_version(self._command, version))
-            trailers = [*marks.prepare_trailers(version), f"{marks.TOOL_TRAILER}: from the fragments"]
-            round_.add(tool.run(round_.tree, round_.commits), f"Build the changelog for {version}", trailers)
-        elif workspace.config.prepare.changelog_command:
-            round_.notices.append(
-                "The changelog was left alone. --build-changelog runs the config's command."
-            )
-        elif changelog.path:
-            _write_section(round_, upcoming)
-        elif changelog.missing_files:
-            missing = short_list(changelog.missing_files)
-            round_.notices.append(
-                f"Each release has its own notes. Write {missing}; `backport notes` has the text."
-            )
-        elif not changelog.own_files:
-            round_.notices.append(f"No changelog was written: {changelog.why_none}.")
+    def _changelog_command(self, upcoming: Upcoming) -> str | None:
+        """The command to run. The config alone never runs one."""
+        given = self._request.changelog_command
+        if given is None and not self._request.build_changelog:
+            return None
+        command = upcoming.changelog_command if given is None else given
+        if not command.strip() or "\0" in command:
+            hint = "Set `changelog_command` in [backport.prepare], or give one with --changelog-command."
+            raise UsageError("There is no command for --build-changelog.", hint)
+        return command
 
 
 def refresh_changelog(workspace: Workspace, plan: ReleasePlan) -> ReleasePlan:
@@ -132,29 +129,70 @@ def refresh_changelog(workspace: Workspace, plan: ReleasePlan) -> ReleasePlan:
     round_ = _Round(workspace, plan)
     try:
         upcoming = find_upcoming(workspace, plan.release, round_.tip, None)
-        path = upcoming.changelog.path
-        is_prepared = str(upcoming.version) in prepared_versions(upcoming.prepare_commits)
-        if upcoming.existing_tag or not is_prepared or not path or Section(upcoming, path).current is None:
+        is_prepared = any(each.version == str(upcoming.version) for each in upcoming.preparations)
+        if upcoming.existing_tag or not is_prepared or not upcoming.files.records.changelog:
             return plan
-        if workspace.config.prepare.changelog_command:
-            round_.notices.append(f"{path} may be out of date. Run `backport prepare --build-changelog`.")
-        else:
+        section = Section(upcoming)
+        if section.found and upcoming.has_fragments:
+            round_.notices.append(
+                f"{section.path} may be out of date. Run `backport prepare --build-changelog`."
+            )
+        elif section.found:
             _write_section(round_, upcoming)
     except UsageError as error:  # the picks matter more, and `ready` reports it
         round_.notices.append(f"The changelog was not refreshed. {error.message}")
     return round_.to_plan()
 
 
-def _write_section(round_: _Round, upcoming: Upcoming) -> None:
-    path = upcoming.changelog.path
+def _set_version(round_: _Round, upcoming: Upcoming) -> list[VersionEdit]:
+    """Write the version, and those of the lines that go with it that we are sure of."""
+    found = upcoming.files.version_lines
+    edits = edits_for(found.places, upcoming.version)
+    for each in upcoming.files.companions:
+        if each.new:
+            edits.append(VersionEdit(each.path, each.number, each.line, each.new))
+        else:
+            round_.notices.append(f"Update {each.path}:{each.number}. It changed with the last version.")
+    tree = apply_edits(upcoming.release.repo, round_.tree, edits)
+    round_.add(tree, f"Set the version to {upcoming.version}", marks.prepare_trailers(str(upcoming.version)))
+    round_.notices += [*found.unknown, *found.doubts]
+    if not found.places:
+        round_.notices.append("No file was found to state the version. If one does, set `version_files`.")
+    return edits
+
+
+def _write_changelog(round_: _Round, upcoming: Upcoming, command: str | None) -> str:
+    """Returns the diff. A project with fragments never gets titles in their place."""
     version = str(upcoming.version)
-    section = Section(upcoming, path)
-    data = section.updated_file(date.today())
-    if data is None:
+    before = round_.tree
+    if command:
+        tool = _make_tool(upcoming.workspace, upcoming, _with_version(command, version))
+        trailers = [*marks.prepare_trailers(version), f"{marks.TOOL_TRAILER}: from the fragments"]
+        round_.add(tool.run(round_.tree, round_.commits), f"Build the changelog for {version}", trailers)
+    elif upcoming.changelog_command:
+        command = _with_version(upcoming.changelog_command, version)
+        round_.notices.append(f"The changelog was left alone. --build-changelog runs `{command}`.")
+    elif upcoming.files.records.changelog and not upcoming.has_fragments:
+        _write_section(round_, upcoming)
+    elif not any(upcoming.files.records) and not upcoming.has_fragments:
+        round_.notices.append("No changelog was written: no file has a section for a recent release.")
+    return upcoming.release.repo.diff_text(before, round_.tree)
+
+
+def _write_section(round_: _Round, upcoming: Upcoming) -> None:
+    version = str(upcoming.version)
+    section = Section(upcoming)
+    if problem := section.file.why_not_writable(version, section.generated):
+        if not section.text:
+            round_.notices.append(
+                f"Write the section in {section.path}: {problem}. `backport notes` has the text."
+            )
         return
-    verb = "Write" if section.current is None else "Update"
+    verb = "Update" if section.found else "Write"
     trailers = marks.prepare_trailers(version, checksums(section.generated))
-    tree = with_file(upcoming.release.repo, round_.tree, path, data)
+    tree = with_file(
+        upcoming.release.repo, round_.tree, section.path, section.updated_file(date.today()).data
+    )
     round_.add(tree, f"{verb} the changelog for {version}", trailers)
 
 

@@ -12,6 +12,8 @@ from backport.shipping.version.places import VersionEdit
 
 CHECK_NAMES = ("picks", "audit", "changes", "version", "changelog", "ci")
 
+CheckState = Literal["passed", "failed", "unknown", "skipped"]
+
 
 @dataclass
 class CutReport:
@@ -94,6 +96,7 @@ class ReadyRequest:
 
     version: str | None = None
     skip: Sequence[str] = ()
+    pending: bool = False  # not for `ship`
 
 
 @dataclass(frozen=True)
@@ -101,9 +104,9 @@ class ReadyCheck:
     """One condition for a release."""
 
     name: str
-    state: Literal["passed", "failed", "skipped"]
+    state: CheckState
     detail: str
-    fix: str | None = None  # for a failure: a command, or what to do
+    fix: str | None = None  # if it stands in the way: a command, or what to do
 
 
 @dataclass
@@ -117,10 +120,11 @@ class Readiness:
     tag: str
     is_tagged: bool = False  # then there is nothing to check
     checks: list[ReadyCheck] = field(default_factory=list)
+    pending: list[int] = field(default_factory=list)  # the open PRs that were taken as merged
 
     @property
     def is_ready(self) -> bool:
-        return all(check.state != "failed" for check in self.checks)
+        return all(check.state in ("passed", "skipped") for check in self.checks)
 
     def to_json(self) -> Json:
         return {
@@ -131,6 +135,7 @@ class Readiness:
             "tag": self.tag,
             "ready": self.is_ready,
             "already_tagged": self.is_tagged,
+            "pending": self.pending,
             "checks": [vars(check) for check in self.checks],
         }
 
@@ -155,6 +160,7 @@ class ReadyReport:
 class ShipRequest(ReadyRequest):
     """The request of `ship`. Each field is the option of that name."""
 
+    draft: bool | None = None  # None follows the project's earlier releases
     also_tag: Sequence[str] = ()
     notify: bool = False
     next_version: bool = False
@@ -171,6 +177,7 @@ class ShipReport:
     new_tags: list[str] = field(default_factory=list)  # those that the remote lacked
     notes: str = ""
     is_latest: bool | None = None  # None unless this run publishes the release
+    is_draft: bool = False  # the release is left unpublished
     url: str | None = None
     pull_requests: list[Pull] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -187,6 +194,7 @@ class ShipReport:
         release = self.readiness.to_json() | {
             "notes": self.notes,
             "latest": self.is_latest,
+            "draft": self.is_draft,
             "url": self.url,
             "pull_requests": [{"number": pull.number, "url": pull.url} for pull in self.pull_requests],
             "notices": self.notices,

@@ -4,22 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from backport.commands.release.prepared import prepare_commits, prepared_versions
+from backport.commands.release.prepared import Prepared, find_preparations
 from backport.commands.workspace.collect_notes import collect_notes, find_span
 from backport.commands.workspace.load import Workspace
 from backport.commands.workspace.load_release import tag_family
+from backport.config.root import NO_CHANGELOG
 from backport.errors import UsageError
 from backport.history.releases.release import Release
 from backport.history.releases.tag_family import TagFamily
-from backport.kinds import Role, role
-from backport.model import Commit, CommitId, TreeId
-from backport.shipping.find_changelog import ChangelogPlace, find_changelog
+from backport.model import CommitId, TreeId
 from backport.shipping.notes.entry import Entry
 from backport.shipping.notes.formats import Notes
 from backport.shipping.notes.people import contributors
 from backport.shipping.notes.span import Span
-from backport.shipping.version.finder import VersionFinder, VersionPlaces
-from backport.shipping.version.places import as_line
+from backport.shipping.release_files import ReleaseFiles
 from backport.shipping.version.spellings import Version
 from backport.tags import Tag, parse_tag
 from backport.versions import line_numbers, line_of
@@ -65,43 +63,32 @@ class Upcoming:
         return find_upcoming(self.workspace, self.release, self.span.end, version)
 
     @cached_property
-    def prepare_commits(self) -> list[Commit]:
-        """The commits that `prepare` made since the previous release, newest first."""
-        return prepare_commits(self.release, self.workspace.remote, self.span.start, self.span.end)
+    def preparations(self) -> list[Prepared]:
+        """What `prepare` did since the previous release, newest first."""
+        return find_preparations(self.release, self.workspace.remote, self.span.start, self.span.end)
 
     @cached_property
-    def version_places(self) -> VersionPlaces:
+    def files(self) -> ReleaseFiles:
         workspace = self.workspace
         config = workspace.config.prepare
-        finder = VersionFinder(workspace.repo, workspace.remote, config, self.family.tags, self.version)
-        return finder.places_in(self.tree)
+        return ReleaseFiles(
+            workspace.repo, workspace.remote, config, self.family.tags, self.version, self.tree
+        )
 
-    @cached_property
-    def changelog(self) -> ChangelogPlace:
+    @property
+    def changelog_command(self) -> str:
+        """The command that builds the changelog from fragments, if the project has one."""
         config = self.workspace.config.prepare
-        return find_changelog(self.release.repo, self.tree, config, str(self.version), self.family.tags)
+        tool = None if config.changelog == NO_CHANGELOG else self.files.tool
+        return config.changelog_command or (tool.command if tool else "")
+
+    @property
+    def has_fragments(self) -> bool:
+        return bool(self.changelog_command or self.files.tool)
 
     @cached_property
     def notes(self) -> Notes:
-        """The notes, without the commits that only prepare a release."""
-        notes = collect_notes(self.workspace, self.release, self.span, pending=False)
-        return only(notes, [entry for entry in notes.entries if not self._only_prepares(entry)])
-
-    def _only_prepares(self, entry: Entry) -> bool:
-        """Whether an entry is no backport, and changes nothing but the version and release notes."""
-        if entry.evidence:
-            return False
-        places = self.version_places.places
-        for patches in self.release.repo.patches(entry.commits).values():
-            for patch in patches:
-                templates = [place.template for place in places if place.path == patch.change.path]
-                fitting = [
-                    line for line in patch.added if any(each.read(as_line(line)) for each in templates)
-                ]
-                is_bump = bool(fitting) and len(fitting) == len(patch.added) == len(patch.removed)
-                if not is_bump and role(patch.change.path) is not Role.NOTE:
-                    return False
-        return True
+        return collect_notes(self.workspace, self.release, self.span, pending=False)
 
 
 def only(notes: Notes, entries: list[Entry]) -> Notes:
@@ -192,8 +179,10 @@ def _tag_at(family: TagFamily, release: Release, end: CommitId) -> str | None:
 
 def _prepared_tag(workspace: Workspace, family: TagFamily, release: Release, span: Span) -> str | None:
     """The tag for the last version that was prepared in a span, unless that has been tagged."""
-    versions = prepared_versions(prepare_commits(release, workspace.remote, span.start, span.end))
-    if not versions or not parse_tag(versions[0]) or family.find(versions[0]):
-        return None
-    names_another_patch = line_of(release.name) and not versions[0].startswith(release.name)
-    return None if names_another_patch else family.name_for(versions[0])
+    line = line_numbers(release.line)[:2]
+    for _, version in find_preparations(release, workspace.remote, span.start, span.end):
+        tag = parse_tag(version)
+        if tag and tag.is_in(line):  # a merge may have brought the commits of another release
+            names_another_patch = line_of(release.name) and not version.startswith(release.name)
+            return None if names_another_patch or family.find(version) else family.name_for(version)
+    return None

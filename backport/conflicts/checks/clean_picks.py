@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import PurePosixPath
 
+from backport.changelog.picked import ShippedVersions, shipped_version_with_new_entry
 from backport.conflicts.checks.names import CleanPick, Missing, NameSearch, names_of_path
 from backport.conflicts.edits import Lines, is_regular_file, split_lines
 from backport.conflicts.file_history import BlobCache, FileHistory, Source
-from backport.conflicts.formats.changelog import ShippedVersions, shipped_version_with_new_entry
 from backport.conflicts.formats.code import Code
 from backport.conflicts.formats.version_number import changes_version, is_version_line
 from backport.errors import UsageError

@@ -14,6 +14,7 @@ from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
+from backport.changelog.picked import ShippedVersions, entry_lines
 from backport.conflicts.checks.clean_picks import changelog_warnings, files_with_another_version
 from backport.conflicts.checks.names import CleanPick, NameSearch
 from backport.conflicts.edits import (
@@ -25,7 +26,6 @@ from backport.conflicts.edits import (
     visible_tokens,
     without_spaces,
 )
-from backport.conflicts.formats.changelog import ShippedVersions, entry_lines
 from backport.conflicts.formats.code import LANGUAGE_WORDS, Code, defined_names, is_code, is_import
 from backport.conflicts.formats.pins import (
     is_lock_file,

@@ -1,6 +1,8 @@
 """Recognises the lines that declare a project's own version, as opposed to that of a dependency."""
 
 import re
+from collections import Counter
+from collections.abc import Mapping
 
 from backport.conflicts.edits import Lines
 from backport.kinds import is_product
@@ -52,3 +54,21 @@ def _version_in(path: str, lines: Lines) -> tuple[list[bytes], set[bytes]]:
     """The numbers in a file's version lines, and words such as `beta`."""
     text = b"".join(line for line in lines if is_version_line(path, line))
     return re.findall(_NUMBER, text), set(re.findall(_STAGE, text.lower()))
+
+
+def is_version_bump(lines: Mapping[tuple[str, bytes], int]) -> bool:
+    """Whether a change sets the version and no more. `lines` has the net count of each path and line.
+
+    Other lines may have the old or the new version, replace such a line, or change only in their numbers.
+    """
+    declarations = [line for path, line in lines if is_version_line(path, line)]
+    versions = set(re.findall(rb"\d+(?:\.\d+)+", b"\n".join(declarations)))
+    shapes: Counter[tuple[str, bytes]] = Counter()
+    with_version: Counter[str] = Counter()
+    for (path, line), count in lines.items():
+        if line in declarations or any(version in line for version in versions):
+            with_version[path] += count
+        else:
+            shapes[path, re.sub(_NUMBER, b"", line)] += count
+    others = Counter(path for (path, _), count in shapes.items() for _ in range(abs(count)))
+    return bool(declarations) and all(count <= abs(with_version[path]) for path, count in others.items())

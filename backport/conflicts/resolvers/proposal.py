@@ -10,17 +10,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from backport.changelog.picked import (
+    ShippedVersions,
+    file_entries,
+    shipped_version_with_new_entry,
+    version_in_path,
+)
 from backport.config.root import ConflictsConfig
 from backport.conflicts.checks.names import CleanPick
 from backport.conflicts.checks.proposal import ProposedPick, ResolvedFile, run_checks
 from backport.conflicts.edits import Lines, read_lines, split_lines
 from backport.conflicts.file_history import FileHistory
-from backport.conflicts.formats.changelog import (
-    ShippedVersions,
-    shipped_version_with_new_entry,
-    version_in_path,
-)
-from backport.conflicts.resolvers.changelog_entries import file_entries
 from backport.conflicts.resolvers.merge3 import Sides, three_way
 from backport.conflicts.resolvers.other_releases import REUSED_RULE, Reusable
 from backport.conflicts.resolvers.text_rules import Merged, merge_text

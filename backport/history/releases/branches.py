@@ -150,15 +150,14 @@ class ReleaseBranches:
         return names
 
     def _open_patch_release(self, line: str, known: dict[str, str]) -> str | None:
-        """In a project with a branch for each patch release: the newest of this line that is not tagged."""
+        """In a project with a branch for each patch release: the newest of this line, until it is tagged."""
         patches = sorted({release for release in known.values() if line_of(release) == line}, key=version_key)
         if not patches:
             return None
-        untagged = [patch for patch in patches if not self.is_released(patch)]
-        if not untagged:
+        if self.is_released(patches[-1]):
             hint = f"Create the next patch's branch, or name one exactly, as in --release {patches[-1]}."
-            raise NoBranch(f"Every branch of {line} is tagged as released: {', '.join(patches)}.", hint)
-        return untagged[-1]
+            raise NoBranch(f"The newest branch of {line} is tagged as released: {patches[-1]}.", hint)
+        return patches[-1]
 
 
 def _line(version: str) -> tuple[int, ...]:

@@ -33,6 +33,12 @@ class TagFamily:
         found = [tag for tag in self.tags if wanted and tag.rank == wanted.rank]
         return found[-1] if found else None
 
+    def last_before(self, version: str) -> Tag | None:
+        """The highest tag of a version's line that is below it."""
+        own = parse_version(version)
+        lower = [tag for tag in self.tags if own and tag.is_in(own.number[:2]) and tag.rank < own.rank]
+        return lower[-1] if lower else None
+
     def name_for(self, version: str) -> str:
         """The name that a version's tag has, or will get. A code name stays as it is."""
         existing = self.find(version)

@@ -9,10 +9,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+from backport.conflicts.formats.version_number import is_version_bump
 from backport.history.landings import CommitRange, Landing
 from backport.history.messages.titles import is_from_advisory, title_key, title_of
 from backport.history.presence import Extent, Presence, Removal
-from backport.kinds import is_product, is_upkeep
+from backport.kinds import Role, is_product, is_upkeep, role
 from backport.model import Commit, CommitId, Evidence
 from backport.shipping.notes.entry import Entry
 from backport.text import markdown, marks
@@ -105,7 +106,7 @@ class _EntryBuilder:
 
     def _is_own_work(self, commit: Commit) -> bool:
         paths = self._diffs.files(commit.sha) if not commit.is_merge else {}
-        if not paths or marks.trailers(commit.message, marks.PREPARE_TRAILER):
+        if not paths or marks.trailers(commit.message, marks.PREPARE_TRAILER) or self._only_prepares(commit):
             return False
         merge = self._own.landing(commit.sha)
         # It may be the reworded copy of a change that only its PR's merge commit names.
@@ -113,6 +114,13 @@ class _EntryBuilder:
         return self._repo.changed_paths(named).isdisjoint(paths) and not self._presence.finishes_draft(
             commit.sha
         )
+
+    def _only_prepares(self, commit: Commit) -> bool:
+        """Whether a commit changes nothing but the version, what goes with that, and release notes."""
+        files = [file for path, file in self._diffs.files(commit.sha).items() if role(path) is not Role.NOTE]
+        if any(file.status != "M" for file in files):
+            return False
+        return not files or is_version_bump(self._diffs.lines(files))
 
     def _still_standing(self, arrivals: Sequence[_Arrival]) -> dict[CommitId, _Arrival]:
         undone: dict[CommitId, list[_Arrival]] = {}  # by the change that undoes them

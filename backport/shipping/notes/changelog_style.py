@@ -8,16 +8,18 @@ from itertools import chain
 
 from rich.cells import cell_len
 
+from backport.changelog.entries import BULLET, Body, Group
+from backport.changelog.headings import Markup
+from backport.changelog.sections import Changelog
 from backport.shipping.notes.entry import MAINTENANCE, OTHER, Entry, section_named
 from backport.shipping.notes.formats import CONTRIBUTORS, Notes, remark
-from backport.text import markdown, other_formats
-from backport.text.headings import Heading, markdown_headings, rst_headings
+from backport.shipping.notes.refresh import NO_CHANGES
+from backport.text import markdown, other_formats, terminal
 
-_BULLET = re.compile(r"( {0,3}[-*+] {1,4})(?=\S)")
 _KIND_TAG = re.compile(r"\[([A-Z][A-Z ]{2,20})\] ")  # [BUGFIX]
 _BARE_REFERENCE = re.compile(r"(?<!,) #\d+$")
-_CLOSING_HASHES = re.compile(r" #+$")
-_BOLD_LABEL = re.compile(r"(\*\*)([A-Z][\w ]{2,30})(:?\*\*:?)|()([A-Z][\w ]{2,30})(:)")
+_RST_RULES = "-~^+*"
+_ESCAPES = {Markup.MARKDOWN: markdown.text, Markup.RST: other_formats.rst_text, Markup.PLAIN: terminal.text}
 _ABOUT_PEOPLE = re.compile(r"contributors|authors|thanks|credits", re.I)
 
 
@@ -27,7 +29,7 @@ class SectionStyle:
 
     level: int  # of a sub-heading
     rule: str  # under a sub-heading in reStructuredText
-    rst: bool = False
+    markup: Markup = Markup.MARKDOWN
     bullet: str = "- "
     bare_references: bool = False  # `#12`, and not `(#12)`
     grouped: bool = True  # whether there are sub-headings
@@ -38,7 +40,9 @@ class SectionStyle:
     contributors: str | None = CONTRIBUTORS  # the title of that list, if the file has one
 
     def render(self, notes: Notes) -> str:
-        """The notes in this style. Empty if they have no entries."""
+        """The notes in this style. Each entry is one line."""
+        if not notes.entries:
+            return NO_CHANGES
         groups: dict[str, list[str]] = {}
         for section, entries in notes.grouped():
             lines = groups.setdefault(self.titles.get(section, section), [])
@@ -67,29 +71,35 @@ class SectionStyle:
         title = self._escape(title)
         if self.heading:
             text = title.join(self.heading)
-        elif self.rst:
+        elif self.markup is not Markup.MARKDOWN:
             text = f"{title}\n{self.rule * max(cell_len(title), 4)}"
         else:
             text = f"{'#' * self.level} {title}"
         return text + ("\n\n" if self.gap else "\n")
 
     def _escape(self, text: str) -> str:
-        return other_formats.rst_text(text) if self.rst else markdown.text(text)
+        return _ESCAPES[self.markup](text)
 
 
-def learn_style(neighbours: Sequence[Sequence[str]], level: int, rule: str, *, rst: bool) -> SectionStyle:
-    """The style of these sections, each given as its lines, nearest first."""
-    style = SectionStyle(level, rule, rst)
-    listed = [lines for lines in neighbours if any(map(_BULLET.match, lines))]
-    if not listed:
+def learn_style(changelog: Changelog, version: str) -> SectionStyle:
+    """How the sections near a version are written. Its own section does not count."""
+    model = (changelog.find(version) or changelog.model(version)).heading
+    inner = [
+        each.rule for each in changelog.headings if each.level == model.level + 1 and len(each.rule) == 1
+    ]
+    unused = [rule for rule in _RST_RULES if all(each.rule != rule for each in (*changelog.headings, model))]
+    is_plain = changelog.markup is Markup.PLAIN
+    style = SectionStyle(model.level + 1, [*inner, *unused, "'"][0], changelog.markup, grouped=not is_plain)
+    bodies = [changelog.body(section) for section in changelog.neighbours(version)]
+    listed = [body for body in bodies if any(group.bullets for group in body.groups)]
+    bullets = [match for body in listed for _, entry in body.items() if (match := BULLET.match(entry.text))]
+    if not bullets:
         return style
-    bullets = [match for match in map(_BULLET.match, listed[0]) if match]
-    marker = min((bullet[1] for bullet in bullets), key=lambda text: len(text) - len(text.lstrip()))
-    items: list[str] = []
-    for lines in listed:
-        items += [_BULLET.sub("", line, count=1) for line in lines if _BULLET.match(line)]
+    items = [match.string[match.end() :].partition("\n")[0] for match in bullets]
     bare = sum(bool(_BARE_REFERENCE.search(item)) for item in items)
-    style = replace(style, bullet=marker, bare_references=bare * 2 > len(items), kind_tags=_kind_tags(items))
+    style = replace(
+        style, bullet=bullets[0][0], bare_references=bare * 2 > len(items), kind_tags=_kind_tags(items)
+    )
     return _with_sub_headings(style, listed)
 
 
@@ -101,40 +111,33 @@ def _kind_tags(items: Sequence[str]) -> dict[str, str]:
     return _by_section(tag for tag, _ in tags.most_common())
 
 
-def _with_sub_headings(style: SectionStyle, sections: Sequence[Sequence[str]]) -> SectionStyle:
+def _with_sub_headings(style: SectionStyle, bodies: Sequence[Body]) -> SectionStyle:
     """The style with the form and the titles of the sub-headings, if most sections have some."""
-    found = [_sub_headings(lines, rst=style.rst) for lines in sections]
-    if sum(map(bool, found)) * 2 < len(sections):
+    found = [[group for group in body.groups[1:] if _is_category(group)] for body in bodies]
+    groups = list(chain.from_iterable(found))
+    if sum(map(bool, found)) * 2 < len(bodies):
         return replace(style, grouped=False)
-    lines, headings = next(pair for pair in zip(sections, found, strict=True) if pair[1])
-    model = headings[-1]
-    around = None
-    if not model.rule:
-        before, _, after = lines[model.start].partition(model.title)
-        around = (before, after)
-    titles = [heading.title for heading in chain.from_iterable(found)]
+    model = next(filter(None, found))[-1]
+    before, _, after = model.heading.strip("\n").partition(model.title)
+    titles = [group.title for group in groups]
     own_titles = _by_section(title for title, _ in Counter(titles).most_common())
     if OTHER in own_titles:
         own_titles.setdefault(MAINTENANCE, own_titles[OTHER])
+    is_underlined = "\n" in after
     return replace(
         style,
-        heading=around,
-        gap=not "".join(lines[model.end : model.end + 1]).strip(),
+        grouped=True,
+        rule=after[-1] if is_underlined else style.rule,
+        heading=None if is_underlined else (before, after),
+        gap=model.heading.endswith("\n\n"),
         titles=own_titles,
         contributors=next(filter(_ABOUT_PEOPLE.search, titles), None),
     )
 
 
-def _sub_headings(lines: Sequence[str], *, rst: bool) -> list[Heading]:
-    """Real headings, or else lines such as `**Fixes**` and `BUG FIXES:` that name a kind of change."""
-    headings = rst_headings(lines) if rst else markdown_headings(lines)
-    if headings:
-        return [heading._replace(title=_CLOSING_HASHES.sub("", heading.title)) for heading in headings]
-    for index, line in enumerate(lines):
-        label = _BOLD_LABEL.fullmatch(line.rstrip())
-        if label and section_named(label[2] or label[5]):
-            headings.append(Heading(index, index + 1, 0, "", label[2] or label[5]))
-    return headings
+def _is_category(group: Group) -> bool:
+    """A line that ends with a colon may only introduce a list."""
+    return not group.heading.rstrip().endswith(":") or bool(section_named(group.title))
 
 
 def _by_section(names: Iterable[str]) -> dict[str, str]:

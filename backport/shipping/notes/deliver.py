@@ -1,20 +1,21 @@
 """Delivers release notes: into a changelog, or a draft release on GitHub."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from backport.changelog.sections import Changelog
 from backport.errors import UsageError
 from backport.github.client import GitHubClient
 from backport.github.releases import Release, find_release
 from backport.github.writer import GitHubWriter
 from backport.recorder import WriteRecorder
-from backport.shipping.notes import changelog_update, formats
-from backport.shipping.notes.changelog import ChangelogFile, is_rst
-from backport.shipping.notes.changelog_style import SectionStyle
-from backport.shipping.notes.changelog_update import checksums, is_unedited, lost_lines, refresh
+from backport.shipping.notes import formats
+from backport.shipping.notes.changelog_style import SectionStyle, learn_style
 from backport.shipping.notes.formats import from_template
+from backport.shipping.notes.refresh import NO_CHANGES, checksums, is_unedited, lost_lines, refresh
 from backport.shipping.notes.report import NotesReport, NotesRequest, Written
 from backport.text import marks, terminal
 from backport.text.document import Document, size_of
@@ -64,7 +65,7 @@ def deliver(
     """The report with its text and its writes. Everything is checked before anything is written."""
     renderer = _Renderer(report, request, columns)
     path = request.changelog
-    usual_format = "rst" if path and is_rst(path.name) else "markdown"
+    usual_format = "rst" if path and path.suffix.lower() == ".rst" else "markdown"
     text = renderer.render(usual_format if path or request.draft_release else "table")
     data = _updated_changelog(path, renderer, usual_format) if path else b""
     draft = None
@@ -85,12 +86,16 @@ def _updated_changelog(path: Path, renderer: _Renderer, usual_format: str) -> by
     """The changelog with the notes in it. Raises if written text would be lost, unless that is forced."""
     request = renderer.request
     notes = renderer.report.notes
-    changelog = ChangelogFile(changelog_update.read(path), str(path))
+    changelog = Changelog(_read(path), str(path))
+    style = learn_style(changelog, notes.version)
     if request.template or request.format not in (None, usual_format):
-        body = renderer.render(usual_format, changelog.style(notes.version))
+        body = renderer.render(usual_format, style).strip("\n") or NO_CHANGES
     else:
-        body = changelog.render(notes)
-    lost = changelog_update.lost_lines(changelog.section(notes.version) or "", body)
+        body = style.render(notes)
+    if problem := changelog.why_not_writable(notes.version, body):
+        hint = "Leave out --changelog to print the notes, and write the section yourself."
+        raise UsageError(f"Cannot write a section in {path}: {problem}.", hint)
+    lost = lost_lines(changelog.text(changelog.find(notes.version)), body)
     if lost and not request.force:
         count = "1 line" if len(lost) == 1 else f"{len(lost)} lines"
         raise UsageError(
@@ -98,14 +103,36 @@ def _updated_changelog(path: Path, renderer: _Renderer, usual_format: str) -> by
             f"The first is: {terminal.text(lost[0].strip(), terminal.WIDTH)}",
             "Give --force to replace the section, or leave out --changelog to print the notes.",
         )
-    return changelog.with_section(notes.version, body, renderer.report.day)
+    return changelog.with_section(notes.version, body, renderer.report.day).data
+
+
+def _read(path: Path) -> bytes:
+    """A file that does not exist yet is empty, provided that its directory exists."""
+    try:
+        return path.read_bytes() if path.exists() or not path.parent.is_dir() else b""
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read {path}: {error.strerror}.", "Check the name after --changelog."
+        ) from None
+
+
+def _write(path: Path, data: bytes) -> None:
+    """Replace the file in one step, so that a full disk cannot cost the old text."""
+    draft = path.with_name(f".{path.name}.backport")
+    try:
+        draft.write_bytes(data)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _save_changelog(path: Path, data: bytes, recorder: WriteRecorder) -> Written:
     action = "update" if path.exists() else "create"
     if path.exists() and path.read_bytes() == data:
         return Written("changelog", str(path), "keep")
-    recorder.write(f"{action} {path}", lambda: changelog_update.write(path, data))
+    recorder.write(f"{action} {path}", lambda: _write(path.resolve(), data))
     return Written("changelog", str(path), action)
 
 
@@ -113,7 +140,7 @@ class Draft(NamedTuple):
     """The draft release as it should be. `existing` is the one that GitHub has now."""
 
     tag: str
-    branch: str
+    branch: str | None  # where the tag will be, if it does not exist
     body: str
     existing: Release | None
 
@@ -134,7 +161,13 @@ class Draft(NamedTuple):
 
 
 def prepare_draft(
-    github: GitHubClient, tag: str, branch: str, notes: str, *, listed: str | None = None, force: bool = False
+    github: GitHubClient,
+    tag: str,
+    branch: str | None,
+    notes: str,
+    *,
+    listed: str | None = None,
+    force: bool = False,
 ) -> Draft:
     """Check that the notes can go into the draft of this tag. Writes nothing.
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from posixpath import basename
 
 from backport.config.patterns import pattern
 from backport.conflicts.formats.version_number import is_version_line
 from backport.errors import UsageError
 from backport.git import Repository
 from backport.git.search import file_paths
+from backport.kinds import is_product
 from backport.model import TreeId
 from backport.shipping.version.places import Place, Slot, Template, read_lines
 from backport.shipping.version.spellings import FULL, MAJOR, MINOR, PATCH, Version
@@ -104,4 +106,26 @@ def declared_places(repo: Repository, tree: TreeId, near: Sequence[Version]) -> 
             continue
         if stated.numbers[:2] in release_lines or _is_bare_version_file(path, lines):
             places.append(Place(path, number, line, Template.around(line, [Slot(*match.span(), FULL)])))
+    return places
+
+
+def places_in_new_packages(
+    repo: Repository, old: TreeId, new: TreeId, known: Sequence[Place], version: Version
+) -> list[Place]:
+    """A pick may add a package like those that follow the version. It comes with the source's version."""
+    alike = {(basename(place.path), place.template) for place in known}
+    names = {name for name, _ in alike}
+    places = []
+    for change in repo.changes_between(old, new):
+        path = change.path
+        is_new = change.status == "A" and basename(path) in names and is_product(path)
+        lines = read_lines(repo, new, path) if is_new else []
+        number = _first_declaration(path, lines)
+        match = _ANY_VERSION.search(lines[number - 1][:MAX_LINE_LENGTH]) if number else None
+        stated = Version.parse(match[0]) if match else None
+        if not number or not stated or stated.numbers[:2] < version.numbers[:2]:
+            continue
+        found = [Place(path, index, line, Template.of(line, stated)) for index, line in enumerate(lines, 1)]
+        if (basename(path), found[number - 1].template) in alike:
+            places += [place for place in found if FULL in place.template.spellings]
     return places

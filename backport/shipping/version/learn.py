@@ -99,7 +99,7 @@ def _changed_places(
     texts = {spelling.write(last.version).encode() for spelling in SPELLINGS}
     has_version = re.compile(b"|".join(map(re.escape, texts))).search
     places: list[Place] = []
-    for patch in text_patches(repo, earlier[-1].commit, last.commit, paths):
+    for patch in text_patches(repo, earlier[-1].commit, last.commit, frozenset(paths)):
         path = patch.change.path
         if patch.change.status != "M" or is_vendored(path) or role(path) is Role.NOTE:
             continue
@@ -174,7 +174,7 @@ def follow_places(
     paths = list(dict.fromkeys(place.path for place in places))
     if not paths:
         return [], []
-    hunks = {patch.change.path: patch.hunks for patch in text_patches(repo, old, new, paths)}
+    hunks = {patch.change.path: patch.hunks for patch in text_patches(repo, old, new, frozenset(paths))}
     lines = {path: read_lines(repo, new, path) for path in paths}
     found: dict[tuple[str, int], Place] = {}
     lost = []

@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from backport.errors import UsageError
@@ -111,8 +112,9 @@ def _lines_of(data: bytes | None) -> list[str]:
     return [line.removesuffix("\r") for line in text.split("\n")] if text else []
 
 
+@lru_cache(maxsize=3)  # version lines and records are learned from the same diff, which may be large
 def text_patches(
-    repo: Repository, old: CommitId | TreeId, new: CommitId | TreeId, paths: Collection[str] = ()
+    repo: Repository, old: CommitId | TreeId, new: CommitId | TreeId, paths: frozenset[str] = frozenset()
 ) -> list[FilePatch]:
     """The patch of each file that differs, or of these files only. To git, a UTF-16 file has no lines."""
     patches = []

@@ -1,0 +1,150 @@
+"""What a pick does to a changelog. Its entries belong to the next version, never to a shipped one."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from backport.changelog.entries import Entry, Group
+from backport.changelog.sections import Changelog, Section
+from backport.errors import UsageError
+from backport.kinds import Role, is_changelog, role
+from backport.tags import Tag, parse_tag
+
+_VERSION_IN_PATH = r"(?<![\d.])\d+(?:\.\d+){2,3}(?:-?(?:rc|a|b|alpha|beta)\.?\d+)?"
+
+Lines = Sequence[bytes]
+
+
+class ShippedVersions:
+    """The versions that the project has released. `tag_names` is called only when they are needed."""
+
+    def __init__(self, tag_names: Callable[[], Iterable[str]]) -> None:
+        self._tag_names = tag_names
+
+    def has(self, version: Tag) -> bool:
+        """Whether this version is tagged, or a later one of its release line."""
+        return any(tag.number[:2] == version.number[:2] and tag.rank >= version.rank for tag in self._tags)
+
+    def has_section(self, section: Section) -> bool:
+        """A date counts too, unless the tags show that this version is the next to ship."""
+        version = section.version
+        if not version or section.is_unreleased:
+            return False
+        is_line_tagged = any(tag.number[:2] == version.number[:2] for tag in self._tags)
+        return self.has(version) if is_line_tagged else section.is_dated
+
+    @cached_property
+    def _tags(self) -> list[Tag]:
+        return [tag for tag in map(parse_tag, self._tag_names()) if tag and tag.ships]
+
+
+def version_in_path(path: str) -> Tag | None:
+    """The version that a release note is filed under, as in `changelog/1.2.0/fix.md`."""
+    match = re.search(_VERSION_IN_PATH, path)
+    return parse_tag(match[0]) if match and role(path) is Role.NOTE else None
+
+
+def shipped_version_with_new_entry(
+    path: str, old: Lines, new: Lines, on_source: Lines, shipped: ShippedVersions
+) -> str | None:
+    """The shipped version under which a changelog or a fragment gains an entry, if there is one.
+
+    An entry that the source commit itself adds to that released version is a correction, and does not count.
+    """
+    version = version_in_path(path)
+    if version and len(new) > len(old) and shipped.has(version):
+        return version.name
+    if not is_changelog(path):
+        return None
+    before, after, source = (_read(path, lines) for lines in (old, new, on_source))
+    texts = {section.heading.title: before.text(section) for section in before.releases}
+    for section in filter(shipped.has_section, after.releases):
+        title = section.heading.title
+        had, has = _counted(texts.get(title, "")), _counted(after.text(section))
+        if title not in texts or has.total() <= had.total():
+            continue
+        same = source.find(section.version.version) if section.version else None
+        if not same or _is_being_written(source, same) or has - had - _counted(source.text(same)):
+            return title
+    return None
+
+
+def entry_lines(path: str, lines: Lines) -> list[bytes]:
+    """The lines of a changelog's entries, without the space around them."""
+    changelog = _read(path, lines)
+    bodies = map(changelog.body, [changelog.top, *changelog.sections])
+    text = "\n".join(entry.text for body in bodies for _, entry in body.items())
+    return [line.encode(errors="surrogateescape") for line in _counted(text).elements()]
+
+
+def file_entries(
+    path: str, base: Lines, ours: Lines, theirs: Lines, shipped: ShippedVersions
+) -> list[bytes] | None:
+    """The release's changelog with the pick's entries. None if the pick does more than add new entries."""
+    before, release, after = (_read(path, lines) for lines in (base, ours, theirs))
+    had, has = _counted("\n".join(before.lines)), _counted("\n".join(after.lines))
+    added = has - had
+    on_release = _squeezed("\n".join(release.lines))
+    for section in [after.top, *after.sections]:
+        if not _is_being_written(after, section):
+            continue
+        for group in after.body(section).groups:
+            new = [entry for entry in group.entries if _is_new(entry, added, before)]
+            on_top = bool(new) and _is_on_top(group, new)
+            for entry in reversed(new) if on_top else new:
+                added -= _counted(entry.text)
+                if _squeezed(entry.text) not in on_release:
+                    release = _with_entry(release, shipped, section, group, entry, on_top)
+            added -= _counted(group.heading)
+        added -= _counted("\n".join(after.lines[section.heading.start : section.start]))
+    return None if added or had - has or had == has else release.data.splitlines(keepends=True)
+
+
+def _is_new(entry: Entry, added: Counter[str], before: Changelog) -> bool:
+    return not _counted(entry.text) - added and _squeezed(entry.text) not in _squeezed(
+        "\n".join(before.lines)
+    )
+
+
+def _is_on_top(group: Group, new: Sequence[Entry]) -> bool:
+    """Whether the project puts new entries first."""
+    above = group.entries.index(new[0])
+    below = len(group.entries) - 1 - group.entries.index(new[-1])
+    return above < below or not (above or group.heading)
+
+
+def _with_entry(
+    release: Changelog, shipped: ShippedVersions, origin: Section, group: Group, entry: Entry, on_top: bool
+) -> Changelog:
+    """Into the first section if it has not shipped. Else above it, with a heading if the source has one."""
+    first = next(iter(release.sections), None)
+    target = first if first and not shipped.has_section(first) else release.top
+    if first and target == release.top and origin.heading.title:
+        title = "Unreleased" if origin.version else origin.heading.title
+        release = release.with_new_section(None, origin.heading.with_title(title))
+        target = release.sections[0]
+    return release.with_body(target, str(release.body(target).with_entry(group, entry, on_top=on_top)))
+
+
+def _is_being_written(changelog: Changelog, section: Section) -> bool:
+    """Whether a section was the one for new entries, going by the file alone."""
+    if not section.version or section.is_unreleased:
+        return True
+    return section == changelog.sections[0] and not section.is_dated
+
+
+def _read(path: str, lines: Lines) -> Changelog:
+    try:
+        return Changelog(b"".join(lines), path)
+    except UsageError:  # it is not text
+        return Changelog(b"", path)
+
+
+def _counted(text: str) -> Counter[str]:
+    """The lines that are not empty, without the space around them."""
+    return Counter(filter(None, map(str.strip, text.split("\n"))))
+
+
+def _squeezed(text: str) -> str:
+    return "\n{}\n".format(re.sub(r"[ \t]+", "", text))

@@ -1,0 +1,209 @@
+"""Release files: what a project's last releases changed says what this one needs.
+
+    version lines   followed the version from one release to the next           version/learn.py
+    companions      changed with them, such as a build number or a date         version/companions.py
+    records         gained the version, and keep the earlier ones               records.py
+    fragments       wait for the project's own tool                             changelog/fragments.py
+
+One that this release has not changed is unfinished, whether or not we can write it.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from backport.changelog.fragments import FragmentTool, find_fragment_tool
+from backport.config.root import PrepareConfig
+from backport.conflicts.formats.pins import is_lock_file
+from backport.git import Repository
+from backport.git.refs import RefStore
+from backport.git.search import file_paths
+from backport.model import TreeId
+from backport.shipping.records import Records, find_records, names, read_changelog
+from backport.shipping.version.companions import Companion, unfinished_companions
+from backport.shipping.version.declarations import configured_places, declared_places, places_in_new_packages
+from backport.shipping.version.learn import Learned, Released, follow_places, learn_places
+from backport.shipping.version.places import Place, Template, read_lines
+from backport.shipping.version.spellings import SHORT, Version
+from backport.tags import Tag, parse_tag
+from backport.text.files import MAX_LINE_LENGTH
+from backport.text.terminal import short_list
+
+_EARLIER_RELEASES = 4
+SETTLE = "`version_files` in [backport.prepare] settles this."
+
+
+class VersionPlaces(NamedTuple):
+    """The version lines of a tree."""
+
+    places: list[Place]
+    basis: str  # how we know, such as "the config"
+    doubts: list[str]
+    unknown: Sequence[str] = ()  # the doubts that stand in the way
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(place.path for place in self.places))
+
+
+class ReleaseFiles:
+    """The files of `tree`, for the release of `version`. `tags` are those of the release's family."""
+
+    def __init__(
+        self,
+        repo: Repository,
+        remote: RefStore,
+        config: PrepareConfig,
+        tags: Sequence[Tag],
+        version: Version,
+        tree: TreeId,
+    ) -> None:
+        self.version = version
+        self._repo = repo
+        self._remote = remote
+        self._config = config
+        self._tags = tags
+        self._tree = tree
+
+    @cached_property
+    def records(self) -> Records:
+        return find_records(self._repo, self._tree, self._config, str(self.version), self._earlier)
+
+    @cached_property
+    def tool(self) -> FragmentTool | None:
+        return find_fragment_tool(self._text)
+
+    @cached_property
+    def waiting_fragments(self) -> list[str]:
+        """Those that came since the last release, and that the tool has yet to build."""
+        if not self.tool or not self.tool.command:
+            return []
+        fragments = self.tool.fragments(file_paths(self._repo, self._tree))
+        return [path for path in fragments if not self._repo.objects.entry(self._last_tree, path)]
+
+    @cached_property
+    def unwritten(self) -> list[str]:
+        """The records, apart from the changelog, that do not have this version yet."""
+        missing = [path for path in self.records.own_files if self._text(path) is None]
+        for path in self.records.others:
+            is_undated = read_changelog(self._repo, self._tree, path).is_undated(str(self.version))
+            if is_undated or not self._has_version(path):
+                missing.append(path)
+        return missing
+
+    @cached_property
+    def companions(self) -> list[Companion]:
+        """Those that still stand as in the last release."""
+        if self._config.version_files:
+            return []
+        return unfinished_companions(
+            self._repo, self._earlier, self._learned.places, self._last_tree, self._tree
+        )
+
+    @cached_property
+    def version_lines(self) -> VersionPlaces:
+        if self._config.version_files:
+            places = configured_places(self._repo, self._tree, self._config.version_files)
+            return VersionPlaces(places, "the config", [])
+        near = [self.version, *(release.version for release in self._earlier[-1:])]
+        declared = declared_places(self._repo, self._tree, near)
+        if self._learned.places:
+            return self._from_history(near, declared)
+        found = VersionPlaces(declared, "the usual files", [], self._about_dependencies())
+        if declared:
+            paths = short_list(found.paths)
+            found.doubts.append(
+                f"No earlier release shows where the version is, so {paths} is a guess. {SETTLE}"
+            )
+        return found
+
+    def _from_history(self, near: Sequence[Version], declared: Sequence[Place]) -> VersionPlaces:
+        last = self._earlier[-1]
+        places, lost = follow_places(self._repo, self._learned.places, self._last_tree, self._tree, near)
+        places += places_in_new_packages(self._repo, self._last_tree, self._tree, places, self.version)
+        paths = {place.path for place in places}
+        others = [place for place in declared if place.path not in paths]
+        doubts = []
+        if not places:  # the version has moved
+            places = others
+        elif outdated := [place for place in others if place.template.fill(self.version) != place.line]:
+            doubts.append(
+                f"{_names(outdated)} looks like a version, but {last.version} left it alone. {SETTLE}"
+            )
+        if partial := [place for place in places if self._leaves_something_out(place)]:
+            doubts.append(f"{_names(partial)} has only a part of {self.version}. Check the lines around it.")
+        if behind := self._lines_with_old_release_line(places):
+            doubts.append(f"{_names(behind)} still says {SHORT.write(last.version)}. {SETTLE}")
+        unknown = self._about_dependencies()
+        if lost:
+            is_harmless = places and all(
+                self._text(each.path) is None or self._has_version(each.path) for each in lost
+            )
+            doubt = f"{last.version} had its version in {_names(lost)}, which is gone. {SETTLE}"
+            (doubts if is_harmless else unknown).append(doubt)
+        return VersionPlaces(
+            places, f"the changes from {self._earlier[-2].version} to {last.version}", doubts, unknown
+        )
+
+    def _has_version(self, path: str) -> bool:
+        """Whether a file has changed since the last release, and names this one."""
+        entry, before = (self._repo.objects.entry(tree, path) for tree in (self._tree, self._last_tree))
+        return entry != before and names(self._text(path) or "", self.version.digits)
+
+    def _text(self, path: str) -> str | None:
+        is_there = path and self._repo.objects.entry(self._tree, path)
+        return "\n".join(read_lines(self._repo, self._tree, path)) if is_there else None
+
+    def _leaves_something_out(self, place: Place) -> bool:
+        """Whether a line has no room for the version's suffix or fourth number."""
+        if self.version.is_plain or not place.template.spellings:
+            return False
+        plain = Version(".".join(self.version.digits.split(".")[:3]))
+        return place.template.fill(self.version) == place.template.fill(plain)
+
+    def _lines_with_old_release_line(self, places: Sequence[Place]) -> list[Place]:
+        """Lines such as `SOVERSION 1.24`. A patch release leaves them alone, so it cannot teach them."""
+        last = self._earlier[-1].version
+        if SHORT.write(last) == SHORT.write(self.version):
+            return []
+        known = {(place.path, place.number) for place in places}
+        found = []
+        for path in dict.fromkeys(place.path for place in places if not is_lock_file(place.path)):
+            for number, line in enumerate(read_lines(self._repo, self._tree, path), 1):
+                template = Template.of(line[:MAX_LINE_LENGTH], last)
+                if SHORT in template.spellings and (path, number) not in known:
+                    found.append(Place(path, number, line, template))
+        return found
+
+    def _about_dependencies(self) -> list[str]:
+        doubtful = [place for place in self._learned.doubtful if place.line in (self._text(place.path) or "")]
+        if not doubtful:
+            return []
+        return [f"{_names(doubtful)} changed with the version once, but may be a dependency's. {SETTLE}"]
+
+    @property
+    def _last_tree(self) -> TreeId:
+        return self._repo.tree_of(self._earlier[-1].commit) if self._earlier else self._repo.empty_tree
+
+    @cached_property
+    def _learned(self) -> Learned:
+        return learn_places(self._repo, self._earlier)
+
+    @cached_property
+    def _earlier(self) -> list[Released]:
+        """The latest final releases before this one. Those with four numbers teach only another such."""
+        own = parse_tag(str(self.version)) or parse_tag(self.version.digits)
+        releases = []
+        for tag in self._tags:
+            version = Version.parse(tag.version)
+            if not version or not own or not tag.final or tag.rank >= own.rank:
+                continue
+            if version.is_plain or self.version.numbers[3]:
+                releases.append(Released(version, tag.commit))
+        latest = releases[-_EARLIER_RELEASES:]
+        self._remote.fetch(commits=[release.commit for release in latest])
+        return latest
+
+
+def _names(places: Sequence[Place]) -> str:
+    return short_list([f"{place.path}:{place.number}" for place in places])
