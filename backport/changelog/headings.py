@@ -144,7 +144,8 @@ def _plain_headings(lines: Sequence[str]) -> list[Heading]:
     """The titles of sections in a text with no markup. They have level 0, and all start alike."""
     firsts = [index for index in range(len(lines)) if _starts_a_paragraph(lines, index)]
     leads = {index: title[1] for index in firsts if (title := _PLAIN_TITLE.fullmatch(lines[index].rstrip()))}
-    usual = [lead for lead, _ in Counter(leads.values()).most_common(1)]
+    counts = Counter(leads.values())
+    usual = sorted(counts, key=lambda lead: counts[lead] == 1)[:1]  # the first that is repeated
     found = [index for index in leads if leads[index] in usual]
     above = [index for index in firsts if found and index < found[0] and UNRELEASED.fullmatch(lines[index])]
     return [Heading(index, index + 1, 0, "", lines[index].strip()) for index in above + found]

@@ -90,7 +90,9 @@ def test_a_pick_counts_once_when_the_source_is_merged_in_later(world):
 
 def test_the_releases_own_commit_is_not_credited_to_its_port(world):
     first = world.commit(REL, "Prepare the release", {"credits.c": "news\n"})
-    world.commit("main", f"Take the news (#7)\n\n(cherry picked from commit {first})", {"credits.c": "news\n"})
+    world.commit(
+        "main", f"Take the news (#7)\n\n(cherry picked from commit {first})", {"credits.c": "news\n"}
+    )
     assert [(entry["pr"], entry["commit"]) for entry in report(world)["entries"]] == [(None, first)]
 
 

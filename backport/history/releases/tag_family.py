@@ -136,6 +136,7 @@ class _Fit(NamedTuple):
     has_line: bool  # it has a tag of the release's line
     leads_to_line: bool  # it has a tag of this major version or the one before, and not above the line
     is_plain: bool  # its tags name no component
+    has_patches: bool  # so its tags do not only mark where a line began
 
 
 class FamilyChooser:
@@ -180,12 +181,13 @@ class FamilyChooser:
         fits = {}
         for component, members in families.items():
             fit = self._fit(release, members, in_history)
-            if any(fit):
+            if any(fit[:-1]):
                 fits[component] = fit
         if not fits:
             return TagFamily([])
         best = max(fits, key=lambda component: (fits[component], len(families[component])))
-        rivals = [families[other][-1].name for other in fits if other != best and fits[other] == fits[best]]
+        equals = [families[other] for other in fits if other != best and fits[other] == fits[best]]
+        rivals = [other[-1].name for other in equals if not _is_second_name(other, families[best])]
         return TagFamily(_without_aliases(families[best]), rivals=rivals)
 
     def _fit(self, release: str, tags: Sequence[Tag], in_history: set[CommitId]) -> _Fit:
@@ -201,7 +203,14 @@ class FamilyChooser:
             has_line=bool(of_line),
             leads_to_line=bool(earlier) and earlier[-1].number[0] >= line[0] - 1,
             is_plain=not component,
+            has_patches=any(tag.number[2] for tag in tags),
         )
+
+
+def _is_second_name(tags: Sequence[Tag], family: Sequence[Tag]) -> bool:
+    """Whether the last two of these tags only repeat a family's, as `docker/1.2.3` does for `v1.2.3`."""
+    releases = {(tag.rank, tag.commit) for tag in family}
+    return len(tags) > 1 and all((tag.rank, tag.commit) in releases for tag in tags[-2:])
 
 
 def _without_aliases(tags: Sequence[Tag]) -> list[Tag]:

@@ -1,6 +1,8 @@
-"""What moves out of a changelog's "Unreleased" section."""
+"""The groups and entries of a section."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from backport.changelog.entries import Body
 
@@ -25,3 +27,12 @@ def test_only_new_text_moves(current, at_last_release, moved, rest):
     body = Body.parse(current)
     assert str(body.only(lambda entry: entry.text not in at_last_release, "")) == moved
     assert str(body.only(lambda entry: entry.text in at_last_release, at_last_release)) == rest
+
+
+LINES = ["### Fixed", "BUG FIXES:", "- a", "  more", " * b", "Text.", "", " ", "Sub", "---"]
+
+
+@given(st.lists(st.sampled_from(LINES)).map("\n".join), st.booleans())
+def test_parsing_loses_nothing(text, rst):
+    text = f"Start.\n{text}\nEnd."
+    assert str(Body.parse(text, rst=rst)) == text
