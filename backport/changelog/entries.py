@@ -72,6 +72,9 @@ class Body(NamedTuple):
                 groups.append(group._replace(entries=tuple(entries)))
         return Body(tuple(groups))
 
+    def without(self, text: str) -> "Body":
+        return self.only(lambda entry: entry.text != text)
+
     def with_entry(self, origin: Group, entry: Entry, *, on_top: bool = False) -> "Body":
         """With an entry of another text. Its heading comes along, unless this is a list without headings."""
         groups = list(self.groups)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from backport.changelog.entries import Entry, Group
 from backport.changelog.sections import Changelog, Section
@@ -73,7 +74,7 @@ def shipped_version_with_new_entry(
 def entry_lines(path: str, lines: Lines) -> list[bytes]:
     """The lines of a changelog's entries, without the space around them."""
     changelog = _read(path, lines)
-    bodies = map(changelog.body, [changelog.top, *changelog.sections])
+    bodies = map(changelog.body, changelog.parts)
     text = "\n".join(entry.text for body in bodies for _, entry in body.items())
     return [line.encode(errors="surrogateescape") for line in _counted(text).elements()]
 
@@ -83,28 +84,54 @@ def file_entries(
 ) -> list[bytes] | None:
     """The release's changelog with the pick's entries. None if the pick does more than add new entries."""
     before, release, after = (_read(path, lines) for lines in (base, ours, theirs))
+    additions = _additions(before, after)
+    if not additions or not all(_is_being_written(after, each.section) for each in additions):
+        return None
+    on_release = _squeezed(release.lines)
+    for section, group, entries in additions:
+        on_top = _is_on_top(group, entries)
+        for entry in reversed(entries) if on_top else entries:
+            if _squeezed([entry.text]) not in on_release:
+                release = _with_entry(release, shipped, section, group, entry, on_top)
+    return release.data.splitlines(keepends=True)
+
+
+def without_entries(path: str, base: Lines, ours: Lines, theirs: Lines) -> bytes | None:
+    """A changelog without a pick's entries, wherever they are now. None if someone has edited one."""
+    before, current, after = (_read(path, lines) for lines in (base, ours, theirs))
+    texts = [entry.text for addition in _additions(before, after) for entry in addition.entries]
+    for text in texts:
+        places = [
+            each for each in current.parts for _, entry in current.body(each).items() if entry.text == text
+        ]
+        if len(places) != 1:
+            return None
+        current = current.with_body(places[0], str(current.body(places[0]).without(text)))
+    return current.data if texts else None
+
+
+class _Addition(NamedTuple):
+    section: Section
+    group: Group
+    entries: list[Entry]
+
+
+def _additions(before: Changelog, after: Changelog) -> list[_Addition]:
+    """The entries that a change adds, perhaps with their headings. Empty if it does anything else."""
     had, has = _counted("\n".join(before.lines)), _counted("\n".join(after.lines))
-    added = has - had
-    on_release = _squeezed("\n".join(release.lines))
-    for section in [after.top, *after.sections]:
-        if not _is_being_written(after, section):
-            continue
-        for group in after.body(section).groups:
-            new = [entry for entry in group.entries if _is_new(entry, added, before)]
-            on_top = bool(new) and _is_on_top(group, new)
-            for entry in reversed(new) if on_top else new:
-                added -= _counted(entry.text)
-                if _squeezed(entry.text) not in on_release:
-                    release = _with_entry(release, shipped, section, group, entry, on_top)
-            added -= _counted(group.heading)
-        added -= _counted("\n".join(after.lines[section.heading.start : section.start]))
-    return None if added or had - has or had == has else release.data.splitlines(keepends=True)
-
-
-def _is_new(entry: Entry, added: Counter[str], before: Changelog) -> bool:
-    return not _counted(entry.text) - added and _squeezed(entry.text) not in _squeezed(
-        "\n".join(before.lines)
-    )
+    unexplained = has - had
+    old_text = _squeezed(before.lines)
+    additions = []
+    for section in after.parts:
+        unexplained -= _counted("\n".join(after.lines[section.heading.start : section.start]))
+        for group in after.body(section).groups if unexplained else ():
+            new = [entry for entry in group.entries if _counted(entry.text) & unexplained]
+            new = [entry for entry in new if _squeezed([entry.text]) not in old_text]
+            if any(_squeezed([entry.text.partition("\n")[0]]) in old_text for entry in new):
+                return []  # it continues an entry that was there
+            unexplained -= _counted("\n".join([group.heading, *(entry.text for entry in new)]))
+            additions += [_Addition(section, group, new)] if new else []
+    return [] if unexplained or had - has else additions
 
 
 def _is_on_top(group: Group, new: Sequence[Entry]) -> bool:
@@ -146,5 +173,6 @@ def _counted(text: str) -> Counter[str]:
     return Counter(filter(None, map(str.strip, text.split("\n"))))
 
 
-def _squeezed(text: str) -> str:
-    return "\n{}\n".format(re.sub(r"[ \t]+", "", text))
+def _squeezed(lines: Sequence[str]) -> str:
+    """Whole lines without their spaces, for a search."""
+    return re.sub(r"[ \t]+", "", "\n".join(["", *lines, ""]))

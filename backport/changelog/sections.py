@@ -96,6 +96,11 @@ class Changelog:
         """The section that names no version."""
         return next((section for section in self.sections if not section.version), None)
 
+    @property
+    def parts(self) -> list[Section]:
+        """Every place that may have entries."""
+        return [self.top, *self.sections]
+
     def text(self, section: Section | None) -> str:
         """A section's body, without the empty lines around it."""
         return "\n".join(self.lines[section.start : section.end]).strip("\n") if section else ""

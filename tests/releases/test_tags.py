@@ -104,6 +104,11 @@ def test_doubt_is_named_and_the_config_settles_it():
         Config(tag="v{release}")
 
 
+def test_a_second_name_or_a_mark_for_a_line_is_no_rival():
+    tags = {f"{prefix}1.2.{patch}": f"c{patch}" for prefix in ("w-", "docker/") for patch in range(2)}
+    assert not FamilyChooser(tags | {"w-1.1.0": "a", "base_1.2": "b"}, "").by_name("1.2").rivals
+
+
 def test_a_patch_branch_is_finished_by_a_tag_of_its_own_family():
     class Remote:
         tags = dict.fromkeys(["zfs-2_1_0", "zfs-2_1_1-rc1", "doc-9.0.0", "zfs-0_6_5", "zfs-0_6_5_1"], "c")

@@ -136,7 +136,7 @@ class _Fit(NamedTuple):
     has_line: bool  # it has a tag of the release's line
     leads_to_line: bool  # it has a tag of this major version or the one before, and not above the line
     is_plain: bool  # its tags name no component
-    has_patches: bool  # so its tags do not only mark where a line began
+    has_patch_number: bool  # its tags do not only mark where a line began
 
 
 class FamilyChooser:
@@ -203,7 +203,7 @@ class FamilyChooser:
             has_line=bool(of_line),
             leads_to_line=bool(earlier) and earlier[-1].number[0] >= line[0] - 1,
             is_plain=not component,
-            has_patches=any(tag.number[2] for tag in tags),
+            has_patch_number=any(len(tag.parts) >= _USUAL_PARTS for tag in tags),
         )
 
 

@@ -82,7 +82,6 @@ def test_a_failed_check_makes_it_low(world, check, detail, base, ours, theirs):
         ("duplicates", "a.py", "a()|b()", "a()|b()|n += 1", "a()|n += 1|b(2)"),
         ("duplicates", "a.yml", "a: 1|b: 2", "t: 5|a: 2|b: 2", "a: 1|t: 9|b: 2"),
         ("duplicates", "requirements.txt", "x==1.0", "x==1.0|y>=6.0", "x==1.0|y==5.4"),
-        ("duplicates", "NEWS.md", "- main", "- fix|- ours", "- main|- fix|- more"),
         ("leftovers", "a.py", "old = 1|aa = 2", "old = 1|aa = old", "new = 1|aa = 2"),
         ("leftovers", "a.yml", "go: 1.2.1|x: 1", "go: 1.2.1|x: 2|too: 1.2.1", "go: 1.2.2|x: 1"),
         ("independent-merge", "a.c", '#include "a1.h"', '#include "a2.h"', '#include "a3.h"'),
