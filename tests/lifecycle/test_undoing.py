@@ -136,3 +136,11 @@ def test_the_revert_of_a_pull_of_two_commits(world, method):
     assert [each["kind"] for each in findings(world)] == ["reverted"]
     follow_advice(world)
     assert findings(world) == [] and notes(world) == []
+
+
+def test_the_revert_of_a_change_that_nobody_requested_has_nothing_to_undo(world):
+    world.land("Guard it", world.core(l5="guard(a)\nguard(b)"), labels=[])
+    before = world.read("main", "core.txt")
+    cause = world.land("Tighten it", {"core.txt": before.replace("guard", "check")}, labels=[])
+    revert = world.land('Revert "Tighten it"', {"core.txt": before}, body=f"Reverts #{cause.number}")
+    assert world.plan() == {revert.number: "skipped"}

@@ -159,19 +159,28 @@ class _LookAhead:
 def _left_out_target(release: Release, revert: Candidate, earlier: Sequence[Decision]) -> str | None:
     """For a revert that conflicts only because the release never got the change: that change."""
     presence = release.presence
-    for other in earlier:
-        change = other.candidate
-        if (
-            other.reason not in _LEFT_OUT
-            or not undoes(release, revert, change)
-            or _says_revert(release, change)
-        ):
+    left_out: list[Landing] = [other.candidate for other in earlier if other.reason in _LEFT_OUT]
+    for change in [*left_out, *_unrequested_before(release, revert, earlier)]:
+        if not undoes(release, revert, change) or _says_revert(release, change):
             continue
         is_exact = not presence.diffs.net_files([*change.diff_commits, *revert.diff_commits])
         undoes_another = any(undoes(release, change, each.candidate) for each in earlier)
         if is_exact and not undoes_another and presence.effect(revert) is Effect.CONFLICTS:
             return None if presence.check_by_picking(change) else change.name
     return None
+
+
+def _unrequested_before(release: Release, revert: Candidate, earlier: Sequence[Decision]) -> list[Landing]:
+    """The changes to a revert's files that nobody asked for, and that the release does not have."""
+    if not _says_revert(release, revert):
+        return []
+    source = release.source
+    asked = {sha for other in earlier for sha in other.candidate.commits}
+    touching = [
+        sha for sha in source.touching(release.repo.changed_paths(revert.commits)) if sha not in asked
+    ]
+    changes = [change for change in map(source.whole, touching) if undoes(release, revert, change)]
+    return [change for change in changes if not release.presence.find(change.commits)]
 
 
 def _says_revert(release: Release, change: Landing) -> bool:
