@@ -171,7 +171,7 @@ class ReadyChecks:
         keeps_fragments = files.tool and not files.tool.command
         verdict = self._section() if records.changelog and not keeps_fragments else None
         if files.unwritten and (not verdict or verdict.state == "passed"):
-            detail = f"the last releases are in {short_list(files.unwritten)}, and {files.version} is not"
+            detail = f"{files.version} has yet to be written in {short_list(files.unwritten)}"
             fix = "Write it in the backport PR, or name the one `changelog` in [backport.prepare]."
             return _Verdict(
                 "failed" if set(files.unwritten) & set(records.own_files) else "unknown", detail, fix
