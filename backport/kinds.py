@@ -111,6 +111,7 @@ class Kind(Enum):
     UNKNOWN = "other, other change, change, changed, misc, miscellaneous"
 
 
+MIN_DISTINCTIVE_TITLE = 16  # characters; a shorter one, such as `Fix the build`, is the same by chance
 MAX_TITLE_LENGTH = 300  # the rest is not read, so that no pattern is slow; GitHub allows 256 characters
 _KIND_BY_WORD = {word: each for each in Kind for word in each.value.split(", ")}
 _LABEL_GROUP = re.compile(r"^(?:kind|type|t|c)[/: -]+", re.I)  # the `kind/` of `kind/bug`

@@ -9,12 +9,12 @@ from backport.history.landings import CommitRange
 from backport.history.messages.claims import Claim, read_claims, read_trailers
 from backport.history.messages.references import Project, may_name_commit
 from backport.history.messages.titles import title_key, title_of
+from backport.kinds import MIN_DISTINCTIVE_TITLE
 from backport.model import Commit, CommitId
 from backport.text import marks
 
 # The kinds of claim, the most direct first.
 _KINDS = ("trailer", "forward-port", "table", "author", "subject", "number", "list", "branch-name", "pr-body")
-_MIN_DISTINCTIVE_TITLE = 16  # characters; a shorter one, such as `Fix the build`, is the same by chance
 
 
 class Strength(IntEnum):
@@ -120,7 +120,7 @@ class ClaimIndex:
             original.author_date,
         ):
             return Naming("author", Strength.COPY if len(same_date) < 2 else Strength.NAMED)
-        if len(claim.title) < _MIN_DISTINCTIVE_TITLE or self._source.is_generic(claim.title):
+        if len(claim.title) < MIN_DISTINCTIVE_TITLE or self._source.is_generic(claim.title):
             return Naming(claim.kind)
         is_authors_port = is_own_title and _is_same_person(commit, original) and commit.time >= original.time
         if is_authors_port and not self._own.is_generic(claim.title):

@@ -16,10 +16,9 @@ from backport.git import Repository
 from backport.git.search import file_paths
 from backport.kinds import Role, is_changelog, role
 from backport.model import TreeId
-from backport.shipping.version.learn import Released
+from backport.shipping.version.learn import RECENT_RELEASES, Released
 from backport.shipping.version.places import as_line, text_patches
 
-_RECENT_RELEASES = 3  # whose sections identify the changelog. The last one alone may have none.
 _NEAR_THE_ROOT = re.compile(r"(?!third.?party/)(?:[^/]+/){0,2}[^/]+", re.I)
 _TEXT_FILE = re.compile(r".*\.(?:md|markdown|rst|txt|adoc|toml|ya?ml)", re.I)
 
@@ -43,7 +42,7 @@ def find_records(
             raise UsageError(f"The changelog {config.changelog} is not a file on the release branch.", hint)
         return Records(config.changelog)
     paths = file_paths(repo, tree)
-    recent = [str(release.version) for release in earlier[-_RECENT_RELEASES:]]
+    recent = [str(release.version) for release in earlier]
     learned = [
         file for file in _read(repo, tree, _named_last(repo, earlier)) if _keeps_releases(file, recent)
     ]
@@ -88,7 +87,7 @@ def _keeps_releases(file: Changelog, recent: Sequence[str]) -> bool:
     if file.find(recent[-1]) and (is_changelog(file.name) or file.find(recent[-2])):
         return True
     lines = {tuple(version.split(".")[:2]) for version in recent[-2:]}
-    is_run = len(recent) == _RECENT_RELEASES and len(lines) == 1
+    is_run = len(recent) == RECENT_RELEASES and len(lines) == 1
     return is_run and all(names("\n".join(file.lines), version) for version in recent)
 
 

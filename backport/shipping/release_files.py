@@ -22,14 +22,13 @@ from backport.model import TreeId
 from backport.shipping.records import Records, find_records, names, read_changelog
 from backport.shipping.version.companions import Companion, unfinished_companions
 from backport.shipping.version.declarations import configured_places, declared_places, places_in_new_packages
-from backport.shipping.version.learn import Learned, Released, follow_places, learn_places
+from backport.shipping.version.learn import RECENT_RELEASES, Learned, Released, follow_places, learn_places
 from backport.shipping.version.places import Place, Template, read_lines
 from backport.shipping.version.spellings import SHORT, Version
 from backport.tags import Tag, parse_tag
 from backport.text.files import MAX_LINE_LENGTH
 from backport.text.terminal import short_list
 
-_EARLIER_RELEASES = 4
 SETTLE = "`version_files` in [backport.prepare] settles this."
 
 
@@ -200,7 +199,7 @@ class ReleaseFiles:
                 continue
             if version.is_plain or self.version.numbers[3]:
                 releases.append(Released(version, tag.commit))
-        latest = releases[-_EARLIER_RELEASES:]
+        latest = releases[-RECENT_RELEASES:]
         self._remote.fetch(commits=[release.commit for release in latest])
         return latest
 

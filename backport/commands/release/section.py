@@ -11,7 +11,14 @@ from backport.commands.release.upcoming import Upcoming, only
 from backport.model import Commit, TreeId
 from backport.shipping.notes.changelog_style import learn_style
 from backport.shipping.notes.entry import Entry
-from backport.shipping.notes.refresh import bullets_in, checksums, missing_entries, refresh, withdrawn_entries
+from backport.shipping.notes.refresh import (
+    NO_CHANGES,
+    bullets_in,
+    checksums,
+    missing_entries,
+    refresh,
+    withdrawn_entries,
+)
 from backport.shipping.records import read_changelog
 from backport.shipping.version.places import as_line
 from backport.text import marks
@@ -31,7 +38,7 @@ class Section:
 
     @cached_property
     def generated(self) -> str:
-        return self._render(self._upcoming.notes.entries)
+        return self._render(self._upcoming.notes.entries) or NO_CHANGES
 
     @property
     def as_markdown(self) -> str:
@@ -122,7 +129,7 @@ class Section:
     def _known(self) -> list[str]:
         """The checksums of the generated lines that need not be added, since someone has seen to them."""
         entries = [*self._with_own_text(), *([] if self._recorded else self._seen_by_writer())]
-        return list(dict.fromkeys([*self._recorded, *(checksums(self._render(entries)) if entries else [])]))
+        return list(dict.fromkeys([*self._recorded, *checksums(self._render(entries))]))
 
     def _seen_by_writer(self) -> list[Entry]:
         """What a person left out of a finished section stays out, if it came before they wrote it."""

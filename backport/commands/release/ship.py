@@ -15,7 +15,7 @@ from backport.github.releases import NewRelease, Release, find_release, list_rel
 from backport.github.writer import GitHubWriter
 from backport.history.releases.work_branch_names import is_valid_branch_name
 from backport.recorder import WriteRecorder
-from backport.shipping.notes import formats
+from backport.shipping.notes.changelog_style import SectionStyle
 from backport.shipping.notes.deliver import MAX_BODY_LENGTH, Draft, prepare_draft, without_marks
 from backport.shipping.notes.refresh import NO_CHANGES
 from backport.tags import parse_tag
@@ -25,7 +25,6 @@ from backport.text.terminal import short_list
 
 Confirm = Callable[[ShipReport], bool]
 
-_HEADING_LEVEL = 2  # the release's title is the first
 _MAX_NOTES_LENGTH = MAX_BODY_LENGTH - 10_000  # people may have written in the draft
 
 
@@ -70,7 +69,7 @@ class Shipper:
         if existing and not existing.draft and tag not in report.new_tags:
             report.url = existing.url
         else:
-            listed = _shortened(formats.as_markdown(self._upcoming.notes, _HEADING_LEVEL) or NO_CHANGES)
+            listed = _shortened(SectionStyle().render(self._upcoming.notes) or NO_CHANGES)
             draft = prepare_draft(
                 self._github, tag, None, _shortened(self._written_notes) or listed, listed=listed
             )

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from backport.conflicts.edits import Lines
 from backport.kinds import is_product
+from backport.text.files import MAX_LINE_LENGTH
 
 _VERSION_FILE = r"(?i)(?:^|/)(?:\w*_)?version_*(?:\.\w+){0,2}$"  # VERSION, _version.py, version.h.in
 _BARE_VERSION = rb"\s*v?\d+(?:\.\d+)+\S*\s*"
@@ -20,11 +21,10 @@ _BUILD_SYSTEM_CALL = rb"(?i)\s*(?:AC_INIT\(.*\d\.\d|project\s*\(.*\bversion\b)"
 _NUMBER = rb"\d+"
 _STAGE = rb"(?i)(?<![a-z])(?:alpha|beta|rc|dev|snapshot)(?![a-z])"
 _NESTED = rb" {5}|\t\s"  # a `version` below the first level of indentation belongs to something else
-_MAX_LENGTH = 300  # a longer line is generated, and would make the patterns slow
 
 
 def is_version_line(path: str, line: bytes) -> bool:
-    if len(line) > _MAX_LENGTH:
+    if len(line) > MAX_LINE_LENGTH:
         return False
     if re.search(_VERSION_FILE, path):
         is_declaration = bool(re.fullmatch(_BARE_VERSION, line) or re.match(_IN_VERSION_FILE, line))

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 _PROTOCOL = 1
 _MAX_INLINE_BYTES = 100_000  # a larger side is given only as a file
-_MARKER_SIZE = 7
+_MARKER_SIZE = 7  # as git writes them
 _TEXT_KINDS = ("content", "add/add")
 
 

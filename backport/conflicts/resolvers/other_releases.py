@@ -7,13 +7,12 @@ from typing import NamedTuple
 from backport.conflicts.file_history import Source
 from backport.errors import GitError
 from backport.git import Merge, Merger, Repository
-from backport.kinds import MAX_TITLE_LENGTH
+from backport.kinds import MAX_TITLE_LENGTH, MIN_DISTINCTIVE_TITLE
 from backport.model import Commit, CommitId, Entry, TreeId
 from backport.text import marks
 
 REUSED_RULE = "as resolved on"  # and the branch
 MAX_BACKPORTS = 4  # of one commit, that are tried: each costs two merges
-_MAX_GENERIC_TITLE_LENGTH = 20  # so short a title does not identify a change
 _MAX_PICK_TRAILERS = 2  # a pick of a pick has two. With more, the commit is a batch
 _BRANCH_PREFIX = r"^\[[^\]]{1,40}\]:? *"  # such as `[release/1.2] `
 
@@ -124,7 +123,7 @@ def _is_backport_of(candidate: Commit, commit: Commit, title: str) -> bool:
     picked_from = marks.picked_from(candidate.message)
     if picked_from:
         return picked_from == commit.sha
-    if len(title) <= _MAX_GENERIC_TITLE_LENGTH:
+    if len(title) < MIN_DISTINCTIVE_TITLE:
         return False
     subject = re.sub(_BRANCH_PREFIX, "", candidate.subject)
     without_pr_number = subject.rpartition(" (#")[0]

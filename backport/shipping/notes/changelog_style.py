@@ -13,7 +13,6 @@ from backport.changelog.headings import Markup
 from backport.changelog.sections import Changelog
 from backport.shipping.notes.entry import MAINTENANCE, OTHER, Entry, section_named
 from backport.shipping.notes.formats import CONTRIBUTORS, Notes, remark
-from backport.shipping.notes.refresh import NO_CHANGES
 from backport.text import markdown, other_formats, terminal
 
 _KIND_TAG = re.compile(r"\[([A-Z][A-Z ]{2,20})\] ")  # [BUGFIX]
@@ -27,8 +26,8 @@ _ABOUT_PEOPLE = re.compile(r"contributors|authors|thanks|credits", re.I)
 class SectionStyle:
     """How the text under a version's heading is written. The defaults are for a new file."""
 
-    level: int  # of a sub-heading
-    rule: str  # under a sub-heading in reStructuredText
+    level: int = 2  # of a sub-heading
+    rule: str = "-"  # under a sub-heading in reStructuredText
     markup: Markup = Markup.MARKDOWN
     bullet: str = "- "
     bare_references: bool = False  # `#12`, and not `(#12)`
@@ -40,9 +39,7 @@ class SectionStyle:
     contributors: str | None = CONTRIBUTORS  # the title of that list, if the file has one
 
     def render(self, notes: Notes) -> str:
-        """The notes in this style. Each entry is one line."""
-        if not notes.entries:
-            return NO_CHANGES
+        """The notes in this style. Each entry is one line. Empty if there are none."""
         groups: dict[str, list[str]] = {}
         for section, entries in notes.grouped():
             lines = groups.setdefault(self.titles.get(section, section), [])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from backport.changelog.headings import Markup
 from backport.changelog.sections import Changelog
 from backport.errors import UsageError
 from backport.github.client import GitHubClient
@@ -21,7 +22,7 @@ from backport.text import marks, terminal
 from backport.text.document import Document, size_of
 from backport.text.other_formats import document
 
-_TOP_LEVEL = SectionStyle(level=2, rule="-")
+_TOP_LEVEL = SectionStyle()
 
 MAX_BODY_LENGTH = 125_000  # GitHub's limit
 _KIND = "release-notes"
@@ -46,9 +47,9 @@ class _Renderer:
             case "table":
                 return formats.as_table(notes, self.columns)
             case "markdown":
-                return formats.as_markdown(notes, style.level)
+                return SectionStyle(style.level).render(notes)
             case "rst":
-                return formats.as_rst(notes, style.rule)
+                return SectionStyle(rule=style.rule, markup=Markup.RST).render(notes)
             case "csv":
                 return formats.as_csv(notes, self.columns)
             case _:
@@ -89,9 +90,10 @@ def _updated_changelog(path: Path, renderer: _Renderer, usual_format: str) -> by
     changelog = Changelog(_read(path), str(path))
     style = learn_style(changelog, notes.version)
     if request.template or request.format not in (None, usual_format):
-        body = renderer.render(usual_format, style).strip("\n") or NO_CHANGES
+        body = renderer.render(usual_format, style)
     else:
         body = style.render(notes)
+    body = body.strip("\n") or NO_CHANGES
     if problem := changelog.why_not_writable(notes.version, body):
         hint = "Leave out --changelog to print the notes, and write the section yourself."
         raise UsageError(f"Cannot write a section in {path}: {problem}.", hint)

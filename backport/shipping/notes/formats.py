@@ -7,8 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rich.cells import cell_len
-
 from backport.errors import UsageError
 from backport.model import Json
 from backport.shipping.notes.entry import Entry
@@ -93,16 +91,6 @@ def as_csv(notes: Notes, columns: Sequence[str]) -> str:
     return output.getvalue().removesuffix("\n")
 
 
-def as_markdown(notes: Notes, level: int = 2) -> str:
-    return _in_sections(notes, lambda title: f"{'#' * level} {title}", markdown.text)
-
-
-def as_rst(notes: Notes, rule: str = "-") -> str:
-    return _in_sections(
-        notes, lambda title: f"{title}\n{rule * max(cell_len(title), 4)}", other_formats.rst_text
-    )
-
-
 def _rows(notes: Notes, columns: Sequence[str], escape: Escape) -> list[list[str]]:
     rows = []
     for entry in notes.entries:
@@ -119,16 +107,6 @@ def _rows(notes: Notes, columns: Sequence[str], escape: Escape) -> list[list[str
         }
         rows.append([cells[name] for name in columns])
     return rows
-
-
-def _in_sections(notes: Notes, heading: Escape, escape: Escape) -> str:
-    def bullet(entry: Entry) -> str:
-        return f"- {escape(entry.title)} ({notes.pr(entry) or entry.commit[:10]}){remark(entry)}"
-
-    sections = [(title, list(map(bullet, entries))) for title, entries in notes.grouped()]
-    sections.append((CONTRIBUTORS, [f"- {escape(name)}" for name in notes.contributors]))
-    blocks = ["\n".join([heading(escape(title)), "", *bullets]) for title, bullets in sections if bullets]
-    return "\n\n".join(blocks)
 
 
 def remark(entry: Entry) -> str:

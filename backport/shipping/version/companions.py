@@ -34,7 +34,7 @@ def unfinished_companions(
     repo: Repository, releases: Sequence[Released], places: Sequence[Place], previous: TreeId, tree: TreeId
 ) -> list[Companion]:
     """`places` are the version lines of the last of the `releases`."""
-    steps = [_changed_with_version(repo, old, new, places) for old, new in pairwise(releases[-3:])]
+    steps = [_changed_with_version(repo, old, new, places) for old, new in pairwise(releases)]
     version_paths = {place.path for place in places}
     companions = []
     for key in steps[-1] if places else ():

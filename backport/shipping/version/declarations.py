@@ -22,7 +22,7 @@ _USUAL_FILE = re.compile(
     r"|package\.json|pom\.xml|gradle\.properties|CMakeLists\.txt|configure\.ac|meson\.build",
     re.I,
 )
-_MAX_DEPTH = 2  # of directories
+_MAX_DEPTH = 2  # of directories: a deeper file with a version is that of an example or of bundled code
 _CORRECT = "Correct `version_files` in [backport.prepare]."
 
 
@@ -96,17 +96,22 @@ def declared_places(repo: Repository, tree: TreeId, near: Sequence[Version]) -> 
         if path.count("/") > _MAX_DEPTH or not _USUAL_FILE.fullmatch(path.rpartition("/")[2]):
             continue
         lines = read_lines(repo, tree, path)
-        number = _first_declaration(path, lines)
-        if not number:
-            continue
-        line = lines[number - 1]
-        match = _ANY_VERSION.search(line[:MAX_LINE_LENGTH])
-        stated = Version.parse(match[0]) if match else None
-        if not match or not stated:
-            continue
-        if stated.numbers[:2] in release_lines or _is_bare_version_file(path, lines):
-            places.append(Place(path, number, line, Template.around(line, [Slot(*match.span(), FULL)])))
+        place, stated = _declared(path, lines)
+        if place and stated and (stated.numbers[:2] in release_lines or _is_bare_version_file(path, lines)):
+            places.append(place)
     return places
+
+
+def _declared(path: str, lines: Sequence[str]) -> tuple[Place | None, Version | None]:
+    """A file's own version line, and the version in it."""
+    number = _first_declaration(path, lines)
+    line = lines[number - 1] if number else ""
+    match = _ANY_VERSION.search(line[:MAX_LINE_LENGTH])
+    if not number or not match:
+        return None, None
+    return Place(path, number, line, Template.around(line, [Slot(*match.span(), FULL)])), Version.parse(
+        match[0]
+    )
 
 
 def places_in_new_packages(
@@ -120,12 +125,15 @@ def places_in_new_packages(
         path = change.path
         is_new = change.status == "A" and basename(path) in names and is_product(path)
         lines = read_lines(repo, new, path) if is_new else []
-        number = _first_declaration(path, lines)
-        match = _ANY_VERSION.search(lines[number - 1][:MAX_LINE_LENGTH]) if number else None
-        stated = Version.parse(match[0]) if match else None
-        if not number or not stated or stated.numbers[:2] < version.numbers[:2]:
-            continue
-        found = [Place(path, index, line, Template.of(line, stated)) for index, line in enumerate(lines, 1)]
-        if (basename(path), found[number - 1].template) in alike:
+        own, stated = _declared(path, lines)
+        if (
+            own
+            and stated
+            and stated.numbers[:2] >= version.numbers[:2]
+            and (basename(path), own.template) in alike
+        ):
+            found = [
+                Place(path, index, line, Template.of(line, stated)) for index, line in enumerate(lines, 1)
+            ]
             places += [place for place in found if FULL in place.template.spellings]
     return places

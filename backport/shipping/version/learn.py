@@ -13,6 +13,7 @@ from backport.config.patterns import fill
 from backport.conflicts.formats.pins import is_lock_file, is_vendored, lists_dependencies
 from backport.git import Repository
 from backport.git.diffs import Hunk
+from backport.git.repository import RECENT_COMMITS
 from backport.kinds import Role, role
 from backport.model import Commit, CommitId, TreeId
 from backport.shipping.version.declarations import is_first_declaration
@@ -30,11 +31,11 @@ STAGE_KEY = re.compile(
 )
 _EXAMPLE = re.compile(r"(?:examples?|samples?)/", re.I)
 _MANUAL = re.compile(r"docs?/|README", re.I)
-_NEARBY_LINES = 4
-_MAX_COMMITS = 50
+_NEARBY_LINES = 4  # a split version has up to five lines: four numbers and a suffix
 
 _NAME = re.compile(r"\b(?!version\b)[a-z][\w-]{2,}", re.I)
 
+RECENT_RELEASES = 3  # that are learned from: two steps show a habit, and older ones may have another
 _FIRST_COMMITS = 5  # after a tag, in which the development version is expected
 
 
@@ -128,7 +129,7 @@ def _set_together(
 ) -> list[Place]:
     """Those `others` that a bump commit wrote. A pick that is squashed into it may update a dependency."""
     paths = {place.path for place in certain}
-    shas = repo.commits_touching(paths, releases[-1].commit, releases[-2].commit)[:_MAX_COMMITS]
+    shas = repo.commits_touching(paths, releases[-1].commit, releases[-2].commit)[:RECENT_COMMITS]
     copies = Counter((place.path, place.line) for place in (*certain, *others))
     together = []
     for sha, patches in repo.patches(shas).items():
