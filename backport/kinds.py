@@ -1,7 +1,7 @@
 """What kind of file a path is, and what kind of change a title is.
 
 A role needs more than one word of the path. A name such as `history` makes a changelog only with the suffix
-of a document, and a folder such as `integration` holds tests only at the top of the repository. What shows
+of a document, and a folder such as `testing` holds tests only at the top of the repository. What shows
 no other role is code, which is the safe guess: a change to code is never passed over.
 
 For a change, what a person chose counts first: a label, then a prefix such as `fix:`. Then its words do.
@@ -41,20 +41,21 @@ _TYPED_FRAGMENT = (
 
 # The first pattern that matches gives the role.
 _PATTERNS = {
-    Role.VENDOR: r"(?:^|/) (?:vendor|node_modules) /",
+    Role.VENDOR: r"^ (?:[^/]+/)? vendor/ | (?:^|/) node_modules/",
     Role.LOCK: r"""
           (?: \.lock(?:b|file)? | [-.]lock\.(?:json|ya?ml) ) $
         | (?:^|/) (?: go\.sum | npm-shrinkwrap\.json ) $
     """,
     Role.TEST: r"""
-          (?:^|/) (?:[Tt]ests?|test[-_]?data|__tests__) /
-        | ^ (?:testing|spec|integration|e2e) /
+          (?:^|/) (?:[Tt]ests|test[-_]?data|__tests__) /
+        | ^ (?:[Tt]est|testing|spec|e2e) / | /test/ [^/]+ /
         | (?:^|/) test_[^/]* $
-        | (?: [_.](?:(?:unit)?tests?|spec) | [a-z0-9](?:Tests?|IT) ) \.\w+ $
+        | (?: [_.](?:unit)?tests? | \.spec | [a-z0-9](?:Tests?|IT) ) \.\w+ $ | _spec\.(?:rb|lua) $
     """,
     Role.NOTE: rf"""
           (?:^|/) (?:{_CHANGELOG}) $
-        | (?:^|/) {_NOTE_FOLDER} / (?:.*/)? (?: [^/.]+ | [^/]+\.(?:ya?ml|toml) ) $
+        | (?:^|/) {_NOTE_FOLDER} / (?:.*/)? [^/.]+ $
+        | (?:^|/(?=\.)) {_NOTE_FOLDER} / (?:.*/)? [^/]+\.(?:ya?ml|toml) $
         | (?:^|/) (?:{_NOTE_FOLDER}|{_POSSIBLE_NOTE_FOLDER}) / (?:.*/)?
           (?: [^/]+{_DOCUMENT} | {_TYPED_FRAGMENT} ) $
     """,
@@ -93,6 +94,12 @@ def is_dependency_file(path: str) -> bool:
 def is_changelog(path: str) -> bool:
     """Whether a file is a whole changelog, and not a fragment of one."""
     return role(path) is Role.NOTE and role(path.rpartition("/")[2]) is Role.NOTE
+
+
+def is_comment(line: bytes) -> bool:
+    """Whether a line is only a comment. A directive, such as `//go:build` or `# define`, is not."""
+    directive = rb"(?:define|include|if|ifn?def|elif|else|endif|undef|pragma)\b"
+    return bool(re.match(rb"\s*(?://+\s|/\*|\*\s|#\s(?!\s*%b))" % directive, line))
 
 
 class Kind(Enum):

@@ -6,6 +6,7 @@ from backport.kinds import Kind, Role, is_changelog, kind, mentions_fix, role
 
 ROLES = {
     Role.CODE: """
+        django/test/client.py integration/slack.py openapi_spec.go db/changelog/1.yaml app/models/vendor/a.rb
         history.py src/history/limits.json bin/history news/views.py app/news/feed.yaml db/changes/001.sql
         tools/changelog.py src/changelog/parser.rs src/integration/slack.py numpy/testing/utils.py
         src/docs/render.py pkg/ci/run.go CMakeLists.txt contest.c src/Spec.java lock.c config/app.yml
@@ -18,7 +19,7 @@ ROLES = {
         doc/release/upcoming_changes/12.change.rst changelog/unreleased/issue-12
     """,
     Role.TEST: """
-        tests/a.py pkg/test/a.c testing/a.py integration/a.go a_test.go pkg/test_a.py web/a.spec.ts
+        tests/a.py pkg/test/cases/a.c src/test/java/A.java testing/a.py a_test.go pkg/test_a.py web/a.spec.ts
         src/CacheTest.java pkg/testdata/CHANGELOG.md
     """,
     Role.DOCS: "README.md docs/conf.py pkg/docs/guide.rst docs/api/history_of_calls.md man/tool.8",

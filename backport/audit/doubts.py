@@ -16,6 +16,7 @@ from backport.kinds import (
     Kind,
     Role,
     is_about_security,
+    is_comment,
     is_dependency_file,
     is_upkeep,
     kind,
@@ -26,8 +27,6 @@ from backport.kinds import (
 from backport.model import CommitId, Finding
 
 _TOOLING = r"^(?:scripts?|hack|benchmarks?)/"
-# Not a compiler's directive, such as `//go:build` or `# define`.
-_COMMENT = rb"\s*(?://+\s|/\*|\*\s|#\s(?!\s*(?:define|include|if|ifn?def|elif|else|endif|undef|pragma)\b))"
 _FIXES_TRAILER = r"^Fixes:? +(?:commit +)?[0-9a-f]{7,40}\b"
 _MISTAKE = (
     r"\b(?:caus\w+|fallout|oversight|missed|forgot\w*|overlooked|fix-?up"
@@ -77,7 +76,7 @@ class _Case:
 
 def only_documentation(case: _Case) -> bool:
     deltas = map(case.presence.diffs.delta, case.files)
-    return all(delta and all(re.match(_COMMENT, line) for line in delta) for delta in deltas)
+    return all(delta and all(map(is_comment, delta)) for delta in deltas)
 
 
 def only_dependencies(case: _Case) -> bool:

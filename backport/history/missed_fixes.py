@@ -88,7 +88,9 @@ class MissedFixes:
         whole = self._source.whole(finding.change.commit)
         if whole.commit == finding.change.commit:
             return finding
-        finding = replace(finding, change=whole.summary())
+        is_untitled = whole.title == self._source.change(whole.commits[0]).title  # git has no title for it
+        title = finding.change.title if is_untitled else whole.title
+        finding = replace(finding, change=replace(whole.summary(), title=title))
         if len(whole.commits) == 1:
             return finding
         finding = replace(finding, reason=f"has a commit that {finding.reason}")

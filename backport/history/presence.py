@@ -29,7 +29,7 @@ from backport.history.messages.titles import mentions_picking
 from backport.history.picks import PickedCommit, read_picks
 from backport.history.rounds import MergedPulls, Rounds
 from backport.history.timeline import Timeline
-from backport.history.undoing import Extent, Removal, combine_removals, reverts, undone_share
+from backport.history.undoing import Extent, Removal, combine_removals, restores_a_line, reverts, undone_share
 from backport.model import Commit, CommitId, Evidence
 from backport.text import marks
 
@@ -239,7 +239,10 @@ class Presence:
         return any(marks.marked_conflicts(self._repo.objects.file(before, path) or b"") for path in paths)
 
     def taken_out_by(self, sha: CommitId) -> list[CommitId]:
-        """The earlier commits, also from before the branch was cut, that a commit of the branch undoes."""
+        """The earlier commits, also from before the branch was cut, that a commit of the branch undoes.
+
+        It is enough that it puts back one line in place of the one that they wrote.
+        """
         commit = self._repo.commit(sha)
         lines = self.diffs.lines(self.diffs.main_files(sha))
         telling = sorted(lines, key=lambda key: (lines[key] > 0, -len(key[1])))  # removed, and long
@@ -251,7 +254,8 @@ class Presence:
         taken_out = []
         for other in dict.fromkeys(earlier):
             share = undone_share(self.diffs, self.diffs.main_files(other), undoing)
-            if share >= SUBSTANTIAL and reverts(self.own, self.diffs, [sha], [other]):
+            is_revert = share >= SUBSTANTIAL and reverts(self.own, self.diffs, [sha], [other])
+            if is_revert or restores_a_line(self.diffs, self.diffs.main_files(other), undoing):
                 taken_out.append(other)
             elif share and other in self.own.commits:  # one of several changes in a squash
                 removals = [

@@ -1,10 +1,11 @@
 """The timeline of a change on a branch: a sequence of events, of which the last one wins.
 
-    ON        a commit carries the change, or makes its lines again
-    OFF       a commit says that it reverts the change, or after it the change would apply again
-    REPLACED  the commit that takes its lines away carries a later source change, which is no revert of it
-    UNCLEAR   only a part turns off, or a merge takes the other side in its place
+    on        a commit carries the change, or makes its lines again
+    off       a commit says that it reverts the change, only takes its lines out, or lets it apply again
+    replaced  the commit that takes its lines away carries a later source change, which is no revert of it
+    unclear   only a part turns off, or a merge takes the other side in its place
 
+The answer is a `Removal` if the last event is off or unclear, and else None.
 A replaced change is present, and so is one whose lines were rewritten or moved. The changes inside a squash
 are events in the source's order. Tests, docs and changelogs count only in a change that has nothing else.
 The same rule reads a release, a work branch and the source itself.
@@ -37,8 +38,8 @@ from backport.history.undoing import (
     turned_off,
     turned_on,
 )
-from backport.kinds import is_product
-from backport.model import BlobId, Commit, CommitId, Evidence
+from backport.kinds import is_comment, is_product
+from backport.model import Commit, CommitId, Evidence
 from backport.text import marks
 
 
@@ -274,7 +275,7 @@ class Timeline:
             is_whole = is_whole or (bool(added) and added <= turned)
             lines = {*unmade, *self._diffs.delta(file)} if is_whole else turned
         else:
-            lines = self._applying_again(file, arrival, commit, turned)
+            lines = self._applying_again(file, commit, turned)
         if not lines and turned and self._is_pick(commit):  # it does what it did on the source
             lines = turned if self._later_changes(sha, commit, file, turned) else ()
         if not lines:
@@ -295,18 +296,15 @@ class Timeline:
         same = [each for each in added if each.new == edit.old or basename(each.path) == basename(file.path)]
         return next((each.path for each in same if not self._diffs.unmade(file, new_entry(each))), None)
 
-    def _applying_again(
-        self, file: FileChange, arrival: CommitId, commit: CommitId, turned: set[bytes]
-    ) -> Collection[bytes]:
+    def _applying_again(self, file: FileChange, commit: CommitId, turned: set[bytes]) -> Collection[bytes]:
         """The lines of a change that a pick would bring after a commit, and not before it."""
         diffs = self._diffs
         edit = diffs.files(commit)[file.path]
         unmade = diffs.unmade(file, new_entry(edit))
         if self._may_apply(file, unmade) and diffs.effect(file, new_entry(edit)) is Effect.APPLIES:
             return turned if diffs.effect(file, old_entry(edit)) is Effect.APPLIES else unmade
-        if not self._applies_with_earlier_ones(edit, arrival):
-            return ()
-        return () if diffs.effect(file, new_entry(edit)) is Effect.EMPTY else {*diffs.delta(file), *unmade}
+        is_gone = added_lines(diffs, file).issubset(unmade) and self._only_goes_back(edit, commit)
+        return turned if is_gone and diffs.effect(file, new_entry(edit)) is not Effect.EMPTY else ()
 
     def _may_apply(self, file: FileChange, unmade: Collection[bytes]) -> bool:
         """A test that spares most merges: a change that only rewrites lines needs the old ones back."""
@@ -314,25 +312,15 @@ class Timeline:
         removed = [line for line, count in counts.items() if count < 0]
         return len(counts) != 2 * len(removed) or not counts or any(line in unmade for line in removed)
 
-    def _applies_with_earlier_ones(self, edit: FileChange, arrival: CommitId) -> bool:
-        """Whether an edit takes a file back to before several changes, which built on each other."""
-        index = self._diffs.index_of(self._own) if self._carrying else {}
-        taken_out = {line for line, count in self._diffs.delta(edit).items() if count < 0}
-        put_back = added_lines(self._diffs, edit)
-        for sha in index.get(edit.path, ()):
-            if self._own.position(sha) > self._own.position(arrival):
-                break
-            first = self._diffs.files(sha)[edit.path]
-            lines = self._diffs.delta(first)
-            removed = {line for line, count in lines.items() if count < 0}
-            is_likely = removed <= put_back if removed else not put_back or not taken_out.isdisjoint(lines)
-            if not lines or not is_likely or len(self._diffs.unmade(first, new_entry(edit))) < len(lines):
-                continue
-            until_arrival = self._diffs.entry(arrival, edit.path)
-            since = first._replace(new_mode=until_arrival.mode, new=BlobId(until_arrival.oid))
-            if self._diffs.effect(since, new_entry(edit)) is Effect.APPLIES:
-                return True
-        return False
+    def _only_goes_back(self, edit: FileChange, commit: CommitId) -> bool:
+        """Whether an edit only reverses lines of the branch's commits. For several, git conflicts."""
+        if not self._carrying:
+            return False
+        lines = {line for line in self._diffs.delta(edit) if not is_comment(line)}
+        for sha in self._diffs.index_of(self._own).get(edit.path, ()):
+            if self._own.position(sha) < self._own.position(commit):
+                lines -= reversed_lines(self._diffs, self._diffs.files(sha)[edit.path], edit)
+        return not lines
 
     def _are_moved(self, lines: Collection[bytes], sha: CommitId, file: FileChange, commit: CommitId) -> bool:
         """Whether a commit adds most of a change's lines again, but not where the change had taken them."""

@@ -14,6 +14,7 @@ from backport.history.lines import (
     same_sign,
 )
 from backport.history.messages.reverts import is_revert
+from backport.kinds import is_comment
 from backport.model import CommitId
 
 
@@ -57,6 +58,16 @@ def undone_share(diffs: Diffs, earlier: Sequence[FileChange], later: Sequence[Fi
     return undone and undone / diffs.size(earlier)
 
 
+def restores_a_line(diffs: Diffs, earlier: Sequence[FileChange], later: Sequence[FileChange]) -> bool:
+    """Whether a change takes out a line that another added, and puts back one that the other removed."""
+    by_path = {file.path: file for file in later}
+    for file in earlier:
+        lines = turned_off(diffs, file, by_path[file.path]) if file.path in by_path else set()
+        if lines & added_lines(diffs, file) and lines - added_lines(diffs, file):
+            return True
+    return False
+
+
 def reverts(
     source: CommitRange, diffs: Diffs, later: Sequence[CommitId], earlier: Sequence[CommitId]
 ) -> bool:
@@ -70,7 +81,11 @@ def reverts(
     first = source.repo.commit(source.landed_with(earlier[0])[0])
     starts = [*first.parents[:1], *commits[0].parents[:1]]
     for (path, line), count in diffs.lines(main_files(diffs.net_files(later))).items():
-        if count > 0 and not any(diffs.count(diffs.entry(start, path))[line] for start in starts):
+        if (
+            count > 0
+            and not is_comment(line)
+            and not any(diffs.count(diffs.entry(start, path))[line] for start in starts)
+        ):
             return False
     return True
 

@@ -94,6 +94,11 @@ TIMELINES = {
         ["a b c @1", "a x y z b c @2", "x y z | a b c @3", ""],
         "reverted reverted reverted",
     ),
+    "undone in a batch beside other work": (
+        ["a b c", "d e f", "d e f before_0 x"],
+        ["d e f before_0 x @1 2 3", "before_0 x"],
+        "reverted reverted present",
+    ),
     "picked after its move": (["a b c", "| a b c"], ["| a b c @2", "a b c | a b c @1"], "present unclear"),
     "the move undone": (["a b c", "| a b c"], ["a b c @1", "| a b c @2", "a b c"], "present reverted"),
     "reverted by the source": (["a b c", ""], ["a b c @1", "@2"], "reverted present"),

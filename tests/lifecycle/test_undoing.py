@@ -144,3 +144,14 @@ def test_the_revert_of_a_change_that_nobody_requested_has_nothing_to_undo(world)
     cause = world.land("Tighten it", {"core.txt": before.replace("guard", "check")}, labels=[])
     revert = world.land('Revert "Tighten it"', {"core.txt": before}, body=f"Reverts #{cause.number}")
     assert world.plan() == {revert.number: "skipped"}
+
+
+@pytest.mark.parametrize("restored", [{"l5": "# The guard hangs.\nline 5"}, {"l5": "line 5"}])
+def test_a_commit_that_restores_a_line_of_a_pick_is_never_ported(world, restored):
+    """The first takes all of the pick out, and the second a part."""
+    numbers = [5] if "#" in restored["l5"] else [5, 10, 15, 20, 25]
+    world.land("Fix the overflow", world.core(**{f"l{n}": f"guard({n})" for n in numbers}))
+    ship(world)
+    world.commit(REL, "Fix the hang at the start", world.core(REL, **restored))
+    assert "not-forward-ported" not in [finding["kind"] for finding in findings(world)]
+    assert ("Fix the overflow" in notes(world)) == (len(numbers) > 1)

@@ -50,12 +50,14 @@ _VERB_AFTER = re.compile(r"\s+(?:depends|needs|requires|will|would|is|was|has|br
 # Trailers, such as `Cherry-picked-from: 1234abc`. One word of the key says "origin". The others are neutral.
 _TRAILER = re.compile(r"^(?P<key>[A-Za-z][A-Za-z -]{3,40}): *(?P<value>\S.*)$", re.M)
 _ORIGIN_WORD = re.compile(
-    r"(?:cherry)?pick(?:ed)?|(?:back)?port(?:ed)?|rebased|upstream|origin(?:al)?|mainline|source"
+    r"(?:cherry)?pick(?:ed)?|(?:back)?port(?:ed)?|rebased|upstream|(?:git)?origin(?:al)?|main(?:line)?|master|source"
 )
 _BEFORE_ORIGIN = re.compile(
-    r"^(?:(?:upstream|backport|commit)\b[ ,:]*)+", re.I
-)  # `Origin: upstream, 1234abc`
-_NEUTRAL_WORD = re.compile(r"x|git|cherry|back|forward|of|from|commit|sha|hash|id|pr|pull|request|url|status")
+    r"^(?:(?:upstream|backport|commit)\b[ ,:]*)+|^(?![0-9a-f]{7,})[\w.-]+[@ ](?=[0-9a-f]{7,40}\b)", re.I
+)  # `Origin: upstream, 1234abc`, or a branch as in `main@1234abc`
+_NEUTRAL_WORD = re.compile(
+    r"x|git|cherry|back|forward|of|from|commit|sha|hash|id|rev|revid|pr|pull|request|url|status"
+)
 
 # Subjects, such as "Fix it (#12) (#34)" or "Merge pull request #34 from acme/backport-12-to-1.24".
 _IN_BRACKETS = rf"[(\[]({SEVERAL})(?:\)|/[0-9a-f]{{7,40}} backport\])"
