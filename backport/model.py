@@ -123,6 +123,7 @@ class Conflict:
     base: Entry | None = None
     ours: Entry | None = None
     theirs: Entry | None = None
+    objection: str = ""  # set if git did merge it, with a result that we do not trust
 
     def to_json(self) -> Json:
         return {"path": self.path, "kind": self.kind}

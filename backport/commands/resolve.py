@@ -70,7 +70,8 @@ def resolve(
             config = workspace.config.conflicts
             if not existing:
                 committer = wiring.make_committer(workspace, plan.release, signoff=request.signoff)
-                worktree.create(committer, config, decision.conflict.proposal if decision.conflict else None)
+                proposal = decision.conflict.proposal if decision.conflict else None
+                worktree.create(committer, config, job.advisor.guard(), proposal)
             notices = []
             if use_proposal:
                 worktree.use_proposal()
@@ -139,7 +140,8 @@ def _continue(
     committer = wiring.make_committer(workspace, release, signoff=session.flags["signoff"])
     commit_resolution(worktree, committer)
     notice = None
-    while not (failure := worktree.advance(committer, workspace.config.conflicts)):
+    advisor = wiring.make_advisor(workspace, release)
+    while not (failure := worktree.advance(committer, workspace.config.conflicts, advisor.guard())):
         try:
             return _publish_resolution(workspace, worktree, request)
         except ResolutionConflicts as moved:
@@ -148,7 +150,6 @@ def _continue(
             worktree.move_to(moved.tip)
             notice = "The work branch moved meanwhile, and your resolution conflicts with its new commits."
     if not session.copying:
-        advisor = wiring.make_advisor(workspace, release)
         worktree.offer(advisor.propose(failure))
     notice = notice or f"Its next commit conflicts too: {failure.commit.subject}"
     return ResolveReport("open", session, notices=[notice], exit_code=Exit.PERSON)

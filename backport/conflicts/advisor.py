@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from backport.changelog.picked import ShippedVersions
 from backport.config.root import ConflictsConfig
-from backport.conflicts.checks.clean_picks import PickWarnings, check_clean_picks
+from backport.conflicts.checks.clean_picks import PickGuard
 from backport.conflicts.checks.names import CleanPick
+from backport.conflicts.checks.origins import missing_symbols
 from backport.conflicts.file_history import BlobCache, FileHistory, Source
 from backport.conflicts.prerequisites import Blame, PrerequisiteSearch, most_likely_first
 from backport.conflicts.resolvers.other_releases import (
@@ -18,7 +19,7 @@ from backport.conflicts.resolvers.other_releases import (
 )
 from backport.git import Merge, Merger
 from backport.git.tree_builder import FailedPick
-from backport.model import Change, Commit, CommitId, Proposal, TreeId
+from backport.model import Change, Commit, CommitId, MissingSymbol, Proposal, TreeId
 from backport.text.terminal import FEW
 
 if TYPE_CHECKING:  # most runs have no conflict, so this is imported on use
@@ -116,9 +117,13 @@ class ConflictAdvisor:
             find_reusable=on_other_releases,
         )
 
-    def check_clean_picks(self, picks: Sequence[CleanPick]) -> list[PickWarnings]:
-        """What may be wrong with picks that applied cleanly, one after the other. One result for each."""
-        return check_clean_picks(self._source, picks, self._shipped, lambda: self._merger)
+    def guard(self, *, regenerates: bool = False) -> PickGuard:
+        """With `regenerates`, the caller runs the commands of the generated paths after each pick."""
+        return PickGuard(self._source.base, self._shipped, self._config, lambda: self._merger, regenerates)
+
+    def missing_symbols(self, picks: Sequence[CleanPick]) -> list[tuple[MissingSymbol, ...]]:
+        """For each of some picks that applied one after the other: the names that the release lacks."""
+        return missing_symbols(self._source, picks)
 
     @cached_property
     def _merger(self) -> Merger:

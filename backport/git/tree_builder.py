@@ -6,12 +6,14 @@ from typing import Literal, NamedTuple
 
 from backport.git.merge import Merge, Merger
 from backport.git.repository import Repository
-from backport.model import Commit, CommitId, TreeId
+from backport.model import Commit, CommitId, Conflict, TreeId
 
 KEPT_RULE = "kept by config"
 
 # pick: a source commit. revert and copy: a commit of the work branch; a copy keeps its message.
 StepKind = Literal["pick", "revert", "copy"]
+# The paths in which a clean pick of a commit, from one tree to another, is a conflict all the same.
+Guard = Callable[[Repository, Commit, TreeId, TreeId], list[Conflict]]
 
 
 class Step(NamedTuple):
@@ -64,7 +66,10 @@ class TreeBuilder:
     A pick does not change the paths for which `keeps` is true.
     """
 
-    def __init__(self, repo: Repository, keeps: Callable[[str], bool] | None = None) -> None:
+    def __init__(
+        self, repo: Repository, keeps: Callable[[str], bool] | None = None, guard: Guard | None = None
+    ) -> None:
+        self._guard = guard
         self.repo = repo
         self._keeps = keeps
         self._mergers: dict[TreeId, Merger] = {}
@@ -106,6 +111,12 @@ class TreeBuilder:
         kept = self._kept_paths(state, merge)
         if kept:
             merge = self.restore(state.tree, merge, kept)
+        if (
+            self._guard
+            and merge.clean
+            and (conflicts := self._guard(self.repo, commit, state.tree, merge.tree))
+        ):
+            return Merge(merge.tree, False, conflicts), kept
         return merge, kept
 
     def _kept_paths(self, state: TreeState, merge: Merge) -> list[str]:

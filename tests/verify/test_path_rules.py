@@ -49,10 +49,13 @@ def test_a_clean_pick_is_regenerated_only_with_verify(world, script):
     world.commit(REL, "Forget to regenerate", {"z.src": "z\n"})
     world.configure(GENERATED)
     world.land("Add", {"0.src": "0\n", "all.gen": "0\na\nb\nc\nd\n"})
-    assert "all.gen" in world.report(command="plan")["items"][0]["warnings"][0]
+    assert world.plan() == {1: "clean"}  # it comes out as on the source
+    world.commit(REL, "Add y", {"y.src": "y\n", "all.gen": "a\nb\nc\nd\ny\n"})
+    [item] = world.report(command="plan", code=1)["items"]
+    assert item["conflicts"] == [{"path": "all.gen", "kind": "generated"}]
     world.pick("--verify-command", script("grep z all.gen").command)
     [pull] = world.backports()
-    assert world.read(pull.head, "all.gen") == "0\na\nb\nc\nd\nz\n"
+    assert world.read(pull.head, "all.gen") == "0\na\nb\nc\nd\ny\nz\n"
     assert "junk" not in world.files(pull.head) and "all.gen: regenerated" in pull.body
 
 

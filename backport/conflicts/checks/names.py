@@ -166,7 +166,8 @@ class NameSearch:
             name = Name(text)
             for file in after.module_paths(module):
                 on_release = self._read(pick.after, file)
-                if name.is_provided_by(self._read(source, file)) and not name.is_known_to(on_release):
+                is_there = name.is_known_to(on_release) or name.is_provided_by(on_release)
+                if name.is_provided_by(self._read(source, file)) and not is_there:
                     missing.append(Missing(name, parent, [file]))
 
         entry = self._repo.objects.entry

@@ -15,7 +15,7 @@ from itertools import product
 from typing import NamedTuple
 
 from backport.changelog.picked import ShippedVersions, entry_lines
-from backport.conflicts.checks.clean_picks import changelog_warnings, files_with_another_version
+from backport.conflicts.checks.clean_picks import entries_under_shipped, version_changes
 from backport.conflicts.checks.names import CleanPick, NameSearch
 from backport.conflicts.edits import (
     Lines,
@@ -153,13 +153,13 @@ def _unbalances(file: ResolvedFile, brackets: bytes) -> bool:
 
 
 def version(pick: ProposedPick) -> Objections:
-    return files_with_another_version(pick.repo, pick.result, pick.result.changed_paths(pick.repo))
+    return list(version_changes(pick.repo, pick.result, pick.result.changed_paths(pick.repo)).values())
 
 
 def changelog(pick: ProposedPick) -> Objections:
     if all(role(path) is not Role.NOTE for path in pick.result.changed_paths(pick.repo)):
         return None
-    return changelog_warnings(pick.repo, pick.result, pick.shipped)
+    return list(entries_under_shipped(pick.repo, pick.result, pick.shipped).values())
 
 
 def pins(pick: ProposedPick) -> Objections:
@@ -249,7 +249,8 @@ def _subject(path: str, line: bytes) -> bytes:
     """What a line calls, sets or defines: its text before a value or arguments. An entry counts whole."""
     if is_changelog(path):
         return line.strip() if re.match(rb" ?[-*+] ", line) else b""
-    return re.split(_AFTER_SUBJECT, line)[0].strip()
+    subject = re.split(_AFTER_SUBJECT, line)[0].strip()
+    return re.sub(rb"[-_.]+", b"-", subject.lower()) if role(path) is Role.MANIFEST else subject
 
 
 def leftovers(pick: ProposedPick) -> Objections:

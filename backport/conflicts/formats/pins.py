@@ -122,7 +122,7 @@ def _by_dependency(path: str, lines: Iterable[bytes], without: set[bytes]) -> di
         if line not in without:
             before_version = re.split(_version_pattern(path), line)[0]
             name = re.split(rb"\b[ =]*[\[{]", before_version)[0]
-            groups[b" ".join(re.findall(rb"\w+", name.lower()))].append(line)
+            groups[b" ".join(re.findall(rb"[^\W_]+", name.lower()))].append(line)
     return groups
 
 

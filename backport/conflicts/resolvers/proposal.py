@@ -33,7 +33,16 @@ from backport.model import BlobId, Commit, Conflict, Entry, Proposal, TreeId
 _COMMAND_RULE = "resolver command"
 _REGENERATED_RULE = "regenerated"
 # Other kinds involve more than one path, and git has moved those around in the merged tree.
-_RESOLVABLE_KINDS = ("content", "add/add", "modify/delete", "file location", "binary", "submodule")
+_RESOLVABLE_KINDS = (
+    "content",
+    "add/add",
+    "modify/delete",
+    "file location",
+    "binary",
+    "submodule",
+    "shipped",
+    "union",
+)
 
 
 @dataclass
@@ -227,7 +236,8 @@ def _misfiled_changelogs(pick: ConflictedPick) -> list[Conflict]:
 def _as_conflict(pick: ConflictedPick, path: str) -> Conflict:
     """The three sides of a path that git merged."""
     trees = (pick.repo.parent_tree(pick.commit), pick.onto, pick.commit.tree)
-    return Conflict(path, "content", *(pick.repo.objects.entry(tree, path) for tree in trees))
+    base, ours, theirs = (pick.repo.objects.entry(tree, path) for tree in trees)
+    return Conflict(path, "content", base, ours, theirs)
 
 
 def _check(pick: ConflictedPick, resolutions: Mapping[Conflict, Resolution], store_in: Repository) -> Checked:

@@ -81,18 +81,18 @@ def _restore_source_order(
 
 
 def _read_ahead(job: PickJob, candidates: Sequence[Candidate]) -> None:
-    """Read the changed files of all picks at once. In a partial clone, fetch their blobs at once too."""
+    """Read the diffs of all picks at once. In a partial clone, fetch their blobs at once too."""
     repo = job.repo
-    changes = repo.all_changes([sha for candidate in candidates for sha in candidate.commits])
-    if not repo.prefetch:
-        return
+    shas = [sha for candidate in candidates for sha in candidate.commits]
     blobs = []
-    for change in changes:
+    for change in repo.all_changes(shas) if repo.prefetch else ():
         blobs += change.blobs
         on_release = repo.objects.entry(job.picker.start.tree, change.path)
         if on_release and on_release.mode not in (TREE_MODE, SUBMODULE_MODE):
             blobs.append(BlobId(on_release.oid))
-    repo.prefetch(blobs)
+    if repo.prefetch:
+        repo.prefetch(blobs)
+    repo.patches(shas)
 
 
 def _move_to_end(applied: dict[Candidate, Decision], decisions: Iterable[Decision]) -> None:

@@ -283,15 +283,14 @@ def _interleave(
 def _with_clean_pick_warnings(job: PickJob, plan: BranchPlan) -> BranchPlan:
     """Add what may be wrong with the picks that applied, such as a name that the release lacks."""
     clean = [decision.candidate for decision in plan.decisions if decision.status == "clean"]
-    findings = job.check_clean_picks(plan.state, clean)
+    missing = job.missing_symbols(plan.state, clean)
 
     def warn(decision: Decision) -> Decision:
-        found = findings.get(decision.candidate)
-        if not found:
+        if decision.candidate not in missing:
             return decision
         kept = sorted(filter(job.config.conflicts.keeps, job.repo.changed_paths(decision.candidate.commits)))
         if kept:
             decision = decision.with_warnings(f"the config keeps the release's version of {short_list(kept)}")
-        return replace(decision.with_warnings(*found.warnings), missing_symbols=found.missing_symbols)
+        return replace(decision, missing_symbols=missing[decision.candidate])
 
     return replace(plan, decisions=tuple(map(warn, plan.decisions)))

@@ -91,8 +91,8 @@ def _dependents(job: PickJob, candidate: Candidate, queued: Sequence[Candidate])
     _, fail_anyway = job.picker.pick_what_applies(queued)
     state, fail_without = job.picker.pick_what_applies(others)
     dependents = set(fail_without) - set(fail_anyway)
-    for other, found in job.check_clean_picks(state, others).items():
-        origins = {symbol.introduced_by.commit for symbol in found.missing_symbols if symbol.introduced_by}
+    for other, symbols in job.missing_symbols(state, others).items():
+        origins = {symbol.introduced_by.commit for symbol in symbols if symbol.introduced_by}
         if origins & candidate.all_commits:
             dependents.add(other)
     return [other for other in others if other in dependents]

@@ -11,7 +11,6 @@ from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
 from backport.model import BlobId, Commit, CommitId, Proposal, TreeId
 from backport.picking.plan.decision import Applied, Reason
 from backport.picking.verify import Build
-from backport.text.terminal import short_list
 
 _RULE = "regenerated"
 
@@ -61,17 +60,12 @@ class GeneratedFiles:
     def after_clean_picks(self, before: TreeState, picks: Applied) -> Applied:
         """Put the generators' output into the last of the picks that were made on `before`.
 
-        If a generator fails, the picks are left out. If they cannot run, the last one gets a warning.
+        If a generator fails, the picks are left out.
         """
-        *earlier, last = picks.decisions
         commits = [sha for decision in picks.decisions for sha in decision.candidate.commits]
-        paths = self.changed_by(commits)
-        if paths and not self._build:
-            warning = f"generated files were merged as text: {short_list(paths)}; --verify regenerates them"
-            return Applied(picks.state, [*earlier, last.with_warnings(warning)])
         regenerated = self.regenerate(picks.state.tree, commits)
         if regenerated.failure:
-            return Applied(before, [last.because(Reason.GENERATOR_FAILED, regenerated.failure)])
+            return Applied(before, [picks.last.because(Reason.GENERATOR_FAILED, regenerated.failure)])
         return Applied(regenerated.add_to_last_step(picks.state), picks.decisions)
 
     def copy(

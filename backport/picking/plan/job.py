@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 from backport.config.root import Config, ConflictsConfig
 from backport.conflicts.advisor import ConflictAdvisor
-from backport.conflicts.checks.clean_picks import PickWarnings
 from backport.conflicts.checks.names import CleanPick
 from backport.conflicts.resolvers.external import ExternalResolver
 from backport.git import Merger, Repository
 from backport.git.refs import RefStore
-from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
+from backport.git.tree_builder import FailedPick, Guard, Step, TreeBuilder, TreeState
 from backport.history.presence import Presence
 from backport.history.releases.release import Release
-from backport.model import CommitId, TreeId
+from backport.model import CommitId, MissingSymbol, TreeId
 from backport.picking.plan.decision import Candidate
 from backport.picking.plan.generated import GeneratedFiles
 from backport.picking.plan.newer_lines import NewerLines
@@ -32,12 +31,15 @@ class Picker:
     `start` is the state at the release's tip.
     """
 
-    def __init__(self, presence: Presence, config: ConflictsConfig | None = None) -> None:
+    def __init__(
+        self, presence: Presence, config: ConflictsConfig | None = None, guard: Guard | None = None
+    ) -> None:
+        self._guard = guard
         self.repo = presence.source.repo
         self.start = TreeState.at(self.repo.tree_of(presence.tip))
         self._presence = presence
         self._keeps = config.keeps if config and config.keep else None
-        self.builder = TreeBuilder(self.repo, self._keeps)
+        self.builder = TreeBuilder(self.repo, self._keeps, self._guard)
 
     @property
     def merger(self) -> Merger:
@@ -95,7 +97,7 @@ class Picker:
 
     @cached_property
     def _trial_builder(self) -> TreeBuilder:
-        return TreeBuilder(self.repo.scratch, self._keeps)
+        return TreeBuilder(self.repo.scratch, self._keeps, self._guard)
 
 
 class ProjectCommands(NamedTuple):
@@ -130,7 +132,8 @@ class PickJob:
 
     @cached_property
     def picker(self) -> Picker:
-        return Picker(self.release.presence, self.config.conflicts)
+        guard = self.advisor.guard(regenerates=self.commands.build is not None)
+        return Picker(self.release.presence, self.config.conflicts, guard)
 
     @cached_property
     def generated(self) -> GeneratedFiles:
@@ -148,10 +151,10 @@ class PickJob:
     def proposal_for(self) -> list[Candidate]:
         return self.selector.named(self.request.proposal_for)
 
-    def check_clean_picks(
+    def missing_symbols(
         self, state: TreeState, candidates: Iterable[Candidate]
-    ) -> dict[Candidate, PickWarnings]:
-        """What may be wrong with those of these changes that the state's steps picked."""
+    ) -> dict[Candidate, tuple[MissingSymbol, ...]]:
+        """The names that the release lacks, for those of these changes that the state's steps picked."""
         owners = {sha: candidate for candidate in candidates for sha in candidate.all_commits}
         picks: dict[Candidate, CleanPick] = {}
         for before, step in steps_with_trees(state):
@@ -161,7 +164,7 @@ class PickJob:
                 picks[owner] = CleanPick(owner.commits, first_before, step.tree)
         if not picks:
             return {}
-        return dict(zip(picks, self.advisor.check_clean_picks(list(picks.values())), strict=True))
+        return dict(zip(picks, self.advisor.missing_symbols(list(picks.values())), strict=True))
 
 
 def steps_with_trees(state: TreeState) -> Iterator[tuple[TreeId, Step]]:

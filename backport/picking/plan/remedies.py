@@ -81,7 +81,8 @@ def explain_conflict(
         diff=job.repo.diff_text(failure.state.tree, proposal.tree) if proposal and job.request.diff else None,
         whole_prerequisites=measure(job.repo, whole) if applies else None,
     )
-    return replace(decision.with_warnings(*warnings), conflict=details)
+    objections = [conflict.objection for conflict in failure.merge.conflicts if conflict.objection]
+    return replace(decision.with_warnings(*objections, *warnings), conflict=details)
 
 
 def _is_among(candidate: Candidate, named: Iterable[Candidate]) -> bool:

@@ -15,7 +15,7 @@ from backport.errors import NeedsPerson
 from backport.git import Repository
 from backport.git.commits import Signature, author_of
 from backport.git.merge import has_markers, paths_with_new_markers
-from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
+from backport.git.tree_builder import FailedPick, Guard, Step, TreeBuilder, TreeState
 from backport.git.worktree import Worktree
 from backport.model import Commit, CommitId, Person, Proposal, TreeId
 from backport.picking.publish.commits import Committer
@@ -43,12 +43,14 @@ class ConflictWorktree:
         self.session = session
         self.files = Worktree(repo, Path(session.path))
 
-    def create(self, committer: Committer, config: ConflictsConfig, proposal: Proposal | None) -> None:
+    def create(
+        self, committer: Committer, config: ConflictsConfig, guard: Guard, proposal: Proposal | None
+    ) -> None:
         """Create the worktree of a new session, with the conflict open in it."""
         _ = committer.identity  # fail before anything is created, if git does not know the user
         self.files.create(self.session.start)
         self.save()
-        self.advance(committer, config)
+        self.advance(committer, config, guard)
         self.offer(proposal)
 
     def save(self) -> None:
@@ -68,13 +70,13 @@ class ConflictWorktree:
         commits = self.repo.log(self.files.head(), exclude=[self.session.start], oldest_first=True)
         return [commit.sha for commit in commits]
 
-    def advance(self, committer: Committer, config: ConflictsConfig) -> FailedPick | None:
+    def advance(self, committer: Committer, config: ConflictsConfig, guard: Guard) -> FailedPick | None:
         """Apply the commits that are left, up to the next conflict. Open that one, and return it."""
         session = self.session
         head = self.files.head()
         start = TreeState.at(self.repo.tree_of(head))
         commits = map(self.repo.commit, session.todo)
-        result = TreeBuilder(self.repo, config.keeps).apply(
+        result = TreeBuilder(self.repo, config.keeps, guard).apply(
             start, "copy" if session.copying else "pick", commits
         )
         if isinstance(result, FailedPick):
@@ -160,8 +162,12 @@ class ConflictWorktree:
     def _open_conflict(self, failure: FailedPick, committer: Person, config: ConflictsConfig) -> None:
         """Run a real cherry-pick, so that git's own commands and people's merge tools work as usual."""
         session = self.session
-        self.files.cherry_pick(failure.commit, committer, record_origin=not session.copying)
         kinds = {conflict.path: conflict.kind for conflict in failure.merge.conflicts}
+        if any(conflict.objection for conflict in failure.merge.conflicts):  # git itself would commit it
+            self.files.replace_files(failure.merge.tree)
+            session.conflicts = kinds
+            return
+        self.files.cherry_pick(failure.commit, committer, record_origin=not session.copying)
         session.conflicts = {path: kinds.get(path, "file/directory") for path in self.files.unmerged_paths()}
         for path in _generators(config, session.conflicts):  # they get no text merge
             self.files.check_out_ours(path)

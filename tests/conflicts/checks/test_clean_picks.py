@@ -124,11 +124,11 @@ def test_a_library_that_the_source_only_used_first_is_not_missing(world):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_new_version_number_gets_a_warning_however_the_file_is_saved(world, encoding):
+def test_a_new_version_number_is_a_conflict_however_the_file_is_saved(world, encoding):
     world.commit("main", "Base", {"VERSION": "1.24.0\r\n".encode(encoding)})
     world.branch("rel-1.24")
     bump = world.land("Fix", {"VERSION": "1.25.0\r\n".encode(encoding)})
-    [item] = world.report(bump.number, command="plan")["items"]
+    [item] = world.report(bump.number, command="plan", code=1)["items"]
     assert item["warnings"] == ["it changes the release's version number in VERSION"]
 
 
@@ -160,11 +160,24 @@ def test_the_origin_is_found_through_a_rename_in_a_partial_clone(world):
     assert item["missing_symbols"][0]["introduced_by"]["pr"] == origin.number
 
 
-@pytest.mark.parametrize(("line", "warned"), [("l5", True), ("l30", False)])
-def test_a_pick_that_is_clean_only_through_union_gets_a_warning(world, line, warned):
+@pytest.mark.parametrize(("line", "status"), [("l5", "conflict"), ("l30", "clean")])
+def test_a_pick_whose_lines_union_doubles_is_a_conflict(world, line, status):
     world.commit("rel-1.24", "Own", {".gitattributes": "core.txt merge=union\n", **world.core(l5="ours")})
-    [item] = world.report(world.land("Fix", world.core(**{line: "theirs"})).number, command="plan")["items"]
-    assert (item["status"], any("merge=union" in warning for warning in item["warnings"])) == (
-        "clean",
-        warned,
-    )
+    fix = world.land("Fix", world.core(**{line: "theirs"}))
+    assert world.plan(code=None) == {fix.number: status}
+
+
+def test_union_may_keep_the_additions_of_both(world):
+    text = world.read("main", "core.txt")
+    world.commit("rel-1.24", "Own", {".gitattributes": "core.txt merge=union\n", "core.txt": text + "ours\n"})
+    assert world.plan(world.land("Fix", {"core.txt": text + "theirs\n"}).number) == {1: "clean"}
+
+
+def test_a_change_does_not_go_into_a_file_that_only_looks_like_its_own(world):
+    licence = "".join(f"# line {n} of the licence\n" for n in range(12))
+    world.land("Add alpha", {"alpha.py": f"{licence}NAME = 'alpha'\n"}, labels=[])
+    world.land("Fix alpha", {"alpha.py": f"import os\n{licence}NAME = 'alpha'\n"})
+    world.land("Add beta", {"beta.py": f"{licence}NAME = 'beta'\n"})
+    for first in ("clean", "queued"):
+        assert world.pick(code=1) == {2: "conflict", 3: first}
+    assert "import" not in world.read(world.backports()[0].head, "beta.py")

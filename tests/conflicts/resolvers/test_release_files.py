@@ -1,5 +1,7 @@
 """The release's own version number, and the notes of versions that have shipped."""
 
+from pathlib import Path
+
 import pytest
 from conflicts.conflicting import conflict, lines, planned, proposed, text_conflict
 from world import git
@@ -72,13 +74,16 @@ def release_the_log(world, other_files):
 
 
 @pytest.mark.parametrize("tagged", [True, False])
-def test_a_clean_pick_into_a_shipped_section_gets_a_warning(world, tagged):
+def test_a_clean_pick_into_a_shipped_section_is_a_conflict(world, tagged):
     release_the_log(world, {})
     if tagged:
         git(world.path, "tag", "v1.24.0", "rel-1.24")
     fix = world.commit("main", "Fix", {"CHANGELOG.md": LOG.format("Unreleased", "- Four.\n")})
     expected = ["CHANGELOG.md gets an entry under 1.24.0, which has shipped"] if tagged else []
-    assert planned(world, fix, code=0)["warnings"] == expected
+    item = planned(world, fix, code=int(tagged))
+    assert item["warnings"] == expected
+    if tagged:
+        assert proposed(world, item) == {"CHANGELOG.md": LOG.format("Unreleased\n\n- Four.\n\n## 1.24.0", "")}
 
 
 def test_a_proposal_moves_an_entry_that_git_filed_under_a_shipped_version(world):
@@ -95,12 +100,21 @@ def test_a_fragment_does_not_follow_its_directory_into_a_version(world):
     assert proposed(world, item) == {"changelog/1.24.0/2.md": None, "changelog/next/2.md": "Two.\n"}
 
 
-def test_a_clean_pick_of_a_version_bump_and_a_late_fragment_gets_warnings(world):
+def test_a_clean_pick_of_a_version_bump_and_a_late_fragment_is_a_conflict(world):
     world.commit("main", "Version", {"VERSION": "1.24.0\n"})
     world.branch("rel-1.24")
     git(world.path, "tag", "v1.24.0", "rel-1.24")
     fix = world.commit("main", "Fix", {"VERSION": "1.25.0\n", "changelog/1.24.0/2.md": "Two.\n"})
-    assert planned(world, fix, code=0)["warnings"] == [
-        "it changes the release's version number in VERSION",
-        "changelog/1.24.0/2.md gets an entry under 1.24.0, which has shipped",
+    assert planned(world, fix)["conflicts"] == [
+        {"path": "changelog/1.24.0/2.md", "kind": "shipped"},
+        {"path": "VERSION", "kind": "version"},
     ]
+    worktree = Path(world.json("resolve", fix, "--release", "1.24", code=None)["worktree"])
+    (worktree / "VERSION").write_text("1.24.0\n")
+    git(worktree, "mv", "changelog/1.24.0/2.md", "changelog/2.md")
+    world.run("continue")
+    [pull] = world.backports()
+    assert (
+        world.files(pull.head) == {"VERSION", "changelog/2.md"}
+        and world.read(pull.head, "VERSION") == "1.24.0\n"
+    )
