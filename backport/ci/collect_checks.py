@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from backport.ci.bots import Bot, bot_for
+from backport.ci.evidence import shows_testing
 from backport.ci.report import Check
 from backport.ci.reported_checks import provider_of, reported_checks
 from backport.ci.request import Situation
@@ -76,6 +77,8 @@ class _Collector:
                 check = self._missing_check(required.name, is_pipeline=False)
                 check.starts_itself = True
                 checks.append(check)
+        known = {check.pipeline.casefold() for check in checks if not check.workflow}
+        checks += [check for check in situation.missing_usual if check.pipeline.casefold() not in known]
         for check in checks:
             check.required = _is_required_by_github(check, situation.github)
         started = {workflow.file_name for workflow in self._snapshot.workflows}
@@ -134,6 +137,9 @@ class _Collector:
             else:
                 check.counts = check.counts and (is_required or all_count)
                 kept.append(check)
+            if _may_fail(check) and not check.required and check.name.casefold() not in self._named:
+                check.counts = False
+                check.note = "its workflow allows it to fail"
 
         counted = [check for check in checks if check.counts]
         for check in checks:
@@ -152,9 +158,16 @@ class _Collector:
         return any(fnmatchcase(check.name, glob) for glob in globs)
 
 
+def _may_fail(check: Check) -> bool:
+    """Whether a job failed in a run that passed, which it does with `continue-on-error`."""
+    return check.state == "failed" and check.workflow is not None and check.workflow.state == "passed"
+
+
 def _satisfies(check: Check, required: RequiredCheck) -> bool:
     """Whether this is the check that GitHub requires. Its app is compared only if both sides name one."""
     if check.name.casefold() != required.name.casefold():
+        return False
+    if check.workflow and check.workflow.event == "workflow_dispatch":  # GitHub does not accept it
         return False
     app_id = check.runs[-1].app_id if check.runs else None
     return app_id is None or required.app_id in (None, app_id)
@@ -218,7 +231,7 @@ def _may_block_a_job(job: Check, counted: Sequence[Check], *, all_jobs_count: bo
     GitHub does not show a job's `needs`. A job is listed once those have ended, and is skipped if one failed.
     """
     workflow = job.workflow
-    if not workflow or not job.runs or job.state == "passed":
+    if not workflow or not job.runs or job.state == "passed" or _may_fail(job):
         return False
     skipped = [check for check in counted if check.workflow == workflow and check.skipped]
     if workflow.state == "running" and not workflow.needs_approval:
@@ -235,7 +248,7 @@ class CommitChecks(NamedTuple):
     passed: list[str]
     failed: list[str]
     running: list[str]
-    missing: list[str]  # pipelines that the config names
+    missing: list[str]  # pipelines that the config names, or "a test" if none of the checks is one
     has_hidden: bool  # GitHub does not show every check to this token
 
 
@@ -243,10 +256,14 @@ def read_commit_checks(github: GitHubClient, config: CiConfig, sha: CommitId) ->
     """What GitHub requires of a pull request does not count here, since much of that runs only on those."""
     snapshot = read_checks(github, lambda reader: read_commit_snapshot(reader, sha))
     _leave_out_own_workflow(snapshot)
+    snapshot.base_runs = snapshot.runs  # this is the release branch
+    situation = Situation(snapshot, config)
+    counted = [check for check in collect_checks(situation) if check.counts and not check.skipped]
     names: dict[str, list[str]] = {"passed": [], "failed": [], "running": [], "missing": []}
-    for check in collect_checks(Situation(snapshot, config)):
-        if check.counts and not check.skipped:
-            names[check.state].append(check.name)
+    for check in counted:
+        names[check.state].append(check.name)
+    if names["passed"] and not names["missing"] and not shows_testing(counted, situation):
+        names["missing"].append("a test")
     return CommitChecks(**names, has_hidden=bool(snapshot.hidden_checks))
 
 
@@ -268,4 +285,5 @@ def _leave_out_own_workflow(snapshot: Snapshot) -> None:
     others = [
         workflow for workflow in snapshot.workflows if workflow.id not in earlier and workflow is not own
     ]
-    snapshot.workflows = [*others, own._replace(state="passed")]  # its other jobs speak for themselves
+    has_failure = any(run.state == "failed" for run in {run.name: run for run in in_own_run}.values())
+    snapshot.workflows = [*others, own._replace(state="failed" if has_failure else "passed")]

@@ -130,6 +130,8 @@ def _handle_no_provider(provider: str | None, unpassed: Sequence[Check], more_ma
         return
     if provider:
         reason = f"{provider} is not among the providers"
+    elif any(check.usual for check in unpassed):
+        reason = "recent pull requests had it; start it, or add it to `ci.ignore`"
     elif has_run:
         reason = "no provider can start it"
     else:

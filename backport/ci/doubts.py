@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from backport.ci.bot_comments import BotComments, SentTrigger
 from backport.ci.bots import Bot
+from backport.ci.evidence import shows_testing
 from backport.ci.report import Check
 from backport.ci.request import Situation
 from backport.config.ci import ACTIONS
@@ -52,10 +53,11 @@ class DoubtFinder:
         return doubts
 
     def find_absent_ci(self) -> list[Doubt]:
-        """A doubt for each provider or app that should have reported, and has not."""
-        if self._situation.only_named or self._snapshot.pull.state != "OPEN":
+        """A doubt if the project's CI should have reported, and has not."""
+        if self._situation.only_named:
             return []
-        return self._absent_providers() or self._absent_apps()
+        is_open = self._snapshot.pull.state == "OPEN"
+        return (self._absent_providers() if is_open else []) or self._absent_tests()
 
     def _checks_of(self, provider: str) -> list[Check]:
         return [check for check in self._checks if check.provider == provider]
@@ -134,24 +136,21 @@ class DoubtFinder:
                 doubts.append(Doubt(note, needs_person=not self._situation.is_fresh))
         return doubts
 
-    def _absent_apps(self) -> list[Doubt]:
-        """A doubt if the results may all be from quick checks, such as a CLA's, and not from the CI.
-
-        The checks on the release branch show which apps are the project's CI.
-        """
+    def _absent_tests(self) -> list[Doubt]:
+        """A doubt if the results may all be from quick checks, such as a CLA's, and not from the CI."""
+        situation = self._situation
         results = [check for check in self._checks if check.counts and check.has_run]
         if not results:
             return []
-        on_base = {run.poster for run in self._snapshot.base_runs if run.poster and not run.skipped}
-        absent = on_base - {run.poster for run in self._snapshot.runs}
-        ci_has_run = any(check.provider or check.poster in on_base for check in results)
-        if self._situation.is_fresh and (absent or not ci_has_run):
+        is_tested = shows_testing(results, situation)
+        absent_apps = situation.apps_on_base - {run.poster for run in self._snapshot.runs}
+        may_start = situation.is_fresh and self._snapshot.pull.state == "OPEN"
+        if may_start and (absent_apps or not is_tested):
             return [Doubt("The commit is new, and more checks may still start.", needs_person=False)]
-        if absent and not ci_has_run:
-            apps = ", ".join(sorted(absent))
-            note = f"{apps} ran on the release branch, but not here. Name what must pass with --pipeline."
-            return [Doubt(note, needs_person=True)]
-        return []
+        if is_tested:
+            return []
+        note = "Cannot tell whether any check tested the code. Start CI, or name your tests with --pipeline."
+        return [Doubt(note, needs_person=True)]
 
 
 class Hold(NamedTuple):

@@ -1,86 +1,29 @@
 """Polls pull requests: reads their checks, decides what to start, and starts it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cache, partial
 from http import HTTPStatus
 
+from backport.ci.auto_merge import AutoMerge, switched_by
+from backport.ci.contents import PullContents
 from backport.ci.decide import decide
-from backport.ci.report import PullReport, Trigger, leave_to_person
-from backport.ci.request import ANY_METHOD, CiRequest, Situation
+from backport.ci.report import Check, PullReport, Trigger, leave_to_person
+from backport.ci.request import CiRequest, Situation
+from backport.ci.usual_tests import missing_usual_tests, workflow_starts
 from backport.config.ci import CiConfig
-from backport.config.root import PullRequestConfig
-from backport.errors import BackportError, HubError, NeedsPerson
-from backport.git import Repository
-from backport.git.refs import RefStore
+from backport.errors import BackportError, HubError
 from backport.github import pulls, rules
-from backport.github.checks import BranchRequirements, RequiredCheck, Snapshot
+from backport.github.checks import BranchRequirements, RequiredCheck, Snapshot, Workflow
 from backport.github.client import GitHubClient
-from backport.github.snapshot import read_pull_checks
+from backport.github.snapshot import read_checks, read_merged_snapshots, read_pull_checks, read_workflow_file
 from backport.github.writer import GitHubWriter
-from backport.history.presence import read_picks
-from backport.history.releases.draft_markers import all_paths, find_our_markers, unresolved_paths
-from backport.history.releases.naming import Naming
-from backport.history.releases.work_branch_names import WorkBranchNames
-from backport.model import CommitId, Pull
+from backport.model import CommitId
 from backport.recorder import WriteRecorder
-from backport.text import marks
 from backport.text.terminal import short_list
 
 # Words with which GitHub refuses the token, and not the one workflow run.
 _TOKEN_REFUSALS = ("not accessible by", "admin rights", "permission", "saml")
-
-
-@dataclass(frozen=True)
-class PullContents:
-    """Reads open pull requests in the clone. It fetches one only when its answer depends on the commits."""
-
-    repo: Repository
-    remote: RefStore
-    config: PullRequestConfig
-    naming: Naming
-    fork: str
-    opens_drafts: bool
-
-    def is_ours(self, pull: Pull) -> bool:
-        return self._names(pull).is_ours(pull)
-
-    def paths_with_markers(self, pull: Pull) -> list[str]:
-        """The unresolved files of a conflict draft, or of a PR that has taken a draft's commits."""
-        if pull.state != "OPEN":
-            return []
-        if self._names(pull).is_conflict_draft(pull):
-            return unresolved_paths(self.repo, self._fetch(pull), pull.head_sha)
-        if not self.opens_drafts:
-            return []
-        marked = find_our_markers(self.repo, self._fetch(pull), pull.head_sha)
-        return all_paths(marked)
-
-    def why_review_first(self, pull: Pull) -> str | None:
-        """Why the config must not turn on auto-merge for one of our PRs, if that is so."""
-        if self._names(pull).is_conflict_draft(pull):
-            return "it is the draft of a conflict"
-        if any(values[-1] != "passed" for values in marks.read(pull.body, "verified") if values):
-            return "the verify command failed"
-        if marks.read(pull.body, "hold"):
-            return "`pick` found that one of its changes needs a person"
-        if self._has_proposal(pull):
-            return "a proposal resolved a conflict"
-        return None
-
-    def _has_proposal(self, pull: Pull) -> bool:
-        """Whether a pick was resolved by a proposal that was accepted with a flag or by the config."""
-        commits = self.repo.log(pull.head_sha, exclude=[self._fetch(pull)], oldest_first=True)
-        picks = [pick for pick in read_picks(commits) if not pick.reverted_by]
-        return any(any(map(marks.is_by_proposal, pick.resolutions)) for pick in picks)
-
-    def _fetch(self, pull: Pull) -> CommitId:
-        """Fetch a pull request and its base branch. Returns the tip of that branch."""
-        self.remote.fetch([pull.base], commits=[pull.head_sha])
-        return self.remote.find_branch(pull.base, "The base branch").tip
-
-    def _names(self, pull: Pull) -> WorkBranchNames:
-        line = self.naming.of_branch(pull.base) or pull.base
-        return WorkBranchNames(self.config, pull.base, line, self.fork)
 
 
 class CiPoller:
@@ -99,9 +42,11 @@ class CiPoller:
         self._config = config
         self._request = request
         self._writer = GitHubWriter(github, recorder)
-        self._rulesets_by_branch: dict[str, BranchRequirements] = {}
+        self.auto_merge = AutoMerge(github, self._writer, request, contents)
+        self._rulesets_of = cache(partial(rules.read_requirements, github))
+        self._merged_into = cache(self._read_merged_snapshots)
+        self._workflow_file = cache(partial(read_workflow_file, github))
         self._files_by_head: dict[CommitId, list[str]] = {}
-        self._seen_merging: set[int] = set()
 
     def poll(self, numbers: Sequence[int]) -> list[PullReport]:
         """Poll pull requests. All are read before the first write, so a wrong number changes nothing."""
@@ -129,31 +74,14 @@ class CiPoller:
         """The report of one pull request. Nothing is started."""
         return self._decide(read_pull_checks(self._github, number))
 
-    def enable_configured_auto_merge(self, report: PullReport) -> None:
-        """Turn on auto-merge for one of our PRs, if the config asks. What prevents it becomes a note."""
-        contents = self._contents
-        pull = report.pull
-        if not contents.config.auto_merge or not contents.is_ours(pull):
-            return
-        if pull.merging or pull.state != "OPEN" or report.unresolved:
-            return
-        reason = "it was turned off" if report.merge_was_stopped else contents.why_review_first(pull)
-        if reason:
-            report.notes.append(f"Auto-merge stays off, because {reason}. `ci --auto-merge` turns it on.")
-            return
-        try:
-            self._enable_auto_merge(report, contents.config.auto_merge)
-        except NeedsPerson as refusal:
-            report.notes.append(f"{refusal.message} {refusal.hint}")
-
     def _decide(self, snapshot: Snapshot) -> PullReport:
         """The verdict on the checks. While a PR has conflict markers, it is red and nothing is started."""
-        paths = self._read_changed_paths(snapshot)
+        needs_paths = self._config.rules and not self._request.pipelines
+        paths = self._changed_paths(snapshot) if needs_paths else []
         required = self._read_branch_requirements(snapshot)
-        report = decide(
-            Situation(snapshot, self._config, self._request, paths, required, self._github.is_app)
-        )
-        report.merge_was_stopped = snapshot.merge_was_stopped
+        situation = Situation(snapshot, self._config, self._request, paths, required, self._github.is_app)
+        report = decide(replace(situation, missing_usual=self._missing_usual_tests(situation)))
+        report.merge_switched_by = switched_by(snapshot)
         report.unresolved = self._contents.paths_with_markers(snapshot.pull)
         if report.unresolved:
             report.state = "red"
@@ -163,22 +91,37 @@ class CiPoller:
 
     def _read_branch_requirements(self, snapshot: Snapshot) -> BranchRequirements:
         """What the rulesets and the classic protection of the PR's base branch require."""
-        branch = snapshot.pull.base
-        if branch not in self._rulesets_by_branch:
-            self._rulesets_by_branch[branch] = rules.read_requirements(self._github, branch)
-        rulesets = self._rulesets_by_branch[branch]
+        rulesets = self._rulesets_of(snapshot.pull.base)
         protected = [RequiredCheck(name) for name in snapshot.required]
         return rulesets._replace(checks=[*protected, *rulesets.checks])
 
-    def _read_changed_paths(self, snapshot: Snapshot) -> list[str]:
-        """The PR's files. They are read only if path rules need them."""
-        if not self._config.rules or self._request.pipelines:
+    def _missing_usual_tests(self, situation: Situation) -> list[Check]:
+        snapshot = situation.snapshot
+        if situation.only_named or snapshot.head_lags:
             return []
+        merged = self._merged_into(snapshot.pull.base)
+        return missing_usual_tests(situation, merged, partial(self._workflow_starts, snapshot))
+
+    def _read_merged_snapshots(self, branch: str) -> list[Snapshot]:
+        return read_checks(self._github, lambda reader: read_merged_snapshots(reader, branch))
+
+    def _workflow_starts(self, snapshot: Snapshot, workflow: Workflow) -> bool | None:
+        """Whether a workflow's filters let it start for a PR. None if that is not known."""
+        text = self._workflow_file(snapshot.pull.head_sha, workflow.file_name)
+        paths = self._changed_paths(snapshot)
+        if text is None:  # this PR deletes it, or it comes from another branch or repository
+            return False if f".github/workflows/{workflow.file_name}" in paths else None
+        return workflow_starts(text, workflow.event, snapshot.pull, paths)
+
+    def _changed_paths(self, snapshot: Snapshot) -> list[str]:
+        pull = snapshot.pull
         if snapshot.head_lags:  # then GitHub lists the old head's files
             return []
-        pull = snapshot.pull
         if pull.head_sha not in self._files_by_head:
-            self._files_by_head[pull.head_sha] = pulls.changed_files(self._github, pull.number)
+            paths = pulls.changed_files(self._github, pull.number)
+            if len(paths) >= pulls.MAX_LISTED_FILES:
+                paths += self._contents.changed_paths(pull)
+            self._files_by_head[pull.head_sha] = paths
         return self._files_by_head[pull.head_sha]
 
     def _carry_out(self, snapshot: Snapshot, report: PullReport) -> None:
@@ -195,14 +138,9 @@ class CiPoller:
             else:
                 report.triggered.append(trigger)
         try:
-            if self._request.auto_merge:
-                self._enable_auto_merge(report, self._request.auto_merge)
-            else:
-                self.enable_configured_auto_merge(report)
+            self.auto_merge.update(report)
         except BackportError as error:
             report.error = report.error or error
-        if report.pull.merging:
-            self._seen_merging.add(report.pull.number)
 
     def _send(self, trigger: Trigger, snapshot: Snapshot) -> None:
         if trigger.workflow:
@@ -210,31 +148,6 @@ class CiPoller:
         else:
             newest_comment = max((comment.id for comment in snapshot.comments), default=0)
             self._writer.post_comment(snapshot.pull.number, trigger.text, after=newest_comment)
-
-    def _enable_auto_merge(self, report: PullReport, method: str) -> None:
-        """Turn on auto-merge, unless GitHub could then merge a PR that is not green."""
-        pull = report.pull
-        if pull.merging or pull.state != "OPEN":
-            return
-        if pull.number in self._seen_merging:
-            report.notes.append("Auto-merge stays off, because it was turned off during this watch.")
-            return
-        if report.unresolved:
-            hint = "Resolve them on its branch."
-            raise NeedsPerson(f"#{pull.number} has conflict markers, so auto-merge stays off.", hint)
-        if pull.draft:
-            hint = "Review it, and mark it ready."
-            raise NeedsPerson(f"#{pull.number} is a draft, so auto-merge stays off.", hint)
-        obstacle = _auto_merge_obstacle(report, is_probe=self._request.probe is not None)
-        if obstacle:
-            report.notes.append(f"Auto-merge stays off {obstacle}.")
-            return
-        if method == ANY_METHOD:
-            method = rules.preferred_merge_method(self._github)
-        if self._writer.enable_auto_merge(pull, method):
-            pull.merging = True
-        else:
-            report.notes.append(f"Would turn on auto-merge ({method}).")
 
 
 def _record_failure(report: PullReport, trigger: Trigger, error: HubError) -> None:
@@ -249,21 +162,3 @@ def _record_failure(report: PullReport, trigger: Trigger, error: HubError) -> No
         report.notes.append(error.message)
     else:
         report.error = error
-
-
-def _auto_merge_obstacle(report: PullReport, *, is_probe: bool) -> str:
-    """The end of the sentence "Auto-merge stays off ...". Empty if it may be turned on."""
-    if report.error:
-        return "because a request was refused or could not be sent"
-    if is_probe:
-        return "with --probe, because a partial run never counts"
-    if any(check.stuck for check in report.checks):
-        return "while a check needs a person"
-    if not any(check.counts and check.has_run for check in report.checks):
-        return "while no check has run"
-    if report.incomplete:
-        return "while the checks are incomplete"
-    for check in report.checks:
-        if check.counts and check.state != "passed" and not check.required:
-            return f"until {check.name} has passed, because GitHub would not wait for it"
-    return ""

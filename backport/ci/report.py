@@ -30,6 +30,7 @@ class Check:
     stuck: bool = False  # a person is needed
     note: str = ""
     starts_itself: bool = False  # it is missing, and a push probably starts it without a trigger
+    usual: bool = False  # it is missing, and must pass because recent pull requests had it
 
     @property
     def state(self) -> CheckState:
@@ -118,7 +119,7 @@ class PullReport:
     error: BackportError | None = None
     incomplete: bool = False  # the checks do not tell the whole result. `notes` says why.
     unresolved: list[str] = field(default_factory=list)  # the files with the markers of a conflict draft
-    merge_was_stopped: bool = False  # auto-merge was once turned off, or the PR left a merge queue
+    merge_switched_by: Literal["nobody", "us", "others"] = "nobody"  # who last turned auto-merge on or off
 
     @property
     def exit_code(self) -> Exit:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from backport.ci.bot_comments import BotComments
 from backport.ci.bots import all_bots
+from backport.ci.report import Check
 from backport.config.ci import CiConfig
 from backport.errors import UsageError
 from backport.github.checks import BranchRequirements, Snapshot
@@ -67,6 +68,7 @@ class Situation:
     paths: Sequence[str] = ()  # those that the PR changes, for the config's path rules
     github: BranchRequirements = field(default_factory=BranchRequirements)  # protection and rulesets
     as_app: bool = False  # the token belongs to an app, which most bots ignore
+    missing_usual: Sequence[Check] = ()  # see `usual_tests.py`
     now: float = field(default_factory=lambda: time.time())
 
     @cached_property
@@ -74,6 +76,11 @@ class Situation:
         """The triggers and replies of each bot, by provider."""
         bots = all_bots(self.config)
         return {name: BotComments(bot, self.snapshot, self.is_recent) for name, bot in bots.items()}
+
+    @cached_property
+    def apps_on_base(self) -> set[str]:
+        """The apps and accounts that reported a result on the tip of the release branch."""
+        return {run.poster for run in self.snapshot.base_runs if run.poster and not run.skipped}
 
     @property
     def providers(self) -> Sequence[str]:

@@ -138,6 +138,7 @@ class Nodes:
             "state": pull.state,
             "isDraft": pull.draft,
             "createdAt": pull.created,
+            "mergedAt": pull.merged,
             **self._authorship(pull.author),
             "baseRepository": {"nameWithOwner": project.slug},
             "baseRefName": pull.base,
@@ -191,10 +192,6 @@ class Nodes:
         return [self.check_run(suite, run) for suite in suites for run in suite.latest]
 
     def suite(self, suite: Suite) -> Json:
-        def runs(filterBy: Json, **page: Any) -> Json:
-            found = [run for run in suite.runs if run.conclusion in filterBy["conclusions"]]
-            return connection([self.check_run(suite, run) for run in found], **page)
-
         return {
             "__typename": "CheckSuite",
             "id": f"CS_{suite.id}",
@@ -204,7 +201,7 @@ class Nodes:
             "createdAt": suite.created,
             "app": {"slug": suite.app, "databaseId": 1},
             "workflowRun": None,
-            "checkRuns": runs,
+            "checkRuns": partial(connection, [partial(self.check_run, suite, run) for run in suite.runs]),
         }
 
     def check_run(self, suite: Suite, run: Attempt) -> Json:

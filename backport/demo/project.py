@@ -161,6 +161,7 @@ class Request:
     labels: list[str] = field(default_factory=list)
     draft: bool = False
     state: str = "OPEN"
+    merged: str | None = None  # when
     merge_commit: CommitId | None = None
     landed: list[CommitId] = field(default_factory=list)  # the commits that GitHub associates with it
     final: tuple[CommitId, CommitId] | None = None  # its base and head, fixed when it is closed
@@ -329,6 +330,7 @@ class Project(HostedRepository):
         pull.landed = self._land(pull, method, pull.body if body is None else body)
         pull.merge_commit = pull.landed[-1] if pull.landed else self.ends(pull).base
         pull.state = "MERGED"
+        pull.merged = self.now()
         self.branch(pull.base, pull.merge_commit)
         return pull
 

@@ -22,12 +22,12 @@ _ACTIONS_APP = "github-actions"
 _NO_VERDICT = ("SKIPPED", "NEUTRAL")
 
 CHECK_RUN_FIELDS = "id name status conclusion startedAt completedAt detailsUrl"
-FAILED_ATTEMPTS = "filterBy: {checkType: ALL, conclusions: [FAILURE, TIMED_OUT, CANCELLED, STARTUP_FAILURE]}"
+ALL_ATTEMPTS = "filterBy: {checkType: ALL}"
 
-SUITE_FIELDS = f"""
-    id databaseId status conclusion createdAt app {{ slug databaseId }}
-    workflowRun {{ databaseId url event updatedAt workflow {{ databaseId name resourcePath }} }}
-    {page_field("checkRuns", CHECK_RUN_FIELDS, FAILED_ATTEMPTS)}"""
+SUITE_FIELDS = """
+    id databaseId status conclusion createdAt app { slug databaseId }
+    workflowRun { databaseId url event updatedAt workflow { databaseId name resourcePath } }"""
+SUITE_WITH_RUNS = f"{SUITE_FIELDS} {page_field('checkRuns', CHECK_RUN_FIELDS, ALL_ATTEMPTS)}"
 
 
 class Run(NamedTuple):
@@ -84,15 +84,15 @@ class Snapshot:
     """The state of a pull request's CI at one moment."""
 
     pull: Pull
-    pushed_at: float  # when its head commit was pushed, as nearly as GitHub tells
-    conflicting: bool
     runs: list[Run]  # oldest first
     workflows: list[Workflow]
-    base_runs: list[Run]  # on the tip of the base branch; complete only if a check of the PR fails
-    required: list[str]  # the checks that classic branch protection requires
-    comments: list[Comment]
+    pushed_at: float = 0  # when its head commit was pushed, as nearly as GitHub tells
+    conflicting: bool = False
+    base_runs: Sequence[Run] = ()  # on the tip of the base branch; complete only if a check of the PR fails
+    required: Sequence[str] = ()  # the checks that classic branch protection requires
+    comments: Sequence[Comment] = ()
     opened_at: float = 0
-    merge_was_stopped: bool = False  # auto-merge was once turned off, or the PR left a merge queue
+    merge_switched_at: str = ""  # when auto-merge last went on or off, or the PR left a merge queue
     head_lags: bool = False  # the PR still shows an older commit than its branch. `pull` has the newer one.
     hidden_checks: int = 0  # how many checks or suites GitHub listed without showing them
 

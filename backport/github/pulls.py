@@ -12,6 +12,7 @@ from backport.text import marks
 
 NEWEST_FIRST = "orderBy: {field: CREATED_AT, direction: DESC}"
 MAX_REVIEWERS = 15  # GitHub's limit for one pull request
+MAX_LISTED_FILES = 3000  # GitHub lists no more of one pull request
 _RECENT = 30  # `recent_comments` reads this many PRs, and this many comments of each
 
 _PULL_FIELDS = f"""

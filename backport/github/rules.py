@@ -82,6 +82,12 @@ def protection_needs_signatures(github: GitHubClient, branch: str) -> bool:
     return bool(protection.get("requiresSignatures"))
 
 
+def has_merge_queue(github: GitHubClient, branch: str) -> bool:
+    """Whether a ruleset or classic protection gives a branch a merge queue."""
+    field = f"mergeQueue(branch: {literal(branch)}) {{ id }}"
+    return bool(github.read(field, f"show the merge queue of {branch}")["mergeQueue"])
+
+
 def preferred_merge_method(github: GitHubClient) -> str:
     """The first of `MERGE_METHODS` that the repository allows."""
     repository = github.read(" ".join(_MERGE_METHOD_FIELDS.values()), "show the merge methods")

@@ -10,10 +10,10 @@ from typing import TypeVar
 
 from backport.errors import HubError, UsageError
 from backport.github import checks, pulls, trust
-from backport.github.checks import Run, Snapshot, epoch_seconds
+from backport.github.checks import Run, Snapshot, Workflow, epoch_seconds
 from backport.github.client import FULL_PAGE, PAGE, GitHubClient, commit_field, literal
 from backport.github.paging import Listing, nodes_of, page_field, read_all
-from backport.github.pulls import BACKPORT_FIELDS, COMMENT_FIELDS, parse_comment, parse_pull
+from backport.github.pulls import BACKPORT_FIELDS, COMMENT_FIELDS, NEWEST_FIRST, parse_comment, parse_pull
 from backport.model import Comment, CommitId, Json, Pull
 
 T = TypeVar("T")
@@ -21,6 +21,11 @@ T = TypeVar("T")
 ACTIONS_DELAY = 60  # seconds that GitHub may take to record an event, such as a push's check suites
 POLL_PAUSE = 5  # seconds between two looks while we wait for that
 _CLOCK_TOLERANCE = 5  # seconds by which a committer's clock may be ahead of ours
+_RECENT_PULLS = 5  # enough that a check on all of them is no chance, and few enough to follow a change of CI
+_STOP_EVENTS = "[AUTO_MERGE_DISABLED_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT]"
+_STOP_FIELD = f"""stoppedMerges: timelineItems(last: 1, itemTypes: {_STOP_EVENTS}) {{ nodes {{
+    ... on AutoMergeDisabledEvent {{ createdAt }} ... on RemovedFromMergeQueueEvent {{ createdAt }}
+}} }}"""
 CHECKS_HINT = (
     "In a private repository, a fine-grained token cannot read checks. Use a classic token or a GitHub "
     "App's, or set BACKPORT_CHECKS_TOKEN to one. In a workflow, give the job `checks: read`, "
@@ -75,47 +80,81 @@ def read_snapshot(github: GitHubClient, number: int) -> Snapshot:
 
     latest_runs = [checks.parse_context(context) for context in contexts.items]
     statuses = [checks.parse_context(each) for each in contexts.items if checks.is_status(each)]
-    failed_runs = _read_failed_check_runs(github, suites.items)
-    failed_runs += _read_failed_statuses(github, pull.head_sha, statuses)
-    runs = _oldest_first(failed_runs + latest_runs)
+    other_runs = _read_unlisted_runs(github, suites.items, latest_runs)
+    other_runs += _read_failed_statuses(github, pull.head_sha, statuses)
+    runs = _oldest_first(other_runs + latest_runs)
     pushed_at = _estimate_push_time(node, head, suites.items, runs)
 
     base = node["baseRef"] or {}  # null if the branch was deleted
     protection = base.get("refUpdateRule") or {}
     base_runs = []
     if base:
-        has_failure = any(run.state == "failed" for run in latest_runs)
+        has_failure = any(run.state == "failed" for run in runs)
         base_runs = _read_base_runs(github, base["target"], in_full=has_failure)
     return Snapshot(
         pull=pull,
         pushed_at=pushed_at,
         conflicting=node["mergeable"] == "CONFLICTING",
         runs=runs,
-        workflows=[checks.parse_workflow(suite) for suite in suites.items if suite["workflowRun"]],
+        workflows=_workflows_in(suites.items),
         base_runs=base_runs,
         required=protection.get("requiredStatusCheckContexts") or [],
         comments=_read_comments(github, node, pushed_at),
         opened_at=epoch_seconds(node["createdAt"]),
-        merge_was_stopped=bool(nodes_of(node["stoppedMerges"])),
+        merge_switched_at=_last_switch(node),
         head_lags=pull.head_sha != node["headRefOid"],
         hidden_checks=contexts.hidden + suites.hidden,
     )
 
 
 def read_commit_snapshot(github: GitHubClient, sha: CommitId) -> Snapshot:
-    """Read the latest checks of a commit on a branch. A placeholder stands for the pull request."""
+    """Read the checks of a commit on a branch. A placeholder stands for the pull request."""
     field = commit_field(sha, _head_fields(None))
-    commit = github.read(field, f"read the checks of {sha[:10]}")["object"]
-    snapshot = Snapshot(Pull(0, "", "MERGED", head_sha=sha), 0, False, [], [], [], [], [])
-    if commit is None:
-        return snapshot
+    commit = github.read(field, f"read the checks of {sha[:10]}")["object"] or _without_checks(sha)
     contexts = _context_listing(commit, None)
     suites = _suite_listing(commit)
     read_all(github, [contexts, suites], "read checks")
-    snapshot.runs = _oldest_first([checks.parse_context(context) for context in contexts.items])
-    snapshot.workflows = [checks.parse_workflow(suite) for suite in suites.items if suite["workflowRun"]]
+    listed = [checks.parse_context(context) for context in contexts.items]
+    runs = _read_unlisted_runs(github, suites.items, listed) + listed
+    snapshot = _snapshot_of(Pull(0, "", "MERGED", head_sha=sha), runs, suites.items)
     snapshot.hidden_checks = contexts.hidden + suites.hidden
     return snapshot
+
+
+def read_merged_snapshots(github: GitHubClient, branch: str) -> list[Snapshot]:
+    """The checks that the newest merged PRs against a branch had before they were merged."""
+    head_fields = f"oid {_contexts_field(None)} {page_field('checkSuites', checks.SUITE_FIELDS)}"
+    arguments = f"first: {_RECENT_PULLS}, baseRefName: {literal(branch)}, states: [MERGED], {NEWEST_FIRST}"
+    field = f"""pullRequests({arguments}) {{ nodes {{
+        number mergedAt commits(last: 1) {{ nodes {{ commit {{ {head_fields} }} }} }}
+    }} }}"""
+    snapshots = []
+    for node in nodes_of(github.read(field, "read the checks of merged pull requests")["pullRequests"]):
+        for head in nodes_of(node["commits"]):
+            contexts = _context_listing(head["commit"], None)
+            suites = _suite_listing(head["commit"], checks.SUITE_FIELDS)
+            read_all(github, [contexts, suites], "read checks")
+            merged_at = epoch_seconds(node["mergedAt"])
+            runs = [run for run in map(checks.parse_context, contexts.items) if 0 < run.started <= merged_at]
+            earlier = [suite for suite in suites.items if epoch_seconds(suite["createdAt"]) <= merged_at]
+            snapshots.append(_snapshot_of(Pull(node["number"], "", "MERGED"), runs, earlier))
+    return snapshots
+
+
+def read_workflow_file(github: GitHubClient, sha: CommitId, file_name: str) -> str | None:
+    """The text of a workflow at a commit, if it has that file."""
+    path = literal(f".github/workflows/{file_name}")
+    field = commit_field(sha, f"file(path: {path}) {{ object {{ ... on Blob {{ text }} }} }}")
+    commit = github.read(field, f"read the workflow {file_name}", allow_missing=True)["object"]
+    blob = commit and commit["file"] and commit["file"]["object"]
+    return blob.get("text") if blob else None
+
+
+def read_merge_switch(github: GitHubClient, number: int) -> tuple[str, str]:
+    """A PR's `merge_switched_at` and its description, as they are now."""
+    field = f"pullRequest(number: {number}) {{ body autoMergeRequest {{ enabledAt }} {_STOP_FIELD} }}"
+    node = github.read(field, f"read the auto-merge of #{number}")["pullRequest"]
+    return _last_switch(node), node["body"] or ""
 
 
 def try_check_runs(github: GitHubClient, sha: CommitId) -> None:
@@ -145,9 +184,7 @@ def _read_pull(github: GitHubClient, number: int) -> Json:
         timelineItems(last: 1, itemTypes: [HEAD_REF_FORCE_PUSHED_EVENT]) {{
             nodes {{ ... on HeadRefForcePushedEvent {{ createdAt }} }}
         }}
-        stoppedMerges: timelineItems(
-            last: 1, itemTypes: [AUTO_MERGE_DISABLED_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT]
-        ) {{ nodes {{ __typename }} }}
+        {_STOP_FIELD}
         comments(last: {PAGE}) {{ totalCount nodes {{ {COMMENT_FIELDS} }} }}
     }}"""
     repository = github.read(field, f"read the checks of #{number}", allow_missing=True)
@@ -157,8 +194,28 @@ def _read_pull(github: GitHubClient, number: int) -> Json:
     return node
 
 
+def _last_switch(pull: Json) -> str:
+    if pull["autoMergeRequest"]:
+        return pull["autoMergeRequest"]["enabledAt"] or ""
+    return next((event["createdAt"] for event in nodes_of(pull["stoppedMerges"])), "")
+
+
+def _snapshot_of(pull: Pull, runs: Sequence[Run], suites: Sequence[Json]) -> Snapshot:
+    """A snapshot that has only checks."""
+    return Snapshot(pull, runs=_oldest_first(runs), workflows=_workflows_in(suites))
+
+
+def _workflows_in(suites: Sequence[Json]) -> list[Workflow]:
+    return [checks.parse_workflow(suite) for suite in suites if suite["workflowRun"]]
+
+
+def _without_checks(sha: CommitId) -> Json:
+    """Stands for a commit that GitHub does not have."""
+    return {"oid": sha, "committedDate": None, "statusCheckRollup": None, "checkSuites": None}
+
+
 def _head_fields(pull_number: int | None) -> str:
-    suites = page_field("checkSuites", checks.SUITE_FIELDS)
+    suites = page_field("checkSuites", checks.SUITE_WITH_RUNS)
     return f"oid committedDate {_contexts_field(pull_number)} {suites}"
 
 
@@ -183,9 +240,7 @@ def _head_commit(github: GitHubClient, pull: Json, sha: CommitId) -> Json:
     # GitHub lists the commits by date, and the list lags behind a push.
     field = commit_field(sha, _head_fields(pull["number"]))
     commit = github.read(field, "read checks")["object"]
-    if commit is None:  # a fork's new commit has not reached this repository yet
-        return {"oid": sha, "committedDate": None, "statusCheckRollup": None, "checkSuites": None}
-    return dict(commit)
+    return dict(commit or _without_checks(sha))  # a fork's new commit may not have arrived yet
 
 
 def _path_to(commit: Json) -> list[str]:
@@ -201,9 +256,9 @@ def _context_listing(commit: Json, pull_number: int | None) -> Listing[Json]:
     return listing
 
 
-def _suite_listing(commit: Json) -> Listing[Json]:
+def _suite_listing(commit: Json, fields: str = checks.SUITE_WITH_RUNS) -> Listing[Json]:
     """The check suites of a commit, starting with the page that came with the commit."""
-    listing = Listing[Json]("checkSuites", checks.SUITE_FIELDS, dict, path=_path_to(commit))
+    listing = Listing[Json]("checkSuites", fields, dict, path=_path_to(commit))
     listing.add_page(commit["checkSuites"])
     return listing
 
@@ -215,17 +270,20 @@ def _read_base_runs(github: GitHubClient, commit: Json, *, in_full: bool) -> lis
     return [checks.parse_context(context) for context in contexts.items]
 
 
-def _read_failed_check_runs(github: GitHubClient, suites: Sequence[Json]) -> list[Run]:
-    """Every failed attempt in these suites, starting with the page that came with each."""
+def _read_unlisted_runs(github: GitHubClient, suites: Sequence[Json], listed: Sequence[Run]) -> list[Run]:
+    """What GitHub's rollup leaves out: earlier failures, and whole suites, as for `workflow_dispatch`."""
     listings = []
     for suite in suites:
         path = [f"node(id: {literal(suite['id'])})", "... on CheckSuite"]
         parse = partial(checks.parse_check_run, suite=suite)
-        listing = Listing("checkRuns", checks.CHECK_RUN_FIELDS, parse, checks.FAILED_ATTEMPTS, path)
+        listing = Listing("checkRuns", checks.CHECK_RUN_FIELDS, parse, checks.ALL_ATTEMPTS, path)
         listing.add_page(suite["checkRuns"])
         listings.append(listing)
     read_all(github, listings, "read checks", from_root=True)
-    return [run for listing in listings for run in listing.items]
+    listed_suites = {run.suite for run in listed}
+    runs = [run for listing in listings for run in listing.items]
+    failures = [run for run in runs if run.state == "failed" and not run.needs_action]
+    return failures + [run for run in runs if run.suite not in listed_suites]
 
 
 def _read_failed_statuses(github: GitHubClient, sha: CommitId, statuses: Sequence[Run]) -> list[Run]:

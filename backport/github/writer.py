@@ -121,6 +121,11 @@ class GitHubWriter:
             raise
         return not self.dry_run
 
+    def disable_auto_merge(self, pull: Pull) -> None:
+        what = f"turn off auto-merge for #{pull.number}"
+        inputs = f"pullRequestId: {literal(pull.id)}"
+        self._recorder.write(what, lambda: self._github.mutate("disablePullRequestAutoMerge", inputs, what))
+
     # Issues and comments
 
     def open_issue(self, title: str, body: str, label: str) -> Issue | None:

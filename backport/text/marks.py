@@ -143,6 +143,14 @@ def first_values(text: str, kind: str) -> list[str]:
     return [values[0] for values in read(text, kind) if values]
 
 
+def with_mark(text: str, kind: str, *values: object) -> str:
+    """A description whose only mark of this kind has these values. Its credits stay last, as git needs."""
+    text = re.sub(rf"(?:\r?\n)*^<!-- backport:\d+ {kind} .*-->\r?$", "", text, flags=re.M).rstrip()
+    credits = re.search(r"(?:\r?\n\s*Co-authored-by:.*)+\Z", text, re.I)
+    end = credits.start() if credits else len(text)
+    return "\n\n".join(filter(None, [text[:end].rstrip(), mark(kind, *values), text[end:].strip()]))
+
+
 def verified_mark(tree: TreeId, command: str, state: str) -> str:
     """The mark that records the result of a verify command on a tree."""
     digest = hashlib.sha256(command.encode(errors="replace")).hexdigest()

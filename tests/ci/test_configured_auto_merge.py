@@ -5,6 +5,8 @@ from types import SimpleNamespace
 from unittest import mock
 
 import pytest
+from standin.access import Access
+from standin.limits import WORKFLOW_ACCOUNT
 
 from backport.commands import ci
 from backport.commands.workspace import ci_wiring
@@ -116,3 +118,44 @@ def test_never_after_the_verify_command_failed(world, started):
     [pull] = world.backports()
     pass_checks(world, pull, "test")
     assert "verify command failed" in world.run("ci", pull.number).out and not pull.auto_merge
+
+
+def test_ours_goes_off_for_a_late_failure_and_on_again_once_that_passes(world, started):
+    world.land("Fix", {"a": "1"})
+    world.pick()
+    [pull] = world.backports()
+    world.pick()
+    head = world.tip(pull.head)
+    world.checks.set_status(head, "late tests", "FAILURE", "buildkite")
+    assert "Would turn off" in world.run("ci", pull.number, "--dry-run", code=1).out and pull.auto_merge
+    assert "was turned off until late tests" in world.run("ci", pull.number, code=1).out
+    assert not pull.auto_merge
+    world.checks.set_status(head, "late tests", "SUCCESS", "buildkite")
+    world.run("ci", pull.number, code=4)
+    assert pull.auto_merge and pull.body.count("auto-merge") == 1
+    assert pull.body.splitlines()[-1].startswith("Co-authored-by")
+
+
+def test_a_persons_stays_on_even_with_the_same_account(world, started):
+    world.land("Fix", {"a": "1"})
+    world.pick()
+    [pull] = world.backports()
+    world.disable_auto_merge(pull)
+    world.enable_auto_merge(pull)
+    world.checks.set_status(world.tip(pull.head), "late tests", "FAILURE", "buildkite")
+    world.run("ci", pull.number, code=1)
+    assert pull.auto_merge
+
+
+def test_the_workflows_token_does_not_enter_a_merge_queue(world, started, monkeypatch):
+    world.has_merge_queue = True
+    world.land("Fix", {"a": "1"})
+    with monkeypatch.context() as patch:
+        access = Access("workflow", dict.fromkeys(["contents", "pull-requests"], "write"))
+        patch.setenv("GITHUB_TOKEN", world.server.issue_token(WORKFLOW_ACCOUNT, access))
+        assert "merge queue" in world.report()["notices"][-1]
+        [pull] = world.backports()
+        assert "personal access token" in world.run("ci", pull.number, "--auto-merge", code=1).out
+    assert not pull.auto_merge
+    world.run("ci", pull.number, code=4)
+    assert pull.auto_merge

@@ -183,7 +183,7 @@ def run_workflow(stage, jobs, file=""):
 
 
 @pytest.mark.parametrize("evidence", ["provider", "release branch", "bot skip", None])
-def test_a_cla_alone_is_green_only_if_nothing_points_to_more_ci(stage, evidence):
+def test_a_cla_alone_is_never_green(stage, evidence):
     pass_cla(stage)
     if evidence == "provider":
         stage.world.configure('ci.providers = ["azp", "actions"]')
@@ -194,7 +194,7 @@ def test_a_cla_alone_is_green_only_if_nothing_points_to_more_ci(stage, evidence)
         stage.checks.set_status(stage.head, "blossom-ci", PASS, "tensorrt-cicd")
     stage.ci("--auto-merge", code=4)
     stage.wait(11)
-    stage.ci(code=1 if evidence else 0)
+    stage.ci(code=1)
     assert stage.world.server.writes == []
 
 

@@ -43,6 +43,7 @@ _FIELD_PERMISSIONS = {
 _MUTATION_PERMISSIONS = {
     "convertPullRequestToDraft": ["pull-requests"],
     "enablePullRequestAutoMerge": ["contents", "pull-requests"],
+    "disablePullRequestAutoMerge": ["contents", "pull-requests"],
 }
 
 

@@ -49,6 +49,7 @@ class Nodes(nodes.Nodes):
             "rebaseMergeAllowed": True,
             "ref": lambda qualifiedName: {"refUpdateRule": None},  # no classic branch protection
             "release": release,
+            "mergeQueue": lambda branch: {"id": "MQ_1"} if project.has_merge_queue else None,
             "milestones": partial(connection, [self.milestone(title) for title in project.milestones]),
             "milestone": lambda number: self.milestone(project.milestones[number - 1]),
             "issue": fields["pullRequest"],
@@ -71,19 +72,20 @@ class Nodes(nodes.Nodes):
         project = self.project
 
         def files(**page):
-            return connection([{"path": path} for path in project.changed_paths(pull)], **page)
+            return connection([{"path": path} for path in project.changed_paths(pull)[:3000]], **page)
 
         def head_ref():
             tip = (pull.fork or project).tip(pull.head)
             return {"target": {"oid": tip}} if tip else None
 
-        def timeline(itemTypes=(), **page):
-            is_listed = pull.auto_merge_was_disabled and "AUTO_MERGE_DISABLED_EVENT" in itemTypes
-            return connection([{"__typename": "AutoMergeDisabledEvent"}] if is_listed else [], **page)
+        def timeline(itemTypes=(), since="", **page):
+            kinds = [kind.title().replace("_", "") for kind in itemTypes]
+            events = [each for each in pull.events if each["__typename"] in kinds]
+            return connection([each for each in events if each["createdAt"] >= since], **page)
 
         fields = super().pull(pull)
         protection = {"refUpdateRule": {"requiredStatusCheckContexts": project.checks.required}}
-        auto_merge = {"enabledAt": pull.created, "mergeMethod": pull.auto_merge}
+        auto_merge = {"enabledAt": pull.auto_merge_enabled, "mergeMethod": pull.auto_merge}
         return fields | {
             "isCrossRepository": bool(pull.fork),
             "headRepository": {"nameWithOwner": (pull.fork or project).slug},
@@ -111,10 +113,21 @@ class Nodes(nodes.Nodes):
                 found += Nodes(fork, self.viewer, {}).associated(sha)
         return found + super().associated(sha)
 
+    def commit(self, sha):
+        def file(path):
+            text = self.project.read(sha, path)
+            if text is None:
+                raise NotFound(f"Could not resolve file for path '{path}'.")
+            return {"object": {"__typename": "Blob", "text": text}}
+
+        return super().commit(sha) | {"file": file}
+
     def contexts(self, sha):
-        return super().contexts(sha) + [
-            self.status(each) for each in self.project.checks.latest_statuses(sha)
-        ]
+        """The rollup leaves out the runs that `workflow_dispatch` started."""
+        checks = self.project.checks
+        suites = [suite for suite in checks.suites.get(sha, []) if suite.event != "workflow_dispatch"]
+        runs = [self.check_run(suite, run) for suite in suites for run in suite.latest]
+        return runs + [self.status(each) for each in checks.latest_statuses(sha)]
 
     def suite(self, suite):
         def app():
@@ -181,7 +194,12 @@ def root(projects, viewer) -> Json:
         project, pull = find_pull(input["pullRequestId"])
         if project.checks.auto_merge_refusal:
             raise Unprocessable(project.checks.auto_merge_refusal)
-        pull.auto_merge = input["mergeMethod"]
+        project.enable_auto_merge(pull, input["mergeMethod"])
+        return {"clientMutationId": None}
+
+    def disable_auto_merge(input: Json) -> Json:
+        project, pull = find_pull(input["pullRequestId"])
+        project.disable_auto_merge(pull)
         return {"clientMutationId": None}
 
     return {
@@ -190,4 +208,5 @@ def root(projects, viewer) -> Json:
         "viewer": {"login": viewer},
         "convertPullRequestToDraft": convert_to_draft,
         "enablePullRequestAutoMerge": enable_auto_merge,
+        "disablePullRequestAutoMerge": disable_auto_merge,
     }

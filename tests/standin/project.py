@@ -13,7 +13,8 @@ class Request(project.Request):
     milestone: str | None = None
     fork: "Project | None" = None
     auto_merge: str | None = None  # the merge method, if auto-merge is on
-    auto_merge_was_disabled: bool = False
+    auto_merge_enabled: str | None = None  # when
+    events: list[dict] = field(default_factory=list)  # of its timeline, as GraphQL gives them
     in_queue: bool = False
     reviewers: list[str] = field(default_factory=list)
     reviewed_by: list[str] = field(default_factory=list)
@@ -34,6 +35,7 @@ class Project(project.Project):
         self.private_members = set()  # writers whose membership an app's token cannot see
         self.actions_may_open_pulls = True
         self.teams = {"release-team"}
+        self.has_merge_queue = False
         self.rules = []  # as the REST API gives them, plus a glob in `branches`
         self.checks = Checks(self.now, self.next_id)
 
@@ -64,9 +66,17 @@ class Project(project.Project):
         changes = self.repo.changes_between(self.repo.tree_of(start), self.repo.tree_of(head))
         return [change.path for change in changes]
 
+    def enable_auto_merge(self, pull: Request, method: str = "SQUASH") -> None:
+        pull.auto_merge = method
+        pull.auto_merge_enabled = self.now()
+
     def disable_auto_merge(self, pull: Request) -> None:
         pull.auto_merge = None
-        pull.auto_merge_was_disabled = True
+        pull.events.append({"__typename": "AutoMergeDisabledEvent", "createdAt": self.now()})
+
+    def unlabel(self, pull: Request, name: str) -> None:
+        pull.labels.remove(name)
+        pull.events.append({"__typename": "UnlabeledEvent", "createdAt": self.now(), "label": {"name": name}})
 
     def _head_of(self, pull):
         """The head of a fork is fetched, as GitHub does."""

@@ -122,7 +122,7 @@ def _unlabel(call: Call, number: str, name: str) -> list[Json]:
     pull = call.pull(number)
     if name not in pull.labels:
         raise Missing("Label does not exist")
-    pull.labels.remove(name)
+    call.project.unlabel(pull, name)
     return [{"name": label} for label in pull.labels]
 
 

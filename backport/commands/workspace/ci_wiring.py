@@ -3,7 +3,8 @@
 import time
 from collections.abc import Sequence
 
-from backport.ci.poller import CiPoller, PullContents
+from backport.ci.contents import PullContents
+from backport.ci.poller import CiPoller
 from backport.ci.report import PullReport
 from backport.ci.request import CiRequest
 from backport.commands.workspace.load import Workspace
@@ -41,7 +42,7 @@ def enable_auto_merge(poller: CiPoller, opened: Sequence[Pull], outcome: Publish
                 time.sleep(POLL_PAUSE)
                 report = poller.read(pull.number)
             report.notes.clear()
-            poller.enable_configured_auto_merge(report)
+            poller.auto_merge.update(report)
             outcome.notices += [f"#{pull.number}: {note}" for note in report.notes]
         except HubError as error:
             if not error.final:
