@@ -257,6 +257,7 @@ class Pull:
     owns_parent: bool = False  # the merge commit's parent belongs to it too: it was merged by rebase
     merging: bool = False  # auto-merge is on, or it is in a merge queue
     association: str = ""  # the author's, as this token sees it, such as "MEMBER"
+    created: str = ""  # a timestamp
 
     def has_label(self, name: str) -> bool:
         return name.casefold() in (label.casefold() for label in self.labels)

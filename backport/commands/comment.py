@@ -2,31 +2,39 @@
 
 On a batch PR, it carries out `/backport add`, `drop` and `rebuild` at once. An answer also says why a label
 will not get a PR picked, so that no request waits in silence.
+
+A job can be rerun at any time. So a comment that has its answer is not acted on again, and no comment
+overrules what people did after it.
 """
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from backport.commands.pick import drop, pick
-from backport.commands.workspace.find_targets import active_branches, find_forward_port_labels
-from backport.commands.workspace.load import Workspace, open_workspace
+from backport.commands.workspace.find_targets import active_branches, fetch_targets, find_forward_port_labels
+from backport.commands.workspace.load import Workspace, open_github, open_workspace
 from backport.commands.workspace.load_release import (
     find_selection,
+    load_release,
     request_label,
     status_labels,
     work_branch_names,
 )
-from backport.errors import Exit, HubError, NeedsPerson, UsageError
+from backport.commands.workspace.wiring import make_selector
+from backport.errors import BackportError, Exit, HubError, NeedsPerson, UsageError
 from backport.github import pulls, trust
+from backport.github.client import GitHubClient
 from backport.github.writer import GitHubWriter
 from backport.history.releases.branches import Target
 from backport.history.releases.labels import StatusLabels
-from backport.model import Item, Json, Pull
+from backport.model import Comment, Item, Json, Pull
 from backport.options import Options
+from backport.picking.plan.standing import classify
 from backport.picking.report import ReleaseReport
 from backport.picking.request import Request
 from backport.recorder import WriteRecorder
@@ -37,6 +45,7 @@ from backport.text.comment_commands import (
     Command,
     Refused,
     parse_command,
+    pull_numbers,
     read_later_lines,
     read_pulls,
     read_releases,
@@ -66,6 +75,7 @@ class _Event(NamedTuple):
     comment_id: int
     login: str
     text: str
+    created: str
 
 
 class _Wish(NamedTuple):
@@ -73,6 +83,7 @@ class _Wish(NamedTuple):
 
     label: str
     obstacle: str | None
+    target: Target | None = None  # if the label is for one release
 
 
 def comment(options: Options, event: Path) -> CommentReport:
@@ -81,30 +92,75 @@ def comment(options: Options, event: Path) -> CommentReport:
     command = parse_command(said.text)
     if not command:
         return CommentReport()
-    later = read_later_lines(said.text)
-    with open_workspace(options, needs_history=False) as workspace:
-        github = workspace.require_connection().github
+    if options.offline:
+        raise UsageError("This needs GitHub.", "Leave out --offline.")
+    with open_github(options) as github:
         writer = GitHubWriter(github, WriteRecorder(dry_run=options.dry_run))
+        kind: Literal["pullRequest", "issue"] = "pullRequest" if said.is_pull else "issue"
+        comments = pulls.comments_of(github, [said.number], kind)[said.number]
+        if said.comment_id in _answered(comments):
+            return CommentReport()
         try:
-            if not said.is_pull:
-                raise Refused("Only a pull request can be backported.")
-            if not trust.can_write(github, said.login):
-                raise Refused("Only people with write access can ask for a backport.")
-            if command.verb == "request":
-                report = _request(workspace, writer, said.number, [command, *later.requests])
-            else:
-                report = _steer(workspace, writer, said.number, command)
-            _add_to_answer(report, _IGNORED_LINES if later.has_ignored else None)
+            _check_may_act(github, said, command, comments)
+            report = _act(options, said, command)
         except Refused as refusal:
             report = CommentReport(answer=str(refusal))
-        if report.answer:
-            body = f"{marks.mark('answer', said.comment_id)}\n{report.answer}"
-            writer.post_comment_once(said.number, body, is_pull=said.is_pull)
+        except BackportError as error:
+            answer = markdown.text(f"That failed. {error.message} {error.hint}")
+            with suppress(HubError):  # the first error says more
+                _post_answer(writer, said, CommentReport(answer=answer, exit_code=error.code))
+            raise
+        _post_answer(writer, said, report)
         return report
 
 
+def _post_answer(writer: GitHubWriter, said: _Event, report: CommentReport) -> None:
+    """The answer to a failed attempt has another mark, so that a rerun still acts."""
+    if report.answer:
+        mark = marks.mark("answer" if report.exit_code == Exit.DONE else "failure", said.comment_id)
+        writer.post_comment_once(said.number, f"{mark}\n{report.answer}", is_pull=said.is_pull)
+
+
+def _answered(comments: Sequence[Comment]) -> set[int]:
+    """The ids of the comments that we have answered."""
+    answers = "\n".join(each.body for each in comments if each.trusted)
+    return {int(value) for value in marks.first_values(answers, "answer") if value.isdecimal()}
+
+
+def _check_may_act(github: GitHubClient, said: _Event, command: Command, comments: Sequence[Comment]) -> None:
+    if not said.is_pull:
+        raise Refused("Only a pull request can be backported.")
+    if not trust.surely_can_write(github, said.login):
+        raise Refused("Only people with write access can ask for a backport.")
+    answered = _answered(comments)
+    for later in comments:
+        if later.id > said.comment_id and later.id in answered:
+            is_opposed = _contradict(command, parse_command(later.body.strip()))
+            if is_opposed and trust.can_write(github, later.author):
+                raise Refused("Nothing was done, because a later comment asked for the opposite.")
+
+
+def _contradict(command: Command, other: Command | None) -> bool:
+    """Whether one adds a pull request that the other drops."""
+    if not other or {command.verb, other.verb} != {"add", "drop"}:
+        return False
+    return not pull_numbers(command).isdisjoint(pull_numbers(other))
+
+
+def _act(options: Options, said: _Event, command: Command) -> CommentReport:
+    later = read_later_lines(said.text)
+    with open_workspace(options, needs_history=False) as workspace:
+        writer = GitHubWriter(workspace.require_connection().github, WriteRecorder(dry_run=options.dry_run))
+        if command.verb == "request":
+            report = _request(workspace, writer, said, [command, *later.requests])
+        else:
+            report = _steer(workspace, writer, said.number, command)
+    _add_to_answer(report, _IGNORED_LINES if later.has_ignored else None)
+    return report
+
+
 def _request(
-    workspace: Workspace, writer: GitHubWriter, number: int, commands: Sequence[Command]
+    workspace: Workspace, writer: GitHubWriter, said: _Event, commands: Sequence[Command]
 ) -> CommentReport:
     """Add the labels that these lines ask for. If one name is refused, none is added."""
     known = workspace.release_branches.all()
@@ -114,13 +170,22 @@ def _request(
         line = read_releases(command.words, lambda word: word in names)
         releases.taken.extend(line.taken)
         releases.ignored.extend(line.ignored)
-    pull = pulls.read_backport_pull(workspace.require_connection().github, number)
+    github = workspace.require_connection().github
+    pull = pulls.read_backport_pull(github, said.number)
     if not pull:
         raise Refused("Only a pull request can be backported.")
     wishes = [_wish_for(workspace, pull, name) for name in releases.taken]
-    report = _add_labels(writer, number, list(dict.fromkeys(wish.label for wish in wishes)))
-    for obstacle in dict.fromkeys(wish.obstacle for wish in wishes):
-        _add_to_answer(report, obstacle)
+    removed = pulls.labels_removed_since(github, pull.number, said.created) if said.created else set()
+    labels = dict.fromkeys(wish.label for wish in wishes if wish.label.casefold() not in removed)
+    report = _add_labels(writer, pull.number, list(labels))
+    remarks = []
+    for wish in wishes:
+        if wish.label in labels:
+            remarks.append(wish.obstacle or _why_left_out(workspace, pull, wish.target))
+        else:
+            remarks.append(f"{markdown.code(wish.label)} was removed after this comment, and stays off.")
+    for remark in dict.fromkeys(remarks):
+        _add_to_answer(report, remark)
     return _with_ignored(report, releases.ignored)
 
 
@@ -218,6 +283,7 @@ def _read_event(path: Path) -> _Event:
             comment_id=int(payload["comment"]["id"]),
             login=payload["comment"]["user"]["login"],
             text=payload["comment"]["body"].strip(),
+            created=payload["comment"].get("created_at", ""),
         )
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         hint = "Run this from a workflow with `on: issue_comment`."
@@ -243,7 +309,8 @@ def _wish_for(workspace: Workspace, pull: Pull, name: str) -> _Wish:
     if wrong_base and pull.base == target.branch:
         raise Refused(wrong_base)
     labels = status_labels(workspace, target)
-    return _Wish(label, wrong_base or _find_obstacle(pull, target, labels, _milestones_of(workspace, target)))
+    obstacle = wrong_base or _find_obstacle(pull, target, labels, _milestones_of(workspace, target))
+    return _Wish(label, obstacle, target)
 
 
 def _target_named(workspace: Workspace, name: str) -> Target:
@@ -322,3 +389,21 @@ def _find_obstacle(pull: Pull, target: Target, labels: StatusLabels, milestones:
     if not labels.approves(pull):
         return f"It is picked for {release} once it has the label {markdown.code(labels.approval)}."
     return None
+
+
+def _why_left_out(workspace: Workspace, pull: Pull, target: Target | None) -> str | None:
+    """What the release's history says against a merged PR, such as a drop. `pick` asks the same."""
+    if not target or pull.state != "MERGED" or workspace.options.source_repo or not workspace.source_name:
+        return None
+    workspace.source_remote.fetch([workspace.source.name])
+    release = load_release(workspace, fetch_targets(workspace, [target])[0])
+    named = make_selector(workspace, release).named([f"#{pull.number}"])
+    [decision] = classify(release, workspace.remote, [replace(each, named=False) for each in named])
+    name = markdown.code(target.release)
+    if decision.status == "present":
+        return f"{name} already has this change."
+    if decision.status != "skipped":
+        return None
+    pick = backport_command("pick", [pull.number], options=Options(releases=[target.release]))
+    why = markdown.text(decision.explanation or "")
+    return f"The label alone does not get this into {name}: {why}. To name it, run {markdown.code(pick)}."

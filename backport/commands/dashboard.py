@@ -99,58 +99,72 @@ def dashboard(options: Options, *, limit: int = 10) -> DashboardReport:
 
 
 def _update(workspace: Workspace, result: ReleaseDashboard, limit: int, recorder: WriteRecorder) -> None:
-    """The issue is read again before it is written, since a person may edit it or tick a box meanwhile."""
+    """The issues are read again before the write, since a person may edit one or tick a box meanwhile.
+
+    Two first runs may each open an issue. The ticks of all count, and all but the oldest are closed.
+    """
     github = workspace.require_connection().github
     writer = GitHubWriter(github, recorder)
     target = result.target
-    issue = _find_issue(github, target.branch)
+    found = _find_issues(github, target.branch)
     for _ in range(MAX_ATTEMPTS):
-        result.issue = issue
+        result.issue = issue = next(iter(found), None)
         if issue and not issue.is_open:
             result.notices.append(f"#{issue.number} is closed, so it is not updated. Reopen it to go on.")
             return
         selection = find_selection_if_any(workspace, target)
         release = load_release(workspace, target, selection)
-        accepted = _accept_ticks(workspace, release, selection, result, recorder)
-        page = _read_sections(workspace, _with_requests(release, accepted), limit)
-        latest = _find_issue(github, target.branch)
-        if latest and _needs_another_look(issue, latest, target.branch):
-            issue = latest
-            continue
-        text = compose(latest.body if latest else "", target.branch, page)
-        if not latest:
-            result.issue = writer.open_issue(f"Release {target.release}: backports", text, DASHBOARD_LABEL)
-        elif text != latest.body:
-            writer.set_issue_body(latest.number, text)
-        return
+        ticks = _trusted_ticks(github, found, result)
+        accepted, waiting = _accept_ticks(workspace, release, selection, ticks, result, recorder)
+        page = _read_sections(workspace, _with_requests(release, accepted), limit, waiting)
+        latest = _find_issues(github, target.branch)
+        if _decisions_in(latest, target.branch) == _decisions_in(found, target.branch):
+            _write(writer, result, latest, page)
+            return
+        found = latest
     raise HubError("The dashboard kept changing while this run was working.", "Run the command again.")
 
 
-def _needs_another_look(first_read: Issue | None, latest: Issue, branch: str) -> bool:
-    """Whether the issue was opened, closed or ticked during the run."""
-    if not first_read or not latest.is_open:
-        return True
-    return ticked_pulls(latest.body, branch) != ticked_pulls(first_read.body, branch)
+def _write(writer: GitHubWriter, result: ReleaseDashboard, found: Sequence[Issue], page: Sections) -> None:
+    target = result.target
+    if not found:
+        text = compose("", target.branch, page)
+        result.issue = writer.open_issue(f"Release {target.release}: backports", text, DASHBOARD_LABEL)
+        return
+    issue, *duplicates = found
+    text = compose(issue.body, target.branch, page)
+    if text != issue.body:
+        writer.set_issue_body(issue.number, text)
+    for duplicate in duplicates:
+        document, _ = _read(duplicate.body, target.branch)
+        writer.close_issue(duplicate.number, document.update([[f"This continues in #{issue.number}."]]))
 
 
-def _find_issue(github: GitHubClient, branch: str) -> Issue | None:
-    """The oldest open issue with our mark, or else a closed one. A stranger's does not count."""
+def _decisions_in(found: Sequence[Issue], branch: str) -> list[tuple[int, bool, list[int]]]:
+    """What must not change during a run: which issues there are, whether each is open, and its ticks."""
+    return [(issue.number, issue.is_open, ticked_pulls(issue.body, branch)) for issue in found]
+
+
+def _find_issues(github: GitHubClient, branch: str) -> list[Issue]:
+    """The open issues with our mark, oldest first, or else a closed one. A stranger's does not count."""
     labelled = issues.labelled(github, DASHBOARD_LABEL)
     marked = [issue for issue in labelled if mark_for(branch) in issue.body]
-    ours = [issue for issue in marked if issue.trusted or trust.can_write(github, issue.author)]
-    return min(ours, key=lambda issue: not issue.is_open, default=None)
+    ours = [issue for issue in marked if issue.trusted or trust.surely_can_write(github, issue.author)]
+    return [issue for issue in ours if issue.is_open] or ours[:1]
 
 
 def _accept_ticks(
     workspace: Workspace,
     release: Release,
     selection: Selection | None,
+    ticks: Sequence[int],
     result: ReleaseDashboard,
     recorder: WriteRecorder,
-) -> list[Pull]:
-    """Request the ticked PRs for the release. A tick that cannot be followed gets a notice."""
+) -> tuple[list[Pull], dict[int, str]]:
+    """Request the ticked PRs for the release. Returns those, and why each of the others has to wait."""
     accepted = []
-    for number in _trusted_ticks(workspace.require_connection().github, result):
+    waiting = {}
+    for number in ticks:
         try:
             changes = whole_changes(workspace, release, [f"#{number}"])
             pulls = [change.pull for change in changes if change.pull]
@@ -160,17 +174,20 @@ def _accept_ticks(
             record_decisions(workspace, release, selection, recorder, accepted=changes)
             accepted += pulls
         except UsageError as error:
-            result.notices.append(f"The tick on #{number} was ignored. {error.message} {error.hint}")
-    return accepted
+            waiting[number] = f"{error.message} {error.hint}"
+            result.notices.append(f"The tick on #{number} is kept for a later run. {waiting[number]}")
+    return accepted, waiting
 
 
-def _trusted_ticks(github: GitHubClient, result: ReleaseDashboard) -> list[int]:
-    issue = result.issue
-    ticked = ticked_pulls(issue.body, result.target.branch) if issue else []
-    if issue and ticked and issue.editor and not trust.can_write(github, issue.editor):
-        result.notices.append(f"The ticks were ignored, because {issue.editor} has no write access.")
-        return []
-    return ticked
+def _trusted_ticks(github: GitHubClient, found: Sequence[Issue], result: ReleaseDashboard) -> list[int]:
+    ticks = []
+    for issue in found:
+        ticked = ticked_pulls(issue.body, result.target.branch)
+        if ticked and issue.editor and not trust.surely_can_write(github, issue.editor):
+            result.notices.append(f"The ticks were ignored, because {issue.editor} has no write access.")
+        else:
+            ticks += ticked
+    return list(dict.fromkeys(ticks))
 
 
 def _with_requests(release: Release, accepted: Sequence[Pull]) -> Release:
@@ -179,7 +196,9 @@ def _with_requests(release: Release, accepted: Sequence[Pull]) -> Release:
     return replace(release, requests=replace(release.requests, pulls=tuple(pulls.values())))
 
 
-def _read_sections(workspace: Workspace, release: Release, limit: int) -> Sections:
+def _read_sections(
+    workspace: Workspace, release: Release, limit: int, waiting: Mapping[int, str]
+) -> Sections:
     """The sections that have something in them, the most urgent first."""
     plan = make_plan(make_job(workspace, release, Request(), ProjectCommands()), {})
     items = [to_item(decision) for decision in plan.decisions]
@@ -201,9 +220,10 @@ def _read_sections(workspace: Workspace, release: Release, limit: int) -> Sectio
 
     everything = {
         "Needs a person": [_item_line(item) for item in stuck],
+        "Ticked, and not yet accepted": [f"- [x] #{number}{_remark(why)}" for number, why in waiting.items()],
         "Audit findings": [_finding_line(finding) for finding in findings],
         "Backport pull requests": pulls,
-        "Suggestions": [_suggestion_line(suggestion) for suggestion in suggestions],
+        "Suggestions": [_suggestion_line(each) for each in suggestions if each.change.pr not in waiting],
         "Audit advice": [_finding_line(finding) for finding in advice],
         "Queued": items_with("queued"),
         "To be picked": items_with("clean"),

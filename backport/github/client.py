@@ -51,7 +51,7 @@ class GitHubClient:
     def __init__(self, address: Address, token: str, slug: str, checks_token: str | None = None) -> None:
         self.address = address
         self.slug = slug  # owner/name
-        self._token = token
+        self.token = token
         self._timeout = read_timeout()
         self._opened = ExitStack()
         self.write_access: dict[str, bool] = {}  # the answers of `trust.can_write`, by login
@@ -65,7 +65,7 @@ class GitHubClient:
 
     def at(self, slug: str) -> "GitHubClient":
         """A client for another repository on the same server, with the same token."""
-        return GitHubClient(self.address, self._token, slug)
+        return GitHubClient(self.address, self.token, slug)
 
     def close(self) -> None:
         self._opened.close()
@@ -141,7 +141,7 @@ class GitHubClient:
         return session
 
     def _add_token(self, request: "PreparedRequest") -> "PreparedRequest":
-        request.headers["Authorization"] = f"Bearer {self._token}"
+        request.headers["Authorization"] = f"Bearer {self.token}"
         return request
 
     # REST
@@ -187,7 +187,7 @@ class GitHubClient:
     def _requester(self) -> "StrictRequester":
         from backport.github.requester import StrictRequester
 
-        requester = StrictRequester(self.address.rest, self._token, USER_AGENT, self._timeout)
+        requester = StrictRequester(self.address.rest, self.token, USER_AGENT, self._timeout)
         self._opened.callback(requester.close)
         return requester
 

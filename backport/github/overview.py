@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import NamedTuple
 
-from backport.github.client import FULL_PAGE, GitHubClient, literal
+from backport.github.client import GitHubClient, literal
 from backport.github.paging import Listing, read_all
 from backport.model import Json
 
@@ -76,7 +76,7 @@ def read_overview(github: GitHubClient, searches: list[str]) -> Overview:
 
 def _labels_matching(text: str) -> Listing[str]:
     arguments = f"query: {literal(text)}"
-    return Listing("labels", "name", itemgetter("name"), arguments, limit=FULL_PAGE)
+    return Listing("labels", "name", itemgetter("name"), arguments)
 
 
 def _parse_milestone(node: Json) -> Milestone:

@@ -16,7 +16,7 @@ MAX_LISTED_FILES = 3000  # GitHub lists no more of one pull request
 _RECENT = 30  # `recent_comments` reads this many PRs, and this many comments of each
 
 _PULL_FIELDS = f"""
-    id number title body url state isDraft {AUTHOR_FIELDS}
+    id number title body url state isDraft createdAt {AUTHOR_FIELDS}
     baseRefName headRefName headRefOid
     {page_field("labels", "name")}
     milestone {{ number title }}"""
@@ -166,6 +166,19 @@ def comments_of(
     return comments
 
 
+def labels_removed_since(github: GitHubClient, number: int, time: str) -> set[str]:
+    """The folded names of the labels that were taken off a pull request since a timestamp."""
+    listing = Listing[Json](
+        "timelineItems",
+        "... on UnlabeledEvent { label { name } }",
+        dict,
+        f"itemTypes: [UNLABELED_EVENT], since: {literal(time)}",
+        path=[f"pullRequest(number: {number})"],
+    )
+    events = listing.read(github, f"read the events of #{number}")
+    return {event["label"]["name"].casefold() for event in events}
+
+
 def recent_comments(github: GitHubClient) -> list[Comment]:
     """The last comments of the newest merged PRs."""
 
@@ -221,6 +234,7 @@ def parse_pull(node: Json) -> Pull:
         owns_parent=node["number"] in _pulls_of_parent(merge_commit, _base_slug(node)),
         merging=bool(node.get("autoMergeRequest") or node.get("isInMergeQueue")),
         association=node["authorAssociation"],
+        created=node["createdAt"],
     )
 
 

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from backport.github.checks import epoch_seconds
 from backport.github.client import GitHubClient, literal
 from backport.github.overview import Milestone
 from backport.github.paging import Listing, count_and_read, read_all
 from backport.github.pulls import BACKPORT_FIELDS, NEWEST_FIRST, SOURCE_FIELDS, parse_pull
 from backport.model import Pull
 
-# A development branch can be the target of forward-ports, and has too many PRs to read them all.
-_MAX_OLDER_PULLS = 2100
+# Closed and merged PRs that are read in any case. Older ones are read only as far as the caller needs them,
+# since a development branch, which can be the target of forward-ports, has tens of thousands.
+_FIRST_OLDER_PULLS = 2100
 _WHAT = "list the pull requests"
 
 
@@ -76,14 +78,20 @@ class ReleasePullReader:
             sources.append(self._labelled)
         self._read(against, sources, count_and_read)
 
-    def read(self, branch: str, selection: Selection | None) -> tuple[BranchPulls, list[Pull]]:
-        """The PRs against a branch, and the selected ones."""
+    def read(
+        self, branch: str, selection: Selection | None, needed_since: Callable[[], float]
+    ) -> tuple[BranchPulls, list[Pull]]:
+        """The PRs against a branch, at least all that were opened since a time, and the selected ones."""
         is_first = branch in self._by_branch
         against = self._by_branch.pop(branch) if is_first else _BranchListings.of(branch)
         sources = []
         if selection:
             sources = self._listings_for(selection) if is_first else _listings(selection)
         self._read(against, sources, read_all)
+        for listing in (against.closed, against.merged):
+            while listing.more and epoch_seconds(listing.items[-1].created) >= needed_since():
+                listing.limit = len(listing.items) + 1  # one more page
+                listing.read(self._github, _WHAT)
         return against.result(), _selected(sources, selection) if selection else []
 
     def read_selected(self, selection: Selection) -> list[Pull]:
@@ -123,7 +131,7 @@ class _BranchListings(NamedTuple):
     def of(cls, branch: str) -> "_BranchListings":
         closed = _against(branch, "CLOSED")
         merged = _against(branch, "MERGED")
-        closed.limit = merged.limit = _MAX_OLDER_PULLS
+        closed.limit = merged.limit = _FIRST_OLDER_PULLS
         return cls(_against(branch, "OPEN"), closed, merged)
 
     def result(self) -> BranchPulls:

@@ -174,7 +174,7 @@ def try_check_runs(github: GitHubClient, sha: CommitId) -> None:
 def _read_pull(github: GitHubClient, number: int) -> Json:
     """The pull request, with the first page of each list."""
     field = f"""pullRequest(number: {number}) {{
-        {BACKPORT_FIELDS} mergeable createdAt
+        {BACKPORT_FIELDS} mergeable
         headRef {{ target {{ oid }} }}
         commits(last: 1) {{ nodes {{ commit {{ {_head_fields(number)} }} }} }}
         baseRef {{

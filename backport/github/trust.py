@@ -15,6 +15,7 @@ from backport.model import Comment, Json, Pull
 
 AUTHOR_FIELDS = "author { login __typename } authorAssociation viewerDidAuthor"
 _MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
+_WRITERS = ("admin", "maintain", "write")
 
 
 class Author(NamedTuple):
@@ -38,8 +39,13 @@ def parse_author(node: Json) -> Author:
 def can_write(github: GitHubClient, login: str) -> bool:
     """Whether an account has write access to the repository. The client remembers each answer."""
     if login not in github.write_access:
-        github.write_access[login] = read_permission(github, login) in ("admin", "maintain", "write")
+        github.write_access[login] = read_permission(github, login) in _WRITERS
     return github.write_access[login]
+
+
+def surely_can_write(github: GitHubClient, login: str) -> bool:
+    """Like `can_write`, but raises if GitHub refuses to tell, for where a wrong "no" would lose a request."""
+    return read_permission(github, login, strict=True) in _WRITERS
 
 
 def read_permission(github: GitHubClient, login: str, *, strict: bool = False) -> str:

@@ -146,6 +146,12 @@ class GitHubWriter:
     def set_issue_body(self, number: int, body: str) -> None:
         self._write(f"update the issue #{number}", lambda repo: repo.get_issue(number).edit(body=body))
 
+    def close_issue(self, number: int, body: str) -> None:
+        """Close an issue, and replace its description in the same request."""
+        self._write(
+            f"close the issue #{number}", lambda repo: repo.get_issue(number).edit(body=body, state="closed")
+        )
+
     def post_comment(self, number: int, body: str, *, purpose: str = "", after: int = 0) -> None:
         """Post a comment. It is listed with its `purpose`, or else with its text.
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from backport.text.files import MAX_LINE_LENGTH
@@ -16,7 +17,7 @@ _FILLERS = ("", "to", "and", "&", "this")
 _PUNCTUATION = "`'\".,:;!?()"
 _RELEASE_NAME = re.compile(r"\w[\w./-]{0,49}")
 _NUMBERED_RELEASE = re.compile(r"\S*\d[._-][\dx]\S*")
-_PULL = re.compile(r"#?(\d{1,9})|https?://\S+/pull/\d{1,9}\S*")
+_PULL = re.compile(r"#?(\d{1,9})|https?://\S+/pull/(\d{1,9})\S*")
 _MAX_ARGUMENTS = 20  # releases or PRs in one comment, since each costs requests
 
 
@@ -89,6 +90,12 @@ def read_pulls(command: Command) -> Arguments:
         example = f"`/backport {command.verb} #12`"
         raise Refused(f"That was not understood. Name up to {_MAX_ARGUMENTS} PRs, as in: {example}")
     return arguments
+
+
+def pull_numbers(command: Command) -> set[int]:
+    """The numbers of the pull requests that a command takes."""
+    matches = takewhile(bool, map(_PULL.fullmatch, command.words))
+    return {int(match[1] or match[2]) for match in matches if match}
 
 
 def _split(words: list[str], fits: Callable[[str], bool]) -> Arguments:

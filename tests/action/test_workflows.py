@@ -85,8 +85,8 @@ def test_an_older_workflow_adds_the_labels_that_exist_and_answers_once(world):
     pull = world.land("Fix", {"a": "1"}, labels=[])
     workflow = load("comment")
     del workflow["jobs"]["label"]["permissions"]["issues"]
-    for _ in range(2):
-        [result] = run_job(world, workflow, "label", event=comment_event("/backport 1.25 1.24"))
+    [result] = run_job(world, workflow, "label", event=comment_event("/backport 1.25 1.24"))
+    run_job(world, workflow, "label", event=comment_event("/backport 1.25 1.24"))
     assert (
         result.code == 0 and pull.labels == ["release:1.24"] == json.loads(result.outputs["report"])["labels"]
     )

@@ -7,7 +7,7 @@ from standin.limits import weigh
 
 from backport.demo.server import Reply
 from backport.errors import HubError
-from backport.github import pulls, releases
+from backport.github import pulls, release_pulls, releases
 from backport.github.overview import read_overview
 from backport.github.pulls import merged_pulls
 from backport.github.retry import Response
@@ -149,3 +149,25 @@ def test_releases_are_listed_up_to_a_thousand_and_older_ones_are_looked_up(world
     assert releases.find_release(github, "5").id == 5
     assert len(world.server.log) == 11
     assert releases.find_release(github, "unknown") is None
+
+
+@pytest.mark.parametrize("base", ["rel-1.24", "main"])
+def test_a_drop_is_remembered_behind_any_number_of_pull_requests(world, monkeypatch, base):
+    monkeypatch.setattr(release_pulls, "_FIRST_OLDER_PULLS", 100)
+    source = "rel-1.24" if base == "main" else "main"
+    where = ("--source", source, "--branch", base)
+    world.land("Keep", {"a": "1"}, base=source, labels=["port"])
+    fix = world.land("Fix", {"b": "1"}, base=source, labels=["port"])
+    world.run("pick", *where, "--label", "port")
+    world.run("drop", fix.number, *where)
+    world.merge(world.backports(base)[0])
+    for _ in range(210):
+        other = world.add("Other", "main", base, "ada", state="MERGED")
+        other.final = world.ends(other)
+    [report] = world.json("plan", *where, "--label", "port")["releases"]
+    assert "dropped" in report["items"][1]["reason"]
+
+
+def test_a_search_for_labels_is_read_to_its_end(world, github):
+    world.labels = [f"area 1.24 {number}" for number in range(250)]
+    assert read_overview(github, ["1.24"]).known_labels == world.labels

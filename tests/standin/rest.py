@@ -83,6 +83,7 @@ def _edit(call: Call, number: str) -> Json:
     if issue:
         issue.body = call.body
         issue.editor = call.viewer
+        issue.state = call.data.get("state", issue.state).upper()
         return {"number": issue.number}
     pull = call.pull(number)
     if "body" in call.data:

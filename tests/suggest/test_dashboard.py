@@ -3,6 +3,7 @@
 import pytest
 
 from backport.commands.dashboard import compose, mark_for, ticked_pulls
+from backport.demo.server import Reply
 
 RELEASE = ("--release", "1.24")
 
@@ -128,3 +129,38 @@ def test_a_tick_overrules_no_rejection_and_no_approval(world):
     assert "skip label" in update(world)["notices"][0]
     assert (unapproved.labels, rejected.labels) == (["release:1.24"], ["backport-skip:1.24"])
     assert "#1 Fix a leak: it lacks the label" in section(issue, "Left out")
+
+
+def test_a_second_dashboard_is_closed_and_its_ticks_and_text_are_kept(world):
+    fix = world.land("Fix a leak", {"b.py": "free()\n"}, labels=[])
+    update(world)
+    [first] = world.issues.values()
+    ticked = "My note.\n\n" + first.body.replace("- [ ]", "- [x]")
+    second = world.open_issue(first.title, first.author, ticked, first.labels)
+    update(world)
+    assert fix.labels == ["release:1.24"] and (first.state, second.state) == ("OPEN", "CLOSED")
+    assert second.body == f"My note.\n\nThis continues in #{first.number}."
+    assert update(world)["writes"] == []
+
+
+@pytest.mark.parametrize("lookup", ["permission", "pull request"])
+def test_a_tick_outlasts_a_failed_lookup(world, lookup):
+    fix = world.land("Fix a leak", {"b.py": "free()\n"}, labels=[])
+    update(world)
+    [issue] = world.issues.values()
+    issue.body, issue.editor = issue.body.replace("- [ ]", "- [x]"), "grace"
+
+    def fail(exchange, serve):
+        if lookup == "permission" and exchange.path.endswith("/permission"):
+            return Reply(403, {"message": "Resource not accessible by integration"})
+        if lookup == "pull request" and "item0: pullRequest(" in exchange.data.get("query", ""):
+            world.server.fault = None
+            return Reply(200, {"data": {"repository": {"item0": None}}, "errors": [{"type": "NOT_FOUND"}]})
+        return serve()
+
+    world.server.fault = fail
+    world.report(command="dashboard", code=3 if lookup == "permission" else 0)
+    assert ticked_pulls(issue.body, "rel-1.24") == [1] and not fix.labels
+    world.server.fault = None
+    update(world)
+    assert fix.labels == ["release:1.24"] and ticked_pulls(issue.body, "rel-1.24") == []

@@ -30,7 +30,7 @@ def show_comment(report: "CommentReport") -> str:
         output.append(f"Labelled: {text(', '.join(report.labels))}")
     if report.answer:
         output.append(f"Answered: {text(report.answer)}")
-    return "\n".join(output) or "The comment is not a /backport command."
+    return "\n".join(output) or "The comment is not a /backport command, or has been answered."
 
 
 def show_init(report: "InitReport") -> str:

@@ -123,16 +123,21 @@ class Connection(NamedTuple):
     fork: str  # the `owner/name` that --fork pushes to, or nothing
 
 
-def connect(repo: Repository, choice: RemoteChoice, options: Options) -> Connection:
-    """Find the token, list the remotes' branches, and read the repository's overview."""
+def make_client(choice: RemoteChoice) -> GitHubClient:
+    """A client for the main remote's repository. This makes no request."""
     hint = "Give --remote NAME or --repo OWNER/NAME, or use --offline."
     if not choice.urls:
         raise UsageError("There is no remote.", hint)
     if not choice.slug:
         raise UsageError(f"The remote {choice.main.name} names no GitHub repository.", hint)
     api = api_address(locate(choice.main.url))
-    token = find_token(api)
-    github = GitHubClient(api, token, choice.slug, find_checks_token(api))
+    return GitHubClient(api, find_token(api), choice.slug, find_checks_token(api))
+
+
+def connect(repo: Repository, choice: RemoteChoice, options: Options) -> Connection:
+    """Find the token, list the remotes' branches, and read the repository's overview."""
+    github = make_client(choice)
+    api = github.address
     source_github = github.at(options.source_repo) if options.source_repo else github
     repo.cleanup.callback(github.close)
     repo.cleanup.callback(source_github.close)
@@ -140,7 +145,7 @@ def connect(repo: Repository, choice: RemoteChoice, options: Options) -> Connect
     never_prompt(repo)
     remotes = {address: Remote(repo, address) for address in (choice.main, choice.source, choice.push)}
     for address in remotes:
-        use_token(repo, address, api.host, token, allow_http=api.is_plain_http)
+        use_token(repo, address, api.host, github.token, allow_http=api.is_plain_http)
     if remotes[choice.source].is_partial:
         repo.prefetch = remotes[choice.source].fetch_blobs
     if any(remote.is_partial for remote in remotes.values()):  # any command that reads a file may fetch it

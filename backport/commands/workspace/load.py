@@ -1,12 +1,18 @@
 """Opens the workspace and finds its config. It is loaded once, and reading it makes no request."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from backport.commands.workspace.connection import Connection, RemoteChoice, choose_remotes, connect
+from backport.commands.workspace.connection import (
+    Connection,
+    RemoteChoice,
+    choose_remotes,
+    connect,
+    make_client,
+)
 from backport.config.load import find_config, parse_config
 from backport.config.root import Config
 from backport.errors import UsageError
@@ -14,6 +20,7 @@ from backport.git import Repository
 from backport.git.refs import Branch, LocalRefs, RefStore
 from backport.git.remote import NO_NETWORK
 from backport.github.address import SLUG, configured_host
+from backport.github.client import GitHubClient
 from backport.history.messages.references import Project
 from backport.history.releases.branches import Neighbours, ReleaseBranches
 from backport.history.releases.naming import Naming, find_code_names, find_product
@@ -104,12 +111,22 @@ def open_workspace(options: Options, *, needs_history: bool = True) -> Iterator[
 @contextmanager
 def open_clone(options: Options) -> Iterator[Clone]:
     """The first step of `open_workspace`."""
+    with _open_repository(options) as repo:
+        remotes = choose_remotes(repo.settings, options)
+        yield Clone(options, repo, remotes, _read_local_config(repo, options))
+
+
+def open_github(options: Options) -> AbstractContextManager[GitHubClient]:
+    """Only the API, for a command that must be able to write there even if the workspace does not load."""
+    with _open_repository(options) as repo:
+        return closing(make_client(choose_remotes(repo.settings, options)))
+
+
+def _open_repository(options: Options) -> Repository:
     for flag, slug in (("--repo", options.repo), ("--source-repo", options.source_repo)):
         if slug and not SLUG.fullmatch(slug):
             raise UsageError(f"{flag} {slug} is not a repository's name.", f"Write {flag} OWNER/NAME.")
-    with Repository(options.directory, NO_NETWORK if options.offline else None) as repo:
-        remotes = choose_remotes(repo.settings, options)
-        yield Clone(options, repo, remotes, _read_local_config(repo, options))
+    return Repository(options.directory, NO_NETWORK if options.offline else None)
 
 
 def load_workspace(clone: Clone, connection: Connection | None, *, needs_history: bool = True) -> Workspace:

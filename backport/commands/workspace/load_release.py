@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from backport.commands.workspace.load import Workspace
 from backport.config.patterns import fill
@@ -190,10 +191,19 @@ def _read_pulls(
     if not connection:
         return BackportPulls(None, names, BranchPulls([], [], [], complete=True)), Requests()
     to_read = _with_picked_label(workspace, target, selection) if selection else None
-    found, selected = connection.pulls.read(target.branch, to_read)
+    needed_since = partial(_first_relevant_time, workspace, target)
+    found, selected = connection.pulls.read(target.branch, to_read, needed_since)
     labels = selection.labels if selection else ()
     own_labels = tuple(label for label in labels if not workspace.naming.is_shared_label(label))
     return BackportPulls(connection.github, names, found), Requests(own_labels, tuple(selected))
+
+
+def _first_relevant_time(workspace: Workspace, target: Target) -> float:
+    """Any PR against a release branch matters. Against the default branch, those since the source left it."""
+    if target.branch != workspace.require_connection().overview.default_branch:
+        return 0
+    branch_point = workspace.repo.merge_base(workspace.source.tip, target.tip)
+    return workspace.repo.commit(branch_point).time if branch_point else 0
 
 
 def _with_picked_label(workspace: Workspace, target: Target, selection: Selection) -> Selection:
