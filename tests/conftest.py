@@ -36,7 +36,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--require-schema",
         action="store_true",
-        help="Fail if GraphQL cannot be checked against GitHub's schema.",
+        help="Fail if requests cannot be checked against GitHub's schema.",
     )
     parser.addoption(
         "--thorough",

@@ -82,6 +82,11 @@ def _pull_json(project: Project, pull: Request) -> Json:
     }
 
 
+def release_json(release: Json) -> Json:
+    """GitHub takes `make_latest`, and does not show it."""
+    return {name: value for name, value in release.items() if name != "make_latest"}
+
+
 @route("POST", "pulls")
 def _open(call: Call) -> Json:
     title, head, base = call.data["title"], call.data["head"], call.data["base"]
@@ -130,7 +135,7 @@ def _rules(call: Call) -> list[Json]:
 
 @route("GET", "releases")
 def _releases(call: Call) -> list[Json]:
-    return call.project.releases[::-1]
+    return list(map(release_json, reversed(call.project.releases)))
 
 
 @route("POST", "releases")
@@ -138,4 +143,4 @@ def _create_release(call: Call) -> Json:
     url = web_url(call.project, f"releases/tag/{call.data['tag_name']}")
     release = {"draft": False, **call.data, "id": call.project.next_id(), "html_url": url}
     call.project.releases.append(release)
-    return release
+    return release_json(release)

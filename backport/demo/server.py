@@ -58,7 +58,8 @@ class Handler(BaseHTTPRequestHandler):
         reply = self.server.answer(self.read_exchange())
         if reply:
             headers = (("Content-Type", "application/json"), *reply.headers)
-            self.send(reply.status, json.dumps(reply.data).encode(), headers)
+            body = "" if reply.status == HTTPStatus.NO_CONTENT else json.dumps(reply.data)
+            self.send(reply.status, body.encode(), headers)
 
     def read_exchange(self) -> Exchange:
         url = urlsplit(self.path)
@@ -129,7 +130,11 @@ class StandIn(ThreadingHTTPServer):
         return Reply(HTTPStatus.OK, data)
 
     def serve_rest(self, exchange: Exchange, route: str, call: Call) -> Reply:
-        return Reply(HTTPStatus.OK, self.routes.dispatch(exchange.method, route, call))
+        data = self.routes.dispatch(exchange.method, route, call)
+        if data is None:
+            return Reply(HTTPStatus.NO_CONTENT, None)
+        is_created = exchange.method == "POST" and isinstance(data, dict)
+        return Reply(HTTPStatus.CREATED if is_created else HTTPStatus.OK, data)
 
     def _serve(self, exchange: Exchange) -> Reply:
         viewer = self.accounts.get(exchange.token)

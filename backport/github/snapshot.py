@@ -290,7 +290,7 @@ def _read_failed_statuses(github: GitHubClient, sha: CommitId, statuses: Sequenc
     """The earlier, failed attempts of these commit statuses. GraphQL has only the latest of each."""
     if not statuses:
         return []
-    updates = github.rest_list(f"statuses/{sha}", "read commit statuses", FULL_PAGE)  # newest first
+    updates = github.rest_list(f"commits/{sha}/statuses", "read commit statuses", FULL_PAGE)  # newest first
     return [run for status in statuses for run in _earlier_failures(status, updates)]
 
 

@@ -22,7 +22,7 @@ _REST_PERMISSIONS = {
     r"labels(/.*)?": ["issues", "pull-requests"],
     r"releases(/.*)?": ["contents"],
     r"actions/.*": ["actions"],
-    r"statuses/.*|commits/\w+/statuses": ["statuses"],
+    r"commits/\w+/statuses": ["statuses"],
     r"commits/\w+/check-runs": ["checks"],
 }
 # The permissions to read GraphQL fields, of which all are needed.

@@ -112,10 +112,9 @@ def _edit_comment(call: Call, number: str) -> Json:
 
 
 @route("DELETE", r"issues/comments/(\d+)")
-def _delete_comment(call: Call, number: str) -> Json:
+def _delete_comment(call: Call, number: str) -> None:
     pull, note = _find_comment(call, number)
     pull.comments.remove(note)
-    return {}
 
 
 @route("DELETE", r"issues/(\d+)/labels/([^/]+)")
@@ -137,13 +136,12 @@ def _create_label(call: Call) -> Json:
 
 
 @route("DELETE", "labels/([^/]+)")
-def _delete_label(call: Call, name: str) -> Json:
+def _delete_label(call: Call, name: str) -> None:
     if name not in call.project.labels:
         raise Missing()
     call.project.labels.remove(name)
     for pull in call.project.pulls.values():
         pull.labels = [label for label in pull.labels if label != name]
-    return {}
 
 
 @route("POST", r"pulls/(\d+)/requested_reviewers")
@@ -180,7 +178,7 @@ def _rules(call: Call, branch: str) -> list[Json]:
 
 @route("GET", "releases")
 def _releases(call: Call) -> list[Json]:
-    return _page(call, call.project.releases[::-1])
+    return _page(call, rest.ROUTES.dispatch("GET", "releases", call))
 
 
 @route("POST", "releases")
@@ -195,13 +193,12 @@ def _create_release(call: Call) -> Json:
 def _edit_release(call: Call, number: str) -> Json:
     [release] = [release for release in call.project.releases if release["id"] == int(number)]
     release.update(call.data)
-    return release
+    return rest.release_json(release)
 
 
 @route("DELETE", r"releases/(\d+)")
-def _delete_release(call: Call, number: str) -> Json:
+def _delete_release(call: Call, number: str) -> None:
     call.project.releases = [release for release in call.project.releases if release["id"] != int(number)]
-    return {}
 
 
 @route("GET", r"commits/(\w+)/check-runs")
@@ -213,7 +210,6 @@ def _check_runs(call: Call, sha: str) -> Json:
 
 
 @route("GET", r"commits/(\w+)/statuses")
-@route("GET", r"statuses/(\w+)")
 def _statuses(call: Call, sha: str) -> list[Json]:
     updates = call.project.checks.statuses.get(CommitId(sha), [])
     return _page(call, [_status_json(update) for update in reversed(updates)])
