@@ -39,6 +39,11 @@ def pytest_addoption(parser):
         help="Fail if requests cannot be checked against GitHub's schema.",
     )
     parser.addoption(
+        "--traffic",
+        metavar="FILE",
+        help="Compare the stand-in with what `backport smoke-test --record FILE` saw on GitHub.",
+    )
+    parser.addoption(
         "--thorough",
         action="store_true",
         help="Run every case of the tests that are marked `sampled`.",

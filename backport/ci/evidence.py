@@ -2,7 +2,7 @@
 
 The first of these that applies decides:
 
-1. A check whose name says "test" is one.
+1. A check whose name, pipeline or app says "test" is one.
 2. A check about the pull request itself, such as its CLA, labels or title, is none.
 3. A check with the name of a build, a CI service or a platform is one.
 4. A job of GitHub Actions is one if its workflow runs the proposed code.
@@ -42,11 +42,11 @@ def is_test(check: Check, situation: Situation) -> bool:
     if not check.has_run or (bot and check.name in bot.not_tests):
         return False
     names = f"{check.name} {check.pipeline} {check.poster}"
-    if _TEST.search(check.name):
+    if _TEST.search(names):
         return True
     if _PAPERWORK.search(names):
         return False
-    if _TEST.search(names) or _BUILD.search(names):
+    if _BUILD.search(names):
         return True
     if check.workflow:
         return check.workflow.event in _EVENTS_WITH_THE_CODE

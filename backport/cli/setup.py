@@ -53,8 +53,11 @@ def smoke_test(
     timeout: Annotated[
         float, Option(metavar="MINUTES", min=0, help="How long CI may take. Default: 10.")
     ] = 10,
+    record: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the API's requests and replies, without any token.")
+    ] = None,
 ) -> Outcome:
-    """Run one whole backport in a scratch repository on GitHub, and clean up."""
+    """Run one whole release in a scratch repository on GitHub, and clean up."""
     from backport.cli.reports.setup import show_smoke_test
     from backport.commands.smoke import WRITES, check_name, smoke_test
 
@@ -62,7 +65,7 @@ def smoke_test(
     if confirm is None and not options.dry_run and sys.stdin and sys.stdin.isatty():
         emit("\n- ".join([f"In {repository}, the smoke test will:", *WRITES]), err=True)
         confirm = prompt("Type the repository's name to continue", err=True)
-    report = smoke_test(repository, confirm, timeout=timeout, dry_run=options.dry_run)
+    report = smoke_test(repository, confirm, timeout=timeout, dry_run=options.dry_run, record=record)
     return Outcome(report, show_smoke_test)
 
 

@@ -1,6 +1,6 @@
-"""`backport smoke-test`: one whole backport in a scratch repository, to check this tool against GitHub.
+"""`backport smoke-test`: one whole release in a scratch repository, to check this tool against GitHub.
 
-Each step runs a real command, checks its answer and says what it saw.
+Each step runs a real command, checks its answer and says what it saw. No release is published.
 """
 
 import logging
@@ -8,6 +8,7 @@ import secrets
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from http import HTTPStatus
@@ -16,16 +17,23 @@ from pathlib import Path
 from backport.ci.request import CiRequest
 from backport.commands.audit import audit
 from backport.commands.ci import ci
+from backport.commands.cut import cut
+from backport.commands.dashboard import dashboard
 from backport.commands.notes import NotesRequest, notes
 from backport.commands.pick import pick
+from backport.commands.prepare import prepare
+from backport.commands.release.reports import PrepareRequest, ShipRequest
+from backport.commands.ship import ship
 from backport.commands.workspace.connection import Connection, connect
 from backport.commands.workspace.load import open_clone
 from backport.errors import BackportError, Exit, HubError, NeedsPerson, UsageError, worst
 from backport.git import Repository
 from backport.git.commits import commit_files, create_clone
 from backport.git.writer import GitWriter
-from backport.github import rules
+from backport.github import rules, traffic
 from backport.github.address import SLUG, api_address
+from backport.github.issues import Issue
+from backport.github.releases import find_release
 from backport.github.snapshot import ACTIONS_DELAY, POLL_PAUSE
 from backport.github.writer import ScratchWriter
 from backport.model import NO_COMMIT, Json, Pull
@@ -33,8 +41,11 @@ from backport.options import Options
 from backport.recorder import WriteRecorder
 from backport.setup.checks import CheckList
 from backport.setup.files import config_text
+from backport.text.marks import DASHBOARD_LABEL
 
 _RELEASE = "1.0"
+_VERSION = "1.0.0"
+_MANIFEST = '[project]\nname = "smoke"\nversion = "1.0.0.dev0"\n'
 
 # It fails at first and passes when it is rerun, like a flaky test.
 _WORKFLOW = """\
@@ -53,10 +64,10 @@ jobs:
 log = logging.getLogger(__name__)
 
 WRITES = (
-    "push four branches, with a workflow that runs twice",
-    "open and merge two pull requests, which cannot be deleted afterwards",
-    "create a label and a draft release",
-    "delete those branches, the label and the draft release",
+    "push four branches and a tag, with a workflow that runs twice",
+    "open and merge two pull requests, and open and close an issue, which cannot be deleted afterwards",
+    "create labels and a draft release",
+    "delete those branches, the tag, the labels and the draft release",
 )
 
 _REPORT_HINT = "Please report this, with the output of this command."
@@ -86,9 +97,17 @@ def check_name(repository: str) -> None:
 
 
 def smoke_test(
-    repository: str, confirm: str | None, *, timeout: float = 10, dry_run: bool = False
+    repository: str,
+    confirm: str | None,
+    *,
+    timeout: float = 10,
+    dry_run: bool = False,
+    record: Path | None = None,
 ) -> SmokeTestReport:
-    """Run the test in `repository`, which `confirm` must repeat. `timeout` is in minutes."""
+    """Run the test in `repository`, which `confirm` must repeat. `timeout` is in minutes.
+
+    With `record`, the requests to the API and their replies are saved in that file.
+    """
     check_name(repository)
     if dry_run:
         return SmokeTestReport(writes=list(WRITES))
@@ -97,7 +116,10 @@ def smoke_test(
         raise UsageError(f"The smoke test writes to {repository}, and that was not confirmed.", hint)
     address = api_address(None)
     scheme = "http" if address.is_plain_http else "https"
-    with tempfile.TemporaryDirectory(prefix="backport-smoke-") as folder:
+    with (
+        traffic.recording(record) if record else nullcontext(),
+        tempfile.TemporaryDirectory(prefix="backport-smoke-") as folder,
+    ):
         create_clone(Path(folder), f"{scheme}://{address.host}/{repository}.git")
         return _run(Options(directory=Path(folder), repo=repository), timeout * 60)
 
@@ -114,7 +136,7 @@ def _run(options: Options, timeout: float) -> SmokeTestReport:
 
 
 class _SmokeTest:
-    """One backport, from its label to its release notes. `timeout` is how long CI may take, in seconds.
+    """One release, from its branch to its draft. `timeout` is how long CI may take, in seconds.
 
     All that it creates has a unique prefix in its name, and the config confines the commands to those.
     """
@@ -131,7 +153,10 @@ class _SmokeTest:
         self._source_branch = f"{prefix}/main"
         self._release_branch = f"{prefix}/rel-{_RELEASE}"
         self._label = f"{prefix}-{_RELEASE}"
+        self._tag = f"{prefix}-v{_VERSION}"
+        self._had_dashboard_label = DASHBOARD_LABEL in connection.overview.read_all_labels()
         settings = {
+            "tag": f"{prefix}-v{{version}}",
             "source": self._source_branch,
             "branch": f"{prefix}/rel-{{release}}",
             "label": f"{prefix}-{{release}}",
@@ -144,17 +169,22 @@ class _SmokeTest:
         self._source_pr = 0
         self._backport_pr = 0
         self._was_rerun = False
+        self._dashboard_issue: Issue | None = None
 
     def run(self) -> SmokeTestReport:
         """Run the steps, up to the first that fails, and clean up."""
         steps: dict[str, Callable[[], str]] = {
             "set up": self._set_up,
+            "cut": self._cut,
             "label": self._add_label,
             "pick": partial(self._wait_for, self._pick),
+            "prepare": partial(self._wait_for, self._prepare),
+            "dashboard": self._dashboard,
             "rerun": partial(_repeat, self._rerun, self._timeout, _ACTIONS_HINT),
             "merge": self._merge,
             "audit": partial(self._wait_for, self._audit),
             "notes": partial(self._wait_for, self._notes),
+            "ship": partial(self._wait_for, self._ship),
         }
         report = SmokeTestReport()
         try:
@@ -168,14 +198,10 @@ class _SmokeTest:
         return report
 
     def _set_up(self) -> str:
-        """Push a source branch and a release branch, with a workflow, and merge a change into the first."""
-        remote = self._connection.remote
-        default_branch = self._connection.overview.default_branch
-        remote.fetch([default_branch])
+        """Push a source branch that has only a workflow and a version, and merge a change into it."""
         workflow = {f".github/workflows/{self._prefix}.yml": _WORKFLOW.format(branch=self._release_branch)}
-        self._start = commit_files(self._repo, remote.branches[default_branch], "Add a flaky job", workflow)
+        self._start = commit_files(self._repo, None, "Start", {**workflow, "pyproject.toml": _MANIFEST})
         self._git.create_branch(self._source_branch, self._start)
-        self._git.create_branch(self._release_branch, self._start)
 
         title = "Add a file to backport"
         head = f"{self._prefix}/change"
@@ -186,9 +212,17 @@ class _SmokeTest:
         self._wait_for(partial(self._try_to_merge, self._source_pr))
         return f"merged #{self._source_pr} into {self._source_branch}"
 
+    def _cut(self) -> str:
+        report = cut(self._options, _RELEASE, start=self._start)
+        if report.error:
+            raise report.error
+        if (report.branch, report.label) != (self._release_branch, self._label):
+            raise NeedsPerson(f"`cut` made {report.branch} and the label {report.label}.", _REPORT_HINT)
+        return f"created {report.branch} and the label {report.label}"
+
     def _add_label(self) -> str:
         self._writer.add_labels(self._source_pr, [self._label])
-        return f"gave #{self._source_pr} the new label {self._label}"
+        return f"gave #{self._source_pr} the label {self._label}"
 
     def _pick(self) -> str:
         [release] = pick(self._options).releases
@@ -199,6 +233,24 @@ class _SmokeTest:
             raise _NotYet(f"`pick` gave {statuses or 'no changes'}, and no single backport pull request.")
         self._backport_pr = release.pull_requests[0].number
         return f"opened #{self._backport_pr}"
+
+    def _prepare(self) -> str:
+        [release] = prepare(self._options, PrepareRequest(version=_VERSION)).releases
+        if release.error:
+            raise release.error
+        numbers = [pull.number for pull in release.pull_requests]
+        if numbers != [self._backport_pr] or not release.writes:
+            raise _NotYet(f"`prepare` added nothing to #{self._backport_pr}.")
+        return f"set the version {_VERSION} in #{self._backport_pr}"
+
+    def _dashboard(self) -> str:
+        [release] = dashboard(self._options).releases
+        if release.target.error:
+            raise release.target.error
+        self._dashboard_issue = issue = release.issue
+        if not issue or f"#{self._backport_pr}: CI is" not in issue.body:
+            raise NeedsPerson(f"The dashboard does not show the CI of #{self._backport_pr}.", _REPORT_HINT)
+        return f"opened #{issue.number}"
 
     def _rerun(self) -> str:
         [report] = ci(self._options, CiRequest(pulls=[str(self._backport_pr)], retries=1)).pulls
@@ -238,18 +290,30 @@ class _SmokeTest:
         return [finding.kind for finding in release.findings]
 
     def _notes(self) -> str:
-        report = notes(self._options, NotesRequest(start=self._start, tag=self._prefix, draft_release=True))
+        report = notes(self._options, NotesRequest(start=self._start, tag=self._tag, draft_release=True))
         listed = [entry["pr"] for entry in report.to_json()["entries"]]
         if listed != [self._source_pr]:
             raise _NotYet(f"`notes` lists {listed}, and not just #{self._source_pr}.")
         return f"put #{self._source_pr} in a draft release"
+
+    def _ship(self) -> str:
+        report = ship(self._options, ShipRequest(version=_VERSION, draft=True))
+        if report.error:
+            raise report.error
+        if not report.readiness.is_ready:
+            details = [check.detail for check in report.readiness.checks if check.state != "passed"]
+            raise _NotYet(f"The release is not ready: {'; '.join(details)}.")
+        release = find_release(self._connection.github, self._tag)
+        if not release or not release.draft:
+            raise NeedsPerson(f"{self._tag} has no draft release.", _REPORT_HINT)
+        return f"tagged {self._tag}, and left its release a draft"
 
     def _wait_for(self, step: Callable[[], str]) -> str:
         return _repeat(step, min(ACTIONS_DELAY, self._timeout), _REPORT_HINT)
 
     def _clean_up(self, report: SmokeTestReport) -> None:
         """Remove all that has the prefix. One failure does not stop the rest."""
-        hint = f"Delete the branches, label and draft release with {self._prefix} in their names by hand."
+        hint = f"Delete each branch, tag, label and draft release with {self._prefix} in its name."
         errors = []
         for remove in self._removals():
             try:
@@ -259,15 +323,21 @@ class _SmokeTest:
         for failure in errors:
             report.failed("clean up", failure)
         if not errors:
-            report.passed("clean up", "no branch, label, draft release or open pull request is left")
+            report.passed("clean up", "no branch, tag, label or draft release is left, and nothing is open")
 
     def _removals(self) -> Iterator[Callable[[], None]]:
         remote = self._connection.remote
         yield partial(self._writer.close_pulls_against, self._source_branch)
         yield partial(self._writer.close_pulls_against, self._release_branch)
-        yield partial(self._writer.delete_draft_release, self._prefix)
+        yield partial(self._writer.delete_draft_release, self._tag)
         yield partial(self._writer.delete_label, self._label)
+        if issue := self._dashboard_issue:
+            yield partial(self._writer.close_issue, issue.number, issue.body)
+        if not self._had_dashboard_label:
+            yield partial(self._writer.delete_label, DASHBOARD_LABEL)
         yield remote.refresh
+        if self._tag in remote.tags:
+            yield partial(self._git.delete_scratch_tag, self._tag)
         for branch, tip in list(remote.branches.items()):
             if self._prefix in branch:
                 yield partial(self._git.delete_merged_branch, branch, tip)

@@ -131,11 +131,15 @@ def create_clone(directory: Path, url: str) -> None:
     git.run("config", "user.name", _SMOKE_TESTER.name)
     git.run("config", "user.email", _SMOKE_TESTER.email)
     git.run("config", "commit.gpgSign", "false")
+    git.run("config", "tag.gpgSign", "false")
 
 
-def commit_files(repo: Repository, parent: CommitId, message: str, files: Mapping[str, str]) -> CommitId:
-    """Write a commit that adds these files to `parent`."""
+def commit_files(
+    repo: Repository, parent: CommitId | None, message: str, files: Mapping[str, str]
+) -> CommitId:
+    """Write a commit that adds these files to `parent`, or that starts a history with them."""
     edits = {path: Entry("100644", repo.objects.write_blob(encode(text))) for path, text in files.items()}
-    tree = repo.objects.edit_tree(repo.tree_of(parent), edits)
+    tree = repo.objects.edit_tree(repo.tree_of(parent) if parent else repo.empty_tree, edits)
     signature = f"{_SMOKE_TESTER} {int(time.time())} +0000"
-    return repo.objects.write_commit(format_commit(tree, [parent], signature, signature, f"{message}\n"))
+    parents = [parent] if parent else []
+    return repo.objects.write_commit(format_commit(tree, parents, signature, signature, f"{message}\n"))

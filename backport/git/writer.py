@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from backport.git.commits import create_tag
 from backport.git.refs import RefStore
@@ -53,6 +54,11 @@ class GitWriter:
         """Create an annotated tag, and push it. The remote must not have a tag of this name."""
         description = f"tag {sha[:10]} as {name} on {self._remote.address.name}"
         self._recorder.write(description, lambda: self._push_tag(name, sha, message, tagger))
+
+    def delete_scratch_tag(self, name: str) -> None:
+        """Delete a remote tag. Only the smoke test does that, with its own."""
+        delete = partial(push, self._repo, self._remote.address.name, f":refs/tags/{name}", f"push {name}")
+        self._recorder.write(f"delete the tag {name}", delete)
 
     def move_local_branch(self, branch: str, sha: CommitId, old: CommitId | None, what: str) -> None:
         """Move a local branch from `old`, or create it. `what` names the commits that it gains."""

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from backport import __version__
 from backport.errors import UsageError
+from backport.github import traffic
 from backport.github.address import TIMEOUT, Address
 from backport.github.retry import RequestFailed, Response, TooHeavy, send_with_retry
 from backport.model import CommitId, Json
@@ -122,6 +123,7 @@ class GitHubClient:
         except OSError as error:  # all errors of requests are OSErrors, and so is a missing CA bundle
             raise RequestFailed(Response.missing(error)) from None
         response = Response.parse(reply.status_code, reply.headers, reply.content)
+        traffic.record("POST", self.address.graphql, {"query": document}, response)
         error_types = {error.get("type") for error in response.errors if not _hides_an_app(error)}
         if allow_missing:
             error_types.discard("NOT_FOUND")

@@ -12,6 +12,7 @@ from github import Auth, Consts
 from github.Repository import Repository
 from github.Requester import Requester
 
+from backport.github import traffic
 from backport.github.retry import RequestFailed, Response
 
 _WRITES_WITHOUT_PAUSE = 20  # after these, we leave the second between writes that GitHub asks for
@@ -43,7 +44,17 @@ class StrictRequester(Requester):
         """PyGithub's object for a repository. This makes no request."""
         return Repository(self, url=f"/repos/{slug}")
 
-    def requestJson(self, verb: str, url: str, *args: Any, **options: Any) -> tuple[int, dict[str, Any], str]:
+    def requestJson(
+        self,
+        verb: str,
+        url: str,
+        parameters: Any = None,
+        headers: Any = None,
+        input: Any = None,
+        *args: Any,
+        **options: Any,
+    ) -> tuple[int, dict[str, Any], str]:
+        args = (parameters, headers, input, *args)
         if verb != "GET":
             self._pace_writes()
         try:
@@ -54,6 +65,7 @@ class StrictRequester(Requester):
         except (OSError, RuntimeError) as error:  # PyGithub raises RuntimeError at a redirect to another host
             raise RequestFailed(Response.missing(error)) from None
         response = Response.parse(status, headers, text)
+        traffic.record(verb, url, input, response)
         if not response.ok:
             raise RequestFailed(response)
         return status, headers, text

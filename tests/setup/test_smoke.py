@@ -1,8 +1,12 @@
 """`smoke-test`, against the stand-in."""
 
+import json
 import os
+import re
 import subprocess
 import sys
+from collections import defaultdict
+from pathlib import Path
 
 import pytest
 from standin.access import Access
@@ -16,13 +20,14 @@ COMMAND = ("smoke-test", "acme/widget", "--confirm", "acme/widget")
 
 @pytest.fixture
 def actions(world, monkeypatch):
-    """Plays GitHub Actions: the job fails on a new backport PR, and passes when it is rerun."""
+    """Plays GitHub Actions: the job fails on each new head of a backport PR, and passes when it is rerun."""
     monkeypatch.setattr(smoke, "POLL_PAUSE", 0)
 
     def run_workflow(exchange, serve):
         reply = serve()
         pull = world.pulls.get(max(world.pulls, default=0))
-        is_new_backport = exchange.path.endswith("/pulls") and "/rel-" in pull.base
+        is_open_backport = pull and pull.state == "OPEN" and "/rel-" in pull.base
+        is_new_backport = is_open_backport and world.ends(pull).head not in world.checks.suites
         if is_new_backport or exchange.path.endswith("/rerun-failed-jobs"):
             suite = world.checks.suite(world.ends(pull).head, "github-actions", "Backport smoke test")
             if is_new_backport:
@@ -37,6 +42,7 @@ def actions(world, monkeypatch):
 def contents(world):
     branches = git(world.path, "for-each-ref", "refs/heads", "refs/tags")
     open_pulls = [pull.number for pull in world.pulls.values() if pull.state == "OPEN"]
+    open_pulls += [issue.number for issue in world.issues.values() if issue.state == "OPEN"]
     return branches, list(world.labels), list(world.releases), open_pulls
 
 
@@ -51,11 +57,64 @@ def test_every_step_passes_and_nothing_else_is_touched(world, actions):
 
     report = world.json(*COMMAND, "--timeout", "1", cwd=world.root)
 
-    steps = ["set up", "label", "pick", "rerun", "merge", "audit", "notes", "clean up"]
+    steps = ["set up", "cut", "label", "pick", "prepare", "dashboard", "rerun", "merge", "audit", "notes"]
+    steps += ["ship", "clean up"]
     assert list(states(report).items()) == [(step, "passed") for step in steps]
     assert [world.pulls[number].state for number in (3, 4)] == ["MERGED", "MERGED"]
     assert "POST /repos/acme/widget/releases" in world.server.writes
+    assert all(
+        exchange.data.get("draft", True) for exchange in world.server.log if "/releases" in exchange.path
+    )
     assert contents(world) == before
+
+
+def shapes(file):
+    """For each kind of request in a recording, the status and the type of each field of its replies."""
+    found = defaultdict(set)
+    for exchange in map(json.loads, file.read_text("utf-8").splitlines()):
+        path = re.sub(r"^.*/repos/[^/]+/[^/]+|^/api|[0-9a-f]{40}|backport-.*|\d+", "", exchange["path"])
+        for place, kind in [("status", exchange["status"]), *field_types(exchange["reply"])]:
+            found[exchange["method"], path, place].add(kind)
+    return found
+
+
+def field_types(value, place=""):
+    if isinstance(value, dict):
+        for name, field in value.items():
+            yield from field_types(field, f"{place}.{name}")
+    elif isinstance(value, list):
+        for item in value:
+            yield from field_types(item, place)
+    elif value is not None:
+        yield place, type(value).__name__
+
+
+def test_the_traffic_is_saved_without_tokens_and_can_check_the_stand_in(world, actions, request):
+    """With `--traffic FILE`, the stand-in's replies are compared with those of a real run."""
+    run_workflow = world.server.fault
+
+    def add_tokens(exchange, serve):
+        reply = run_workflow(exchange, serve)
+        if exchange.path.endswith("/pulls"):
+            reply.data["base"] = {"repo": {"temp_clone_token": "another-secret", "description": TOKEN}}
+        return reply
+
+    world.server.fault = add_tokens
+    file = world.root / "traffic.jsonl"
+    world.run(*COMMAND, "--timeout", "0.2", "--record", file, cwd=world.root)
+    text = file.read_text()
+    assert len(text.splitlines()) == len(world.server.log) and '"request": {"title": "Add a file' in text
+    assert TOKEN not in text and "another-secret" not in text
+    world.run(*COMMAND, "--record", file, cwd=world.root, code=2)
+    assert file.read_text() == text
+
+    ours = shapes(file)
+    assert ours["POST", "/pulls", "status"] == {201}
+    if recorded := request.config.getoption("--traffic"):
+        real = shapes(Path(recorded))
+        assert {
+            key: (ours[key], real[key]) for key in ours.keys() & real.keys() if not ours[key] & real[key]
+        } == {}
 
 
 def test_it_cleans_up_when_ci_never_runs(world):

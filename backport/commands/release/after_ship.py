@@ -140,7 +140,7 @@ class AfterShip:
             if self._workspace.config.signoff:
                 trailers.append(f"Signed-off-by: {committer.identity.person}")
             commit = committer.commit(tree, base.tip, "\n".join([title, "", *trailers, ""]))
-            self._git.push(name, commit.sha, None)
+            self._git.create_branch(name, commit.sha)
         # The trailer keeps this out of the next notes, if a squash commit takes the description.
         body = "\n".join(
             [f"This follows the release of {markdown.code(tag)}.", "", *marks.prepare_trailers(version)]
