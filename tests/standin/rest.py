@@ -173,7 +173,7 @@ def _permission(call: Call, login: str) -> Json:
 @route("GET", "rules/branches/(.+)")
 def _rules(call: Call, branch: str) -> list[Json]:
     rules = [rule for rule in call.project.rules if fnmatchcase(branch, rule.get("branches", "*"))]
-    return _page(call, rules)
+    return _page(call, [{key: rule[key] for key in rule if key != "branches"} for rule in rules])
 
 
 @route("GET", "releases")
