@@ -57,7 +57,7 @@ class Description:
                 *differences,
             ],
             credits=credits,
-            marks=[*self._skip_marks(), *verified_marks, *self._hold_marks()],
+            marks=[*self._skip_marks(), *verified_marks, *self._hold_marks(), *self._auto_merge_marks()],
             uncredited=ever_credited.keys() - credits.keys(),
         )
 
@@ -105,6 +105,10 @@ class Description:
         has_unfinished = not unfinished.isdisjoint(self._committed.sources)
         holds = has_unfinished and self._run.job.config.pull_request.auto_merge
         return [marks.mark("hold")] if holds or marks.read(self._old_body, "hold") else []
+
+    def _auto_merge_marks(self) -> list[str]:
+        """`ci` writes these."""
+        return [marks.mark("auto-merge", *values) for values in marks.read(self._old_body, "auto-merge")]
 
     # The notes have no `#12`, SHA or URL: after a squash, tools would read those as picked.
 
