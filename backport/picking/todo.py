@@ -37,6 +37,7 @@ class Amendments(NamedTuple):
     without_pick: TreeId  # the commit's tree with the pick taken out
     kept: Sequence[str] = ()  # the paths whose amendments are still in that tree
     lost: Sequence[str] = ()  # the paths whose amendments cannot be separated from the pick
+    resolved: Sequence[str] = ()  # the paths in which a conflict was resolved; that is a part of the pick
 
 
 class Entry(NamedTuple):
@@ -54,19 +55,24 @@ class Entry(NamedTuple):
         repo = merger.repo
         before = repo.parent_tree(self.commit)
         as_picked = before
+        rules = marks.trailers(self.commit.message, marks.RESOLVED_TRAILER)
+        resolved = {rule.rpartition(": ")[0] for rule in rules} & repo.changed_paths([self.commit.sha])
         for source in self.sources:
-            merge = merger.pick(as_picked, repo.commit(source)) if repo.resolve(source) else None
-            if not merge or not merge.clean:
-                # Any of its edits may be a part of the resolution, which must go out with the pick.
-                return Amendments(before, lost=sorted(repo.changed_paths([self.commit.sha])))
+            if not repo.resolve(source):
+                return Amendments(before, resolved=sorted(repo.changed_paths([self.commit.sha])))
+            merge = merger.pick(as_picked, repo.commit(source))
+            resolved.update(conflict.path for conflict in merge.conflicts)
             as_picked = merge.tree
+        as_picked = repo.objects.edit_tree(
+            as_picked, {path: repo.objects.entry(self.commit.tree, path) for path in resolved}
+        )
         if as_picked == self.commit.tree:
-            return Amendments(before)
+            return Amendments(before, resolved=sorted(resolved))
         undone = merger.merge(as_picked, self.commit.tree, before)
         lost = sorted({conflict.path for conflict in undone.conflicts})
         entries = {path: repo.objects.entry(before, path) for path in lost}
         without_pick = repo.objects.edit_tree(undone.tree, entries)
-        return Amendments(without_pick, changed_between(repo, before, without_pick), lost)
+        return Amendments(without_pick, changed_between(repo, before, without_pick), lost, sorted(resolved))
 
 
 @dataclass(frozen=True)

@@ -100,14 +100,14 @@ def test_a_drop_that_takes_nothing_out_says_so(world):
 def test_a_rebuild_keeps_trailers_and_obeys_a_skip_label(world):
     world.land("Base", world.core(l5="one"), labels=[])
     world.land("Above", world.core(l5="two"))
-    amended = world.land("Amended", {"a": "1"})
+    unwanted = world.land("Unwanted", {"a": "1"})
     world.pick("--with-prerequisites", "--signoff")
     [pull] = world.backports()
     *before, last = world.commits(pull)
     world.branch(pull.head, last.parents[0])
-    world.commit(pull.head, last.message, {"a": "2"})
+    world.commit(pull.head, f"Reworded\n\n{last.message}", {"a": "1"})
     world.commit("rel-1.24", "Hotfix", {"hotfix": "1"})
-    world.label(amended, "backport-skip:1.24")
+    world.label(unwanted, "backport-skip:1.24")
     world.pick("--rebuild")
     assert [commit.message for commit in world.commits(pull)] == [commit.message for commit in before]
     assert "needed for #2" in pull.body and world.files(pull.head) == {"hotfix"}

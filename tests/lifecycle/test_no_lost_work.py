@@ -50,14 +50,16 @@ def test_a_drop_keeps_an_amendment_and_says_so(world, with_rebuild):
     assert world.pick() == {1: "queued", 2: "skipped"} and world.tip(pull.head) == tip
 
 
-def test_a_drop_names_an_amendment_that_it_cannot_keep(world):
+def test_a_drop_is_refused_if_it_cannot_keep_an_amendment(world):
     world.land("Drop", world.core(l5="dropped"))
     world.pick()
     [pull] = world.backports()
     amend(world, pull, world.core(pull.head, l5="dropped, and adapted"))
     amended = world.tip(pull.head)
-    said = world.run("drop", 1, *RELEASE).out
-    assert "manual changes to core.txt" in said and amended[:10] in said
+    said = world.run("drop", 1, *RELEASE, code=1).out
+    assert f"revert {amended[:10]} by hand" in said and world.tip(pull.head) == amended
+    world.commit(pull.head, f'Revert "Drop"\n\nThis reverts commit {amended}.', world.core(REL), "grace")
+    assert world.pick("--dry-run") == {1: "skipped"}
 
 
 def test_a_refused_rebuild_names_the_files(world):

@@ -61,6 +61,12 @@ def _revert_change(
             continue
         # Once it is undone, a real revert could take out a later reapplication.
         amendments = Amendments(entry.commit.tree) if is_undone else entry.amendments(job.picker.merger)
+        if amendments.lost:
+            warning = (
+                f"cannot be taken out, as a person changed {short_list(amendments.lost)} in its commit;"
+                f" revert {entry.commit.sha[:10]} by hand"
+            )
+            return state, _refused(decision, warning, ())
         result = revert_pick(job.picker.builder, reverted, entry.commit, amendments)
         if isinstance(result, FailedPick):
             return state, _refused(decision, _why_revert_fails(dependents), dependents)
@@ -119,9 +125,11 @@ def _describe(commit: Commit, amendments: Amendments) -> list[str]:
     warnings = []
     if amendments.kept:
         warnings.append(f"what a person amended into it stays on the branch: {short_list(amendments.kept)}")
-    if amendments.lost:
-        paths = short_list(amendments.lost)
-        warnings.append(f"manual changes to {paths} go out with it; commit {commit.sha[:10]} still has them")
+    if amendments.resolved:
+        paths = short_list(amendments.resolved)
+        warnings.append(
+            f"its resolution of {paths} goes out with it; commit {commit.sha[:10]} still has that"
+        )
     return warnings
 
 

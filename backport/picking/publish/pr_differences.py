@@ -114,7 +114,7 @@ def _is_plain_pick(merger: Merger, entry: Entry) -> bool:
     if marks.trailers(entry.commit.message, marks.RESOLVED_TRAILER):
         return False
     amendments = entry.amendments(merger)
-    return not amendments.kept and not amendments.lost
+    return not (amendments.kept or amendments.lost or amendments.resolved)
 
 
 def _diff_of_patches(source: Mapping[str, list[str]], pick: Mapping[str, list[str]]) -> list[str]:
