@@ -194,6 +194,19 @@ class Presence:
             matches.update({sha: self._match(sha) for sha in new})
         return {sha: match for sha in wanted if (match := matches[sha])}
 
+    def left_out(self, sha: CommitId, arrival: CommitId) -> list[str]:
+        """The files with much of a commit's code that its pick left out, and that would still apply."""
+        diffs = self.diffs
+        files = diffs.main_files(sha)
+        missing = {}
+        for file in files:
+            at_tip = diffs.entry(self.tip, file.path)
+            lines = set(diffs.unmade(file, diffs.entry(arrival, file.path)))
+            lines = lines and lines.intersection(diffs.unmade(file, at_tip))
+            if lines and not self._keeps(file.path) and diffs.effect(file, at_tip) is Effect.APPLIES:
+                missing[file.path] = len(lines)
+        return list(missing) if missing and sum(missing.values()) >= SUBSTANTIAL * diffs.size(files) else []
+
     def counts(self, sha: CommitId) -> bool:
         """False for a commit that has only the tests or docs of a PR with code."""
         return self._current.timeline.counts(sha)
@@ -372,8 +385,11 @@ class Presence:
         is_shown = carried and self._is_whole_in(sha, arrival)
         original = self._before_squash(arrival) if arrival in self.rounds.squashes and not is_shown else None
         inner = original.find([sha]).get(sha) if original else None
+        if not inner and carried:
+            is_partial = carried.evidence.partial or (carried.is_copy and self.left_out(sha, arrival))
+            return Match(replace(carried.evidence, partial=bool(is_partial)), timeline.removal(sha, carried))
         if not inner:
-            return Match(carried.evidence, timeline.removal(sha, carried)) if carried else None
+            return None
         evidence = carried.evidence if carried else Evidence("table", arrival)
         if inner.removal:
             return Match(evidence, inner.removal._replace(commit=arrival))

@@ -278,3 +278,14 @@ def test_a_copy_is_no_batch_if_git_tidied_the_line_ends_of_its_message(world):
         "releases"
     ]
     assert (place["status"], place["reverted_by"]) == ("absent", None)
+
+
+def test_a_pick_that_left_out_much_is_partial_until_the_rest_arrives(world):
+    rest = {"b.c": "check(b);\nlock(b);\n"}
+    fix = world.land("Fix both", world.core(l5="fixed") | rest)
+    message = f"Fix both\n\n(cherry picked from commit {fix.merge_commit})"
+    world.commit("rel-1.24", message, world.core("rel-1.24", l5="fixed"))
+    [item] = world.report(command="plan")["items"]
+    assert item["evidence"]["partial"] and item["warnings"][0].endswith("left out code in b.c")
+    world.commit("rel-1.24", "Add the rest", rest)
+    assert not world.report(command="plan")["items"][0]["evidence"]["partial"]

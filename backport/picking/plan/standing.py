@@ -28,6 +28,7 @@ from backport.picking.plan.select import in_source_order
 from backport.picking.plan.superseded import mark_superseded
 from backport.picking.work_branch import WorkBranch, without_drafts
 from backport.text import marks
+from backport.text.terminal import short_list
 
 _MAX_MESSAGE_LENGTH = 4 << 20  # no person wrote such a message, and every later run would read it
 
@@ -75,7 +76,12 @@ def _apply_verdict(release: Release, decision: Decision, verdict: Verdict) -> De
     if verdict.state is State.PRESENT and verdict.evidence:
         decision = decision.present(verdict.evidence)
         if verdict.evidence.partial:
-            return decision.with_warnings(f"{verdict.evidence.commit[:10]} took only a part of it")
+            pick = verdict.evidence.commit
+            paths = [
+                path for sha in decision.candidate.commits for path in release.presence.left_out(sha, pick)
+            ]
+            missing = f", and left out code in {short_list(paths)}" if paths else ""
+            return decision.with_warnings(f"{pick[:10]} took only a part of it{missing}")
         return decision
     if verdict.removal and not decision.candidate.named:
         if verdict.removal.is_unclear:
