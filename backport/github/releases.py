@@ -29,6 +29,7 @@ class NewRelease(NamedTuple):
     body: str
     is_pre_release: bool
     is_latest: bool
+    target: str  # the default branch. It is unused once the tag exists, but GitHub judges the token by it.
 
 
 def parse_release(data: Json) -> Release:

@@ -277,16 +277,14 @@ class GitHubWriter:
                 if_refused=lambda error: error.status == HTTPStatus.FORBIDDEN and is_restarted(),
             )
 
-    def create_draft_release(self, tag: str, branch: str | None, body: str) -> Release | None:
-        """Create a draft release. A tag that does not exist yet needs its `branch`. None in a dry run."""
-        fields = {"tag_name": tag, "name": tag, "body": body, "draft": True}
-        if branch:
-            fields["target_commitish"] = branch
+    def create_draft_release(self, tag: str, branch: str, body: str) -> Release | None:
+        """Create a draft release for a tag that need not exist yet. Returns None in a dry run."""
+        fields = {"tag_name": tag, "name": tag, "body": body, "draft": True, "target_commitish": branch}
         description = f"create the draft release {tag}"
         return self._write_release(description, None, fields, lambda: find_release(self._github, tag))
 
-    def update_draft_release(self, release: Release, body: str) -> None:
-        fields = {"tag_name": release.tag, "body": body}
+    def update_draft_release(self, release: Release, branch: str, body: str) -> None:
+        fields = {"tag_name": release.tag, "body": body, "target_commitish": branch}
         self._write_release(f"update the draft release {release.tag}", release, fields)
 
     def publish_release(self, new: NewRelease, draft: Release | None) -> Release | None:
@@ -295,6 +293,7 @@ class GitHubWriter:
             "tag_name": new.tag,
             "body": new.body,
             "draft": False,
+            "target_commitish": new.target,
             "prerelease": new.is_pre_release,
             "make_latest": "true" if new.is_latest else "false",
         }

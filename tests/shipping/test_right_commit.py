@@ -119,7 +119,7 @@ def test_a_draft_is_published_later_with_what_people_wrote(released):
     assert world.report("--skip", "ci", "--draft", "--notify", command="ship")["draft"]
     [release] = world.releases
     assert release["draft"] and tags(world) == ["v1.24.2"] and not fix.comments
-    assert "target_commitish" not in release  # GitHub would judge the token by that branch's workflows
+    assert release["target_commitish"] == "main"  # GitHub judges the token by that branch's workflows
     release["body"] = f"Read this.\n\n{release['body']}"
     world.commit("rel-1.24", "Meanwhile", {"z": "1"})
     world.run("ship", *RELEASE, "--notify")
@@ -161,3 +161,17 @@ def test_a_finding_that_was_true_of_the_previous_tag(released, title, blocks):
     world.land(title, {"a": "2"}, labels=[], body=f"Fixes a regression from #{cause.number}.")
     go_out(world, "Fix b", {"b": "1"})
     assert list(verdict(world, "--skip", "ci")) == ["audit"] * blocks
+
+
+def test_a_locked_pull_request_stops_no_other_comment(released):
+    world = released
+    locked = world.land("Fix a", {"a": "1"})
+    other = go_out(world, "Fix b", {"b": "1"})
+
+    def refuse(exchange, serve):
+        is_locked = exchange.writes and exchange.path.endswith(f"/{locked.number}/comments")
+        return Reply(403, {"message": "The issue is locked."}) if is_locked else serve()
+
+    world.server.fault = refuse
+    notices = world.report("--skip", "ci", "--notify", command="ship")["notices"]
+    assert f"#{locked.number}" in notices[0] and other.comments

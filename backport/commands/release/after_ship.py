@@ -3,6 +3,7 @@
 from backport.commands.release.reports import ShipReport
 from backport.commands.release.upcoming import Upcoming
 from backport.commands.workspace.wiring import make_committer
+from backport.errors import HubError
 from backport.git import Repository
 from backport.git.diffs import FileChange
 from backport.git.refs import Branch
@@ -42,7 +43,12 @@ class AfterShip:
             if entry.pr and entry.evidence:
                 what = "A part of this" if entry.partial else "This"
                 body = f"{mark}\n{what} was released in {markdown.code(tag)}."
-                self._github.post_comment_once(entry.pr, body, is_pull=True, verb="comment")
+                try:
+                    self._github.post_comment_once(entry.pr, body, is_pull=True, verb="comment")
+                except HubError as error:  # as for a locked PR, where no later run can do better
+                    if not error.final:
+                        raise
+                    self._report.notices.append(error.message)
 
     def open_next_version(self) -> None:
         """Open the pull request that sets the release branch's development version."""

@@ -71,7 +71,11 @@ class Shipper:
         else:
             listed = _shortened(SectionStyle().render(self._upcoming.notes) or NO_CHANGES)
             draft = prepare_draft(
-                self._github, tag, None, _shortened(self._written_notes) or listed, listed=listed
+                self._github,
+                tag,
+                self._workspace.require_connection().overview.default_branch,
+                _shortened(self._written_notes) or listed,
+                listed=listed,
             )
             report.notes = without_marks(draft.body)
             report.is_draft = self._waits_for_assets(existing) if request.draft is None else request.draft
@@ -84,15 +88,15 @@ class Shipper:
             report.is_declined = True
             return
         writer = GitHubWriter(self._github, self._recorder)
-        if draft and report.is_draft:  # first, so that the tag's workflow finds it
-            report.url = draft.save(writer)
         for name in report.new_tags:
             self._push_tag(name)
-        if draft and not report.is_draft:
-            report.url = self._publish(writer, draft)
+        if draft:
+            report.url = draft.save(writer) if report.is_draft else self._publish(writer, draft)
 
     def _publish(self, writer: GitHubWriter, draft: Draft) -> str | None:
-        new = NewRelease(draft.tag, draft.body, self._upcoming.is_pre_release, bool(self._report.is_latest))
+        new = NewRelease(
+            draft.tag, draft.body, self._upcoming.is_pre_release, bool(self._report.is_latest), draft.branch
+        )
         try:
             published = writer.publish_release(new, draft.existing)
         except HubError:

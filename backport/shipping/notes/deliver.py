@@ -142,7 +142,7 @@ class Draft(NamedTuple):
     """The draft release as it should be. `existing` is the one that GitHub has now."""
 
     tag: str
-    branch: str | None  # where the tag will be, if it does not exist
+    branch: str
     body: str
     existing: Release | None
 
@@ -158,14 +158,14 @@ class Draft(NamedTuple):
             created = github.create_draft_release(self.tag, self.branch, self.body)
             return created.url if created else self.tag
         if self.action == "update":
-            github.update_draft_release(self.existing, self.body)
+            github.update_draft_release(self.existing, self.branch, self.body)
         return self.existing.url
 
 
 def prepare_draft(
     github: GitHubClient,
     tag: str,
-    branch: str | None,
+    branch: str,
     notes: str,
     *,
     listed: str | None = None,
