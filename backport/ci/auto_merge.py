@@ -5,8 +5,6 @@ one no longer has. A mark in the description holds the time of our last switch. 
 person's, even with the same account, and is left alone.
 """
 
-from typing import Literal
-
 from backport.ci.contents import PullContents
 from backport.ci.report import PullReport
 from backport.ci.request import ANY_METHOD, CiRequest
@@ -22,12 +20,11 @@ from backport.text import marks
 _MARK = "auto-merge"
 
 
-def switched_by(snapshot: Snapshot) -> Literal["nobody", "us", "others"]:
-    """Who last turned auto-merge on or off."""
-    if not snapshot.merge_switched_at:
-        return "nobody"
-    is_ours = snapshot.merge_switched_at in marks.first_values(snapshot.pull.body, _MARK)
-    return "us" if is_ours else "others"
+def note_last_switch(report: PullReport, snapshot: Snapshot) -> None:
+    """Put in a report who last turned auto-merge on or off."""
+    time = snapshot.merge_switched_at
+    report.merge_is_ours = time in marks.first_values(snapshot.pull.body, _MARK)
+    report.merge_was_stopped = bool(time) and not report.merge_is_ours and not snapshot.pull.merging
 
 
 class AutoMerge:
@@ -59,7 +56,7 @@ class AutoMerge:
     def _disable_if_unsafe(self, report: PullReport) -> None:
         pull = report.pull
         reason = "while it has conflict markers" if report.unresolved else _unguarded_check(report)
-        if not reason or report.merge_switched_by != "us":
+        if not reason or not report.merge_is_ours:
             return
         self._writer.disable_auto_merge(pull)
         if self._writer.dry_run:
@@ -75,8 +72,7 @@ class AutoMerge:
         method = contents.config.auto_merge
         if not method or not contents.is_ours(report.pull) or report.unresolved:
             return
-        was_stopped = report.merge_switched_by == "others"
-        reason = "it was turned off" if was_stopped else contents.why_review_first(report.pull)
+        reason = "it was turned off" if report.merge_was_stopped else contents.why_review_first(report.pull)
         if reason:
             report.notes.append(f"Auto-merge stays off, because {reason}. `ci --auto-merge` turns it on.")
             return

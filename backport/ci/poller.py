@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 from http import HTTPStatus
 
-from backport.ci.auto_merge import AutoMerge, switched_by
+from backport.ci.auto_merge import AutoMerge, note_last_switch
 from backport.ci.contents import PullContents
 from backport.ci.decide import decide
 from backport.ci.report import Check, PullReport, Trigger, leave_to_person
@@ -81,7 +81,7 @@ class CiPoller:
         required = self._read_branch_requirements(snapshot)
         situation = Situation(snapshot, self._config, self._request, paths, required, self._github.is_app)
         report = decide(replace(situation, missing_usual=self._missing_usual_tests(situation)))
-        report.merge_switched_by = switched_by(snapshot)
+        note_last_switch(report, snapshot)
         report.unresolved = self._contents.paths_with_markers(snapshot.pull)
         if report.unresolved:
             report.state = "red"

@@ -119,7 +119,8 @@ class PullReport:
     error: BackportError | None = None
     incomplete: bool = False  # the checks do not tell the whole result. `notes` says why.
     unresolved: list[str] = field(default_factory=list)  # the files with the markers of a conflict draft
-    merge_switched_by: Literal["nobody", "us", "others"] = "nobody"  # who last turned auto-merge on or off
+    merge_was_stopped: bool = False  # a person or a merge queue has turned auto-merge off
+    merge_is_ours: bool = False  # it was we who last turned auto-merge on or off
 
     @property
     def exit_code(self) -> Exit:

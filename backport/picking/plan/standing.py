@@ -32,7 +32,7 @@ from backport.text.terminal import short_list
 
 _MAX_MESSAGE_LENGTH = 4 << 20  # no person wrote such a message, and every later run would read it
 
-_MAX_OTHER_PULLS = 100  # each costs a fetch and a comparison; a release branch has far fewer
+_MAX_STRANGERS_PULLS = 100  # each costs a fetch and a comparison, and counts only if its author may push
 
 _FOLLOWED = (Reason.NOT_TRIED, Reason.APPLIES, Reason.SUPERSEDED, Reason.NOTHING_TO_UNDO)
 _UNTRACED = (Reason.INSIDE_ANOTHER, Reason.LANDING_UNCLEAR, Reason.COMMITS_UNKNOWN)
@@ -136,8 +136,8 @@ def _other_open_pulls(release: Release, own: Sequence[WorkBranch]) -> list[Pull]
     for pull in without_drafts(release, release.pulls.open):
         if pull.number not in own_numbers and (release.work_branch_names.is_ours(pull) or not pull.draft):
             others.append(pull)
-    others.sort(key=lambda pull: not pull.trusted)
-    return others[:_MAX_OTHER_PULLS]
+    by_strangers = [pull for pull in others if not pull.trusted]
+    return [pull for pull in others if pull.trusted] + by_strangers[:_MAX_STRANGERS_PULLS]
 
 
 def _mark_queued_in(release: Release, pull: Pull, decisions: Sequence[Decision]) -> Sequence[Decision]:
