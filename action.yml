@@ -23,6 +23,12 @@ inputs:
   verify-command:
     description: A shell command to verify with, in place of the config's. It implies `verify`.
     default: ""
+  save-builds:
+    description: With plan and `verify`, put the results of the builds in the output `builds`.
+    default: "false"
+  builds:
+    description: With pick and `verify`, the output `builds` of another job. No build is run.
+    default: ""
   token:
     description: The token for the API and for git. The default token starts no CI and cannot push workflow files.
     default: ${{ github.token }}
@@ -76,6 +82,9 @@ outputs:
   exit-code:
     description: The command's own exit code.
     value: ${{ steps.run.outputs.exit-code }}
+  builds:
+    description: With `save-builds`, the results of the builds.
+    value: ${{ steps.run.outputs.builds }}
   report:
     description: The JSON report, on one line. Empty past 400,000 characters.
     value: ${{ steps.run.outputs.report }}
@@ -122,6 +131,8 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_VERIFY: ${{ inputs.verify }}
         INPUT_VERIFY_COMMAND: ${{ inputs.verify-command }}
+        INPUT_SAVE_BUILDS: ${{ inputs.save-builds }}
+        INPUT_BUILDS: ${{ inputs.builds }}
         INPUT_COMMITTER: ${{ inputs.committer }}
         INPUT_FAIL_ON_CONFLICT: ${{ inputs.fail-on-conflict }}
       run: '"$PYTHON" -I -m backport.cli.action'

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -18,6 +19,8 @@ from backport.errors import redact
 from backport.text.terminal import SCREEN, WIDTH
 
 _TAIL_BYTES = SCREEN * WIDTH
+_DRAIN_SECONDS = 2  # for the last output. A daemon that the command started may hold the pipe for ever.
+_NETRC_FILES = (".netrc", "_netrc")
 _NOT_FOUND_CODES = (126, 127)
 _RUN_VARIABLE = "BACKPORT_RUN"  # marks the processes of one run
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
@@ -45,20 +48,24 @@ def run_command(command: str, directory: Path, *, timeout: float, stdin: bytes =
     with tempfile.TemporaryDirectory(prefix="backport-") as scratch:
         input_path = Path(scratch, "input")
         input_path.write_bytes(stdin)
-        # Files, not pipes: a child process that keeps a pipe open would block us.
-        with input_path.open("rb") as input_file, Path(scratch, "output").open("w+b") as output_file:
+        with input_path.open("rb") as input_file:
             process = subprocess.Popen(
                 command,
                 shell=True,
                 cwd=directory,
                 env={**_isolated_environment(Path(scratch)), _RUN_VARIABLE: scratch},
                 stdin=input_file,
-                stdout=output_file,
+                stdout=subprocess.PIPE,
+                bufsize=0,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
-            code = _wait(process, timeout, scratch)
-            output = _last_lines(output_file)
+        tail = bytearray()
+        reader = threading.Thread(target=_keep_tail, args=(process.stdout, tail), daemon=True)
+        reader.start()
+        code = _wait(process, timeout, scratch)
+        reader.join(_DRAIN_SECONDS)
+    output = _last_lines(bytes(tail))
     if code is None:
         output += f"\nThe command was stopped at its time limit of {timeout:g} seconds."
     elif code and not output:
@@ -89,7 +96,20 @@ def _isolated_environment(empty_directory: Path) -> dict[str, str]:
     variables["GIT_TERMINAL_PROMPT"] = "0"
     variables["GIT_SSH_COMMAND"] = "ssh -F none -o BatchMode=yes -o PreferredAuthentications=none"
     variables["GH_CONFIG_DIR"] = str(empty_directory / "gh")
+    variables["NETRC"] = os.devnull
+    if any((Path.home() / name).exists() for name in _NETRC_FILES):  # curl, and so git, looks only in HOME
+        variables["HOME"] = str(_home_without_netrc(empty_directory / "home"))
     return variables
+
+
+def _home_without_netrc(directory: Path) -> Path:
+    """A directory of links to all else in the user's home, where a build finds its tools and caches."""
+    directory.mkdir()
+    for entry in Path.home().iterdir():
+        if entry.name not in _NETRC_FILES:
+            with contextlib.suppress(OSError):  # Windows may not allow links
+                (directory / entry.name).symlink_to(entry, entry.is_dir())
+    return directory
 
 
 def _wait(process: subprocess.Popen[bytes], timeout: float, run_id: str) -> int | None:
@@ -124,8 +144,13 @@ def _kill_all(pid: int, run_id: str) -> None:
             each.kill()
 
 
-def _last_lines(file: IO[bytes]) -> str:
-    size = file.seek(0, os.SEEK_END)
-    file.seek(max(0, size - _TAIL_BYTES))
-    text = _COLOUR.sub("", file.read(_TAIL_BYTES).decode(errors="replace"))
+def _keep_tail(pipe: IO[bytes], tail: bytearray) -> None:
+    """Read a pipe to its end, and keep only the last bytes, since a build may print without end."""
+    with pipe:
+        while chunk := pipe.read(_TAIL_BYTES):
+            tail[:] = (tail + chunk)[-_TAIL_BYTES:]
+
+
+def _last_lines(tail: bytes) -> str:
+    text = _COLOUR.sub("", tail.decode(errors="replace"))
     return redact("\n".join(text.rstrip().splitlines()[-SCREEN:]))

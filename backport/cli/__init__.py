@@ -117,8 +117,10 @@ def _as_backport_error(error: Exception) -> BackportError:
 
 
 def exit_on_sigterm() -> None:
-    """Have SIGTERM unwind the stack, as Ctrl-C does, so that each `finally` and `with` cleans up."""
+    """Have SIGTERM and a closed terminal unwind the stack, as Ctrl-C does, so that each `with` cleans up."""
     signal.signal(signal.SIGTERM, _exit)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # `nohup` ignores it
+        signal.signal(signal.SIGHUP, _exit)
 
 
 def _exit(number: int, _frame: FrameType | None) -> None:

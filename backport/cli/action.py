@@ -143,9 +143,18 @@ def _verify_arguments(command: str) -> list[str]:
         arguments.append(f"--verify-command={_input('verify-command')}")
     if _boolean_input("verify"):
         arguments.append("--verify")
+    if _boolean_input("save-builds"):
+        arguments.append(f"--save-builds={_builds_file()}")
+    if _input("builds"):
+        _builds_file().write_text(_input("builds"), "utf-8")
+        arguments.append(f"--use-builds={_builds_file()}")
     if arguments and command not in ("pick", "plan"):
         raise UsageError(f"The command `{command}` cannot verify.", "Give these inputs only to pick or plan.")
     return arguments
+
+
+def _builds_file() -> Path:
+    return Path(os.environ.get("RUNNER_TEMP") or tempfile.gettempdir(), f"backport-builds-{os.getpid()}.json")
 
 
 def _prefer_token_input() -> None:
@@ -226,6 +235,8 @@ def _write_outputs(content: Json, code: Exit, picked: int) -> None:
     outputs["exit-code"] = int(code)
     outputs["report"] = report if len(report) <= OUTPUT_LIMIT else ""
     outputs["report-file"] = _save_report(report)
+    has_builds = _input("save-builds").lower() == "true" and _builds_file().exists()
+    outputs["builds"] = _builds_file().read_text("utf-8") if has_builds else ""
     # No value has a line end, so none needs GitHub's multi-line syntax.
     _append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in outputs.items()))
 

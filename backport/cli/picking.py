@@ -64,6 +64,16 @@ def _declarations(
     verify_command: Annotated[
         str | None, Option("--verify-command", metavar="CMD", help="Verify with this shell command.")
     ] = None,
+    save_builds: Annotated[
+        Path | None,
+        Option("--save-builds", metavar="FILE", help="Save each build's result for --use-builds."),
+    ] = None,
+    use_builds: Annotated[
+        Path | None,
+        Option(
+            "--use-builds", metavar="FILE", help="Verify with the results in this file, and run no build."
+        ),
+    ] = None,
     resolver: Annotated[
         bool,
         Option("--resolver", help="Ask the configured resolver about conflicts without a high proposal."),
@@ -104,7 +114,7 @@ def _all_refs(options: Options, refs: list[str] | None, from_file: Path | None) 
     return all_refs
 
 
-@with_options(*SELECTION_OPTIONS, "fork", "verbose", flags=_PLANNING + _flags("diff"))
+@with_options(*SELECTION_OPTIONS, "fork", "verbose", flags=_PLANNING + _flags("diff", "save_builds"))
 def plan(options: Options, refs: Refs = None, from_file: FromFile = None, **flags: Any) -> Outcome:
     """Show what `pick` would do, and why."""
     from backport.cli.reports.picks import show
@@ -119,7 +129,7 @@ def plan(options: Options, refs: Refs = None, from_file: FromFile = None, **flag
     "fork",
     "dry_run",
     "verbose",
-    flags=_PLANNING + _flags("strict", "no_push", "signoff", "draft"),
+    flags=_PLANNING + _flags("strict", "no_push", "signoff", "draft", "use_builds"),
 )
 def pick(
     options: Options,

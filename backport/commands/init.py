@@ -22,6 +22,7 @@ from backport.setup.files import (
     config_text,
     for_source,
     with_auto_merge,
+    with_verify,
     without_cherry_pick,
     workflow_files,
 )
@@ -79,6 +80,8 @@ def init(options: Options, workflows: Sequence[str] = ("schedule",), action: str
             config = parse_config(files[OWN_FILE], "The new config")  # never write one that would not open
         if config.pull_request.auto_merge:
             files = {path: with_auto_merge(text) for path, text in files.items()}
+        if config.verify.command:
+            files = {path: with_verify(text) for path, text in files.items()}
     for warning in check_triggers(root):
         report.notices.append(f"{warning.message} {warning.fix}")
     for path, content in files.items():

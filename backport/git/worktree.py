@@ -169,7 +169,7 @@ class CommandWorktree:
         """
         self._wait_for_next_second()
         if self._loses_file_of_base(tree):
-            self.remove_untracked()
+            self._clone_git().run("clean", "-ffdxq")
         self._clone_git().run("read-tree", "--reset", "-u", tree)
         self._index.touch()
         shutil.copy2(self._index, self._git_dir / "index")
@@ -209,6 +209,8 @@ class CommandWorktree:
 
     def remove_untracked(self) -> None:
         self._clone_git().run("clean", "-ffdxq")
+        if (self._git_dir / "modules").exists():
+            self._own_git().run("submodule", "--quiet", "foreach", "--recursive", "git clean -ffdxq")
 
     def untracked_files(self) -> set[tuple[str, int]]:
         """The files that the checked-out tree lacks and git does not ignore, each with its time."""

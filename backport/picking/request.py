@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from backport.config.root import Config, Mode
@@ -25,6 +26,8 @@ class Request:
     draft: bool = False
     verify: bool = False
     verify_command: str | None = None  # in place of the configured one; it implies `verify`
+    save_builds: Path | None = None
+    use_builds: Path | None = None
     prerequisites_for: Sequence[str] = ()  # REFs that get this remedy, whatever the others get
     proposal_for: Sequence[str] = ()
     resolver: bool = False
@@ -44,7 +47,8 @@ class Request:
 
 def check_commands(config: Config, request: Request) -> None:
     """Raise if the request asks for a command that is not set."""
-    verify_command(config, request)
+    if not verify_command(config, request) and (request.save_builds or request.use_builds):
+        raise UsageError("A record of builds is for a run that verifies.", "Add --verify.")
     resolver_command(config, request)
 
 

@@ -18,6 +18,7 @@ from backport.git import Repository
 from backport.git.refs import Branch
 from backport.git.worktree import CommandWorktree
 from backport.model import TreeId
+from backport.picking.build_record import BuildRecord
 from backport.user_command import CommandResult, run_command
 
 log = logging.getLogger(__name__)
@@ -28,10 +29,22 @@ _MAX_GROUPS_TO_RESTORE = 20  # each costs a build, and the pairs of n culprits g
 
 
 class Build:
-    """The project's build. `worktree` is called only when a command has to run."""
+    """The project's build. `worktree` is called only when a command has to run.
 
-    def __init__(self, command: str, timeout: float, worktree: Callable[[], CommandWorktree]) -> None:
+    A search may reuse the output of earlier builds. Only `passes_from_scratch` says that a tree is good.
+    """
+
+    def __init__(
+        self,
+        command: str,
+        timeout: float,
+        worktree: Callable[[], CommandWorktree],
+        record: BuildRecord | None = None,
+    ) -> None:
         self.command = command
+        self.record = record
+        self.was_misled = False  # a tree passed with old output, and failed without it
+        self._settled: set[TreeId] = set()  # their results owe nothing to old output
         self.runs = 0
         self.is_flaky = False  # it both failed and passed on one tree
         self._timeout = timeout
@@ -42,11 +55,21 @@ class Build:
 
     def result(self, tree: TreeId) -> CommandResult:
         if tree not in self._results:
-            self._results[tree] = self._run(tree, from_scratch=self.is_flaky)
+            self._results[tree] = self._run(tree, from_scratch=self.is_flaky or self.was_misled)
         return self._results[tree]
 
     def passes(self, tree: TreeId) -> bool:
         return self.result(tree).passed
+
+    def passes_from_scratch(self, tree: TreeId) -> bool:
+        """Whether a tree passes with no old output. If that had helped, no such pass counts any more."""
+        earlier = self._results.get(tree)
+        if tree not in self._settled and (earlier is None or earlier.passed):
+            self._results[tree] = self._run(tree, from_scratch=True)
+            if earlier and not self.passes(tree):
+                self.was_misled = True
+                self._results = {each: self._results[each] for each in self._settled}
+        return self.passes(tree)
 
     def fails_again(self, tree: TreeId) -> bool:
         """Give a tree that failed a second try, from scratch. If that passes, it counts as passed.
@@ -61,7 +84,9 @@ class Build:
 
     def assume_passed(self, tree: TreeId) -> None:
         """For a tree that an earlier run verified with the same command."""
-        self._results.setdefault(tree, CommandResult(passed=True, output=""))
+        if tree not in self._results:
+            self._results[tree] = CommandResult(passed=True, output="")
+            self._settled.add(tree)
 
     def generate(self, tree: TreeId, commands: tuple[str, ...]) -> tuple[TreeId, CommandResult]:
         """Run generators on a tree, up to the first that fails. Returns the files that they leave."""
@@ -83,11 +108,18 @@ class Build:
 
     def _run(self, tree: TreeId, *, from_scratch: bool) -> CommandResult:
         self.runs += 1
+        if from_scratch:
+            self._settled.add(tree)
+        if self.record and self.record.is_replayed:
+            return self.record.take(self.command, tree)
         log.info("Verifying (run %d)", self.runs)
         worktree = self._check_out(tree)
         if from_scratch:
             worktree.remove_untracked()
-        return run_command(self.command, worktree.path, timeout=self._timeout)
+        result = run_command(self.command, worktree.path, timeout=self._timeout)
+        if self.record:
+            self.record.add(self.command, tree, result)
+        return result
 
     def _check_out(self, tree: TreeId) -> CommandWorktree:
         worktree = self._worktree()
@@ -106,7 +138,7 @@ class Trials(Protocol):
         """Whether the build passes with the ones that apply."""
 
     def fails_again(self, picks: Picks) -> bool:
-        """Repeat a build that failed."""
+        """Repeat a build that failed, with no old output."""
 
 
 class Bisection:
@@ -115,17 +147,16 @@ class Bisection:
     def __init__(self, trials: Trials, count: int) -> None:
         self._trials = trials
         self._all = frozenset(range(count))
-        self._failures: set[Picks] = set()
 
     def find_culprits(self) -> dict[int, Picks]:
         """The picks to leave out, each with a set that fails because of it. The build passes without them."""
         culprits: dict[int, Picks] = {}
         passing: Picks = frozenset()
-        while not self._passes(remaining := self._trials.applying(self._all.difference(culprits))):
+        while not self._trials.passes(remaining := self._trials.applying(self._all.difference(culprits))):
             if remaining <= passing:  # no pick is left to blame
                 break
             passing, culprit = self._bisect(passing, sorted(remaining - passing))
-            if self._is_confirmed(culprit, passing | {culprit}):
+            if self._trials.fails_again(passing | {culprit}):  # one failure may be chance, or old output
                 culprits[culprit] = passing | {culprit}
             else:
                 passing |= {culprit}
@@ -135,31 +166,20 @@ class Bisection:
         """Find a pick among `later` that makes a passing build fail, and the picks before it."""
         while len(later) > 1:
             middle = len(later) // 2
-            if self._passes(passing.union(later[:middle])):
+            if self._trials.passes(passing.union(later[:middle])):
                 passing = passing.union(later[:middle])
                 later = later[middle:]
             else:
                 later = later[:middle]
         return passing, later[0]
 
-    def _is_confirmed(self, culprit: int, failing: Picks) -> bool:
-        """One failure may be chance, so a pick is blamed only after two."""
-        failures_with_it = [picks for picks in self._failures if culprit in picks]
-        return len(failures_with_it) > 1 or self._trials.fails_again(failing)
-
     def _without_harmless(self, culprits: Picks) -> Picks:
         """Clear the picks that only failed for lack of a later one, or of each other."""
         for group in islice(_groups(culprits), _MAX_GROUPS_TO_RESTORE):
             picks = self._trials.applying(self._all - (culprits - group))
-            if group <= picks and self._passes(picks):
+            if group <= picks and self._trials.passes(picks):
                 return self._without_harmless(culprits - group)
         return culprits
-
-    def _passes(self, picks: Picks) -> bool:
-        passed = self._trials.passes(picks)
-        if not passed:
-            self._failures.add(picks)
-        return passed
 
 
 def _groups(culprits: Picks) -> Iterator[Picks]:

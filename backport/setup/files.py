@@ -12,6 +12,9 @@ WORKFLOWS = ("schedule", "merge", "comment", "audit")
 ACTION_PLACEHOLDER = "OWNER/backport@v0.2.0"
 _CHERRY_PICK_CONDITION = " || startsWith(github.event.comment.body, '/cherry-pick')"
 _READ_ONLY_CI = "contents: read # `auto_merge` in the config needs write"
+_PICK_JOB = re.compile(r"^  backport:\n(?P<conditions>(?:    (?:needs|if): .*\n)*)", re.M)
+_PICK_INPUT = "          command: pick\n"
+_ACTION_USED = re.compile(r"- uses: (?!actions/checkout@)(\S+)")
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 _PUSH_FILTER = 'branches: ["main"]'
 _FILTER_CHARACTER = re.compile(r"[+!]")  # special in a branch filter, and allowed in a branch's name
@@ -28,8 +31,7 @@ def workflow_files(names: Sequence[str], action: str | None) -> dict[str, str]:
     files = {}
     for name in chosen:
         file_name = f"backport-{name}.yml"
-        text = resources.files("backport.setup").joinpath("workflows", file_name).read_text("utf-8")
-        files[f".github/workflows/{file_name}"] = text.replace(ACTION_PLACEHOLDER, action)
+        files[f".github/workflows/{file_name}"] = _template(file_name).replace(ACTION_PLACEHOLDER, action)
     return files
 
 
@@ -47,6 +49,22 @@ def without_cherry_pick(workflow: str) -> str:
 def with_auto_merge(workflow: str) -> str:
     """A workflow whose `ci` job may turn on auto-merge."""
     return workflow.replace(_READ_ONLY_CI, "contents: write # turn on auto-merge")
+
+
+def with_verify(workflow: str) -> str:
+    """A workflow that picks only what a job without a write token has built."""
+    job = _PICK_JOB.search(workflow)
+    action = _ACTION_USED.search(workflow)
+    if not job or not action:
+        return workflow
+    verify_job = _template("verify-job.txt").replace(ACTION_PLACEHOLDER, action[1])
+    jobs = f"  verify:\n{job['conditions']}{verify_job}\n  backport:\n    needs: verify\n"
+    inputs = "          verify: true\n          builds: ${{ needs.verify.outputs.builds || '[]' }}\n"
+    return workflow.replace(job[0], jobs).replace(_PICK_INPUT, _PICK_INPUT + inputs)
+
+
+def _template(file_name: str) -> str:
+    return resources.files("backport.setup").joinpath("workflows", file_name).read_text("utf-8")
 
 
 def config_text(settings: Json) -> str:

@@ -29,7 +29,8 @@ def expand(value, context):
     """Replace each `${{ a || b }}`. A name that the context lacks is an error."""
 
     def first_set(match):
-        values = [context[name.strip()] for name in match[1].split("||")]
+        names = [name.strip() for name in match[1].split("||")]
+        values = [name.strip("'") if name.startswith("'") else context[name] for name in names]
         return next(filter(None, values), "")
 
     return re.sub(r"\$\{\{(.*?)\}\}", first_set, str(value))
@@ -62,12 +63,13 @@ def run_step(world, checkout, given, context, event=None):
     return StepResult(code, outputs, (world.root / "GITHUB_STEP_SUMMARY").read_text(), log.getvalue())
 
 
-def run_job(world, workflow, name, *, secret="", event=None, release=""):
+def run_job(world, workflow, name, *, secret="", event=None, release="", builds=""):
     """Run a job, with git over HTTP. Returns the result of each step that uses the Action."""
     job = workflow["jobs"][name]
     permissions = job.get("permissions", workflow["permissions"])
     token = world.server.issue_token(WORKFLOW_ACCOUNT, Access("workflow", permissions))
     context = {"github.token": token, "secrets.BACKPORT_TOKEN": secret, "inputs.release": release}
+    context["needs.verify.outputs.builds"] = builds
     checkout_step, *steps = job["steps"]
     assert checkout_step["uses"].startswith("actions/checkout@") and "contents" in permissions
     checkout = world.fresh("--depth=1")

@@ -188,3 +188,25 @@ def test_the_scheduled_ci_may_turn_on_the_auto_merge_that_the_config_asks_for(wo
     report = world.json("init", "--dry-run", "--action", "OWNER/backport@v1", cwd=world.fresh())
     [workflow] = report["files"]
     assert run_job(world, yaml.safe_load(workflow["content"]), "ci")[0].code == 0 and pull.auto_merge
+
+
+@pytest.mark.parametrize("name", ["schedule", "merge", "comment"])
+def test_the_build_runs_in_a_job_that_cannot_write(world, name):
+    log = world.root / "builds"
+    config = f"[backport.verify]\ncommand = 'echo run >>{log}; test ! -e bad'"
+    world.commit("main", "Configure", {".github/backport.toml": config})
+    world.land("Good", {"a": "1"})
+    world.land("Bad", {"bad": "1"})
+    [file] = world.json("init", "--dry-run", "--workflow", name, "--action", "OWNER/backport@v1")["files"]
+    workflow = yaml.safe_load(file["content"])
+    verify, backport = workflow["jobs"]["verify"], workflow["jobs"]["backport"]
+    assert set(verify["permissions"].values()) == {"read"} and "secrets" not in str(verify)
+    assert (backport["needs"], verify.get("needs")) == ("verify", "label" if name == "comment" else None)
+
+    [planned] = run_job(world, workflow, "verify")
+    runs = log.read_text()
+    picked = run_job(world, workflow, "backport", builds=planned.outputs["builds"])[-1]
+
+    assert (picked.code, picked.outputs["broken"]) == (0, "1") and log.read_text() == runs
+    [pull] = world.backports()
+    assert world.files(pull.head) == {"a"} and "Verified:" in pull.body

@@ -28,10 +28,11 @@ def test_the_smoke_test_removes_what_it_made(world):
     assert not any(pull.state == "OPEN" for pull in world.pulls.values())
 
 
-def test_a_verify_command_is_ended(world):
+@pytest.mark.parametrize(("name", "code"), [("TERM", 143), ("HUP", 129)])
+def test_a_verify_command_is_ended(world, name, code):
     world.land("Fix", {"a": "1"})
     pid_file = world.root / "pid"
-    script = f"echo $$ > '{pid_file}'; sleep 1; kill -TERM $PPID; sleep 60"
+    script = f"echo $$ > '{pid_file}'; sleep 1; kill -{name} $PPID; sleep 60"
     command = [*PROGRAM, "plan", "--release", "1.24", "--verify-command", script]
-    assert subprocess.run(command, cwd=world.local, timeout=60).returncode == 143
+    assert subprocess.run(command, cwd=world.local, timeout=60).returncode == code
     assert not psutil.pid_exists(int(pid_file.read_text()))

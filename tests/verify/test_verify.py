@@ -172,3 +172,63 @@ def test_a_feature_or_a_rejected_change_is_no_advised_cure(world, title, labels)
     world.land("Fix the mode", {"use.py": "mode = parse_mode(argument)\n"})
     said = world.run("plan", *RELEASE, "--verify-command", "! test -e use.py || test -e parse.py", code=1).out
     assert "1 broken" in said and "Next: backport pick" not in said
+
+
+@pytest.mark.parametrize("has_good_pick", [False, True])
+@pytest.mark.parametrize("release", ["verified again", "named"])
+def test_a_broken_pick_stays_out_of_plain_runs(world, script, has_good_pick, release):
+    bad = world.land("Bad", {"bad": "1"})
+    if has_good_pick:
+        world.land("Good", {"a": "1"})
+    build = script(NO_BAD_FILE)
+    verify(world, build, code=1)
+    assert "backport-broken:1.24" in bad.labels
+    if has_good_pick:
+        bad.labels.remove("backport-broken:1.24")  # the mark in the backport PR is enough
+    assert world.pick(code=1, cwd=world.fresh())[1] == "broken"
+    assert all(
+        world.files(pull.head) == {"a"} and "Bad: the verify" in pull.body for pull in world.backports()
+    )
+
+    report = world.report(1) if release == "named" else verify(world, script("true"))
+    assert statuses(report)[1] == "clean" and bad.labels == ["release:1.24"]
+    assert world.pick()[1] == "queued" and "backport:1 broken" not in world.backports()[0].body
+
+
+def test_a_failure_of_the_branch_is_shown_until_it_is_verified_again(world, script):
+    world.land("Bad", {"bad": "1"})
+    world.pick()
+    verify(world, script(NO_BAD_FILE), code=1)
+    world.land("Good", {"a": "1"})
+    world.pick()
+    assert "Not verified" in world.backports()[0].body
+
+
+def test_old_output_neither_passes_a_broken_pick_nor_blames_another(world, script):
+    """The first pick needs a file that only the build with the last one writes, just before it fails."""
+    world.land("Needs it", {"needs": "1"})
+    world.land("Good", {"a": "1"})
+    world.land("Bad", {"bad": "1"})
+    build = script(f"test ! -e bad || touch made; {NO_BAD_FILE}; test ! -e needs || test -e made")
+    assert statuses(verify(world, build, code=1)) == {1: "broken", 2: "clean", 3: "broken"}
+
+
+def test_a_pass_that_old_output_helped_is_not_published(world, script):
+    """Only the release's own build writes the file that every later one needs."""
+    world.land("Needs it", {"needs": "1"})
+    world.land("Good", {"a": "1"})
+    build = script("test -e needs || touch made; test -e made")
+    assert statuses(verify(world, build, code=1)) == {1: "broken", 2: "clean"}
+    assert world.files(world.backports()[0].head) == {"a"}
+
+
+def test_saved_builds_serve_only_the_plan_that_was_built(world, script):
+    world.land("Good", {"a": "1"})
+    build = script(NO_BAD_FILE)
+    file = world.root / "builds.json"
+    verify(world, build, "--save-builds", file, command="plan")
+    world.land("Bad", {"bad": "1"})
+    assert "changed since" in verify(world, build, "--use-builds", file, code=4)["error"]["message"]
+    assert build.runs == 1 and not world.server.writes
+    file.write_text('{"no": 1}')
+    world.run("pick", *RELEASE, "--verify-command", build.command, "--use-builds", file, code=2)

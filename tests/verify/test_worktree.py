@@ -45,12 +45,12 @@ def test_the_time_limit_ends_the_children_too(world, script):
         assert psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
 
-def test_build_output_stays_and_damaged_files_are_restored(world, script):
+def test_a_run_starts_without_old_output_or_damaged_files(world, script):
     git(world.path, "tag", "v1.24.0", "rel-1.24")
     world.land("Fix", {"a": "1"})
     assert_passes(world, script("touch output; echo damage >a; git describe --tags | grep ^v1.24.0-1-"))
     world.land("Fix more", {"b": "1"})
-    assert_passes(world, script("test -e output && test $(cat a) = 1 && test ! core.txt -nt output"))
+    assert_passes(world, script("test ! -e output && test $(cat a) = 1"))
 
 
 def test_a_changed_file_gets_a_later_second(world):
@@ -83,7 +83,9 @@ def test_submodules(world, script, offline):
     world.land("Fix", {"a": "1"})
     git(world.local, "fetch", "-q")
     flags = ["origin/main", "--offline"] if offline else []
-    assert_passes(world, script("test -e vendor/header.h && test -e a"), *flags)
+    build = script("test -e vendor/header.h && test -e a && test ! -e vendor/output && touch vendor/output")
+    for _ in range(2):
+        assert_passes(world, build, *flags)
 
 
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
@@ -96,3 +98,20 @@ def test_lfs_files(world, script):
     git(world.local, "push", "-q", "--no-verify", "origin", "HEAD:main", "HEAD:rel-1.24")
     world.land("Fix", {"a": "1"})
     assert_passes(world, script("grep weights model.bin"))
+
+
+def test_netrc_is_hidden_and_the_rest_of_home_is_not(world, script):
+    (world.root / "home/.netrc").write_text("machine example.com login me password secret\n")
+    (world.root / "home/.toolrc").write_text("setting")
+    world.land("Fix", {"a": "1"})
+    assert_passes(world, script("test ! -e ~/.netrc && grep setting ~/.toolrc"))
+    assert (world.root / "home/.toolrc").exists()
+
+
+def test_a_flood_of_output_reaches_no_file(world, script):
+    world.land("Fix", {"a": "1"})
+    build = script(
+        "test -e a || exit 0; yes | head -n 3000000; test -p /dev/stdout && echo last line; exit 1"
+    )
+    [item] = world.report("--verify-command", build.command, command="plan", code=1)["items"]
+    assert item["verification"]["output"].endswith("y\nlast line")

@@ -18,6 +18,7 @@ from backport.history.releases.branches import Target
 from backport.history.releases.labels import NoLabel
 from backport.history.releases.release import Release
 from backport.model import CommitId
+from backport.picking.build_record import BuildRecord
 from backport.picking.plan.branch_planner import ResolutionConflicts
 from backport.picking.plan.decision import Reason, ReleasePlan
 from backport.picking.plan.job import PickJob, ProjectCommands
@@ -45,7 +46,8 @@ def run(
     if request.by_label and not (options.all_releases or options.labels or options.milestone):
         warn_about_stray_labels(workspace, [target.release for target in targets])
     preloaded = read_ahead(workspace, targets, with_requests=request.by_label)
-    runs = [_ReleaseRun(workspace, target, request, finish) for target in targets]
+    record = wiring.make_build_record(workspace, request)
+    runs = [_ReleaseRun(workspace, target, request, finish, record) for target in targets]
     reports = [each.try_to_plan(preloaded, is_only=len(runs) == 1) for each in runs]
     if publish and request.strict and any(report.blocked or report.error for report in reports):
         reports[-1].notices.append("Nothing was written, because of --strict.")
@@ -81,13 +83,18 @@ class _ReleaseRun:
     """One release's part of the run. It keeps what it takes to make the plan again."""
 
     def __init__(
-        self, workspace: Workspace, target: Target, request: Request, finish: Finisher | None
+        self,
+        workspace: Workspace,
+        target: Target,
+        request: Request,
+        finish: Finisher | None,
+        record: BuildRecord | None,
     ) -> None:
         self._workspace = workspace
         self._target = target
         self._request = request
         self._finish = finish
-        self._commands = wiring.make_project_commands(workspace, target, request)
+        self._commands = wiring.make_project_commands(workspace, target, request, record)
         self._recorder = WriteRecorder(dry_run=workspace.options.dry_run)
         self._pushes = bool(workspace.connection) and not request.no_push
         self._excluded: Excluded = {}
@@ -180,6 +187,8 @@ class _ReleaseRun:
         refused = _workflow_picks(plan) if error.changes_workflow else {}
         if refused.keys() <= self._excluded.keys():
             return error.branch_moved
+        if self._request.use_builds:  # nobody has built the plan without them
+            return False
         self._excluded = {**refused, **self._excluded}
         return not self._request.strict
 

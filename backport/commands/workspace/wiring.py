@@ -21,6 +21,7 @@ from backport.github.writer import GitHubWriter
 from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
 from backport.model import NO_COMMIT, CommitId
+from backport.picking.build_record import BuildRecord
 from backport.picking.plan.decision import ReleasePlan
 from backport.picking.plan.job import PickJob, ProjectCommands
 from backport.picking.plan.newer_lines import NewerLines
@@ -71,7 +72,14 @@ def make_advisor(
     )
 
 
-def make_project_commands(workspace: Workspace, target: Target, request: Request) -> ProjectCommands:
+def make_build_record(workspace: Workspace, request: Request) -> BuildRecord | None:
+    path = request.use_builds or request.save_builds
+    return BuildRecord(workspace.options.find(path), is_replayed=bool(request.use_builds)) if path else None
+
+
+def make_project_commands(
+    workspace: Workspace, target: Target, request: Request, record: BuildRecord | None = None
+) -> ProjectCommands:
     branch = Branch(target.branch or "", target.tip or NO_COMMIT)
     remote_url = workspace.remote.address.url if workspace.connection else None
     timeout = workspace.config.verify.timeout_minutes * 60
@@ -83,7 +91,7 @@ def make_project_commands(workspace: Workspace, target: Target, request: Request
     verify = verify_command(workspace.config, request)
     resolve = resolver_command(workspace.config, request)
     return ProjectCommands(
-        Build(verify, timeout, worktree_for("build")) if verify else None,
+        Build(verify, timeout, worktree_for("build"), record) if verify else None,
         ExternalResolver(workspace.repo, resolve, timeout, worktree_for("resolve")) if resolve else None,
     )
 

@@ -14,7 +14,8 @@ from backport.model import Pull
 from backport.text.terminal import MAX_LISTED
 from backport.versions import line_of, normalize
 
-_MAX_LABEL_START = 39  # with a short SHA, this fills the 50 characters that GitHub allows
+_MAX_LABEL_LENGTH = 50  # GitHub's limit
+_MAX_LABEL_START = _MAX_LABEL_LENGTH - len("@0123456789")  # leaves room for a short SHA
 
 
 class NoLabel(UsageError):
@@ -107,6 +108,7 @@ class StatusLabels:
     picked: str
     conflict: str
     freeze: str
+    broken: str
     _skip_spellings: frozenset[str]
     _approval_spellings: frozenset[str]
 
@@ -120,6 +122,7 @@ class StatusLabels:
             picked=fill(config.source_prs.picked_template, release=line),
             conflict=fill(config.source_prs.conflict_label, release=line),
             freeze=config.freeze_label,
+            broken=f"backport-broken:{line}"[:_MAX_LABEL_LENGTH],
             _skip_spellings=frozenset(
                 fill(config.skip_label, release=name).casefold() for name in skip_names
             ),

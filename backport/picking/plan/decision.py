@@ -49,6 +49,7 @@ class Reason(Enum):
     MARKERS_MERGED = "conflict", "its conflict markers were merged into {}; remove them there"
 
     BROKEN = "broken", "the verify command fails with it"
+    WAS_BROKEN = "broken", "the verify command failed with it; verify again, or name it to pick it anyway"
 
     DRAFT = "waiting", "a draft"
     NOT_MERGED = "waiting", "not merged yet"
@@ -107,6 +108,7 @@ _UNCLEAR = (Reason.PARTLY_UNDONE, Reason.LOST_IN_MERGE)
 _NEEDS_PERSON = (
     *_UNCLEAR,
     Reason.BROKEN,
+    Reason.WAS_BROKEN,
     Reason.COMMITS_UNKNOWN,
     Reason.INSIDE_ANOTHER,
     Reason.LANDING_UNCLEAR,

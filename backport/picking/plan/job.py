@@ -106,6 +106,11 @@ class ProjectCommands(NamedTuple):
     build: Build | None = None
     resolver: ExternalResolver | None = None
 
+    @property
+    def generator(self) -> Build | None:
+        """What runs the commands of generated paths. Their output cannot pass through a record."""
+        return None if not self.build or self.build.record else self.build
+
 
 @dataclass(frozen=True)
 class PickJob:
@@ -132,16 +137,16 @@ class PickJob:
 
     @cached_property
     def picker(self) -> Picker:
-        guard = self.advisor.guard(regenerates=self.commands.build is not None)
+        guard = self.advisor.guard(regenerates=self.commands.generator is not None)
         return Picker(self.release.presence, self.config.conflicts, guard)
 
     @cached_property
     def generated(self) -> GeneratedFiles:
-        return GeneratedFiles(self.picker.builder, self.config.conflicts, self.commands.build)
+        return GeneratedFiles(self.picker.builder, self.config.conflicts, self.commands.generator)
 
     @cached_property
     def exclusions(self) -> Exclusions:
-        return Exclusions(self.release)
+        return Exclusions(self.release, heeds_builds=self.commands.build is None)  # a build decides anew
 
     @cached_property
     def prerequisites_for(self) -> list[Candidate]:

@@ -190,10 +190,14 @@ def evidence_of(pick: PickedCommit) -> Evidence:
 
 
 class Exclusions:
-    """What keeps changes out of a release: drops, skip labels, closed backport PRs and the approval label."""
+    """What keeps changes out of a release: drops, skip labels, closed backport PRs and the approval label.
 
-    def __init__(self, release: Release) -> None:
+    With `heeds_builds`, so does an earlier run's finding that a change breaks the build.
+    """
+
+    def __init__(self, release: Release, *, heeds_builds: bool = False) -> None:
         self._release = release
+        self._heeds_builds = heeds_builds
 
     def mark(self, decisions: Iterable[Decision]) -> list[Decision]:
         """Mark the excluded changes."""
@@ -217,6 +221,9 @@ class Exclusions:
             yield Obstacle(Reason.BACKPORT_CLOSED, (closed,))
         if not labels.approves(candidate.pull):
             yield Obstacle(Reason.NOT_APPROVED, (labels.approval,))
+        has_broken_label = candidate.pull and candidate.pull.has_label(labels.broken)
+        if self._heeds_builds and (has_broken_label or candidate.all_commits & self._broken):
+            yield Obstacle(Reason.WAS_BROKEN)
 
     def _has_huge_message(self, shas: Collection[CommitId]) -> bool:
         repo = self._release.repo
@@ -224,12 +231,16 @@ class Exclusions:
 
     @cached_property
     def _dropped(self) -> set[str]:
-        """The source commits that the `skip` marks in our PRs name."""
-        dropped: set[str] = set()
-        for pull in self._release.pulls.ours:
-            if pull.trusted:
-                dropped.update(marks.first_values(pull.body, "skip"))
-        return dropped
+        return self._commits_marked("skip")
+
+    @cached_property
+    def _broken(self) -> set[str]:
+        return self._commits_marked("broken")
+
+    def _commits_marked(self, kind: str) -> set[str]:
+        """The source commits that the marks of this kind in our PRs name."""
+        bodies = [pull.body for pull in self._release.pulls.ours if pull.trusted]
+        return {sha for body in bodies for sha in marks.first_values(body, kind)}
 
     @cached_property
     def _closed(self) -> dict[int | str, int]:

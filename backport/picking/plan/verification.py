@@ -103,8 +103,11 @@ class Verifier:
         """The plan without the broken picks. `make_plan` is given the source commits to leave out."""
         broken: dict[CommitId, Reason] = {}
         while True:
+            was_misled = self._build.was_misled
             plan = make_plan(broken)
             branches = [self._verify_branch(branch) for branch in plan.branches]
+            if self._build.was_misled and not was_misled:  # the search may have blamed the wrong picks
+                return Verifier(self._job, self._build).verified_plan(make_plan)
             found = {sha: Reason.BROKEN for sha, each in self._culprits.items() if each.status == "clean"}
             if found.keys() <= broken.keys():
                 return self._with_findings(replace(plan, branches=tuple(branches)))
@@ -115,7 +118,7 @@ class Verifier:
             return plan
         self._trust_earlier_run(plan)
         state: VerificationState = "passed"
-        if not self._build.passes(plan.state.tree):
+        if not self._build.passes_from_scratch(plan.state.tree):
             state = self._explain_failure(plan)
         return replace(plan, verification=BranchVerification(self._build.command, state))
 
@@ -155,7 +158,7 @@ class Verifier:
         return "failed"
 
     def _fails_twice(self, tree: TreeId) -> bool:
-        return not self._build.passes(tree) and self._build.fails_again(tree)
+        return not self._build.passes_from_scratch(tree) and self._build.fails_again(tree)
 
     def _blame(self, culprit: Decision | Commit, failing: TreeId, passing: TreeId) -> None:
         """Record a culprit. `failing` is the tree `passing` with its commits added."""

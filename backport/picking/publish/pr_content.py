@@ -57,7 +57,13 @@ class Description:
                 *differences,
             ],
             credits=credits,
-            marks=[*self._skip_marks(), *verified_marks, *self._hold_marks(), *self._auto_merge_marks()],
+            marks=[
+                *self._skip_marks(),
+                *self._broken_marks(),
+                *verified_marks,
+                *self._hold_marks(),
+                *self._auto_merge_marks(),
+            ],
             uncredited=ever_credited.keys() - credits.keys(),
         )
 
@@ -96,6 +102,13 @@ class Description:
         picked_again = commits_of(self._owners[sha] for sha in self._committed.sources if sha in self._owners)
         return [marks.mark("skip", sha) for sha in dict.fromkeys(shas) if sha and sha not in picked_again]
 
+    def _broken_marks(self) -> list[str]:
+        """These keep a broken change out where its PR cannot get a label, as with --source-repo."""
+        broken = [each.candidate.commit for each in self._plan.decisions if each.status == "broken"]
+        shas = dict.fromkeys([*marks.first_values(self._trusted_body, "broken"), *broken])
+        going_in = commits_of(each.candidate for each in self._plan.decisions if each.is_going_in)
+        return [marks.mark("broken", sha) for sha in shas if sha and sha not in going_in]
+
     def _hold_marks(self) -> list[str]:
         """A pick that needs a person, such as a revert that must not be merged alone, keeps auto-merge off.
 
@@ -120,14 +133,14 @@ class Description:
         return []
 
     def _verification(self) -> tuple[list[str], list[str]]:
-        """The note and the mark of this run's `--verify`, or else the old ones while the tree is the same."""
+        """The note and the mark of this run's `--verify`, or the old ones. A pass is for one tree."""
         tree = self._plan.state.tree
         if result := self._plan.verification:
             command = markdown.code(redact(result.command), WIDTH)
             note = _VERIFICATION_NOTES[result.state].format(command=command, commit=self._committed.tip[:10])
             return [note], [marks.verified_mark(tree, result.command, result.state)]
         for values in marks.read(self._trusted_body, "verified"):
-            if values[:1] == [tree[: marks.VERIFIED_TREE_LENGTH]]:
+            if values[-1:] != ["passed"] or values[0] == tree[: marks.VERIFIED_TREE_LENGTH]:
                 notes = pr_body.Body.read(self._trusted_body).notes(pr_body.VERIFIED, pr_body.NOT_VERIFIED)
                 return notes, [marks.mark("verified", *values)]
         return [], []

@@ -85,6 +85,10 @@ def _update_labels(run: Publication, pull: Pull, decision: Decision) -> None:
         to_add.append(labels.conflict)
     else:
         to_remove.append(labels.conflict)
+    if decision.status == "broken":  # so that a run without --verify keeps it out
+        to_add.append(labels.broken)
+    elif is_picked:
+        to_remove.append(labels.broken)
     if is_picked and removes_request:
         to_remove += run.release.requests.labels
     if not is_picked and not removes_request:
