@@ -130,3 +130,10 @@ def _is_version_alone(prefix: str, spelling: Spelling) -> bool:
 def _template_regex(template: str) -> re.Pattern[str]:
     prefix, _, suffix = template.partition("{version}")
     return re.compile(rf"(?P<prefix>{re.escape(prefix)})(?i:{_VERSION}){re.escape(suffix)}", re.A)
+
+
+def mention_of(version: str) -> re.Pattern[str]:
+    """Finds a version in a text, and not a longer one or its pre-release."""
+    return re.compile(
+        rf"(?<!\d)(?<!\d\.){re.escape(version)}(?!\.?\d|[-.~_]?(?:a|b|rc|alpha|beta|pre|dev)\.?\d)"
+    )

@@ -13,8 +13,8 @@ VERSION = re.compile(
     r"(?<![\w.])v?\d+(?:\.\d+)+(?:[-.]?(?:dev|alpha|a|beta|b|pre|rc|post)\.?\d*)?(?!\.?\w)", re.I
 )
 UNRELEASED = re.compile(
-    r"\b(?:unreleased|upcoming|not (?:yet )?released|not yet|in (?:development|progress)|tb[ad]"
-    r"|next (?:release|version))\b"
+    r"\b(?:unreleased|upcoming|not (?:yet )?released|not yet|(?:in|under) (?:development|progress)|tb[ad]"
+    r"|(?:next|development) (?:release|version))\b"
     r"|\b(?:yyyy|\d{4})-(?:mm|xx|\?\?)(?:-\S\S)?|^\W*(?:next|main|master|head|dev)\W*$",
     re.I | re.M,
 )

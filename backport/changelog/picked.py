@@ -20,8 +20,14 @@ Lines = Sequence[bytes]
 class ShippedVersions:
     """The versions that the project has released. `tag_names` is called only when they are needed."""
 
-    def __init__(self, tag_names: Callable[[], Iterable[str]]) -> None:
+    def __init__(self, tag_names: Callable[[], Iterable[str]], line: tuple[int, ...] = ()) -> None:
         self._tag_names = tag_names
+        self._line = line
+
+    @property
+    def line(self) -> tuple[int, ...]:
+        """The major and minor number of the release. A branch with no number has those of the last tag."""
+        return self._line[:2] or (max(self._tags).number[:2] if self._tags else ())
 
     def has(self, version: Tag) -> bool:
         """Whether this version is tagged, or a later one of its release line."""

@@ -12,6 +12,7 @@ _CODE_BLOCK = re.compile(
     re.M,
 )
 _ADMONITION = re.compile(r"^( *)\.\. (note|warning|important|caution|attention|danger|tip|hint)::", re.M)
+_TARGET = re.compile(r"^ *\.\. _`?([^`:]+)`?: +([^\s\\]+)$", re.M)
 _TARGET_OR_COMMENT = re.compile(r"^ *\.\. (?![\w-]+::).*\n", re.M)
 _LINK = re.compile(r"`([^`<]+?)\s*<([^`>]+)>`__?")
 _ROLE = re.compile(r":(?P<role>[\w:+-]+):`[~!]?(?P<text>[^`]+?)(?:\s*<[^`>]+>)?`")
@@ -26,6 +27,8 @@ def as_markdown(text: str) -> str:
         lines[heading.start : heading.end] = [f"{'#' * (heading.level + 1)} {heading.title}"]
     text = _CODE_BLOCK.sub(_fenced, "\n".join([*lines, ""]))
     text = _ADMONITION.sub(lambda match: f"{match[1]}**{match[2].title()}:**", text)
+    for name, address in _TARGET.findall(text):
+        text = re.sub(rf"(?i)(`?)({re.escape(name)})\1_(?!\w)", rf"`\2 <{address}>`_", text)
     text = _TARGET_OR_COMMENT.sub("", text)
     text = _LINK.sub(r"[\1](\2)", _ROLE.sub(_role, text))
     return _LITERAL.sub(r"`\1`", text).strip("\n")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from backport.changelog import titles
 from backport.changelog.entries import BULLET, Body
 from backport.changelog.headings import UNRELEASED, Heading, Markup, find_headings, section_headings
-from backport.tags import Tag, parse_version
+from backport.tags import Tag, mention_of, parse_version
 from backport.text.files import TextFile
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
@@ -131,9 +131,13 @@ class Changelog:
         return next(iter(self.neighbours(version)), Section(_NEW_FILE[self.markup], "", 0, 0))
 
     def is_undated(self, version: str) -> bool:
-        """Whether a version's section says that it is not out, and its neighbour does not."""
+        """Whether a version's section says that it is not out, or lacks a date, unlike its neighbours."""
         section = self.find(version)
-        return bool(section and section.is_unreleased) and not self.model(version).is_unreleased
+        if not section:
+            return False
+        neighbours = self.neighbours(version)
+        lacks_date = bool(neighbours) and not section.is_dated and all(each.is_dated for each in neighbours)
+        return lacks_date or (section.is_unreleased and not self.model(version).is_unreleased)
 
     def why_not_writable(self, version: str, text: str = "") -> str | None:
         """Why a section with this text would not be in the file's own style or encoding."""
@@ -187,7 +191,8 @@ class Changelog:
         section = self.find(version)
         if not section:
             return self
-        heading = self._heading(version, day)
+        code_name = re.search(r' ["\u201c].+["\u201d]', section.heading.title)
+        heading = self._heading(version, day, code_name[0] if code_name else "")
         return self._splice(
             section.heading.start, section.start, f"{heading}\n", pad=False
         )._with_link_target(version)
@@ -197,18 +202,18 @@ class Changelog:
         section = self.find(old)
         if not section:
             return self
-        version = re.compile(rf"(?<![\d.]){re.escape(old)}(?![\w-]|\.\d)")
+        version = mention_of(old)
         heading = section.heading
         written = heading.with_title(version.sub(new, heading.title))
         text = self._splice(heading.start, heading.end, f"{written}\n", pad=False)._file.text
         target = rf"(?<=[\r\n])\[(?:v?{re.escape(old)}|unreleased[^\]]*)\]: \S+"
         return self._with_text(re.sub(target, lambda line: version.sub(new, line[0]), text, flags=re.I))
 
-    def _heading(self, version: str, day: datetime.date) -> str:
+    def _heading(self, version: str, day: datetime.date, code_name: str = "") -> str:
         """A version's heading, with the line for its date if its neighbour has one."""
         model = self.model(version)
         others = [section.heading.title for section in self.neighbours(version)]
-        heading = model.heading.with_title(titles.title_like(others, version, day))
+        heading = model.heading.with_title(titles.title_like(others, version, day) + code_name)
         if not titles.find_date(model.dateline):
             return heading
         gap = self.lines[model.heading.end : model.start - 1]

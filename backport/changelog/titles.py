@@ -28,7 +28,6 @@ _DATES = [
     )
 ]
 _LINK = re.compile(r"\]\([^)\s]*\)")
-_VERSION_IN_LINK = re.compile(r"\d+(?:\.\d+)+(?:-?(?:alpha|beta|rc)\.?\d+)?")
 # A word, with the bracket or dash before it and everything after it, up to any closing hashes.
 _REMARK = re.compile(r"[\s,:\u2013\u2014-]*[\[(\"'“*_]*[^\W\d_].*?(?=(?: #+)?$)")
 
@@ -77,7 +76,13 @@ def _moved_link(link: str, old: str, new: str) -> str:
     """A link to the tag `old`, or to the changes up to it, moved on by one release."""
     head, dots, tail = link.rpartition("...")
     before, slash, earlier_tag = head.rpartition("/")
-    return before + slash + _VERSION_IN_LINK.sub(old, earlier_tag) + dots + tail.replace(old, new)
+    return (
+        before
+        + slash
+        + VERSION.sub(lambda match: "v" * (match[0][0] == "v") + old, earlier_tag)
+        + dots
+        + tail.replace(old, new)
+    )
 
 
 def _without_remark(after: str, other_titles: Sequence[str]) -> str:

@@ -39,9 +39,9 @@ class ConflictAdvisor:
         find_present: Callable[[Collection[CommitId]], Collection[CommitId]],
         config: ConflictsConfig,
         other_branches: Callable[[], Mapping[str, CommitId]],
-        tag_names: Callable[[], Collection[str]],
+        shipped: ShippedVersions,
     ) -> None:
-        self._shipped = ShippedVersions(tag_names)
+        self._shipped = shipped
         self._find_present = find_present
         self._config = config
         self._other_branches = cache(other_branches)

@@ -125,7 +125,7 @@ class TodoList:
 def _is_unedited(merger: Merger, pick: PickedCommit, *, may_rewrite_message: bool) -> bool:
     """Whether picking the source again loses nothing: nobody resolved, amended or reworded the pick."""
     repo = merger.repo
-    if not pick.has_trailer or not repo.resolve(pick.source):
+    if not pick.has_trailer or marks.BY_HAND in pick.resolutions or not repo.resolve(pick.source):
         return False
     original = repo.commit(pick.source)
     merge = merger.pick(repo.parent_tree(pick.commit), original)

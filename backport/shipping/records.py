@@ -1,7 +1,8 @@
 """Finds the files in which a project records each release, whatever their names and formats.
 
-A record is a file that the last release added its version to, and that keeps the earlier ones. The changelog
-is the one record with sections that is nearest the root. Some projects also have a file for each release.
+A record is a file that each of the last releases added its version to, and that keeps the earlier ones. The
+changelog is the one record with sections that is nearest the root. Some projects also have a file for each
+release. A file with a changelog's name is never passed over, unless it was given up long ago.
 """
 
 import re
@@ -9,6 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from backport.changelog.picked import version_in_path
 from backport.changelog.sections import Changelog
 from backport.config.root import NO_CHANGELOG, PrepareConfig
 from backport.errors import UsageError
@@ -18,6 +20,8 @@ from backport.kinds import Role, is_changelog, role
 from backport.model import TreeId
 from backport.shipping.version.learn import RECENT_RELEASES, Released
 from backport.shipping.version.places import as_line, text_patches
+from backport.shipping.version.spellings import Version
+from backport.tags import mention_of
 
 _NEAR_THE_ROOT = re.compile(r"(?!third.?party/)(?:[^/]+/){0,2}[^/]+", re.I)
 _TEXT_FILE = re.compile(r".*\.(?:md|markdown|rst|txt|adoc|toml|ya?ml)", re.I)
@@ -31,8 +35,15 @@ class Records(NamedTuple):
     own_files: Sequence[str] = ()  # named for the version, such as `notes/1.24.1.md`
 
 
+class Precedents(NamedTuple):
+    """The earlier releases that are learned from, oldest first."""
+
+    recent: Sequence[Released]
+    last_patch: Sequence[Released]  # the last patch release of any line, after the one before it
+
+
 def find_records(
-    repo: Repository, tree: TreeId, config: PrepareConfig, version: str, earlier: Sequence[Released]
+    repo: Repository, tree: TreeId, config: PrepareConfig, version: Version, past: Precedents
 ) -> Records:
     if config.changelog == NO_CHANGELOG:
         return Records()
@@ -41,62 +52,73 @@ def find_records(
             hint = "Create it on the release branch, or correct `changelog` in [backport.prepare]."
             raise UsageError(f"The changelog {config.changelog} is not a file on the release branch.", hint)
         return Records(config.changelog)
-    paths = file_paths(repo, tree)
-    recent = [str(release.version) for release in earlier]
+    recent = [str(release.version) for release in past.recent]
     learned = [
-        file for file in _read(repo, tree, _named_last(repo, earlier)) if _keeps_releases(file, recent)
+        file for file in _read(repo, tree, _named_last(repo, past.recent)) if _is_record(repo, file, past)
     ]
-    usual = [path for path in paths if _NEAR_THE_ROOT.fullmatch(path) and is_changelog(path)]
-    named = [file for file in _read(repo, tree, usual) if _is_in_use(file, version, recent)]
+    paths = [path for path in file_paths(repo, tree) if is_changelog(path) and not version_in_path(path)]
+    named = _read(repo, tree, paths)
+    in_use = [
+        file for file in named if _NEAR_THE_ROOT.fullmatch(file.name) and _is_in_use(file, version, recent)
+    ]
     is_learned = any(file.releases for file in learned)
-    found = {file.name: file for file in [*learned, *_nearest([] if is_learned else named)]}
+    found = {file.name: file for file in [*learned, *_nearest([] if is_learned else in_use)]}
     nearest = _nearest([file for file in found.values() if file.releases or not recent])
     changelog = nearest[0].name if len(nearest) == 1 else ""
     others = [path for path in found if path != changelog]
-    return Records(changelog, others, _files_for_each_release(paths, version, recent))
+    own_files = _files_for_each_release(repo, str(version), past.last_patch or past.recent[-2:])
+    if not found and not own_files:
+        others = [file.name for file in named if any(names(file.data, each) for each in recent)]
+    return Records(changelog, others, own_files)
 
 
 def read_changelog(repo: Repository, tree: TreeId, path: str) -> Changelog:
     return Changelog(repo.objects.file(tree, path) or b"", path)
 
 
-def names(text: str, version: str) -> bool:
-    """Whether a text has a version, and not only a longer one."""
-    return bool(_pattern(version).search(text))
+def names(data: bytes, version: str) -> bool:
+    return version.encode() in data and bool(mention_of(version).search(as_line(data)))
 
 
-def _pattern(version: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<!\d)(?<!\d\.){re.escape(version)}(?!\.?\d)")
-
-
-def _named_last(repo: Repository, earlier: Sequence[Released]) -> list[str]:
+def _named_last(repo: Repository, recent: Sequence[Released]) -> list[str]:
     """The files to which the last release added its version."""
-    if len(earlier) < 2:
-        return []
-    version = str(earlier[-1].version)
     paths = []
-    for patch in text_patches(repo, earlier[-2].commit, earlier[-1].commit):
-        is_written = role(patch.change.path) not in (Role.VENDOR, Role.LOCK, Role.TEST)
-        if is_written and version.encode() in patch.text and names(as_line(b"\n".join(patch.added)), version):
-            paths.append(patch.change.path)
+    for patch in text_patches(repo, recent[-2].commit, recent[-1].commit) if len(recent) > 1 else ():
+        path = patch.change.path
+        is_written = role(path) not in (Role.VENDOR, Role.LOCK, Role.TEST) and not version_in_path(path)
+        if is_written and names(b"\n".join(patch.added), str(recent[-1].version)):
+            paths.append(path)
     return paths
 
 
-def _keeps_releases(file: Changelog, recent: Sequence[str]) -> bool:
-    """A changelog's name or sections show it. In any other file, it takes a run of patch releases."""
-    if file.find(recent[-1]) and (is_changelog(file.name) or file.find(recent[-2])):
+def _is_record(repo: Repository, file: Changelog, past: Precedents) -> bool:
+    """Without a changelog's name, it takes a patch release to show it, or else a section for each release."""
+
+    def has(release: Released, version: Version) -> bool:
+        return names(repo.objects.file(repo.tree_of(release.commit), file.name) or b"", str(version))
+
+    if is_changelog(file.name) and file.find(str(past.recent[-1].version)):
         return True
-    lines = {tuple(version.split(".")[:2]) for version in recent[-2:]}
-    is_run = len(recent) == RECENT_RELEASES and len(lines) == 1
-    return is_run and all(names("\n".join(file.lines), version) for version in recent)
+    if not past.last_patch:
+        return all(file.find(str(release.version)) for release in past.recent)
+    before, patch = past.last_patch
+    is_added = has(patch, patch.version) and has(patch, before.version) and not has(before, patch.version)
+    is_habit = len(past.recent) == RECENT_RELEASES or bool(file.releases)
+    return is_added and is_habit and all(has(release, release.version) for release in past.recent)
 
 
-def _is_in_use(file: Changelog, version: str, recent: Sequence[str]) -> bool:
-    if not recent and "/" not in file.name:
+def _is_in_use(file: Changelog, version: Version, recent: Sequence[str]) -> bool:
+    if any(map(file.find, (str(version), *recent))):
+        return True
+    if not file.releases and recent:  # its format is not known
+        return all(names(file.data, each) for each in recent)
+    if "/" in file.name:
+        return False
+    if not recent:
         return bool(file.releases) or file.name.lower().startswith("changelog.")
-    if not file.releases:  # its format is not known
-        return bool(recent) and all(names("\n".join(file.lines), each) for each in recent)
-    return any(map(file.find, (version, *recent)))
+    major, minor = version.numbers[:2]
+    lines = [section.version.number[:2] for section in file.releases if section.version]
+    return any((major, minor - RECENT_RELEASES) <= line <= (major, minor) for line in lines)
 
 
 def _nearest(files: Sequence[Changelog]) -> list[Changelog]:
@@ -117,11 +139,17 @@ def _is_file(repo: Repository, tree: TreeId, path: str) -> bool:
     return entry is not None and entry.mode in ("100644", "100755")
 
 
-def _files_for_each_release(paths: Sequence[str], version: str, recent: Sequence[str]) -> list[str]:
-    """This version's files, if the last two releases each had their own."""
-    if len(recent) < 2:
+def _files_for_each_release(repo: Repository, version: str, pair: Sequence[Released]) -> list[str]:
+    """This version's files, if two releases each had their own. That of 1.24.0 may be named for 1.24."""
+    if len(pair) < 2:
         return []
-    last = _pattern(recent[-1])
-    existing = set(paths)
-    own = [path for path in filter(last.search, paths) if _TEXT_FILE.fullmatch(path)]
-    return [last.sub(version, path) for path in own if last.sub(recent[-2], path) in existing]
+    first, second = (str(release.version) for release in pair)
+    paths = set(file_paths(repo, repo.tree_of(pair[1].commit)))
+    mention = mention_of(second)
+    own = sorted(path for path in paths if mention.search(path) and _TEXT_FILE.fullmatch(path))
+    own = [
+        path
+        for path in own
+        if paths & {mention.sub(each, path) for each in (first, first.removesuffix(".0"))}
+    ]
+    return [mention.sub(version, path) for path in own]

@@ -8,24 +8,35 @@
 One that this release has not changed is unfinished, whether or not we can write it.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from backport.changelog.fragments import FragmentTool, find_fragment_tool
+from backport.changelog.headings import UNRELEASED
 from backport.config.root import PrepareConfig
 from backport.conflicts.formats.pins import is_lock_file
 from backport.git import Repository
 from backport.git.refs import RefStore
-from backport.git.search import file_paths
+from backport.git.search import file_paths, grep_words
+from backport.kinds import is_product
 from backport.model import TreeId
-from backport.shipping.records import Records, find_records, names, read_changelog
+from backport.shipping.records import Precedents, Records, find_records, read_changelog
 from backport.shipping.version.companions import Companion, unfinished_companions
 from backport.shipping.version.declarations import configured_places, declared_places, places_in_new_packages
-from backport.shipping.version.learn import RECENT_RELEASES, Learned, Released, follow_places, learn_places
+from backport.shipping.version.learn import (
+    RECENT_RELEASES,
+    Learned,
+    Released,
+    follow_places,
+    learn_places,
+    may_pin_dependencies,
+)
 from backport.shipping.version.places import Place, Template, read_lines
 from backport.shipping.version.spellings import SHORT, Version
-from backport.tags import Tag, parse_tag
+from backport.tags import Tag, mention_of, parse_tag
 from backport.text.files import MAX_LINE_LENGTH
 from backport.text.terminal import short_list
 
@@ -66,7 +77,9 @@ class ReleaseFiles:
 
     @cached_property
     def records(self) -> Records:
-        return find_records(self._repo, self._tree, self._config, str(self.version), self._earlier)
+        return find_records(
+            self._repo, self._tree, self._config, self.version, Precedents(self._earlier, self._last_patch)
+        )
 
     @cached_property
     def tool(self) -> FragmentTool | None:
@@ -83,10 +96,10 @@ class ReleaseFiles:
     @cached_property
     def unwritten(self) -> list[str]:
         """The records, apart from the changelog, that do not have this version yet."""
-        missing = [path for path in self.records.own_files if self._text(path) is None]
+        missing = [path for path in self.records.own_files if not self._is_written(path)]
         for path in self.records.others:
-            is_undated = read_changelog(self._repo, self._tree, path).is_undated(str(self.version))
-            if is_undated or not self._has_version(path):
+            file = read_changelog(self._repo, self._tree, path)
+            if file.is_undated(str(self.version)) or not self._has_version(path):
                 missing.append(path)
         return missing
 
@@ -96,7 +109,7 @@ class ReleaseFiles:
         if self._config.version_files:
             return []
         return unfinished_companions(
-            self._repo, self._earlier, self._learned.places, self._last_tree, self._tree
+            self._repo, self._earlier, self._learned.places, self.version, self._tree
         )
 
     @cached_property
@@ -108,7 +121,8 @@ class ReleaseFiles:
         declared = declared_places(self._repo, self._tree, near)
         if self._learned.places:
             return self._from_history(near, declared)
-        found = VersionPlaces(declared, "the usual files", [], self._about_dependencies())
+        unknown = [*self._about_dependencies(), *self._about_other_declarations(declared)]
+        found = VersionPlaces(declared, "the usual files", [], unknown)
         if declared:
             paths = short_list(found.paths)
             found.doubts.append(
@@ -133,7 +147,9 @@ class ReleaseFiles:
             doubts.append(f"{_names(partial)} has only a part of {self.version}. Check the lines around it.")
         if behind := self._lines_with_old_release_line(places):
             doubts.append(f"{_names(behind)} still says {SHORT.write(last.version)}. {SETTLE}")
-        unknown = self._about_dependencies()
+        is_in_pins = places and all(may_pin_dependencies(place.path) for place in self._learned.doubtful)
+        unknown: list[str] = []
+        (doubts if is_in_pins else unknown).extend(self._about_dependencies())
         if lost:
             is_harmless = places and all(
                 self._text(each.path) is None or self._has_version(each.path) for each in lost
@@ -145,9 +161,16 @@ class ReleaseFiles:
         )
 
     def _has_version(self, path: str) -> bool:
-        """Whether a file has changed since the last release, and names this one."""
+        """Whether a file has changed since the last release, and names this one as released."""
         entry, before = (self._repo.objects.entry(tree, path) for tree in (self._tree, self._last_tree))
-        return entry != before and names(self._text(path) or "", self.version.digits)
+        own = mention_of(self.version.digits)
+        lines = [line for line in read_lines(self._repo, self._tree, path) if self.version.digits in line]
+        lines = [line for line in lines if self.version.suffix or own.search(line)]
+        return entry != before and bool(lines) and not UNRELEASED.search(lines[0])
+
+    def _is_written(self, path: str) -> bool:
+        text = self._text(path)
+        return text is not None and not UNRELEASED.search(text.strip().partition("\n")[0])
 
     def _text(self, path: str) -> str | None:
         is_there = path and self._repo.objects.entry(self._tree, path)
@@ -180,6 +203,17 @@ class ReleaseFiles:
             return []
         return [f"{_names(doubtful)} changed with the version once, but may be a dependency's. {SETTLE}"]
 
+    def _about_other_declarations(self, known: Sequence[Place]) -> list[str]:
+        """One release shows no habit. So any code that still calls it the version may have to follow."""
+        if len(self._earlier) != 1:
+            return []
+        old = str(self._earlier[0].version)
+        stated = re.compile(rf"(?i:version).*{mention_of(old).pattern}")
+        paths = {path for path, _ in grep_words(self._repo, self._tree, [old.encode()])}
+        paths -= {place.path for place in known}
+        stale = sorted(path for path in paths if is_product(path) and stated.search(self._text(path) or ""))
+        return [f"{short_list(stale)} still says {old}. {SETTLE}"] if stale else []
+
     @property
     def _last_tree(self) -> TreeId:
         return self._repo.tree_of(self._earlier[-1].commit) if self._earlier else self._repo.empty_tree
@@ -190,7 +224,22 @@ class ReleaseFiles:
 
     @cached_property
     def _earlier(self) -> list[Released]:
-        """The latest final releases before this one. Those with four numbers teach only another such."""
+        return self._fetched(self._releases[-RECENT_RELEASES:])
+
+    @property
+    def _last_patch(self) -> list[Released]:
+        pairs = [
+            pair for pair in pairwise(self._releases) if len({each.version.numbers[:2] for each in pair}) == 1
+        ]
+        return self._fetched(pairs[-1] if pairs else ())
+
+    def _fetched(self, releases: Sequence[Released]) -> list[Released]:
+        self._remote.fetch(commits=[release.commit for release in releases])
+        return list(releases)
+
+    @cached_property
+    def _releases(self) -> list[Released]:
+        """The final releases before this one. Those with four numbers teach only another such."""
         own = parse_tag(str(self.version)) or parse_tag(self.version.digits)
         releases = []
         for tag in self._tags:
@@ -199,9 +248,7 @@ class ReleaseFiles:
                 continue
             if version.is_plain or self.version.numbers[3]:
                 releases.append(Released(version, tag.commit))
-        latest = releases[-RECENT_RELEASES:]
-        self._remote.fetch(commits=[release.commit for release in latest])
-        return latest
+        return releases
 
 
 def _names(places: Sequence[Place]) -> str:

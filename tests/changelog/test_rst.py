@@ -13,6 +13,7 @@ from backport.changelog.rst import as_markdown
         (".. _old:\n\nSee :ref:`the guide <guide>`.", "See the guide."),
         ("- Use::\n\n    a\n\n    b\n\n- Next", "- Use:\n\n```\na\n\nb\n```\n\n- Next"),
         ("- A\n\n  .. code-block:: sh\n\n     run\n\n- B", "- A\n\n  ```sh\n  run\n  ```\n\n- B"),
+        ("See `the docs`_.\n\n.. _the docs: https://h/d", "See [the docs](https://h/d)."),
         (".. note:: Careful.", "**Note:** Careful."),
     ],
 )

@@ -103,6 +103,32 @@ def test_from_the_pick_to_the_source(project):
     assert world.tool != "changie" or ".changes/1.24.1.md" in left
 
 
+def test_the_built_section_follows_a_drop_and_a_later_round(project):
+    world = project
+    world.land("Fix a", {"a": "1"} | world.fragment("Saving"))
+    dropped = world.land("Fix b", {"b": "1"} | world.fragment("Loading"))
+    world.pick()
+    world.run("prepare", *RELEASE, "--build-changelog")
+    world.run("drop", dropped.number, *RELEASE)
+    world.merge(world.backports()[0])
+    assert "no longer has" in changelog_check(world)["detail"]
+    world.land("Fix c", {"c": "1"} | world.fragment("Closing"))
+    world.pick()
+    world.run("prepare", *RELEASE, "--build-changelog")
+    world.merge(world.backports()[0])
+    text = world.read("rel-1.24", "CHANGELOG.md")
+    assert ["Saving" in text, "Loading" in text, "Closing" in text] == [True, False, True]
+    assert changelog_check(world)["state"] == "passed"
+
+
+def test_a_tool_that_writes_another_version_writes_nothing(released):
+    released.land("Fix", {"a": "1"})
+    released.pick()
+    command = "printf '## 1.25.0\\n\\n* New.\\n' > CHANGELOG.md"
+    error = released.report("--changelog-command", command, command="prepare", code=1)["error"]
+    assert "wrote 1.25.0" in error["message"]
+
+
 def test_a_picked_fragment_never_lands_under_a_shipped_version(project):
     """The release has used up a fragment that a later change rewords, and that change has one of its own."""
     world = project

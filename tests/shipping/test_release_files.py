@@ -100,6 +100,63 @@ def test_a_line_that_goes_with_the_version(world, line, values, expected):
     assert objections(world) == {}
 
 
+@pytest.mark.parametrize("path", LEFT)
+def test_a_lines_first_patch_learns_from_the_line_before(world, path):
+    def record(*versions):
+        return "".join(
+            LEFT[path].replace("1.24.{n}", each).format(day=DAYS[int(each[-1])]) for each in versions
+        )
+
+    for branch, versions in (
+        ("main", ["1.23.0"]),
+        ("old", ["1.23.1", "1.23.0"]),
+        ("main", ["1.24.0", "1.23.0"]),
+    ):
+        if branch == "old":
+            world.branch(branch)
+        world.commit(
+            branch, f"Release {versions[0]}", {"VERSION": f"{versions[0]}\n", path: record(*versions)}
+        )
+        world.tag(f"v{versions[0]}", branch)
+    world.branch("rel-1.24")
+    assert path in prepared(world) and world.read("rel-1.24", path) == record("1.24.0", "1.23.0")
+    world.commit("rel-1.24", "Write", {path: record("1.24.1", "1.24.0").replace("1.24.1", "1.24.1-rc.1")})
+    assert objections(world) == {"changelog": "unknown"}
+
+
+def test_a_version_line_with_a_number_of_its_own(world):
+    released_with(world, lambda patch: {"pubspec.yaml": f"version: 1.24.{patch}+{40 + patch}\n"})
+    prepared(world)
+    assert world.read("rel-1.24", "pubspec.yaml") == "version: 1.24.3+43\n" and objections(world) == {}
+
+
+def test_after_one_release_any_declaration_may_have_to_follow(world):
+    released_with(world, lambda patch: {"mix.exs": '@version "1.24.0"\n'}, count=1)
+    assert "mix.exs" in prepared(world) and objections(world) == {"version": "unknown"}
+
+
+@pytest.mark.parametrize("start", ["## 1.24.3 (pending)\n\n- New.\n\n", "## 1.24.3\n\n### Fixed\n\n"])
+def test_a_placeholder_is_unfinished(world, start):
+    text = log("## 1.24.{n} ({day})\n\n- Old.\n\n")
+    released_with(world, lambda patch: {"CHANGELOG.md": text(patch)})
+    world.commit("rel-1.24", "Start", {"CHANGELOG.md": start + text(2)})
+    assert objections(world)["changelog"] == "failed"
+    prepared(world)
+    assert (
+        world.read("rel-1.24", "CHANGELOG.md").startswith(f"## 1.24.3 ({TODAY})") and objections(world) == {}
+    )
+
+
+def test_a_dependencys_version_is_not_the_releases(world):
+    released_with(
+        world, lambda patch: {"depends/ssl.mk": "VERSION = 3.0.1\n", "depends/z.mk": "VERSION = 2.1\n"}
+    )
+    world.commit("rel-1.24", "Update SSL", {"depends/ssl.mk": "VERSION = 3.0.2\n"})
+    prepared(world, {"depends/z.mk": "VERSION = 2.2\n"})
+    titles = [entry["title"] for entry in world.json("notes", *RELEASE)["entries"]]
+    assert titles == ["Update SSL", "Fix the fault"]
+
+
 def test_a_picked_package_gets_the_version_unless_it_has_its_own(world):
     def package(name, version):
         return {f"{name}/Cargo.toml": f'[package]\nname = "{name}"\nversion = "{version}"\n'}
@@ -120,7 +177,9 @@ def test_a_changelog_in_another_encoding_gets_no_utf_8(world):
 
 def test_a_section_by_people_need_not_list_a_later_pick(released):
     world = released
-    section = world.read("rel-1.24", "CHANGELOG.md").replace("## 1.24.1", "## 1.24.2\n\n* Ours.\n\n## 1.24.1")
+    section = world.read("rel-1.24", "CHANGELOG.md").replace(
+        "## 1.24.1", "## 1.24.2 (2026-03-01)\n\n* Ours.\n\n## 1.24.1"
+    )
     world.commit("rel-1.24", "Write the release", {"VERSION": "1.24.2\n", "CHANGELOG.md": section})
     world.land("Fix late", {"a": "1"})
     world.pick()

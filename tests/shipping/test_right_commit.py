@@ -65,6 +65,9 @@ def test_a_green_job_on_the_tip_hides_no_red_pull_request(released):
     world.green("FAILURE", revision=world.round.final[1])
     world.green(name="Labeller")
     assert "Linux CI" in verdict(world)["ci"]["detail"]
+    world.commit("rel-1.24", "Reword", {"README.md": "a\n"})
+    world.green(name="Build docs")
+    assert "Linux CI" in verdict(world)["ci"]["detail"]
     world.green()
     assert not verdict(world)
 
@@ -161,6 +164,18 @@ def test_a_finding_that_was_true_of_the_previous_tag(released, title, blocks):
     world.land(title, {"a": "2"}, labels=[], body=f"Fixes a regression from #{cause.number}.")
     go_out(world, "Fix b", {"b": "1"})
     assert list(verdict(world, "--skip", "ci")) == ["audit"] * blocks
+
+
+def test_a_final_release_has_the_text_of_its_candidates(released):
+    world = released
+    go_out(world, "Fix a", {"a": "1"}, "--version", "1.24.2-rc.1")
+    world.run("ship", *RELEASE, "--skip", "ci")
+    log = world.read("rel-1.24", "CHANGELOG.md").replace(
+        "## ", "## 1.24.2 (2026-03-01)\n\nThe same.\n\n## ", 1
+    )
+    world.commit("rel-1.24", "Release", {"VERSION": "1.24.2\n", "CHANGELOG.md": log})
+    notes = world.report("--skip", "ci", command="ship")["notes"]
+    assert notes.startswith("The same.") and "Fix a" in notes
 
 
 def test_a_locked_pull_request_stops_no_other_comment(released):

@@ -25,6 +25,7 @@ from backport.picking.plan.branch_planner import why_no_new_picks
 from backport.picking.plan.decision import ReleasePlan
 from backport.picking.verify import Build, open_worktree
 from backport.shipping.notes.refresh import checksums
+from backport.shipping.records import read_changelog
 from backport.shipping.version.places import VersionEdit, apply_edits, edits_for, with_file
 from backport.text import marks
 
@@ -41,7 +42,6 @@ class _Round:
         branch = self._branch_plan.branch
         start = plan.release.tip if self._branch_plan.rebuilt else branch.tip
         added = self._committer.commit_steps(start, self._state.steps)
-        self.commits = [*([] if self._branch_plan.rebuilt else branch.commits), *added]
         self.tip = added[-1].sha if added else start
         self.notices: list[str] = []
 
@@ -91,6 +91,9 @@ class Preparer:
         if command and tool and tool.sets_version:
             diff = _write_changelog(round_, upcoming, command)
             edits = _set_version(round_, upcoming.at(round_.tip))
+        elif tool and tool.sets_version and upcoming.files.waiting_fragments:  # it would count on from ours
+            diff = _write_changelog(round_, upcoming, None)
+            edits = []
         else:
             edits = _set_version(round_, upcoming)
             diff = _write_changelog(round_, upcoming, command)
@@ -150,6 +153,7 @@ def _set_version(round_: _Round, upcoming: Upcoming) -> list[VersionEdit]:
     edits = edits_for(found.places, upcoming.version)
     for each in upcoming.files.companions:
         if each.new:
+            edits = [edit for edit in edits if (edit.path, edit.line) != (each.path, each.number)]
             edits.append(VersionEdit(each.path, each.number, each.line, each.new))
         else:
             round_.notices.append(f"Update {each.path}:{each.number}. It changed with the last version.")
@@ -168,7 +172,10 @@ def _write_changelog(round_: _Round, upcoming: Upcoming, command: str | None) ->
     if command:
         tool = _make_tool(upcoming.workspace, upcoming, _with_version(command, version))
         trailers = [*marks.prepare_trailers(version), f"{marks.TOOL_TRAILER}: from the fragments"]
-        round_.add(tool.run(round_.tree, round_.commits), f"Build the changelog for {version}", trailers)
+        withdrawn = [change.path for change in upcoming.withdrawn_fragments]
+        tree = tool.run(round_.tree, upcoming.builds[::-1], withdrawn)
+        _check_built_version(upcoming, tree)
+        round_.add(tree, f"Build the changelog for {version}", trailers)
     elif upcoming.changelog_command:
         command = _with_version(upcoming.changelog_command, version)
         round_.notices.append(f"The changelog was left alone. --build-changelog runs `{command}`.")
@@ -177,6 +184,21 @@ def _write_changelog(round_: _Round, upcoming: Upcoming, command: str | None) ->
     elif not any(upcoming.files.records) and not upcoming.has_fragments:
         round_.notices.append("No changelog was written: no file has a section for a recent release.")
     return upcoming.release.repo.diff_text(before, round_.tree)
+
+
+def _check_built_version(upcoming: Upcoming, tree: TreeId) -> None:
+    """A tool may choose the version itself, as for a fragment that asks for a minor release."""
+    records = upcoming.files.records
+    for path in filter(None, [records.changelog, *records.others]):
+        before, after = (read_changelog(upcoming.release.repo, each, path) for each in (upcoming.tree, tree))
+        new = {each.heading.title for each in after.releases} - {
+            each.heading.title for each in before.releases
+        }
+        if new and not after.find(str(upcoming.version)):
+            message = f"The changelog command wrote {min(new)} in {path}, and not {upcoming.version}."
+            raise NeedsPerson(
+                message, "Nothing was written. Correct the fragment that asks for that version."
+            )
 
 
 def _write_section(round_: _Round, upcoming: Upcoming) -> None:
@@ -203,13 +225,12 @@ class ChangelogTool:
         self._repo = repo
         self._build = build
 
-    def run(self, tree: TreeId, branch_commits: Sequence[Commit]) -> TreeId:
+    def run(self, tree: TreeId, earlier: Sequence[Commit], withdrawn: Sequence[str]) -> TreeId:
         """The tree after the tool has run.
 
-        A tool refuses to write a version twice. So if it ran on this branch before, it gets its old input
-        back with the new fragments, and the difference between its two results is merged into the tree.
+        A tool refuses to write a version twice. So after the `earlier` runs it gets its old input back, with
+        the new fragments and without the `withdrawn`. The difference between its results is merged in.
         """
-        earlier = [commit for commit in branch_commits if marks.trailers(commit.message, marks.TOOL_TRAILER)]
         if not earlier:
             return self._output(tree)
         inputs: dict[str, Entry | None] = {}
@@ -217,7 +238,7 @@ class ChangelogTool:
             for path in self._repo.changed_paths([commit.sha]):
                 inputs[path] = self._repo.objects.entry(self._repo.parent_tree(commit), path)
         old_result = self._output(self._repo.objects.edit_tree(self._repo.parent_tree(earlier[-1]), inputs))
-        new_input = self._repo.objects.edit_tree(tree, inputs)
+        new_input = self._repo.objects.edit_tree(tree, inputs | dict.fromkeys(withdrawn))
         new_result = self._output(new_input)
         for change in self._repo.changes_between(new_input, new_result):
             if change.path in inputs and change.status != "D":

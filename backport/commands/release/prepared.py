@@ -35,7 +35,7 @@ def find_preparations(release: Release, remote: RefStore, start: CommitId, end: 
     for commit in repo.log(end, exclude=[start]):
         pull = rounds.get(commit.sha)
         commits = [commit]
-        if pull and not commit.is_merge and not _own_version(repo, commit):
+        if pull and not commit.is_merge:
             remote.fetch(commits=[pull.head_sha])
             commits = repo.log(pull.head_sha, exclude=[start], containing=[_TRAILER])
         found += [Prepared(each, version) for each in commits if (version := _own_version(repo, each))]

@@ -26,7 +26,7 @@ from backport.shipping.release_files import SETTLE
 from backport.shipping.version.places import edits_for
 from backport.text.command_line import Flags, backport_command, for_release, gh_pr_command, git_command
 from backport.text.other_formats import valid
-from backport.text.terminal import count, short_list
+from backport.text.terminal import FEW, count, short_list
 
 
 class _Verdict(NamedTuple):
@@ -223,7 +223,6 @@ class ReadyChecks:
             return _Verdict("failed", detail, f"Push one more commit to the branch, as with {commit}")
         checks = self._read_checks(tip)
         pull = next((each for each in self._release.pulls.merged if each.merge_commit == tip), None)
-        in_pull = self._read_checks(pull.head_sha) if pull and pull.head_sha else checks
         if checks.has_hidden:
             return _Verdict("unknown", "GitHub hides some checks", "Use a token that can read checks.")
         if checks.failed:
@@ -232,10 +231,10 @@ class ReadyChecks:
         if checks.running:
             detail = f"still running on {tip[:10]}: {short_list(checks.running)}"
             return _Verdict("failed", detail, "Wait for them, and run again.")
-        if pull and (
-            unproven := [name for name in in_pull.failed + in_pull.running if name not in checks.passed]
-        ):
-            detail = f"not passed in #{pull.number}, nor on {tip[:10]}: {short_list(unproven)}"
+        if unproven := self._failed_before(checks):
+            detail = short_list(
+                [f"{name} did not pass on {sha[:10]}, nor since" for name, sha in unproven.items()]
+            )
             return _Verdict("failed", detail, "Let them pass on the release branch, or pick a fix.")
         if checks.passed and not checks.missing:
             return _Verdict("passed", f"{count(len(checks.passed), 'check')} passed on {tip[:10]}")
@@ -244,6 +243,22 @@ class ReadyChecks:
         absent = f"{short_list(checks.missing)} has not" if checks.missing else "no check has"
         fix = "Start CI on the branch, or give --skip ci if there is none."
         return _Verdict("failed", f"{absent} run on {tip[:10]}", fix)
+
+    def _failed_before(self, on_tip: CommitChecks) -> dict[str, CommitId]:
+        """The checks whose last result, on this version's latest merges or in their PRs, was no pass."""
+        span = self._upcoming.span
+        line = [commit.sha for commit in self._repo.log(span.end, exclude=[span.start], first_parent=True)]
+        heads = {pull.merge_commit: pull.head_sha for pull in self._release.pulls.merged}
+        latest = [sha for sha in line if sha in heads or sha in line[:2]][:FEW]
+        passed = set(on_tip.passed)
+        unproven: dict[str, CommitId] = {}
+        for sha in [
+            each for merge in latest for each in (merge, heads.get(merge)) if each and each != span.end
+        ]:
+            checks = self._read_checks(sha)
+            unproven = {name: sha for name in checks.failed + checks.running if name not in passed} | unproven
+            passed.update(checks.passed)
+        return unproven
 
     def _read_checks(self, sha: CommitId) -> CommitChecks:
         return read_commit_checks(self._workspace.require_connection().github, self._workspace.config.ci, sha)
@@ -279,10 +294,10 @@ class ReadyChecks:
 
 def _problem(section: Section, version: str, has_fragments: bool) -> str | None:
     """What is unfinished in a section, whoever wrote it."""
-    if not section.text:
+    if not any(section.file.body(section.found).items()):
         return f"has nothing for {version}"
     if section.file.is_undated(version):
-        return f"says that {version} is not released"
+        return f"has no date for {version}, or calls it unreleased"
     if str(section.unreleased) and not has_fragments:
         return 'lists changes of this version under "Unreleased"'
     return None

@@ -42,10 +42,21 @@ class Section:
 
     @property
     def as_markdown(self) -> str:
-        """The section, with the targets of its links, which the file may define further down."""
+        """The section, with what only its candidates' sections say, and with the targets of its links."""
+        own = self.found and self.found.version
+        texts = [self.text]
+        for other in self.file.releases if own and own.final else ():
+            is_candidate = (
+                own and other.version and other.version.number == own.number and other != self.found
+            )
+            if is_candidate and any(
+                entry.text not in self.text for _, entry in self.file.body(other).items()
+            ):
+                texts.append("\n".join(self.file.lines[other.heading.start : other.end]))
+        text = "\n\n".join(texts)
         if self.file.markup is Markup.RST:
-            return as_markdown(self.text)
-        return "\n".join([self.text, "", *self.file.link_targets(self.text)]).strip("\n")
+            return as_markdown(text)
+        return "\n".join([text, "", *self.file.link_targets(text)]).strip("\n")
 
     @property
     def is_by_people(self) -> bool:
@@ -83,8 +94,14 @@ class Section:
         return missing_entries(self.text, self._render(picks), self._known)
 
     def withdrawn_entries(self) -> list[str]:
-        """Our entries for changes that the release no longer has, as after a revert."""
-        return withdrawn_entries(self.text, self.generated, self._recorded)
+        """The entries, ours or from fragments, for changes that the release no longer has."""
+        entries = withdrawn_entries(self.text, self.generated, self._recorded)
+        words = " ".join(self.text.split())
+        for fragment in self._upcoming.withdrawn_fragments:
+            lines = as_line(self._repo.objects.read(fragment.old) or b"").split("\n")
+            sentences = [line.removeprefix("body:").strip(" -*\r") for line in lines if line[:1] != "#"]
+            entries += [each for each in sentences if " " in each and each in words][:1]
+        return entries
 
     def _read(self, tree: TreeId) -> Changelog:
         return read_changelog(self._repo, tree, self.path)

@@ -10,9 +10,10 @@ from backport.commands.workspace.load import Workspace
 from backport.commands.workspace.load_release import tag_family
 from backport.config.root import NO_CHANGELOG
 from backport.errors import UsageError
+from backport.git.diffs import FileChange
 from backport.history.releases.release import Release
 from backport.history.releases.tag_family import TagFamily
-from backport.model import CommitId, TreeId
+from backport.model import Commit, CommitId, TreeId
 from backport.shipping.notes.entry import Entry
 from backport.shipping.notes.formats import Notes
 from backport.shipping.notes.people import contributors
@@ -20,6 +21,7 @@ from backport.shipping.notes.span import Span
 from backport.shipping.release_files import ReleaseFiles
 from backport.shipping.version.spellings import Version
 from backport.tags import Tag, parse_tag
+from backport.text import marks
 from backport.versions import line_numbers, line_of
 
 
@@ -74,6 +76,21 @@ class Upcoming:
         return ReleaseFiles(
             workspace.repo, workspace.remote, config, self.family.tags, self.version, self.tree
         )
+
+    @property
+    def builds(self) -> list[Commit]:
+        """The commits in which the fragment tool wrote this version, newest first."""
+        commits = [each.commit for each in self.preparations if each.version == str(self.version)]
+        return [commit for commit in commits if marks.trailers(commit.message, marks.TOOL_TRAILER)]
+
+    @property
+    def withdrawn_fragments(self) -> list[FileChange]:
+        """The fragments that were built, of source changes that the release no longer has."""
+        changes = self.release.repo.all_changes(commit.sha for commit in self.builds)
+        used = [change for change in changes if change.status == "D"]
+        kept = {sha for entry in self.notes.entries for sha in entry.commits} if used else set()
+        writers = {change: self.release.source.touching([change.path]) for change in used}
+        return [change for change, shas in writers.items() if shas and kept.isdisjoint(shas)]
 
     @property
     def changelog_command(self) -> str:

@@ -6,6 +6,7 @@ What only some config needs is imported when it is used, so that a plain `pick` 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
+from backport.changelog.picked import ShippedVersions
 from backport.ci.bots import first_triggers
 from backport.commands.workspace.connection import slug_of
 from backport.commands.workspace.find_targets import find_forward_port_labels
@@ -32,6 +33,7 @@ from backport.picking.request import Request, resolver_command, verify_command
 from backport.picking.verify import Build, open_worktree
 from backport.picking.work_branch import OfflineWorkBranches, WorkBranches
 from backport.recorder import WriteRecorder
+from backport.versions import line_numbers
 
 
 def make_selector(workspace: Workspace, release: Release) -> Selector:
@@ -68,7 +70,7 @@ def make_advisor(
         release.presence.find_present,
         workspace.config.conflicts,
         fetch_other_branches,
-        tagged_versions,
+        ShippedVersions(tagged_versions, line_numbers(release.line)),
     )
 
 

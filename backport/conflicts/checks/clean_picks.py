@@ -43,7 +43,7 @@ class PickGuard:
             "generated": {} if self.regenerates else self._stale(repo, commit, after, paths),
             "union": self._doubled(repo, commit, pick, paths),
             "shipped": entries_under_shipped(repo, pick, self.shipped),
-            "version": version_changes(repo, pick, _with_version_lines(repo, commit)),
+            "version": version_changes(repo, pick, _with_version_lines(repo, commit), self.shipped),
             "renamed": self._misplaced(repo, commit, before, paths),
         }
         trees = repo.parent_tree(commit), before, commit.tree
@@ -109,12 +109,14 @@ class PickGuard:
         }
 
 
-def version_changes(repo: Repository, pick: CleanPick, paths: Sequence[str]) -> dict[str, str]:
+def version_changes(
+    repo: Repository, pick: CleanPick, paths: Sequence[str], shipped: ShippedVersions
+) -> dict[str, str]:
     """An objection for each of these files in which a pick changes the release's version number."""
     objections = {}
     for path in paths:
         after = _lines(repo, pick.after, path)
-        if after and changes_version(path, _lines(repo, pick.before, path), after):
+        if after and changes_version(path, _lines(repo, pick.before, path), after, shipped.line):
             objections[path] = f"it changes the release's version number in {path}"
     return objections
 

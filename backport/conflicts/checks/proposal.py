@@ -153,7 +153,9 @@ def _unbalances(file: ResolvedFile, brackets: bytes) -> bool:
 
 
 def version(pick: ProposedPick) -> Objections:
-    return list(version_changes(pick.repo, pick.result, pick.result.changed_paths(pick.repo)).values())
+    return list(
+        version_changes(pick.repo, pick.result, pick.result.changed_paths(pick.repo), pick.shipped).values()
+    )
 
 
 def changelog(pick: ProposedPick) -> Objections:

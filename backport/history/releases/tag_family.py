@@ -208,9 +208,9 @@ class FamilyChooser:
 
 
 def _is_second_name(tags: Sequence[Tag], family: Sequence[Tag]) -> bool:
-    """Whether the last two of these tags only repeat a family's, as `docker/1.2.3` does for `v1.2.3`."""
-    releases = {(tag.rank, tag.commit) for tag in family}
-    return len(tags) > 1 and all((tag.rank, tag.commit) in releases for tag in tags[-2:])
+    """Whether the last of these tags only repeats a family's last, as `docker/1.2.3` does for `v1.2.3`."""
+    last = [tag for tag in family if tag.ships][-1:]
+    return any((tag.rank, tag.commit) == (tags[-1].rank, tags[-1].commit) for tag in last)
 
 
 def _without_aliases(tags: Sequence[Tag]) -> list[Tag]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from backport.conflicts.formats.version_number import is_version_bump
+from backport.conflicts.formats.version_number import Line, is_version_bump
 from backport.history.landings import CommitRange, Landing
 from backport.history.messages.titles import is_from_advisory, title_key, title_of
 from backport.history.presence import Extent, Presence, Removal
@@ -31,9 +31,9 @@ class _Arrival(NamedTuple):
     removal: Removal | None
 
 
-def build_entries(presence: Presence) -> list[Entry]:
+def build_entries(presence: Presence, line: Line) -> list[Entry]:
     """An entry for each change that the branch's commits made and kept, in the order they arrived."""
-    return _EntryBuilder(presence).build()
+    return _EntryBuilder(presence, line).build()
 
 
 class Row(NamedTuple):
@@ -46,7 +46,8 @@ class Row(NamedTuple):
 
 
 class _EntryBuilder:
-    def __init__(self, presence: Presence) -> None:
+    def __init__(self, presence: Presence, line: Line) -> None:
+        self._line = line
         self._presence = presence
         self._source = presence.source
         self._own = presence.own
@@ -120,7 +121,7 @@ class _EntryBuilder:
         files = [file for path, file in self._diffs.files(commit.sha).items() if role(path) is not Role.NOTE]
         if any(file.status != "M" for file in files):
             return False
-        return not files or is_version_bump(self._diffs.lines(files))
+        return not files or is_version_bump(self._diffs.lines(files), self._line)
 
     def _still_standing(self, arrivals: Sequence[_Arrival]) -> dict[CommitId, _Arrival]:
         undone: dict[CommitId, list[_Arrival]] = {}  # by the change that undoes them

@@ -152,7 +152,10 @@ def entries_in(release: Release, span: Span) -> list[Entry]:
     repo = release.repo
     base = CommitRange(repo, span.end, span.start).branch_point or span.start
     source = CommitRange(repo, release.source.tip, base, release.source.project)
-    entries = build_entries(release.presence.of_range(source, span.end, since=span.start))
+    version = parse_tag(span.version)
+    entries = build_entries(
+        release.presence.of_range(source, span.end, since=span.start), version.number[:2] if version else ()
+    )
     if not span.shipped and repo.is_ancestor(span.start, span.end):
         return entries
     # The span starts on an older release's branch, which has shipped some of these as backports.
@@ -182,7 +185,7 @@ def pending_entries(release: Release, remote: RefStore, merged: Sequence[Entry])
         is_conflict_draft = release.work_branch_names.is_conflict_draft(pull)
         if is_conflict_draft and unresolved_paths(release.repo, release.tip, pull.head_sha):
             continue
-        for entry in build_entries(release.presence.added_by(pull.head_sha)):
+        for entry in build_entries(release.presence.added_by(pull.head_sha), line_numbers(release.line)):
             if listed.isdisjoint(entry.commits):
                 listed.update(entry.commits)
                 pending.append(replace(entry, pending=True, backport_pr=pull.number))

@@ -18,8 +18,11 @@ from backport.kinds import Role, role
 from backport.model import TreeId
 from backport.shipping.version.learn import Released
 from backport.shipping.version.places import Place, Template, as_line, read_lines
+from backport.shipping.version.spellings import Version
+from backport.tags import mention_of
 
 _Key = tuple[str, str]  # a path, and the shape of a line
+_SLOT = "\0"  # stands for the version in a line
 _LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
 
 
@@ -31,7 +34,7 @@ class Companion(NamedTuple):
 
 
 def unfinished_companions(
-    repo: Repository, releases: Sequence[Released], places: Sequence[Place], previous: TreeId, tree: TreeId
+    repo: Repository, releases: Sequence[Released], places: Sequence[Place], version: Version, tree: TreeId
 ) -> list[Companion]:
     """`places` are the version lines of the last of the `releases`."""
     steps = [_changed_with_version(repo, old, new, places) for old, new in pairwise(releases)]
@@ -41,13 +44,19 @@ def unfinished_companions(
         path, shape = key
         if not all(key in step for step in steps) or (len(steps) == 1 and path not in version_paths):
             continue
-        found = [each for each in enumerate(read_lines(repo, tree, path), 1) if _shape(each[1]) == shape]
-        if len(found) != 1 or found[0][1] not in read_lines(repo, previous, path):
+        last = releases[-1]
+        old = {_without(line, last.version) for line in read_lines(repo, repo.tree_of(last.commit), path)}
+        lines = read_lines(repo, tree, path)
+        rests = [_without(line, last.version, version) for line in lines]
+        found = [index for index, rest in enumerate(rests) if _shape(rest) == shape]
+        if len(found) != 1 or rests[found[0]] not in old:
             continue
-        [(number, line)] = found
-        new = _next_value(line, [step[key] for step in steps])
-        if new != line:
-            companions.append(Companion(path, number, line, new))
+        [index] = found
+        new = _next_value(rests[index], [step[key] for step in steps])
+        if new != rests[index]:
+            companions.append(
+                Companion(path, index + 1, lines[index], new and new.replace(_SLOT, str(version)))
+            )
     return companions
 
 
@@ -55,25 +64,38 @@ def _changed_with_version(
     repo: Repository, old: Released, new: Released, places: Sequence[Place]
 ) -> dict[_Key, tuple[str, str]]:
     """The lines, before and after, in which the commit that set a release's version changed other numbers."""
-    stated = {(place.path, place.template.fill(new.version)) for place in places if place.template.spellings}
+    stated = {(place.path, _shape(place.line)) for place in places if place.template.spellings}
     changed: dict[_Key, tuple[str, str]] = {}
     for sha in repo.commits_touching({path for path, _ in stated}, new.commit, old.commit) if stated else ():
         patches = repo.patches([sha])[sha]
-        if any((patch.change.path, as_line(line)) in stated for patch in patches for line in patch.added):
+        added = [(patch.change.path, as_line(line)) for patch in patches for line in patch.added]
+        if any(
+            (path, _shape(line)) in stated and Template.of(line, new.version).spellings
+            for path, line in added
+        ):
             for patch in patches:
-                changed |= _renumbered(patch, new)
+                changed |= _renumbered(patch, old.version, new.version)
             break
     return changed
 
 
-def _renumbered(patch: FilePatch, release: Released) -> dict[_Key, tuple[str, str]]:
+def _renumbered(patch: FilePatch, old: Version, new: Version) -> dict[_Key, tuple[str, str]]:
     path = patch.change.path
     if role(path) not in (Role.CODE, Role.MANIFEST):
         return {}
-    before = {_shape(line): line for line in map(as_line, patch.removed)}
-    after = {_shape(line): line for line in map(as_line, patch.added)}
-    pairs = {(path, shape): (before[shape], after[shape]) for shape in after if shape in before}
-    return {key: pair for key, pair in pairs.items() if not Template.of(pair[1], release.version).spellings}
+    removed, added = (
+        [_without(as_line(line), old, new) for line in side] for side in (patch.removed, patch.added)
+    )
+    before = {_shape(line): line for line in removed if line not in added}
+    after = {_shape(line): line for line in added if not Template.of(line, new).spellings}
+    return {(path, shape): (before[shape], after[shape]) for shape in after if shape in before}
+
+
+def _without(line: str, *versions: Version) -> str:
+    """A line may have the version itself, beside its own number."""
+    for version in versions:
+        line = mention_of(str(version)).sub(_SLOT, line)
+    return line
 
 
 def _shape(line: str) -> str:

@@ -59,17 +59,18 @@ def learn_places(repo: Repository, releases: Sequence[Released]) -> Learned:
     if not found:
         return Learned([], [])
     earlier = _changed_places(repo, releases[:-1], {place.path for place in found})
-    repeated = {(place.path, place.template) for place in earlier}
+    repeated = {(place.path, _shape(place)) for place in earlier}
     tree = repo.tree_of(releases[-1].commit)
     lines = {place.path: read_lines(repo, tree, place.path) for place in found}
 
+    found = [place for place in found if not _is_in_a_list(place, lines[place.path])]
     declared = [place for place in found if is_first_declaration(place.path, place.number, lines[place.path])]
     top = min((place.path.count("/") for place in declared), default=0)
 
     certain = []
     unconfirmed = []
     for place in found:
-        is_repeated = (place.path, place.template) in repeated
+        is_repeated = (place.path, _shape(place)) in repeated
         # A declaration that is deeper than another may be that of bundled code.
         is_main_declaration = place in declared and place.path.count("/") == top
         if is_repeated or is_main_declaration or _is_about_the_project(place.path):
@@ -77,7 +78,7 @@ def learn_places(repo: Repository, releases: Sequence[Released]) -> Learned:
         else:
             unconfirmed.append(place)
     if not certain:
-        certain = [place for place in unconfirmed if not _may_pin_dependencies(place.path)]
+        certain = [place for place in unconfirmed if not may_pin_dependencies(place.path)]
     elif unconfirmed:
         certain += _set_together(repo, releases, certain, unconfirmed, declared)
 
@@ -116,7 +117,8 @@ def _places_in_hunk(path: str, hunk: Hunk, version: Version, earlier: Sequence[V
         if len(line) > MAX_LINE_LENGTH or line in removed:
             continue
         template = Template.of(line, version)
-        if template.spellings and any(template.fill(each) in removed for each in earlier):
+        olds = [(old, template.refitted(old)) for old in removed] if template.spellings else []
+        if any(fitted and fitted.fill(each) == old for old, fitted in olds for each in earlier):
             yield Place(path, number, line, template)
 
 
@@ -142,10 +144,22 @@ def _set_together(
         message = repo.commit(sha).message
         has_picks = bool(marks.picked_from(message) or marks.table_rows(message))
         for place in others:
-            may_be_pin = place not in declared and _may_pin_dependencies(place.path)
+            may_be_pin = place not in declared and may_pin_dependencies(place.path)
             if (place.path, place.line) in written and not (has_picks and may_be_pin):
                 together.append(place)
     return together
+
+
+def _is_in_a_list(place: Place, lines: Sequence[str]) -> bool:
+    """Whether each release has such a line, with its own date or number. The old ones must stay."""
+    alike = (
+        [line for line in lines if place.template.refitted(line)] if _shape(place) != place.template else []
+    )
+    return any(place.template.read(line) is None for line in alike)
+
+
+def _shape(place: Place) -> Template:
+    return place.template._replace(texts=tuple(re.sub(r"\d+", "", text) for text in place.template.texts))
 
 
 def _is_about_the_project(path: str) -> bool:
@@ -153,7 +167,7 @@ def _is_about_the_project(path: str) -> bool:
     return bool(_EXAMPLE.match(path)) or (path.endswith((".md", ".rst")) and bool(_MANUAL.match(path)))
 
 
-def _may_pin_dependencies(path: str) -> bool:
+def may_pin_dependencies(path: str) -> bool:
     return lists_dependencies(path) or is_lock_file(path)
 
 
@@ -185,6 +199,7 @@ def follow_places(
         if _NAME.search("".join(place.template.texts)) and not place.template.has_part:
             numbers += _copies(place, file_lines)
         moved = [place._replace(number=number, line=file_lines[number - 1]) for number in numbers]
+        moved = [each._replace(template=each.template.refitted(each.line) or each.template) for each in moved]
         moved = [each for each in moved if _is_plausible(each, file_lines, near)]
         found.update(((each.path, each.number), each) for each in moved)
         if not moved:
@@ -208,7 +223,7 @@ def _follow(place: Place, hunks: Sequence[Hunk]) -> list[int]:
 
 def _fits(template: Template, line: str) -> bool:
     if template.spellings:
-        return template.read(line) is not None
+        return template.refitted(line) is not None
     key = STAGE_KEY.match(template.texts[0])
     return key is not None and line.startswith(key[0])
 

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from backport.errors import UsageError
 from backport.git import Repository
 from backport.git.diffs import FilePatch
 from backport.model import CommitId, Entry, TreeId
-from backport.shipping.version.spellings import SPELLINGS, Spelling, Version
+from backport.shipping.version.spellings import FULL, SPELLINGS, Spelling, Version
 from backport.text.files import BOM, MAX_BYTES, TextFile
 
 
@@ -69,11 +69,23 @@ class Template(NamedTuple):
 
     def read(self, line: str) -> tuple[str, ...] | None:
         """The versions in a line, or None if it does not fit."""
-        regex = re.escape(self.texts[0])
-        for spelling, text in zip(self.spellings, self.texts[1:], strict=True):
-            regex += f"({spelling.shape}){re.escape(text)}"
-        match = re.fullmatch(regex, line)
+        match = self._match(line, re.escape)
         return match.groups() if match else None
+
+    def refitted(self, line: str) -> "Template | None":
+        """The template of a line like this one, in which other numbers may differ, such as a date."""
+        match = self._match(line, re.escape)
+        if not match and self.spellings == (FULL,):
+            match = self._match(line, lambda text: r"\d+".join(map(re.escape, re.split(r"\d+", text))))
+        if not match:
+            return None
+        return self.around(line, [Slot(*match.span(n), each) for n, each in enumerate(self.spellings, 1)])
+
+    def _match(self, line: str, as_regex: Callable[[str], str]) -> re.Match[str] | None:
+        regex = as_regex(self.texts[0])
+        for spelling, text in zip(self.spellings, self.texts[1:], strict=True):
+            regex += f"({spelling.shape}){as_regex(text)}"
+        return re.fullmatch(regex, line)
 
 
 class Place(NamedTuple):
