@@ -277,7 +277,10 @@ class Timeline:
         else:
             lines = self._applying_again(file, commit, turned)
         if not lines and turned and self._is_pick(commit):  # it does what it did on the source
-            lines = turned if self._later_changes(sha, commit, file, turned) else ()
+            later = self._later_changes(sha, commit, file, turned)
+            if not any(is_revert(self._repo.commit(each), self._source.project) for each in later):
+                return self._lost_with(later, commit, turned)
+            lines = turned
         if not lines:
             return {}
         later = self._later_changes(sha, commit, file, turned)
@@ -314,9 +317,11 @@ class Timeline:
 
     def _only_goes_back(self, edit: FileChange, commit: CommitId) -> bool:
         """Whether an edit only reverses lines of the branch's commits. For several, git conflicts."""
-        if not self._carrying:
+        if not self._carrying or self._is_pick(commit):
             return False
-        lines = {line for line in self._diffs.delta(edit) if not is_comment(line)}
+        delta = self._diffs.delta(edit)
+        is_code = not all(map(is_comment, delta))  # then a new comment only says why
+        lines = {line for line, count in delta.items() if not (is_code and count > 0 and is_comment(line))}
         for sha in self._diffs.index_of(self._own).get(edit.path, ()):
             if self._own.position(sha) < self._own.position(commit):
                 lines -= reversed_lines(self._diffs, self._diffs.files(sha)[edit.path], edit)

@@ -14,7 +14,6 @@ from backport.history.lines import (
     same_sign,
 )
 from backport.history.messages.reverts import is_revert
-from backport.kinds import is_comment
 from backport.model import CommitId
 
 
@@ -81,11 +80,7 @@ def reverts(
     first = source.repo.commit(source.landed_with(earlier[0])[0])
     starts = [*first.parents[:1], *commits[0].parents[:1]]
     for (path, line), count in diffs.lines(main_files(diffs.net_files(later))).items():
-        if (
-            count > 0
-            and not is_comment(line)
-            and not any(diffs.count(diffs.entry(start, path))[line] for start in starts)
-        ):
+        if count > 0 and not any(diffs.count(diffs.entry(start, path))[line] for start in starts):
             return False
     return True
 

@@ -152,10 +152,10 @@ def _set_together(
 
 def _is_in_a_list(place: Place, lines: Sequence[str]) -> bool:
     """Whether each release has such a line, with its own date or number. The old ones must stay."""
-    alike = (
-        [line for line in lines if place.template.refitted(line)] if _shape(place) != place.template else []
-    )
-    return any(place.template.read(line) is None for line in alike)
+    if _shape(place) == place.template:
+        return False
+    versions = {alike.read(line) for line in lines if (alike := place.template.refitted(line))}
+    return len(versions) > 1
 
 
 def _shape(place: Place) -> Template:
