@@ -12,6 +12,7 @@ from backport.github.overview import read_overview
 from backport.github.pulls import merged_pulls
 from backport.github.retry import Response
 from backport.github.snapshot import read_snapshot
+from backport.picking.plan import standing
 
 HEAVY = [
     Reply(502, {}),
@@ -171,3 +172,12 @@ def test_a_drop_is_remembered_behind_any_number_of_pull_requests(world, monkeypa
 def test_a_search_for_labels_is_read_to_its_end(world, github):
     world.labels = [f"area 1.24 {number}" for number in range(250)]
     assert read_overview(github, ["1.24"]).known_labels == world.labels
+
+
+def test_every_open_pull_request_of_a_maintainer_is_searched(world, monkeypatch):
+    monkeypatch.setattr(standing, "_MAX_STRANGERS_PULLS", 1)
+    world.land("Fix", {"a": "1"})
+    world.pick()
+    for name in "bc":
+        world.open("Hotfix", {name: "1"}, base="rel-1.24")
+    assert world.plan("--mode", "each") == {1: "queued"}

@@ -46,7 +46,7 @@ def write_everything(world, pull, writer):
         writer.assign(1, ["ada"]),
         writer.set_milestone(1, 1, "1.24"),
         writer.rerun_failed_jobs(failed_workflow(world)),
-        writer.update_draft_release(Release(7, "v1", "", True, ""), "Notes"),
+        writer.update_draft_release(Release(7, "v1", "", True, ""), "main", "Notes"),
         writer.create_draft_release("v2", "main", "More notes"),
     ]
     return len(writes)
@@ -62,6 +62,7 @@ def test_each_write_takes_effect_with_one_request(world, pull, writer):
     assert [note.body for note in pull.comments] == ["Edited", "Hello"]
     updated, created = world.releases
     assert updated == {
+        "target_commitish": "main",
         "id": 7,
         "tag_name": "v1",
         "name": "Named",
