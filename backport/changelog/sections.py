@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from backport.changelog import titles
 from backport.changelog.entries import BULLET, Body
-from backport.changelog.headings import UNRELEASED, Heading, Markup, find_headings, section_headings
+from backport.changelog.headings import UNRELEASED, VERSION, Heading, Markup, find_headings, section_headings
 from backport.tags import Tag, mention_of, parse_version
 from backport.text.files import TextFile
 
@@ -131,13 +131,14 @@ class Changelog:
         return next(iter(self.neighbours(version)), Section(_NEW_FILE[self.markup], "", 0, 0))
 
     def is_undated(self, version: str) -> bool:
-        """Whether a version's section says that it is not out, or lacks a date, unlike its neighbours."""
+        """Whether a version's section says that it is not out, or has other text in place of the date."""
         section = self.find(version)
         if not section:
             return False
-        neighbours = self.neighbours(version)
-        lacks_date = bool(neighbours) and not section.is_dated and all(each.is_dated for each in neighbours)
-        return lacks_date or (section.is_unreleased and not self.model(version).is_unreleased)
+        model = self.model(version)
+        after_version = VERSION.split(section.heading.title)[-1].strip("] ")
+        has_placeholder = bool(after_version) and model.is_dated and not section.is_dated
+        return has_placeholder or (section.is_unreleased and not model.is_unreleased)
 
     def why_not_writable(self, version: str, text: str = "") -> str | None:
         """Why a section with this text would not be in the file's own style or encoding."""

@@ -68,7 +68,10 @@ def find_records(
     others = [path for path in found if path != changelog]
     own_files = _files_for_each_release(repo, str(version), past.last_patch or past.recent[-2:])
     if not found and not own_files:
-        others = [file.name for file in named if any(names(file.data, each) for each in recent)]
+        others = [
+            file.name for file in named if any(names(file.data, each) for each in (str(version), *recent))
+        ]
+        others = others or _notes_of_last(repo, past.recent)
     return Records(changelog, others, own_files)
 
 
@@ -88,6 +91,18 @@ def _named_last(repo: Repository, recent: Sequence[Released]) -> list[str]:
         is_written = role(path) not in (Role.VENDOR, Role.LOCK, Role.TEST) and not version_in_path(path)
         if is_written and names(b"\n".join(patch.added), str(recent[-1].version)):
             paths.append(path)
+    return paths
+
+
+def _notes_of_last(repo: Repository, recent: Sequence[Released]) -> list[str]:
+    """The last release's own files with a changelog's name, in any format. They may be gone since."""
+    paths = []
+    for last in recent[-1:]:
+        tree = repo.tree_of(last.commit)
+        named = [
+            path for path in file_paths(repo, tree) if is_changelog(re.sub(r"\.(?:html|xml)$", ".md", path))
+        ]
+        paths += [path for path in named if names(repo.objects.file(tree, path) or b"", str(last.version))]
     return paths
 
 

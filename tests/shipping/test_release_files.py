@@ -124,6 +124,16 @@ def test_a_lines_first_patch_learns_from_the_line_before(world, path):
     assert objections(world) == {"changelog": "unknown"}
 
 
+def test_notes_that_the_last_release_had_are_not_passed_over_when_gone(world):
+    released_with(
+        world, lambda patch: {"site/docs/releasenotes.html": f"<h1>Notes for 1.24.{patch}</h1>\n"}, count=1
+    )
+    prepared(world, {"site/docs/releasenotes.html": None})
+    assert objections(world) == {"changelog": "unknown"}
+    world.commit("rel-1.24", "Write", {"site/src/main/releasenotes.md": "# Notes for 1.24.1\n\n* New.\n"})
+    assert objections(world) == {}
+
+
 def test_a_version_line_with_a_number_of_its_own(world):
     released_with(world, lambda patch: {"pubspec.yaml": f"version: 1.24.{patch}+{40 + patch}\n"})
     prepared(world)
@@ -135,7 +145,7 @@ def test_after_one_release_any_declaration_may_have_to_follow(world):
     assert "mix.exs" in prepared(world) and objections(world) == {"version": "unknown"}
 
 
-@pytest.mark.parametrize("start", ["## 1.24.3 (pending)\n\n- New.\n\n", "## 1.24.3\n\n### Fixed\n\n"])
+@pytest.mark.parametrize("start", ["## 1.24.3 (pending)\n\n- New.\n\n", "## 1.24.3 - ?\n\n### Fixed\n\n"])
 def test_a_placeholder_is_unfinished(world, start):
     text = log("## 1.24.{n} ({day})\n\n- Old.\n\n")
     released_with(world, lambda patch: {"CHANGELOG.md": text(patch)})
