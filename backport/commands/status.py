@@ -96,7 +96,9 @@ def _labelled_items(workspace: Workspace, target: Target) -> list[Item]:
     log.info("Reading %s", target.branch)
     release = load_release(workspace, target, find_selection(workspace, target))
     candidates = make_selector(workspace, release).labelled()
-    return [to_item(decision) for decision in classify(release, workspace.remote, candidates)]
+    return [
+        to_item(decision) for decision in classify(release, workspace.remote, candidates, heeds_builds=True)
+    ]
 
 
 def _cell_json(item: Item) -> Json:

@@ -232,3 +232,13 @@ def test_saved_builds_serve_only_the_plan_that_was_built(world, script):
     assert build.runs == 1 and not world.server.writes
     file.write_text('{"no": 1}')
     world.run("pick", *RELEASE, "--verify-command", build.command, "--use-builds", file, code=2)
+
+
+def test_audit_and_status_know_a_broken_pick(world):
+    world.land("Good", {"a": "1"})
+    bad = world.land("Bad", {"bad": "1"})
+    world.pick("--verify-command", "test ! -e bad", code=1)
+    world.merge(world.backports()[0])
+    [finding] = world.report(command="audit", code=1)["findings"]
+    assert finding["command"] == f"backport pick {bad.number} --release 1.24 --verify"
+    assert "broken" in world.run("status", code=None).out

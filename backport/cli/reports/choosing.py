@@ -31,13 +31,14 @@ if TYPE_CHECKING:
 
 _STATUS_COLOURS = {
     "conflict": "red",
+    "broken": "red",
     "present": "green",
     "queued": "cyan",
     "missing": "red",
     "waiting": "yellow",
     "skipped": "dim",
 }
-_WORST_FIRST = ("conflict", "missing", "waiting", "queued", "skipped", "present")
+_WORST_FIRST = ("conflict", "broken", "missing", "waiting", "queued", "skipped", "present")
 
 _PLACE_COLOURS = {
     "present": "green",

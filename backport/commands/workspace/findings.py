@@ -127,7 +127,9 @@ def _unported(workspace: Workspace, release: Release) -> list[Finding]:
 def _outstanding_requests(workspace: Workspace, release: Release) -> list[Finding]:
     """A finding for each labelled PR that the release does not have yet."""
     findings = []
-    decisions = classify(release, workspace.remote, make_selector(workspace, release).labelled())
+    decisions = classify(
+        release, workspace.remote, make_selector(workspace, release).labelled(), heeds_builds=True
+    )
     diffs = release.presence.diffs
     to_pick = {
         each: {file.path for file in main_files(diffs.net_files(each.diff_commits))}
@@ -163,7 +165,8 @@ def _finding_for_request(
     if item.status != "present" and (item.commits or item.needs_person or outer):
         finding = Finding("not-picked", item.change, f"is labelled, but {item.reason or 'not picked yet'}")
         refs = outer.refs if outer else _refs_with_related(decision.candidate, to_pick)
-        return replace(finding, command=_pick_command(workspace.options, release, finding, refs))
+        command = _pick_command(workspace.options, release, finding, refs)
+        return replace(finding, command=f"{command} --verify" if item.status == "broken" else command)
     return None
 
 

@@ -38,11 +38,15 @@ _FOLLOWED = (Reason.NOT_TRIED, Reason.APPLIES, Reason.SUPERSEDED, Reason.NOTHING
 _UNTRACED = (Reason.INSIDE_ANOTHER, Reason.LANDING_UNCLEAR, Reason.COMMITS_UNKNOWN)
 
 
-def classify(release: Release, remote: RefStore, candidates: Sequence[Candidate]) -> list[Decision]:
+def classify(
+    release: Release, remote: RefStore, candidates: Sequence[Candidate], *, heeds_builds: bool = False
+) -> list[Decision]:
     """A decision for each change, by the same rules as `plan`. A pending one is still to be picked."""
     decisions = mark_present(release, in_source_order(release.source, candidates))
     decisions = mark_queued_elsewhere(release, remote, decisions)
-    decisions = mark_superseded(release, remote, Exclusions(release).mark(decisions))
+    decisions = mark_superseded(
+        release, remote, Exclusions(release, heeds_builds=heeds_builds).mark(decisions)
+    )
     going_in = [decision.candidate for decision in decisions if decision.status == "queued"]
     result = []
     for decision in decisions:
