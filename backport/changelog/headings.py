@@ -24,7 +24,7 @@ _RULE = re.compile(r"([=~^*+#\"'`-])\1{2,}\s*")  # a line of one repeated charac
 _CODE_FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 # A version in a line of its own, after a few words and before no sentence. The group is the text before it.
 _PLAIN_TITLE = re.compile(
-    rf"((?:[=*]+ )?(?:[A-Za-z][\w-]* ){{0,4}}\(?)(?i:{VERSION.pattern})(?! +[a-z]).{{0,60}}"
+    rf"((?:[=*]+ )?(?:[A-Za-z][\w-]* ){{0,4}}\(?)(?i:{VERSION.pattern})(?!,? +(?!released)[a-z]).{{0,60}}"
 )
 _LABEL = re.compile(r"\*\*([^*]{3,40}?):?\*\*:?|([A-Z][\w -]{2,38}):")  # `**Fixes**`, `BUG FIXES:`
 _VERSION_WORDS = ("", "version", "release")

@@ -160,3 +160,10 @@ def test_a_heading_gets_its_date_and_the_links_follow():
     dated = changelog.dated("1.24.1", DAY)
     assert dated.data.decode() == f"## [1.24.1] - 2026-03-04\n\nSee [#7].\n\n{old}{links}"
     assert dated.renamed("1.24.1", "1.24.2").data == dated.data.replace(b"1.24.1", b"1.24.2")
+
+
+def test_a_sentence_with_a_version_is_no_heading():
+    text = (
+        b"# Releases\n\nAs of widget 2.0, the API has its own version.\n\nAs of widget 2.1, it is stable.\n"
+    )
+    assert Changelog(text, "RELEASES.md").releases == []
