@@ -18,16 +18,16 @@ inputs:
     description: Further arguments, split as a shell would split them. Nothing in them is run or expanded.
     default: ""
   verify:
-    description: Run the config's build before the push, and leave out the picks that break it. This runs the repository's code.
+    description: Verify with the config's build, and leave out the picks that break it. With plan, this runs the repository's code. With pick, it needs `builds`.
     default: "false"
   verify-command:
     description: A shell command to verify with, in place of the config's. It implies `verify`.
     default: ""
   save-builds:
-    description: With plan and `verify`, put the results of the builds in the output `builds`.
+    description: With `verify`, and plan or comment, put the results of the builds in the output `builds`.
     default: "false"
   builds:
-    description: With pick and `verify`, the output `builds` of another job. No build is run.
+    description: With `verify`, and pick or comment, the output `builds` of another job. No build is run.
     default: ""
   token:
     description: The token for the API and for git. The default token starts no CI and cannot push workflow files.

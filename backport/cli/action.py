@@ -86,7 +86,7 @@ def _exit_code(report: Report, fail_on_conflict: bool) -> Exit:
     if report.exit_code == Exit.PENDING:
         return Exit.DONE
     if isinstance(report, PickReport) and not fail_on_conflict:
-        has_error = any(release.error for release in report.releases)
+        has_error = any(each.error and each.error.code != Exit.PENDING for each in report.releases)
         if not has_error and not any(map(_leaves_failing_branch, report.releases)):
             return Exit.DONE
     return report.exit_code
@@ -143,13 +143,22 @@ def _verify_arguments(command: str) -> list[str]:
         arguments.append(f"--verify-command={_input('verify-command')}")
     if _boolean_input("verify"):
         arguments.append("--verify")
-    if _boolean_input("save-builds"):
+    saves_builds = _boolean_input("save-builds")
+    if saves_builds:
         arguments.append(f"--save-builds={_builds_file()}")
     if _input("builds"):
         _builds_file().write_text(_input("builds"), "utf-8")
         arguments.append(f"--use-builds={_builds_file()}")
-    if arguments and command not in ("pick", "plan"):
-        raise UsageError(f"The command `{command}` cannot verify.", "Give these inputs only to pick or plan.")
+    if arguments and command not in ("pick", "plan", "comment"):
+        hint = "Give these inputs only to pick, plan or comment."
+        raise UsageError(f"The command `{command}` cannot verify.", hint)
+    only_reads = command == "plan" or (command == "comment" and saves_builds)
+    if arguments and not only_reads and not _input("builds"):
+        raise UsageError(
+            "The input `builds` is empty, and a build in this job could reach the token that pushes.",
+            "Build in a job that can only read, and pass on its output `builds`. "
+            "`backport init` writes such a workflow if the config has a verify command.",
+        )
     return arguments
 
 

@@ -97,6 +97,7 @@ def _flags(*names: str) -> list[inspect.Parameter]:
 
 
 _VERIFY = _flags("verify", "verify_command")
+BUILD_FLAGS = [*_VERIFY, *_flags("save_builds", "use_builds")]
 _COMMANDS = [*_VERIFY, *_flags("resolver", "resolver_command")]
 _REMEDIES = _flags("with_prerequisites", "accept_proposals", "prerequisites_for", "proposal_for")
 _PLANNING = [*_flags("mode"), *_REMEDIES, *_flags("rebuild"), *_COMMANDS]

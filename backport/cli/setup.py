@@ -3,12 +3,13 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, prompt
 
 from backport.cli.options import REPOSITORY_OPTIONS, SELECTION_OPTIONS, with_options
 from backport.cli.output import Outcome, emit
+from backport.cli.picking import BUILD_FLAGS
 from backport.options import Options
 
 
@@ -69,18 +70,20 @@ def smoke_test(
     return Outcome(report, show_smoke_test)
 
 
-@with_options(*REPOSITORY_OPTIONS, "dry_run")
+@with_options(*REPOSITORY_OPTIONS, "dry_run", flags=BUILD_FLAGS)
 def comment(
     options: Options,
     event: Annotated[
         Path, Option(envvar="GITHUB_EVENT_PATH", metavar="FILE", help="The issue_comment event.")
     ],
+    **flags: Any,
 ) -> Outcome:
     """In a workflow: turn a `/backport 1.24` comment into a label."""
     from backport.cli.reports.setup import show_comment
     from backport.commands.comment import comment
+    from backport.picking.request import Request
 
-    return Outcome(comment(options, event), show_comment)
+    return Outcome(comment(options, event, Request(**flags)), show_comment)
 
 
 @with_options()

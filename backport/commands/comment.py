@@ -86,8 +86,14 @@ class _Wish(NamedTuple):
     target: Target | None = None  # if the label is for one release
 
 
-def comment(options: Options, event: Path) -> CommentReport:
-    """`event` is the file with an `issue_comment` event. A refusal is answered once, and is not a failure."""
+def comment(options: Options, event: Path, request: Request | None = None) -> CommentReport:
+    """`event` is the file with an `issue_comment` event. A refusal is answered once, and is not a failure.
+
+    `request` says how `add` and `rebuild` verify their picks. A run that saves builds writes nothing else.
+    """
+    request = request or Request()
+    if request.save_builds:
+        options = replace(options, dry_run=True)
     said = _read_event(event)
     command = parse_command(said.text)
     if not command:
@@ -102,7 +108,7 @@ def comment(options: Options, event: Path) -> CommentReport:
             return CommentReport()
         try:
             _check_may_act(github, said, command, comments)
-            report = _act(options, said, command)
+            report = _act(options, said, command, request)
         except Refused as refusal:
             report = CommentReport(answer=str(refusal))
         except BackportError as error:
@@ -147,14 +153,14 @@ def _contradict(command: Command, other: Command | None) -> bool:
     return not pull_numbers(command).isdisjoint(pull_numbers(other))
 
 
-def _act(options: Options, said: _Event, command: Command) -> CommentReport:
+def _act(options: Options, said: _Event, command: Command, request: Request) -> CommentReport:
     later = read_later_lines(said.text)
     with open_workspace(options, needs_history=False) as workspace:
         writer = GitHubWriter(workspace.require_connection().github, WriteRecorder(dry_run=options.dry_run))
         if command.verb == "request":
             report = _request(workspace, writer, said, [command, *later.requests])
         else:
-            report = _steer(workspace, writer, said.number, command)
+            report = _steer(workspace, writer, said.number, command, request)
     _add_to_answer(report, _IGNORED_LINES if later.has_ignored else None)
     return report
 
@@ -189,7 +195,9 @@ def _request(
     return _with_ignored(report, releases.ignored)
 
 
-def _steer(workspace: Workspace, writer: GitHubWriter, number: int, command: Command) -> CommentReport:
+def _steer(
+    workspace: Workspace, writer: GitHubWriter, number: int, command: Command, request: Request
+) -> CommentReport:
     """Run `pick` or `drop` for the batch PR `number`."""
     target = _target_of_batch(workspace, number)
     options = replace(workspace.options, branch=target.branch)
@@ -199,14 +207,13 @@ def _steer(workspace: Workspace, writer: GitHubWriter, number: int, command: Com
             run = drop(options, refs.taken, mode="batch")
         else:
             is_rebuild = command.verb == "rebuild"
-            run = pick(
-                options, Request(refs=refs.taken, mode="batch", rebuild=is_rebuild, takes_nothing=is_rebuild)
-            )
+            request = replace(request, refs=refs.taken, mode="batch")
+            run = pick(options, replace(request, rebuild=is_rebuild, takes_nothing=is_rebuild))
     except (UsageError, NeedsPerson) as error:
         raise Refused(markdown.text(f"{error.message} {error.hint}")) from None
     [outcome] = run.releases
     report = CommentReport(answer=_describe_run(outcome, is_rebuild=command.verb == "rebuild"))
-    if run.exit_code == Exit.OUTSIDE:
+    if run.exit_code in (Exit.OUTSIDE, Exit.PENDING):  # a rerun has to act on the comment
         report.exit_code = Exit.OUTSIDE
     if command.verb == "add":
         _label_added(workspace, writer, target, outcome.items)

@@ -11,6 +11,7 @@ from backport.commands.workspace.run_picks import run
 from backport.config.root import Mode
 from backport.errors import BackportError
 from backport.options import Options
+from backport.picking.build_record import BuildRecord, open_build_record
 from backport.picking.report import ForwardPort, PickReport, ReleaseReport
 from backport.picking.request import Request
 
@@ -36,23 +37,26 @@ def drop(
 
 def _run_with_forward_ports(options: Options, request: Request, *, publish: bool) -> PickReport:
     """With --all-releases, each release branch that has hotfixes for the source branch gets a further run."""
-    with open_workspace(options) as workspace:
-        report = run(workspace, request, publish=publish, finish=keep_changelog_current)
-        was_stopped = publish and not report.published
-        if not options.all_releases or not request.by_label or was_stopped:
-            return report
-        ports = forward_port_options(workspace)
-    for port in ports:
-        report.releases.append(_forward_port(port, request, publish=publish))
-    return report
+    with open_build_record(options, request) as record:
+        with open_workspace(options) as workspace:
+            report = run(workspace, request, publish=publish, finish=keep_changelog_current, record=record)
+            was_stopped = publish and not report.published
+            if not options.all_releases or not request.by_label or was_stopped:
+                return report
+            ports = forward_port_options(workspace)
+        for port in ports:
+            report.releases.append(_forward_port(port, request, record, publish=publish))
+        return report
 
 
-def _forward_port(options: Options, request: Request, *, publish: bool) -> ReleaseReport:
+def _forward_port(
+    options: Options, request: Request, record: BuildRecord | None, *, publish: bool
+) -> ReleaseReport:
     """Each hotfix gets a PR of its own, since one round could not take picks from several branches."""
     request = replace(request, mode="each", rebuild=False, prerequisites_for=(), proposal_for=())
     try:
         with open_workspace(options) as workspace:
-            [report] = run(workspace, request, publish=publish).releases
+            [report] = run(workspace, request, publish=publish, record=record).releases
     except BackportError as error:
         report = ReleaseReport(options.branch or "", options.branch, error=error)
     report.items = [item for item in report.items if not item.pull or item.pull.base == options.source]

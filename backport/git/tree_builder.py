@@ -33,6 +33,7 @@ class TreeState:
     start: TreeId
     tree: TreeId
     attributes: TreeId  # the tree whose .gitattributes files rule the next merge
+    base: TreeId  # the tree of the release's commit that `start` descends from
     picked: frozenset[CommitId] = frozenset()  # the source commits that are in the tree
     steps: tuple[Step, ...] = ()
     kept: frozenset[str] = frozenset()  # the paths in which a pick's change was not taken
@@ -41,7 +42,7 @@ class TreeState:
     @classmethod
     def at(cls, tree: TreeId) -> "TreeState":
         """The state before any step."""
-        return cls(start=tree, tree=tree, attributes=tree)
+        return cls(start=tree, tree=tree, attributes=tree, base=tree)
 
     def with_picked(self, shas: Iterable[CommitId]) -> "TreeState":
         """The same state, in which these source commits count as picked."""

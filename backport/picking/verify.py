@@ -40,13 +40,16 @@ class Build:
         timeout: float,
         worktree: Callable[[], CommandWorktree],
         record: BuildRecord | None = None,
+        release: str = "",
     ) -> None:
+        self._release = release  # its name in the record
         self.command = command
         self.record = record
         self.was_misled = False  # a tree passed with old output, and failed without it
         self._settled: set[TreeId] = set()  # their results owe nothing to old output
         self.runs = 0
         self.is_flaky = False  # it both failed and passed on one tree
+        self._last_run_passed = False
         self._timeout = timeout
         self._worktree = worktree
         self._results: dict[TreeId, CommandResult] = {}
@@ -82,11 +85,14 @@ class Build:
             self.is_flaky |= self.passes(tree)
         return not self.passes(tree)
 
-    def assume_passed(self, tree: TreeId) -> None:
-        """For a tree that an earlier run verified with the same command."""
-        if tree not in self._results:
-            self._results[tree] = CommandResult(passed=True, output="")
-            self._settled.add(tree)
+    def has_result(self, tree: TreeId) -> bool:
+        return tree in self._results
+
+    def still_works(self, control: TreeId) -> bool:
+        """Whether a build can pass at all, after the latest failure. `control` is a tree that has passed."""
+        if not self._last_run_passed:
+            self._results[control] = self._run(control, from_scratch=True)
+        return self.passes(control) or not self.fails_again(control)
 
     def generate(self, tree: TreeId, commands: tuple[str, ...]) -> tuple[TreeId, CommandResult]:
         """Run generators on a tree, up to the first that fails. Returns the files that they leave."""
@@ -111,7 +117,13 @@ class Build:
         if from_scratch:
             self._settled.add(tree)
         if self.record and self.record.is_replayed:
-            return self.record.take(self.command, tree)
+            result = self.record.take(self._release, self.command, tree)
+        else:
+            result = self._run_in_worktree(tree, from_scratch=from_scratch)
+        self._last_run_passed = result.passed
+        return result
+
+    def _run_in_worktree(self, tree: TreeId, *, from_scratch: bool) -> CommandResult:
         log.info("Verifying (run %d)", self.runs)
         worktree = self._check_out(tree)
         if from_scratch:
@@ -137,6 +149,9 @@ class Trials(Protocol):
     def passes(self, picks: Picks) -> bool:
         """Whether the build passes with the ones that apply."""
 
+    def passes_from_scratch(self, picks: Picks) -> bool:
+        """The same with no old output, for a set that is published if it passes."""
+
     def fails_again(self, picks: Picks) -> bool:
         """Repeat a build that failed, with no old output."""
 
@@ -152,7 +167,8 @@ class Bisection:
         """The picks to leave out, each with a set that fails because of it. The build passes without them."""
         culprits: dict[int, Picks] = {}
         passing: Picks = frozenset()
-        while not self._trials.passes(remaining := self._trials.applying(self._all.difference(culprits))):
+        remaining = self._trials.applying(self._all)
+        while not self._trials.passes_from_scratch(remaining):
             if remaining <= passing:  # no pick is left to blame
                 break
             passing, culprit = self._bisect(passing, sorted(remaining - passing))
@@ -160,6 +176,7 @@ class Bisection:
                 culprits[culprit] = passing | {culprit}
             else:
                 passing |= {culprit}
+            remaining = self._trials.applying(self._all.difference(culprits))
         return {pick: culprits[pick] for pick in sorted(self._without_harmless(frozenset(culprits)))}
 
     def _bisect(self, passing: Picks, later: list[int]) -> tuple[Picks, int]:

@@ -12,8 +12,17 @@ WORKFLOWS = ("schedule", "merge", "comment", "audit")
 ACTION_PLACEHOLDER = "OWNER/backport@v0.2.0"
 _CHERRY_PICK_CONDITION = " || startsWith(github.event.comment.body, '/cherry-pick')"
 _READ_ONLY_CI = "contents: read # `auto_merge` in the config needs write"
-_PICK_JOB = re.compile(r"^  backport:\n(?P<conditions>(?:    (?:needs|if): .*\n)*)", re.M)
-_PICK_INPUT = "          command: pick\n"
+# A job with its comment, the keys that say when it runs, and the rest.
+_JOB = (
+    r"^(?P<comment>(?:  #.*\n)*)  {}:\n"
+    r"(?P<when>(?:    (?:needs|if): .*\n(?:      .*\n)*)*)"
+    r"(?P<rest>(?:    .*\n)*)"
+)
+# For each job that picks: its command, the name of the job that builds for it, and the inputs of that one.
+_BUILD_JOBS = {
+    "backport": ("pick", "verify", "command: plan\n          releases: all"),
+    "steer": ("comment", "verify-steer", "command: comment"),
+}
 _ACTION_USED = re.compile(r"- uses: (?!actions/checkout@)(\S+)")
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 _PUSH_FILTER = 'branches: ["main"]'
@@ -53,14 +62,18 @@ def with_auto_merge(workflow: str) -> str:
 
 def with_verify(workflow: str) -> str:
     """A workflow that picks only what a job without a write token has built."""
-    job = _PICK_JOB.search(workflow)
     action = _ACTION_USED.search(workflow)
-    if not job or not action:
-        return workflow
-    verify_job = _template("verify-job.txt").replace(ACTION_PLACEHOLDER, action[1])
-    jobs = f"  verify:\n{job['conditions']}{verify_job}\n  backport:\n    needs: verify\n"
-    inputs = "          verify: true\n          builds: ${{ needs.verify.outputs.builds || '[]' }}\n"
-    return workflow.replace(job[0], jobs).replace(_PICK_INPUT, _PICK_INPUT + inputs)
+    for name, (command, builder, inputs) in _BUILD_JOBS.items():
+        job = re.search(_JOB.format(name), workflow, re.M)
+        if not job or not action:
+            continue
+        steps = _template("verify-job.txt").replace(ACTION_PLACEHOLDER, action[1]).replace("INPUTS", inputs)
+        builds = f"${{{{ needs.{builder}.outputs.builds || '{{}}' }}}}"
+        line = f"          command: {command}\n"
+        rest = job["rest"].replace(line, f"{line}          verify: true\n          builds: {builds}\n")
+        jobs = f"  {builder}:\n{job['when']}{steps}\n{job['comment']}  {name}:\n    needs: {builder}\n{rest}"
+        workflow = workflow.replace(job[0], jobs)
+    return workflow
 
 
 def _template(file_name: str) -> str:

@@ -69,7 +69,7 @@ def run_job(world, workflow, name, *, secret="", event=None, release="", builds=
     permissions = job.get("permissions", workflow["permissions"])
     token = world.server.issue_token(WORKFLOW_ACCOUNT, Access("workflow", permissions))
     context = {"github.token": token, "secrets.BACKPORT_TOKEN": secret, "inputs.release": release}
-    context["needs.verify.outputs.builds"] = builds
+    context[f"needs.{job.get('needs')}.outputs.builds"] = builds
     checkout_step, *steps = job["steps"]
     assert checkout_step["uses"].startswith("actions/checkout@") and "contents" in permissions
     checkout = world.fresh("--depth=1")

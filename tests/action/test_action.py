@@ -70,11 +70,25 @@ def test_verifying(world, act):
     world.land("Good", {"a": "1"})
     world.land("Bad", {"bad": "2"})
     build = 'test -z "$GITHUB_TOKEN$GITHUB_OUTPUT" && ! test -e bad || { echo ::error::unsound; exit 1; }'
-    code, outputs, summary, log = act(releases="1.24", verify_command=build)
+
+    def in_two_jobs(command):
+        _, outputs, _, log = act(command="plan", releases="1.24", verify_command=command, save_builds="true")
+        assert not any(line.lstrip().startswith("::error") for line in log.splitlines())
+        return act(releases="1.24", verify_command=command, builds=outputs["builds"])
+
+    code, outputs, summary, log = in_two_jobs(build)
     assert (code, outputs["picked"], outputs["broken"]) == (0, "1", "1") and "unsound" in summary
     assert not any(line.lstrip().startswith("::error") for line in log.splitlines())
-    assert act(releases="1.24", verify_command="false")[0] == 1
+    assert in_two_jobs("false")[0] == 1
     assert act(command="audit", releases="1.24", verify="true")[0] == 2
+
+
+@pytest.mark.parametrize("command", ["pick", "comment"])
+def test_a_job_that_writes_builds_nothing(world, act, command):
+    world.land("Good", {"a": "1"})
+    code, _, summary, _ = act(command=command, releases="1.24", verify_command=f"touch {world.root}/ran")
+    assert code == 2 and "`builds` is empty" in summary
+    assert not (world.root / "ran").exists() and not world.server.writes
 
 
 def test_picked_leaves_out_a_release_whose_push_failed(world, act):

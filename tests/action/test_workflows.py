@@ -1,7 +1,9 @@
 """The shipped workflows and the README's, in a private repository, with the permissions that they declare."""
 
 import json
+import os
 import re
+from unittest import mock
 
 import pytest
 import yaml
@@ -210,3 +212,84 @@ def test_the_build_runs_in_a_job_that_cannot_write(world, name):
     assert (picked.code, picked.outputs["broken"]) == (0, "1") and log.read_text() == runs
     [pull] = world.backports()
     assert world.files(pull.head) == {"a"} and "Verified:" in pull.body
+
+
+def verifying(world, name, command="test ! -e bad"):
+    """Configure a build. Returns the workflow that `init` then writes."""
+    world.commit("main", "Configure", {".github/backport.toml": f"[backport.verify]\ncommand = '{command}'"})
+    [file] = world.json("init", "--dry-run", "--workflow", name, "--action", "OWNER/backport@v1")["files"]
+    return yaml.safe_load(file["content"])
+
+
+def build_and_run(world, workflow, name="backport", event=None):
+    """Run a job after the one that builds for it, which must write nothing."""
+    world.server.log.clear()
+    [built] = run_job(world, workflow, workflow["jobs"][name]["needs"], event=event)
+    assert not world.server.writes
+    return run_job(world, workflow, name, event=event, builds=built.outputs["builds"])[-1]
+
+
+def test_the_failure_of_the_job_that_builds_fails_the_workflow(world):
+    workflow = verifying(world, "merge", "mkae check")
+    world.land("Good", {"a": "1"})
+    assert "cannot be run" in build_and_run(world, workflow).log
+    [without_output] = run_job(world, workflow, "backport")
+    assert without_output.code == 3 and "It ended early" in without_output.log
+
+    (world.root / "no folder").touch()
+    with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(world.root / "no folder")):
+        result = build_and_run(world, workflow)
+    assert result.code == 3 and "cannot be created" in result.log and not world.backports()
+
+
+def test_a_change_between_the_two_jobs_is_no_failure(world):
+    workflow = verifying(world, "merge")
+    [built] = run_job(world, workflow, "verify")
+    world.land("Late", {"a": "1"})
+    [result] = run_job(world, workflow, "backport", builds=built.outputs["builds"])
+    assert (result.code, result.outputs["exit-code"]) == (0, "4") and not world.backports()
+
+
+@pytest.mark.parametrize("mode", ["batch", "each"])
+def test_a_pick_that_the_token_may_not_push_holds_back_no_verified_one(world, mode):
+    workflow = verifying(world, "merge")
+    for job in workflow["jobs"].values():
+        job["steps"][-1]["with"]["mode"] = mode
+    world.land("Good", {"a": "1"})
+    world.land("CI", {".github/workflows/t.yml": "on: push\n"})
+    world.land("Bad", {"bad": "1"})
+    result = build_and_run(world, workflow)
+    assert (result.code, result.outputs["skipped"], result.outputs["broken"]) == (0, "1", "1")
+    [pull] = world.backports()
+    assert world.files(pull.head) == {"a"} and "Verified:" in pull.body
+
+
+def test_one_record_of_builds_serves_the_releases_and_their_forward_ports(world):
+    workflow = verifying(world, "merge")
+    world.land("Good", {"a": "1"})
+    world.land("Hotfix", {"hot": "1"}, base="rel-1.24", labels=["backport main"])
+    assert build_and_run(world, workflow).outputs["picked"] == "2"
+
+
+def test_what_a_comment_adds_is_built_first(world):
+    workflow = verifying(world, "comment")
+    builder = workflow["jobs"][workflow["jobs"]["steer"]["needs"]]
+    assert set(builder["permissions"].values()) == {"read"} and "secrets" not in str(builder)
+    world.land("First", {"a": "1"})
+    world.land("Bad", {"bad": "1"}, labels=[])
+    world.land("Good", {"b": "1"}, labels=[])
+    world.pick()
+    [batch] = world.backports()
+
+    def say(text):
+        event = comment_event(text)
+        event["issue"]["number"] = batch.number
+        event["comment"]["id"] = world.comment(batch, text, event["comment"]["user"]["login"]).id
+        assert build_and_run(world, workflow, "steer", event).code == 0
+        return batch.comments[-1].body
+
+    assert "#2: the verify command fails with it" in say("/backport add #2 #3")
+    assert world.files(batch.head) == {"a", "b"} and "Verified:" in batch.body
+    say("/backport drop #1")
+    say("/backport rebuild")
+    assert world.files(batch.head) == {"b"} and "Verified:" in batch.body

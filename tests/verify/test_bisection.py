@@ -20,6 +20,8 @@ class Trials:
         self.built.add(self.applying(picks))
         return self.works(self.applying(picks))
 
+    passes_from_scratch = passes
+
     def fails_again(self, picks):
         return not self.passes(picks)
 

@@ -37,7 +37,12 @@ Finisher = Callable[[Workspace, ReleasePlan], ReleasePlan]
 
 
 def run(
-    workspace: Workspace, request: Request, *, publish: bool, finish: Finisher | None = None
+    workspace: Workspace,
+    request: Request,
+    *,
+    publish: bool,
+    finish: Finisher | None = None,
+    record: BuildRecord | None = None,
 ) -> PickReport:
     """Plan each requested release. With `publish`, then write the commits and pull requests."""
     check_commands(workspace.config, request)
@@ -46,7 +51,6 @@ def run(
     if request.by_label and not (options.all_releases or options.labels or options.milestone):
         warn_about_stray_labels(workspace, [target.release for target in targets])
     preloaded = read_ahead(workspace, targets, with_requests=request.by_label)
-    record = wiring.make_build_record(workspace, request)
     runs = [_ReleaseRun(workspace, target, request, finish, record) for target in targets]
     reports = [each.try_to_plan(preloaded, is_only=len(runs) == 1) for each in runs]
     if publish and request.strict and any(report.blocked or report.error for report in reports):
@@ -94,6 +98,7 @@ class _ReleaseRun:
         self._target = target
         self._request = request
         self._finish = finish
+        self._record_to_save = record if request.save_builds else None
         self._commands = wiring.make_project_commands(workspace, target, request, record)
         self._recorder = WriteRecorder(dry_run=workspace.options.dry_run)
         self._pushes = bool(workspace.connection) and not request.no_push
@@ -113,7 +118,11 @@ class _ReleaseRun:
                 unticked = choose(target.release, [to_item(decision) for decision in draft.decisions])
                 self._excluded = {CommitId(sha): Reason.NOT_CHOSEN for sha in unticked}
             self._planned = self._plan(preloaded, self._request)
+            if self._record_to_save:
+                self._build_fallbacks(self._planned)
         except BackportError as error:
+            if self._record_to_save:
+                self._record_to_save.add_error(target.release, error)
             if is_only and isinstance(error, UsageError | ResolutionConflicts):
                 raise
             return ReleaseReport(target.release, target.branch, target.tip, error=error)
@@ -147,15 +156,26 @@ class _ReleaseRun:
         return replace(to_report(planned.plan, outcome), writes=self._recorder.writes, error=failure)
 
     def _plan(self, workspace: Workspace, request: Request) -> _Planned:
-        """Load the release, plan it, and verify the plan if there is a build."""
         job = load_job(workspace, self._target, request, self._commands)
+        return _Planned(job, self._verified_plan(job, self._excluded))
 
-        def plan_without(broken: Excluded) -> ReleasePlan:
-            plan = make_plan(job, {**self._excluded, **broken})
-            return self._finish(workspace, plan) if self._finish else plan
+    def _verified_plan(self, job: PickJob, excluded: Excluded) -> ReleasePlan:
+        """Plan the release, and verify the plan if there is a build."""
 
-        build = self._commands.build
-        return _Planned(job, Verifier(job, build).verified_plan(plan_without) if build else plan_without({}))
+        def plan_without(job: PickJob, broken: Excluded) -> ReleasePlan:
+            plan = make_plan(job, {**excluded, **broken})
+            return self._finish(self._workspace, plan) if self._finish else plan
+
+        build = job.commands.build
+        return Verifier(job, build).verified_plan(plan_without) if build else plan_without(job, {})
+
+    def _build_fallbacks(self, planned: _Planned) -> None:
+        """Also build what the job that pushes will plan, if its token may not change workflows."""
+        job, plan = planned
+        excluded = self._excluded
+        while not (refused := _workflow_picks(plan)).keys() <= excluded.keys():
+            excluded = {**refused, **excluded}
+            plan = self._verified_plan(job, excluded)
 
     def _plan_again(self, request: Request) -> _Planned:
         self._target = _fetch_again(self._workspace, self._target)
@@ -187,8 +207,6 @@ class _ReleaseRun:
         refused = _workflow_picks(plan) if error.changes_workflow else {}
         if refused.keys() <= self._excluded.keys():
             return error.branch_moved
-        if self._request.use_builds:  # nobody has built the plan without them
-            return False
         self._excluded = {**refused, **self._excluded}
         return not self._request.strict
 

@@ -74,11 +74,6 @@ def make_advisor(
     )
 
 
-def make_build_record(workspace: Workspace, request: Request) -> BuildRecord | None:
-    path = request.use_builds or request.save_builds
-    return BuildRecord(workspace.options.find(path), is_replayed=bool(request.use_builds)) if path else None
-
-
 def make_project_commands(
     workspace: Workspace, target: Target, request: Request, record: BuildRecord | None = None
 ) -> ProjectCommands:
@@ -93,7 +88,7 @@ def make_project_commands(
     verify = verify_command(workspace.config, request)
     resolve = resolver_command(workspace.config, request)
     return ProjectCommands(
-        Build(verify, timeout, worktree_for("build"), record) if verify else None,
+        Build(verify, timeout, worktree_for("build"), record, target.release) if verify else None,
         ExternalResolver(workspace.repo, resolve, timeout, worktree_for("resolve")) if resolve else None,
     )
 

@@ -68,7 +68,7 @@ def plan_drops(
             decision = _warn_if_unlabelled(job, branch, decision)
         on_branch.append(decision)
     picked = [*branch.sources, *(sha for each in on_branch for sha in each.candidate.commits)]
-    state = job.picker.at(job.repo.tree_of(branch.tip)).with_picked(picked)
+    state = job.picker.at(job.repo.tree_of(branch.tip), job.repo.tree_of(branch.base)).with_picked(picked)
     state, on_branch = drop_picks(job, branch, state, on_branch, to_drop)
     dropped = [decision.candidate for decision in on_branch if decision.reason is Reason.DROPPED]
     return BranchPlan(branch, tuple(on_branch), state, dropped=tuple(dropped))
@@ -207,10 +207,7 @@ def _extend(job: PickJob, plan: BranchPlan, new: Sequence[Decision]) -> BranchPl
     stale = False
     if branch.commits:
         added = _suggest_rebuild(job, plan, added)
-        with_release = job.picker.merger.merge(
-            job.repo.tree_of(branch.base), job.picker.start.tree, state.tree
-        )
-        stale = not with_release.clean
+        stale = job.picker.merge_into_release(state) is None
     return replace(plan, decisions=(*plan.decisions, *added), state=state, stale=stale)
 
 

@@ -21,6 +21,7 @@ from backport.picking.plan.newer_lines import NewerLines
 from backport.picking.plan.select import Selector
 from backport.picking.plan.standing import Exclusions
 from backport.picking.request import Request
+from backport.picking.verdicts import Verdicts
 from backport.picking.verify import Build
 from backport.picking.work_branch import WorkBranches
 
@@ -46,9 +47,20 @@ class Picker:
         """The merger that obeys the attributes of the release's tip."""
         return self.builder.merger(self.start)
 
-    def at(self, tree: TreeId) -> TreeState:
-        """The state at a tree that continues the release's tip."""
-        return replace(self.start, start=tree, tree=tree)
+    def at(self, tree: TreeId, base: TreeId) -> TreeState:
+        """The state at a tree that continues the release from where that had the tree `base`."""
+        return replace(self.start, start=tree, tree=tree, base=base)
+
+    def merge_into_release(self, state: TreeState) -> TreeId | None:
+        """The files that the release would have after a merge of this state. None if they conflict."""
+        if state.base == self.start.tree:
+            return state.tree
+        merge = self.merger.merge(state.base, self.start.tree, state.tree)
+        return merge.tree if merge.clean else None
+
+    def tree_to_build(self, state: TreeState) -> TreeId:
+        """A build judges what a merge would give. What cannot be merged is built as it stands."""
+        return self.merge_into_release(state) or state.tree
 
     def remaining_commits(self, state: TreeState, candidate: Candidate) -> list[CommitId]:
         """Those of a change's commits that neither the release nor this state has."""
@@ -125,6 +137,7 @@ class PickJob:
     advisor: ConflictAdvisor
     commands: ProjectCommands
     newer_lines: NewerLines | None  # with `newest_first`
+    retries_broken: bool = False  # take the changes that were found broken, for a build to judge anew
 
     @property
     def repo(self) -> Repository:
@@ -146,7 +159,11 @@ class PickJob:
 
     @cached_property
     def exclusions(self) -> Exclusions:
-        return Exclusions(self.release, heeds_builds=self.commands.build is None)  # a build decides anew
+        return Exclusions(self.release, None if self.retries_broken else self.verdicts)
+
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        return Verdicts(self.release)
 
     @cached_property
     def prerequisites_for(self) -> list[Candidate]:

@@ -85,10 +85,11 @@ def _complete(
     whole = builder.apply(resolved, "pick", map(job.repo.commit, later))
     if isinstance(whole, FailedPick):  # half of a change need not build
         return Proposed(proposal)
-    result = build.result(whole.tree)
+    result = build.result(job.picker.tree_to_build(whole))
     if result.passed:
         return Proposed(replace(proposal, verified=True))
     before_own_steps = (tree for tree, step in steps_with_trees(failure.state) if step.commit.sha in commits)
-    if not build.passes(next(before_own_steps, failure.state.tree)):  # it fails without the change too
+    without_change = replace(failure.state, tree=next(before_own_steps, failure.state.tree))
+    if not build.passes(job.picker.tree_to_build(without_change)):
         return Proposed(proposal)
     return Proposed(replace(proposal, confidence="low", verified=False, verify_output=result.output))

@@ -26,6 +26,7 @@ from backport.picking.plan.decision import Candidate, Decision, Obstacle, Reason
 from backport.picking.plan.drafts import mark_drafted, mark_merged_markers, mark_resolved_in_draft
 from backport.picking.plan.select import in_source_order
 from backport.picking.plan.superseded import mark_superseded
+from backport.picking.verdicts import Verdicts
 from backport.picking.work_branch import WorkBranch, without_drafts
 from backport.text import marks
 from backport.text.terminal import short_list
@@ -44,9 +45,8 @@ def classify(
     """A decision for each change, by the same rules as `plan`. A pending one is still to be picked."""
     decisions = mark_present(release, in_source_order(release.source, candidates))
     decisions = mark_queued_elsewhere(release, remote, decisions)
-    decisions = mark_superseded(
-        release, remote, Exclusions(release, heeds_builds=heeds_builds).mark(decisions)
-    )
+    exclusions = Exclusions(release, Verdicts(release) if heeds_builds else None)
+    decisions = mark_superseded(release, remote, exclusions.mark(decisions))
     going_in = [decision.candidate for decision in decisions if decision.status == "queued"]
     result = []
     for decision in decisions:
@@ -196,12 +196,12 @@ def evidence_of(pick: PickedCommit) -> Evidence:
 class Exclusions:
     """What keeps changes out of a release: drops, skip labels, closed backport PRs and the approval label.
 
-    With `heeds_builds`, so does an earlier run's finding that a change breaks the build.
+    With `verdicts`, so does an earlier run's finding that a change breaks the build.
     """
 
-    def __init__(self, release: Release, *, heeds_builds: bool = False) -> None:
+    def __init__(self, release: Release, verdicts: Verdicts | None = None) -> None:
         self._release = release
-        self._heeds_builds = heeds_builds
+        self._verdicts = verdicts
 
     def mark(self, decisions: Iterable[Decision]) -> list[Decision]:
         """Mark the excluded changes."""
@@ -225,8 +225,7 @@ class Exclusions:
             yield Obstacle(Reason.BACKPORT_CLOSED, (closed,))
         if not labels.approves(candidate.pull):
             yield Obstacle(Reason.NOT_APPROVED, (labels.approval,))
-        has_broken_label = candidate.pull and candidate.pull.has_label(labels.broken)
-        if self._heeds_builds and (has_broken_label or candidate.all_commits & self._broken):
+        if self._verdicts and self._verdicts.is_broken(candidate):
             yield Obstacle(Reason.WAS_BROKEN)
 
     def _has_huge_message(self, shas: Collection[CommitId]) -> bool:
@@ -235,16 +234,8 @@ class Exclusions:
 
     @cached_property
     def _dropped(self) -> set[str]:
-        return self._commits_marked("skip")
-
-    @cached_property
-    def _broken(self) -> set[str]:
-        return self._commits_marked("broken")
-
-    def _commits_marked(self, kind: str) -> set[str]:
-        """The source commits that the marks of this kind in our PRs name."""
         bodies = [pull.body for pull in self._release.pulls.ours if pull.trusted]
-        return {sha for body in bodies for sha in marks.first_values(body, kind)}
+        return {sha for body in bodies for sha in marks.first_values(body, "skip")}
 
     @cached_property
     def _closed(self) -> dict[int | str, int]:

@@ -1,11 +1,20 @@
-"""Runs the project's build on a plan, and plans again without the picks that break it."""
+"""Runs the project's build on a plan, and plans again without the picks that break it.
+
+A build judges the files that merging a work branch would give the release. Only builds of this run blame or
+clear a change:
+
+- It is blamed if the build fails with it, and passes without it, and could still pass after that failure.
+- An earlier verdict (`verdicts.py`) is overturned if the branch passes with the change. Otherwise it stands.
+
+A pass that the PR remembers only saves building the very same files again.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from backport.errors import NeedsPerson, UsageError
-from backport.git import Merger
+from backport.git.tree_builder import TreeState
 from backport.model import Breakage, Commit, CommitId, TreeId, Verification, VerificationState
 from backport.picking.plan.decision import (
     BranchPlan,
@@ -15,7 +24,7 @@ from backport.picking.plan.decision import (
     ReleasePlan,
     by_commit,
 )
-from backport.picking.plan.job import PickJob, steps_with_trees
+from backport.picking.plan.job import Picker, PickJob, steps_with_trees
 from backport.picking.plan.planner import Excluded
 from backport.picking.plan.remedies import are_modest, measure
 from backport.picking.plan.select import in_source_order
@@ -43,22 +52,30 @@ class _Edit(NamedTuple):
 
 
 class _Trials:
-    """Replays a part of the edits that lead on from `start`, and builds the result.
+    """Replays a part of the edits that lead on from `start`, and builds the result with the release.
 
     The groups of the `suspects` are numbered from 0. All other edits are always replayed.
     """
 
     def __init__(
-        self, merger: Merger, build: Build, start: TreeId, edits: Sequence[_Edit], suspects: Iterable[_Edit]
+        self,
+        picker: Picker,
+        build: Build,
+        start: TreeState,
+        edits: Sequence[_Edit],
+        suspects: Iterable[_Edit],
     ) -> None:
-        self._merger = merger
+        self._picker = picker
         self._build = build
         self._start = start
         self._edits = edits
         self.groups = list(dict.fromkeys(edit.group for edit in suspects))
 
+    def state(self, picks: Collection[int]) -> TreeState:
+        return replace(self._start, tree=self._replay(self._left_out(picks))[0])
+
     def tree(self, picks: Collection[int]) -> TreeId:
-        return self._replay(self._left_out(picks))[0]
+        return self._picker.tree_to_build(self.state(picks))
 
     def applying(self, picks: Picks) -> Picks:
         _, left_out = self._replay(self._left_out(picks))
@@ -66,6 +83,9 @@ class _Trials:
 
     def passes(self, picks: Picks) -> bool:
         return self._build.passes(self.tree(picks))
+
+    def passes_from_scratch(self, picks: Picks) -> bool:
+        return self._build.passes_from_scratch(self.tree(picks))
 
     def fails_again(self, picks: Picks) -> bool:
         return self._build.fails_again(self.tree(picks))
@@ -75,14 +95,14 @@ class _Trials:
 
     def _replay(self, left_out: set[Decision | Commit]) -> tuple[TreeId, set[Decision | Commit]]:
         """The tree without some groups, and those groups with all that do not apply without them."""
-        tree = self._start
+        tree = self._start.tree
         for edit in self._edits:
             if edit.group in left_out:
                 continue
             if tree == edit.before:
                 tree = edit.after
                 continue
-            merge = self._merger.merge(edit.before, tree, edit.after)
+            merge = self._picker.merger.merge(edit.before, tree, edit.after)
             if not merge.clean:
                 return self._replay(left_out | {edit.group})
             tree = merge.tree
@@ -98,70 +118,88 @@ class Verifier:
         self._culprits: dict[CommitId, Decision] = {}  # each has its `breakage`
         self._notices: list[str] = []
         self._output = ""  # of a failure that no single change explains
+        self._has_base_failed = False
 
-    def verified_plan(self, make_plan: Callable[[Excluded], ReleasePlan]) -> ReleasePlan:
+    def verified_plan(self, make_plan: Callable[[PickJob, Excluded], ReleasePlan]) -> ReleasePlan:
         """The plan without the broken picks. `make_plan` is given the source commits to leave out."""
+        job = replace(self._job, retries_broken=True)
         broken: dict[CommitId, Reason] = {}
         while True:
             was_misled = self._build.was_misled
-            plan = make_plan(broken)
+            plan = make_plan(job, broken)
             branches = [self._verify_branch(branch) for branch in plan.branches]
             if self._build.was_misled and not was_misled:  # the search may have blamed the wrong picks
                 return Verifier(self._job, self._build).verified_plan(make_plan)
             found = {sha: Reason.BROKEN for sha, each in self._culprits.items() if each.status == "clean"}
-            if found.keys() <= broken.keys():
+            if not found.keys() <= broken.keys():
+                broken |= found
+            elif job.retries_broken and any(map(self._leaves_verdict_standing, branches)):
+                job = self._job
+            else:
                 return self._with_findings(replace(plan, branches=tuple(branches)))
-            broken |= found
+
+    def _leaves_verdict_standing(self, plan: BranchPlan) -> bool:
+        """Whether a branch would gain a change that was found broken, and has not passed with it."""
+        if not plan.verification or plan.verification.state == "passed":
+            return False
+        new = [each.candidate for each in plan.decisions if each.status == "clean"]
+        return any(self._job.verdicts.is_broken(each) for each in new if not each.named)
 
     def _verify_branch(self, plan: BranchPlan) -> BranchPlan:
         if not plan.branch.commits and not plan.state.steps:
             return plan
-        self._trust_earlier_run(plan)
+        tree = self._job.picker.tree_to_build(plan.state)
         state: VerificationState = "passed"
-        if not self._build.passes_from_scratch(plan.state.tree):
-            state = self._explain_failure(plan)
+        if not self._passed_earlier(plan, tree) and not self._build.passes_from_scratch(tree):
+            state = self._explain_failure(plan, tree)
         return replace(plan, verification=BranchVerification(self._build.command, state))
 
-    def _trust_earlier_run(self, plan: BranchPlan) -> None:
-        """A tree that the PR records as verified with the same command is not built again."""
+    def _passed_earlier(self, plan: BranchPlan, tree: TreeId) -> bool:
+        """Whether the PR records a pass of this tree and command, and this run has no result of its own."""
         pull = plan.branch.pull
-        tree = self._job.repo.tree_of(plan.branch.tip)
-        mark = marks.verified_mark(tree, self._build.command, "passed")
-        if pull and pull.trusted and mark in pull.body.splitlines():
-            self._build.assume_passed(tree)
+        if not pull or not pull.trusted or self._build.has_result(tree):
+            return False
+        return marks.verified_mark(tree, self._build.command, "passed") in pull.body.splitlines()
 
-    def _explain_failure(self, plan: BranchPlan) -> VerificationState:
-        """Find the cause: the new picks, what the branch had before, or the release itself."""
-        merger = self._job.picker.merger
+    def _explain_failure(self, plan: BranchPlan, tree: TreeId) -> VerificationState:
+        """Find why `tree` fails: the new picks, what the branch had before, or the release itself."""
+        picker = self._job.picker
         old, planned = _edits(self._job, plan)
         new = [edit for edit in planned if edit.owner and edit.owner.status == "clean"]
-        trials = _Trials(merger, self._build, plan.state.start, planned, new)
+        base = picker.start.tree if plan.stale else plan.state.base  # a stale branch is never merged
+        trials = _Trials(picker, self._build, picker.at(plan.state.start, base), planned, new)
         if self._fails_twice(trials.tree(())):
-            base = plan.state.start if plan.rebuilt else self._job.repo.tree_of(plan.branch.base)
             edits = [*old, *planned]
-            trials = _Trials(merger, self._build, base, edits, edits)
-        if self._fails_twice(trials.tree(())):
-            result = self._build.result(trials.tree(()))
-            if result.not_found:
-                hint = "Check its spelling, and install what it needs. Nothing was written for this release."
-                raise UsageError(f"The verify command cannot be run: {result.output}", hint)
-            self._output = result.output
-            return "base-failed"
+            trials = _Trials(picker, self._build, picker.at(plan.state.base, base), edits, edits)
+        control = trials.tree(())
+        if self._fails_twice(control):
+            return self._base_failed(control)
         culprits = Bisection(trials, len(trials.groups)).find_culprits()
+        if culprits and not self._build.still_works(control):  # an outage began during the search
+            return self._base_failed(control)
         for pick, failing in culprits.items():
-            self._blame(trials.groups[pick], trials.tree(failing), trials.tree(failing - {pick}))
-        if self._build.passes(plan.state.tree):  # at the second try
+            self._blame(trials.groups[pick], trials.tree(failing), trials.state(failing - {pick}))
+        if self._build.passes(tree):  # at the second try
             return "passed"
         if not culprits:  # as when the fault is in a merge commit
-            self._output = self._build.result(plan.state.tree).output
+            self._output = self._build.result(tree).output
             self._notices.append(f"{plan.branch.name} fails the verify command, but no pick does.")
         return "failed"
+
+    def _base_failed(self, tree: TreeId) -> VerificationState:
+        result = self._build.result(tree)
+        if result.not_found:
+            hint = "Check its spelling, and install what it needs. Nothing was written for this release."
+            raise UsageError(f"The verify command cannot be run: {result.output}", hint)
+        self._output = result.output
+        self._has_base_failed = True
+        return "base-failed"
 
     def _fails_twice(self, tree: TreeId) -> bool:
         return not self._build.passes_from_scratch(tree) and self._build.fails_again(tree)
 
-    def _blame(self, culprit: Decision | Commit, failing: TreeId, passing: TreeId) -> None:
-        """Record a culprit. `failing` is the tree `passing` with its commits added."""
+    def _blame(self, culprit: Decision | Commit, failing: TreeId, passing: TreeState) -> None:
+        """Record a culprit. `failing` is `passing` with its commits added."""
         output = self._build.result(failing).output
         if isinstance(culprit, Commit):
             self._notices.append(f"The verify command fails since {culprit.sha[:10]} {culprit.subject}")
@@ -175,7 +213,7 @@ class Verifier:
             breakage = self._try_prerequisites(culprit, passing, Breakage(output))
             self._culprits[culprit.candidate.summary().commit] = replace(culprit, breakage=breakage)
 
-    def _try_prerequisites(self, decision: Decision, passing: TreeId, breakage: Breakage) -> Breakage:
+    def _try_prerequisites(self, decision: Decision, passing: TreeState, breakage: Breakage) -> Breakage:
         """Build once more, with the changes that introduced the names which a pick lacks."""
         job = self._job
         origins = [symbol.introduced_by.commit for symbol in decision.missing_symbols if symbol.introduced_by]
@@ -184,8 +222,8 @@ class Verifier:
         needed = in_source_order(job.release.source, job.selector.whole_changes(origins).values())
         if not all(each.is_pending for each in job.exclusions.mark(map(Decision.initial, needed))):
             return breakage  # a person has decided against one
-        state = job.picker.pick_all(job.picker.at(passing), [*needed, decision.candidate])
-        helps = self._build.passes(state.tree) if state else None
+        state = job.picker.pick_all(passing, [*needed, decision.candidate])
+        helps = self._build.passes(job.picker.tree_to_build(state)) if state else None
         size = measure(job.repo, needed)
         is_advised = bool(helps) and are_modest(job.repo, decision.candidate, size)
         return replace(breakage, tried=size.changes, helps=helps, is_advised=is_advised)
@@ -213,6 +251,8 @@ class Verifier:
         states = {branch.verification.state for branch in plan.branches if branch.verification}
         if any(decision.status == "broken" for decision in plan.decisions):
             states.add("failed")
+        if self._has_base_failed:  # perhaps on a branch that has since lost all its picks
+            states.add("base-failed")
         worst_first: tuple[VerificationState, ...] = ("base-failed", "failed", "passed")
         for state in worst_first:
             if state in states:

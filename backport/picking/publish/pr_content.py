@@ -134,10 +134,13 @@ class Description:
 
     def _verification(self) -> tuple[list[str], list[str]]:
         """The note and the mark of this run's `--verify`, or the old ones. A pass is for one tree."""
-        tree = self._plan.state.tree
+        tree = self._run.job.picker.tree_to_build(self._plan.state)
         if result := self._plan.verification:
             command = markdown.code(redact(result.command), WIDTH)
-            note = _VERIFICATION_NOTES[result.state].format(command=command, commit=self._committed.tip[:10])
+            commit = self._committed.tip[:10]
+            if tree != self._plan.state.tree:
+                commit += " merged with the release branch"
+            note = _VERIFICATION_NOTES[result.state].format(command=command, commit=commit)
             return [note], [marks.verified_mark(tree, result.command, result.state)]
         for values in marks.read(self._trusted_body, "verified"):
             if values[-1:] != ["passed"] or values[0] == tree[: marks.VERIFIED_TREE_LENGTH]:

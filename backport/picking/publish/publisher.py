@@ -2,7 +2,7 @@
 
 from backport.errors import NeedsPerson
 from backport.git.writer import GitWriter, PushRefused
-from backport.picking.plan.decision import ReleasePlan
+from backport.picking.plan.decision import ReleasePlan, commits_of
 from backport.picking.plan.job import PickJob
 from backport.picking.publish.commits import CommittedBranch, Committer, commit_branch
 from backport.picking.publish.pr_content import Description
@@ -26,6 +26,7 @@ def publish_to_github(run: Publication) -> None:
     for committed in branches:
         if committed.commits:
             _publish_branch(run, committed)
+    _clear_local_verdicts(run.job, run.plan, run.git)
     if run.job.config.conflicts.open_draft or open_drafts(run.release):
         from backport.picking.publish.drafts import publish_drafts  # late: few runs need it
 
@@ -39,9 +40,20 @@ def publish_locally(job: PickJob, plan: ReleasePlan, committer: Committer, git: 
     """Put the picks on local branches, for --no-push and --offline."""
     presence = plan.release.presence
     branches = [commit_branch(each, presence, committer, add_commit_for_ci=False) for each in plan.branches]
+    for decision in plan.decisions:
+        if decision.status == "broken" and (sha := decision.candidate.commit):
+            git.set_ref(job.verdicts.local_ref(sha), sha)
     for committed in branches:
         if committed.added:
             _move_local_branch(job, git, committed)
+    _clear_local_verdicts(job, plan, git)
+
+
+def _clear_local_verdicts(job: PickJob, plan: ReleasePlan, git: GitWriter) -> None:
+    """A change that this run has picked no longer counts as broken."""
+    for sha in commits_of(each.candidate for each in plan.decisions if each.status == "clean"):
+        if sha in job.verdicts.in_clone:
+            git.delete_ref(job.verdicts.local_ref(sha))
 
 
 def _publish_branch(run: Publication, committed: CommittedBranch) -> None:
