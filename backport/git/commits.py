@@ -9,12 +9,15 @@ from typing import NamedTuple
 from backport.errors import GitError, NeedsPerson, UsageError
 from backport.git.objects import format_commit
 from backport.git.process import Runner, decode, encode
-from backport.git.repository import Repository
+from backport.git.repository import TOKEN_VARIABLE, Repository
 from backport.model import Commit, CommitId, Entry, Person, TreeId
 
 _IDENTITY = re.compile(r"(.*) <(.*)> (.*)\n")
 
 _SIGNING_SETTINGS = ("tag.gpgsign", "tag.forcesignannotated", "commit.gpgsign")
+
+# In a partial clone every command has the token. Signing downloads nothing, and starts the user's program.
+_WITHOUT_TOKEN = {TOKEN_VARIABLE: ""}
 
 _SMOKE_TESTER = Person("Backport smoke test", "smoke-test@example.com")
 
@@ -80,6 +83,7 @@ def _create_signed(
         "GIT_AUTHOR_EMAIL": author.person.email,
         "GIT_AUTHOR_DATE": f"@{author.date}",
         **committer_env(committer),
+        **_WITHOUT_TOKEN,
     }
     # commit-tree does not read commit.gpgSign itself.
     args = ("-c", "i18n.commitEncoding=UTF-8", "commit-tree", "-S", "-p", parent, tree)
@@ -116,7 +120,7 @@ def create_tag(repo: Repository, name: str, sha: CommitId, message: str, tagger:
     setting = next((setting for setting in _SIGNING_SETTINGS if setting in repo.settings), None)
     kind = "--sign" if setting and signing_is_on(repo, setting) else "--annotate"
     args = ("tag", kind, "--cleanup=verbatim", "--file=-", "--", name, sha)
-    result = repo.git.attempt(*args, stdin=encode(message), env=committer_env(tagger))
+    result = repo.git.attempt(*args, stdin=encode(message), env=committer_env(tagger) | _WITHOUT_TOKEN)
     if result.code:
         hint = "Check user.signingKey and gpg.format." if kind == "--sign" else "Check the tag's name."
         raise GitError(f"Cannot create the tag {name}: {result.err.strip()}", hint)

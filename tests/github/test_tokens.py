@@ -94,6 +94,29 @@ def test_local_hooks_filters_and_merge_drivers_get_no_token(world, monkeypatch, 
     assert TOKEN not in text
 
 
+def test_the_signing_program_gets_no_token_in_a_partial_clone(world):
+    git(world.path, "config", "uploadpack.allowFilter", "true")
+    git(world.path, "tag", "v1.24.0", "rel-1.24")
+    world.land("Fix", {"a": "1"})
+    clone = world.fresh("--filter=blob:none")
+    seen, signer = world.root / "seen", world.root / "signer"
+    signature = "-----BEGIN PGP SIGNATURE-----\nx\n-----END PGP SIGNATURE-----"
+    signer.write_text(
+        f"#!/bin/sh\nenv >>{seen}; cat >>{seen}\necho '\n[GNUPG:] SIG_CREATED x' >&2; echo '{signature}'\n"
+    )
+    signer.chmod(0o755)
+    git(clone, "config", "gpg.program", str(signer))
+    git(clone, "config", "commit.gpgSign", "true")
+    git(clone, "remote", "set-url", "origin", f"{world.server.url}/acme/widget.git")
+
+    world.pick(cwd=clone)
+    world.merge(world.backports()[0])
+    world.run("ship", "--release", "1.24", "--skip", "ci", cwd=clone)
+
+    text = seen.read_text()
+    assert "\ncommitter " in text and "\ntagger " in text and TOKEN not in text
+
+
 def test_gh_host_names_the_one_server_for_the_enterprise_token(world, host, monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "the-token-for-github-com")
     monkeypatch.setenv("GH_ENTERPRISE_TOKEN", TOKEN)
