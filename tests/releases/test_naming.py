@@ -102,6 +102,7 @@ def test_labels_that_seem_to_ask_and_match_no_release():
         "backport main",
         "release:1.24",
         "backport-skip:1.24",
+        "backport-broken:1.24",
         "backport/1.24-done",
         "backport-needed",
         "release-note",

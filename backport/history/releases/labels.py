@@ -9,7 +9,7 @@ from backport.config.root import Config
 from backport.errors import UsageError
 from backport.github.overview import Milestone, Overview
 from backport.history.releases.branches import ReleaseBranches
-from backport.history.releases.naming import Naming, RequestLabel
+from backport.history.releases.naming import BROKEN_LABEL, Naming, RequestLabel
 from backport.model import Pull
 from backport.text.terminal import MAX_LISTED
 from backport.versions import line_of, normalize
@@ -122,7 +122,7 @@ class StatusLabels:
             picked=fill(config.source_prs.picked_template, release=line),
             conflict=fill(config.source_prs.conflict_label, release=line),
             freeze=config.freeze_label,
-            broken=f"backport-broken:{line}"[:_MAX_LABEL_LENGTH],
+            broken=fill(BROKEN_LABEL, release=line)[:_MAX_LABEL_LENGTH],
             _skip_spellings=frozenset(
                 fill(config.skip_label, release=name).casefold() for name in skip_names
             ),

@@ -21,6 +21,7 @@ _NOT_ONLY_DIGITS = r"(?![\d_-]+$)"  # `123` or `12-3` could be anything
 _LINE_OF_PRODUCT = re.compile(rf"(?P<word>[a-z]+)[-_/]v?{NUMBER}(?:\.x|[-_]{_BRANCH_WORD})", re.I)
 _ENDS_IN_SHA = re.compile(r"@[0-9a-f]{10}$")  # the skip label for a commit
 
+BROKEN_LABEL = "backport-broken:{release}"  # on a source PR whose pick failed `--verify`
 STRAY_ADVICE = "Rename such a label, or set `label`, `label_pattern` or `code_names` in the config."
 
 _REQUEST = re.compile(
@@ -83,6 +84,7 @@ class Naming:
             config.approval_label,
             source_prs.conflict_label,
             source_prs.picked_template,
+            BROKEN_LABEL,
         )
         self._status_labels = [pattern(template, any_release, re.I) for template in templates if template]
 
