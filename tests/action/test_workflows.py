@@ -4,6 +4,7 @@ import json
 import os
 import re
 from unittest import mock
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -164,6 +165,30 @@ def test_another_workflows_comment_that_quotes_a_mark_is_left_alone(world):
     run_job(world, load("merge"), "backport")
     theirs, ours = source.comments
     assert theirs.body == quote and "Picked" in ours.body
+
+
+@pytest.mark.parametrize(
+    ("text", "state", "job"),
+    [
+        ("/backport drop #1", "open", "steer"),
+        ("/backport: drop #1", "open", "steer"),
+        ("/Backport  Add #1", "open", "steer"),
+        ("/backport\t`rebuild`", "open", "steer"),
+        ("/backport 1.24", "open", "label"),
+        ("/cherry-pick 1.24 to add it", "open", "label"),
+        ("/backport 1.24, since it adds a check", "closed", "label"),
+    ],
+)
+def test_one_job_gets_each_comment(text, state, job):
+    def starts(condition):
+        for theirs, ours in {"&&": "and", "||": "or", "!": "not ", "github.event.": ""}.items():
+            condition = condition.replace(theirs, ours)
+        names = {"startsWith": str.startswith, "contains": str.__contains__}
+        names["issue"] = SimpleNamespace(pull_request=True, state=state)
+        return eval(condition, names, {"comment": SimpleNamespace(body=text.lower())})
+
+    jobs = load("comment")["jobs"]
+    assert [name for name in ("label", "steer") if starts(jobs[name]["if"])] == [job]
 
 
 def test_a_comment_steers_the_batch(world):

@@ -13,9 +13,9 @@ jobs:
     if: >-
       github.event.issue.pull_request
       && (startsWith(github.event.comment.body, '/backport') || startsWith(github.event.comment.body, '/cherry-pick'))
-      && !startsWith(github.event.comment.body, '/backport add')
-      && !startsWith(github.event.comment.body, '/backport drop')
-      && !startsWith(github.event.comment.body, '/backport rebuild')
+      && !(github.event.issue.state == 'open' && startsWith(github.event.comment.body, '/backport')
+      && (contains(github.event.comment.body, 'add') || contains(github.event.comment.body, 'drop')
+      || contains(github.event.comment.body, 'rebuild')))
     runs-on: ubuntu-latest
     permissions:
       contents: read
@@ -55,12 +55,13 @@ jobs:
           token: ${{ secrets.BACKPORT_TOKEN || github.token }}
 
   # On the batch pull request. It runs outside the concurrency group, since no label would keep a cancelled request.
+  # It gets every comment that may be such a command. If one is a request after all, it adds the label.
   steer:
     if: >-
       github.event.issue.pull_request
-      && (startsWith(github.event.comment.body, '/backport add')
-      || startsWith(github.event.comment.body, '/backport drop')
-      || startsWith(github.event.comment.body, '/backport rebuild'))
+      && github.event.issue.state == 'open' && startsWith(github.event.comment.body, '/backport')
+      && (contains(github.event.comment.body, 'add') || contains(github.event.comment.body, 'drop')
+      || contains(github.event.comment.body, 'rebuild'))
     runs-on: ubuntu-latest
     permissions:
       contents: write # push the work branch
