@@ -5,7 +5,7 @@ one no longer has. A mark in the description holds the time of our last switch. 
 person's, even with the same account, and is left alone.
 """
 
-from backport.ci.contents import PullContents
+from backport.ci.contents import PullContents, failed_verification
 from backport.ci.report import PullReport
 from backport.ci.request import ANY_METHOD, CiRequest
 from backport.errors import NeedsPerson
@@ -45,7 +45,7 @@ class AutoMerge:
         if pull.state != "OPEN":
             return
         if pull.merging:
-            self._disable_if_unsafe(report)
+            self.disable_if_unsafe(report)
         elif self._request.auto_merge:
             self._enable(report, self._request.auto_merge)
         else:
@@ -53,10 +53,11 @@ class AutoMerge:
         if pull.merging:
             self._seen_on.add(pull.number)
 
-    def _disable_if_unsafe(self, report: PullReport) -> None:
+    def disable_if_unsafe(self, report: PullReport) -> None:
+        """Turn off an auto-merge of ours, if GitHub could merge past something that has not passed."""
         pull = report.pull
-        reason = "while it has conflict markers" if report.unresolved else _unguarded_check(report)
-        if not reason or not report.merge_is_ours:
+        reason = _unfit_content(report) or _unguarded_check(report)
+        if not reason or not pull.merging or not report.merge_is_ours:
             return
         self._writer.disable_auto_merge(pull)
         if self._writer.dry_run:
@@ -132,7 +133,14 @@ def _obstacle(report: PullReport, *, is_probe: bool) -> str:
         return "while no check has run"
     if report.incomplete:
         return "while the checks are incomplete"
-    return _unguarded_check(report)
+    return _unfit_content(report) or _unguarded_check(report)
+
+
+def _unfit_content(report: PullReport) -> str:
+    """The same, for a fault that we know of and GitHub does not."""
+    if report.unresolved:
+        return "while it has conflict markers"
+    return "until `pick --verify` has passed" if failed_verification(report.pull) else ""
 
 
 def _unguarded_check(report: PullReport) -> str:

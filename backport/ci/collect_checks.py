@@ -164,13 +164,15 @@ def _may_fail(check: Check) -> bool:
 
 
 def _satisfies(check: Check, required: RequiredCheck) -> bool:
-    """Whether this is the check that GitHub requires. Its app is compared only if both sides name one."""
+    """Whether this is the check that GitHub requires."""
     if check.name.casefold() != required.name.casefold():
         return False
     if check.workflow and check.workflow.event == "workflow_dispatch":  # GitHub does not accept it
         return False
-    app_id = check.runs[-1].app_id if check.runs else None
-    return app_id is None or required.app_id in (None, app_id)
+    if required.app_id is None or not check.runs:
+        return True
+    run = check.runs[-1]
+    return run.required if run.app_id is None else run.app_id == required.app_id  # a status shows no app
 
 
 def _is_required_by_github(check: Check, github: BranchRequirements) -> bool:

@@ -13,6 +13,11 @@ from backport.model import CommitId, Pull
 from backport.text import marks
 
 
+def failed_verification(pull: Pull) -> bool:
+    """Whether the description records that the last `--verify` did not pass."""
+    return any(values[-1] != "passed" for values in marks.read(pull.body, "verified") if values)
+
+
 @dataclass(frozen=True)
 class PullContents:
     """Reads open pull requests in the clone. It fetches one only when its answer depends on the commits."""
@@ -21,6 +26,7 @@ class PullContents:
     remote: RefStore
     config: PullRequestConfig
     naming: Naming
+    source: str | None  # the name of the source branch
     fork: str
     opens_drafts: bool
 
@@ -46,7 +52,7 @@ class PullContents:
         """Why the config must not turn on auto-merge for one of our PRs, if that is so."""
         if self._names(pull).is_conflict_draft(pull):
             return "it is the draft of a conflict"
-        if any(values[-1] != "passed" for values in marks.read(pull.body, "verified") if values):
+        if failed_verification(pull):
             return "the verify command failed"
         if marks.read(pull.body, "hold"):
             return "`pick` found that one of its changes needs a person"

@@ -44,6 +44,7 @@ class CiPoller:
         self._writer = GitHubWriter(github, recorder)
         self.auto_merge = AutoMerge(github, self._writer, request, contents)
         self._rulesets_of = cache(partial(rules.read_requirements, github))
+        self._required_apps_of = cache(partial(rules.read_required_apps, github))
         self._merged_into = cache(self._read_merged_snapshots)
         self._workflow_file = cache(partial(read_workflow_file, github))
         self._files_by_head: dict[CommitId, list[str]] = {}
@@ -92,26 +93,36 @@ class CiPoller:
     def _read_branch_requirements(self, snapshot: Snapshot) -> BranchRequirements:
         """What the rulesets and the classic protection of the PR's base branch require."""
         rulesets = self._rulesets_of(snapshot.pull.base)
-        protected = [RequiredCheck(name) for name in snapshot.required]
+        apps = self._required_apps_of(snapshot.pull.base) if snapshot.required else {}
+        protected = [RequiredCheck(name, apps.get(name)) for name in snapshot.required]
         return rulesets._replace(checks=[*protected, *rulesets.checks])
 
     def _missing_usual_tests(self, situation: Situation) -> list[Check]:
         snapshot = situation.snapshot
         if situation.only_named or snapshot.head_lags:
             return []
-        merged = self._merged_into(snapshot.pull.base)
+        branches = dict.fromkeys(filter(None, [snapshot.pull.base, self._contents.source]))
+        merged = map(self._merged_into, branches)  # a new release branch has no merged PRs yet
         return missing_usual_tests(situation, merged, partial(self._workflow_starts, snapshot))
 
     def _read_merged_snapshots(self, branch: str) -> list[Snapshot]:
         return read_checks(self._github, lambda reader: read_merged_snapshots(reader, branch))
 
-    def _workflow_starts(self, snapshot: Snapshot, workflow: Workflow) -> bool | None:
-        """Whether a workflow's filters let it start for a PR. None if that is not known."""
-        text = self._workflow_file(snapshot.pull.head_sha, workflow.file_name)
+    def _workflow_starts(
+        self, snapshot: Snapshot, workflow: Workflow, tested: CommitId | None
+    ) -> bool | None:
+        """Whether a workflow starts for a PR. None if that is not known. `tested` is a commit that had it."""
+        pull = snapshot.pull
         paths = self._changed_paths(snapshot)
-        if text is None:  # this PR deletes it, or it comes from another branch or repository
-            return False if f".github/workflows/{workflow.file_name}" in paths else None
-        return workflow_starts(text, workflow.event, snapshot.pull, paths)
+        # Except for a push, GitHub takes the file from the merge of the PR into its base.
+        is_from_head = workflow.event == "push" or f".github/workflows/{workflow.file_name}" in paths
+        commit = pull.head_sha if is_from_head else snapshot.base_tip or pull.head_sha
+        text = self._workflow_file(commit, workflow.file_name)
+        if text is not None:
+            return workflow_starts(text, workflow.event, pull, paths)
+        if tested and self._workflow_file(tested, workflow.file_name) is not None:
+            return False  # it was deleted or renamed, or only the source branch has it
+        return None  # it comes from another branch or repository
 
     def _changed_paths(self, snapshot: Snapshot) -> list[str]:
         pull = snapshot.pull

@@ -40,12 +40,13 @@ def _newest_workflows(snapshot: Snapshot) -> list[Workflow]:
     newest: dict[tuple[int, str], Workflow] = {}
     for workflow in sorted(snapshot.workflows, key=lambda workflow: workflow.id):
         key = (workflow.definition, workflow.event)
-        if key not in newest or not _was_skipped(workflow, snapshot.runs):
+        if key not in newest or not was_skipped(workflow, snapshot.runs):
             newest[key] = workflow
     return list(newest.values())
 
 
-def _was_skipped(workflow: Workflow, all_runs: Sequence[Run]) -> bool:
+def was_skipped(workflow: Workflow, all_runs: Sequence[Run]) -> bool:
+    """Whether a run of a workflow skipped every job."""
     jobs = [run for run in all_runs if run.workflow == workflow.id]
     return workflow.state == "passed" and (workflow.skipped or all(job.skipped for job in jobs))
 

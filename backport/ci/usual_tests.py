@@ -1,43 +1,56 @@
-"""Learns from a branch's recent merged pull requests which tests must run, where the config names none.
+"""Learns from recent merged pull requests which tests must run, where the config names none.
 
-A workflow must run if it tested any of them, and its file says that it starts for this pull request. Any
-other test must run if all of them had it. A pull request that was merged with no test teaches nothing.
+A workflow must run if it tested any of them, and its file says that it starts for this pull request. Where no
+file decides, a test must run if most of them had it. That also holds for one that started and skipped every
+job. A pull request that was merged with no test teaches nothing.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from backport.ci.collect_checks import collect_checks
 from backport.ci.evidence import is_test
 from backport.ci.report import Check
+from backport.ci.reported_checks import was_skipped
 from backport.ci.request import Situation
 from backport.github.checks import Snapshot, Workflow
-from backport.model import Pull
+from backport.model import CommitId, Pull
 
 # The parts of a filter that are not plain text, as regexes. `?`, `+` and `[a-z]` mean the same in both.
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "?", "+": "+"}
 _FILTER_PART = re.compile(r"\*\*/?|\[[\w-]+\]|\\?.")
 
 
+class _Test(NamedTuple):
+    """One check of a workflow or pipeline that tested an earlier pull request."""
+
+    check: Check
+    merge_commit: CommitId | None
+
+
+# Whether a workflow starts for this PR, or None if that is not known. It has tested the given commit.
+Starts = Callable[[Workflow, CommitId | None], bool | None]
+
+
 def missing_usual_tests(
-    situation: Situation, merged: Sequence[Snapshot], starts: Callable[[Workflow], bool | None]
+    situation: Situation, merged_by_branch: Iterable[Sequence[Snapshot]], starts: Starts
 ) -> list[Check]:
-    """The tests that must run and have not started. `starts` is None for a workflow with no known filters."""
+    """The tests that must run and have not. They are learned from the first branch that had any."""
     snapshot = situation.snapshot
-    earlier = [_tests_of(each, situation) for each in merged if each.pull.number != snapshot.pull.number]
-    earlier = [tests for tests in earlier if tests]
-    started = {workflow.file_name for workflow in snapshot.workflows}
+    earlier = next(filter(None, (_tests_of_each(merged, situation) for merged in merged_by_branch)), [])
+    skipped = {each.file_name for each in snapshot.workflows if was_skipped(each, snapshot.runs)}
+    started = {each.file_name for each in snapshot.workflows if not was_skipped(each, snapshot.runs)}
     started |= {run.name.casefold() for run in snapshot.runs}
-    examples = {key: check for tests in reversed(earlier) for key, check in tests.items()}
+    examples = {key: test for tests in reversed(earlier) for key, test in tests.items()}
     missing = []
-    for key, check in examples.items():
-        if key in started:
+    for key, (check, merge_commit) in examples.items():
+        if key in started or _is_filtered_out(check, situation):
             continue
-        must_run = starts(check.workflow) if check.workflow else None
+        must_run = starts(check.workflow, merge_commit) if check.workflow and key not in skipped else None
         if must_run is None:
-            must_run = all(key in tests for tests in earlier)
+            must_run = 2 * sum(key in tests for tests in earlier) > len(earlier)
         if must_run:
             provider = None if check.workflow else check.provider  # only a push starts a workflow
             missing.append(
@@ -46,13 +59,33 @@ def missing_usual_tests(
     return missing
 
 
-def _tests_of(merged: Snapshot, situation: Situation) -> dict[str, Check]:
-    """One check for each workflow or pipeline that tested a PR, by its file or its folded name."""
+def _tests_of_each(merged: Sequence[Snapshot], situation: Situation) -> list[dict[str, _Test]]:
+    others = [each for each in merged if each.pull.number != situation.snapshot.pull.number]
+    return [tests for each in others if (tests := _tests_of(replace(situation, snapshot=each)))]
+
+
+def _tests_of(merged: Situation) -> dict[str, _Test]:
+    """The workflows and pipelines that tested a PR, by file or by folded name."""
     tests = {}
-    for check in collect_checks(replace(situation, snapshot=merged)):
-        if check.counts and is_test(check, situation):
-            tests[check.workflow.file_name if check.workflow else check.pipeline.casefold()] = check
+    for check in collect_checks(merged):
+        if check.counts and is_test(check, merged):
+            key = check.workflow.file_name if check.workflow else check.pipeline.casefold()
+            tests[key] = _Test(check, merged.snapshot.pull.merge_commit)
     return tests
+
+
+def _is_filtered_out(check: Check, situation: Situation) -> bool:
+    """Whether a bot was asked for a pipeline, and said that its filters leave this PR out."""
+    comments = situation.comments.get(check.provider or "")
+    if not comments:
+        return False
+    config = comments.bot.config
+    for trigger in comments.full_run_triggers:
+        may_still_start = comments.reply_to(trigger, config.started) and situation.is_recent(trigger.time)
+        is_answered = trigger.covers(check.pipeline) and comments.reply_to(trigger, config.filtered)
+        if is_answered and not may_still_start:
+            return True
+    return False
 
 
 def workflow_starts(text: str, event: str, pull: Pull, paths: Sequence[str]) -> bool | None:

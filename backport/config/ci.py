@@ -13,7 +13,7 @@ from backport.config.patterns import check_allowed, check_needed, compile_regex,
 ACTIONS = "actions"  # GitHub Actions: the only provider that is not a comment bot
 _BUILT_IN_BOTS = Path(__file__).with_name("providers.toml")
 REPLY_REGEXES = ("started", "passed", "failed", "skipped", "refused", "rejected")  # one for each kind
-_PLAIN_REGEXES = ("checks", "trigger", "probe_flags", *REPLY_REGEXES)
+_PLAIN_REGEXES = ("checks", "trigger", "probe_flags", "filtered", *REPLY_REGEXES)
 _REGEXES_WITH_A_GROUP = ("run_id", "commit", "answers")
 
 
@@ -55,6 +55,7 @@ class ProviderConfig(Section):
     skipped: str = setting("", "A regex for the reply that the bot passed its check without a run.")
     refused: str = setting("", "A regex for the reply that the sender lacks permission.")
     rejected: str = setting("", "A regex for the reply that nothing was started.")
+    filtered: str = setting("", "A regex for the reply that a pipeline's filters exclude the PR.")
     run_id: str = setting("", "A regex whose group is the run that a reply is about.")
     commit: str = setting("", "A regex whose group is the commit that a reply is about.")
     answers: str = setting("", "A regex whose group is the id of the comment that a reply answers.")

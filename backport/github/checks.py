@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 from backport.errors import HubError
 from backport.github.paging import page_field
-from backport.model import Comment, Json, Pull
+from backport.model import Comment, CommitId, Json, Pull
 
 RunState = Literal["passed", "failed", "running"]
 
@@ -89,6 +89,7 @@ class Snapshot:
     pushed_at: float = 0  # when its head commit was pushed, as nearly as GitHub tells
     conflicting: bool = False
     base_runs: Sequence[Run] = ()  # on the tip of the base branch; complete only if a check of the PR fails
+    base_tip: CommitId | None = None
     required: Sequence[str] = ()  # the checks that classic branch protection requires
     comments: Sequence[Comment] = ()
     opened_at: float = 0

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from backport.errors import HubError
 from backport.github.checks import BranchRequirements, RequiredCheck
-from backport.github.client import GitHubClient, literal
+from backport.github.client import GitHubClient, literal, raw
 from backport.model import Json
 
 _MERGE_METHOD_FIELDS = {
@@ -58,6 +58,19 @@ def read_requirements(github: GitHubClient, branch: str) -> BranchRequirements:
             for workflow in rule["parameters"]["workflows"]:
                 workflows.append(posixpath.basename(workflow["path"]))
     return BranchRequirements(checks, workflows)
+
+
+def read_required_apps(github: GitHubClient, branch: str) -> dict[str, int]:
+    """The app from which classic protection wants each check, by the check's name."""
+    try:
+        reply = github.rest(f"show the protection of {branch}", raw("GET", f"branches/{quote(branch)}"))
+    except HubError as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+        return {}
+    required = reply["protection"].get("required_status_checks") or {}
+    apps = {check["context"]: check["app_id"] for check in required.get("checks", [])}
+    return {name: app for name, app in apps.items() if app not in (None, -1)}  # both mean any app
 
 
 def admits(rule: Json, text: str) -> bool:

@@ -98,6 +98,7 @@ def read_snapshot(github: GitHubClient, number: int) -> Snapshot:
         runs=runs,
         workflows=_workflows_in(suites.items),
         base_runs=base_runs,
+        base_tip=base["target"]["oid"] if base else None,
         required=protection.get("requiredStatusCheckContexts") or [],
         comments=_read_comments(github, node, pushed_at),
         opened_at=epoch_seconds(node["createdAt"]),
@@ -126,7 +127,7 @@ def read_merged_snapshots(github: GitHubClient, branch: str) -> list[Snapshot]:
     head_fields = f"oid {_contexts_field(None)} {page_field('checkSuites', checks.SUITE_FIELDS)}"
     arguments = f"first: {_RECENT_PULLS}, baseRefName: {literal(branch)}, states: [MERGED], {NEWEST_FIRST}"
     field = f"""pullRequests({arguments}) {{ nodes {{
-        number mergedAt commits(last: 1) {{ nodes {{ commit {{ {head_fields} }} }} }}
+        number mergedAt mergeCommit {{ oid }} commits(last: 1) {{ nodes {{ commit {{ {head_fields} }} }} }}
     }} }}"""
     snapshots = []
     for node in nodes_of(github.read(field, "read the checks of merged pull requests")["pullRequests"]):
@@ -137,7 +138,8 @@ def read_merged_snapshots(github: GitHubClient, branch: str) -> list[Snapshot]:
             merged_at = epoch_seconds(node["mergedAt"])
             runs = [run for run in map(checks.parse_context, contexts.items) if 0 < run.started <= merged_at]
             earlier = [suite for suite in suites.items if epoch_seconds(suite["createdAt"]) <= merged_at]
-            snapshots.append(_snapshot_of(Pull(node["number"], "", "MERGED"), runs, earlier))
+            pull = Pull(node["number"], "", "MERGED", merge_commit=(node["mergeCommit"] or {}).get("oid"))
+            snapshots.append(_snapshot_of(pull, runs, earlier))
     return snapshots
 
 

@@ -3,8 +3,8 @@
 import json
 import os
 import re
-from unittest import mock
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 import yaml

@@ -107,7 +107,7 @@ def test_a_poll_of_a_hundred_checks_costs_two_requests_after_the_first(stage):
     stage.between_polls = lambda: marks.append(len(log))
     document = stage.world.json("ci", 1, "--watch", "--timeout", "1", code=4)
     assert (document["timed_out"], len(document["pull_requests"][0]["checks"])) == (True, 100)
-    assert [after - before for before, after in zip(marks, [*marks[1:], len(log)], strict=True)] == [4, 2, 2]
+    assert [after - before for before, after in zip(marks, [*marks[1:], len(log)], strict=True)] == [5, 2, 2]
 
 
 def test_checks_and_triggers_past_the_first_page_are_seen(stage):

@@ -120,6 +120,19 @@ def test_never_after_the_verify_command_failed(world, started):
     assert "verify command failed" in world.run("ci", pull.number).out and not pull.auto_merge
 
 
+def test_ours_goes_off_when_the_verify_command_fails(world, started):
+    world.land("Fix", {"a": "1"})
+    world.pick()
+    [pull] = world.backports()
+    assert pull.auto_merge
+    assert "turned off" in world.report("--verify-command", "test ! -e a", code=1)["notices"][-1]
+    assert "until `pick --verify` has passed" in world.run("ci", pull.number, "--auto-merge", code=4).out
+    assert not pull.auto_merge
+    world.pick("--verify-command", "true")
+    world.run("ci", pull.number, "--auto-merge", code=4)
+    assert pull.auto_merge
+
+
 def test_ours_goes_off_for_a_late_failure_and_on_again_once_that_passes(world, started):
     world.land("Fix", {"a": "1"})
     world.pick()

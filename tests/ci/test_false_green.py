@@ -319,6 +319,24 @@ def test_a_ruleset_may_require_a_check_from_one_app(stage):
     stage.ci(code=0)
 
 
+def test_branch_protection_may_require_a_check_from_one_app(stage):
+    stage.checks.required = ["build"]
+    stage.checks.required_apps = {"build": 7}
+    stage.job("build", PASS)
+    stage.ci(code=4)
+    run_in_new_suite(stage, PASS, "circleci", workflow="").app_id = 7
+    stage.ci(code=0)
+
+
+def test_a_status_stands_for_an_apps_check_only_if_github_says_so(stage):
+    parameters = {"required_status_checks": [{"context": "build", "integration_id": 7}]}
+    stage.world.rules.append({"type": "required_status_checks", "parameters": parameters})
+    stage.checks.set_status(stage.head, "build", PASS, "someone")
+    stage.ci(code=4)
+    stage.checks.required = ["build"]
+    stage.ci(code=0)
+
+
 def test_a_ruleset_may_require_a_workflow(stage):
     parameters = {"workflows": [{"path": ".github/workflows/scan.yml", "repository_id": 1}]}
     stage.world.rules += [{"type": "deletion"}] * 100 + [{"type": "workflows", "parameters": parameters}]

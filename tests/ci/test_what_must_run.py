@@ -16,10 +16,10 @@ def run_workflow(stage, sha, name, jobs, event="pull_request"):
     return suite
 
 
-def merge_earlier(stage, *workflows, pipelines=()):
+def merge_earlier(stage, *workflows, pipelines=(), base="rel-1.24"):
     """Merge a PR that passed these workflows and Azure pipelines. Returns its head."""
     world = stage.world
-    pull = world.open("Earlier", {f"earlier-{len(world.pulls)}": "1"}, base="rel-1.24")
+    pull = world.open("Earlier", {f"earlier-{len(world.pulls)}": "1"}, base=base)
     head = world.tip(pull.head)
     for name in workflows:
         run_workflow(stage, head, name, {"run": PASS})
@@ -47,6 +47,17 @@ def ready_check(world):
         ("Integration", "gpu tests", "pull_request_target", 0),
         ("Rust", "stable", "pull_request", 0),
         ("Go", "build", "push", 0),
+        ("CodeQL", "Analyze (python)", "pull_request", 1),
+        ("Dependency Review", "dependency-review", "pull_request", 1),
+        ("PR checks", "run", "pull_request", 1),
+        ("Check signed commits", "verify", "pull_request", 1),
+        ("Remove safe to test label", "remove", "pull_request_target", 1),
+        ("Deploy docs", "build", "push", 1),
+        ("Lint", "ubuntu", "pull_request", 1),
+        ("Tests", "golangci-lint", "pull_request", 1),
+        ("Lint and test", "3.12", "pull_request", 0),
+        ("Security", "unit tests", "pull_request", 0),
+        ("Semantic Kernel", "build (ubuntu, Release)", "pull_request", 0),
     ],
 )
 def test_only_a_sign_of_a_test_is_green(stage, workflow, job, event, code):
@@ -56,10 +67,76 @@ def test_only_a_sign_of_a_test_is_green(stage, workflow, job, event, code):
     stage.ci("--pipeline", workflow, code=0)
 
 
+@pytest.mark.parametrize(
+    ("name", "app", "code"),
+    [
+        ("pre-commit.ci - pr", "pre-commit-ci", 1),
+        ("ci/netlify: deploy-preview", "netlify", 1),
+        ("quality gate", "some-app", 1),
+        ("ci/circleci: py312", "circleci", 0),
+    ],
+)
+def test_an_app_is_no_test_just_because_it_reports_on_the_release(stage, name, app, code):
+    for sha in (stage.head, stage.world.tip("rel-1.24")):
+        stage.checks.set_status(sha, name, PASS, app)
+    stage.wait(11)
+    stage.ci(code=code)
+
+
+@pytest.mark.parametrize(("skipped", "code"), [("test", 1), ("run", 1), ("deploy", 0)])
+def test_the_job_that_skips_the_tests_is_no_test(stage, skipped, code):
+    run_workflow(stage, stage.head, "CI", {"first": PASS, skipped: "SKIPPED"})
+    stage.wait(11)
+    stage.ci(code=code)
+
+
+@pytest.mark.parametrize(("is_usual", "code"), [(True, 1), (False, 0)])
+def test_a_usual_workflow_that_skipped_every_job_is_missed(stage, is_usual, code):
+    add_workflow_file(stage, "Tests", "pull_request")
+    merge_earlier(stage, "Tests", "Build")
+    merge_earlier(stage, "Build", *(["Tests"] if is_usual else []))
+    run_workflow(stage, stage.head, "Tests", {"run": "SKIPPED"})
+    run_workflow(stage, stage.head, "Build", {"run": PASS})
+    stage.wait(11)
+    assert stage.ci("--dry-run", code=code)["by_name"].keys() == ({"run", "Tests"} if is_usual else {"run"})
+
+
+def test_a_new_branch_learns_from_the_source(stage):
+    world = stage.world
+    world.commit("rel-1.24", "Workflow", {".github/workflows/Tests.yml": "on: pull_request\n"})
+    world.commit("main", "Workflow", {".github/workflows/New tests.yml": "on: pull_request\n"})
+    merge_earlier(stage, "Tests", "New tests", "Build", base="main")
+    run_workflow(stage, stage.head, "Build", {"run": PASS})
+    stage.wait(11)
+    assert stage.ci(code=1)["by_name"].keys() == {"run", "Tests"}
+
+
+def test_a_workflow_that_was_renamed_is_not_missed(stage):
+    old, new = ".github/workflows/Old tests.yml", ".github/workflows/Tests.yml"
+    stage.world.commit("rel-1.24", "Workflow", {old: "on: pull_request\n"})
+    merge_earlier(stage, "Old tests")
+    stage.world.commit("rel-1.24", "Rename", {old: None, new: "on: pull_request\n"})
+    run_workflow(stage, stage.head, "Tests", {"run": PASS})
+    stage.wait(11)
+    stage.ci(code=0)
+
+
+def test_a_pipeline_of_most_pull_requests_must_run_unless_its_filter_says_no(stage):
+    for pipelines in (["GPU"], [], ["GPU"]):
+        merge_earlier(stage, "Build", pipelines=pipelines)
+    run_workflow(stage, stage.head, "Build", {"run": PASS})
+    stage.wait(11)
+    stage.ci(code=4)
+    assert stage.sent == ["/azp run GPU"]
+    reply = "Azure Pipelines could not run because the pipeline triggers exclude this branch/path."
+    stage.say("azure-pipelines", reply)
+    stage.ci(code=0)
+
+
 def test_a_usual_workflow_that_never_started_is_missed(stage):
-    merge_earlier(stage, "Tests", "Lint")
+    merge_earlier(stage, "Tests", "Build")
     merge_earlier(stage)
-    run_workflow(stage, stage.head, "Lint", {"run": PASS})
+    run_workflow(stage, stage.head, "Build", {"run": PASS})
     assert stage.ci("--auto-merge", code=4)["by_name"]["Tests"]["state"] == "missing"
     stage.wait(11)
     assert "recent pull requests had it" in stage.text("--auto-merge", code=1)
@@ -73,9 +150,9 @@ def test_a_usual_workflow_that_never_started_is_missed(stage):
 
 @pytest.mark.parametrize(("paths", "code"), [("docs/**", 0), ("src/**", 1)])
 def test_a_workflows_own_path_filter_decides(stage, paths, code):
-    merge_earlier(stage, "Tests", "Docs")
-    merge_earlier(stage, "Tests", *(["Docs"] if code == 0 else []))
-    add_workflow_file(stage, "Docs", f"{{pull_request: {{paths: ['{paths}']}}}}")
+    merge_earlier(stage, "Tests", "Build")
+    merge_earlier(stage, "Tests", *(["Build"] if code == 0 else []))
+    add_workflow_file(stage, "Build", f"{{pull_request: {{paths: ['{paths}']}}}}")
     run_workflow(stage, stage.head, "Tests", {"run": PASS})
     stage.wait(11)
     stage.ci(code=code)
@@ -150,6 +227,7 @@ def test_ready_follows_the_same_rules(stage):
     world.close(stage.pull)
     tip = world.commit("rel-1.24", "Hotfix", {"a": "1"})
     run_workflow(stage, tip, "Release Drafter", {"update": PASS}, "push")
+    run_workflow(stage, tip, "Deploy docs", {"build": PASS}, "push")
     assert ready_check(world)["state"] == "failed"
     run_workflow(stage, tip, "CI", {"test": PASS, "nightly": FAIL}, "workflow_dispatch").outcome = PASS
     assert ready_check(world)["state"] == "passed"

@@ -21,6 +21,7 @@ _REST_PERMISSIONS = {
     r"(pulls|issues)(/.*)?": ["pull-requests"],
     r"labels(/.*)?": ["issues", "pull-requests"],
     r"releases(/.*)?": ["contents"],
+    r"branches/.+": ["contents"],
     r"actions/.*": ["actions"],
     r"commits/\w+/statuses": ["statuses"],
     r"commits/\w+/check-runs": ["checks"],

@@ -41,6 +41,7 @@ class Checks(project.Checks):
         self.statuses = {}  # by commit
         self._workflow_ids = {}
         self.required = []  # by classic branch protection
+        self.required_apps = {}  # the ids of the apps from which it wants some of those
         self.auto_merge_refusal = ""  # if set, enabling auto-merge fails with this message
 
     def add_suite(self, sha, app, workflow="", file=""):

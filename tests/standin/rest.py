@@ -176,6 +176,13 @@ def _rules(call: Call, branch: str) -> list[Json]:
     return _page(call, [{key: rule[key] for key in rule if key != "branches"} for rule in rules])
 
 
+@route("GET", "branches/(.+)")
+def _branch(call: Call, name: str) -> Json:
+    names = call.project.checks.required
+    checks = [{"context": each, "app_id": call.project.checks.required_apps.get(each)} for each in names]
+    return {"name": name, "protection": {"required_status_checks": {"contexts": names, "checks": checks}}}
+
+
 @route("GET", "releases")
 def _releases(call: Call) -> list[Json]:
     return _page(call, rest.ROUTES.dispatch("GET", "releases", call))

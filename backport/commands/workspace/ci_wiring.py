@@ -25,6 +25,7 @@ def load_poller(workspace: Workspace, request: CiRequest, recorder: WriteRecorde
         workspace.remote,
         config.pull_request,
         workspace.naming,
+        workspace.source_name,
         connection.fork,
         opens_drafts=config.conflicts.open_draft,
     )
@@ -48,6 +49,14 @@ def enable_auto_merge(poller: CiPoller, opened: Sequence[Pull], outcome: Publish
             if not error.final:
                 raise
             outcome.notices.append(f"#{pull.number}: Auto-merge stays off. {error.message} {error.hint}")
+
+
+def disable_unsafe_auto_merge(poller: CiPoller, pull: Pull, outcome: PublishOutcome) -> None:
+    """Turn off the auto-merge that we turned on, now that the PR has failed `--verify`."""
+    report = poller.read(pull.number)
+    report.notes.clear()
+    poller.auto_merge.disable_if_unsafe(report)
+    outcome.notices += [f"#{pull.number}: {note}" for note in report.notes]
 
 
 def _awaits_first_check(report: PullReport) -> bool:

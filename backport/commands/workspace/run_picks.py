@@ -186,6 +186,7 @@ class _ReleaseRun:
         job, plan = planned
         if self._pushes:
             publish_to_github(wiring.make_publication(workspace, job, plan, self._recorder, outcome))
+            wiring.turn_off_auto_merge(workspace, plan, self._recorder, outcome)
             wiring.turn_on_auto_merge(workspace, self._recorder, outcome)
         else:
             committer = wiring.make_committer(workspace, job.release, signoff=job.request.signoff)

@@ -170,6 +170,19 @@ def make_publication(
     )
 
 
+def turn_off_auto_merge(
+    workspace: Workspace, plan: ReleasePlan, recorder: WriteRecorder, outcome: PublishOutcome
+) -> None:
+    """Turn ours off for the PRs that this run's `--verify` did not pass."""
+    for branch in plan.branches:
+        pull = branch.branch.pull
+        if pull and pull.merging and branch.verification and branch.verification.state != "passed":
+            from backport.ci.request import CiRequest
+            from backport.commands.workspace.ci_wiring import disable_unsafe_auto_merge, load_poller
+
+            disable_unsafe_auto_merge(load_poller(workspace, CiRequest(), recorder), pull, outcome)
+
+
 def turn_on_auto_merge(workspace: Workspace, recorder: WriteRecorder, outcome: PublishOutcome) -> None:
     """Turn it on for the PRs that were opened, if the config asks."""
     if not workspace.config.pull_request.auto_merge:
