@@ -130,6 +130,22 @@ class Conflict:
 
 
 @dataclass(frozen=True)
+class Forecast:
+    """What a pick of an open pull request would give, if it were merged now."""
+
+    status: Literal["clean", "conflict"]
+    conflicts: tuple[Conflict, ...] = ()
+    needs: tuple[Change, ...] = ()  # it applies after these
+
+    def to_json(self) -> Json:
+        return {
+            "status": self.status,
+            "conflicts": [conflict.to_json() for conflict in self.conflicts],
+            "needs": [change.to_json() for change in self.needs],
+        }
+
+
+@dataclass(frozen=True)
 class MissingSymbol:
     """A name that a pick uses, and that only the source branch defines."""
 
@@ -293,6 +309,7 @@ class Item:
     prerequisites: Prerequisites | None = None  # `needs` as whole changes, if they apply like that
     remedy: Remedy | None = None  # the one that is recommended for a conflict
     dependents: list[Change] = field(default_factory=list)  # it cannot be dropped without these
+    forecast: Forecast | None = None  # if it is waiting, and could be tried
 
     @property
     def name(self) -> str:
@@ -324,6 +341,7 @@ class Item:
             "blocked_by": [change.to_json() for change in self.blocked_by],
             "prerequisites": self.prerequisites and self.prerequisites.to_json(),
             "remedy": self.remedy,
+            "forecast": self.forecast and self.forecast.to_json(),
             "missing_symbols": [symbol.to_json() for symbol in self.missing_symbols],
             "proposal": self.proposal and self.proposal.to_json(),
             "diff": self.diff,

@@ -159,7 +159,9 @@ last commit and `commits` are all of them. `base` is the release's tip, and `tre
 every pick that goes in. `needs` are verified, and `suspects` are not. A `null` in `blobs` is a
 deleted file. In `each` mode, `tree`, `work_branch` and `pull_request` are `null`: see
 `pull_requests`, and each item's `backport_pr`. `needs_person` and `stale` give the
-[cause of exit code 1](release.md#finding-the-cause-of-exit-code-1).""",
+[cause of exit code 1](release.md#finding-the-cause-of-exit-code-1). A `waiting` item has a
+[`forecast`](picking.md#forecasts), whose `status` is `clean` or `conflict`. It is `null` if the PR
+cannot be tried.""",
     "resolve": "`abort` and an unfinished `continue` give the same. "
     "`state` is `open`, `aborted` or `planned`.",
     "ci": "A PR's `state` is `green`, `red` or `pending`; "

@@ -27,9 +27,10 @@ from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
 from backport.model import Change, Finding, Item, Json, Pull
 from backport.options import Options
+from backport.picking.plan.forecast import with_forecasts
 from backport.picking.plan.job import ProjectCommands
 from backport.picking.plan.planner import make_plan
-from backport.picking.report import to_item
+from backport.picking.report import describe_forecast, to_item
 from backport.picking.request import Request
 from backport.picking.suggest.suggestion import Suggestion, SuggestRequest
 from backport.recorder import MAX_ATTEMPTS, WriteRecorder
@@ -200,7 +201,8 @@ def _read_sections(
     workspace: Workspace, release: Release, limit: int, waiting: Mapping[int, str]
 ) -> Sections:
     """The sections that have something in them, the most urgent first."""
-    plan = make_plan(make_job(workspace, release, Request(), ProjectCommands()), {})
+    job = make_job(workspace, release, Request(), ProjectCommands())
+    plan = with_forecasts(job, make_plan(job, {}), workspace.source_remote)
     items = [to_item(decision) for decision in plan.decisions]
     stuck = [item for item in items if item.status == "conflict" or item.needs_person]
     one_release = replace(
@@ -254,7 +256,8 @@ def _why(item: Item) -> str:
     if item.blocked_by:
         return f"blocked by {short_list([change.name for change in item.blocked_by])}"
     if item.status != "conflict":
-        return "; ".join(filter(None, [item.reason, *item.warnings]))
+        forecast = describe_forecast(item.forecast) if item.forecast else None
+        return "; ".join(filter(None, [item.reason, forecast, *item.warnings]))
     why = f"conflicts in {short_list([conflict.path for conflict in item.conflicts], FEW)}"
     if item.remedy == "prerequisites" and item.prerequisites:
         why += f"; needs {short_list([change.name for change in item.prerequisites.changes])}"

@@ -6,18 +6,28 @@ from dataclasses import dataclass, field, replace
 from backport.commands.workspace.find_targets import find_targets
 from backport.commands.workspace.forward_ports import forward_port_options
 from backport.commands.workspace.load import Workspace, open_workspace
-from backport.commands.workspace.load_release import find_selection, load_release, read_ahead
-from backport.commands.workspace.wiring import make_selector
+from backport.commands.workspace.load_release import (
+    fetch_open_requests,
+    find_selection,
+    load_release,
+    read_ahead,
+)
+from backport.commands.workspace.wiring import make_job, make_selector
 from backport.errors import BackportError, Exit, UsageError, worst
 from backport.history.releases.branches import Target
-from backport.model import Item, Json
+from backport.history.releases.release import Release
+from backport.model import Forecast, Item, Json
 from backport.options import Options
+from backport.picking.plan.forecast import with_forecasts
+from backport.picking.plan.job import ProjectCommands
+from backport.picking.plan.planner import make_plan
 from backport.picking.plan.standing import classify
 from backport.picking.report import to_item
+from backport.picking.request import Request
 
 log = logging.getLogger(__name__)
 
-_CELL_KEYS = ("pr", "commit", "title", "reason", "evidence", "backport_pr")
+_CELL_KEYS = ("pr", "commit", "title", "reason", "evidence", "backport_pr", "forecast")
 
 
 def standing(item: Item) -> str:
@@ -60,6 +70,7 @@ def status(options: Options) -> StatusReport:
     with open_workspace(options) as workspace:
         targets = find_targets(workspace)
         preloaded = read_ahead(workspace, targets)
+        fetch_open_requests(preloaded)
         grid: dict[int, dict[str, Item]] = {}
         for target in targets:
             try:
@@ -96,9 +107,21 @@ def _labelled_items(workspace: Workspace, target: Target) -> list[Item]:
     log.info("Reading %s", target.branch)
     release = load_release(workspace, target, find_selection(workspace, target))
     candidates = make_selector(workspace, release).labelled()
-    return [
-        to_item(decision) for decision in classify(release, workspace.remote, candidates, heeds_builds=True)
-    ]
+    decisions = classify(release, workspace.remote, candidates, heeds_builds=True)
+    is_any_waiting = any(decision.status == "waiting" for decision in decisions)
+    forecasts = _forecasts(workspace, release) if is_any_waiting else {}
+    return [replace(to_item(each), forecast=forecasts.get(each.candidate.pr)) for each in decisions]
+
+
+def _forecasts(workspace: Workspace, release: Release) -> dict[int | None, Forecast | None]:
+    """By PR. They rest on the plan, since an open PR may need a change that is about to be picked."""
+    job = make_job(workspace, release, Request(), ProjectCommands())
+    try:
+        plan = with_forecasts(job, make_plan(job, {}), workspace.source_remote)
+    except BackportError as error:
+        log.warning("There is no forecast for the open PRs of %s. %s", release.name, error.message)
+        return {}
+    return {decision.candidate.pr: decision.forecast for decision in plan.decisions}
 
 
 def _cell_json(item: Item) -> Json:

@@ -21,6 +21,7 @@ class Selection(NamedTuple):
 
     labels: Sequence[str] = ()  # any one of them is enough
     milestones: Sequence[Milestone] = ()  # likewise
+    tracked_label: str = ""  # it selects nothing. Its PRs are read in the same request.
 
     @property
     def milestone(self) -> str:
@@ -63,6 +64,7 @@ class ReleasePullReader:
         self._labels: set[str] = set()
         self._labelled = _labelled([])  # one list for all labels, since PRs have several
         self._by_milestone: dict[Milestone, Listing[Pull]] = {}
+        self._tracked: dict[str, Listing[Pull]] = {}  # by label
 
     def read_ahead(self, branches: Sequence[str], selections: Sequence[Selection]) -> None:
         """Read the PRs of several releases together. That costs far fewer points than a read for each."""
@@ -72,27 +74,38 @@ class ReleasePullReader:
         self._labels = {label.casefold() for label in labels}
         self._labelled = _labelled(labels)
         self._by_milestone = {milestone: _in_milestone(milestone) for milestone in milestones}
+        tracked_labels = filter(None, (selection.tracked_label for selection in selections))
+        self._tracked = {label: _tracked(label) for label in tracked_labels}
         against = [listing for listings in self._by_branch.values() for listing in listings]
-        sources = list(self._by_milestone.values())
+        sources = [*self._by_milestone.values(), *self._tracked.values()]
         if labels:
             sources.append(self._labelled)
         self._read(against, sources, count_and_read)
 
     def read(
         self, branch: str, selection: Selection | None, needed_since: Callable[[], float]
-    ) -> tuple[BranchPulls, list[Pull]]:
-        """The PRs against a branch, at least all that were opened since a time, and the selected ones."""
+    ) -> tuple[BranchPulls, list[Pull], list[Pull]]:
+        """The PRs against a branch, at least all opened since a time; the selected ones; the tracked ones."""
         is_first = branch in self._by_branch
         against = self._by_branch.pop(branch) if is_first else _BranchListings.of(branch)
         sources = []
         if selection:
             sources = self._listings_for(selection) if is_first else _listings(selection)
-        self._read(against, sources, read_all)
+        label = selection.tracked_label if selection else ""
+        read_before = self._tracked.get(label) if is_first else None
+        tracked = [read_before or _tracked(label)] if label else []
+        self._read(against, [*sources, *tracked], read_all)
         for listing in (against.closed, against.merged):
             while listing.more and epoch_seconds(listing.items[-1].created) >= needed_since():
                 listing.limit = len(listing.items) + 1  # one more page
                 listing.read(self._github, _WHAT)
-        return against.result(), _selected(sources, selection) if selection else []
+        selected = _selected(sources, selection) if selection else []
+        return against.result(), selected, _selected(tracked, Selection())
+
+    @property
+    def selected_ahead(self) -> list[Pull]:
+        """The source PRs that `read_ahead` has read."""
+        return _selected([self._labelled, *self._by_milestone.values()], Selection())
 
     def read_selected(self, selection: Selection) -> list[Pull]:
         listings = self._listings_for(selection)
@@ -142,6 +155,11 @@ class _BranchListings(NamedTuple):
 def _labelled(labels: Sequence[str]) -> Listing[Pull]:
     """The PRs with any of these labels. GitHub may list one twice."""
     return Listing("pullRequests", SOURCE_FIELDS, parse_pull, f"labels: {literal(list(labels))}")
+
+
+def _tracked(label: str) -> Listing[Pull]:
+    """The PRs with a label, without the costly fields that a pick needs."""
+    return Listing("pullRequests", BACKPORT_FIELDS, parse_pull, f"labels: {literal([label])}")
 
 
 def _against(branch: str, state: str) -> Listing[Pull]:

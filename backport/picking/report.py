@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 
 from backport.errors import BackportError, Exit, NeedsPerson, worst
-from backport.model import CommitId, Item, Json, Pull, TreeId, Verification
+from backport.model import CommitId, Forecast, Item, Json, Pull, TreeId, Verification
 from backport.options import Options
 from backport.picking.plan.decision import BranchPlan, ConflictDetails, Decision, Reason, ReleasePlan
 from backport.picking.publish.publication import PublishOutcome
 from backport.picking.request import Request
+from backport.text.terminal import FEW, short_list
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,7 @@ def to_item(decision: Decision) -> Item:
         remedy=conflict.remedy,
         verification=decision.breakage,
         dependents=list(decision.dependents),
+        forecast=decision.forecast,
     )
 
 
@@ -174,3 +176,12 @@ def _adds_reverts(plan: BranchPlan) -> bool:
     """Whether a branch gains revert commits, and would still have a pick after a rebuild."""
     has_picks = any(decision.is_going_in for decision in plan.decisions)
     return has_picks and not plan.rebuilt and any(step.kind == "revert" for step in plan.state.steps)
+
+
+def describe_forecast(forecast: Forecast) -> str:
+    """A forecast in a few words. They are not escaped."""
+    if forecast.status == "clean":
+        return "will apply"
+    text = f"will conflict in {short_list([conflict.path for conflict in forecast.conflicts], FEW)}"
+    needs = list(dict.fromkeys(change.name for change in forecast.needs))
+    return f"{text}; needs {short_list(needs)}" if needs else text

@@ -16,6 +16,7 @@ from backport.cli.reports.parts import (
 )
 from backport.commands.status import StatusReport, standing
 from backport.history.landings import DAY
+from backport.picking.report import describe_forecast
 from backport.text.command_line import backport_command, for_release
 from backport.text.layout import MAX_UNFOLDED, fitted_table, fitted_title, wrapped
 from backport.text.terminal import FEW, MAX_LISTED, WIDTH, count, link, short_list, style, text
@@ -158,6 +159,7 @@ def show_status(report: StatusReport, *, verbose: bool = False) -> str:
     if listed:
         rows = [_status_row(number, report.grid[number], releases) for number in listed]
         blocks.append(fitted_table(["PR", "Title", *map(text, releases)], rows, cut="Title"))
+    blocks += _forecast_conflicts(report)
     hidden = Counter(
         _WORST_FIRST[_urgency(report.grid[number])] for number in report.grid if number not in listed
     )
@@ -168,6 +170,16 @@ def show_status(report: StatusReport, *, verbose: bool = False) -> str:
         if target.release not in releases:
             blocks.append(unavailable_release(target))
     return "\n\n".join(blocks)
+
+
+def _forecast_conflicts(report: StatusReport) -> list[str]:
+    """One block with a line for each open pull request and release that will conflict, if any will."""
+    lines = []
+    for row in report.grid.values():
+        for release, item in row.items():
+            if item.forecast and item.forecast.status == "conflict":
+                lines.append(wrapped(text(f"{item.name} for {release} {describe_forecast(item.forecast)}.")))
+    return ["\n".join(lines)] if lines else []
 
 
 def _urgency(items: Mapping[str, Item]) -> int:
@@ -189,6 +201,8 @@ def _cell(item: Item | None) -> str:
     cell = style(status, _STATUS_COLOURS[status])
     if item.backport_pr:
         cell += f" #{item.backport_pr}"
+    if item.forecast:
+        cell += ", will apply" if item.forecast.status == "clean" else ", will conflict"
     return cell
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from backport.picking.report import describe_forecast
 from backport.text.layout import wrapped
 from backport.text.terminal import MAX_LISTED, WIDTH, count, lines, style, text
 
@@ -74,6 +75,8 @@ def remark(item: Item) -> str:
         if item.evidence.kind == "empty":
             return "nothing left to pick"
         return f"{item.evidence.kind} in {item.evidence.commit[:10]}"
+    if item.forecast:
+        return f"{item.reason}; {describe_forecast(item.forecast)}"
     if item.reason:
         return item.reason
     if item.needed_for:

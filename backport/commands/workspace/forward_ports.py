@@ -9,6 +9,7 @@ from backport.commands.workspace.load import Workspace
 from backport.github.release_pulls import Selection, read_selected
 from backport.history.landings import CommitRange
 from backport.history.presence import MergedPulls, Presence
+from backport.history.releases.labels import StatusLabels
 from backport.model import CommitId
 from backport.options import Options
 from backport.text import marks
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def forward_port_options(workspace: Workspace) -> list[Options]:
-    """The options of a run for each release branch with a labelled hotfix that the source branch lacks.
+    """The options of a run for each release branch with a labelled hotfix that is open or not ported.
 
     Git alone is asked first, because the source branch has too many PRs to read on every run.
     """
@@ -29,7 +30,11 @@ def forward_port_options(workspace: Workspace) -> list[Options]:
     active = active_branches(workspace)
     merges: dict[str, list[CommitId]] = {}
     elsewhere = []
-    for pull in read_selected(workspace.require_connection().github, Selection(labels)):
+    to_forecast = set()
+    forecast_label = StatusLabels.of(workspace.config, source_name, source_name).forecast
+    for pull in read_selected(workspace.require_connection().github, Selection([*labels, forecast_label])):
+        if pull.base in active and (pull.state == "OPEN" or pull.has_label(forecast_label)):
+            to_forecast.add(pull.base)
         if pull.merge_commit and pull.base in active:
             merges.setdefault(pull.base, []).append(pull.merge_commit)
         elif pull.merge_commit and pull.base != source_name and pull.base in workspace.remote.branches:
@@ -40,7 +45,7 @@ def forward_port_options(workspace: Workspace) -> list[Options]:
     workspace.remote.fetch(merges)
     options = replace(workspace.options, all_releases=False, branch=source_name, labels=labels)
     lacking = [name for name in active if name in merges and _source_lacks_one(workspace, name, merges[name])]
-    return [replace(options, source=name) for name in lacking]
+    return [replace(options, source=name) for name in active if name in lacking or name in to_forecast]
 
 
 def _source_lacks_one(workspace: Workspace, branch: str, merges: Sequence[CommitId]) -> bool:

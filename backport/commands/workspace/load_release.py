@@ -8,7 +8,7 @@ from functools import partial
 
 from backport.commands.workspace.load import Workspace
 from backport.config.patterns import fill
-from backport.errors import HubError, UsageError
+from backport.errors import GitError, HubError, UsageError
 from backport.github.release_pulls import BranchPulls, ReleasePullReader, Selection
 from backport.history.landings import CommitRange
 from backport.history.presence import MergedPulls, Presence
@@ -17,7 +17,7 @@ from backport.history.releases.labels import MilestoneFinder, NoLabel, RequestLa
 from backport.history.releases.release import BackportPulls, Release, Requests
 from backport.history.releases.tag_family import FamilyChooser, TagFamily
 from backport.history.releases.work_branch_names import WorkBranchNames
-from backport.model import CommitId
+from backport.model import CommitId, Pull
 from backport.text.terminal import FEW, MAX_LISTED
 
 log = logging.getLogger(__name__)
@@ -190,12 +190,25 @@ def _read_pulls(
     connection = workspace.connection
     if not connection:
         return BackportPulls(None, names, BranchPulls([], [], [], complete=True)), Requests()
-    to_read = _with_picked_label(workspace, target, selection) if selection else None
+    to_read = _with_own_labels(workspace, target, selection) if selection else None
     needed_since = partial(_first_relevant_time, workspace, target)
-    found, selected = connection.pulls.read(target.branch, to_read, needed_since)
+    found, selected, tracked = connection.pulls.read(target.branch, to_read, needed_since)
     labels = selection.labels if selection else ()
     own_labels = tuple(label for label in labels if not workspace.naming.is_shared_label(label))
-    return BackportPulls(connection.github, names, found), Requests(own_labels, tuple(selected))
+    numbers = {pull.number for pull in selected}
+    withdrawn = [
+        pull for pull in tracked if pull.number not in numbers and not _asks_another_run(workspace, pull)
+    ]
+    requests = Requests(own_labels, tuple(selected), tuple(withdrawn))
+    return BackportPulls(connection.github, names, found), requests
+
+
+def _asks_another_run(workspace: Workspace, pull: Pull) -> bool:
+    """Whether a PR that this run does not select may be requested all the same."""
+    options = workspace.options
+    has_request = pull.milestone or any(map(workspace.naming.of_label, pull.labels))
+    has_request = has_request or any(map(workspace.naming.is_shared_label, pull.labels))
+    return pull.base != workspace.source.name or bool(has_request and (options.labels or options.milestone))
 
 
 def _first_relevant_time(workspace: Workspace, target: Target) -> float:
@@ -206,11 +219,15 @@ def _first_relevant_time(workspace: Workspace, target: Target) -> float:
     return workspace.repo.commit(branch_point).time if branch_point else 0
 
 
-def _with_picked_label(workspace: Workspace, target: Target, selection: Selection) -> Selection:
-    """If a PR loses its request label when it is picked, its picked label is all that still finds it."""
-    if not selection.labels or not workspace.config.source_prs.remove_request_label:
-        return selection
-    return selection._replace(labels=[*selection.labels, status_labels(workspace, target).picked])
+def _with_own_labels(workspace: Workspace, target: Target, selection: Selection) -> Selection:
+    """Once a PR has lost its request label, our picked or forecast label is all that still finds it."""
+    config = workspace.config.source_prs
+    labels = status_labels(workspace, target)
+    if config.comment and not workspace.options.source_repo:
+        selection = selection._replace(tracked_label=labels.forecast)
+    if selection.labels and config.remove_request_label:
+        selection = selection._replace(labels=[*selection.labels, labels.picked])
+    return selection
 
 
 def read_ahead(workspace: Workspace, targets: Sequence[Target], *, with_requests: bool = True) -> Workspace:
@@ -229,9 +246,18 @@ def read_ahead(workspace: Workspace, targets: Sequence[Target], *, with_requests
         for target in targets if with_requests else ():
             with suppress(UsageError):
                 selection = _selection(workspace, target)
-                selections.append(_with_picked_label(workspace, target, selection))
+                selections.append(_with_own_labels(workspace, target, selection))
                 selections.append(_unheeded_labels(workspace, target, selection))
         reader.read_ahead([target.branch for target in targets], selections)
     except HubError:
         return workspace
     return replace(workspace, connection=connection._replace(pulls=reader))
+
+
+def fetch_open_requests(preloaded: Workspace) -> None:
+    """After `read_ahead`: one fetch for the forecasts of all releases."""
+    if preloaded.connection:
+        pulls = preloaded.connection.pulls.selected_ahead
+        if heads := [pull.head_sha for pull in pulls if pull.state == "OPEN"]:
+            with suppress(GitError):
+                preloaded.source_remote.fetch(commits=heads)

@@ -11,7 +11,12 @@ from typing import NamedTuple
 from backport.commands.workspace import wiring
 from backport.commands.workspace.find_targets import fetch_targets, find_targets, warn_about_stray_labels
 from backport.commands.workspace.load import Workspace
-from backport.commands.workspace.load_release import find_selection, load_release, read_ahead
+from backport.commands.workspace.load_release import (
+    fetch_open_requests,
+    find_selection,
+    load_release,
+    read_ahead,
+)
 from backport.errors import BackportError, UsageError
 from backport.git.writer import GitWriter, PushRefused
 from backport.history.releases.branches import Target
@@ -21,6 +26,7 @@ from backport.model import CommitId
 from backport.picking.build_record import BuildRecord
 from backport.picking.plan.branch_planner import ResolutionConflicts
 from backport.picking.plan.decision import Reason, ReleasePlan
+from backport.picking.plan.forecast import with_forecasts
 from backport.picking.plan.job import PickJob, ProjectCommands
 from backport.picking.plan.planner import Excluded, make_plan
 from backport.picking.plan.superseded import affects_other_changes
@@ -51,6 +57,7 @@ def run(
     if request.by_label and not (options.all_releases or options.labels or options.milestone):
         warn_about_stray_labels(workspace, [target.release for target in targets])
     preloaded = read_ahead(workspace, targets, with_requests=request.by_label)
+    fetch_open_requests(preloaded)
     runs = [_ReleaseRun(workspace, target, request, finish, record) for target in targets]
     reports = [each.try_to_plan(preloaded, is_only=len(runs) == 1) for each in runs]
     if publish and request.strict and any(report.blocked or report.error for report in reports):
@@ -157,7 +164,8 @@ class _ReleaseRun:
 
     def _plan(self, workspace: Workspace, request: Request) -> _Planned:
         job = load_job(workspace, self._target, request, self._commands)
-        return _Planned(job, self._verified_plan(job, self._excluded))
+        plan = self._verified_plan(job, self._excluded)
+        return _Planned(job, with_forecasts(job, plan, workspace.source_remote))
 
     def _verified_plan(self, job: PickJob, excluded: Excluded) -> ReleasePlan:
         """Plan the release, and verify the plan if there is a build."""

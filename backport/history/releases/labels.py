@@ -9,7 +9,7 @@ from backport.config.root import Config
 from backport.errors import UsageError
 from backport.github.overview import Milestone, Overview
 from backport.history.releases.branches import ReleaseBranches
-from backport.history.releases.naming import BROKEN_LABEL, Naming, RequestLabel
+from backport.history.releases.naming import BROKEN_LABEL, FORECAST_LABEL, Naming, RequestLabel
 from backport.model import Pull
 from backport.text.terminal import MAX_LISTED
 from backport.versions import line_of, normalize
@@ -109,6 +109,7 @@ class StatusLabels:
     conflict: str
     freeze: str
     broken: str
+    forecast: str
     _skip_spellings: frozenset[str]
     _approval_spellings: frozenset[str]
 
@@ -123,6 +124,7 @@ class StatusLabels:
             conflict=fill(config.source_prs.conflict_label, release=line),
             freeze=config.freeze_label,
             broken=fill(BROKEN_LABEL, release=line)[:_MAX_LABEL_LENGTH],
+            forecast=fill(FORECAST_LABEL, release=line)[:_MAX_LABEL_LENGTH],
             _skip_spellings=frozenset(
                 fill(config.skip_label, release=name).casefold() for name in skip_names
             ),

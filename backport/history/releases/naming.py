@@ -22,6 +22,7 @@ _LINE_OF_PRODUCT = re.compile(rf"(?P<word>[a-z]+)[-_/]v?{NUMBER}(?:\.x|[-_]{_BRA
 _ENDS_IN_SHA = re.compile(r"@[0-9a-f]{10}$")  # the skip label for a commit
 
 BROKEN_LABEL = "backport-broken:{release}"  # on a source PR whose pick failed `--verify`
+FORECAST_LABEL = "backport-will-conflict:{release}"  # on an open PR whose comment says so
 STRAY_ADVICE = "Rename such a label, or set `label`, `label_pattern` or `code_names` in the config."
 
 _REQUEST = re.compile(
@@ -85,6 +86,7 @@ class Naming:
             source_prs.conflict_label,
             source_prs.picked_template,
             BROKEN_LABEL,
+            FORECAST_LABEL,
         )
         self._status_labels = [pattern(template, any_release, re.I) for template in templates if template]
 

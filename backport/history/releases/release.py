@@ -111,6 +111,7 @@ class Requests:
 
     labels: tuple[str, ...] = ()  # without those that other releases need too
     pulls: tuple[Pull, ...] = ()
+    withdrawn: tuple[Pull, ...] = ()  # these were told of a conflict while open, and no longer ask
 
 
 @dataclass(frozen=True)

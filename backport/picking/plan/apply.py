@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 def apply_picks(job: PickJob, start: TreeState, decisions: Sequence[Decision]) -> Applied:
     """Pick the pending ones of these changes. The result has those, and any prerequisites they took."""
     todo = pending(decisions)
-    _read_ahead(job, todo)
+    read_ahead(job, todo)
     known = {decision.candidate: decision for decision in decisions}
     applied: dict[Candidate, Decision] = {}
     state = start
@@ -80,7 +80,7 @@ def _restore_source_order(
     return reordered, {candidate: applied[candidate] for candidate in ordered}
 
 
-def _read_ahead(job: PickJob, candidates: Sequence[Candidate]) -> None:
+def read_ahead(job: PickJob, candidates: Sequence[Candidate]) -> None:
     """Read the diffs of all picks at once. In a partial clone, fetch their blobs at once too."""
     repo = job.repo
     shas = [sha for candidate in candidates for sha in candidate.commits]

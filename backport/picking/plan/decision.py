@@ -14,6 +14,7 @@ from backport.model import (
     CommitId,
     Conflict,
     Evidence,
+    Forecast,
     MissingSymbol,
     Prerequisites,
     Proposal,
@@ -71,6 +72,7 @@ class Reason(Enum):
     SKIP_LABEL = "skipped", "it has the label {}"
     NOT_APPROVED = "skipped", "it lacks the label {}"
     BACKPORT_CLOSED = "skipped", "its backport PR {} was closed; name it to try again"
+    WITHDRAWN = "skipped", "it is no longer requested"
     NOT_CHOSEN = "skipped", "it was not chosen"
 
     # The source undid it.
@@ -180,6 +182,7 @@ class Decision:
     warnings: tuple[str, ...] = ()
     unfinished: bool = False  # what was asked for could not be done; a warning says why
     dependents: tuple[Change, ...] = ()  # the picks that kept it from being dropped
+    forecast: Forecast | None = None  # when waiting
 
     @classmethod
     def initial(cls, candidate: Candidate) -> "Decision":

@@ -4,14 +4,15 @@ The comment has a section for each release branch.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import takewhile
 
 from backport.history.releases.release import Release
 from backport.model import Change, Comment, CommitId, Pull
 from backport.options import Options
-from backport.picking.plan.decision import Candidate, ConflictDetails, Decision
+from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, Reason
+from backport.picking.plan.forecast import is_awaited
 from backport.picking.publish.publication import Publication, WantedComment
 from backport.text import markdown, marks, terminal
 from backport.text.command_line import backport_command
@@ -27,7 +28,8 @@ _OUR_LINE = re.compile(
       Picked\ for\ `.*`(\ in\ \#\d+)?\.
     | Not\ picked\ for\ `.*\.
     | `.*`\ (has|holds)\ this\ change(,\ in\ [0-9a-f]+)?\.
-    | This\ conflicts\ with\ `.*`(\ in\ |\ and\ \d+\ more)?\.
+    | This\ (conflicts|will\ conflict|no\ longer\ conflicts)\ with\ `.*`(\ in\ |\ and\ \d+\ more)?\.
+    | This\ cannot\ be\ tried\ on\ `.*`\ at\ present\.
     | You\ can\ resolve\ it\ in\ the\ draft\ \#\d+\.
     | (It\ applies|These\ .*\ the\ conflicting\ lines|With\ `backport`|With\ git\ alone).*:
     | -\ (\#\d+|[0-9a-f]{10})\ .*
@@ -62,16 +64,42 @@ def report_outcomes(run: Publication) -> None:
     for decision in run.plan.decisions:
         pull = decision.candidate.pull
         # A change may have a backport PR of its own, and be a prerequisite in a later one.
-        if pull and decision.candidate.commits and pull.number not in outcomes:
+        if pull and pull.number not in outcomes:
             outcomes[pull.number] = decision
-            with run.outcome.optional():
-                _update_labels(run, pull, decision)
+            if decision.candidate.commits:
+                with run.outcome.optional():
+                    _update_labels(run, pull, decision)
+    for pull in run.release.requests.withdrawn:
+        candidate = Candidate(pr=pull.number, commit=None, title=pull.title, pull=pull)
+        outcomes.setdefault(pull.number, Decision(candidate, Reason.WITHDRAWN))
     if run.job.config.source_prs.comment and outcomes:
-        run.keep_comments(
-            list(outcomes),
-            lambda number, comments: _wanted(run, outcomes[number], comments),
-            "report the outcome",
-        )
+        _write_comments(run, outcomes)
+
+
+def _write_comments(run: Publication, outcomes: Mapping[int, Decision]) -> None:
+    """The forecast label is on for as long as a comment may forecast a conflict, so that a run finds it."""
+    label = run.release.labels.forecast
+    settled = []
+    for decision in outcomes.values():
+        pull = decision.candidate.pull
+        assert pull
+        if _will_conflict(decision):
+            if not pull.has_label(label):
+                with run.outcome.optional():
+                    run.github.add_labels(pull.number, [label])
+        elif pull.has_label(label) and (decision.forecast or not is_awaited(run.job, decision)):
+            settled.append(pull)
+    run.keep_comments(
+        list(outcomes),
+        lambda number, comments: _wanted(run, outcomes[number], comments),
+        "report the outcome",
+    )
+    for pull in settled:
+        _remove_labels(run, pull, [label])
+
+
+def _will_conflict(decision: Decision) -> bool:
+    return decision.forecast is not None and decision.forecast.status == "conflict"
 
 
 def _update_labels(run: Publication, pull: Pull, decision: Decision) -> None:
@@ -113,6 +141,9 @@ def _wanted(run: Publication, decision: Decision, comments: Sequence[Comment]) -
     ours = list(filter(_is_outcome_comment, comments))
     if not ours and decision.status == "present":  # old news, which is not worth a notification
         return []
+    has_section = any(marks.named_mark("release", run.release.branch) in each.body for each in ours)
+    if not decision.candidate.commits and not has_section and not _will_conflict(decision):
+        return []  # it is not merged, and there is nothing to warn of or to correct
     duplicates = [each for each in ours[1:] if is_untouched(each.body)]
     old_texts = [each.body for each in (*ours[:1], *duplicates)]
     compose = partial(with_section, old_texts, run.release.branch, _outcome(run, decision))
@@ -173,6 +204,8 @@ def _outcome(run: Publication, decision: Decision) -> str:
     branch = markdown.code(run.release.branch)
     backport_pr = run.outcome.applied_to(decision).backport_pr
     details = decision.conflict
+    if decision.status == "waiting":
+        return _forecast(run, decision)
     if decision.status == "present":
         if decision.evidence and decision.evidence.kind != "empty":
             return f"{branch} has this change, in {decision.evidence.commit[:10]}."
@@ -199,6 +232,23 @@ def _outcome(run: Publication, decision: Decision) -> str:
     lines += ["", "With git alone:", ""]
     lines += [f"    {command}" for command in _git_commands(run.release, decision.candidate, details)]
     return "\n".join(lines)
+
+
+def _forecast(run: Publication, decision: Decision) -> str:
+    branch = markdown.code(run.release.branch)
+    forecast = decision.forecast
+    if not is_awaited(run.job, decision):
+        return f"Not picked for {branch}: {Reason.WITHDRAWN.template}."
+    if not forecast:
+        return f"This cannot be tried on {branch} at present."
+    if forecast.status == "clean":
+        return f"This no longer conflicts with {branch}."
+    paths = markdown.code_list(each.path for each in forecast.conflicts)
+    lines = [f"This will conflict with {branch} in {paths}."]
+    if forecast.needs:
+        lines += ["", "It applies cleanly after these changes:", *_listed(forecast.needs)]
+    [resolve] = _backport_commands(run, decision.candidate, ConflictDetails(forecast.conflicts))
+    return "\n".join([*lines, "", "With `backport`, once it is merged:", "", f"    {resolve}"])
 
 
 def _backport_commands(run: Publication, candidate: Candidate, details: ConflictDetails) -> list[str]:
