@@ -180,6 +180,13 @@ def chosen_kind(title: str, labels: Iterable[str] = ()) -> Kind | None:
     return next(filter(None, chosen), None)
 
 
+def is_release_only(title: str, message: str) -> bool:
+    """Whether its author says that a change is for one branch, as with `[release only]` or `(1.24 only)`."""
+    branch = r"(?:release|branch|stable|[\w/-]*\d\.[\dx][\w.]*)(?: branch)?[ -]only"
+    in_title = re.search(rf"[\[(]{branch}[\])]|^{branch}:", title[:MAX_TITLE_LENGTH], re.I)
+    return bool(in_title or re.search(r"(?im)^release[ -]only(?:: *(?!no\b|false\b)\S.*|\.?\s*)$", message))
+
+
 def kind_named(name: str) -> Kind | None:
     """The kind that a label, prefix or heading means, such as a fix for `BUG FIXES:`."""
     if re.search(_VERSION, name):  # such as `rel-1.24`

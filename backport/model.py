@@ -146,6 +146,18 @@ class Forecast:
 
 
 @dataclass(frozen=True)
+class MergedPath:
+    """A path that a forward merge did not leave to git. Its `kind` is `clean` if git saw no conflict."""
+
+    path: str
+    kind: str
+    rule: str | None  # how it was settled; None if it waits for a person
+
+    def to_json(self) -> Json:
+        return {"path": self.path, "kind": self.kind, "rule": self.rule}
+
+
+@dataclass(frozen=True)
 class MissingSymbol:
     """A name that a pick uses, and that only the source branch defines."""
 

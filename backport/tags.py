@@ -18,6 +18,7 @@ _STAGE_WORDS = (
 )
 _STAGES = {word: stage for stage, words in enumerate(_STAGE_WORDS) for word in words}
 FINAL = _STAGES[""]
+RECENT_TAGS = 20  # so many show whether a project merges its releases: a year or more in most
 _NUMBER_PARTS = 4  # as in 7.0.8.1; shorter numbers are padded, so that they compare
 # 1.24.3, 8_5_0, 2024-01-15, 1.24.0rc1, 1.3.0-rc.2, 4.1.100.Final
 _VERSION = (

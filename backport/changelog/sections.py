@@ -101,6 +101,12 @@ class Changelog:
         """Every place that may have entries."""
         return [self.top, *self.sections]
 
+    def start_of(self, section: Section) -> int:
+        """The line of its heading, or of the anchor above that."""
+        start = section.heading.start
+        above = range(max(start - 2, 0), start)
+        return next((index for index in above if re.match(_ANCHOR, self.lines[index])), start)
+
     def text(self, section: Section | None) -> str:
         """A section's body, without the empty lines around it."""
         return "\n".join(self.lines[section.start : section.end]).strip("\n") if section else ""
@@ -155,6 +161,10 @@ class Changelog:
         )
 
     # Editing
+
+    def with_lines(self, text: str) -> "Changelog":
+        """With another text, in this file's encoding and line ends."""
+        return self._splice(0, len(self.lines), text)
 
     def with_body(self, section: Section, body: str, gap: str = "\n") -> "Changelog":
         """With another body in a section. `gap` goes below the heading, if the section was empty."""
@@ -233,9 +243,7 @@ class Changelog:
         is_oldest_first = 2 * sum(above < below for above, below in pairwise(ranks)) >= len(ranks) > 1
         for section in self.releases:
             if _is_older(section, version) != is_oldest_first:
-                start = section.heading.start
-                above = range(max(start - 2, 0), start)
-                return next((index for index in above if re.match(_ANCHOR, self.lines[index])), start)
+                return self.start_of(section)
         return self.releases[-1].end if self.releases else len(self.lines)
 
     def _with_link_target(self, version: str) -> "Changelog":

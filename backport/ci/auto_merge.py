@@ -92,7 +92,9 @@ class AutoMerge:
         if obstacle:
             report.notes.append(f"Auto-merge stays off {obstacle}.")
             return
-        if method == ANY_METHOD:
+        if self._contents.is_forward_merge(pull):  # any other method would not record the release as merged
+            method = "merge"
+        elif method == ANY_METHOD:
             method = rules.preferred_merge_method(self._github)
         if self._writer.enable_auto_merge(pull, method):
             pull.merging = True

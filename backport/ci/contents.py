@@ -31,7 +31,10 @@ class PullContents:
     opens_drafts: bool
 
     def is_ours(self, pull: Pull) -> bool:
-        return self._names(pull).is_ours(pull)
+        return self._names(pull).is_ours(pull) or self.is_forward_merge(pull)
+
+    def is_forward_merge(self, pull: Pull) -> bool:
+        return self._names(pull).is_our_merge(pull)
 
     def paths_with_markers(self, pull: Pull) -> list[str]:
         """The unresolved files of a conflict draft, or of a PR that has taken a draft's commits."""

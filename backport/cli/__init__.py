@@ -30,7 +30,7 @@ GROUPS: dict[str, dict[str, Callable[..., object]]] = {  # in the order of the h
         "where": choosing.where,
         "audit": choosing.audit,
     },
-    "Pick": {"plan": picking.plan, "pick": picking.pick, "drop": picking.drop},
+    "Pick": {"plan": picking.plan, "pick": picking.pick, "drop": picking.drop, "forward": picking.forward},
     "Resolve": {
         "resolve": picking.resolve,
         "continue": picking.continue_,

@@ -30,6 +30,7 @@ COMMANDS = (
     "pick",
     "plan",
     "drop",
+    "forward",
     "ci",
     "audit",
     "notes",

@@ -29,6 +29,10 @@ FromFile = Annotated[
 WhichConflict = Annotated[
     str | None, Argument(metavar="[REF]", help="Which conflict, when several are open.")
 ]
+Method = Literal["merge", "pick"]
+Into = Annotated[
+    str | None, Option("--into", metavar="BRANCH", help="The newer branch. Default: the source.")
+]
 Force = Annotated[bool, Option("--force", help="Discard your changes in the worktree.")]
 
 
@@ -154,6 +158,37 @@ def pick(
     return Outcome(pick(options, request), show)
 
 
+@with_options(
+    *(name for name in RELEASE_OPTIONS if name != "source_repo"),
+    "all_releases",
+    "fork",
+    "dry_run",
+    "verbose",
+    flags=[
+        *_REMEDIES,
+        *_VERIFY,
+        *_flags("rebuild", "no_push", "signoff", "draft", "save_builds", "use_builds"),
+    ],
+)
+def forward(
+    options: Options,
+    into: Into = None,
+    method: Annotated[
+        Method | None,
+        choice_option(
+            "--method", Method, help="Merge the release, or pick its changes. Default: the project's habit."
+        ),
+    ] = None,
+    **flags: Any,
+) -> Outcome:
+    """Bring what only a release has to a newer branch."""
+    from backport.cli.reports.picks import show
+    from backport.commands.forward import forward
+    from backport.picking.request import Request
+
+    return Outcome(forward(options, Request(**flags), into=into, method=method), show)
+
+
 @with_options(*RELEASE_OPTIONS, "fork", "dry_run", "verbose", flags=_flags("mode", "no_push"))
 def drop(
     options: Options, refs: Annotated[list[str], Argument(metavar="REF...", help=_REF_HELP)], **flags: Any
@@ -183,6 +218,9 @@ def resolve(
     interactive: Annotated[
         bool, Option("--interactive", "-i", help="Choose a remedy for each conflict. REFs are optional.")
     ] = False,
+    into: Annotated[
+        str | None, Option("--into", metavar="BRANCH", help="With no REF: open the merge into this branch.")
+    ] = None,
     worktree: Annotated[
         Path | None, Option(metavar="DIR", help="Where to create the worktree. Default: inside .git.")
     ] = None,
@@ -197,7 +235,7 @@ def resolve(
     """Open a conflict in a separate worktree."""
     from backport.cli.dialogs import TerminalDialog
     from backport.cli.reports.picks import show_resolve
-    from backport.commands.resolve import resolve, walk_through_conflicts
+    from backport.commands.resolve import resolve, resolve_merge, walk_through_conflicts
     from backport.picking.request import Request
 
     request = Request(**flags)
@@ -208,10 +246,13 @@ def resolve(
         return Outcome(
             walk_through_conflicts(options, replace(request, refs=refs or ()), TerminalDialog()), show_resolve
         )
-    if not refs:
+    start: dict[str, Any] = {"directory": worktree, "use_proposal": use_proposal, "regenerate": regenerate}
+    if refs and into:
+        raise UsageError("--into opens the conflicts of a merge.", "Leave out the REFs, or --into.")
+    if not refs and not (into or options.releases or options.branch):
         raise UsageError("No change is named.", "Give the REF that conflicts, or --interactive.")
-    report = resolve(
-        options, refs, request, directory=worktree, use_proposal=use_proposal, regenerate=regenerate
+    report = (
+        resolve(options, refs, request, **start) if refs else resolve_merge(options, into, request, **start)
     )
     return Outcome(report, show_resolve)
 

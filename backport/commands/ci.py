@@ -1,19 +1,21 @@
 """`backport ci`: show the checks of backport PRs, and rerun what failed or never started."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from backport.ci.poller import CiPoller
 from backport.ci.report import CiReport, PullReport
 from backport.ci.request import CiRequest
 from backport.commands.workspace.ci_wiring import load_poller
-from backport.commands.workspace.find_targets import find_forward_port_labels, find_targets
+from backport.commands.workspace.find_targets import active_branches, find_forward_port_labels, find_targets
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import work_branch_names
 from backport.errors import Exit, UsageError
+from backport.github.pulls import from_head
 from backport.github.release_pulls import read_open_pulls
 from backport.history.messages.references import names_repository, parse_ref
 from backport.history.releases.branches import Target
+from backport.history.releases.work_branch_names import INTO
 from backport.options import Options
 from backport.recorder import WriteRecorder
 
@@ -86,8 +88,33 @@ def _open_backports(workspace: Workspace) -> list[int]:
     numbers = []
     for target in with_branch:
         names = work_branch_names(workspace, target)
-        numbers += [pull.number for pull in open_pulls[target.branch] if names.is_ours(pull)]
-    return sorted(numbers)
+        numbers += [
+            pull.number
+            for pull in open_pulls[target.branch]
+            if names.is_ours(pull) or names.is_our_merge(pull)
+        ]
+    origins = (
+        active_branches(workspace)
+        if workspace.options.all_releases
+        else [each.branch for each in with_branch]
+    )
+    return sorted({*numbers, *_open_forward_pulls(workspace, origins)})
+
+
+def _open_forward_pulls(workspace: Workspace, origins: Sequence[str]) -> Iterator[int]:
+    """The PRs that `forward` opened from these release branches."""
+    github = workspace.require_connection().github
+    for head in workspace.push_remote.pushed_branches:
+        if any(origin + INTO in head for origin in origins):
+            for pull in from_head(github, head):
+                names = work_branch_names(workspace, Target(pull.base, pull.base))
+                is_from_there = (names.origin_of_round(head) or names.origin_of_merge(head)) in origins
+                if (
+                    pull.state == "OPEN"
+                    and is_from_there
+                    and (names.is_ours(pull) or names.is_our_merge(pull))
+                ):
+                    yield pull.number
 
 
 def _forward_port_targets(workspace: Workspace) -> list[Target]:

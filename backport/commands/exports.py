@@ -30,7 +30,7 @@ from backport.github.issues import Issue
 from backport.history.releases.branches import Target
 from backport.model import Finding
 from backport.options import Options
-from backport.picking.report import ForwardPort, PickReport, ReleaseReport
+from backport.picking.report import Forward, ForwardPort, PickReport, ReleaseReport
 from backport.picking.request import Request
 from backport.picking.resolve.state import ResolveReport, ResolveSession
 from backport.picking.suggest.suggestion import ReleaseSuggestions, Suggestion, SuggestReport, SuggestRequest
@@ -58,6 +58,7 @@ __all__ = [
     "Dialog",
     "DoctorCheck",
     "Finding",
+    "Forward",
     "ForwardPort",
     "InitReport",
     "Issue",

@@ -32,6 +32,10 @@ def drop(
     """Take picks out of the open pull request, and keep them out."""
     with open_workspace(options) as workspace:
         request = Request(drops=refs, mode=mode, no_push=no_push)
+        if refs:
+            from backport.commands.workspace.directions import swap_for_own_change  # late: `pick` needs none
+
+            workspace = swap_for_own_change(workspace, refs[0], needs_round=True)
         return run(infer_release(workspace, refs), request, publish=True, finish=keep_changelog_current)
 
 

@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
 from backport.commands.release.keep_current import keep_changelog_current
+from backport.commands.release.resolve_merge import continue_merge, open_merge, show_conflict
 from backport.commands.workspace import wiring
+from backport.commands.workspace.directions import swap_for_own_change
 from backport.commands.workspace.find_targets import find_targets, infer_release
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import load_release
 from backport.commands.workspace.run_picks import load_job, run
+from backport.config.root import ConflictsConfig
 from backport.errors import Exit, NeedsPerson, UsageError
 from backport.git import Repository
 from backport.model import CommitId, Item
@@ -30,7 +33,15 @@ from backport.picking.resolve.state import (
 )
 from backport.recorder import WriteRecorder
 
-__all__ = ["ResolveReport", "abort", "continue_", "resolve", "skip", "walk_through_conflicts"]
+__all__ = [
+    "ResolveReport",
+    "abort",
+    "continue_",
+    "resolve",
+    "resolve_merge",
+    "skip",
+    "walk_through_conflicts",
+]
 
 # The options that `continue`, `skip` and `abort` may give in place of those of the `resolve`.
 _OVERRIDABLE = ("dry_run", "offline", "source", "source_repo", "repo", "remote", "config")
@@ -50,7 +61,7 @@ def resolve(
     """Open the conflict of the first REF, or return to it. The other REFs are picked after it."""
     request = replace(request or Request(), refs=refs[:1])
     with open_workspace(_from_the_clone(options)) as workspace:
-        workspace = infer_release(workspace, refs[:1])
+        workspace = infer_release(swap_for_own_change(workspace, refs[0], needs_round=False), refs[:1])
         target, *others = find_targets(workspace)
         if others:
             raise UsageError("A conflict belongs to one release.", "Give --release once.")
@@ -72,15 +83,46 @@ def resolve(
                 committer = wiring.make_committer(workspace, plan.release, signoff=request.signoff)
                 proposal = decision.conflict.proposal if decision.conflict else None
                 worktree.create(committer, config, job.advisor.guard(), proposal)
-            notices = []
-            if use_proposal:
-                worktree.use_proposal()
-                notices.append("The proposal is applied. Check it before you continue.")
-            notices += worktree.regenerate(config) if regenerate else worktree.generator_hints(config)
+            notices = _start_from(worktree, config, use_proposal=use_proposal, regenerate=regenerate)
             return ResolveReport("open", session, to_item(decision), notices)
 
         report = WriteRecorder(dry_run=options.dry_run).write_unlisted(open_worktree)
         return report or ResolveReport("planned", session, to_item(decision))
+
+
+def resolve_merge(
+    options: Options,
+    into: str | None,
+    request: Request | None = None,
+    *,
+    directory: Path | None = None,
+    use_proposal: bool = False,
+    regenerate: bool = False,
+) -> ResolveReport:
+    """Open the conflicts of `forward --method merge`, or return to them."""
+    with open_workspace(_from_the_clone(options)) as workspace:
+        worktree, conflict = open_merge(workspace, into, request or Request(), directory)
+
+        def open_worktree() -> ResolveReport:
+            if conflict:
+                show_conflict(worktree, conflict)
+            config = workspace.config.conflicts
+            notices = _start_from(worktree, config, use_proposal=use_proposal, regenerate=regenerate)
+            return ResolveReport("open", worktree.session, notices=notices)
+
+        report = WriteRecorder(dry_run=options.dry_run).write_unlisted(open_worktree)
+        return report or ResolveReport("planned", worktree.session)
+
+
+def _start_from(
+    worktree: ConflictWorktree, config: ConflictsConfig, *, use_proposal: bool, regenerate: bool
+) -> list[str]:
+    """Put in the proposal and the generated files, as asked. Returns notices for the person."""
+    notices = []
+    if use_proposal:
+        worktree.use_proposal()
+        notices.append("The proposal is applied. Check it before you continue.")
+    return notices + (worktree.regenerate(config) if regenerate else worktree.generator_hints(config))
 
 
 def continue_(
@@ -99,7 +141,8 @@ def continue_(
             request = replace(request, verify=verify, verify_command=verify_command)
         check_commands(workspace.config, request)
         recorder = WriteRecorder(dry_run=options.dry_run)
-        report = recorder.write_unlisted(lambda: _continue(workspace, worktree, request))
+        finish = continue_merge if session.merge else _continue
+        report = recorder.write_unlisted(lambda: finish(workspace, worktree, request))
         notice = "Would commit the resolution, and update the work branch."
         return report or ResolveReport("planned", session, notices=[notice])
 
@@ -107,6 +150,8 @@ def continue_(
 def skip(options: Options, ref: str | None = None, *, force: bool = False) -> PickReport:
     """Leave the change out for good, and pick the rest."""
     session, options = _find(options, ref)
+    if session.merge:
+        raise UsageError("A merge cannot skip a change.", "Keep the target's lines, or run `backport abort`.")
     with open_workspace(options) as workspace:
         worktree = _disposable_worktree(workspace.repo, session, "skip", force=force)
         request = replace(_following_pick(workspace, session), drops=session.refs[:1], refs=session.refs[1:])

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,18 +65,31 @@ def create_commit(
     author: Signature,
     committer: Signature,
     sign: bool,
+    merged: CommitId | None = None,
 ) -> Commit:
-    """Store a commit. No ref moves."""
+    """Store a commit. No ref moves. `merged` is the second parent of a merge."""
+    parents = (parent, merged) if merged else (parent,)
     if sign:
-        sha = _create_signed(repo, tree, parent, message, author, committer.person)
+        sha = _create_signed(repo, tree, parents, message, author, committer.person)
     else:
-        sha = repo.objects.write_commit(format_commit(tree, [parent], str(author), str(committer), message))
+        sha = repo.objects.write_commit(format_commit(tree, parents, str(author), str(committer), message))
     seconds = int(committer.date.split()[0])
-    return Commit(sha, (parent,), tree, author.person, author.date, seconds, message)
+    return Commit(sha, parents, tree, author.person, author.date, seconds, message)
+
+
+def trial_commit(repo: Repository, tree: TreeId, parent: CommitId) -> Commit:
+    """A commit that is never published, for code that takes a commit where there is only a tree."""
+    nobody = Signature(Person("backport", ""), f"{repo.commit(parent).time} +0000")
+    return create_commit(repo, tree, parent, "Trial\n", author=nobody, committer=nobody, sign=False)
 
 
 def _create_signed(
-    repo: Repository, tree: TreeId, parent: CommitId, message: str, author: Signature, committer: Person
+    repo: Repository,
+    tree: TreeId,
+    parents: Sequence[CommitId],
+    message: str,
+    author: Signature,
+    committer: Person,
 ) -> CommitId:
     env = {
         "GIT_AUTHOR_NAME": author.person.name,
@@ -86,7 +99,7 @@ def _create_signed(
         **_WITHOUT_TOKEN,
     }
     # commit-tree does not read commit.gpgSign itself.
-    args = ("-c", "i18n.commitEncoding=UTF-8", "commit-tree", "-S", "-p", parent, tree)
+    args = ("-c", "i18n.commitEncoding=UTF-8", "commit-tree", "-S", *(f"-p{sha}" for sha in parents), tree)
     result = repo.git.attempt(*args, stdin=encode(message), env=env)
     if result.code:
         hint = "Check user.signingKey and gpg.format."

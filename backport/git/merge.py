@@ -74,6 +74,17 @@ class Merger:
         fields = [*decode(result.out).split("\0"), ""]
         return _parse_merge(result.code == 0, iter(fields))
 
+    def base_of(self, one: CommitId, others: Sequence[CommitId]) -> TreeId:
+        """The tree that a commit shares with some others. As in git, several merge bases are merged."""
+        bases = self.repo.merge_bases(one, others)
+        if not bases:
+            return self.repo.empty_tree
+        first, *rest = bases
+        tree = self.repo.tree_of(first)
+        for index, sha in enumerate(rest):
+            tree = self.merge(self.base_of(sha, [first, *rest[:index]]), tree, self.repo.tree_of(sha)).tree
+        return tree
+
     def merge_drivers(self, paths: Iterable[str]) -> dict[str, str]:
         """The `merge` attribute of each path, such as `union`."""
         output = self._git.run("check-attr", "-z", "--stdin", "merge", stdin=encode("\0".join(paths)))

@@ -211,6 +211,11 @@ class Repository:
         sha = decode(self.git.attempt("merge-base", one, other).out).strip()
         return CommitId(sha) if sha else None
 
+    def merge_bases(self, one: CommitId, others: Sequence[CommitId]) -> list[CommitId]:
+        """The newest commits that `one` shares with any of the others."""
+        output = decode(self.git.attempt("merge-base", "--all", one, *others).out)
+        return [CommitId(sha) for sha in output.split()]
+
     def log(
         self,
         *tips: CommitId,
@@ -271,6 +276,10 @@ class Repository:
         """The commits of a range, merges aside, that change any of these paths."""
         one_line_paths = [path for path in paths if "\n" not in path]
         return self._rev_list([tip, f"^{exclude}", "--", *one_line_paths], "--full-history", "--no-merges")
+
+    def merges_touching(self, paths: Iterable[str], tip: CommitId, exclude: CommitId) -> list[CommitId]:
+        """The merges on the first-parent line that change any of these paths."""
+        return self._rev_list([tip, f"^{exclude}", "--", *paths], "--first-parent", "--merges")
 
     def last_changing(self, line: bytes, path: str, tip: CommitId) -> list[CommitId]:
         """The newest commit that adds this line to a file or removes it, if there is one."""

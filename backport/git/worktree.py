@@ -9,7 +9,7 @@ from backport.errors import GitError, excerpt, redact
 from backport.git import isolation
 from backport.git.commits import committer_env
 from backport.git.isolation import WORKTREE_SETTINGS
-from backport.git.merge import parse_stages
+from backport.git.merge import Merge, parse_stages
 from backport.git.objects import SUBMODULE_MODE, format_commit
 from backport.git.process import Porcelain, Runner, add_config, encode
 from backport.git.repository import Repository
@@ -87,6 +87,19 @@ class Worktree:
         if code > 1:  # 1 is a conflict
             hint = "Run `backport abort`, then start again."
             raise GitError(f"git cherry-pick failed: {errors.strip()}", hint)
+
+    def start_merge(self, merge: Merge, theirs: CommitId, message: str) -> None:
+        """Leave a merge in progress, so that git's own commands and people's merge tools work as usual."""
+        self.replace_files(merge.tree)
+        _mark_unmerged(Runner(self.path, self._repo.env), merge.conflicts, len(theirs))
+        for conflict in merge.conflicts:
+            if conflict.kind in ("content", "add/add"):  # for markers that say `ours` and `theirs`
+                self._git.attempt("checkout", "--", conflict.path, merge=True)
+        (self.git_dir() / "MERGE_MSG").write_bytes(encode(f"{message}\n"))
+        (self.git_dir() / "MERGE_HEAD").write_text(f"{theirs}\n")
+
+    def is_merging(self) -> bool:
+        return (self.git_dir() / "MERGE_HEAD").exists()
 
     def check_out_ours(self, path: str) -> None:
         """Put HEAD's side of a conflicted file in place, if HEAD has the file."""
@@ -195,13 +208,7 @@ class CommandWorktree:
 
     def mark_unmerged(self, conflicts: Sequence[Conflict]) -> None:
         """Put the sides of each conflict into the command's index, as `git cherry-pick` would."""
-        rows = []
-        for conflict in conflicts:
-            rows.append(f"0 {'0' * len(self._base)}\t{conflict.path}\0")
-            for stage, side in enumerate((conflict.base, conflict.ours, conflict.theirs), 1):
-                if side:
-                    rows.append(f"{side.mode} {side.oid} {stage}\t{conflict.path}\0")
-        self._own_git().text("update-index", "-z", "--index-info", stdin="".join(rows))
+        _mark_unmerged(self._own_git(), conflicts, len(self._base))
 
     def unmerged_paths(self) -> set[str]:
         """Those of them that the command has not given to `git add` or `git rm`."""
@@ -279,3 +286,13 @@ class CommandWorktree:
     def _own_git(self, env: Mapping[str, str] | None = None) -> Runner:
         """Git in this directory's own repository."""
         return Runner(self.path, {**(env or {}), **isolation.overrides(_SETTINGS)})
+
+
+def _mark_unmerged(git: Runner, conflicts: Sequence[Conflict], id_length: int) -> None:
+    rows = []
+    for conflict in conflicts:
+        rows.append(f"0 {'0' * id_length}\t{conflict.path}\0")
+        for stage, side in enumerate((conflict.base, conflict.ours, conflict.theirs), 1):
+            if side:
+                rows.append(f"{side.mode} {side.oid} {stage}\t{conflict.path}\0")
+    git.text("update-index", "-z", "--index-info", stdin="".join(rows))

@@ -101,6 +101,30 @@ def has_merge_queue(github: GitHubClient, branch: str) -> bool:
     return bool(github.read(field, f"show the merge queue of {branch}")["mergeQueue"])
 
 
+def why_no_merge_commit(github: GitHubClient, branch: str, work_branch: str) -> str | None:
+    """What keeps a merge commit out of a branch, or off the work branch that leads to it."""
+    name = literal(f"refs/heads/{branch}")
+    fields = f"mergeCommitAllowed ref(qualifiedName: {name}) {{ refUpdateRule {{ requiresLinearHistory }} }}"
+    repository = github.read(fields, "show the merge methods")
+    if not repository["mergeCommitAllowed"]:
+        return "the repository's settings do not allow merge commits"
+    if ((repository["ref"] or {}).get("refUpdateRule") or {}).get("requiresLinearHistory"):
+        return "its protection requires a linear history"
+    for rule in for_branch(github, branch):
+        parameters = rule.get("parameters") or {}
+        if rule["type"] == "required_linear_history":
+            return "a ruleset requires a linear history"
+        if rule["type"] == "pull_request" and "merge" not in parameters.get(
+            "allowed_merge_methods", ["merge"]
+        ):
+            return "a ruleset does not allow that merge method"
+        if rule["type"] == "merge_queue" and parameters.get("merge_method", "MERGE") != "MERGE":
+            return "its merge queue has another merge method"
+    if any(rule["type"] == "required_linear_history" for rule in for_branch(github, work_branch)):
+        return f"a ruleset requires a linear history on {work_branch}"
+    return None
+
+
 def preferred_merge_method(github: GitHubClient) -> str:
     """The first of `MERGE_METHODS` that the repository allows."""
     repository = github.read(" ".join(_MERGE_METHOD_FIELDS.values()), "show the merge methods")

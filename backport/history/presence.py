@@ -237,7 +237,7 @@ class Presence:
     def is_backport(self, sha: CommitId) -> bool:
         """Whether a commit consists of its `contents`, and is not other work that happens to include them."""
         kinds = [match.evidence.kind for match in self.contents(sha).values()]
-        if kinds != ["content"] or mentions_picking(self._repo.commit(sha).subject):
+        if set(kinds) != {"content"} or mentions_picking(self._repo.commit(sha).subject):
             return bool(kinds)
         return self._current.carrying.own_share(sha) <= 1 / 2
 

@@ -1,13 +1,14 @@
 """What `plan`, `pick` and `drop` report, and how that is built from a plan."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from backport.errors import BackportError, Exit, NeedsPerson, worst
-from backport.model import CommitId, Forecast, Item, Json, Pull, TreeId, Verification
+from backport.model import CommitId, Forecast, Item, Json, MergedPath, Proposal, Pull, TreeId, Verification
 from backport.options import Options
 from backport.picking.plan.decision import BranchPlan, ConflictDetails, Decision, Reason, ReleasePlan
 from backport.picking.publish.publication import PublishOutcome
-from backport.picking.request import Request
+from backport.picking.request import Method, Request
 from backport.text.terminal import FEW, short_list
 
 
@@ -17,6 +18,27 @@ class ForwardPort:
 
     options: Options
     request: Request
+
+
+@dataclass(frozen=True)
+class Forward:
+    """Where `forward` brings a release, and how. Only a merge has `paths` and a `proposal`."""
+
+    into: str
+    method: Method
+    paths: Sequence[MergedPath] = ()
+    proposal: Proposal | None = None  # for the unsettled paths
+
+    @property
+    def unsettled(self) -> list[MergedPath]:
+        return [path for path in self.paths if not path.rule]
+
+    def to_json(self) -> Json:
+        result: Json = {"into": self.into, "method": self.method}
+        if self.method == "merge":
+            result["conflicts"] = [path.to_json() for path in self.paths]
+            result["proposal"] = self.proposal and self.proposal.to_json()
+        return result
 
 
 @dataclass
@@ -36,12 +58,15 @@ class ReleaseReport:
     error: BackportError | None = None
     verification: Verification | None = None  # with --verify, unless there was nothing to verify
     has_new_reverts: bool = False  # a drop left revert commits, which `pick --rebuild` would clear
-    forward_port: ForwardPort | None = None  # set if `branch` is the development branch
+    forward_port: ForwardPort | None = None  # set if the picks go from a release to a newer branch
+    forward: Forward | None = None  # set by `forward`
 
     @property
     def blocked(self) -> bool:
         """Whether an item needs a person, or the verify command fails."""
         if self.verification and self.verification.state != "passed":
+            return True
+        if self.forward and self.forward.unsettled:
             return True
         return any(item.status == "conflict" or item.needs_person for item in self.items)
 
@@ -80,6 +105,7 @@ class ReleaseReport:
             "verification": self.verification and self.verification.to_json(),
             "needs_person": self.needs_person,
             "error": self.error and self.error.to_json(),
+            **(self.forward.to_json() if self.forward else {}),
         }
 
 

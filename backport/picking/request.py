@@ -7,7 +7,10 @@ from typing import Literal
 
 from backport.config.root import Config, Mode
 from backport.errors import UsageError
+from backport.history.own_work import OwnWork
 from backport.model import CommitId, Item
+
+Method = Literal["merge", "pick"]  # of `forward`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,11 +41,14 @@ class Request:
     also_labels: bool = False  # consult the labels although there are REFs or drops
     resolution: Sequence[CommitId] = ()  # a person's commits for the first REF, to put on the work branch
     takes_nothing: bool = False  # look at no label, and keep the work branch's picks as they are
+    own_work: OwnWork | None = (
+        None  # of the source, which is an older release: take that, and look at no label
+    )
 
     @property
     def by_label(self) -> bool:
         """Whether the run looks at labels."""
-        return self.also_labels or not (self.refs or self.drops or self.takes_nothing)
+        return self.also_labels or not (self.refs or self.drops or self.takes_nothing or self.own_work)
 
 
 def check_commands(config: Config, request: Request) -> None:

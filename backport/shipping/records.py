@@ -8,18 +8,21 @@ release. A file with a changelog's name is never passed over, unless it was give
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
+from backport.changelog.fragments import find_fragment_tool
 from backport.changelog.picked import version_in_path
 from backport.changelog.sections import Changelog
 from backport.config.root import NO_CHANGELOG, PrepareConfig
 from backport.errors import UsageError
 from backport.git import Repository
+from backport.git.diffs import FileChange
 from backport.git.search import file_paths
 from backport.kinds import Role, is_changelog, role
-from backport.model import TreeId
+from backport.model import CommitId, TreeId
 from backport.shipping.version.learn import RECENT_RELEASES, Released
-from backport.shipping.version.places import as_line, text_patches
+from backport.shipping.version.places import as_line, read_lines, text_patches
 from backport.shipping.version.spellings import Version
 from backport.tags import mention_of
 
@@ -77,6 +80,20 @@ def find_records(
 
 def read_changelog(repo: Repository, tree: TreeId, path: str) -> Changelog:
     return Changelog(repo.objects.file(tree, path) or b"", path)
+
+
+def consumed_fragments(repo: Repository, writers: Sequence[CommitId], tree: TreeId) -> list[FileChange]:
+    """The notes that were deleted by these commits, which wrote the changelog of `tree`."""
+    deleted = [change for change in repo.all_changes(writers) if change.status == "D"]
+    tool = find_fragment_tool(partial(read_text, repo, tree)) if deleted else None
+    fragments = tool.fragments(each.path for each in deleted) if tool else []
+    return [each for each in deleted if each.path in fragments or role(each.path) is Role.NOTE]
+
+
+def read_text(repo: Repository, tree: TreeId, path: str) -> str | None:
+    """None if there is no such file."""
+    is_there = path and repo.objects.entry(tree, path)
+    return "\n".join(read_lines(repo, tree, path)) if is_there else None
 
 
 def names(data: bytes, version: str) -> bool:

@@ -23,7 +23,7 @@ from backport.git.refs import RefStore
 from backport.git.search import file_paths, grep_words
 from backport.kinds import is_product
 from backport.model import TreeId
-from backport.shipping.records import Precedents, Records, find_records, read_changelog
+from backport.shipping.records import Precedents, Records, find_records, read_changelog, read_text
 from backport.shipping.version.companions import Companion, unfinished_companions
 from backport.shipping.version.declarations import configured_places, declared_places, places_in_new_packages
 from backport.shipping.version.learn import (
@@ -173,8 +173,7 @@ class ReleaseFiles:
         return text is not None and not UNRELEASED.search(text.strip().partition("\n")[0])
 
     def _text(self, path: str) -> str | None:
-        is_there = path and self._repo.objects.entry(self._tree, path)
-        return "\n".join(read_lines(self._repo, self._tree, path)) if is_there else None
+        return read_text(self._repo, self._tree, path)
 
     def _leaves_something_out(self, place: Place) -> bool:
         """Whether a line has no room for the version's suffix or fourth number."""

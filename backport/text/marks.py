@@ -28,6 +28,7 @@ NUDGE_TRAILER = "Backport-Nudge"  # on the empty commit that keeps a `[skip ci]`
 PREPARE_TRAILER = "Backport-Prepare"  # on the commit that sets the version and writes the changelog
 CHANGELOG_TRAILER = "Backport-Changelog"  # beside it: a checksum of each changelog line that we generated
 TOOL_TRAILER = "Backport-Changelog-Tool"  # beside it: the project's own command wrote the changelog
+FORWARD_TRAILER = "Backport-Forward"  # on a forward merge: the commit of the release that it merges
 SHIP_TRAILER = "Backport-Ship"  # in the message of a tag that `ship` made
 BY_HAND = "by hand"  # the value of RESOLVED_TRAILER for a person's resolution
 IN_DRAFT = "by hand, in a draft pull request"  # its value on a pick that was committed with markers
@@ -77,6 +78,11 @@ def is_unchanged_proposal(resolution: str) -> bool:
 def is_by_proposal(resolution: str) -> bool:
     """Whether a value of RESOLVED_TRAILER records a proposal that was accepted with a flag."""
     return resolution.endswith(" confidence)")
+
+
+def forwarded(message: str) -> list[CommitId]:
+    """The release commits that a forward merge, or the squash of its pull request, brought."""
+    return re.findall(rf"^{FORWARD_TRAILER}: ([0-9a-f]{{40,64}})\s*$", message, re.M)
 
 
 def prepare_trailers(version: str, checksums: Sequence[str] = ()) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from backport.cli.reports import merges
 from backport.model import Item
 from backport.picking.report import PickReport, ReleaseReport
 from backport.picking.request import Request
@@ -11,6 +12,8 @@ from backport.text.command_line import Flags, backport_command, for_release, for
 
 def next_command(report: PickReport, release: ReleaseReport) -> str | None:
     """The command that takes a release one step further. None if that step is a person's own."""
+    if release.forward and release.forward.method == "merge":
+        return merges.next_command(report, release, release.forward)
     origin = release.forward_port or report
     request = origin.request
     options = for_release(origin.options, release.release)

@@ -12,8 +12,8 @@ from backport.text.terminal import MAX_LISTED, WIDTH, count, lines, style, text
 if TYPE_CHECKING:
     from backport.errors import BackportError
     from backport.history.releases.branches import Target
-    from backport.model import Breakage, Change, Item, Prerequisites, ProposalCheck, Verification
-
+    from backport.model import Proposal
+from backport.model import Breakage, Change, Item, Prerequisites, ProposalCheck, Verification
 
 _VERIFICATION_STATES = {
     "passed": "passed",
@@ -134,14 +134,14 @@ def _conflict_lines(item: Item) -> list[str]:
     elif item.suspects:
         body.append("The latest commits that changed the conflicting lines (not verified):")
         body += [f"  {_describe(change)}" for change in item.suspects]
-    if item.proposal:
-        verified = _PROPOSAL_VERIFIED[item.proposal.verified]
-        body.append(f"Proposal, {item.proposal.confidence} confidence{verified}:")
-        body += [f"  {text(path)}: {text(rule)}" for path, rule in item.proposal.rules.items()]
-        body += _check_lines(item.proposal.checks)
-        if item.proposal.verify_output:
-            body += quoted(item.proposal.verify_output)
-    return body
+    return body + (proposal_lines(item.proposal) if item.proposal else [])
+
+
+def proposal_lines(proposal: Proposal) -> list[str]:
+    lines = [f"Proposal, {proposal.confidence} confidence{_PROPOSAL_VERIFIED[proposal.verified]}:"]
+    lines += [f"  {text(path)}: {text(rule)}" for path, rule in proposal.rules.items()]
+    lines += _check_lines(proposal.checks)
+    return lines + (quoted(proposal.verify_output) if proposal.verify_output else [])
 
 
 def _check_lines(checks: tuple[ProposalCheck, ...]) -> list[str]:

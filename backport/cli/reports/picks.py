@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from backport.cli.reports import merges
 from backport.cli.reports.next_command import next_command, rebuild_command
 from backport.cli.reports.parts import (
     details,
@@ -49,6 +50,8 @@ def show(report: PickReport, *, verbose: bool = False) -> str:
             continue
         listed = _listed_items(release.items, verbose=verbose, has_several=has_several)
         blocks.append(_heading(release))
+        if release.forward:
+            blocks.append("\n".join(merges.path_lines(release.forward, verbose=verbose)))
         if listed:
             rows = [_row(item) for item in listed]
             blocks.append(
@@ -90,6 +93,7 @@ def _listed_items(items: Sequence[Item], *, verbose: bool, has_several: bool) ->
 def _is_idle(release: ReleaseReport) -> bool:
     """Whether its line in the summary says everything."""
     has_news = release.error or release.notices or release.writes or release.verification or release.stale
+    has_news = has_news or release.blocked
     return not has_news and not any(
         item.status == "clean" or _needs_attention(item) for item in release.items
     )
@@ -98,7 +102,7 @@ def _is_idle(release: ReleaseReport) -> bool:
 def _summary(releases: Sequence[ReleaseReport], *, verbose: bool) -> str:
     rows = []
     for release in releases:
-        outcome = _describe_counts(_status_counts(release.items)) or "nothing is requested"
+        outcome = _outcome(release) or "nothing is requested"
         if release.error or not release.branch:
             outcome = "failed" if release.error else "no branch yet"
         pulls = release.pull_requests
@@ -109,7 +113,15 @@ def _summary(releases: Sequence[ReleaseReport], *, verbose: bool) -> str:
     return summary if verbose else f"{summary}\n\n--verbose lists every change."
 
 
+def _outcome(release: ReleaseReport) -> str:
+    if release.forward and release.forward.method == "merge":
+        return merges.outcome(release, release.forward)
+    return _describe_counts(_status_counts(release.items)) or ("nothing to pick" if release.forward else "")
+
+
 def _short_name(release: ReleaseReport) -> str:
+    if release.forward:
+        return f"{release.branch} to {release.forward.into}"
     if release.forward_port:
         return f"{release.forward_port.options.source} to {release.branch}"
     return release.release
@@ -133,13 +145,12 @@ def _heading(release: ReleaseReport) -> str:
     name = f"Release {release.release}"
     if release.branch and release.branch != release.release:
         name += f" ({release.branch})"
-    if release.forward_port:
-        name = f"Forward-port from {release.forward_port.options.source} to {release.branch}"
+    if release.forward or release.forward_port:
+        name = f"Forward-port from {_short_name(release)}"
     heading = style(text(name), "bold")
     if release.error or not release.branch:
         return heading
-    counts = _describe_counts(_status_counts(release.items))
-    return f"{heading}: {counts or 'no changes are requested'}"
+    return f"{heading}: {_outcome(release) or 'no changes are requested'}"
 
 
 def _row(item: Item) -> list[str]:
@@ -189,7 +200,8 @@ def show_resolve(report: ResolveReport | PickReport, *, verbose: bool = False) -
     session = report.sitting
     if report.state == "aborted":
         return f"Removed the worktree of {session.name}. Nothing else changed."
-    lines = [style(text(f"{session.name} {session.title}, on {session.branch}"), "bold")]
+    heading = session.title if session.merge else f"{session.name} {session.title}, on {session.branch}"
+    lines = [style(text(heading), "bold")]
     lines += _session_conflict_lines(report)
     lines.append("")
     lines += map(text, report.notices)
@@ -213,7 +225,12 @@ def _next_steps(report: ResolveReport) -> list[str]:
     steps = []
     if session.proposal:
         options = for_release(session.restored_options(), session.branch)
-        use = backport_command("resolve", session.refs[:1], options=options, flags={"--use-proposal": True})
+        use = backport_command(
+            "resolve",
+            session.refs[:1],
+            options=options,
+            flags={"--into": session.merge and session.merge["into"], "--use-proposal": True},
+        )
         steps.append(f"See the proposal, in the worktree:  git diff HEAD {session.proposal['tree'][:12]}")
         steps.append(f"Take it:  {use}")
     steps.append(f"Edit the files:  {terminal.command('cd', session.path)}")

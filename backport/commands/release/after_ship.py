@@ -10,10 +10,9 @@ from backport.git.refs import Branch
 from backport.git.writer import GitWriter
 from backport.github import pulls
 from backport.github.writer import GitHubWriter
-from backport.kinds import Role, role
 from backport.model import BlobId, Pull, TreeId
 from backport.recorder import WriteRecorder
-from backport.shipping.records import read_changelog
+from backport.shipping.records import consumed_fragments, read_changelog
 from backport.shipping.version.learn import configured_next, learned_next
 from backport.shipping.version.places import apply_edits, edits_for, with_file
 from backport.shipping.version.spellings import Version
@@ -106,9 +105,7 @@ class AfterShip:
         written = {records.changelog, *records.own_files} - {""}
         shas = self._repo.commits_touching(written, shipped.span.end, shipped.span.start)
         shas += [each.commit.sha for each in shipped.preparations]  # a squash hides what it added and deleted
-        deleted = [change for change in self._repo.all_changes(shas) if change.status == "D"]
-        fragments = shipped.files.tool.fragments(each.path for each in deleted) if shipped.files.tool else []
-        return [each for each in deleted if each.path in fragments or role(each.path) is Role.NOTE]
+        return consumed_fragments(self._repo, shas, shipped.tree)
 
     def _next_version(self) -> Version | None:
         shipped = self._shipped

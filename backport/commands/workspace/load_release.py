@@ -19,6 +19,7 @@ from backport.history.releases.tag_family import FamilyChooser, TagFamily
 from backport.history.releases.work_branch_names import WorkBranchNames
 from backport.model import CommitId, Pull
 from backport.text.terminal import FEW, MAX_LISTED
+from backport.versions import version_key
 
 log = logging.getLogger(__name__)
 
@@ -176,7 +177,28 @@ def status_labels(workspace: Workspace, target: Target) -> StatusLabels:
 
 def work_branch_names(workspace: Workspace, target: Target) -> WorkBranchNames:
     fork = workspace.connection.fork if workspace.connection else ""
-    return WorkBranchNames(workspace.config.pull_request, target.branch, _line(workspace, target), fork)
+    return WorkBranchNames(
+        workspace.config.pull_request,
+        target.branch,
+        _line(workspace, target),
+        fork,
+        _origin(workspace, target),
+    )
+
+
+def _origin(workspace: Workspace, target: Target) -> str:
+    """The source branch, if it is a release that is older than the target."""
+    source = workspace.source_name or ""
+    default = workspace.connection.overview.default_branch if workspace.connection else ""
+    if (
+        not workspace.options.source
+        or workspace.options.source_repo
+        or source in (workspace.config.source, default)
+    ):
+        return ""
+    own = version_key(workspace.naming.of_branch(source) or "")
+    other = version_key(workspace.naming.of_branch(target.branch) or "")
+    return source if own and (not other or own < other) else ""
 
 
 def _line(workspace: Workspace, target: Target) -> str:

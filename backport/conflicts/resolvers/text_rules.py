@@ -147,9 +147,9 @@ def _lowers_a_number(region: Sides) -> bool:
 
 # By their names in the output. Each gives the lines for a region, or None if it does not fit.
 # docs/accuracy.md says what each is worth.
+LOSSLESS_RULES = {"adjacent lines": by_lines, "distinct words": by_tokens}
 RULES: dict[str, Callable[[str, Sides], Lines | None]] = {
-    "adjacent lines": by_lines,
-    "distinct words": by_tokens,
+    **LOSSLESS_RULES,
     "import list": import_list,
     "version pins": version_pins,
     "both additions": both_additions,

@@ -1,6 +1,6 @@
 """Finds the branch of a release, and the branches beside it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -132,6 +132,12 @@ class ReleaseBranches:
         active = active or later_lines[-1:]
         next_line = [each for each in active if _line(each.release) == _line(active[0].release)]
         return Neighbours(list(older.values()), next_line[-1:])
+
+    def in_use(self, repo: Repository, targets: Sequence[Target], source: CommitId) -> list[Target]:
+        """The last branch of each line that has had a commit lately, and of the newest line."""
+        lines = list({_line(each.release): each for each in targets if version_key(each.release)}.values())
+        active_since = repo.commit(source).time - _DORMANT_AFTER
+        return [each for each in lines if each is lines[-1] or repo.commit(each.tip).time >= active_since]
 
     def describe(self) -> str:
         """A hint that says which branches there are."""

@@ -33,7 +33,8 @@ class BackportPulls:
         self.open = self._with_trust(found.open)
         self.merged = self._with_trust(found.merged)
         self.our_open = list(filter(names.is_ours, self.open))
-        self.our_closed = list(filter(names.is_ours, self._with_trust(found.closed)))
+        self.closed = self._with_trust(found.closed)
+        self.our_closed = list(filter(names.is_ours, self.closed))
         self.our_merged = list(filter(names.is_ours, self.merged))
         self.complete = found.complete  # false if the oldest ones were not read
 

@@ -10,15 +10,29 @@ from backport.model import Pull
 _NOT_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(?=/|$)|^[-./]|[./]$")
 _MAX_NAME_BYTES = 240  # a file name has 255 at most, and git appends `.lock`
 _CONFLICT = "-conflict"
+INTO = "-into-"  # between the two branches, in the name of a forward-port's work branch
 
 
 class WorkBranchNames:
-    """Fills in and recognises the config's templates. `fork` is the `owner/name` that --fork pushes to."""
+    """Fills in and recognises the config's templates. `fork` is the `owner/name` that --fork pushes to.
 
-    def __init__(self, config: PullRequestConfig, branch: str, line: str, fork: str = "") -> None:
+    With an `origin`, the changes come forward from that older release branch, and have rounds of their own.
+    """
+
+    def __init__(
+        self, config: PullRequestConfig, branch: str, line: str, fork: str = "", origin: str = ""
+    ) -> None:
         self.fork = fork
+        self.origin = origin
         values = {"branch": _ref_safe(branch), "release": _ref_safe(line)}
-        self._round_template = fill(config.branch, **values)
+        forward = fill(config.branch, **{key: f"{{origin}}{INTO}{value}" for key, value in values.items()})
+        self._round_template = (
+            fill(forward, origin=_ref_safe(origin)) if origin else fill(config.branch, **values)
+        )
+        self._forward_round = pattern(forward, {"origin": ".+", "round": r"\d{1,6}"})
+        folder = re.sub(r"[^/]*(?:\{.*)?$", "", config.branch, count=1)
+        self._merge_template = f"{folder}merge-{{origin}}{INTO}{values['branch']}-{{commit}}"
+        self._merge = pattern(self._merge_template, {"origin": ".+", "commit": r"[0-9a-f]{7}(?:-\d{1,4})?"})
         self._single_template = fill(config.each_branch, **values)
         self._round = pattern(self._round_template, {"round": r"\d{1,6}"})
         single_parts = {"number": "[0-9a-f]{1,10}", "attempt": r"(?:-\d{1,4})?"}
@@ -38,6 +52,20 @@ class WorkBranchNames:
         name = fill(self._single_template, number=number) + _CONFLICT
         return name if attempt == 1 else f"{name}-{attempt}"
 
+    def for_merge(self, origin: str, commit: str, attempt: int) -> str:
+        """The branch that merges an older release, which stood at `commit` when the branch was made."""
+        name = fill(self._merge_template, origin=_ref_safe(origin), commit=commit[:7])
+        return name if attempt == 1 else f"{name}-{attempt}"
+
+    def origin_of_merge(self, name: str) -> str | None:
+        match = self._merge.fullmatch(name)
+        return match["origin"] if match else None
+
+    def origin_of_round(self, name: str) -> str | None:
+        """The older release branch that a round brings changes forward from."""
+        match = self._forward_round.fullmatch(name)
+        return match["origin"] if match else None
+
     def drafted_change(self, name: str) -> str | None:
         """The PR number or short SHA that a branch is for, if it is the branch of a conflict draft."""
         match = self._conflict.fullmatch(name)
@@ -53,12 +81,19 @@ class WorkBranchNames:
         return int(match["round"]) if match else None
 
     def is_work_branch(self, name: str) -> bool:
-        return bool(self._round.fullmatch(name) or self._single.fullmatch(name) or self.drafted_change(name))
+        """Whether it is a branch of picks. That of a merge is not."""
+        patterns = self._round, self._forward_round, self._single, self._conflict
+        return any(each.fullmatch(name) for each in patterns)
 
     def is_ours(self, pull: Pull) -> bool:
         """Whether a PR is from one of our work branches. Only someone who may push can create those."""
-        same_owner = pull.head_repo.lower().partition("/")[0] == self.fork.lower().partition("/")[0]
-        return same_owner and self.is_work_branch(pull.head)
+        return self._is_in_our_repository(pull) and self.is_work_branch(pull.head)
+
+    def is_our_merge(self, pull: Pull) -> bool:
+        return self._is_in_our_repository(pull) and bool(self.origin_of_merge(pull.head))
+
+    def _is_in_our_repository(self, pull: Pull) -> bool:
+        return pull.head_repo.lower().partition("/")[0] == self.fork.lower().partition("/")[0]
 
 
 def is_valid_branch_name(name: str) -> bool:

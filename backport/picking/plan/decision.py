@@ -75,7 +75,10 @@ class Reason(Enum):
     WITHDRAWN = "skipped", "it is no longer requested"
     NOT_CHOSEN = "skipped", "it was not chosen"
 
+    RELEASE_ONLY = "skipped", "it is marked as release-only"
     # The source undid it.
+    TAKEN_OUT_AGAIN = "skipped", "the release took it out again"
+    BACK_OUT = "skipped", "it backs a change out, which the newer branch is to keep"
     SUPERSEDED = "skipped", "{} undoes it on the source branch; name it to pick it anyway"
     NOTHING_TO_UNDO = "skipped", "it only undoes {}, which is left out too; name it to pick it anyway"
     AFTER_REVERT = (

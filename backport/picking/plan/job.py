@@ -18,6 +18,7 @@ from backport.model import CommitId, MissingSymbol, TreeId
 from backport.picking.plan.decision import Candidate
 from backport.picking.plan.generated import GeneratedFiles
 from backport.picking.plan.newer_lines import NewerLines
+from backport.picking.plan.own_changes import OwnChanges, find_own_changes
 from backport.picking.plan.select import Selector
 from backport.picking.plan.standing import Exclusions
 from backport.picking.request import Request
@@ -164,6 +165,12 @@ class PickJob:
     @cached_property
     def verdicts(self) -> Verdicts:
         return Verdicts(self.release)
+
+    @cached_property
+    def own_changes(self) -> OwnChanges:
+        """What `forward` requests."""
+        work = self.request.own_work
+        return find_own_changes(work, self.release.source, self.selector) if work else OwnChanges([], [])
 
     @cached_property
     def prerequisites_for(self) -> list[Candidate]:

@@ -96,7 +96,9 @@ def _select(job: PickJob) -> tuple[list[Candidate], set[CommitId]]:
     """The requested changes in the source's order, and the commits that must leave the work branches."""
     to_drop = job.selector.named(job.request.drops, to_drop=True)
     named = job.selector.named(job.request.refs)
-    candidates = in_source_order(job.release.source, [*to_drop, *named, *job.selector.labelled()])
+    candidates = in_source_order(
+        job.release.source, [*to_drop, *named, *job.selector.labelled(), *job.own_changes.candidates]
+    )
     with_skip_label = [candidate for candidate in candidates if is_unwanted(job, candidate)]
     return candidates, commits_of([*to_drop, *with_skip_label])
 
@@ -156,7 +158,9 @@ def _plan_branches(
     """A plan for each branch, and all decisions in the order of the report."""
     if job.is_batch:
         plan = plan_branch(job, assignments[0].branch, decisions, unwanted)
-        return [replace(plan, sees_all_requests=job.request.by_label)], list(plan.decisions)
+        return [replace(plan, sees_all_requests=job.request.by_label or bool(job.request.own_work))], list(
+            plan.decisions
+        )
     # With a branch for each change, the branch's decisions stand in the place of that change.
     current = {decision.candidate: [decision] for decision in decisions}
     plans = []

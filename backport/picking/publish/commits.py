@@ -100,11 +100,26 @@ class Committer:
         fallback = Person(self._login, f"{self._login}@users.noreply.github.com") if self._login else None
         return read_committer(self._repo, fallback)
 
-    def commit(self, tree: TreeId, parent: CommitId, message: str, author: Signature | None = None) -> Commit:
-        """One commit. By default the committer is also its author."""
+    def commit(
+        self,
+        tree: TreeId,
+        parent: CommitId,
+        message: str,
+        author: Signature | None = None,
+        *,
+        merged: CommitId | None = None,
+    ) -> Commit:
+        """One commit. By default the committer is also its author. `merged` is a merge's second parent."""
         committer = self.identity
         return create_commit(
-            self._repo, tree, parent, message, author=author or committer, committer=committer, sign=self.sign
+            self._repo,
+            tree,
+            parent,
+            message,
+            author=author or committer,
+            committer=committer,
+            sign=self.sign,
+            merged=merged,
         )
 
     def message(self, step: Step, needed_for: Change | None = None) -> str:

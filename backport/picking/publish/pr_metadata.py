@@ -8,7 +8,7 @@ from backport.config.root import PullRequestConfig
 from backport.errors import HubError
 from backport.github import pulls
 from backport.history.presence import read_picks
-from backport.model import Comment, Commit, Pull
+from backport.model import Comment, Commit, CommitId, Pull
 from backport.picking.plan.decision import Decision, by_commit
 from backport.picking.publish.commits import CommittedBranch
 from backport.picking.publish.publication import Publication, PublishOutcome
@@ -52,17 +52,28 @@ class Metadata(NamedTuple):
 def metadata_for_push(
     run: Publication, committed: CommittedBranch, pushed: Sequence[Commit], *, new: bool
 ) -> Metadata:
-    """Only a `new` PR gets the config's fixed values, so that people can remove them."""
-    config = run.job.config.pull_request
-    if not new:
-        config = replace(config, labels=[], reviewers=[], teams=[], assignees=[], copy_milestone=False)
     owners = by_commit(committed.plan.decisions)
     changes = [owners[pick.source] for pick in read_picks(pushed) if pick.source in owners]
-    metadata = _from_config(run, config, changes)
+    metadata = _from_config(run, _config_for(run, new=new), changes)
     if not run.job.config.ci.providers:  # the usual case, which needs no look at the changed files
         return metadata
     paths = run.job.repo.changed_paths(pick.commit.sha for pick in committed.unreverted_picks)
     return metadata._replace(triggers=run.first_triggers(paths))
+
+
+def metadata_for_merge(run: Publication, tip: CommitId, *, new: bool) -> Metadata:
+    paths = [change.path for change in run.job.repo.changes_between(run.release.tip, tip)]
+    return _from_config(run, _config_for(run, new=new), [])._replace(triggers=run.first_triggers(paths))
+
+
+def _config_for(run: Publication, *, new: bool) -> PullRequestConfig:
+    """Only a `new` PR gets the config's fixed values, so that people can remove them."""
+    config = run.job.config.pull_request
+    return (
+        config
+        if new
+        else replace(config, labels=[], reviewers=[], teams=[], assignees=[], copy_milestone=False)
+    )
 
 
 def metadata_for_draft(run: Publication, conflict: Decision) -> Metadata:

@@ -53,7 +53,11 @@ def new_title(run: Publication, plan: BranchPlan) -> str:
     release = run.release
     links = run.committer.links
     if plan.branch.kind is BranchKind.ROUND:
-        title = fill(config.title, round=plan.branch.round, release=release.name, branch=release.branch)
+        origin = release.work_branch_names.origin
+        way = f"{origin} to " if origin else ""
+        title = fill(
+            config.title, round=plan.branch.round, release=way + release.name, branch=way + release.branch
+        )
         return markdown.inert(title, TITLE_LIMIT)
     requested = [decision for decision in plan.decisions if not decision.needed_for]
     change = requested[0].candidate if requested else plan.decisions[-1].candidate

@@ -1,7 +1,10 @@
 """Publishes the plan for one release: to local branches, or to pull requests on GitHub."""
 
+from collections.abc import Sequence
+
 from backport.errors import NeedsPerson
 from backport.git.writer import GitWriter, PushRefused
+from backport.model import Pull
 from backport.picking.plan.decision import ReleasePlan, commits_of
 from backport.picking.plan.job import PickJob
 from backport.picking.publish.commits import CommittedBranch, Committer, commit_branch
@@ -33,7 +36,7 @@ def publish_to_github(run: Publication) -> None:
         publish_drafts(run)
     if writes_on_sources:
         report_outcomes(run)
-    _delete_merged_branches(run)
+    delete_merged_branches(run, run.release.pulls.our_merged)
 
 
 def publish_locally(job: PickJob, plan: ReleasePlan, committer: Committer, git: GitWriter) -> None:
@@ -83,9 +86,9 @@ def _move_local_branch(job: PickJob, git: GitWriter, committed: CommittedBranch)
     git.set_ref(UNPUSHED_REFS + branch.name, committed.tip)
 
 
-def _delete_merged_branches(run: Publication) -> None:
+def delete_merged_branches(run: Publication, pulls: Sequence[Pull]) -> None:
     """Delete the work branches of merged PRs, except any that has more than was merged."""
-    for pull in run.release.pulls.our_merged:
+    for pull in pulls:
         if run.job.work_branches.remote.branches.get(pull.head) == pull.head_sha:
             try:
                 run.git.delete_merged_branch(pull.head, pull.head_sha)

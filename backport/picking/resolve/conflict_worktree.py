@@ -14,7 +14,7 @@ from backport.config.root import ConflictsConfig
 from backport.errors import NeedsPerson
 from backport.git import Repository
 from backport.git.commits import Signature, author_of
-from backport.git.merge import has_markers, paths_with_new_markers
+from backport.git.merge import Merge, has_markers, paths_with_new_markers
 from backport.git.tree_builder import FailedPick, Guard, Step, TreeBuilder, TreeState
 from backport.git.worktree import Worktree
 from backport.model import Commit, CommitId, Person, Proposal, TreeId
@@ -96,6 +96,20 @@ class ConflictWorktree:
         self.save()
         return failure
 
+    def open_merge(self, ours: CommitId, theirs: CommitId, merge: Merge, message: str) -> None:
+        """Open the conflicts of a merge, as `git merge` leaves them. The worktree need not exist yet."""
+        session = self.session
+        if not self.files.exists:
+            self.files.create(ours)
+        session.start = session.head = ours
+        self.save()
+        self.files.reset(ours)
+        self.files.start_merge(merge, theirs, message)
+        session.conflicts = {conflict.path: conflict.kind for conflict in merge.conflicts}
+        self._note_unmarked_conflicts()
+        session.pristine = self.files.snapshot()
+        self.save()
+
     def offer(self, proposal: Proposal | None) -> None:
         """Keep a proposal for a later --use-proposal."""
         self.session.proposal = {**dataclasses.asdict(proposal), "used": False} if proposal else None
@@ -174,8 +188,11 @@ class ConflictWorktree:
         changed = {*session.conflicts, *self.repo.changed_paths([failure.commit.sha])}
         for path in filter(config.keeps, sorted(changed)):
             self.files.restore(path, exists=bool(self.repo.objects.entry(failure.state.tree, path)))
+        self._note_unmarked_conflicts()
+
+    def _note_unmarked_conflicts(self) -> None:
         without_markers = [path for path in self.files.unmerged_paths() if not self._shows_conflict(path)]
-        session.unmarked = {path: self._digest(path) for path in without_markers}
+        self.session.unmarked = {path: self._digest(path) for path in without_markers}
 
     def _shows_conflict(self, path: str) -> bool:
         """Whether git wrote markers into a file. A binary one may have such lines by chance."""
@@ -208,7 +225,7 @@ def commit_resolution(worktree: ConflictWorktree, committer: Committer) -> None:
     # The person's first commit, or else their files, become the pick. Anything left over gets its own commit.
     new_commits = [_NewCommit(commit.tree, commit.message, author_of(commit)) for commit in own]
     if original:
-        message = _message(session, committer, original, own, _how_resolved(session, tree))
+        message = _message(session, committer, original, own, how_resolved(session, tree))
         pick = _NewCommit(own[0].tree if own else tree, message, author_of(original))
         new_commits = [pick, *new_commits[1:]]
     committed_tree = new_commits[-1].tree if new_commits else repo.tree_of(head)
@@ -234,7 +251,7 @@ def commit_resolution(worktree: ConflictWorktree, committer: Committer) -> None:
     worktree.save()
 
 
-def _how_resolved(session: ResolveSession, tree: TreeId) -> tuple[str, ...]:
+def how_resolved(session: ResolveSession, tree: TreeId) -> tuple[str, ...]:
     """By hand, unless the result is the proposal as `--use-proposal` wrote it."""
     proposal = session.proposal
     # A session of an earlier release does not say whether its proposal was used.

@@ -60,6 +60,8 @@ def find_open(
 
 def _covers(session: ResolveSession, change: Landing, source_repo: str | None) -> bool:
     """Whether a session is about this change, or about a pull request that has all of its commits."""
+    if session.merge:
+        return False
     if change.all_commits and change.all_commits <= session.known_commits:
         return True
     if change.merge_commit in session.known_commits:  # it stands for the whole pull request

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from backport.errors import Exit, UsageError
 from backport.git import Repository
@@ -15,9 +15,19 @@ from backport.model import NO_COMMIT, CommitId, Item, Json
 from backport.options import Options
 from backport.picking.plan.decision import Candidate, ConflictDetails, Decision, Reason, ReleasePlan
 from backport.picking.plan.job import PickJob
+from backport.picking.request import Request
 from backport.text import marks
 
 _FILE = "backport-resolve.json"
+
+
+class MergeInProgress(TypedDict):
+    """The forward merge that a conflict belongs to."""
+
+    into: str
+    name: str  # of the branch that is merged
+    commit: CommitId
+    settled: list[str]  # the paths that need no person, each with its rule
 
 
 @dataclass
@@ -45,6 +55,7 @@ class ResolveSession:
     pr: int | None = None
     commits: list[CommitId] = field(default_factory=list)  # on the source branch, with the merge commit
     repositories: list[str] = field(default_factory=list)  # each `owner/name` of the source repository
+    merge: MergeInProgress | None = None  # then there are no `refs` and no `todo`
 
     def restored_options(self) -> Options:
         """The options of the `resolve` that opened it."""
@@ -57,7 +68,7 @@ class ResolveSession:
     @property
     def known_commits(self) -> set[str]:
         """The source commits of the change, as far as they are known."""
-        if self.commits:
+        if self.commits or self.merge:
             return set(self.commits)
         known: set[str] = set() if self.copying else set(self.todo)
         if not parse_ref(self.refs[0]).number:
@@ -94,31 +105,16 @@ def new_session(
     """The session for a planned conflict. `refs` are the change, and those to pick after it."""
     candidate = decision.candidate
     release = job.release
-    request = job.request
     conflict = _open_conflict(decision, release.branch)
-    path = directory.absolute() if directory else _default_path(job.repo, release.branch, candidate.name)
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise UsageError(f"{path} exists.", "Give --worktree a new directory.")
-    # `continue` may run from anywhere, and days later: pin what the options mean now.
-    pinned = dataclasses.replace(
-        options,
-        directory=job.repo.directory,
-        config=absolute_config(options),
-        branch=release.branch,
-        releases=[release.name],
-    )
-    flags: dict[str, Any] = {"mode": request.mode, "no_push": request.no_push, "signoff": request.signoff}
-    if request.verify or request.verify_command:
-        flags.update(verify=request.verify, verify_command=request.verify_command)
     [numbered] = job.selector.with_numbers([candidate.summary()])
     return ResolveSession(
-        path=str(path),
+        path=str(worktree_path(job.repo, release.branch, candidate.name, directory)),
         name=candidate.name,
         title=candidate.title,
         branch=release.branch,
         refs=[_lasting_ref(candidate, refs[0]), *refs[1:]],
-        options=dataclasses.asdict(pinned),
-        flags=flags,
+        options=dataclasses.asdict(pinned_options(options, job.repo, release.name, release.branch)),
+        flags=following_flags(job.request),
         start=plan.branches[0].branch.tip,
         todo=list(conflict.commits_to_pick),
         conflicts={each.path: each.kind for each in conflict.conflicts},
@@ -126,6 +122,29 @@ def new_session(
         commits=sorted(candidate.all_commits),
         repositories=list(job.selector.slugs),
     )
+
+
+def pinned_options(options: Options, repo: Repository, release: str, branch: str) -> Options:
+    """`continue` may run from anywhere, and days later. So what the options mean now is kept."""
+    config = absolute_config(options)
+    return dataclasses.replace(
+        options, directory=repo.directory, config=config, branch=branch, releases=[release]
+    )
+
+
+def following_flags(request: Request) -> dict[str, Any]:
+    """The flags that `continue` takes over."""
+    flags: dict[str, Any] = {"mode": request.mode, "no_push": request.no_push, "signoff": request.signoff}
+    if request.verify or request.verify_command:
+        flags.update(verify=request.verify, verify_command=request.verify_command)
+    return flags
+
+
+def worktree_path(repo: Repository, branch: str, name: str, directory: Path | None) -> Path:
+    path = directory.absolute() if directory else _default_path(repo, branch, name)
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise UsageError(f"{path} exists.", "Give --worktree a new directory.")
+    return path
 
 
 def _open_conflict(decision: Decision, branch: str) -> ConflictDetails:

@@ -17,18 +17,12 @@ from backport.git.repository import RECENT_COMMITS
 from backport.kinds import Role, role
 from backport.model import Commit, CommitId, TreeId
 from backport.shipping.version.declarations import is_first_declaration
-from backport.shipping.version.places import Place, Template, as_line, read_lines, text_patches
+from backport.shipping.version.places import STAGE_KEY, Place, Template, as_line, read_lines, text_patches
 from backport.shipping.version.spellings import FULL, SPELLINGS, Version
 from backport.tags import Tag
 from backport.text import marks
 from backport.text.files import MAX_LINE_LENGTH
 
-# The start of a line such as `PRE = nil`, `#define LIB_SUFFIX ""` or `ISRELEASED = True`.
-STAGE_KEY = re.compile(
-    r"(?:\W*[a-z]+\s+){0,3}?\W*\w*?(?:(?<![a-z])pre|prerelease|suffix|stage|extra(?:version)?|released?)\b"
-    r"(?=\s*[:=]|\s+[\"'\d])",
-    re.I,
-)
 _EXAMPLE = re.compile(r"(?:examples?|samples?)/", re.I)
 _MANUAL = re.compile(r"docs?/|README", re.I)
 _NEARBY_LINES = 4  # a split version has up to five lines: four numbers and a suffix
@@ -195,7 +189,7 @@ def follow_places(
     lost = []
     for place in places:
         file_lines = lines[place.path]
-        numbers = _follow(place, hunks.get(place.path, []))
+        numbers = follow_line(place, hunks.get(place.path, []))
         if _NAME.search("".join(place.template.texts)) and not place.template.has_part:
             numbers += _copies(place, file_lines)
         moved = [place._replace(number=number, line=file_lines[number - 1]) for number in numbers]
@@ -207,7 +201,7 @@ def follow_places(
     return [found[key] for key in sorted(found)], lost
 
 
-def _follow(place: Place, hunks: Sequence[Hunk]) -> list[int]:
+def follow_line(place: Place, hunks: Sequence[Hunk]) -> list[int]:
     """The line's number after these changes. If it was rewritten, those of the new lines that fit."""
     shift = 0
     for hunk in hunks:
@@ -216,16 +210,9 @@ def _follow(place: Place, hunks: Sequence[Hunk]) -> list[int]:
             break
         if place.number < first + len(hunk.removed):
             added = enumerate(map(as_line, hunk.added), hunk.new_start)
-            return [number for number, line in added if _fits(place.template, line)]
+            return [number for number, line in added if place.template.fits(line)]
         shift += len(hunk.added) - len(hunk.removed)
     return [place.number + shift]
-
-
-def _fits(template: Template, line: str) -> bool:
-    if template.spellings:
-        return template.refitted(line) is not None
-    key = STAGE_KEY.match(template.texts[0])
-    return key is not None and line.startswith(key[0])
 
 
 def _copies(place: Place, lines: Sequence[str]) -> list[int]:

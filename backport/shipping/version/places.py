@@ -13,6 +13,13 @@ from backport.model import CommitId, Entry, TreeId
 from backport.shipping.version.spellings import FULL, SPELLINGS, Spelling, Version
 from backport.text.files import BOM, MAX_BYTES, TextFile
 
+# The start of a line such as `PRE = nil`, `#define LIB_SUFFIX ""` or `ISRELEASED = True`.
+STAGE_KEY = re.compile(
+    r"(?:\W*[a-z]+\s+){0,3}?\W*\w*?(?:(?<![a-z])pre|prerelease|suffix|stage|extra(?:version)?|released?)\b"
+    r"(?=\s*[:=]|\s+[\"'\d])",
+    re.I,
+)
+
 
 class Slot(NamedTuple):
     """Where a line has a version, or a part of one."""
@@ -71,6 +78,13 @@ class Template(NamedTuple):
         """The versions in a line, or None if it does not fit."""
         match = self._match(line, re.escape)
         return match.groups() if match else None
+
+    def fits(self, line: str) -> bool:
+        """Whether a line is this one, for any version."""
+        if self.spellings:
+            return self.refitted(line) is not None
+        key = STAGE_KEY.match(self.texts[0])
+        return key is not None and line.startswith(key[0])
 
     def refitted(self, line: str) -> "Template | None":
         """The template of a line like this one, in which other numbers may differ, such as a date."""

@@ -1,0 +1,184 @@
+"""A forward-port is a backport with the branches swapped. This finds the two branches, and swaps them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+from backport.audit.report import is_change_dismissed
+from backport.commands.workspace.find_targets import (
+    active_branches,
+    fetch_targets,
+    find_targets,
+    names_a_release,
+)
+from backport.commands.workspace.load import Workspace
+from backport.commands.workspace.load_release import (
+    load_release,
+    status_labels,
+    tag_family,
+    work_branch_names,
+)
+from backport.errors import UsageError
+from backport.git.refs import Branch
+from backport.github import pulls
+from backport.history.messages.references import parse_ref
+from backport.history.own_work import OwnWork
+from backport.history.releases.branches import Target
+from backport.history.releases.release import Release
+from backport.model import NO_COMMIT, Change, CommitId
+from backport.picking.request import Method
+from backport.tags import RECENT_TAGS, Tag
+from backport.text import marks
+from backport.versions import version_key
+
+
+@dataclass(frozen=True)
+class Direction:
+    """From a release, the `origin`, into a newer branch. Both have been fetched."""
+
+    workspace: Workspace
+    origin: Target
+    into: Target
+
+    @cached_property
+    def swapped(self) -> Workspace:
+        """As with `--branch INTO --source ORIGIN`."""
+        options = replace(
+            self.workspace.options,
+            releases=(),
+            all_releases=False,
+            branch=self.into.branch,
+            source=self.origin.branch,
+        )
+        return replace(
+            self.workspace, options=options, source_or_error=Branch(self.origin.branch, self.origin.tip)
+        )
+
+    @cached_property
+    def release(self) -> Release:
+        """The origin, with the newer branch as its source."""
+        workspace = replace(self.workspace, source_or_error=Branch(self.into.branch, self.into.tip))
+        return load_release(workspace, self.origin)
+
+    @cached_property
+    def tags(self) -> list[Tag]:
+        return list(tag_family(self.workspace, self.origin.release, self.origin.tip).tags)
+
+    @cached_property
+    def own_work(self) -> OwnWork:
+        return OwnWork(self.release.line, self.release.presence, self._is_dismissed)
+
+    def usual_method(self) -> Method:
+        """`merge` if this release, or one of the last patch releases, was merged into the newer branch."""
+        repo = self.workspace.repo
+        source = self.release.source
+        if source.branch_point != repo.merge_base(self.into.tip, self.origin.tip):
+            return "merge"
+        patches = [tag.commit for tag in self.tags if any(tag.number[2:])][-RECENT_TAGS:]
+        merged = repo.ancestors_among(patches, self.into.tip)
+        oldest = [sha for sha in patches if sha in merged][:1]
+        line = repo.log(self.into.tip, exclude=oldest, first_parent=True) if oldest else []
+        on_line = {self.into.tip, *(sha for commit in line for sha in commit.parents[:1])}
+        if merged - on_line:
+            return "merge"
+        squashes = (commit for commit in source.commits.values() if marks.FORWARD_TRAILER in commit.message)
+        return "merge" if any(marks.forwarded(commit.message) for commit in squashes) else "pick"
+
+    def _is_dismissed(self, sha: CommitId) -> bool:
+        change = self.release.presence.own.change(sha)
+        return sha in self._labelled or is_change_dismissed(
+            change, None, self.release, self.workspace.config.audit
+        )
+
+    @cached_property
+    def _labelled(self) -> set[CommitId]:
+        """The commits of the release's PRs that are dismissed, or have the skip label of the newer branch."""
+        release = self.release
+        labels = status_labels(self.workspace, self.into)
+        commits = set()
+        for pull in release.pulls.merged:
+            change = Change(pull.number, pull.merge_commit or NO_COMMIT, pull.title)
+            if labels.skip_labels_on(pull) or is_change_dismissed(
+                change, pull, release, self.workspace.config.audit, for_this_release=False
+            ):
+                commits.update(release.presence.rounds.commits_of(pull))
+        return commits
+
+
+def named_directions(workspace: Workspace, into: str | None) -> list[Direction]:
+    """From each release that the options name."""
+    target = _newer_branch(workspace, into)
+    directions = []
+    for origin in find_targets(workspace):
+        if origin.error:
+            raise origin.error
+        is_older = version_key(target.release) and version_key(target.release) < version_key(origin.release)
+        if origin.branch == target.branch or (is_older and target.branch != workspace.source.name):
+            hint = "Name a newer branch with --into. `pick` takes changes to an older one."
+            raise UsageError(f"{target.branch} is not newer than {origin.branch}.", hint)
+        directions.append(Direction(workspace, origin, target))
+    return directions
+
+
+def chain_of_releases(workspace: Workspace) -> list[Direction]:
+    """From each line that is in use into the next, and from the newest into the source."""
+    branches = workspace.release_branches
+    names = [name for name in active_branches(workspace) if name != workspace.source.name]
+    releases = branches.all()
+    targets = fetch_targets(
+        workspace, [Target(releases[name], name, workspace.remote.branches[name]) for name in names]
+    )
+    line = [*branches.in_use(workspace.repo, targets, workspace.source.tip), _newer_branch(workspace, None)]
+    return [Direction(workspace, origin, into) for origin, into in pairwise(line)]
+
+
+def swap_for_own_change(workspace: Workspace, ref: str, *, needs_round: bool) -> Workspace:
+    """The swapped workspace, if a REF is a change of the release itself. Then only `forward` can be meant."""
+    options = workspace.options
+    if options.source or options.source_repo or options.all_releases:
+        return workspace
+    rounds = _forward_rounds(workspace)
+    if not rounds and (needs_round or not names_a_release(workspace)):
+        return workspace
+    named = find_targets(workspace) if names_a_release(workspace) else []
+    for origin in named or fetch_targets(
+        workspace, [workspace.release_branches.find(name) for name in rounds]
+    ):
+        may_swap = origin.branch in rounds or (origin.branch and not needs_round)
+        if may_swap and _is_change_of(workspace, ref, origin):
+            return Direction(workspace, origin, _newer_branch(workspace, rounds.get(origin.branch))).swapped
+    return workspace
+
+
+def _forward_rounds(workspace: Workspace) -> dict[str, str]:
+    """For each release branch with a work branch of `forward`, the branch that it goes into."""
+    existing = [*workspace.push_remote.pushed_branches, *workspace.repo.refs("refs/heads/")]
+    releases = workspace.release_branches.all()
+    rounds: dict[str, str] = {}
+    for into in [workspace.source.name, *releases]:
+        names = work_branch_names(workspace, Target(releases.get(into, into), into))
+        rounds |= {
+            origin: into for origin in map(names.origin_of_round, existing) if origin and origin in releases
+        }
+    return rounds
+
+
+def _is_change_of(workspace: Workspace, text: str, origin: Target) -> bool:
+    ref = parse_ref(text)
+    sha = workspace.repo.resolve(ref.revision) if ref.revision else None
+    own = load_release(replace(workspace, connection=None), origin).presence.own
+    if sha or not ref.number or not workspace.connection:
+        return sha in own.commits or (not sha and ref.number in own.pulls)
+    pull = pulls.by_number(workspace.connection.github, [ref.number]).get(ref.number)
+    return pull is not None and pull.state == "MERGED" and pull.base == origin.branch
+
+
+def _newer_branch(workspace: Workspace, text: str | None) -> Target:
+    """--into takes a branch or a release. Without it, the source."""
+    if not text:
+        name, tip = workspace.source
+    elif text not in workspace.remote.branches and text in workspace.release_branches.all().values():
+        return fetch_targets(workspace, [workspace.release_branches.find(text)])[0]
+    else:
+        name, tip = workspace.remote.find_branch(text, "--into")
+    return fetch_targets(workspace, [Target(workspace.naming.of_branch(name) or name, name, tip)])[0]

@@ -1,0 +1,1 @@
+"""Merges a release into a newer branch. `merge.py` has the rule."""

@@ -1,0 +1,281 @@
+"""The merge of a release into a newer branch, the target. It is git's, told what git cannot know.
+
+    base          a merge that was squashed has happened all the same
+    backports     what the target has no use for is taken out of the release's side     history/own_work.py
+    version       the target keeps its own                                              versions.py
+    changelogs    are merged by section, and the fragments that went into them go       changelog/merging.py
+
+Each step edits the three trees, and git merges them again. A conflict that is left is a person's.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import NamedTuple
+
+from backport.changelog.merging import merge_changelogs
+from backport.config.root import Config
+from backport.conflicts.edits import read_lines
+from backport.conflicts.resolvers.merge3 import Sides
+from backport.conflicts.resolvers.text_rules import LOSSLESS_RULES, merge_text
+from backport.errors import UsageError
+from backport.git import Repository
+from backport.git.merge import Merge, Merger, merge_texts
+from backport.git.tree_builder import KEPT_RULE
+from backport.history.own_work import OwnWork
+from backport.kinds import Role, is_changelog, role
+from backport.model import Commit, CommitId, Conflict, Entry, MergedPath, TreeId
+from backport.shipping.forward.versions import choose_sides, find_version_lines, follows_releases
+from backport.shipping.records import consumed_fragments, read_changelog
+from backport.shipping.version.places import apply_edits, with_file
+from backport.tags import Tag
+from backport.versions import line_numbers
+
+
+class Trees(NamedTuple):
+    base: TreeId
+    target: TreeId
+    release: TreeId
+
+
+class ForwardMerge(NamedTuple):
+    """`merge` is that of `trees`. `paths` has its conflicts, and those that were settled."""
+
+    trees: Trees
+    merge: Merge
+    paths: list[MergedPath]
+
+
+@dataclass(frozen=True)
+class ReleaseToMerge:
+    """A release, with what we know about it."""
+
+    work: OwnWork
+    config: Config
+    tags: Sequence[Tag]  # of the whole family
+    squashed: Sequence[CommitId] = ()  # earlier merges into the target that it does not descend from
+    preparations: Sequence[CommitId] = ()  # the commits of `prepare`, which a squash may have hidden
+
+
+def merge_release(release: ReleaseToMerge, target: CommitId) -> ForwardMerge:
+    return _ReleaseMerger(release, target).run()
+
+
+def merge_plainly(repo: Repository, ours: CommitId, theirs: CommitId) -> ForwardMerge:
+    """As `git merge` does."""
+    merger = Merger(repo, repo.tree_of(ours))
+    trees = Trees(merger.base_of(theirs, [ours]), repo.tree_of(ours), repo.tree_of(theirs))
+    merge = merger.merge(*trees)
+    return ForwardMerge(trees, merge, [MergedPath(each.path, each.kind, None) for each in merge.conflicts])
+
+
+class _ReleaseMerger:
+    def __init__(self, release: ReleaseToMerge, target: CommitId) -> None:
+        self._release = release
+        self._target = target
+        self._tip = release.work.presence.tip
+        self._diffs = release.work.presence.diffs
+        self._repo = self._diffs.repo
+        self._merger = Merger(self._repo, self._repo.tree_of(target))
+        self._trees, self._by_git, _ = merge_plainly(self._repo, target, self._tip)
+        self._release_changes = self._repo.changes_between(self._trees.base, self._trees.release)
+        self._commits = self._repo.log(self._tip, exclude=[target, *release.squashed], oldest_first=True)
+        self._rules: dict[str, list[str]] = {}
+        self._objections: dict[str, Conflict] = {}
+
+    def run(self) -> ForwardMerge:
+        as_git_has_them = self._trees
+        self._start_after_squashes()
+        self._take_out_commits()
+        self._settle_version()
+        self._merge_changelogs()
+        self._remove_consumed_fragments()
+        self._keep_configured_paths()
+        merge = self._by_git if self._trees == as_git_has_them else self._merger.merge(*self._trees)
+        merge = self._keep_what_needs_no_change(merge)
+        self._object_to_generated_files(merge)
+        conflicts = self._objections | {conflict.path: conflict for conflict in merge.conflicts}
+        merge = Merge(merge.tree, merge.clean and not conflicts, list(conflicts.values()))
+        return ForwardMerge(self._trees, merge, self._describe(merge))
+
+    def _start_after_squashes(self) -> None:
+        if self._release.squashed:
+            base = self._merger.base_of(self._tip, [self._target, *self._release.squashed])
+            self._note(self._changed(self._trees.base, base), "an earlier merge, which was squashed")
+            self._trees = self._trees._replace(base=base)
+
+    def _take_out_commits(self) -> None:
+        """Newest first, so that a backport of several commits comes out whole."""
+        work = self._release.work
+        affected = set(self._changed(self._trees.target, self._by_git.tree))
+        affected.update(conflict.path for conflict in self._by_git.conflicts)
+        at_stake = self._with_old_names(affected)
+        ordinary = [commit for commit in self._commits if len(commit.parents) == 1]
+        self._diffs.load(commit.sha for commit in ordinary)
+        for commit in reversed(ordinary):
+            paths = [path for path in self._diffs.files(commit.sha) if path in at_stake]
+            code = [path for path in paths if role(path) is not Role.NOTE]
+            name = work.commits.change(commit.sha).name
+            if paths and work.is_release_only(commit.sha):
+                for conflict in self._take_out(commit, paths, f"without {name}, which is release-only"):
+                    objection = f"{name} is release-only, and later changes build on it"
+                    self._object(conflict.path, "release-only", objection)
+            elif code and (originals := work.originals(commit.sha)):
+                is_certain = work.names_original(commit.sha)
+                code = [
+                    path
+                    for path in code
+                    if (is_certain and self._is_disputed(path)) or self._is_copy(commit, originals, path)
+                ]
+                self._take_out(commit, code, f"the target's lines, over the backport {name}")
+            elif code and work.backs_out_backport(commit.sha):
+                self._take_out(commit, code, f"without {name}, which backs out a backport")
+
+    def _take_out(self, commit: Commit, paths: Sequence[str], rule: str) -> list[Conflict]:
+        """Revert a commit in these files of the release's side. Returns those in which it does not revert."""
+        if not paths:
+            return []
+        reverted = self._merger.revert(self._trees.release, commit)
+        stuck = [conflict for conflict in reverted.conflicts if conflict.path in paths]
+        done = set(paths).difference(conflict.path for conflict in stuck)
+        entries = {path: self._repo.objects.entry(reverted.tree, path) for path in sorted(done)}
+        self._trees = self._trees._replace(release=self._repo.objects.edit_tree(self._trees.release, entries))
+        self._note(entries, rule)
+        return stuck
+
+    def _is_copy(self, commit: Commit, originals: Sequence[CommitId], path: str) -> bool:
+        """A backport that differs from its original may have a fix of its own."""
+        lines: Counter[bytes] = Counter()
+        for file in filter(None, (self._diffs.files(sha).get(path) for sha in originals)):
+            lines.update(self._diffs.delta(file))
+        lines.subtract(self._diffs.delta(self._diffs.files(commit.sha)[path]))
+        return not any(lines.values())
+
+    def _is_disputed(self, path: str) -> bool:
+        conflicts = {conflict.path for conflict in self._by_git.conflicts}
+        return path in self._with_old_names(conflicts)
+
+    def _with_old_names(self, paths: set[str]) -> set[str]:
+        """With the files that the target has renamed: git names their conflicts as the target does."""
+        sides = {each.theirs.oid for each in self._by_git.conflicts if each.theirs and each.path in paths}
+        return paths.union(change.path for change in self._release_changes if change.new in sides)
+
+    def _settle_version(self) -> None:
+        release = self._release
+        own_tags = [tag for tag in release.tags if tag.is_in(line_numbers(release.work.release))]
+        lines = find_version_lines(self._repo, self._trees, own_tags, release.config.prepare.version_files)
+        declaring = sorted({line.base.path for line in lines if line.is_declaration})
+        habit = partial(follows_releases, self._repo, self._target, declaring, release.tags)
+        sides = choose_sides(lines, cache(lambda: bool(declaring) and habit()))
+        edits = [line.edits(takes_release=sides[line.base.path]) for line in lines if line.base.path in sides]
+        trees = [
+            apply_edits(self._repo, tree, [edit for each in edits if (edit := each[side])])
+            for side, tree in enumerate(self._trees)
+        ]
+        self._trees = Trees(*trees)
+        for path, takes_release in sides.items():
+            rule = "the release's version, as in earlier merges" if takes_release else "the target's version"
+            self._note([path], rule)
+
+    def _merge_changelogs(self) -> None:
+        for path in self._changed(self._trees.base, self._trees.release):
+            base, target, release = (self._repo.objects.entry(tree, path) for tree in self._trees)
+            is_named = is_changelog(path) or path == self._release.config.prepare.changelog
+            if not is_named or not base or not target or not release or target in (base, release):
+                continue
+            try:
+                files = [read_changelog(self._repo, tree, path) for tree in self._trees]
+            except UsageError:  # it is not text
+                continue
+            merged = merge_changelogs(files[0], files[1], files[2], self._merge_text)
+            by_git = self._repo.objects.file(self._by_git.tree, path) or b""
+            if merged and merged.data.split() != by_git.split():
+                tree = with_file(self._repo, self._trees.target, path, merged.data)
+                self._settle(path, self._repo.objects.entry(tree, path), "both changelogs, in version order")
+
+    def _merge_text(self, *texts: str) -> str | None:
+        base, ours, theirs = (text.encode(errors="surrogateescape") for text in texts)
+        merged = merge_texts(self._repo, base, ours, theirs)
+        return merged.text.decode(errors="surrogateescape") if merged and merged.clean else None
+
+    def _remove_consumed_fragments(self) -> None:
+        shas = [commit.sha for commit in self._commits if not commit.is_merge]
+        writers = [sha for sha in shas if any(map(is_changelog, self._diffs.files(sha)))]
+        for change in consumed_fragments(
+            self._repo, [*writers, *self._release.preparations], self._trees.release
+        ):
+            on_target, on_release = (self._repo.objects.entry(tree, change.path) for tree in self._trees[1:])
+            if on_target and on_target.oid == change.old and not on_release:
+                self._settle(change.path, None, "a fragment that the release's changelog has")
+
+    def _keep_configured_paths(self) -> None:
+        config = self._release.config.conflicts
+        for path in filter(config.keeps, self._changed(self._trees.base, self._trees.release)):
+            self._settle(path, self._repo.objects.entry(self._trees.target, path), KEPT_RULE)
+
+    def _keep_what_needs_no_change(self, merge: Merge) -> Merge:
+        """Settle the conflicts in which the release has nothing for the target."""
+        kept = {}
+        for conflict in merge.conflicts:
+            if role(conflict.path) is Role.LOCK and conflict.base and not conflict.ours:
+                self._note([conflict.path], "a lock file that the target no longer keeps")
+            elif conflict.kind == "content" and self._has_every_word(conflict):
+                self._note([conflict.path], "the target has made the release's change too")
+            else:
+                continue
+            kept[conflict.path] = conflict.ours
+        left = [conflict for conflict in merge.conflicts if conflict.path not in kept]
+        return Merge(self._repo.objects.edit_tree(merge.tree, kept), not left, left) if kept else merge
+
+    def _has_every_word(self, conflict: Conflict) -> bool:
+        """Whether a merge of words, in place of lines, changes nothing on the target."""
+        base, ours, theirs = (
+            read_lines(self._repo, each) for each in (conflict.base, conflict.ours, conflict.theirs)
+        )
+        merged = (
+            merge_text(self._repo, conflict.path, Sides(base, ours, theirs))
+            if base and ours and theirs
+            else None
+        )
+        return merged is not None and merged.lines == ours and set(merged.rules) <= set(LOSSLESS_RULES)
+
+    def _object_to_generated_files(self, merge: Merge) -> None:
+        config = self._release.config.conflicts
+        for path in filter(config.command_for, self._changed(self._trees.target, merge.tree)):
+            if self._repo.objects.entry(merge.tree, path) != self._repo.objects.entry(
+                self._trees.release, path
+            ):
+                self._object(path, "generated", f"{path} is generated, and both branches changed it")
+
+    def _settle(self, path: str, entry: Entry | None, rule: str) -> None:
+        self._trees = Trees(*(self._repo.objects.edit_tree(tree, {path: entry}) for tree in self._trees))
+        self._rules[path] = [rule]
+
+    def _object(self, path: str, kind: str, objection: str) -> None:
+        base, ours, theirs = (self._repo.objects.entry(tree, path) for tree in self._trees)
+        self._objections[path] = Conflict(path, kind, base, ours, theirs, objection)
+
+    def _note(self, paths: Iterable[str], rule: str) -> None:
+        for path in paths:
+            self._rules.setdefault(path, []).append(rule)
+
+    def _describe(self, merge: Merge) -> list[MergedPath]:
+        """The paths that are left, and those that did not come out as git has them."""
+        left = {conflict.path: conflict.kind for conflict in merge.conflicts}
+        kinds = dict.fromkeys(self._changed(self._by_git.tree, merge.tree), "clean")
+        kinds |= {conflict.path: conflict.kind for conflict in self._by_git.conflicts}
+        return [
+            MergedPath(path, kind, None if path in left else self._rule_for(path))
+            for path, kind in sorted((kinds | left).items())
+        ]
+
+    def _rule_for(self, path: str) -> str:
+        """The rules know a file that the target has renamed by its old name."""
+        rules = self._rules
+        old_names = [path] if path in rules else self._with_old_names({path})
+        found = dict.fromkeys(rule for name in old_names for rule in rules.get(name, ()))
+        return "; ".join(found) or "as the file that it was renamed from"
+
+    def _changed(self, old: TreeId, new: TreeId) -> list[str]:
+        return [] if old == new else [change.path for change in self._repo.changes_between(old, new)]
