@@ -15,11 +15,13 @@ from backport.git.objects import MISSING_MODE
 from backport.history.lines import NEARLY_ALL, Effect
 from backport.history.messages.reverts import is_revert
 from backport.history.messages.titles import title_key, title_of
+from backport.history.own_work import OwnWork
 from backport.history.presence import Presence
 from backport.history.releases.release import Release
-from backport.kinds import Kind, kind, mentions_fix
+from backport.kinds import Kind, is_release_only, kind, mentions_fix
 from backport.model import CommitId, Finding
 from backport.text import marks
+from backport.text.terminal import short_list
 
 _NUMBER = re.compile(rb"\d[\w.+-]*")
 
@@ -36,6 +38,7 @@ def find_unported(
     found: list[Finding] = []
     if source_name:
         found += _Upgrade(release.branch, release.presence, source_name, None, config).own_work(source_name)
+        found += _left_out_of_merges(release, source_name)
     for other in reversed(older):
         presence = other.presence.of_range(source, other.tip, since=source.branch_point)
         upgrade = _Upgrade(other.branch, presence, release.branch, release.presence, config)
@@ -44,6 +47,31 @@ def find_unported(
         upgrade = _Upgrade(release.branch, release.presence, other.branch, other.presence, config)
         found += upgrade.backports(other.branch)
     return found
+
+
+def _left_out_of_merges(release: Release, source_name: str) -> Iterator[Finding]:
+    """The release's own changes to a file in which a forward merge was resolved by keeping the source's."""
+    presence = release.presence
+    entry = presence.diffs.entry
+    work = OwnWork(release.line, presence, lambda sha: False)
+    for merge in release.source.commits.values():
+        if not merge.is_merge or merge.parents[1] not in presence.own.commits:
+            continue
+        kept = [
+            path
+            for path in marks.resolved_paths(merge.message)
+            if entry(merge.sha, path) == entry(merge.parents[0], path)
+        ]
+        for sha in release.repo.commits_touching(kept, merge.parents[1], merge.parents[0]) if kept else ():
+            if not work.is_backport(sha) and not work.is_release_only(sha):
+                yield Finding(
+                    "not-forward-ported",
+                    presence.own.change(sha),
+                    f"is in {release.branch}, and missing from {short_list(kept)} on {source_name}",
+                    onto=source_name,
+                    origin=release.branch,
+                    doubt=f"was left out when the conflicts of the merge {merge.sha[:10]} were resolved",
+                )
 
 
 class _Upgrade:
@@ -112,10 +140,12 @@ class _Upgrade:
             yield Finding("not-forward-ported", change, self._reason, onto=onto, origin=self._older_name)
 
     def _looks_like_own_work(self, sha: CommitId) -> bool:
-        """False for a revert, and for a commit with the trailer or distinctive title of a source commit."""
+        """False for a revert or a release-only commit, and with the trailer or title of a source commit."""
         commit = self._repo.commit(sha)
         source = self._older.source
         original = marks.picked_from(commit.message)
+        if is_release_only(self._older.own.whole(sha).title, commit.message):
+            return False
         if is_revert(commit, self._older.project) or (original and not source.lacking([original])):
             return False
         title = title_key(commit.subject)

@@ -167,7 +167,7 @@ def pick(
     flags=[
         *_REMEDIES,
         *_VERIFY,
-        *_flags("rebuild", "no_push", "signoff", "draft", "save_builds", "use_builds"),
+        *_flags("rebuild", "no_push", "signoff", "draft"),
     ],
 )
 def forward(

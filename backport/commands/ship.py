@@ -16,6 +16,7 @@ from backport.commands.release.reports import (
 )
 from backport.commands.release.ship import Confirm, Shipper, is_published, is_unfinished
 from backport.commands.release.upcoming import Upcoming, find_upcoming
+from backport.commands.workspace.directions import Direction
 from backport.commands.workspace.find_targets import find_targets
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import find_selection_if_any, load_release
@@ -27,6 +28,7 @@ from backport.history.releases.release import Release
 from backport.model import CommitId, Pull
 from backport.options import Options
 from backport.recorder import WriteRecorder
+from backport.text.command_line import backport_command, for_release
 from backport.text.terminal import short_list
 
 
@@ -78,6 +80,7 @@ def ship(options: Options, request: ShipRequest | None = None, confirm: Confirm 
             Shipper(shipped, report, recorder).ship(request, confirm)
             if not report.is_declined and not report.is_draft:
                 _follow_up(AfterShip(shipped, report, recorder), request)
+                report.next_command = _forward_command(workspace, shipped.release)
         except BackportError as error:
             report.error = error
         report.writes = recorder.writes
@@ -144,6 +147,18 @@ def _next_version_if_requested(upcoming: Upcoming, request: ReadyRequest) -> Rea
     verdict = ReadyChecks(following, request).run()
     is_requested = any(check.name == "picks" and check.state == "failed" for check in verdict.checks)
     return verdict if is_requested else None
+
+
+def _forward_command(workspace: Workspace, release: Release) -> str | None:
+    """The step after a release, in a project that brings its releases forward."""
+    if workspace.options.source_repo or workspace.repo.is_ancestor(release.tip, workspace.source.tip):
+        return None
+    source = Target(workspace.source.name, *workspace.source)
+    into = next(iter(workspace.find_neighbours(release).newer), source)
+    if not Direction(workspace, Target(release.name, release.branch, release.tip), into).is_habit():
+        return None
+    options = replace(for_release(workspace.options, release.name), labels=(), milestone=None)
+    return backport_command("forward", options=options, flags={"--into": into is not source and into.branch})
 
 
 def _follow_up(after: AfterShip, request: ShipRequest) -> None:

@@ -67,6 +67,11 @@ def land_broken_fix(project: Project) -> None:
     project.land("Describe the cache", _edit(project, "cache.py", "A small cache", "A cache that expires"))
 
 
+def land_hotfix(project: Project) -> None:
+    """Merge a fix into the release branch, which `main` lacks."""
+    project.land("Fix the crash on exit", {"shutdown.py": "FLUSH_FIRST = True\n"}, base="rel-1.24", labels=[])
+
+
 def _edit(project: Project, path: str, old: str, new: str) -> dict[str, str]:
     """A file of `main`, with some text replaced."""
     content = project.read("main", path) or ""

@@ -169,5 +169,8 @@ def _ship(tour: Tour) -> None:
     )
     tour.tell("It is merged, and CI passes on the release branch.")
     tour.run("ship --release 1.24 --carry-changelog")
+    sample.land_hotfix(project)
+    tour.tell("A fix was made on the release branch only. It goes forward, without the backports.")
+    tour.run("forward --release 1.24")
     tour.tell("The next line starts from main, and is named like the last one.")
     tour.run("cut 1.25")

@@ -28,10 +28,12 @@ class OwnWork:
     def originals(self, sha: CommitId) -> list[CommitId]:
         """The commits of the newer branch that a commit is the backport of."""
         presence = self.presence
-        if presence.is_backport(sha):
-            return list(presence.contents(sha))
         merge = self.commits.landing(sha)
-        return list(presence.contents(merge)) if self.commits.parts(merge) == [sha] else []
+        if presence.is_backport(sha):
+            carried = presence.contents(sha)
+        else:
+            carried = presence.contents(merge) if self.commits.parts(merge) == [sha] else {}
+        return [] if presence.source.lacking(carried) else list(carried)  # else it is from another release
 
     def names_original(self, sha: CommitId) -> bool:
         """False for a backport that only shares lines with its originals."""

@@ -85,6 +85,14 @@ def forwarded(message: str) -> list[CommitId]:
     return re.findall(rf"^{FORWARD_TRAILER}: ([0-9a-f]{{40,64}})\s*$", message, re.M)
 
 
+def resolved_paths(message: str) -> list[str]:
+    """The paths of a forward merge that a person or a proposal resolved."""
+    paths = [value.rpartition(": ") for value in trailers(message, RESOLVED_TRAILER)]
+    return [
+        path for path, _, how in paths if how == BY_HAND or is_by_proposal(how) or is_unchanged_proposal(how)
+    ]
+
+
 def prepare_trailers(version: str, checksums: Sequence[str] = ()) -> list[str]:
     """The trailers of a commit that prepares a version."""
     key = f"{CHANGELOG_TRAILER}: "

@@ -198,6 +198,27 @@ class Tangle:
                 self.early_move = max(self.early_move, number)
             lines = (lines - removed) | added
 
+    def forward_by_merge(self):
+        return self._forward("merge")
+
+    def forward_by_picks(self):
+        return self._forward("pick")
+
+    def _forward(self, method):
+        """The source gains the hotfixes and nothing else, also when a merge is squashed."""
+        before = self.files("main")
+        hotfixes = {line for line in self.fixes(RELEASE) if line in self.world.read(RELEASE, FILES[2])}
+        report = self.world.report("--method", method, command="forward", code=None)
+        if report["needs_person"]:
+            assert method == "merge", report
+            assert not self.world.backports("main")
+            return False
+        for pull in self.world.backports("main"):
+            self.world.merge(pull, "squash" if (method, self.method) == ("merge", "rebase") else self.method)
+        assert self.files("main") == before, report
+        assert self.fixes("main") >= hotfixes, report
+        return None
+
     # What the tool advises
 
     def findings(self):
@@ -274,6 +295,8 @@ STEPS = {
     "ship": 3,
     "follow_plan": 2,
     "back_out": 1,
-    "hotfix": 1,
+    "hotfix": 2,
+    "forward_by_merge": 1,
+    "forward_by_picks": 1,
     "follow_advice": 3,
 }

@@ -45,7 +45,7 @@ class Nodes(nodes.Nodes):
         fields = super().repository()
         return fields | {
             "squashMergeAllowed": True,
-            "mergeCommitAllowed": True,
+            "mergeCommitAllowed": project.allows_merge_commits,
             "rebaseMergeAllowed": True,
             "ref": lambda qualifiedName: {"refUpdateRule": None},  # no classic branch protection
             "release": release,

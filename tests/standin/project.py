@@ -36,6 +36,7 @@ class Project(project.Project):
         self.actions_may_open_pulls = True
         self.teams = {"release-team"}
         self.has_merge_queue = False
+        self.allows_merge_commits = True
         self.rules = []  # as the REST API gives them, plus a glob in `branches`
         self.checks = Checks(self.now, self.next_id)
 

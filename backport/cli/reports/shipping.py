@@ -83,6 +83,8 @@ def show_ship(report: ShipReport) -> str:
         again = backport_command("ship", options=replace(report.options, dry_run=False))
         output.append(f"When its assets are attached, publish it: {again}")
     output += [f"Pull request: {text(pull.url)}" for pull in report.pull_requests]
+    if report.next_command:
+        output.append(next_line(report.next_command))
     if report.error:
         output += error_lines(report.error)
     return "\n".join(output)

@@ -8,10 +8,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+from backport.changelog.picked import ShippedVersions
 from backport.commands.release.prepared import find_preparations
 from backport.commands.workspace import wiring
 from backport.commands.workspace.directions import Direction
 from backport.commands.workspace.load_release import load_release
+from backport.conflicts.advisor import ConflictAdvisor
 from backport.errors import BackportError, NeedsPerson, UsageError
 from backport.git.commits import trial_commit
 from backport.git.tree_builder import FailedPick, TreeState
@@ -29,6 +31,7 @@ from backport.picking.request import Request
 from backport.recorder import WriteRecorder
 from backport.shipping.forward.merge import ForwardMerge, ReleaseToMerge, merge_plainly, merge_release
 from backport.text import marks, terminal
+from backport.versions import line_numbers
 
 
 class OpenMerge(NamedTuple):
@@ -50,8 +53,7 @@ class MergeRun:
         self._workspace = workspace = direction.swapped
         self._repo = workspace.repo
         self._target = load_release(workspace, direction.into)
-        record = wiring.make_build_record(workspace, request)
-        commands = wiring.make_project_commands(workspace, direction.into, request, record)
+        commands = wiring.make_project_commands(workspace, direction.into, request)
         self.job = wiring.make_job(workspace, self._target, request, commands)
         self._pushes = bool(workspace.connection) and not request.no_push
         self._branches = MergeBranches(self._target, direction.origin.branch, workspace.push_remote)
@@ -162,7 +164,12 @@ class MergeRun:
             self._repo, result.trees.base, self._target.source.branch_point or self._target.tip
         )
         commit = trial_commit(self._repo, result.trees.release, base.sha)
-        return self.job.advisor.propose(FailedPick(commit, TreeState.at(result.trees.target), result.merge))
+        versions = [tag.version for tag in self._direction.tags]
+        shipped = ShippedVersions(lambda: versions, line_numbers(self._target.line))
+        advisor = ConflictAdvisor(
+            self._target.source, lambda shas: (), self._workspace.config.conflicts, dict, shipped
+        )
+        return advisor.propose(FailedPick(commit, TreeState.at(result.trees.target), result.merge))
 
     def _verify(self) -> Verification | None:
         build = self.job.commands.build

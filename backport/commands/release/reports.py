@@ -183,6 +183,7 @@ class ShipReport:
     notices: list[str] = field(default_factory=list)
     writes: list[str] = field(default_factory=list)
     error: BackportError | None = None
+    next_command: str | None = None
 
     @property
     def exit_code(self) -> Exit:
@@ -194,6 +195,7 @@ class ShipReport:
         release = self.readiness.to_json() | {
             "notes": self.notes,
             "latest": self.is_latest,
+            "next_command": self.next_command,
             "draft": self.is_draft,
             "url": self.url,
             "pull_requests": [{"number": pull.number, "url": pull.url} for pull in self.pull_requests],

@@ -84,6 +84,12 @@ class Direction:
         squashes = (commit for commit in source.commits.values() if marks.FORWARD_TRAILER in commit.message)
         return "merge" if any(marks.forwarded(commit.message) for commit in squashes) else "pick"
 
+    def is_habit(self) -> bool:
+        """Whether the project brings the changes of its releases forward, by either method."""
+        presence = self.release.presence
+        picked = {marks.picked_from(commit.message) for commit in presence.source.commits.values()}
+        return not picked.isdisjoint(presence.own.commits) or self.usual_method() == "merge"
+
     def _is_dismissed(self, sha: CommitId) -> bool:
         change = self.release.presence.own.change(sha)
         return sha in self._labelled or is_change_dismissed(

@@ -1,6 +1,7 @@
 """Collects the findings of one release, for `audit` and `ready`, each with the command that clears it."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -61,6 +62,27 @@ def add_findings(workspace: Workspace, release: Release, result: ReleaseAudit, p
             (result.dismissed if is_dismissed else result.findings).append(finding)
         elif not is_dismissed and key not in labelled:
             result.advice.append(finding)
+    result.findings = _with_forward_commands(workspace, release, result.findings)
+
+
+def _with_forward_commands(workspace: Workspace, release: Release, findings: list[Finding]) -> list[Finding]:
+    """One `forward` takes several changes of an older branch, unless a merge has passed them over."""
+    groups = defaultdict(list)
+    for finding in findings:
+        tip = workspace.remote.branches.get(finding.onto or release.branch)
+        if finding.origin and tip and not workspace.repo.is_ancestor(finding.change.commit, tip):
+            groups[finding.origin, finding.onto or release.branch].append(finding)
+    commands: dict[Finding, str] = {}
+    for (origin, into), group in groups.items():
+        own = workspace.options
+        options = replace(
+            for_repository(own), branch=origin, source=own.source, fork=own.fork, offline=own.offline
+        )
+        if len(group) > 1:
+            commands |= dict.fromkeys(
+                group, backport_command("forward", options=options, flags={"--into": into})
+            )
+    return [replace(finding, command=commands.get(finding, finding.command)) for finding in findings]
 
 
 def _as_whole_change(release: Release, finding: Finding, pull: Pull | None) -> Finding:

@@ -1,0 +1,131 @@
+"""`forward --method pick`: what it takes, and the commands that work on its round."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+from world import rows
+
+from backport.kinds import is_release_only
+
+RELEASE = "rel-1.24"
+
+
+def forward(world, *args, **options):
+    report = world.report(*args, command="forward", **options)
+    assert report["method"] == "pick"
+    return {item["title"]: item["status"] for item in report["items"]}
+
+
+def hotfix(world, name, title="", **details):
+    files = {f"{name}.c": f"free({name});\n"}
+    return world.land(title or f"Fix the {name}", files, base=RELEASE, labels=[], **details)
+
+
+def listed(world):
+    [pull] = world.backports("main")
+    return [int(row[1][1:]) for row in rows(pull)]
+
+
+@pytest.mark.parametrize("method", ["squash", "merge", "rebase"])
+def test_it_takes_what_only_the_release_has(world, method):
+    world.commit("main", "Set the version", {"VERSION": "1.24.0\n", "CHANGELOG.md": "# Log\n"})
+    old = world.commit("main", "Use the new parser", world.core(l9="parse_quickly(text)"))
+    world.branch(RELEASE)
+    world.land("Fix the reader", {"reader.c": "read(all);\n"})
+    world.pick()
+    world.merge(world.backports()[0], method)
+    pool = hotfix(world, "pool", method=method)
+    hotfix(world, "builder", "Pin the builder (1.24 only)", method=method)
+    world.commit(
+        RELEASE, "Play safe", world.core(RELEASE, l9=world.read(f"{old}^", "core.txt").split("\n")[9])
+    )
+    world.commit(RELEASE, "Release 1.24.1", {"VERSION": "1.24.1\n", "CHANGELOG.md": "# Log\n\n## 1.24.1\n"})
+    assert forward(world) == {
+        "Fix the pool": "clean",
+        "Pin the builder (1.24 only)": "skipped",
+        "Play safe": "skipped",
+    }
+    timer = hotfix(world, "timer", method=method)
+    forward(world)
+    assert listed(world) == [pool.number, timer.number]
+    world.merge(world.backports("main")[0], method)
+    assert "clean" not in forward(world).values()
+    assert world.report(command="audit")["findings"] == []
+
+
+def test_each_release_has_a_round_of_its_own(world):
+    world.branch("rel-1.23")
+    world.land("Fix the old pool", {"old.c": "1"}, base="rel-1.23", labels=[])
+    hotfix(world, "pool")
+    world.run("forward", "--release", "1.23", "--release", "1.24")
+    heads = [pull.head for pull in world.backports("main")]
+    assert heads == ["backport/rel-1.23-into-main-round-1", "backport/rel-1.24-into-main-round-1"]
+    assert len(world.json("ci", "--release", "1.24", code=None)["pull_requests"]) == 1
+
+
+@pytest.mark.parametrize("options", [[], ["--release", "1.24"], ["--branch", "main", "--source", RELEASE]])
+def test_a_dropped_change_stays_out(world, options):
+    pool, timer = hotfix(world, "pool"), hotfix(world, "timer")
+    forward(world)
+    world.run("drop", pool.number, *options)
+    assert forward(world)["Fix the pool"] == "skipped"
+    assert listed(world) == [timer.number]
+
+
+def test_the_printed_commands_resolve_a_conflict(world):
+    world.commit("main", "Rework the lock", world.core(l5="acquire(table)"))
+    lock = world.land("Fix the lock", world.core(RELEASE, l5="try_lock(row, 10)"), base=RELEASE, labels=[])
+    later = world.land("Fix the end", world.core(RELEASE, l30="close(file)"), base=RELEASE, labels=[])
+    command = world.run("forward", "--release", "1.24", code=1).out.rpartition("Next: ")[2]
+    worktree = Path(world.json(*shlex.split(command)[1:])["worktree"])
+    assert world.json("resolve", lock.number, "--release", "1.24")["worktree"] == str(worktree)
+    (worktree / "core.txt").write_text(world.read(RELEASE, "core.txt"))
+    world.run("continue")
+    assert sorted(listed(world)) == [lock.number, later.number]
+
+
+def test_the_next_command_after_a_dry_run_is_forward(world):
+    pool = hotfix(world, "pool")
+    command = world.run("forward", "--release", "1.24", "--dry-run").out.rpartition("Next: ")[2]
+    assert command.startswith("backport forward")
+    world.run(*shlex.split(command)[1:])
+    assert listed(world) == [pool.number]
+
+
+def test_a_pick_that_breaks_the_build_is_left_out(world):
+    hotfix(world, "pool")
+    timer = hotfix(world, "timer")
+    assert forward(world, "--verify-command", "test ! -e pool.c", code=1)["Fix the pool"] == "broken"
+    assert listed(world) == [timer.number]
+
+
+def test_audit_has_one_command_for_several_findings(world):
+    hotfix(world, "pool")
+    hotfix(world, "timer")
+    [command] = {finding["command"] for finding in world.report(command="audit", code=1)["findings"]}
+    world.run(*shlex.split(command)[1:])
+    world.merge(world.backports("main")[0])
+    assert world.report(command="audit")["findings"] == []
+
+
+@pytest.mark.parametrize(
+    "flags", [["--into", RELEASE], ["--into", "1.23"], ["--into", "nowhere"], ["--all-releases"]]
+)
+def test_it_goes_only_to_a_newer_branch(world, flags):
+    world.branch("rel-1.23")
+    assert "--into" in world.run("forward", "--release", "1.24", *flags, code=2).err
+
+
+@pytest.mark.parametrize(
+    ("title", "message", "expected"),
+    [
+        ("[RELEASE ONLY] Pin the builder", "", True),
+        ("1.24-only: skip the test", "", True),
+        ("Pin the builder", "Release-Only: main has a newer one", True),
+        ("Pin the builder", "Release-Only: no", False),
+        ("Fix the release-only flag", "It is release only on Windows.", False),
+    ],
+)
+def test_marks_of_release_only_changes(title, message, expected):
+    assert is_release_only(title, message) == expected
