@@ -6,7 +6,7 @@ branding:
 
 inputs:
   command:
-    description: pick, plan, drop, ci, audit, notes, status, where, suggest, dashboard, cut, prepare, ready, ship, doctor, or comment (for a /backport comment).
+    description: pick, plan, drop, forward, ci, audit, notes, status, where, suggest, dashboard, cut, prepare, ready, ship, doctor, or comment (for a /backport comment).
     default: pick
   releases:
     description: Releases, separated by spaces or commas and in quotes ("1.20" is not 1.2), or "all".

@@ -120,6 +120,12 @@ class Kind(Enum):
 
 MIN_DISTINCTIVE_TITLE = 16  # characters; a shorter one, such as `Fix the build`, is the same by chance
 MAX_TITLE_LENGTH = 300  # the rest is not read, so that no pattern is slow; GitHub allows 256 characters
+_LONG_LIVED_BRANCH = r"(?:\b(?:main|master|trunk|develop|stable)\b|\d[._-][\dx])"
+_BRANCH_MERGE_TITLE = re.compile(
+    rf"(?:\[[^\]]*\] |\w+: )?(?:merge|sync)\b(?! pull request| #| commit from fork)"
+    rf"(?:(?! into ).)*{_LONG_LIVED_BRANCH}",
+    re.I,
+)
 _KIND_BY_WORD = {word: each for each in Kind for word in each.value.split(", ")}
 _LABEL_GROUP = re.compile(r"^(?:kind|type|t|c)[/: -]+", re.I)  # the `kind/` of `kind/bug`
 # One prefix of a title: `[BUGFIX] `, `BUG: `, `fix(parser)!: `, `cri,nri: ` or `ABC-123. `.
@@ -178,6 +184,11 @@ def chosen_kind(title: str, labels: Iterable[str] = ()) -> Kind | None:
     if Kind.SECURITY in chosen or is_about_security(title):
         return Kind.SECURITY
     return next(filter(None, chosen), None)
+
+
+def merges_a_branch(title: str) -> bool:
+    """Whether a title is like `Merge rel-1.24 into main`, and names a long-lived branch."""
+    return bool(_BRANCH_MERGE_TITLE.match(title))
 
 
 def is_release_only(title: str, message: str) -> bool:

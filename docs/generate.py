@@ -167,8 +167,11 @@ cannot be tried.""",
     "ci": "A PR's `state` is `green`, `red` or `pending`; "
     "a check's is `passed`, `failed`, `running` or `missing`.",
     "audit": "[The kinds](history.md) of finding. `about` is the change that the release already has.",
+    "forward": "A release has the keys of [`plan`](#plan), and these. "
+    "A merge also has a `proposal`, and `conflicts`: for each path its `path`, its `kind`, "
+    "and the `rule` that settled it or `null`.",
     "prepare": "A release has the keys of [`plan`](#plan), and these. They show what this run changed.",
-    "ready": "A `state` is `passed`, `failed` or `skipped`. With `already_tagged`, `checks` is empty.",
+    "ready": "A `state` is `passed`, `failed`, `unknown` or `skipped`. With `already_tagged`, `checks` is empty.",
     "error": "With several releases or PRs, the one that failed has its own `error`.",
 }
 _VARYING_KEYS = (
@@ -282,6 +285,9 @@ def _sample_documents() -> dict[str, Any]:
         own_keys = ("version", "tag", "version_edits", "changelog", "changelog_diff")
         [prepared] = documents["prepare"]["releases"]
         documents["prepare"]["releases"] = [{key: prepared[key] for key in own_keys}]
+        run("forward --release 1.24 --dry-run")
+        [forwarded] = documents["forward"]["releases"]
+        documents["forward"]["releases"] = [{key: forwarded[key] for key in ("into", "method")}]
         run("init --dry-run")
         run("doctor")
         run("plan --release 9", "error")

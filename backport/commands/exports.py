@@ -32,7 +32,7 @@ from backport.model import Finding
 from backport.options import Options
 from backport.picking.report import Forward, ForwardPort, PickReport, ReleaseReport
 from backport.picking.request import Request
-from backport.picking.resolve.state import ResolveReport, ResolveSession
+from backport.picking.resolve.state import MergeInProgress, ResolveReport, ResolveSession
 from backport.picking.suggest.suggestion import ReleaseSuggestions, Suggestion, SuggestReport, SuggestRequest
 from backport.setup.checks import Check as DoctorCheck
 from backport.setup.checks import CommandAccess
@@ -62,6 +62,7 @@ __all__ = [
     "ForwardPort",
     "InitReport",
     "Issue",
+    "MergeInProgress",
     "Notes",
     "NotesEntry",
     "NotesReport",

@@ -6,6 +6,7 @@ from backport.commands.release.forward_merge import MergeRun
 from backport.commands.workspace.directions import Direction, chain_of_releases, named_directions
 from backport.commands.workspace.load import open_workspace
 from backport.commands.workspace.run_picks import run
+from backport.config.root import Mode
 from backport.errors import BackportError, UsageError
 from backport.options import Options
 from backport.picking.report import Forward, ForwardPort, PickReport, ReleaseReport
@@ -70,12 +71,14 @@ def _merge(direction: Direction, request: Request) -> ReleaseReport:
 
 
 def _pick(direction: Direction, request: Request) -> ReleaseReport:
-    request = replace(request, mode="batch", own_work=direction.own_work)
-    [report] = run(direction.swapped, request, publish=True).releases
+    """Always in one PR. If the config has another mode, the commands that follow must say so."""
+    mode: Mode | None = None if direction.workspace.config.mode == "batch" else "batch"
+    workspace = replace(direction.swapped, own_work=direction.own_work)
+    [report] = run(workspace, replace(request, mode="batch", takes_own_work=True), publish=True).releases
     return replace(
         report,
         release=direction.origin.release,
         branch=direction.origin.branch,
         forward=Forward(direction.into.branch, "pick"),
-        forward_port=ForwardPort(direction.swapped.options, request),
+        forward_port=ForwardPort(direction.swapped.options, replace(request, mode=mode)),
     )

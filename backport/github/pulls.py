@@ -7,6 +7,7 @@ from backport.github import trust
 from backport.github.client import GitHubClient, PageSize, commit_field, literal
 from backport.github.paging import ASSOCIATED_FIELDS, Listing, nodes_of, page_field, read_all, read_each
 from backport.github.trust import AUTHOR_FIELDS, parse_author
+from backport.kinds import merges_a_branch
 from backport.model import Comment, CommitId, Json, Pull
 from backport.text import marks
 
@@ -123,18 +124,21 @@ def of_commits(github: GitHubClient, shas: Iterable[CommitId]) -> dict[CommitId,
 def merged_pulls(github: GitHubClient, keys: Iterable[int | str]) -> dict[int | str, Pull]:
     """The merged PR for each key, which is a PR number or a commit id.
 
-    A number may also give a closed PR, since that is how GitHub shows one that was landed by a push.
+    A number may also give a closed PR, since that is how GitHub shows one that was landed by a push. The PR
+    that merged a commit's branch into another is not the commit's own.
     """
     wanted = list(keys)
-    numbers: dict[int | str, int] = {key: key for key in wanted if isinstance(key, int)}
+    numbers: dict[int | str, list[int]] = {key: [key] for key in wanted if isinstance(key, int)}
     commits = [CommitId(key) for key in wanted if isinstance(key, str)]
-    for sha, associated in of_commits(github, commits).items():
-        if associated:
-            numbers[sha] = associated[0]
-    ended = {
-        pull.number: pull for pull in by_number(github, numbers.values()).values() if pull.state != "OPEN"
-    }
-    return {key: ended[number] for key, number in numbers.items() if number in ended}
+    numbers.update(of_commits(github, commits).items())
+    pulls = by_number(github, {number for each in numbers.values() for number in each})
+    found: dict[int | str, Pull] = {}
+    for key, candidates in numbers.items():
+        for pull in filter(None, map(pulls.get, candidates)):
+            only_passed_it_on = key not in (pull.number, pull.merge_commit) and merges_a_branch(pull.title)
+            if pull.state != "OPEN" and not only_passed_it_on:
+                found.setdefault(key, pull)
+    return found
 
 
 def commits_of(github: GitHubClient, number: int) -> list[CommitId]:

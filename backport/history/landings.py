@@ -5,7 +5,6 @@ The first of these that knows a commit decides: GitHub (`CommitRange.learn`), a 
 landing: the commits inside it keep their own.
 """
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,6 +14,7 @@ from backport.git.repository import Repository
 from backport.history.landing_lines import PushedPulls, lands_by_closing_line, read_landing_lines
 from backport.history.messages.references import Project
 from backport.history.messages.titles import pull_number, title_key, title_of
+from backport.kinds import merges_a_branch
 from backport.model import NO_COMMIT, Change, Commit, CommitId, Pull, change_name
 
 __all__ = ["DAY", "CommitRange", "Landing", "is_branch_merge", "pull_number", "title_of"]
@@ -22,13 +22,6 @@ __all__ = ["DAY", "CommitRange", "Landing", "is_branch_merge", "pull_number", "t
 DAY = 86400  # seconds
 REBASE_SECONDS = 60  # GitHub commits all of a rebase merge within this time
 _RECENT_COMMITS = 200  # so many show how a project lands its PRs
-
-_LONG_LIVED_BRANCH = r"(?:\b(?:main|master|trunk|develop|stable)\b|\d[._-][\dx])"
-_BRANCH_MERGE_TITLE = re.compile(
-    rf"(?:\[[^\]]*\] |\w+: )?(?:merge|sync)\b(?! pull request| #| commit from fork)"
-    rf"(?:(?! into ).)*{_LONG_LIVED_BRANCH}",
-    re.I,
-)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -85,7 +78,7 @@ class Landing:
 
 def is_branch_merge(commit: Commit) -> bool:
     """Whether a commit merges a long-lived branch, such as an older release, and not a topic."""
-    return commit.is_merge and bool(_BRANCH_MERGE_TITLE.match(title_of(commit)))
+    return commit.is_merge and merges_a_branch(title_of(commit))
 
 
 class CommitRange:

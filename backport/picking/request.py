@@ -7,7 +7,6 @@ from typing import Literal
 
 from backport.config.root import Config, Mode
 from backport.errors import UsageError
-from backport.history.own_work import OwnWork
 from backport.model import CommitId, Item
 
 Method = Literal["merge", "pick"]  # of `forward`
@@ -41,14 +40,12 @@ class Request:
     also_labels: bool = False  # consult the labels although there are REFs or drops
     resolution: Sequence[CommitId] = ()  # a person's commits for the first REF, to put on the work branch
     takes_nothing: bool = False  # look at no label, and keep the work branch's picks as they are
-    own_work: OwnWork | None = (
-        None  # of the source, which is an older release: take that, and look at no label
-    )
+    takes_own_work: bool = False  # look at no label, and take what only the source, an older release, has
 
     @property
     def by_label(self) -> bool:
         """Whether the run looks at labels."""
-        return self.also_labels or not (self.refs or self.drops or self.takes_nothing or self.own_work)
+        return self.also_labels or not (self.refs or self.drops or self.takes_nothing or self.takes_own_work)
 
 
 def check_commands(config: Config, request: Request) -> None:

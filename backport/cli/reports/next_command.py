@@ -21,7 +21,7 @@ def next_command(report: PickReport, release: ReleaseReport) -> str | None:
     published = report.published and not report.options.dry_run
     conflicts = [item for item in release.items if item.status == "conflict"]
     unpicked = [item for item in release.items if _is_unpicked(item, published)]
-    refs = [item.ref for item in unpicked if item.named]
+    refs = [item.ref for item in unpicked if item.named or release.forward]
 
     is_batch = release.tree is not None  # in `each` mode, the changes would not share a PR
 
@@ -44,6 +44,17 @@ def next_command(report: PickReport, release: ReleaseReport) -> str | None:
         "--proposal-for": request.proposal_for,
     }
 
+    def again(flags: Flags) -> str:
+        """The same run, with these flags."""
+        if not release.forward:
+            return backport_command("pick", refs, options=options, flags=flags)
+        way = {"--into": release.forward.into, "--method": "pick"}
+        return backport_command(
+            "forward",
+            options=for_release(report.options, release.release),
+            flags={**way, **flags, "--mode": None},
+        )
+
     if request.takes_nothing and not published:
         return None
     if request.takes_nothing and not release.work_branch:
@@ -61,13 +72,13 @@ def next_command(report: PickReport, release: ReleaseReport) -> str | None:
     rebuild_is_pending = request.rebuild and not published
     needs_rebuild = release.stale or any(item.needs_rebuild for item in conflicts)
     if rebuild_is_pending or (needs_rebuild and not request.rebuild):
-        return backport_command("pick", refs, options=options, flags={**pick_flags, "--rebuild": True})
+        return again({**pick_flags, "--rebuild": True})
     remedies = _with_remedies(request, conflicts)
     if remedies:
-        return backport_command("pick", refs, options=options, flags={**pick_flags, **remedies})
+        return again({**pick_flags, **remedies})
     is_stopped = request.strict and release.blocked  # the same `pick` would stop again
     if not is_stopped and any(item.status == "clean" for item in unpicked):
-        return backport_command("pick", refs, options=options, flags=pick_flags)
+        return again(pick_flags)
     for item in release.items:
         if item.status == "broken" and item.verification and item.verification.is_advised and is_batch:
             needed = [change.pr or change.commit[:10] for change in item.verification.tried]
@@ -87,6 +98,8 @@ def next_command(report: PickReport, release: ReleaseReport) -> str | None:
     if release.work_branch:
         base = (release.base or "")[:10]
         return git_command("log", f"{base}..{release.work_branch}", options=options)
+    if release.forward:
+        return None
     return backport_command("audit", options=replace(options, fork=False))
 
 
@@ -94,7 +107,7 @@ def rebuild_command(report: PickReport, release: ReleaseReport) -> str:
     options = for_release(report.options, release.release)
     request = report.request
     queued = [item.ref for item in release.items if item.status == "queued"]
-    refs = queued[:1] if options.offline else []  # offline, `pick` needs a REF
+    refs = queued[:1] if options.offline or options.source else []  # there may be no label
     flags = {"--mode": request.mode, "--no-push": request.no_push, "--rebuild": True}
     return backport_command("pick", refs, options=options, flags=flags)
 

@@ -22,6 +22,7 @@ from backport.git.remote import NO_NETWORK
 from backport.github.address import SLUG, configured_host
 from backport.github.client import GitHubClient
 from backport.history.messages.references import Project
+from backport.history.own_work import OwnWork
 from backport.history.releases.branches import Neighbours, ReleaseBranches
 from backport.history.releases.naming import Naming, find_code_names, find_product
 from backport.history.releases.release import Release
@@ -63,6 +64,7 @@ class Workspace:
     config_name: str | None  # None when the defaults apply
     naming: Naming
     release_branches: ReleaseBranches
+    own_work: OwnWork | None = None  # of the source, when `forward` has swapped the branches
 
     @property
     def source(self) -> Branch:

@@ -112,6 +112,7 @@ def make_job(workspace: Workspace, release: Release, request: Request, commands:
         advisor=make_advisor(workspace, release, newer.resolved_pulls if newer else dict),
         commands=commands,
         newer_lines=newer,
+        own_work=workspace.own_work if request.takes_own_work else None,
     )
 
 

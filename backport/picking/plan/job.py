@@ -12,6 +12,7 @@ from backport.conflicts.resolvers.external import ExternalResolver
 from backport.git import Merger, Repository
 from backport.git.refs import RefStore
 from backport.git.tree_builder import FailedPick, Guard, Step, TreeBuilder, TreeState
+from backport.history.own_work import OwnWork
 from backport.history.presence import Presence
 from backport.history.releases.release import Release
 from backport.model import CommitId, MissingSymbol, TreeId
@@ -138,6 +139,7 @@ class PickJob:
     advisor: ConflictAdvisor
     commands: ProjectCommands
     newer_lines: NewerLines | None  # with `newest_first`
+    own_work: OwnWork | None = None  # of the source, for `forward`
     retries_broken: bool = False  # take the changes that were found broken, for a build to judge anew
 
     @property
@@ -169,7 +171,7 @@ class PickJob:
     @cached_property
     def own_changes(self) -> OwnChanges:
         """What `forward` requests."""
-        work = self.request.own_work
+        work = self.own_work
         return find_own_changes(work, self.release.source, self.selector) if work else OwnChanges([], [])
 
     @cached_property

@@ -158,7 +158,7 @@ def _plan_branches(
     """A plan for each branch, and all decisions in the order of the report."""
     if job.is_batch:
         plan = plan_branch(job, assignments[0].branch, decisions, unwanted)
-        return [replace(plan, sees_all_requests=job.request.by_label or bool(job.request.own_work))], list(
+        return [replace(plan, sees_all_requests=job.request.by_label or job.request.takes_own_work)], list(
             plan.decisions
         )
     # With a branch for each change, the branch's decisions stand in the place of that change.
