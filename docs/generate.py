@@ -171,7 +171,8 @@ cannot be tried.""",
     "A merge also has a `proposal`, and `conflicts`: for each path its `path`, its `kind`, "
     "and the `rule` that settled it or `null`.",
     "prepare": "A release has the keys of [`plan`](#plan), and these. They show what this run changed.",
-    "ready": "A `state` is `passed`, `failed`, `unknown` or `skipped`. With `already_tagged`, `checks` is empty.",
+    "ready": "A `state` is `passed`, `failed`, `unknown` or `skipped`. "
+    "With `already_tagged`, `checks` is empty.",
     "error": "With several releases or PRs, the one that failed has its own `error`.",
 }
 _VARYING_KEYS = (
