@@ -104,12 +104,16 @@ def _group(lines: list[str], heading: Heading, end: int) -> Group:
         is_new_bullet = bullet and len(bullet[1]) <= indent + 1
         if last and not line.strip():
             entries[-1] = last._replace(gap=f"{last.gap}{line}\n")
-        elif last and not is_new_bullet and (line[0].isspace() or not last.gap):
+        elif last and not is_new_bullet and (not last.gap or _indent(line) > _indent(last.text)):
             entries[-1] = Entry(f"{last.text}\n{last.gap}{line}")
         else:
             entries.append(Entry(line))
     text = "".join(f"{line}\n" for line in lines[heading.start : start])
     return Group(re.sub(" #+$", "", heading.title), text, tuple(entries))
+
+
+def _indent(text: str) -> int:
+    return len(text) - len(text.lstrip())
 
 
 def _with_entry(group: Group, entry: Entry, on_top: bool, is_spaced: bool) -> Group:

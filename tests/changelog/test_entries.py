@@ -36,3 +36,8 @@ LINES = ["### Fixed", "BUG FIXES:", "- a", "  more", " * b", "Text.", "", " ", "
 def test_parsing_loses_nothing(text, rst):
     text = f"Start.\n{text}\nEnd."
     assert str(Body.parse(text, rst=rst)) == text
+
+
+def test_paragraphs_with_the_same_indentation_are_entries_of_their_own():
+    body = Body.parse("FIXES:\n  BUG-1 The first\n  goes on.\n\n    A detail.\n\n  BUG-2 The second.")
+    assert [entry.text.split()[0] for _, entry in body.items()] == ["BUG-1", "BUG-2"]
