@@ -18,6 +18,7 @@ from backport.kinds import (
     is_about_security,
     is_comment,
     is_dependency_file,
+    is_release_only,
     is_upkeep,
     kind,
     mentions_fix,
@@ -94,7 +95,7 @@ def only_tests_or_tools(case: _Case) -> bool:
 
 
 def for_one_version(case: _Case) -> bool:
-    return case.is_port and _has(_FOR_ONE_VERSION, case.title)
+    return case.is_port and (_has(_FOR_ONE_VERSION, case.title) or is_release_only(case.title, case.text))
 
 
 def repairs_a_backport(case: _Case) -> bool:

@@ -18,7 +18,7 @@ from backport.history.messages.titles import title_key, title_of
 from backport.history.own_work import OwnWork
 from backport.history.presence import Presence
 from backport.history.releases.release import Release
-from backport.kinds import Kind, is_release_only, kind, mentions_fix
+from backport.kinds import Kind, kind, mentions_fix
 from backport.model import CommitId, Finding
 from backport.text import marks
 from backport.text.terminal import short_list
@@ -140,12 +140,10 @@ class _Upgrade:
             yield Finding("not-forward-ported", change, self._reason, onto=onto, origin=self._older_name)
 
     def _looks_like_own_work(self, sha: CommitId) -> bool:
-        """False for a revert or a release-only commit, and with the trailer or title of a source commit."""
+        """False for a revert, and for a commit with the trailer or distinctive title of a source commit."""
         commit = self._repo.commit(sha)
         source = self._older.source
         original = marks.picked_from(commit.message)
-        if is_release_only(self._older.own.whole(sha).title, commit.message):
-            return False
         if is_revert(commit, self._older.project) or (original and not source.lacking([original])):
             return False
         title = title_key(commit.subject)
