@@ -75,6 +75,11 @@ class Entry(NamedTuple):
     oid: ObjectId
 
 
+def change_ref(pr: int | None, commit: CommitId | None, *, is_whole_pull: bool) -> str:
+    """The REF that names a change: its PR number, unless it is just one commit out of its PR."""
+    return str(pr) if pr and is_whole_pull else (commit or "")[:10]
+
+
 def change_name(pr: int | None, commit: str | None) -> str:
     """How messages name a change: `#123`, or a short SHA if it has no pull request."""
     if pr:
@@ -329,10 +334,7 @@ class Item:
 
     @property
     def ref(self) -> str:
-        """The REF that names it: its PR number, unless it is just one commit out of its PR."""
-        if self.pr and (self.pull or len(self.commits) > 1):
-            return str(self.pr)
-        return (self.commit or "")[:10]
+        return change_ref(self.pr, self.commit, is_whole_pull=bool(self.pull) or len(self.commits) > 1)
 
     @property
     def change(self) -> Change:

@@ -161,7 +161,11 @@ deleted file. In `each` mode, `tree`, `work_branch` and `pull_request` are `null
 `pull_requests`, and each item's `backport_pr`. `needs_person` and `stale` give the
 [cause of exit code 1](release.md#finding-the-cause-of-exit-code-1). A `waiting` item has a
 [`forecast`](picking.md#forecasts), whose `status` is `clean` or `conflict`. It is `null` if the PR
-cannot be tried.""",
+cannot be tried.
+
+`next_pick` is [the command for all conflicts](conflicts.md#one-command-for-all-conflicts), or `null`
+if no remedy settles one. `takes` will be its `clean` items, `leaves` those that still need a person,
+and `tree` its `tree`.""",
     "resolve": "`abort` and an unfinished `continue` give the same. "
     "`state` is `open`, `aborted` or `planned`.",
     "ci": "A PR's `state` is `green`, `red` or `pending`; "

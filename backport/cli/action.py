@@ -15,8 +15,8 @@ from pathlib import Path
 
 from backport import cli
 from backport.cli.output import Outcome, fail
-from backport.cli.reports.next_command import next_command
 from backport.cli.reports.parts import details, remark, verification_lines
+from backport.cli.reports.picks import next_lines
 from backport.credentials import ENTERPRISE_VARIABLES, keep_tokens_secret
 from backport.errors import BackportError, Exit, UsageError, excerpt, hide_secrets
 from backport.git import trust_checkout
@@ -290,8 +290,8 @@ def _release_summary(report: PickReport, release: ReleaseReport) -> str:
         lines += verification_lines(release.verification)
     if release.error:
         lines += [terminal.text(release.error.message), terminal.text(release.error.hint)]
-    elif release.branch and (command := next_command(report, release)):
-        lines.append(f"Next: {command}")
+    else:
+        lines += next_lines(report, release)
     blocks.append(_code_block("\n".join(lines)))
     return "\n\n".join(blocks)
 

@@ -30,7 +30,7 @@ from backport.github.issues import Issue
 from backport.history.releases.branches import Target
 from backport.model import Finding
 from backport.options import Options
-from backport.picking.report import Forward, ForwardPort, PickReport, ReleaseReport
+from backport.picking.report import Forward, ForwardPort, NextPick, PickReport, ReleaseReport
 from backport.picking.request import Request
 from backport.picking.resolve.state import MergeInProgress, ResolveReport, ResolveSession
 from backport.picking.suggest.suggestion import ReleaseSuggestions, Suggestion, SuggestReport, SuggestRequest
@@ -63,6 +63,7 @@ __all__ = [
     "InitReport",
     "Issue",
     "MergeInProgress",
+    "NextPick",
     "Notes",
     "NotesEntry",
     "NotesReport",

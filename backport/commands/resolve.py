@@ -315,7 +315,7 @@ def _ask_about_each(
 
 
 def _plan_with_diffs(workspace: Workspace, request: Request) -> PickReport:
-    report = run(workspace, replace(request, diff=True), publish=False)
+    report = run(workspace, replace(request, diff=True), publish=False, tries_remedies=False)
     if len(report.releases) != 1:
         raise UsageError("Conflicts are resolved for one release at a time.", "Give --release once.")
     return report

@@ -31,10 +31,12 @@ class GitHubLandings:
         self._remote = remote
         self._release = release
         self._numbers: dict[CommitId, list[int]] = {}
+        self._pulls: dict[int, Pull] = {}
         self._parents: dict[str, list[tuple[Pull, Landing]]] = {}
 
     def of_pulls(self, found: Collection[Pull]) -> list[Landing]:
         """The landing of each PR. It has no commits if the source has none of that PR's own."""
+        self._pulls.update((pull.number, pull) for pull in found)
         landings = self._as_merged(found)
         untraced = [each.pull for each in landings if each.pull and self._may_be_on_source(each, each.pull)]
         self._fetch(untraced)
@@ -50,7 +52,12 @@ class GitHubLandings:
         numbers = []
         for sha, merged in self.numbers(shas).items():
             numbers += merged or self._source.pushed.named_by(self._repo.commit(sha))
-        return self.of_pulls(pulls.by_number(self._github, numbers).values())
+        return self.of_pulls(self.pulls_by_number(numbers).values())
+
+    def pulls_by_number(self, numbers: Sequence[int]) -> dict[int, Pull]:
+        """The PRs with these numbers. None is read twice, however often a release is planned."""
+        self._pulls |= pulls.by_number(self._github, [each for each in numbers if each not in self._pulls])
+        return {number: self._pulls[number] for number in numbers if number in self._pulls}
 
     def numbers(self, shas: Sequence[CommitId]) -> dict[CommitId, list[int]]:
         """The merged PRs that GitHub associates with each commit. It is asked once about each."""

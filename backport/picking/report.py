@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from backport.errors import BackportError, Exit, NeedsPerson, worst
 from backport.model import CommitId, Forecast, Item, Json, MergedPath, Proposal, Pull, TreeId, Verification
 from backport.options import Options
-from backport.picking.plan.decision import BranchPlan, ConflictDetails, Decision, Reason, ReleasePlan
+from backport.picking.plan.decision import BranchPlan, ConflictDetails, Decision, ReleasePlan
 from backport.picking.publish.publication import PublishOutcome
-from backport.picking.request import Method, Request
+from backport.picking.request import PICK_OPTIONS, Method, Request, flags_of
+from backport.text.command_line import backport_command, for_release
 from backport.text.terminal import FEW, short_list
 
 
@@ -41,6 +42,25 @@ class Forward:
         return result
 
 
+@dataclass(frozen=True)
+class NextPick:
+    """The run that takes all remedies that work together, and the items that it will report."""
+
+    request: Request
+    tree: TreeId | None  # None in `each` mode
+    takes: list[Item]  # the clean ones
+    leaves: list[Item]  # those that will still need a person
+
+    def to_json(self, command: str) -> Json:
+        takes = []
+        for item in self.takes:
+            needed_for = item.needed_for and item.needed_for.to_json()
+            how = {"needed_for": needed_for, "by_proposal": item.proposal is not None}
+            takes.append(item.change.to_json() | how)
+        leaves = [{**item.change.to_json(), "status": item.status} for item in self.leaves]
+        return {"command": command, "tree": self.tree, "takes": takes, "leaves": leaves}
+
+
 @dataclass
 class ReleaseReport:
     """The outcome for one release."""
@@ -57,6 +77,7 @@ class ReleaseReport:
     stale: bool = False  # a work branch conflicts with the release branch
     error: BackportError | None = None
     verification: Verification | None = None  # with --verify, unless there was nothing to verify
+    next_pick: NextPick | None = None  # if remedies would settle a conflict
     has_new_reverts: bool = False  # a drop left revert commits, which `pick --rebuild` would clear
     forward_port: ForwardPort | None = None  # set if the picks go from a release to a newer branch
     forward: Forward | None = None  # set by `forward`
@@ -132,8 +153,19 @@ class PickReport:
             result["error"] = errors[0].to_json()
         return result
 
+    def pick_command(self, release: ReleaseReport, request: Request) -> str:
+        """The command line that carries out a request for one of the releases."""
+        flags = flags_of(request, (*PICK_OPTIONS, "rebuild"))
+        if not release.forward:
+            options = for_release((release.forward_port or self).options, release.release)
+            return backport_command("pick", request.refs, options=options, flags=flags)
+        flags = {"--into": release.forward.into, "--method": "pick", **flags, "--mode": None}
+        return backport_command("forward", options=for_release(self.options, release.release), flags=flags)
+
     def _release_json(self, release: ReleaseReport) -> Json:
         document = release.to_json()
+        next_pick = release.next_pick
+        document["next_pick"] = next_pick and next_pick.to_json(self.pick_command(release, next_pick.request))
         if release.exit_code == Exit.USAGE and self.exit_code == Exit.PERSON:
             document["needs_person"] = True  # the run reports this usage error as exit code 1
         return document
@@ -164,7 +196,7 @@ def to_item(decision: Decision) -> Item:
         needed_for=decision.needed_for,
         needs_person=decision.needs_person,
         backport_pr=decision.backport_pr,
-        needs_rebuild=decision.reason in (Reason.CONFLICT_WITH_OLD_BASE, Reason.CONFLICT_WITH_ORDER),
+        needs_rebuild=decision.needs_rebuild,
         blocked_by=list(conflict.blocked_by),
         prerequisites=conflict.whole_prerequisites,
         remedy=conflict.remedy,

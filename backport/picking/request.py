@@ -48,6 +48,18 @@ class Request:
         return self.also_labels or not (self.refs or self.drops or self.takes_nothing or self.takes_own_work)
 
 
+# The fields that a suggested command repeats, for each command that takes them.
+DROP_OPTIONS = ("mode", "no_push")
+RESOLVE_OPTIONS = (*DROP_OPTIONS, "signoff", "verify", "verify_command", "resolver", "resolver_command")
+_REMEDY_OPTIONS = ("with_prerequisites", "accept_proposals", "prerequisites_for", "proposal_for")
+PICK_OPTIONS = (*RESOLVE_OPTIONS, "draft", "strict", *_REMEDY_OPTIONS)
+
+
+def flags_of(request: Request, names: Sequence[str]) -> dict[str, object]:
+    """Some fields of a request, by their spelling on the command line."""
+    return {"--" + name.replace("_", "-"): getattr(request, name) for name in names}
+
+
 def check_commands(config: Config, request: Request) -> None:
     """Raise if the request asks for a command that is not set."""
     if not verify_command(config, request) and (request.save_builds or request.use_builds):

@@ -4,7 +4,6 @@ Each change writes lines with its own number, so a tree shows what a branch has.
 by one `method`, and no random choice depends on it.
 """
 
-import re
 import shlex
 from dataclasses import dataclass
 
@@ -238,15 +237,20 @@ class Tangle:
         return name_of(finding), statuses
 
     def follow_plan(self):
-        """Run the `pick` that `plan` ends with. It takes all that was clean, or that it has a remedy for."""
+        """Run the `pick` that `plan` ends with. It takes exactly what was clean, or what was predicted."""
         command = self.world.run("plan", *OPTIONS, code=None).out.rpartition("Next: ")[2].strip()
         if not command.startswith("backport pick"):
             return False
-        promised = {number for number, status in self.world.plan(code=None).items() if status == "clean"}
-        remedied = {int(number) for number in re.findall(r"-for (\d+)", command)}
-        statuses = {item["pr"]: item["status"] for item in self._run(command)}
-        assert all(statuses[number] == "clean" for number in remedied or promised), (command, statuses)
-        return statuses
+        planned = self.world.report(command="plan", code=None)
+        predicted = planned["next_pick"]
+        clean = [item for item in planned["items"] if item["status"] == "clean"]
+        items = self._run(command)
+        taken = [item["pr"] for item in items if item["status"] == "clean"]
+        assert taken == [each["pr"] for each in (predicted["takes"] if predicted else clean)], command
+        if predicted:
+            assert command == predicted["command"]
+            assert self.world.repo.tree_of(self.world.tip(RELEASE)) == predicted["tree"]
+        return {item["pr"]: item["status"] for item in items}
 
     def _run(self, command):
         """Run a printed command and merge its pull request. That takes no fix off any branch."""

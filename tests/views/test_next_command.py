@@ -1,7 +1,7 @@
 """The command that a pick report suggests."""
 
 from backport.cli.reports.next_command import next_command
-from backport.model import Change, Item, Pull
+from backport.model import Item, Pull
 from backport.options import Options
 from backport.picking.report import PickReport, ReleaseReport
 from backport.picking.request import Request
@@ -28,12 +28,6 @@ def test_a_plan_leads_to_the_same_pick():
 def test_a_rebuild_depends_on_the_field_and_not_on_the_reason():
     assert suggested(item("conflict", needs_rebuild=True)) == f"backport pick {SAME} --rebuild"
     assert suggested(item("conflict", reason="--rebuild")) == f"backport resolve 4 {SAME}"
-
-
-def test_prerequisites_are_suggested_until_they_were_tried():
-    conflict = item("conflict", needs=[Change(3, "b" * 40, "Earlier")], remedy="prerequisites")
-    assert suggested(conflict) == f"backport pick {SAME} --prerequisites-for 4"
-    assert suggested(conflict, prerequisites_for=["4"]) == f"backport resolve 4 {SAME}"
 
 
 def test_each_command_gets_only_the_options_that_it_takes():

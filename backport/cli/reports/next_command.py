@@ -6,8 +6,8 @@ from dataclasses import replace
 from backport.cli.reports import merges
 from backport.model import Item
 from backport.picking.report import PickReport, ReleaseReport
-from backport.picking.request import Request
-from backport.text.command_line import Flags, backport_command, for_release, for_repository, git_command
+from backport.picking.request import DROP_OPTIONS, PICK_OPTIONS, RESOLVE_OPTIONS, flags_of
+from backport.text.command_line import backport_command, for_release, for_repository, git_command
 
 
 def next_command(report: PickReport, release: ReleaseReport) -> str | None:
@@ -25,35 +25,9 @@ def next_command(report: PickReport, release: ReleaseReport) -> str | None:
 
     is_batch = release.tree is not None  # in `each` mode, the changes would not share a PR
 
-    drop_flags = {"--mode": request.mode, "--no-push": request.no_push}
-    resolve_flags = {
-        **drop_flags,
-        "--signoff": request.signoff,
-        "--verify": request.verify,
-        "--verify-command": request.verify_command,
-        "--resolver": request.resolver,
-        "--resolver-command": request.resolver_command,
-    }
-    pick_flags = {
-        **resolve_flags,
-        "--draft": request.draft,
-        "--strict": request.strict,
-        "--with-prerequisites": request.with_prerequisites,
-        "--accept-proposals": request.accept_proposals,
-        "--prerequisites-for": request.prerequisites_for,
-        "--proposal-for": request.proposal_for,
-    }
-
-    def again(flags: Flags) -> str:
-        """The same run, with these flags."""
-        if not release.forward:
-            return backport_command("pick", refs, options=options, flags=flags)
-        way = {"--into": release.forward.into, "--method": "pick"}
-        return backport_command(
-            "forward",
-            options=for_release(report.options, release.release),
-            flags={**way, **flags, "--mode": None},
-        )
+    drop_flags = flags_of(request, DROP_OPTIONS)
+    resolve_flags = flags_of(request, RESOLVE_OPTIONS)
+    pick_flags = flags_of(request, PICK_OPTIONS)
 
     if request.takes_nothing and not published:
         return None
@@ -69,16 +43,15 @@ def next_command(report: PickReport, release: ReleaseReport) -> str | None:
         )
     if request.drops and not published:
         return backport_command("drop", request.drops, options=without_selection, flags=drop_flags)
+    if release.next_pick:
+        return report.pick_command(release, release.next_pick.request)
     rebuild_is_pending = request.rebuild and not published
     needs_rebuild = release.stale or any(item.needs_rebuild for item in conflicts)
     if rebuild_is_pending or (needs_rebuild and not request.rebuild):
-        return again({**pick_flags, "--rebuild": True})
-    remedies = _with_remedies(request, conflicts)
-    if remedies:
-        return again({**pick_flags, **remedies})
+        return report.pick_command(release, replace(request, refs=refs, rebuild=True))
     is_stopped = request.strict and release.blocked  # the same `pick` would stop again
     if not is_stopped and any(item.status == "clean" for item in unpicked):
-        return again(pick_flags)
+        return report.pick_command(release, replace(request, refs=refs, rebuild=False))
     for item in release.items:
         if item.status == "broken" and item.verification and item.verification.is_advised and is_batch:
             needed = [change.pr or change.commit[:10] for change in item.verification.tried]
@@ -108,7 +81,7 @@ def rebuild_command(report: PickReport, release: ReleaseReport) -> str:
     request = report.request
     queued = [item.ref for item in release.items if item.status == "queued"]
     refs = queued[:1] if options.offline or options.source else []  # there may be no label
-    flags = {"--mode": request.mode, "--no-push": request.no_push, "--rebuild": True}
+    flags = {**flags_of(request, DROP_OPTIONS), "--rebuild": True}
     return backport_command("pick", refs, options=options, flags=flags)
 
 
@@ -123,21 +96,3 @@ def _with_dependents(refused: Sequence[Item]) -> list[object]:
 
 def _is_unpicked(item: Item, published: bool) -> bool:
     return item.status == "conflict" or (item.status == "clean" and not published)
-
-
-def _with_remedies(request: Request, conflicts: Sequence[Item]) -> Flags:
-    """The flags for the recommended remedies that need no person. Empty if all of them were tried."""
-    prerequisites = []
-    proposals = []
-    for item in conflicts:
-        if item.remedy == "prerequisites" and item.ref not in request.prerequisites_for:
-            prerequisites.append(item.ref)
-        is_high = item.proposal is not None and item.proposal.confidence == "high"
-        if item.remedy == "proposal" and is_high and item.ref not in request.proposal_for:
-            proposals.append(item.ref)
-    if not prerequisites and not proposals:
-        return {}
-    return {
-        "--prerequisites-for": [*request.prerequisites_for, *prerequisites],
-        "--proposal-for": [*request.proposal_for, *proposals],
-    }

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 from backport.picking.report import describe_forecast
 from backport.text.layout import wrapped
-from backport.text.terminal import MAX_LISTED, WIDTH, count, lines, style, text
+from backport.text.terminal import MAX_LISTED, WIDTH, count, lines, short_list, style, text
 
 if TYPE_CHECKING:
     from backport.errors import BackportError
     from backport.history.releases.branches import Target
-    from backport.model import Proposal
-from backport.model import Breakage, Change, Item, Prerequisites, ProposalCheck, Verification
+    from backport.model import Breakage, Change, Item, Prerequisites, Proposal, ProposalCheck, Verification
+    from backport.picking.report import NextPick
+
 
 _VERIFICATION_STATES = {
     "passed": "passed",
@@ -91,8 +92,6 @@ def details(item: Item, *, with_diff: bool = True) -> list[str]:
         body = _conflict_lines(item)
         if item.diff and with_diff:
             body += quoted(item.diff)
-        if item.remedy and not item.needs_rebuild:
-            body.append(f"Recommended: {_recommendation(item)}")
         body += _warning_lines(item)
     elif item.verification:
         heading = style("fails the verify command", "red")
@@ -118,6 +117,23 @@ def verification_lines(verification: Verification) -> list[str]:
     runs = count(verification.runs, "run") if verification.runs else "unchanged since it was verified"
     line = f"{style('Verify:', 'bold')} {_VERIFICATION_STATES[verification.state]} ({runs})"
     return [line, *quoted(verification.output)] if verification.output else [line]
+
+
+def next_pick_lines(next_pick: NextPick) -> list[str]:
+    """What the suggested `pick` takes and leaves."""
+    prerequisites = [item for item in next_pick.takes if item.needed_for]
+    by_proposal = [item for item in next_pick.takes if item.proposal]
+    takes = f"The next command takes {count(len(next_pick.takes), 'change')}"
+    if prerequisites:
+        takes += f"; as prerequisites {_names(prerequisites)}"
+    if by_proposal:
+        takes += f"; by proposal {_names(by_proposal)}"
+    leaves = f"{_names(next_pick.leaves)} to you" if next_pick.leaves else "no conflict"
+    return [wrapped(f"{takes}.", "  "), wrapped(f"It leaves {leaves}.", "  ")]
+
+
+def _names(items: Iterable[Item]) -> str:
+    return short_list([item.name for item in items])
 
 
 def _conflict_lines(item: Item) -> list[str]:
@@ -160,17 +176,6 @@ def _prerequisite_lines(prerequisites: Prerequisites) -> list[str]:
         note = ", which looks like a feature" if change in prerequisites.features else ""
         body.append(f"  {_describe(change)}{note}")
     return body
-
-
-def _recommendation(item: Item) -> str:
-    if item.remedy == "prerequisites":
-        return "pick the prerequisites"
-    advice = "resolve it by hand"
-    if item.remedy == "proposal" and item.proposal:
-        advice = "take the proposal" if item.proposal.confidence == "high" else "start from the proposal"
-    if item.prerequisites:
-        advice += ", and leave the prerequisites out"
-    return advice
 
 
 def _breakage_lines(breakage: Breakage) -> list[str]:

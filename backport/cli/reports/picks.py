@@ -13,6 +13,7 @@ from backport.cli.reports.parts import (
     details,
     error_lines,
     next_line,
+    next_pick_lines,
     notice_lines,
     remark,
     verification_lines,
@@ -174,10 +175,18 @@ def footer(report: PickReport, release: ReleaseReport, *, verbose: bool = True) 
         return output + error_lines(release.error)
     if release.has_new_reverts and report.published and not report.options.dry_run:
         output.append(f"To clear the revert commits: {rebuild_command(report, release)}")
+    return output + next_lines(report, release)
+
+
+def next_lines(report: PickReport, release: ReleaseReport) -> list[str]:
+    """The next command, after what it will do about the conflicts."""
     command = next_command(report, release) if release.branch else None
-    if command:
-        output.append(next_line(command))
-    return output
+    if not command:
+        return []
+    next_pick = release.next_pick
+    if next_pick and command == report.pick_command(release, next_pick.request):
+        return [*next_pick_lines(next_pick), next_line(command)]
+    return [next_line(command)]
 
 
 def _folded_write_lines(writes: Sequence[str], *, dry_run: bool, verbose: bool) -> list[str]:

@@ -3,6 +3,7 @@
 One release's failure does not stop the others.
 """
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
@@ -24,8 +25,9 @@ from backport.history.releases.labels import NoLabel
 from backport.history.releases.release import Release
 from backport.model import CommitId
 from backport.picking.build_record import BuildRecord
+from backport.picking.next_pick import find_next_pick, following_request, has_remedies
 from backport.picking.plan.branch_planner import ResolutionConflicts
-from backport.picking.plan.decision import Reason, ReleasePlan
+from backport.picking.plan.decision import ConflictDetails, Reason, ReleasePlan
 from backport.picking.plan.forecast import with_forecasts
 from backport.picking.plan.job import PickJob, ProjectCommands
 from backport.picking.plan.planner import Excluded, make_plan
@@ -34,9 +36,11 @@ from backport.picking.plan.verification import Verifier
 from backport.picking.publish.publication import PublishOutcome
 from backport.picking.publish.publisher import publish_locally, publish_to_github
 from backport.picking.publish.pull_request import PullRequestChanged
-from backport.picking.report import PickReport, ReleaseReport, to_item, to_report
+from backport.picking.report import NextPick, PickReport, ReleaseReport, to_item, to_report
 from backport.picking.request import Request, check_commands
 from backport.recorder import MAX_ATTEMPTS, WriteRecorder
+
+log = logging.getLogger(__name__)
 
 # Is given each finished plan, and may add commits to it.
 Finisher = Callable[[Workspace, ReleasePlan], ReleasePlan]
@@ -49,8 +53,12 @@ def run(
     publish: bool,
     finish: Finisher | None = None,
     record: BuildRecord | None = None,
+    tries_remedies: bool = True,
 ) -> PickReport:
-    """Plan each requested release. With `publish`, then write the commits and pull requests."""
+    """Plan each requested release. With `publish`, then write the commits and pull requests.
+
+    With `tries_remedies`, a release with conflicts also gets the command that settles what can be settled.
+    """
     check_commands(workspace.config, request)
     targets = find_targets(workspace)
     options = workspace.options
@@ -65,6 +73,9 @@ def run(
         publish = False
     if publish:
         reports = [each.publish() or report for each, report in zip(runs, reports, strict=True)]
+    for each, report in zip(runs, reports, strict=True):
+        if tries_remedies and not report.error:
+            report.next_pick = each.find_next_pick()
     return PickReport(reports, options, request, published=publish)
 
 
@@ -160,7 +171,31 @@ class _ReleaseRun:
             raise
         except BackportError as error:
             failure = error
+        self._planned = planned
         return replace(to_report(planned.plan, outcome), writes=self._recorder.writes, error=failure)
+
+    def find_next_pick(self) -> NextPick | None:
+        """Plan the `pick` that would follow this run, from the state in which this run leaves things."""
+        if not self._planned or self._request.takes_nothing or not has_remedies(self._planned.plan):
+            return None
+        job, plan = self._planned
+        has_written = bool(self._recorder.writes) and not self._recorder.dry_run
+        request = following_request(self._request, plan, is_published=has_written)
+        explained = _explanations(plan)
+
+        def plan_for(request: Request) -> ReleasePlan:
+            trial = self._verified_plan(replace(job, request=request, explained=explained), {})
+            explained.extend(_explanations(trial))
+            return trial
+
+        try:
+            if has_written or request.by_label != self._request.by_label:
+                target = _fetch_again(self._workspace, self._target) if self._pushes else self._target
+                job = load_job(self._workspace, target, request, self._commands)
+            return find_next_pick(plan, request, plan_for)
+        except BackportError as error:  # the run itself has succeeded
+            log.warning("The remedies could not be tried together. %s", error.message)
+            return None
 
     def _plan(self, workspace: Workspace, request: Request) -> _Planned:
         job = load_job(workspace, self._target, request, self._commands)
@@ -218,6 +253,10 @@ class _ReleaseRun:
             return error.branch_moved
         self._excluded = {**refused, **self._excluded}
         return not self._request.strict
+
+
+def _explanations(plan: ReleasePlan) -> list[ConflictDetails]:
+    return [each.conflict for each in plan.decisions if each.conflict and each.status == "conflict"]
 
 
 def _lacks_a_merge(release: Release) -> bool:

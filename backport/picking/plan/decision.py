@@ -23,6 +23,7 @@ from backport.model import (
     Status,
     Verification,
     VerificationState,
+    change_ref,
 )
 from backport.picking.work_branch import WorkBranch
 
@@ -147,6 +148,10 @@ class Candidate(Landing):
         values = {each.name: getattr(landing, each.name) for each in fields(Landing)}
         return cls(**values, obstacle=obstacle)
 
+    @property
+    def ref(self) -> str:
+        return change_ref(self.pr, self.commit, is_whole_pull=bool(self.pull) or len(self.commits) > 1)
+
 
 @dataclass(frozen=True)
 class ConflictDetails:
@@ -215,6 +220,10 @@ class Decision:
     def has_failed(self) -> bool:
         """Whether it is wanted, but does not apply or does not build."""
         return self.status in ("conflict", "broken")
+
+    @property
+    def needs_rebuild(self) -> bool:
+        return self.reason in (Reason.CONFLICT_WITH_OLD_BASE, Reason.CONFLICT_WITH_ORDER)
 
     @property
     def was_removed(self) -> bool:

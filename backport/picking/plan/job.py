@@ -16,7 +16,7 @@ from backport.history.own_work import OwnWork
 from backport.history.presence import Presence
 from backport.history.releases.release import Release
 from backport.model import CommitId, MissingSymbol, TreeId
-from backport.picking.plan.decision import Candidate
+from backport.picking.plan.decision import Candidate, ConflictDetails
 from backport.picking.plan.generated import GeneratedFiles
 from backport.picking.plan.newer_lines import NewerLines
 from backport.picking.plan.own_changes import OwnChanges, find_own_changes
@@ -141,6 +141,7 @@ class PickJob:
     newer_lines: NewerLines | None  # with `newest_first`
     own_work: OwnWork | None = None  # of the source, for `forward`
     retries_broken: bool = False  # take the changes that were found broken, for a build to judge anew
+    explained: Sequence[ConflictDetails] = ()  # advice that need not be found again; no pick depends on it
 
     @property
     def repo(self) -> Repository:

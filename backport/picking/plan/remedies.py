@@ -61,8 +61,11 @@ def explain_conflict(
 ) -> Decision:
     """Add everything that helps a person with a conflict that remains."""
     candidate = decision.candidate
-    log.info("Explaining the conflict of %s", candidate.name)
     sha = failure.commit.sha
+    for earlier in job.explained:
+        if (earlier.failed_commit, earlier.conflicts) == (sha, tuple(failure.merge.conflicts)):
+            return replace(decision, conflict=earlier)
+    log.info("Explaining the conflict of %s", candidate.name)
     commits = job.picker.commits_to_resolve(state, candidate, failure)
     needs = job.advisor.find_prerequisites(state.tree, commits, state.picked)
     suspects = [] if needs else job.advisor.find_suspects(sha, failure.merge, state.picked)
@@ -146,7 +149,8 @@ def _with_proposals(job: PickJob, state: TreeState, decision: Decision, first: F
         if not proposal or not _is_accepted(job, decision.candidate, proposal):
             return Applied(state, [decision])
         rules.update(proposal.rules.values())
-        details = ConflictDetails(tuple(result.merge.conflicts), proposal)
+        if not details or proposal.confidence == "low":  # the report shows the weakest
+            details = ConflictDetails(tuple(result.merge.conflicts), proposal)
         resolutions = marks.proposal_resolutions(proposal.rules, proposal.confidence)
         resolved = builder.add_step(result.state, Step("pick", result.commit, proposal.tree, resolutions))
         remaining = [job.repo.commit(sha) for sha in commits if sha not in resolved.picked]
@@ -206,16 +210,30 @@ def _blockers(
 
 
 def _choose_remedy(repo: Repository, candidate: Candidate, details: ConflictDetails) -> Remedy:
-    proposal = details.proposal
     if details.blocked_by:
         return "blocked"
-    if proposal and proposal.confidence == "high":
-        return "proposal"
-    if details.whole_prerequisites and are_modest(repo, candidate, details.whole_prerequisites):
-        return "prerequisites"
-    if proposal and proposal.verified is not False:
+    if safe := _safe_remedies(repo, candidate, details):
+        return safe[0]
+    if details.proposal and details.proposal.verified is not False:
         return "proposal"
     return "by-hand"
+
+
+def unattended_remedies(repo: Repository, decision: Decision) -> list[Remedy]:
+    """The remedies for a conflict that may be taken without a person's work, the best first."""
+    details = decision.conflict
+    if decision.status != "conflict" or not details or details.blocked_by:
+        return []
+    return _safe_remedies(repo, decision.candidate, details)
+
+
+def _safe_remedies(repo: Repository, candidate: Candidate, details: ConflictDetails) -> list[Remedy]:
+    remedies: list[Remedy] = []
+    if details.proposal and details.proposal.confidence == "high":
+        remedies.append("proposal")
+    if details.whole_prerequisites and are_modest(repo, candidate, details.whole_prerequisites):
+        remedies.append("prerequisites")
+    return remedies
 
 
 def are_modest(repo: Repository, candidate: Candidate, prerequisites: Prerequisites) -> bool:

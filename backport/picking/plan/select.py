@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from backport.errors import GitError, UsageError
 from backport.git.refs import RefStore
-from backport.github import pulls
 from backport.github.client import GitHubClient
 from backport.history.github_landings import GitHubLandings
 from backport.history.landings import CommitRange, Landing
@@ -184,7 +183,7 @@ class GitHubSelector(Selector):
         ]
 
     def _of_numbers(self, numbers: Sequence[int]) -> list[Landing]:
-        found = pulls.by_number(self._github, numbers)
+        found = self._landings.pulls_by_number(numbers)
         if unknown := _unknown(numbers, found):
             hint = "Check the number; an issue cannot be picked."
             raise UsageError(f"{self._github.slug} has no pull request {unknown}.", hint)
