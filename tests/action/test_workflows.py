@@ -318,3 +318,12 @@ def test_what_a_comment_adds_is_built_first(world):
     say("/backport drop #1")
     say("/backport rebuild")
     assert world.files(batch.head) == {"b"} and "Verified:" in batch.body
+
+
+def test_the_next_pick_promises_nothing_that_the_token_was_refused(world):
+    world.land("CI", {".github/workflows/t.yml": "on: push\n"})
+    world.land("Tidy up", world.core(l6="tidied"), labels=[])
+    world.land("Fix beside it", world.core(l5="line 5 again"))
+    [result] = run_job(world, load("merge"), "backport")
+    predicted = json.loads(result.outputs["report"])["releases"][0]["next_pick"]
+    assert [[each["pr"] for each in predicted[key]] for key in ("takes", "leaves")] == [[3], [1]]

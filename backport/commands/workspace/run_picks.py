@@ -182,9 +182,10 @@ class _ReleaseRun:
         has_written = bool(self._recorder.writes) and not self._recorder.dry_run
         request = following_request(self._request, plan, is_published=has_written)
         explained = _explanations(plan)
+        refused = {sha: why for sha, why in self._excluded.items() if why is Reason.CHANGES_WORKFLOW}
 
         def plan_for(request: Request) -> ReleasePlan:
-            trial = self._verified_plan(replace(job, request=request, explained=explained), {})
+            trial = self._verified_plan(replace(job, request=request, explained=explained), refused)
             explained.extend(_explanations(trial))
             return trial
 
