@@ -7,6 +7,7 @@ count. Nor does a commit that takes a change out: to port it would take that cha
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from posixpath import dirname
 
 from backport.config.root import AuditConfig
@@ -143,11 +144,17 @@ class _Upgrade:
         """False for a revert, and for a commit with the trailer or distinctive title of a source commit."""
         commit = self._repo.commit(sha)
         source = self._older.source
-        original = marks.picked_from(commit.message)
-        if is_revert(commit, self._older.project) or (original and not source.lacking([original])):
+        if is_revert(commit, self._older.project) or marks.picked_from(commit.message) in self._picked:
             return False
         title = title_key(commit.subject)
         return title not in source.titles or source.is_generic(title)
+
+    @cached_property
+    def _picked(self) -> set[CommitId]:
+        """The source commits that the older branch's trailers name."""
+        named = {marks.picked_from(self._repo.commit(sha).message) for sha in self._commits}
+        shas = {sha for sha in named if sha}
+        return shas - self._older.source.lacking(shas)
 
     def _newer_needs(self, sha: CommitId) -> bool:
         """If the pick would conflict, the code has moved on. Then it counts only if it calls itself a fix."""

@@ -4,7 +4,6 @@ import re
 import select
 import shutil
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -179,13 +178,12 @@ def merge_texts(
         options = ["--diff3", f"--marker-size={marker_size}"]
         for label in labels:
             options += ["-L", label]
-    with tempfile.TemporaryDirectory(dir=repo.temp) as folder:
-        files = []
-        for name, data in (("ours", ours), ("base", base), ("theirs", theirs)):
-            file = Path(folder, name)
-            file.write_bytes(data)
-            files.append(str(file))
-        result = repo.git.attempt("merge-file", "-p", *options, *files)
+    files = {repo.temp / "ours": ours, repo.temp / "base": base, repo.temp / "theirs": theirs}
+    for file, data in files.items():
+        file.write_bytes(data)
+    result = repo.git.attempt("merge-file", "-p", *options, *map(str, files))
+    for file in files:
+        file.unlink()
     if not 0 <= result.code < FATAL:  # a lower code is the number of conflicts
         return None
     return TextMerge(result.out, clean=result.code == 0)

@@ -1,6 +1,7 @@
 """Reads and writes git objects through long-lived processes."""
 
 import codecs
+import re
 from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,6 +18,8 @@ MAX_TEXT_BYTES = 2 << 20  # a larger file is data, and is not compared line by l
 _MAX_CACHED_TREES = 2000  # bounds the memory of a search through a long history
 MAX_READ_AHEAD = 60  # so many ids fit in any system's pipe, so that sending them never blocks
 
+_TREE = TREE_MODE.encode()
+_StoredTree = dict[bytes, tuple[bytes, bytes, bytes]]  # by name: the mode, the name and the id in binary
 TreeEdits = Mapping[str, Entry | None]  # by path; None removes it
 
 
@@ -34,12 +37,12 @@ class ObjectStore:
     def __init__(self, runner: Runner, temp: Path, oid_length: int) -> None:
         self._runner = runner
         self._temp = temp
-        self._oid_bytes = oid_length // 2
+        self._tree_entry = re.compile(rb"0?(\d+) ([^\0]+)\0(.{%d})" % (oid_length // 2), re.S)
         self._reader = Pipe(runner, ["cat-file", "--batch"])
         self._size_reader = Pipe(runner, ["cat-file", "--batch-check=%(objectsize)"])
         self._asked_ahead: deque[ObjectId] = deque()  # their answers wait in `_reader`
         self._writers: dict[str, Pipe] = {}
-        self._trees: dict[TreeId, dict[str, Entry]] = {}
+        self._trees: dict[TreeId, _StoredTree] = {}
 
     def close(self) -> None:
         self._asked_ahead.clear()
@@ -53,10 +56,10 @@ class ObjectStore:
         """
         if "\n" in name or "\0" in name:
             return None
-        if self._asked_ahead and self._asked_ahead[0] == name:
+        self._skip_answers(until=name)
+        if self._asked_ahead:
             self._asked_ahead.popleft()
             return self._read_object(self._reader.next_answer(), max_bytes)
-        self._skip_answers()
         return self._read_object(self._reader.ask(name), max_bytes)
 
     def read_ahead(self, oids: Sequence[ObjectId]) -> None:
@@ -67,8 +70,8 @@ class ObjectStore:
             self._reader.ask("\n".join(asked))
             self._asked_ahead.extend(asked)
 
-    def _skip_answers(self) -> None:
-        while self._asked_ahead:
+    def _skip_answers(self, until: str = "") -> None:
+        while self._asked_ahead and self._asked_ahead[0] != until:
             self._asked_ahead.popleft()
             self._read_object(self._reader.next_answer(), max_bytes=0)
 
@@ -111,28 +114,26 @@ class ObjectStore:
             return None
         return data
 
-    def tree(self, oid: TreeId) -> dict[str, Entry]:
-        """The entries of one tree, by name. Do not change the result: it is cached."""
+    def _tree(self, oid: TreeId) -> _StoredTree:
+        """One tree. Most of its entries are never looked at, so they stay as git stores them."""
         if oid not in self._trees:
             data = self.read(oid)
             if data is None:
                 raise GitError(f"This clone lacks the tree {oid}.", "Run without --offline, or fetch it.")
             if len(self._trees) > _MAX_CACHED_TREES:
                 self._trees.clear()
-            self._trees[oid] = self._parse_tree(data)
+            self._trees[oid] = {entry[1]: entry for entry in self._tree_entry.findall(data)}
         return self._trees[oid]
 
     def entry(self, tree: TreeId, path: str) -> Entry | None:
         """What a tree has at a path."""
-        entry = Entry(TREE_MODE, tree)
-        for name in path.split("/"):
-            if entry.mode != TREE_MODE:
+        mode, oid = _TREE, str(tree)
+        for name in encode(path).split(b"/"):
+            found = self._tree(TreeId(oid)).get(name) if mode == _TREE else None
+            if not found:
                 return None
-            entries = self.tree(TreeId(entry.oid))
-            if name not in entries:
-                return None
-            entry = entries[name]
-        return entry
+            mode, oid = found[0], found[2].hex()
+        return Entry(mode.decode(), BlobId(oid))
 
     def file(self, tree: TreeId, path: str) -> bytes | None:
         """The content of a file or symlink in a tree."""
@@ -157,7 +158,8 @@ class ObjectStore:
 
     def _edit(self, tree: TreeId | None, edits: TreeEdits) -> TreeId | None:
         """The edited tree, or None if nothing is left in it."""
-        entries = dict(self.tree(tree)) if tree else {}
+        stored = self._tree(tree).values() if tree else ()
+        entries = {decode(name): Entry(mode.decode(), BlobId(oid.hex())) for mode, name, oid in stored}
         subtree_edits: dict[str, dict[str, Entry | None]] = {}
         for path, entry in edits.items():
             name, slash, rest = path.partition("/")
@@ -178,17 +180,6 @@ class ObjectStore:
         if not entries:
             return None
         return TreeId(self._write("tree", _format_tree(entries)))
-
-    def _parse_tree(self, data: bytes) -> dict[str, Entry]:
-        """Each entry is stored as `MODE NAME`, a zero byte, and the id in binary."""
-        entries = {}
-        start = 0
-        while start < len(data):
-            end_of_name = data.index(b"\0", start)
-            mode, _, name = decode(data[start:end_of_name]).partition(" ")
-            start = end_of_name + 1 + self._oid_bytes
-            entries[name] = Entry(mode.lstrip("0"), BlobId(data[end_of_name + 1 : start].hex()))
-        return entries
 
     def _write(self, kind: str, data: bytes) -> str:
         if kind not in self._writers:

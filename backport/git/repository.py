@@ -9,15 +9,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import Self
 
 from backport.errors import UsageError
 from backport.git import diffs, isolation
 from backport.git.diffs import FileChange, FilePatch
-from backport.git.objects import ObjectStore, parse_commit
+from backport.git.objects import MAX_READ_AHEAD, ObjectStore, parse_commit
 from backport.git.process import (
     BUFFERED,
     Env,
+    Pipe,
     Result,
     Runner,
     add_config,
@@ -77,6 +79,9 @@ class Repository:
         self.without_local_attributes: Env = isolation.without_local_attributes(self.common_dir, self.temp)
         # For commands whose answer must not depend on what is checked out, such as its `.gitattributes`.
         self.without_checkout = self.in_empty_work_tree()
+        self._differ = Pipe(self.without_checkout, _DIFF_EACH_COMMIT)
+        self._differ_lock = Lock()
+        self.cleanup.callback(self._differ.close)
         self._object_dir = object_dir
         self._commits: dict[CommitId, Commit] = {}
         self._changes: dict[CommitId, list[FileChange]] = {}
@@ -121,6 +126,7 @@ class Repository:
         """Forget what was read while the clone was shallow."""
         self.shallow = False
         self.objects.close()
+        self._differ.close()
         self._commits.clear()
 
     @cached_property
@@ -188,6 +194,8 @@ class Repository:
 
     def commit(self, sha: CommitId) -> Commit:
         """Read a commit. Raises if this clone lacks it."""
+        if known := self._commits.get(sha):
+            return known
         found = self.resolve(sha)
         if not found:
             raise failure("cat-file", f"bad object {sha}")
@@ -309,7 +317,10 @@ class Repository:
         """The files that each commit changed against its first parent. No blob is read."""
         wanted = list(dict.fromkeys(shas))
         unread = [sha for sha in wanted if sha not in self._changes]
-        for result in self._diff_in_batches(unread):
+        if 0 < len(unread) <= MAX_READ_AHEAD:
+            self._changes.update(self._few_changes(unread))
+            unread = []
+        for result in self._diff_in_batches(unread) if unread else ():
             if result.code:
                 raise failure("diff-tree", result.err)
             for sha, text in diffs.split_by_commit(result.out):
@@ -378,6 +389,18 @@ class Repository:
         """Each commit's patch in turn, for a person to read."""
         commits = map(self.commit, shas)
         return "\n".join(self.diff_text(self.parent_tree(commit), commit.tree) for commit in commits)
+
+    def _few_changes(self, shas: Sequence[CommitId]) -> Iterator[tuple[CommitId, list[FileChange]]]:
+        """One process serves these, since a new one costs more than they do. It echoes the last `.`."""
+        request = decode(self._with_first_parents(shas)) + "."
+        with self._differ_lock:
+            answer = self._differ.ask(request)
+            lines = []
+            while (line := answer.readline()) != b".\n":
+                if not line:
+                    raise self._differ.died()
+                lines.append(line)
+        return ((sha, diffs.parse_changes(text)) for sha, text in diffs.split_by_commit(b"".join(lines)))
 
     def _read_patches(self, shas: Sequence[CommitId]) -> None:
         """Cache the patches of these commits. A batch ends at the first with a blob that the clone lacks."""

@@ -309,7 +309,10 @@ class Carrying:
 
     def _shares_files(self, source_sha: CommitId, sha: CommitId) -> bool:
         files = self._main_files(source_sha)
-        shared = sum(file.path in self.diffs.files(sha) for file in files)
+        changed = self.diffs.files(sha)
+        if 2 * len(changed) < len(files):
+            return False
+        shared = sum(file.path in changed for file in files)
         return shared > 0 and 2 * shared >= len(files)
 
     def _main_files(self, sha: CommitId) -> list[FileChange]:

@@ -97,10 +97,12 @@ class CommitRange:
         self.tip = tip
         self.base = base
         self.learned: dict[CommitId, Landing] = {}
+        self._parts: dict[CommitId, list[CommitId]] = {}
+        self._shared: set[CommitId] = set()  # known ancestors of `tip`, from before the range
 
     # The commits
 
-    @property
+    @cached_property
     def commits(self) -> dict[CommitId, Commit]:
         """In the order they landed, oldest first. A merge follows the commits that it brought in."""
         return self._walk.commits
@@ -165,8 +167,12 @@ class CommitRange:
 
     def parts(self, merge: CommitId) -> list[CommitId]:
         """The commits that a topic's merge brought in, except other merges and empty commits."""
-        inner = [self.commits[sha] for sha in self.brought_by(merge)[:-1]]
-        return [commit.sha for commit in inner if not commit.is_merge and not self.repo.is_empty(commit)]
+        if merge not in self._parts:
+            inner = [self.commits[sha] for sha in self.brought_by(merge)[:-1]]
+            self._parts[merge] = [
+                each.sha for each in inner if not each.is_merge and not self.repo.is_empty(each)
+            ]
+        return self._parts[merge]
 
     def landed_at(self, sha: CommitId) -> int:
         """The time at which a commit reached the first-parent line."""
@@ -215,8 +221,10 @@ class CommitRange:
     def lacking(self, shas: Iterable[CommitId]) -> set[CommitId]:
         """Those of these commits that `tip` does not descend from, or that the clone lacks."""
         outside = {sha for sha in shas if sha not in self.commits}
-        in_clone = set(filter(self.repo.resolve, outside))
-        return (outside - in_clone) | (self.repo.reachable(in_clone, exclude=self.tip) if in_clone else set())
+        in_clone = set(filter(self.repo.resolve, outside - self._shared))
+        lacking = self.repo.reachable(in_clone, exclude=self.tip) if in_clone else set()
+        self._shared |= in_clone - lacking
+        return outside - self._shared
 
     def merged_by(self, sha: CommitId) -> tuple[CommitId, ...]:
         """The ordinary commits that any merge commit brought in, or else the commit itself."""

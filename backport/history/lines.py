@@ -72,6 +72,8 @@ class Diffs:
         self._indexes: dict[tuple[CommitId, CommitId], PathIndex] = {}
         self._deltas: dict[tuple[BlobId, BlobId], Delta] = {}
         self._effects: dict[tuple[FileChange, Entry], Effect] = {}
+        self._unmade: dict[tuple[FileChange, Entry], list[bytes]] = {}
+        self._text = lru_cache(_CACHED_FILES)(self._read_text)
         self.count = lru_cache(_CACHED_FILES)(self._count_lines)
 
     # Files
@@ -123,7 +125,9 @@ class Diffs:
     def delta(self, file: FileChange) -> Delta:
         """The lines that a file gains and loses. Blank lines and bare punctuation are left out."""
         key = file.old, file.new
-        if key not in self._deltas:
+        if key not in self._deltas and key[::-1] in self._deltas:
+            self._deltas[key] = {line: -count for line, count in self._deltas[key[::-1]].items()}
+        elif key not in self._deltas:
             old, new = _without_common_ends(self._text(old_entry(file)), self._text(new_entry(file)))
             before, after = Counter(old), Counter(new)
             changed = {line for line, _ in before.items() ^ after.items() if _WORD_CHARACTER.search(line)}
@@ -137,7 +141,8 @@ class Diffs:
         step = MAX_READ_AHEAD // 2
         for start in range(0, len(unread), step):
             batch = unread[start : start + step]
-            self.repo.objects.read_ahead(list(chain.from_iterable(file.blobs for file in batch)))
+            blobs = list(dict.fromkeys(chain.from_iterable(file.blobs for file in batch)))
+            self.repo.objects.read_ahead(blobs)
             for file in batch:
                 self.delta(file)
 
@@ -168,9 +173,12 @@ class Diffs:
             return [WHOLE_FILE] if self.effect(file, current) is Effect.APPLIES else ()
         if current == old_entry(file):
             return delta.keys()
-        wanted = self.count(new_entry(file))
-        has = self.count(current)
-        return [line for line, count in delta.items() if same_sign(wanted[line] - has[line], count)]
+        if (file, current) not in self._unmade:
+            wanted = self.count(new_entry(file))
+            has = self.count(current)
+            unmade = [line for line, count in delta.items() if same_sign(wanted[line] - has[line], count)]
+            self._unmade[file, current] = unmade
+        return self._unmade[file, current]
 
     def effect(self, file: FileChange, current: Entry) -> Effect:
         """What git's merge of a change into the version `current` would do."""
@@ -209,7 +217,7 @@ class Diffs:
         """How often a version of a file has each line."""
         return Counter(self._text(entry).splitlines())
 
-    def _text(self, entry: Entry) -> bytes:
+    def _read_text(self, entry: Entry) -> bytes:
         """A binary or huge file, a submodule or a blob that the clone lacks counts as one line: its id."""
         if entry.mode == MISSING_MODE:
             return b""

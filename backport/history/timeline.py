@@ -12,7 +12,7 @@ The same rule reads a release, a work branch and the source itself.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from posixpath import basename
 
 from backport.git.diffs import FileChange
@@ -54,6 +54,8 @@ class Timeline:
         self._repo = source.repo
         self._diffs = diffs
         self._carrying = carrying
+        self._goes_back = cache(self._only_goes_back)
+        self._reverts_naming = cache(self._find_reverts)
         self._following: set[CommitId] = set()  # lines may be moved there and back
         self._removals: dict[tuple[CommitId, CommitId], Removal | None] = {}
 
@@ -306,7 +308,7 @@ class Timeline:
         unmade = diffs.unmade(file, new_entry(edit))
         if self._may_apply(file, unmade) and diffs.effect(file, new_entry(edit)) is Effect.APPLIES:
             return turned if diffs.effect(file, old_entry(edit)) is Effect.APPLIES else unmade
-        is_gone = added_lines(diffs, file).issubset(unmade) and self._only_goes_back(edit, commit)
+        is_gone = added_lines(diffs, file).issubset(unmade) and self._goes_back(edit, commit)
         return turned if is_gone and diffs.effect(file, new_entry(edit)) is not Effect.EMPTY else ()
 
     def _may_apply(self, file: FileChange, unmade: Collection[bytes]) -> bool:
@@ -323,7 +325,7 @@ class Timeline:
         is_code = not all(map(is_comment, delta))  # then a new comment only says why
         lines = {line for line, count in delta.items() if not (is_code and count > 0 and is_comment(line))}
         for sha in self._diffs.index_of(self._own).get(edit.path, ()):
-            if self._own.position(sha) < self._own.position(commit):
+            if lines and self._own.position(sha) < self._own.position(commit):
                 lines -= reversed_lines(self._diffs, self._diffs.files(sha)[edit.path], edit)
         return not lines
 
@@ -442,7 +444,7 @@ class Timeline:
         paths = {*self._diffs.files(arrival), *(file.path for file in files)}
         return any(marks.marked_conflicts(self._repo.objects.file(before, path) or b"") for path in paths)
 
-    def _reverts_naming(self, sha: CommitId, arrival: CommitId) -> list[CommitId]:
+    def _find_reverts(self, sha: CommitId, arrival: CommitId) -> list[CommitId]:
         """The commits that say they revert a change, its pick, or the PR of either."""
         found = []
         for home, named in ((self._source, sha), (self._own, arrival)):

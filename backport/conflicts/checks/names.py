@@ -231,19 +231,22 @@ class NameSearch:
         """Those names that the release has, in any code or as the name of any file."""
         if not names:
             return set()
-        files = self._repo.changes_between(self._repo.empty_tree, release)
-        self._prefetch(file.new for file in files if file.blobs)
-        texts = {name.text for name in names}
-        file_names = {text for file in files for text in texts & names_of_path(file.path)}
+        if self._repo.prefetch:
+            files = self._repo.changes_between(self._repo.empty_tree, release)
+            self._prefetch(file.new for file in files if file.blobs)
         paths = defaultdict(list)
-        for path, text in search.grep_words(self._repo, release, texts):
+        for path, text in search.grep_words(self._repo, release, {name.text for name in names}):
             paths[text].append(path)
-        return {
+        known = {
             name
             for name in names
-            if name.text in file_names
-            or any(name.is_known_to(self._read(release, path)) for path in paths[name.text])
+            if any(name.is_known_to(self._read(release, path)) for path in paths[name.text])
         }
+        left = {name.text for name in names - known}
+        files_named = left and {
+            text for path in search.file_paths(self._repo, release) for text in left & names_of_path(path)
+        }
+        return known | {name for name in names if name.text in files_named}
 
     def _read(self, tree: TreeId, path: str) -> Code:
         entry = self._repo.objects.entry(tree, path) if is_code(path) else None

@@ -99,6 +99,7 @@ _MODULE_ENDINGS = {  # what follows the path of a module in the name of its file
 }
 
 
+@cache
 def is_code(path: str) -> bool:
     """Whether a file is written in a programming language."""
     if role(path) in (Role.LOCK, Role.NOTE):
