@@ -19,6 +19,7 @@ from backport.history.messages.titles import title_key, title_of
 from backport.history.own_work import OwnWork
 from backport.history.presence import Presence
 from backport.history.releases.release import Release
+from backport.history.undoing import added_lines
 from backport.kinds import Kind, kind, mentions_fix
 from backport.model import CommitId, Finding
 from backport.text import marks
@@ -51,27 +52,42 @@ def find_unported(
 
 
 def _left_out_of_merges(release: Release, source_name: str) -> Iterator[Finding]:
-    """The release's own changes to a file in which a forward merge was resolved by keeping the source's."""
+    """The release's own changes that have no line left in a file which a forward merge had to resolve."""
     presence = release.presence
-    entry = presence.diffs.entry
-    work = OwnWork(release.line, presence, lambda sha: False)
+    diffs = presence.diffs
+    work = OwnWork(presence)
+
+    def is_lost(file: FileChange, tip: CommitId, merge: CommitId) -> bool:
+        lines = (added_lines(diffs, file) or set(diffs.delta(file))).difference(
+            diffs.unmade(file, diffs.entry(tip, file.path))
+        )
+        return bool(lines) and all(
+            lines <= set(diffs.unmade(file, diffs.entry(each, file.path)))
+            for each in (merge, release.source.tip)
+        )
+
     for merge in release.source.commits.values():
-        if not merge.is_merge or merge.parents[1] not in presence.own.commits:
-            continue
-        kept = [
-            path
-            for path in marks.resolved_paths(merge.message)
-            if entry(merge.sha, path) == entry(merge.parents[0], path)
-        ]
-        for sha in release.repo.commits_touching(kept, merge.parents[1], merge.parents[0]) if kept else ():
-            if not work.is_backport(sha) and not work.is_release_only(sha):
+        paths = marks.resolved_paths(merge.message) if marks.FORWARD_TRAILER in merge.message else []
+        tips = [sha for sha in marks.forwarded(merge.message) if sha in presence.own.commits] if paths else []
+        for sha in release.repo.commits_touching(paths, tips[-1], merge.parents[0]) if tips else ():
+            lost = [
+                path
+                for path, file in diffs.files(sha).items()
+                if path in paths and is_lost(file, tips[-1], merge.sha)
+            ]
+            if (
+                lost
+                and sha in presence.own.commits
+                and not work.is_backport(sha)
+                and not work.is_release_only(sha)
+            ):
                 yield Finding(
                     "not-forward-ported",
                     presence.own.change(sha),
-                    f"is in {release.branch}, and missing from {short_list(kept)} on {source_name}",
+                    f"is in {release.branch}, and missing from {short_list(lost)} on {source_name}",
                     onto=source_name,
                     origin=release.branch,
-                    doubt=f"was left out when the conflicts of the merge {merge.sha[:10]} were resolved",
+                    doubt=f"was left out or rewritten when the merge {merge.sha[:10]} was resolved",
                 )
 
 

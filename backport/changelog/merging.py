@@ -8,6 +8,7 @@ If that would lose a line which the release added, there is no result.
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
+from backport.changelog.entries import Body
 from backport.changelog.sections import Changelog, Section
 
 MergeText = Callable[[str, str, str], str | None]  # base, ours and theirs; None for a conflict
@@ -111,7 +112,7 @@ def _merge_entries(key: Hashable, base: _Side, ours: _Side, theirs: _Side) -> Ch
     if removed.difference(own) and set(own).difference(old, new) and set(new).difference(old, own):
         raise _Disputed  # both may have reworded one entry
     section = ours.sections[key]
-    body = ours.file.body(section).only(lambda entry: entry.text not in removed)
+    body = _without(ours.file.body(section), removed)
     for group, entry in theirs.file.body(theirs.sections.get(key)).items():
         if entry.text not in old and entry.text not in own:
             body = body.with_entry(group, entry)
@@ -123,9 +124,14 @@ def _without_repeats(file: Changelog, home: Hashable, entries: set[str]) -> Chan
     side = _Side(file)
     for key, section in reversed(side.sections.items()):  # an edit moves only the sections below it
         if key != home and side.is_open(key) and entries.intersection(side.entries(key)):
-            body = file.body(section).only(lambda entry: entry.text not in entries, headings="")
-            file = file.with_body(section, str(body))
+            file = file.with_body(section, str(_without(file.body(section), entries)))
     return file
+
+
+def _without(body: Body, entries: set[str]) -> Body:
+    """A heading goes with its last entry."""
+    empty = "".join(group.heading for group in body.groups if not group.entries)
+    return body.only(lambda entry: entry.text not in entries, headings=empty)
 
 
 def _merge_links(base: str, ours: str, theirs: str) -> str:

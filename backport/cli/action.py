@@ -15,6 +15,7 @@ from pathlib import Path
 
 from backport import cli
 from backport.cli.output import Outcome, fail
+from backport.cli.reports import merges
 from backport.cli.reports.parts import details, remark, verification_lines
 from backport.cli.reports.picks import next_lines
 from backport.credentials import ENTERPRISE_VARIABLES, keep_tokens_secret
@@ -234,6 +235,7 @@ def _write_outputs(content: Json, code: Exit, picked: int) -> None:
     for release in releases:
         pulls += release.get("pull_requests", [])
         statuses.update(item["status"] for item in release.get("items", []))
+        statuses["conflict"] += sum(not path["rule"] for path in release.get("conflicts", []))
         findings += len(release.get("findings", []))
     report = hide_secrets(document(content, indent=None))
 
@@ -281,8 +283,14 @@ def _write_summary(text: str) -> None:
 def _release_summary(report: PickReport, release: ReleaseReport) -> str:
     blocks = [f"### Release {markdown.text(release.release)}"]
     blocks += [f"Pull request: <{pull.url}>" for pull in release.pull_requests]
-    blocks.append(_item_table(release) if release.items else "No changes are requested.")
     lines = []
+    if release.forward and release.forward.method == "merge":
+        blocks.append(
+            f"Into {markdown.code(release.forward.into)}: {merges.outcome(release, release.forward)}."
+        )
+        lines += merges.path_lines(release.forward, verbose=False)
+    else:
+        blocks.append(_item_table(release) if release.items else "No changes are requested.")
     for item in release.items:
         lines += details(item)
     lines += map(terminal.text, release.notices)
@@ -319,6 +327,11 @@ def _annotate_release(release: ReleaseReport) -> None:
         _annotate("error", f"{release.release}: {release.error.message} {release.error.hint}")
     for notice in release.notices:
         _annotate("warning", notice)
+    if release.forward and release.forward.unsettled:
+        paths = terminal.short_list([each.path for each in release.forward.unsettled])
+        _annotate(
+            "warning", f"The merge of {release.branch} into {release.forward.into} needs a person: {paths}"
+        )
     for item in release.items:
         if item.status == "conflict" or item.needs_person:
             reason = f"{item.status}, {remark(item)}"

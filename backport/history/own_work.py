@@ -1,62 +1,105 @@
-"""Which commits of a release a newer branch has no use for. `forward` brings it all the others.
+"""What a newer branch has no use for, of a release's commits. `forward` brings it all the rest.
 
-backport        it carries changes of the newer branch
+backport        the hunks that make a change of the newer branch. A backport may have others of its own
 release-only    a person said so
 back-out        it takes an earlier change out, which the newer branch is to keep
 """
 
+import re
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
+from backport.git.diffs import FilePatch, Hunk
 from backport.history.messages.reverts import is_revert
 from backport.history.presence import Presence
-from backport.kinds import is_release_only
+from backport.kinds import is_product, is_release_only
 from backport.model import CommitId
+
+ChangedLine = tuple[bytes, bool]  # without the space around it, and whether it is added
+
+
+class BackportedFile(NamedTuple):
+    """What a backport does to one file, and the hunks of that which its originals do not explain."""
+
+    patch: FilePatch
+    own: list[Hunk]
 
 
 class OwnWork:
     """`presence` is that of the release, with the newer branch as its source.
 
-    `is_dismissed` tells the commits that a label or the config marks as release-only.
+    `is_dismissed` tells the commits that a label or the config marks as release-only, and `is_release_commit`
+    those that only set the version or write its notes.
     """
 
-    def __init__(self, release: str, presence: Presence, is_dismissed: Callable[[CommitId], bool]) -> None:
-        self.release = release
+    def __init__(
+        self,
+        presence: Presence,
+        is_dismissed: Callable[[CommitId], bool] = lambda sha: False,
+        is_release_commit: Callable[[CommitId], bool] = lambda sha: False,
+    ) -> None:
         self.presence = presence
         self.commits = presence.own
+        self.is_release_commit = is_release_commit
+        self._repo = presence.source.repo
         self._is_dismissed = is_dismissed
 
     def originals(self, sha: CommitId) -> list[CommitId]:
-        """The commits of the newer branch that a commit is the backport of."""
+        """The commits of the newer branch that a commit carries."""
         presence = self.presence
+        carried = presence.carried_by(sha)
         merge = self.commits.landing(sha)
-        if presence.is_backport(sha):
-            carried = presence.contents(sha)
-        else:
-            carried = presence.contents(merge) if self.commits.parts(merge) == [sha] else {}
+        if not carried and self.commits.parts(merge) == [sha]:
+            carried = presence.carried_by(merge)
         return [] if presence.source.lacking(carried) else list(carried)  # else it is from another release
 
-    def names_original(self, sha: CommitId) -> bool:
-        """False for a backport that only shares lines with its originals."""
-        kinds = {match.evidence.kind for match in self.presence.contents(sha).values()}
-        return kinds != {"content"}
-
     def is_backport(self, sha: CommitId) -> bool:
-        return bool(self.originals(sha)) or self.presence.finishes_draft(sha)
+        """False for other work that happens to include a change of the newer branch."""
+        if not self.originals(sha):
+            return self.presence.finishes_draft(sha)
+        return not self.presence.carried_by(sha) or self.presence.is_backport(sha)
+
+    def backported_files(self, sha: CommitId) -> list[BackportedFile]:
+        """A hunk is a backport's if its originals have its lines, or if it rewords lines that it lacks."""
+        originals = self._repo.patches(self.originals(sha))
+        wanted = _lines(hunk for each in originals.values() for patch in each for hunk in patch.hunks)
+        patches = self._repo.patches([sha])[sha]
+        is_named = set(self.presence.carried_by(sha).values()) != {"content"}
+        lacking = wanted - _lines(hunk for patch in patches for hunk in patch.hunks) if is_named else set()
+        reworded = _words(lacking)
+
+        def is_own(hunk: Hunk) -> bool:
+            words = _words(_lines([hunk]) - wanted)
+            return 2 * len(words & reworded) < len(words)
+
+        return [BackportedFile(patch, list(filter(is_own, patch.hunks))) for patch in patches]
+
+    def paths_with_own_code(self, backport: CommitId) -> list[str]:
+        files = self.backported_files(backport) if self.originals(backport) else []
+        return [file.patch.change.path for file in files if file.own and is_product(file.patch.change.path)]
 
     def is_release_only(self, sha: CommitId) -> bool:
-        messages = [self.commits.repo.commit(each).message for each in (sha, self.commits.landing(sha))]
+        messages = [self._repo.commit(each).message for each in (sha, self.commits.landing(sha))]
         return is_release_only(self.commits.whole(sha).title, "\n".join(messages)) or self._is_dismissed(sha)
 
     def is_back_out(self, sha: CommitId) -> bool:
         return self._says_it_reverts(sha) or bool(self.presence.taken_out_by(sha))
 
-    def backs_out_backport(self, sha: CommitId) -> bool:
-        if not self._says_it_reverts(sha):
-            return False
-        return any(map(self.originals, self._own(self.presence.taken_out_by(sha))))
+    def reverted_by(self, sha: CommitId) -> list[CommitId]:
+        """What a commit takes out, if it calls itself a revert."""
+        return self.presence.taken_out_by(sha) if self._says_it_reverts(sha) else []
 
     def _says_it_reverts(self, sha: CommitId) -> bool:
-        return is_revert(self.commits.repo.commit(sha), self.presence.project)
+        return is_revert(self._repo.commit(sha), self.presence.project)
 
-    def _own(self, shas: Iterable[CommitId]) -> list[CommitId]:
-        return [sha for sha in shas if sha in self.commits.commits]
+
+def _lines(hunks: Iterable[Hunk]) -> set[ChangedLine]:
+    lines = set()
+    for hunk in hunks:
+        lines |= {(line.strip(), False) for line in hunk.removed}
+        lines |= {(line.strip(), True) for line in hunk.added}
+    return lines
+
+
+def _words(lines: Iterable[ChangedLine]) -> set[bytes]:
+    return {word for line, _ in lines for word in re.findall(rb"[^\W_]+", line)}

@@ -229,14 +229,21 @@ class Presence:
         matches = {each: self._match_at(each, sha, carried.get(each)) for each in dict.fromkeys(shas)}
         return {each: match for each, match in matches.items() if match}
 
-    def prepare_contents(self) -> None:
-        """Ask git at once for what `contents` will need for all of the branch's commits."""
-        named = [each for sha in self.own.commits for each in self.claims.named_by(sha)]
-        self.diffs.load([*self.own.ordinary_commits, *named])
+    def carried_by(self, sha: CommitId) -> dict[CommitId, str]:
+        """The same commits, each with its kind of evidence. This does not ask what became of them."""
+        found = self.contents(sha) if sha in self.rounds.squashes else self._current.carrying.contents(sha)
+        return {each: match.evidence.kind for each, match in found.items()}
+
+    def prepare_contents(self, shas: Collection[CommitId] | None = None) -> None:
+        """Ask git at once for what `contents` will need for these commits of the branch, or for all."""
+        named = [
+            each for sha in (self.own.commits if shas is None else shas) for each in self.claims.named_by(sha)
+        ]
+        self.diffs.load([*(self.own.ordinary_commits if shas is None else shas), *named])
 
     def is_backport(self, sha: CommitId) -> bool:
         """Whether a commit consists of its `contents`, and is not other work that happens to include them."""
-        kinds = [match.evidence.kind for match in self.contents(sha).values()]
+        kinds = self.carried_by(sha).values()
         if set(kinds) != {"content"} or mentions_picking(self._repo.commit(sha).subject):
             return bool(kinds)
         return self._current.carrying.own_share(sha) <= 1 / 2

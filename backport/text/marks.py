@@ -31,6 +31,7 @@ TOOL_TRAILER = "Backport-Changelog-Tool"  # beside it: the project's own command
 FORWARD_TRAILER = "Backport-Forward"  # on a forward merge: the commit of the release that it merges
 SHIP_TRAILER = "Backport-Ship"  # in the message of a tag that `ship` made
 BY_HAND = "by hand"  # the value of RESOLVED_TRAILER for a person's resolution
+BACKS_OUT = "reverts a change that the target has too"  # ends its value, in a forward merge
 IN_DRAFT = "by hand, in a draft pull request"  # its value on a pick that was committed with markers
 
 _UNCHANGED = "proposal accepted unchanged"
@@ -86,11 +87,9 @@ def forwarded(message: str) -> list[CommitId]:
 
 
 def resolved_paths(message: str) -> list[str]:
-    """The paths of a forward merge that a person or a proposal resolved."""
-    paths = [value.rpartition(": ") for value in trailers(message, RESOLVED_TRAILER)]
-    return [
-        path for path, _, how in paths if how == BY_HAND or is_by_proposal(how) or is_unchanged_proposal(how)
-    ]
+    """The paths of a forward merge that a person or a proposal resolved. A squash may have its PR's text."""
+    start = rf"(?:{RESOLVED_TRAILER}: |{SETTLED_NOTE}`)"
+    return re.findall(rf"^{start}(.+?): (?:{BY_HAND}|.* confidence\b.*)`?\r?$", message, re.M)
 
 
 def prepare_trailers(version: str, checksums: Sequence[str] = ()) -> list[str]:
@@ -132,6 +131,7 @@ def marked_conflicts(content: bytes) -> set[str]:
 # In descriptions and comments: hidden marks
 
 RESOLVED_NOTE = "- Resolved: "  # starts the note on a pick that had a conflict
+SETTLED_NOTE = "- Settled: "  # starts the note on a path of a forward merge
 VERIFIED_TREE_LENGTH = 16  # keeps the mark within `SQUASH_WIDTH`
 
 _MARK = re.compile(r"^<!-- backport:\d+ ([a-z-]+)((?: [\w./%:+-]+)*) -->\r?$", re.M)

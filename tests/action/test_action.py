@@ -193,3 +193,12 @@ def test_the_whole_action_under_act(world):
     )
     assert done.returncode == 0 and "opened [2]" in done.stdout, done.stdout + done.stderr
     assert "a" in world.files(world.backports()[0].head)
+
+
+def test_a_forward_merge_that_conflicts_is_shown(world, act):
+    world.commit("rel-1.24", "Diverge", world.core(l5="release"))
+    world.commit("main", "Diverge too", world.core(l5="main"))
+    _, outputs, summary, log = act(command="forward", releases="1.24", args="--method merge")
+    assert outputs["conflicts"] == "1"
+    assert "core.txt: conflict" in summary
+    assert "needs a person: core.txt" in log

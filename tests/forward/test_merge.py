@@ -71,6 +71,7 @@ def test_a_later_run_adds_to_the_pull_request_and_keeps_what_people_did(world):
     assert pull.body.count("Backport-Forward") == 1
 
 
+PARTS = "VERSION = 1\nPATCHLEVEL = {}\nSUBLEVEL = {}\n"
 SPLIT = "#define VERSION_MAJOR 1\n#define VERSION_MINOR {}\n\n/* a\n b */\n#define VERSION_PATCH {}\n"
 
 
@@ -79,6 +80,7 @@ SPLIT = "#define VERSION_MAJOR 1\n#define VERSION_MINOR {}\n\n/* a\n b */\n#defi
     [
         ("VERSION", "1.24.0\n", "1.25.0-dev\n", "1.24.1\n"),
         ("VERSION", "1.24.0\n", "1.24.0\n", "1.24.1\n"),
+        ("Makefile", PARTS.format(24, 0), PARTS.format(25, 0), PARTS.format(24, 1)),
         ("version.h", SPLIT.format(24, 0), SPLIT.format(25, 0), SPLIT.format(24, 1)),
         (
             "app.py",
@@ -94,6 +96,33 @@ def test_the_target_keeps_its_version(world, path, base, target, release):
     world.tag("v1.24.1", world.commit(RELEASE, "Release 1.24.1", {path: release, "pool.c": "1"}))
     assert rules(merge(world)) == {path: "the target's version"}
     assert merged(world, path) == target
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [("Cargo.toml", '[dependencies.openssl]\nversion = "{}"\n'), ("deps/zlib.cmake", "set(VERSION {})\n")],
+)
+def test_the_version_of_a_dependency_comes_along(world, path, text):
+    start(world, {"VERSION": "1.24.0\n", path: text.format("0.10.1"), "go.mod": "go 1.24.0\n"})
+    world.commit(RELEASE, "Fix a CVE", {path: text.format("0.10.9"), "go.mod": "go 1.24.1\n"})
+    world.tag("v1.24.1", world.commit(RELEASE, "Release 1.24.1", {"VERSION": "1.24.1\n"}))
+    assert list(rules(merge(world))) == ["VERSION"]
+    assert (merged(world, path), merged(world, "go.mod")) == (text.format("0.10.9"), "go 1.24.1\n")
+
+
+def test_a_lock_file_follows_the_targets_version(world):
+    def files(version):
+        return {
+            "Cargo.toml": f'version = "{version}"\n',
+            "Cargo.lock": f'name = "widget"\nversion = "{version}"\n',
+        }
+
+    start(world, files("1.24.0"))
+    world.commit("main", "Start 1.25", files("1.25.0"))
+    world.commit(RELEASE, "Release 1.24.1", files("1.24.1"))
+    assert world.report("--method", "pick", command="forward")["items"] == []
+    merge(world)
+    assert merged(world, "Cargo.lock") == files("1.25.0")["Cargo.lock"]
 
 
 def test_a_target_that_followed_its_releases_before_follows_again(world):
@@ -136,6 +165,42 @@ def test_a_backport_does_not_undo_what_the_target_did_since(world, method, later
     assert {"core.txt": merged(world, "core.txt")} == world.core(l30="close(file)")
 
 
+def test_a_fix_inside_a_squashed_round_comes_along(world):
+    world.land("Guard the parser", world.core(l5="guard(row)"))
+    world.pick()
+    [pull] = world.backports()
+    world.commit(pull.head, "Fix the end", world.core(pull.head, l30="close(file)"))
+    world.merge(pull, "squash")
+    world.land("Think again", world.core(l5="guard(row, column)"), labels=[])
+    [item] = world.report("--method", "pick", command="forward")["items"]
+    assert "lines of its own in core.txt" in item["reason"]
+    merge(world)
+    assert {"core.txt": merged(world, "core.txt")} == world.core(l30="close(file)")
+
+
+@pytest.mark.parametrize(
+    ("path", "as_picked"), [("core.txt", "old_guard(row)"), ("src/core.txt", "guard(row)")]
+)
+def test_a_backport_does_not_bring_back_what_the_target_reverted(world, path, as_picked):
+    text = world.read("main", "core.txt")
+    world.commit("main", "Move", {"core.txt": None, path: text})
+    fix = world.commit(
+        "main", "Guard", {path: text.replace("line 5\n", "guard(row)\n"), "changelog.d/1.bugfix": "Guard.\n"}
+    )
+    files = world.core(RELEASE, l5=as_picked) | {"changelog.d/1.bugfix": "Guard.\n"}
+    world.commit(RELEASE, f"Guard\n\n(cherry picked from commit {fix})", files)
+    world.commit("main", "Take the guard out", {path: text, "changelog.d/1.bugfix": None})
+    assert merge(world)["tree"] == world.at("main").tree
+
+
+def test_the_revert_of_a_shared_change_is_named_and_makes_a_draft(world):
+    feature = world.commit("main", "Use the new parser", world.core(l5="parse_quickly(text)"))
+    world.branch(RELEASE)
+    world.commit(RELEASE, f"Revert the parser\n\nThis reverts commit {feature}.", world.core(l5="line 5"))
+    assert "reverts a change that the target has too" in rules(merge(world))["core.txt"]
+    assert world.backports("main")[0].draft
+
+
 def test_a_fix_on_top_of_a_backport_is_not_dropped(world):
     world.land("Guard the parser", world.core(l5="guard(row)"))
     world.pick()
@@ -164,6 +229,24 @@ def test_what_is_release_only_stays_there(world):
     hotfix(world, "Use the old API", "old.c", labels=["backport-dismiss"])
     assert set(rules(merge(world))) == {"pin.c", "old.c"}
     assert world.files(world.backports("main")[0].head) == {"pool.c"}
+
+
+def test_it_stays_there_also_if_the_target_has_moved_the_file(world):
+    world.commit("main", "Move", {"core.txt": None, "src/core.txt": world.read("main", "core.txt")})
+    world.commit(RELEASE, "[release only] Pin the builder", world.core(RELEASE, l5="pin 1"))
+    assert "release-only" in rules(merge(world))["src/core.txt"]
+    assert "pin 1" not in merged(world, "src/core.txt")
+
+
+def test_a_change_can_be_taken_out_of_the_open_merge(world):
+    pin = hotfix(world, "Pin the builder", "pin.c")
+    hotfix(world)
+    merge(world)
+    assert "backport-skip:main" in world.run("drop", pin.number, "--release", "1.24", code=2).err
+    world.label(pin, "backport-skip:main")
+    merge(world)
+    assert world.files(world.backports("main")[0].head) == {"pool.c"}
+    assert merge(world)["writes"] == []
 
 
 @pytest.mark.parametrize("offline", [False, True])
@@ -200,15 +283,15 @@ def test_a_person_finishes_a_conflict(world, commits):
     assert not worktree.exists()
 
 
-def test_audit_names_a_fix_that_a_resolution_left_out(world):
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_audit_names_a_fix_that_a_resolution_left_out(world, method):
     conflict(world)
-    world.commit(RELEASE, "Fix the lock again", world.core(RELEASE, l5="try_lock(row, 20)"))
-    worktree = world.json("resolve", "--release", "1.24", "--into", "main")["worktree"]
-    git(worktree, "checkout", "--ours", "core.txt")
+    world.commit(RELEASE, "Fix the end", world.core(RELEASE, l30="close(file)"))
+    worktree = Path(world.json("resolve", "--release", "1.24", "--into", "main")["worktree"])
+    (worktree / "core.txt").write_text(world.core(l30="close(file)")["core.txt"])
     world.run("continue")
-    world.merge(world.backports("main")[0], "merge")
-    advice = world.report(command="audit")["advice"]
-    assert {each["title"] for each in advice} == {"Fix the lock", "Fix the lock again"}
+    world.merge(world.backports("main")[0], method)
+    assert [each["title"] for each in world.report(command="audit")["advice"]] == ["Fix the lock"]
 
 
 def test_a_merge_that_git_aborted_is_not_recorded_as_done(world):

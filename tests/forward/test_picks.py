@@ -71,6 +71,18 @@ def test_a_dropped_change_stays_out(world, options):
     world.run("drop", pool.number, *options)
     assert forward(world)["Fix the pool"] == "skipped"
     assert listed(world) == [timer.number]
+    world.merge(world.backports("main")[0])
+    assert world.report(command="audit")["findings"] == []
+
+
+def test_a_fix_that_the_release_reverts_leaves_the_open_round(world):
+    pool, timer = hotfix(world, "pool"), hotfix(world, "timer")
+    forward(world)
+    world.commit(
+        RELEASE, f'Revert "Fix the pool"\n\nThis reverts commit {pool.merge_commit}.', {"pool.c": None}
+    )
+    assert forward(world)["Fix the pool"] == "skipped"
+    assert listed(world) == [timer.number]
 
 
 def test_the_printed_commands_resolve_a_conflict(world):

@@ -76,6 +76,8 @@ class MergeRun:
             update = merge_plainly(self._repo, self._tip, into.tip)
             if is_new or not update.merge.clean:
                 self._add(into.branch, into.tip, update)
+        if self._branch.pull and not self.open_merge:
+            self._take_out_what_was_marked_since()
         if is_new and not self.open_merge:
             self._add(origin.branch, origin.tip, merge_release(self._release_to_merge(), self._tip))
         return None
@@ -118,6 +120,23 @@ class MergeRun:
             hint = "Delete or rename that branch, and run `backport continue` again."
             raise NeedsPerson(f"{self._branch.name} has another merge, with no pull request.", hint)
 
+    def _take_out_what_was_marked_since(self) -> None:
+        """Revert what the open PR has, and what has become release-only. Nothing is left of the others."""
+        work = self._direction.own_work
+        source = self._target.source
+        for commit in self._repo.log(self._tip, exclude=[self._target.tip, *self._squashed], merges=False):
+            if commit.sha not in source.commits or not work.is_release_only(commit.sha):
+                continue
+            name = source.change(commit.sha).name
+            reverted = self.job.picker.merger.revert(self._tree, commit)
+            if not reverted.clean:
+                self._notices.append(
+                    f"{name} is release-only. Check that {self._branch.name} has none of it."
+                )
+            elif reverted.tree != self._tree:
+                message = self._with_trailers(f"Keep {name} on the release", [])
+                self._tip = self._committer.commit(reverted.tree, self._tip, message).sha
+
     def _release_to_merge(self) -> ReleaseToMerge:
         direction = self._direction
         release = direction.release
@@ -126,6 +145,7 @@ class MergeRun:
             work=direction.own_work,
             config=self._workspace.config,
             tags=direction.tags,
+            versions=direction.versions,
             squashed=self._squashed,
             preparations=[each.commit.sha for each in prepared],
         )
@@ -153,10 +173,13 @@ class MergeRun:
         trailers = [f"{marks.RESOLVED_TRAILER}: {terminal.text(each)}" for each in settled]
         is_release = name == self._direction.origin.branch
         trailers += [f"{marks.FORWARD_TRAILER}: {theirs}"] if is_release else []
-        if self._request.signoff or self._workspace.config.signoff:
-            trailers.append(f"Signed-off-by: {self._committer.identity.person}")
         into = self._direction.into.branch if is_release else self._branch.name
-        return "\n".join([f"Merge branch '{name}' into {into}", "", *trailers]).rstrip() + "\n"
+        return self._with_trailers(f"Merge branch '{name}' into {into}", trailers)
+
+    def _with_trailers(self, subject: str, trailers: Sequence[str]) -> str:
+        if self._request.signoff or self._workspace.config.signoff:
+            trailers = [*trailers, f"Signed-off-by: {self._committer.identity.person}"]
+        return "\n".join([subject, "", *trailers]).rstrip() + "\n"
 
     def _propose(self, result: ForwardMerge) -> Proposal | None:
         """The merge, as the pick of one commit that has all of the release's side."""
@@ -179,7 +202,10 @@ class MergeRun:
             return Verification("passed", build.runs)
         output = build.result(self._tree).output
         has_good_base = build.passes_from_scratch(self._repo.tree_of(self._target.tip))
-        self._notices.append("The merge is not published, because the verify command fails.")
+        self._notices.append(
+            "The merge is not published, because the verify command fails. To repair it, "
+            "run this with --no-push in place of --verify, commit on that branch, and run this again."
+        )
         return Verification("failed" if has_good_base else "base-failed", build.runs, output)
 
     def _write(self, recorder: WriteRecorder, outcome: PublishOutcome) -> None:

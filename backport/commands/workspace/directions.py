@@ -1,5 +1,6 @@
 """A forward-port is a backport with the branches swapped. This finds the two branches, and swaps them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -25,11 +26,16 @@ from backport.history.messages.references import parse_ref
 from backport.history.own_work import OwnWork
 from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
+from backport.history.releases.work_branch_names import WorkBranchNames
+from backport.kinds import Role, role
 from backport.model import NO_COMMIT, Change, CommitId
 from backport.picking.request import Method
-from backport.tags import RECENT_TAGS, Tag
+from backport.shipping.version.changes import OwnVersions, only_sets_version
+from backport.shipping.version.learn import RECENT_RELEASES
+from backport.shipping.version.spellings import Version
+from backport.tags import RECENT_TAGS, Tag, parse_tag
 from backport.text import marks
-from backport.versions import version_key
+from backport.versions import line_numbers, version_key
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,19 @@ class Direction:
 
     @cached_property
     def own_work(self) -> OwnWork:
-        return OwnWork(self.release.line, self.release.presence, self._is_dismissed)
+        return OwnWork(self.release.presence, self._is_dismissed, self._is_release_commit)
+
+    @cached_property
+    def versions(self) -> OwnVersions:
+        """A release may have a second numbering, as for a Go module, which its tags show."""
+        commits = self.release.presence.own.commits
+        tags = [parse_tag(name) for name, sha in self.workspace.remote.tags.items() if sha in commits]
+        line = line_numbers(self.release.line)
+        own = sorted([*filter(None, tags), *(tag for tag in self.tags if line and tag.is_in(line))])
+        last = list(filter(None, (Version.parse(tag.version) for tag in own[-RECENT_RELEASES:])))
+        lines = {tag.number[:2] for tag in own} | ({line} if len(line) > 1 else set())
+        recent = [*last, *(version.next_patch for version in last[-1:])]
+        return OwnVersions(lines, recent, self.workspace.config.prepare.version_files.keys())
 
     def usual_method(self) -> Method:
         """`merge` if this release, or one of the last patch releases, was merged into the newer branch."""
@@ -89,6 +107,17 @@ class Direction:
         presence = self.release.presence
         picked = {marks.picked_from(commit.message) for commit in presence.source.commits.values()}
         return not picked.isdisjoint(presence.own.commits) or self.usual_method() == "merge"
+
+    def _is_release_commit(self, sha: CommitId) -> bool:
+        """A fragment is added with its change. So one that comes alone is a change too."""
+        repo = self.workspace.repo
+        commit = repo.commit(sha)
+        patches = repo.patches([sha])[sha]
+        if all(role(patch.change.path) is Role.NOTE for patch in patches):
+            return any(each.change.status != "A" for each in patches) or bool(
+                marks.prepared_version(commit.message)
+            )
+        return only_sets_version(repo, patches, commit.tree, self.versions)
 
     def _is_dismissed(self, sha: CommitId) -> bool:
         change = self.release.presence.own.change(sha)
@@ -143,30 +172,35 @@ def swap_for_own_change(workspace: Workspace, ref: str, *, needs_round: bool) ->
     options = workspace.options
     if options.source or options.source_repo or options.all_releases:
         return workspace
-    rounds = _forward_rounds(workspace)
-    if not rounds and (needs_round or not names_a_release(workspace)):
+    rounds = _forward_branches(workspace, WorkBranchNames.origin_of_round)
+    merges = _forward_branches(workspace, WorkBranchNames.origin_of_merge) if needs_round else {}
+    if not rounds and not merges and (needs_round or not names_a_release(workspace)):
         return workspace
     named = find_targets(workspace) if names_a_release(workspace) else []
-    for origin in named or fetch_targets(
-        workspace, [workspace.release_branches.find(name) for name in rounds]
-    ):
-        may_swap = origin.branch in rounds or (origin.branch and not needs_round)
+    known = [workspace.release_branches.find(name) for name in merges | rounds]
+    for origin in named or fetch_targets(workspace, known):
+        may_swap = origin.branch in merges | rounds or (origin.branch and not needs_round)
         if may_swap and _is_change_of(workspace, ref, origin):
-            return Direction(workspace, origin, _newer_branch(workspace, rounds.get(origin.branch))).swapped
+            into = _newer_branch(workspace, (merges | rounds).get(origin.branch))
+            if needs_round and origin.branch not in rounds:
+                hint = f"Label it {status_labels(workspace, into).skip}, and run `backport forward` again."
+                raise UsageError(f"{ref} is no pick: the merge into {into.branch} brings it.", hint)
+            return Direction(workspace, origin, into).swapped
     return workspace
 
 
-def _forward_rounds(workspace: Workspace) -> dict[str, str]:
+def _forward_branches(
+    workspace: Workspace, origin_of: Callable[[WorkBranchNames, str], str | None]
+) -> dict[str, str]:
     """For each release branch with a work branch of `forward`, the branch that it goes into."""
     existing = [*workspace.push_remote.pushed_branches, *workspace.repo.refs("refs/heads/")]
     releases = workspace.release_branches.all()
-    rounds: dict[str, str] = {}
+    found: dict[str, str] = {}
     for into in [workspace.source.name, *releases]:
         names = work_branch_names(workspace, Target(releases.get(into, into), into))
-        rounds |= {
-            origin: into for origin in map(names.origin_of_round, existing) if origin and origin in releases
-        }
-    return rounds
+        origins = [origin_of(names, name) for name in existing]
+        found |= {origin: into for origin in origins if origin and origin in releases}
+    return found
 
 
 def _is_change_of(workspace: Workspace, text: str, origin: Target) -> bool:

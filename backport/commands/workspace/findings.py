@@ -11,11 +11,12 @@ from backport.audit.forward_ports import find_unported
 from backport.audit.markers import find_markers
 from backport.audit.report import ReleaseAudit, is_change_dismissed
 from backport.commands.workspace.load import Workspace
-from backport.commands.workspace.load_release import load_release
+from backport.commands.workspace.load_release import load_release, status_labels
 from backport.commands.workspace.wiring import make_selector
 from backport.github.pulls import merged_pulls
 from backport.history.lines import main_files
 from backport.history.missed_fixes import MissedFixes
+from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
 from backport.model import Change, Finding, Pull
 from backport.options import Options
@@ -108,6 +109,9 @@ def _is_dismissed(workspace: Workspace, release: Release, finding: Finding, pull
         change, pull, release, workspace.config.audit, for_this_release=is_for_this_release
     ):
         return True
+    if finding.onto and finding.origin:  # as after a `drop` from the PR of `forward`
+        onto = Target(workspace.naming.of_branch(finding.onto) or finding.onto, finding.onto)
+        return bool(status_labels(workspace, onto).skip_labels_on(pull))
     if pull or not is_for_this_release or not workspace.connection:
         return False
     return release.labels.skips_commit(change.commit, workspace.connection.source_overview.read_all_labels())

@@ -76,6 +76,10 @@ class Reason(Enum):
     WITHDRAWN = "skipped", "it is no longer requested"
     NOT_CHOSEN = "skipped", "it was not chosen"
 
+    BACKPORT_AND_MORE = (
+        "skipped",
+        "it is a backport, but has lines of its own in {}; port those if they are a fix",
+    )
     RELEASE_ONLY = "skipped", "it is marked as release-only"
     # The source undid it.
     TAKEN_OUT_AGAIN = "skipped", "the release took it out again"

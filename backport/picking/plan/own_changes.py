@@ -7,16 +7,12 @@ from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
-from backport.conflicts.formats.version_number import is_version_bump
 from backport.history.landings import CommitRange
 from backport.history.own_work import OwnWork
-from backport.kinds import Role, role
 from backport.model import CommitId
 from backport.picking.plan.decision import Candidate, Obstacle, Reason
 from backport.picking.plan.select import Selector
-from backport.text import marks
-from backport.text.terminal import count
-from backport.versions import line_numbers
+from backport.text.terminal import count, short_list
 
 _BACKPORT = "backport"
 _RELEASE_COMMIT = "version or changelog commit"
@@ -28,21 +24,29 @@ class OwnChanges(NamedTuple):
     candidates: list[Candidate]
     notices: list[str]
 
+    @property
+    def unwanted(self) -> list[Candidate]:
+        """Those that have to leave the open PR, if it has them."""
+        reasons = (Reason.RELEASE_ONLY, Reason.TAKEN_OUT_AGAIN)
+        return [each for each in self.candidates if each.obstacle and each.obstacle.reason in reasons]
+
 
 def find_own_changes(work: OwnWork, lacking: CommitRange, selector: Selector) -> OwnChanges:
     """`lacking` has the release's commits that the newer branch does not descend from."""
-    line = line_numbers(work.release)
     repo = work.commits.repo
-    work.presence.prepare_contents()
+    repo.patches(lacking.ordinary_commits)
+    work.presence.prepare_contents(lacking.ordinary_commits)
     routine: Counter[str] = Counter()
-    reasons: dict[CommitId, Reason | None] = {}
+    reasons: dict[CommitId, Obstacle | None] = {}
     for sha in lacking.ordinary_commits:
         if repo.is_empty(repo.commit(sha)):
             continue
-        if work.is_backport(sha):
-            routine[_BACKPORT] += 1
-        elif _is_release_commit(work, sha, line):
+        if work.is_release_commit(sha):
             routine[_RELEASE_COMMIT] += 1
+        elif work.is_backport(sha) and work.paths_with_own_code(sha):
+            reasons[sha] = Obstacle(Reason.BACKPORT_AND_MORE, (short_list(work.paths_with_own_code(sha)),))
+        elif work.is_backport(sha):
+            routine[_BACKPORT] += 1
         else:
             reasons[sha] = _why_left_out(work, sha)
     candidates = {}
@@ -50,30 +54,17 @@ def find_own_changes(work: OwnWork, lacking: CommitRange, selector: Selector) ->
         ordinary = [
             each for each in whole.commits if each in lacking.commits and not repo.is_empty(repo.commit(each))
         ]
-        is_alike = all(each in reasons and reasons[each] is reasons[sha] for each in ordinary)
+        is_alike = all(each in reasons and reasons[each] == reasons[sha] for each in ordinary)
         candidate = whole if is_alike else selector.of_commit(sha)
-        reason = reasons[sha]
-        candidates[candidate.commit] = replace(candidate, obstacle=Obstacle(reason)) if reason else candidate
+        candidates[candidate.commit] = replace(candidate, obstacle=reasons[sha] or candidate.obstacle)
     counts = " and ".join(count(number, noun) for noun, number in routine.items())
     return OwnChanges(list(candidates.values()), [f"Left out: {counts}."] if counts else [])
 
 
-def _why_left_out(work: OwnWork, sha: CommitId) -> Reason | None:
+def _why_left_out(work: OwnWork, sha: CommitId) -> Obstacle | None:
     if work.is_release_only(sha):
-        return Reason.RELEASE_ONLY
+        return Obstacle(Reason.RELEASE_ONLY)
     removal = work.presence.removal_of_own(sha)
     if removal and not removal.is_unclear:
-        return Reason.TAKEN_OUT_AGAIN
-    return Reason.BACK_OUT if work.is_back_out(sha) else None
-
-
-def _is_release_commit(work: OwnWork, sha: CommitId, line: tuple[int, ...]) -> bool:
-    """A fragment is added with its change. One that comes alone is a change too."""
-    diffs = work.presence.diffs
-    files = diffs.files(sha).values()
-    others = [file for file in files if role(file.path) is not Role.NOTE]
-    if not others:
-        return any(file.status != "A" for file in files) or bool(
-            marks.prepared_version(work.commits.commits[sha].message)
-        )
-    return is_version_bump(diffs.lines(others), line)
+        return Obstacle(Reason.TAKEN_OUT_AGAIN)
+    return Obstacle(Reason.BACK_OUT) if work.is_back_out(sha) else None

@@ -100,7 +100,7 @@ def _select(job: PickJob) -> tuple[list[Candidate], set[CommitId]]:
         job.release.source, [*to_drop, *named, *job.selector.labelled(), *job.own_changes.candidates]
     )
     with_skip_label = [candidate for candidate in candidates if is_unwanted(job, candidate)]
-    return candidates, commits_of([*to_drop, *with_skip_label])
+    return candidates, commits_of([*to_drop, *with_skip_label, *job.own_changes.unwanted])
 
 
 def _assign_to_branches(

@@ -18,7 +18,6 @@ from backport.picking.work_branch import UNPUSHED_REFS
 from backport.text import markdown, marks
 from backport.text.document import BODY_LIMIT, Document, take_what_fits
 
-_SETTLED = "- Settled: "
 _INTRODUCTION = """This merges {origin} into {target}.
 
 **Merge it with a merge commit. Do not squash or rebase it:** git would not record the release as merged."""
@@ -114,7 +113,7 @@ def publish_merge(run: Publication, branch: MergeBranch, tip: CommitId) -> None:
     origin = run.job.selector.source_name
     merges = [each for each in target.repo.log(tip, exclude=[target.tip, target.source.tip]) if each.is_merge]
     resolutions = [value for each in merges for value in marks.trailers(each.message, marks.RESOLVED_TRAILER)]
-    is_unchecked = any(map(marks.is_by_proposal, resolutions))
+    is_unchecked = any(marks.is_by_proposal(each) or each.endswith(marks.BACKS_OUT) for each in resolutions)
     pull = branch.pull
     is_new = tip != branch.remote_tip
     if is_new:
@@ -159,10 +158,10 @@ def _push(run: Publication, branch: MergeBranch, tip: CommitId, *, make_draft: b
 def _described(body: str, merges: Sequence[Commit]) -> str:
     """A squash may take the description for its message. The trailer then still says what was merged."""
     document = Document(body, "The pull request", BODY_LIMIT)
-    starts = (_SETTLED, f"{marks.FORWARD_TRAILER}: ")
+    starts = (marks.SETTLED_NOTE, f"{marks.FORWARD_TRAILER}: ")
     document = document.claim(index for index, line in enumerate(document.lines) if line.startswith(starts))
     notes = [
-        _SETTLED + markdown.code(value)
+        marks.SETTLED_NOTE + markdown.code(value)
         for merge in reversed(merges)
         for value in marks.trailers(merge.message, marks.RESOLVED_TRAILER)
     ]

@@ -8,29 +8,30 @@
 Each step edits the three trees, and git merges them again. A conflict that is left is a person's.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from backport.changelog.merging import merge_changelogs
 from backport.config.root import Config
-from backport.conflicts.edits import read_lines
+from backport.conflicts.edits import read_lines, split_lines
 from backport.conflicts.resolvers.merge3 import Sides
 from backport.conflicts.resolvers.text_rules import LOSSLESS_RULES, merge_text
 from backport.errors import UsageError
 from backport.git import Repository
 from backport.git.merge import Merge, Merger, merge_texts
+from backport.git.search import find_renames
 from backport.git.tree_builder import KEPT_RULE
-from backport.history.own_work import OwnWork
+from backport.history.own_work import BackportedFile, OwnWork
 from backport.kinds import Role, is_changelog, role
 from backport.model import Commit, CommitId, Conflict, Entry, MergedPath, TreeId
 from backport.shipping.forward.versions import choose_sides, find_version_lines, follows_releases
 from backport.shipping.records import consumed_fragments, read_changelog
+from backport.shipping.version.changes import OwnVersions
 from backport.shipping.version.places import apply_edits, with_file
 from backport.tags import Tag
-from backport.versions import line_numbers
+from backport.text import marks
 
 
 class Trees(NamedTuple):
@@ -54,6 +55,7 @@ class ReleaseToMerge:
     work: OwnWork
     config: Config
     tags: Sequence[Tag]  # of the whole family
+    versions: OwnVersions
     squashed: Sequence[CommitId] = ()  # earlier merges into the target that it does not descend from
     preparations: Sequence[CommitId] = ()  # the commits of `prepare`, which a squash may have hidden
 
@@ -79,8 +81,11 @@ class _ReleaseMerger:
         self._repo = self._diffs.repo
         self._merger = Merger(self._repo, self._repo.tree_of(target))
         self._trees, self._by_git, _ = merge_plainly(self._repo, target, self._tip)
-        self._release_changes = self._repo.changes_between(self._trees.base, self._trees.release)
-        self._commits = self._repo.log(self._tip, exclude=[target, *release.squashed], oldest_first=True)
+        self._base = self._trees.base
+        self._commits = self._repo.log(
+            self._tip, exclude=[target, *release.squashed], oldest_first=True, merges=False
+        )
+        self._back_outs: dict[str, str] = {}  # the name of the commit, for each path
         self._rules: dict[str, list[str]] = {}
         self._objections: dict[str, Conflict] = {}
 
@@ -108,63 +113,72 @@ class _ReleaseMerger:
     def _take_out_commits(self) -> None:
         """Newest first, so that a backport of several commits comes out whole."""
         work = self._release.work
-        affected = set(self._changed(self._trees.target, self._by_git.tree))
-        affected.update(conflict.path for conflict in self._by_git.conflicts)
-        at_stake = self._with_old_names(affected)
-        ordinary = [commit for commit in self._commits if len(commit.parents) == 1]
-        self._diffs.load(commit.sha for commit in ordinary)
-        for commit in reversed(ordinary):
-            paths = [path for path in self._diffs.files(commit.sha) if path in at_stake]
-            code = [path for path in paths if role(path) is not Role.NOTE]
+        self._repo.patches(commit.sha for commit in self._commits)
+        work.presence.prepare_contents([commit.sha for commit in self._commits])
+        for commit in reversed(self._commits):
+            paths = list(filter(self._is_at_stake, self._diffs.files(commit.sha)))
+            code = [path for path in paths if not is_changelog(path)]
             name = work.commits.change(commit.sha).name
             if paths and work.is_release_only(commit.sha):
-                for conflict in self._take_out(commit, paths, f"without {name}, which is release-only"):
-                    objection = f"{name} is release-only, and later changes build on it"
-                    self._object(conflict.path, "release-only", objection)
-            elif code and (originals := work.originals(commit.sha)):
-                is_certain = work.names_original(commit.sha)
-                code = [
-                    path
-                    for path in code
-                    if (is_certain and self._is_disputed(path)) or self._is_copy(commit, originals, path)
-                ]
-                self._take_out(commit, code, f"the target's lines, over the backport {name}")
-            elif code and work.backs_out_backport(commit.sha):
-                self._take_out(commit, code, f"without {name}, which backs out a backport")
+                for path in self._take_out(
+                    commit, self._as_in(commit, paths), f"without {name}, which is release-only"
+                ):
+                    self._object(
+                        path, "release-only", f"{name} is release-only, and later changes build on it"
+                    )
+            elif code and work.originals(commit.sha):
+                files = [file for file in work.backported_files(commit.sha) if file.patch.change.path in code]
+                entries = {file.patch.change.path: self._without_own_hunks(commit, file) for file in files}
+                self._take_out(commit, entries, f"the target's lines, over the backport {name}")
+            elif code and (reverted := work.reverted_by(commit.sha)):
+                if any(sha in work.commits.commits and work.originals(sha) for sha in reverted):
+                    self._take_out(
+                        commit, self._as_in(commit, code), f"without {name}, which backs out a backport"
+                    )
+                elif any(sha not in work.commits.commits for sha in reverted):
+                    self._back_outs |= dict.fromkeys(code, name)
 
-    def _take_out(self, commit: Commit, paths: Sequence[str], rule: str) -> list[Conflict]:
-        """Revert a commit in these files of the release's side. Returns those in which it does not revert."""
-        if not paths:
-            return []
-        reverted = self._merger.revert(self._trees.release, commit)
-        stuck = [conflict for conflict in reverted.conflicts if conflict.path in paths]
-        done = set(paths).difference(conflict.path for conflict in stuck)
-        entries = {path: self._repo.objects.entry(reverted.tree, path) for path in sorted(done)}
-        self._trees = self._trees._replace(release=self._repo.objects.edit_tree(self._trees.release, entries))
-        self._note(entries, rule)
-        return stuck
+    def _is_at_stake(self, path: str) -> bool:
+        """False if git's merge leaves the target's file as it is. One that it lacks may have another name."""
+        on_target = self._repo.objects.entry(self._trees.target, path)
+        is_disputed = any(conflict.path == path for conflict in self._by_git.conflicts)
+        return is_disputed or not on_target or on_target != self._repo.objects.entry(self._by_git.tree, path)
 
-    def _is_copy(self, commit: Commit, originals: Sequence[CommitId], path: str) -> bool:
-        """A backport that differs from its original may have a fix of its own."""
-        lines: Counter[bytes] = Counter()
-        for file in filter(None, (self._diffs.files(sha).get(path) for sha in originals)):
-            lines.update(self._diffs.delta(file))
-        lines.subtract(self._diffs.delta(self._diffs.files(commit.sha)[path]))
-        return not any(lines.values())
+    def _as_in(self, commit: Commit, paths: Iterable[str]) -> dict[str, Entry | None]:
+        return {path: self._repo.objects.entry(commit.tree, path) for path in paths}
 
-    def _is_disputed(self, path: str) -> bool:
-        conflicts = {conflict.path for conflict in self._by_git.conflicts}
-        return path in self._with_old_names(conflicts)
+    def _without_own_hunks(self, commit: Commit, file: BackportedFile) -> Entry | None:
+        """The file as it would be if the commit had only backported."""
+        objects = self._repo.objects
+        path = file.patch.change.path
+        before, after = (objects.entry(tree, path) for tree in (self._repo.parent_tree(commit), commit.tree))
+        if not file.own:
+            return after
+        if not before or not after:
+            return before
+        old, new = (split_lines(objects.read(entry.oid) or b"") for entry in (before, after))
+        for hunk in reversed(file.own):
+            start = hunk.new_start - 1 if hunk.added else hunk.new_start
+            new[start : start + len(hunk.added)] = old[hunk.old_start - 1 :][: len(hunk.removed)]
+        return Entry(after.mode, objects.write_blob(b"".join(new)))
 
-    def _with_old_names(self, paths: set[str]) -> set[str]:
-        """With the files that the target has renamed: git names their conflicts as the target does."""
-        sides = {each.theirs.oid for each in self._by_git.conflicts if each.theirs and each.path in paths}
-        return paths.union(change.path for change in self._release_changes if change.new in sides)
+    def _take_out(self, commit: Commit, made: Mapping[str, Entry | None], rule: str) -> list[str]:
+        """Revert on the release's side what a commit `made` of some files. Returns those where that fails."""
+        objects = self._repo.objects
+        release = self._trees.release
+        before = self._repo.parent_tree(commit)
+        reverted = self._merger.merge(objects.edit_tree(before, made), release, before)
+        stuck = {conflict.path: objects.entry(release, conflict.path) for conflict in reverted.conflicts}
+        self._trees = self._trees._replace(
+            release=objects.edit_tree(reverted.tree, stuck) if stuck else reverted.tree
+        )
+        self._note(made.keys() - stuck.keys(), rule)
+        return list(stuck)
 
     def _settle_version(self) -> None:
         release = self._release
-        own_tags = [tag for tag in release.tags if tag.is_in(line_numbers(release.work.release))]
-        lines = find_version_lines(self._repo, self._trees, own_tags, release.config.prepare.version_files)
+        shas = [commit.sha for commit in self._commits]
+        lines = find_version_lines(self._repo, self._trees, shas, release.versions)
         declaring = sorted({line.base.path for line in lines if line.is_declaration})
         habit = partial(follows_releases, self._repo, self._target, declaring, release.tags)
         sides = choose_sides(lines, cache(lambda: bool(declaring) and habit()))
@@ -200,8 +214,7 @@ class _ReleaseMerger:
         return merged.text.decode(errors="surrogateescape") if merged and merged.clean else None
 
     def _remove_consumed_fragments(self) -> None:
-        shas = [commit.sha for commit in self._commits if not commit.is_merge]
-        writers = [sha for sha in shas if any(map(is_changelog, self._diffs.files(sha)))]
+        writers = [each.sha for each in self._commits if any(map(is_changelog, self._diffs.files(each.sha)))]
         for change in consumed_fragments(
             self._repo, [*writers, *self._release.preparations], self._trees.release
         ):
@@ -265,17 +278,27 @@ class _ReleaseMerger:
         left = {conflict.path: conflict.kind for conflict in merge.conflicts}
         kinds = dict.fromkeys(self._changed(self._by_git.tree, merge.tree), "clean")
         kinds |= {conflict.path: conflict.kind for conflict in self._by_git.conflicts}
-        return [
-            MergedPath(path, kind, None if path in left else self._rule_for(path))
-            for path, kind in sorted((kinds | left).items())
-        ]
+        paths = {
+            path: MergedPath(path, kind, self._rule_for(path))
+            for path, kind in kinds.items()
+            if path not in left
+        }
+        for path, name in self._back_outs.items():
+            if self._repo.objects.entry(merge.tree, path) != self._repo.objects.entry(
+                self._trees.target, path
+            ):
+                paths[path] = MergedPath(path, kinds.get(path, "clean"), f"{name} {marks.BACKS_OUT}")
+        paths |= {path: MergedPath(path, kind, None) for path, kind in left.items()}
+        return [paths[path] for path in sorted(paths)]
 
     def _rule_for(self, path: str) -> str:
+        rules = self._rules.get(path) or self._rules.get(self._old_names.get(path, ""))
+        return "; ".join(dict.fromkeys(rules or ["as the file that it was renamed from"]))
+
+    @cached_property
+    def _old_names(self) -> dict[str, str]:
         """The rules know a file that the target has renamed by its old name."""
-        rules = self._rules
-        old_names = [path] if path in rules else self._with_old_names({path})
-        found = dict.fromkeys(rule for name in old_names for rule in rules.get(name, ()))
-        return "; ".join(found) or "as the file that it was renamed from"
+        return find_renames(self._repo, self._base, self._repo.tree_of(self._target))
 
     def _changed(self, old: TreeId, new: TreeId) -> list[str]:
         return [] if old == new else [change.path for change in self._repo.changes_between(old, new)]

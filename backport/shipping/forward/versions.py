@@ -1,33 +1,25 @@
 """Whose version a merge keeps. The target's stands, also where git would take the release's.
 
-A version line is one in which the release replaced another version with one of its own. Some projects keep no
-development version, and their target states the last release. Their earlier merges show that, and then the
-higher version stands.
+Some projects keep no development version, and their target states the last release. Their earlier merges show
+that, and then the higher version stands.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from backport.changelog.headings import VERSION
-from backport.conflicts.formats.version_number import is_version_line
-from backport.errors import UsageError
 from backport.git import Repository
-from backport.git.diffs import FilePatch
-from backport.kinds import Role, role
 from backport.model import CommitId, TreeId
-from backport.shipping.version.declarations import configured_places
-from backport.shipping.version.learn import RECENT_RELEASES, follow_line
+from backport.shipping.version.changes import OwnVersions, find_version_changes
+from backport.shipping.version.learn import follow_line
 from backport.shipping.version.places import (
-    STAGE_KEY,
     Place,
-    Template,
     VersionEdit,
     as_line,
     read_lines,
     text_patches,
 )
-from backport.shipping.version.spellings import FULL, Version
 from backport.tags import RECENT_TAGS, Tag, parse_tag
 from backport.text.files import MAX_LINE_LENGTH
 
@@ -61,33 +53,27 @@ class VersionLine(NamedTuple):
 
 
 def find_version_lines(
-    repo: Repository, trees: Sequence[TreeId], tags: Sequence[Tag], configured: Mapping[str, Sequence[str]]
+    repo: Repository, trees: Sequence[TreeId], commits: Sequence[CommitId], own: OwnVersions
 ) -> list[VersionLine]:
-    """`trees` are those of the base, the target and the release. `tags` are the release's own."""
+    """`trees` are those of the base, the target and the release, whose `commits` are merged.
+
+    A mention counts only in a file that was changed together with a declaration.
+    """
     base, target, release = trees
-    patches = [
-        patch
-        for patch in text_patches(repo, base, release)
-        if patch.change.status == "M" and role(patch.change.path) not in (Role.NOTE, Role.VENDOR)
-    ]
-    declared = {(place.path, place.number): place for place in _configured(repo, release, configured)}
-    for patch in patches:
-        declared.update(((place.path, place.number), place) for place in _declarations(patch))
-    stated = [_version_in(place.line) for place in declared.values()]
-    texts = {tag.version for tag in (*stated, *tags[-RECENT_RELEASES:]) if tag}
-    versions = list(filter(None, map(Version.parse, sorted(texts))))
-    pairs = [pair for patch in patches for pair in _replaced_lines(patch, versions, declared)]
-    paths = frozenset(old.path for old, _ in pairs)
+    changes = find_version_changes(repo, text_patches(repo, base, release), release, own)
+    declaring = {change.old.path for change in changes if change.is_declaration}
+    bumps = [sha for sha in commits if not declaring.isdisjoint(repo.changed_paths([sha]))]
+    paths = frozenset(change.old.path for change in changes) & (declaring | repo.changed_paths(bumps))
     hunks = {
         each.change.path: each.hunks for each in (text_patches(repo, base, target, paths) if paths else ())
     }
+    lines = {path: read_lines(repo, target, path) for path in paths}
     found = []
-    for path, group in groupby(pairs, lambda pair: pair[0].path):
-        lines = read_lines(repo, target, path)
-        for old, new in group:
-            numbers = follow_line(old, hunks.get(path, []))
-            own = old._replace(number=numbers[0], line=lines[numbers[0] - 1]) if len(numbers) == 1 else None
-            found.append(VersionLine(old, own, new, (path, new.number) in declared))
+    for old, new, is_declaration in changes:
+        if old.path in paths:
+            numbers = follow_line(old, hunks.get(old.path, []))
+            places = [old._replace(number=number, line=lines[old.path][number - 1]) for number in numbers]
+            found.append(VersionLine(old, places[0] if len(places) == 1 else None, new, is_declaration))
     return found
 
 
@@ -116,46 +102,6 @@ def follows_releases(repo: Repository, target: CommitId, paths: Sequence[str], t
         if any(tag.rank in stated and repo.is_ancestor(tag.commit, merge.parents[1]) for tag in recent):
             return True
     return False
-
-
-def _configured(repo: Repository, tree: TreeId, files: Mapping[str, Sequence[str]]) -> list[Place]:
-    try:
-        return configured_places(repo, tree, files)
-    except UsageError:  # the config is for newer releases
-        return []
-
-
-def _declarations(patch: FilePatch) -> Iterator[Place]:
-    path = patch.change.path
-    for hunk in patch.hunks:
-        for number, line in enumerate(map(as_line, hunk.added), hunk.new_start):
-            if is_version_line(path, line.encode(errors="surrogateescape")):
-                yield Place(path, number, line, Template((line,)))
-
-
-def _replaced_lines(
-    patch: FilePatch, versions: Sequence[Version], declared: Mapping[tuple[str, int], Place]
-) -> Iterator[tuple[Place, Place]]:
-    """Each old line with the new one that differs from it only in the version."""
-    path = patch.change.path
-    for hunk in patch.hunks:
-        removed = dict(enumerate(map(as_line, hunk.removed), hunk.old_start))
-        for number, line in enumerate(map(as_line, hunk.added) if removed else (), hunk.new_start):
-            for template in _templates(line[:MAX_LINE_LENGTH], versions, (path, number) in declared):
-                old = next((each for each in removed if template.fits(removed[each])), None)
-                if old is not None:
-                    yield Place(path, old, removed.pop(old), template), Place(path, number, line, template)
-                    break
-
-
-def _templates(line: str, versions: Sequence[Version], is_declaration: bool) -> Iterator[Template]:
-    """A number that is only a part of a version counts only in a declaration."""
-    for version in versions:
-        template = Template.of(line, version)
-        if template.spellings and (is_declaration or FULL in template.spellings):
-            yield template
-    if is_declaration and STAGE_KEY.match(line):
-        yield Template((line,))
 
 
 def _version_in(line: str) -> Tag | None:

@@ -25,7 +25,7 @@ from backport.text.files import MAX_LINE_LENGTH
 
 _EXAMPLE = re.compile(r"(?:examples?|samples?)/", re.I)
 _MANUAL = re.compile(r"docs?/|README", re.I)
-_NEARBY_LINES = 4  # a split version has up to five lines: four numbers and a suffix
+NEARBY_LINES = 4  # a split version has up to five lines: four numbers and a suffix
 
 _NAME = re.compile(r"\b(?!version\b)[a-z][\w-]{2,}", re.I)
 
@@ -167,8 +167,8 @@ def may_pin_dependencies(path: str) -> bool:
 
 def _other_parts(place: Place, lines: Sequence[str], version: Version) -> Iterator[Place]:
     """The rest of a version that is split over several lines. A patch release does not change those."""
-    first = max(place.number - _NEARBY_LINES, 1)
-    for number, line in enumerate(lines[first - 1 : place.number + _NEARBY_LINES], first):
+    first = max(place.number - NEARBY_LINES, 1)
+    for number, line in enumerate(lines[first - 1 : place.number + NEARBY_LINES], first):
         template = Template.of(line[:MAX_LINE_LENGTH], version)
         if template.has_part and template.fill(version) == line:
             yield Place(place.path, number, line, template)
