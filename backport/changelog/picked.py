@@ -12,6 +12,7 @@ from backport.errors import UsageError
 from backport.kinds import Role, is_changelog, role
 from backport.tags import Tag, parse_tag
 
+ENTRIES_RULE = "changelog entries"  # how a proposal names what `file_entries` does
 _VERSION_IN_PATH = r"(?<![\d.])\d+(?:\.\d+){2,3}(?:-?(?:rc|a|b|alpha|beta)\.?\d+)?"
 
 Lines = Sequence[bytes]

@@ -25,7 +25,7 @@ from backport.history.landings import DAY, CommitRange
 from backport.history.lines import NEARLY_ALL, Diffs, Effect, new_entry, old_entry, same_sign
 from backport.history.messages.references import Project
 from backport.history.messages.reverts import is_revert
-from backport.kinds import Role, role
+from backport.kinds import Role, merges_a_branch, role
 from backport.model import Commit, CommitId, Evidence
 
 SUBSTANTIAL = 1 / 3  # of a change's lines: more than chance gives, and more than an adaptation takes away
@@ -289,7 +289,7 @@ class Carrying:
         """The pairs of a change and a commit whose own diff has a substantial part of its main lines."""
         shared = {}
         for source_sha, sha in pairs:
-            if self._is_in_time(source_sha, sha) and self._shares_files(source_sha, sha):
+            if self._may_precede(source_sha, sha) and self._shares_files(source_sha, sha):
                 files = self.diffs.files(sha)
                 ours = self._main_files(source_sha)
                 shared[source_sha, sha] = [(file, files[file.path]) for file in ours if file.path in files]
@@ -318,8 +318,11 @@ class Carrying:
     def _main_files(self, sha: CommitId) -> list[FileChange]:
         return self.diffs.main_files(sha) or list(self.diffs.files(sha).values())
 
-    def _is_in_time(self, source_sha: CommitId, sha: CommitId) -> bool:
-        return self.own.commits[sha].time >= earliest_backport_time(self.diffs.repo.commit(source_sha))
+    def _may_precede(self, source_sha: CommitId, sha: CommitId) -> bool:
+        """The squashed merge of a release has that release's lines, and is the original of none."""
+        commit = self.diffs.repo.commit(source_sha)
+        is_in_time = self.own.commits[sha].time >= earliest_backport_time(commit)
+        return is_in_time and not (" into " in commit.subject and merges_a_branch(commit.subject))
 
 
 class _Reading:

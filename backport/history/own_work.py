@@ -6,12 +6,13 @@ back-out        it takes an earlier change out, which the newer branch is to kee
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from backport.git.diffs import FilePatch, Hunk
 from backport.history.messages.reverts import is_revert
 from backport.history.presence import Presence
+from backport.history.undoing import undone_share
 from backport.kinds import is_product, is_release_only
 from backport.model import CommitId
 
@@ -43,6 +44,10 @@ class OwnWork:
         self.is_release_commit = is_release_commit
         self._repo = presence.source.repo
         self._is_dismissed = is_dismissed
+
+    def read_ahead(self, shas: Sequence[CommitId]) -> None:
+        """Ask git at once for the diffs of these commits, and of their originals."""
+        self._repo.patches([*shas, *(each for sha in shas for each in self.originals(sha))])
 
     def originals(self, sha: CommitId) -> list[CommitId]:
         """The commits of the newer branch that a commit carries."""
@@ -85,9 +90,24 @@ class OwnWork:
     def is_back_out(self, sha: CommitId) -> bool:
         return self._says_it_reverts(sha) or bool(self.presence.taken_out_by(sha))
 
-    def reverted_by(self, sha: CommitId) -> list[CommitId]:
-        """What a commit takes out, if it calls itself a revert."""
-        return self.presence.taken_out_by(sha) if self._says_it_reverts(sha) else []
+    def backs_out_backport(self, sha: CommitId) -> bool:
+        """Whether the timeline of an earlier backport ends with this commit, whatever its message says."""
+        presence = self.presence
+        diffs = presence.diffs
+        files = diffs.main_files(sha)
+        index = diffs.index_of(self.commits)
+        for other in {each for file in files for each in index.get(file.path, ())}:
+            is_earlier = self.commits.position(other) < self.commits.position(sha)
+            if is_earlier and undone_share(diffs, diffs.main_files(other), files) and self.originals(other):
+                removals = [match.removal for match in presence.contents(other).values()]
+                if any(removal and removal.commit == sha and not removal.is_unclear for removal in removals):
+                    return True
+        return False
+
+    def reverts_shared_change(self, sha: CommitId) -> bool:
+        """Whether a commit calls itself a revert, and takes out a change from before the branch was cut."""
+        taken_out = self.presence.taken_out_by(sha) if self._says_it_reverts(sha) else []
+        return any(each not in self.commits.commits for each in taken_out)
 
     def _says_it_reverts(self, sha: CommitId) -> bool:
         return is_revert(self._repo.commit(sha), self.presence.project)

@@ -232,7 +232,7 @@ class Tangle:
         finding = self.random.choice(findings)
         items = self._run(finding["command"])
         statuses = [item["status"] for item in items]
-        if "conflict" not in statuses:
+        if statuses and "conflict" not in statuses:  # a merge has none, and may wait for a person
             assert name_of(finding) not in map(name_of, self.findings()), (finding, items)
         return name_of(finding), statuses
 

@@ -44,7 +44,8 @@ def test_a_tangled_life_is_the_same_by_every_merge_method(tmp_path, monkeypatch,
             stories.append(_live(tangle.Tangle(world, random.Random(life_seed), method)))
         finally:
             world.finish()
-        assert stories[-1] == stories[0], method
+        for step, first in zip(stories[-1], stories[0], strict=True):
+            assert step == first, f"{method}: {step}\n{METHODS[0]}: {first}"
 
 
 def _live(life):

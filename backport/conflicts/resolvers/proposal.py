@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from backport.changelog.picked import (
+    ENTRIES_RULE,
     ShippedVersions,
     file_entries,
     shipped_version_with_new_entry,
@@ -182,7 +183,7 @@ def _merge_lines(pick: ConflictedPick, path: str, sides: Sides) -> Merged | None
     lines = (
         file_entries(path, sides.base, sides.ours, sides.theirs, pick.shipped) if is_changelog(path) else None
     )
-    return Merged(lines, ["changelog entries"]) if lines else merge_text(pick.repo, path, sides)
+    return Merged(lines, [ENTRIES_RULE]) if lines else merge_text(pick.repo, path, sides)
 
 
 def _with_plain_ends(text: bytes, line_end: bytes) -> Lines:

@@ -34,8 +34,8 @@ class OwnChanges(NamedTuple):
 def find_own_changes(work: OwnWork, lacking: CommitRange, selector: Selector) -> OwnChanges:
     """`lacking` has the release's commits that the newer branch does not descend from."""
     repo = work.commits.repo
-    repo.patches(lacking.ordinary_commits)
     work.presence.prepare_contents(lacking.ordinary_commits)
+    work.read_ahead(lacking.ordinary_commits)
     routine: Counter[str] = Counter()
     reasons: dict[CommitId, Obstacle | None] = {}
     for sha in lacking.ordinary_commits:

@@ -8,6 +8,7 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from backport.changelog.picked import ENTRIES_RULE
 from backport.conflicts.resolvers.other_releases import REUSED_RULE
 from backport.git import Repository
 from backport.git.tree_builder import FailedPick, Step, TreeState
@@ -33,6 +34,8 @@ log = logging.getLogger(__name__)
 
 Known = Mapping[Candidate, Decision]  # the decisions about the other requested changes
 
+_REFILED = "filed under the next version"
+
 # Prerequisites are recommended only within these limits, since each is more change on a stable branch.
 _MAX_CHANGES = 3
 _MAX_LINES = 100
@@ -47,6 +50,8 @@ def try_remedies(
     request = job.request
     for_prerequisites = _is_among(candidate, job.prerequisites_for)
     for_proposal = _is_among(candidate, job.proposal_for)
+    if refiled := _with_entries_refiled(job, state, decision, failure):
+        return refiled
     result = Applied(state, [decision])
     if for_prerequisites or (request.with_prerequisites and not for_proposal):
         result = _with_prerequisites(job, state, decision, known)
@@ -159,6 +164,29 @@ def _with_proposals(job: PickJob, state: TreeState, decision: Decision, first: F
         return Applied(state, [decision.with_warnings("with the proposal, the pick would be empty")])
     decision = decision.because(Reason.RESOLVED_BY_PROPOSAL, "; ".join(sorted(rules)))
     return Applied(result, [replace(decision, conflict=details)])
+
+
+def _with_entries_refiled(
+    job: PickJob, state: TreeState, decision: Decision, first: FailedPick
+) -> Applied | None:
+    """Put right a pick whose only fault is that git files its entries under a shipped version."""
+    commits = job.picker.commits_to_resolve(state, decision.candidate, first)
+    paths: set[str] = set()
+    result: TreeState | FailedPick = first
+    while isinstance(result, FailedPick):
+        is_misfiled = all(conflict.kind == "shipped" for conflict in result.merge.conflicts)
+        proposal = job.advisor.propose(result) if is_misfiled else None
+        if not proposal or set(proposal.rules.values()) != {ENTRIES_RULE}:
+            return None
+        paths.update(proposal.rules)
+        resolutions = tuple(f"{path}: {_REFILED}" for path in proposal.rules)
+        resolved = job.picker.builder.add_step(
+            result.state, Step("pick", result.commit, proposal.tree, resolutions)
+        )
+        remaining = [job.repo.commit(sha) for sha in commits if sha not in resolved.picked]
+        result = job.picker.builder.apply(resolved, "pick", remaining)
+    warnings = [f"its entry in {path} is {_REFILED}" for path in sorted(paths)]
+    return Applied(result, [decision.because(Reason.APPLIES).with_warnings(*warnings)])
 
 
 def _is_accepted(job: PickJob, candidate: Candidate, proposal: Proposal) -> bool:

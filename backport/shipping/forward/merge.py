@@ -113,10 +113,12 @@ class _ReleaseMerger:
     def _take_out_commits(self) -> None:
         """Newest first, so that a backport of several commits comes out whole."""
         work = self._release.work
-        self._repo.patches(commit.sha for commit in self._commits)
         work.presence.prepare_contents([commit.sha for commit in self._commits])
-        for commit in reversed(self._commits):
-            paths = list(filter(self._is_at_stake, self._diffs.files(commit.sha)))
+        at_stake = {
+            each: list(filter(self._is_at_stake, self._diffs.files(each.sha))) for each in self._commits
+        }
+        work.read_ahead([commit.sha for commit, paths in at_stake.items() if paths])
+        for commit, paths in reversed(at_stake.items()):
             code = [path for path in paths if not is_changelog(path)]
             name = work.commits.change(commit.sha).name
             if paths and work.is_release_only(commit.sha):
@@ -130,13 +132,12 @@ class _ReleaseMerger:
                 files = [file for file in work.backported_files(commit.sha) if file.patch.change.path in code]
                 entries = {file.patch.change.path: self._without_own_hunks(commit, file) for file in files}
                 self._take_out(commit, entries, f"the target's lines, over the backport {name}")
-            elif code and (reverted := work.reverted_by(commit.sha)):
-                if any(sha in work.commits.commits and work.originals(sha) for sha in reverted):
-                    self._take_out(
-                        commit, self._as_in(commit, code), f"without {name}, which backs out a backport"
-                    )
-                elif any(sha not in work.commits.commits for sha in reverted):
-                    self._back_outs |= dict.fromkeys(code, name)
+            elif code and work.backs_out_backport(commit.sha):
+                self._take_out(
+                    commit, self._as_in(commit, code), f"without {name}, which backs out a backport"
+                )
+            elif code and work.reverts_shared_change(commit.sha):
+                self._back_outs |= dict.fromkeys(code, name)
 
     def _is_at_stake(self, path: str) -> bool:
         """False if git's merge leaves the target's file as it is. One that it lacks may have another name."""

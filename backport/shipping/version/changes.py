@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from backport.changelog.headings import VERSION
-from backport.changelog.picked import version_in_path
 from backport.git import Repository
 from backport.git.diffs import FilePatch
 from backport.kinds import Role, is_product, role
@@ -67,14 +66,14 @@ def find_version_changes(
 
 
 def only_sets_version(repo: Repository, patches: Sequence[FilePatch], tree: TreeId, own: OwnVersions) -> bool:
-    """Whether a diff sets the version, and changes no other line of the product."""
+    """Whether a diff sets the version, and changes no other product file than one named for a version."""
     changes = find_version_changes(repo, patches, tree, own)
     for patch in patches:
         path = patch.change.path
         count = sum(change.new.path == path for change in changes)
         if (
             is_product(path)
-            and not version_in_path(path)
+            and not version_in(path.rpartition(".")[0])
             and max(len(patch.added), len(patch.removed), 1) > count
         ):
             return False

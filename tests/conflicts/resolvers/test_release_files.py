@@ -74,16 +74,20 @@ def release_the_log(world, other_files):
 
 
 @pytest.mark.parametrize("tagged", [True, False])
-def test_a_clean_pick_into_a_shipped_section_is_a_conflict(world, tagged):
+def test_a_clean_pick_into_a_shipped_section_is_put_right(world, tagged):
     release_the_log(world, {})
     if tagged:
         git(world.path, "tag", "v1.24.0", "rel-1.24")
     fix = world.commit("main", "Fix", {"CHANGELOG.md": LOG.format("Unreleased", "- Four.\n")})
-    expected = ["CHANGELOG.md gets an entry under 1.24.0, which has shipped"] if tagged else []
-    item = planned(world, fix, code=int(tagged))
-    assert item["warnings"] == expected
-    if tagged:
-        assert proposed(world, item) == {"CHANGELOG.md": LOG.format("Unreleased\n\n- Four.\n\n## 1.24.0", "")}
+    report = world.report(fix, "--offline", cwd=world.path)
+    assert (
+        report["items"][0]["warnings"]
+        == ["its entry in CHANGELOG.md is filed under the next version"] * tagged
+    )
+    expected = (
+        LOG.format("Unreleased\n\n- Four.\n\n## 1.24.0", "") if tagged else LOG.format("1.24.0", "- Four.\n")
+    )
+    assert world.read(report["work_branch"], "CHANGELOG.md") == expected
 
 
 def test_a_proposal_moves_an_entry_that_git_filed_under_a_shipped_version(world):
