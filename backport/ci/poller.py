@@ -1,4 +1,8 @@
-"""Polls pull requests: reads their checks, decides what to start, and starts it."""
+"""Polls pull requests: reads their checks, decides what to start, and starts it.
+
+A poll costs one GraphQL request for up to 100 checks, and one more if the head has commit statuses. The rules
+and the recent pull requests of a base branch are read once, and the changed files once for each head.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -184,6 +184,7 @@ def _trusted_ticks(github: GitHubClient, found: Sequence[Issue], result: Release
     ticks = []
     for issue in found:
         ticked = ticked_pulls(issue.body, result.target.branch)
+        # Earlier editors are not checked: only the issue's author and people with write access can edit it.
         if ticked and issue.editor and not trust.surely_can_write(github, issue.editor):
             result.notices.append(f"The ticks were ignored, because {issue.editor} has no write access.")
         else:

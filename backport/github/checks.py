@@ -75,7 +75,7 @@ class BranchRequirements(NamedTuple):
     """What the rulesets of a branch require before a merge."""
 
     checks: Sequence[RequiredCheck] = ()
-    workflows: Sequence[str] = ()  # file names
+    workflows: Sequence[str] = ()  # file names; the repository that has the file is not compared
     refusal: HubError | None = None  # set if the token may not read the rulesets
 
 

@@ -289,7 +289,11 @@ def _read_unlisted_runs(github: GitHubClient, suites: Sequence[Json], listed: Se
 
 
 def _read_failed_statuses(github: GitHubClient, sha: CommitId, statuses: Sequence[Run]) -> list[Run]:
-    """The earlier, failed attempts of these commit statuses. GraphQL has only the latest of each."""
+    """The earlier, failed attempts of these commit statuses. GraphQL has only the latest of each.
+
+    One page of updates is read. With more, a flaky status may not show as flaky, but the trigger comments
+    still limit its reruns.
+    """
     if not statuses:
         return []
     updates = github.rest_list(f"commits/{sha}/statuses", "read commit statuses", FULL_PAGE)  # newest first
@@ -318,7 +322,10 @@ def _oldest_first(runs: Sequence[Run]) -> list[Run]:
 
 
 def _estimate_push_time(pull: Json, head: Json, suites: Sequence[Json], runs: Sequence[Run]) -> float:
-    """When the head was pushed. GitHub does not say, so this is the latest of three lower bounds."""
+    """When the head was pushed. GitHub does not say, so this is the latest of three lower bounds.
+
+    It may be a minute early. A trigger from that minute then uses up one rerun of the new head.
+    """
     bounds = [epoch_seconds(force_push["createdAt"]) for force_push in nodes_of(pull["timelineItems"])]
     if suites:
         first_suite = min(epoch_seconds(suite["createdAt"]) for suite in suites)

@@ -4,6 +4,9 @@ A proposal is discarded if it fails one of the `FATAL_CHECKS`. It is `high` if i
 `CONFIDENCE_CHECKS`: it is complete, it has the source commit's tokens, its names exist, it doubles nothing
 and leaves nothing behind, and a second method gives the same lines. A check returns its objections, or None
 if it has nothing to look at.
+
+The checks compare text. So they miss a bug that both sides fixed in different ways, a new line beside
+different control flow, and an indirect dependency or a lock file that needs updating.
 """
 
 import re

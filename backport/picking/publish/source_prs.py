@@ -144,6 +144,7 @@ def _wanted(run: Publication, decision: Decision, comments: Sequence[Comment]) -
     has_section = any(marks.named_mark("release", run.release.branch) in each.body for each in ours)
     if not decision.candidate.commits and not has_section and not _will_conflict(decision):
         return []  # it is not merged, and there is nothing to warn of or to correct
+    # Two runs at once may each post one. The oldest stays, and so does any that a person has written in.
     duplicates = [each for each in ours[1:] if is_untouched(each.body)]
     old_texts = [each.body for each in (*ours[:1], *duplicates)]
     compose = partial(with_section, old_texts, run.release.branch, _outcome(run, decision))
