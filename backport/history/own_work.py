@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from backport.git.diffs import FilePatch, Hunk
+from backport.history.lines import NEARLY_ALL
 from backport.history.messages.reverts import is_revert
 from backport.history.presence import Presence
 from backport.history.undoing import undone_share
@@ -91,16 +92,16 @@ class OwnWork:
         return self._says_it_reverts(sha) or bool(self.presence.taken_out_by(sha))
 
     def backs_out_backport(self, sha: CommitId) -> bool:
-        """Whether the timeline of an earlier backport ends with this commit, whatever its message says."""
-        presence = self.presence
-        diffs = presence.diffs
+        """Whether a commit takes out an earlier backport, whatever its message says."""
+        diffs = self.presence.diffs
         files = diffs.main_files(sha)
+        undone = {(line, not is_added) for line, is_added in diffs.texts(files)}
         index = diffs.index_of(self.commits)
         for other in {each for file in files for each in index.get(file.path, ())}:
             is_earlier = self.commits.position(other) < self.commits.position(sha)
             if is_earlier and undone_share(diffs, diffs.main_files(other), files) and self.originals(other):
-                removals = [match.removal for match in presence.contents(other).values()]
-                if any(removal and removal.commit == sha and not removal.is_unclear for removal in removals):
+                changes = [diffs.texts(diffs.main_files(each)) for each in (other, *self.originals(other))]
+                if any(lines and len(lines & undone) >= NEARLY_ALL * len(lines) for lines in changes):
                     return True
         return False
 

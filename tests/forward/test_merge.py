@@ -223,6 +223,19 @@ def test_the_back_out_of_a_merged_backport_stays_on_the_release(world):
     assert "guard(row)" in merged(world, "core.txt")
 
 
+def test_a_backport_that_went_out_and_in_again_stays_on_the_target(world):
+    fix = world.land("Guard the parser", world.core(l5="guard(row)"))
+    world.pick()
+    world.merge(world.backports()[0])
+    world.merge_branch("main", RELEASE)
+    world.commit(RELEASE, "Play safe", world.core(RELEASE, l5="line 5"))
+    world.pick(fix.number)
+    world.merge(world.backports()[0])
+    world.commit(RELEASE, "Fix the end", world.core(RELEASE, l30="close(file)"))
+    merge(world)
+    assert {"core.txt": merged(world, "core.txt")} == world.core(l30="close(file)")
+
+
 def test_what_is_release_only_stays_there(world):
     hotfix(world)
     hotfix(world, "[release only] Pin the builder", "pin.c")

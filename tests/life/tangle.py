@@ -177,9 +177,14 @@ class Tangle:
             and self.count
         )
 
-    def merge_open(self):
+    def _merge_forward_ports(self):
+        """The stand-in cannot rebase a merge commit."""
         for pull in self.world.backports("main"):
-            self.world.merge(pull, self.method)
+            has_merge = any(commit.is_merge for commit in self.world.commits(pull))
+            self.world.merge(pull, "squash" if has_merge and self.method == "rebase" else self.method)
+
+    def merge_open(self):
+        self._merge_forward_ports()
         for pull in self.world.backports():
             self.rounds.append((self.files(RELEASE), {int(row[1][1:]) for row in rows(pull) if row[1]}))
             self.world.merge(pull, self.method)
@@ -212,8 +217,7 @@ class Tangle:
             assert method == "merge", report
             assert not self.world.backports("main")
             return False
-        for pull in self.world.backports("main"):
-            self.world.merge(pull, "squash" if (method, self.method) == ("merge", "rebase") else self.method)
+        self._merge_forward_ports()
         assert self.files("main") == before, report
         assert self.fixes("main") >= hotfixes, report
         return None
