@@ -8,7 +8,8 @@ from backport.ci.bots import Bot, capture, search
 from backport.ci.report import Check, runs_of
 from backport.config.ci import REPLY_REGEXES
 from backport.errors import HubError
-from backport.github.checks import Run, RunState, Snapshot, epoch_seconds
+from backport.github.checks import Run, RunState, Snapshot
+from backport.github.client import epoch_seconds
 from backport.model import Comment
 from backport.text import terminal
 from backport.text.terminal import FEW, WIDTH

@@ -1,28 +1,26 @@
 """Tells the planner why a pick conflicts, how to resolve it, and what may be wrong with a clean one."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from backport.changelog.picked import ShippedVersions
+from backport.changelog.shipped import ShippedVersions
 from backport.config.root import ConflictsConfig
 from backport.conflicts.checks.clean_picks import PickGuard
 from backport.conflicts.checks.names import CleanPick
 from backport.conflicts.checks.origins import missing_symbols
 from backport.conflicts.file_history import BlobCache, FileHistory, Source
-from backport.conflicts.prerequisites import Blame, PrerequisiteSearch, most_likely_first
-from backport.conflicts.resolvers.other_releases import (
-    Reusable,
-    find_backports,
-    resolutions_on_other_releases,
-)
 from backport.git import Merge, Merger
 from backport.git.tree_builder import FailedPick
 from backport.model import Change, Commit, CommitId, MissingSymbol, Proposal, TreeId
 from backport.text.terminal import FEW
 
 if TYPE_CHECKING:  # most runs have no conflict, so this is imported on use
+    from backport.conflicts.prerequisites import Blame
+    from backport.conflicts.resolvers.other_releases import Reusable
     from backport.conflicts.resolvers.proposal import Checked, ConflictedPick
 
 
@@ -53,6 +51,8 @@ class ConflictAdvisor:
         self, onto: TreeId, commits: Sequence[CommitId], taken: Collection[CommitId]
     ) -> list[Change]:
         """The source commits, oldest first, after which `commits` apply cleanly to the tree `onto`."""
+        from backport.conflicts.prerequisites import PrerequisiteSearch
+
         search = PrerequisiteSearch(
             source=self._source,
             merger=self._merger,
@@ -66,6 +66,8 @@ class ConflictAdvisor:
 
     def find_suspects(self, commit: CommitId, merge: Merge, taken: Collection[CommitId]) -> list[Change]:
         """The last changes to the conflicting lines: first the source's, then the release's own."""
+        from backport.conflicts.prerequisites import most_likely_first
+
         blame = self._blame_for(commit)
         release_history = FileHistory(self._blobs, tip=self._source.base, exclude=commit)
         on_source = most_likely_first(blame.on_source(commit, merge.conflicts), depth=2)
@@ -85,7 +87,7 @@ class ConflictAdvisor:
         pick.regenerates = regenerates
         return propose(pick, store_in=self._repo)
 
-    def check_answer(self, failure: FailedPick, answer: TreeId) -> "Checked":
+    def check_answer(self, failure: FailedPick, answer: TreeId) -> Checked:
         """Put the files that a resolver command left through the checks of every proposal."""
         from backport.conflicts.resolvers.proposal import from_answer
 
@@ -93,10 +95,13 @@ class ConflictAdvisor:
 
     def find_other_backports(self, commit: Commit) -> dict[str, Commit]:
         """The backport of a commit on each neighbouring release branch that has one."""
+        from backport.conflicts.resolvers.other_releases import find_backports
+
         backports = find_backports(self._source, self._other_branches(), commit)
         return {branch: backport for backport, branch in backports.items()}
 
-    def _conflicted_pick(self, failure: FailedPick) -> "ConflictedPick":
+    def _conflicted_pick(self, failure: FailedPick) -> ConflictedPick:
+        from backport.conflicts.resolvers.other_releases import resolutions_on_other_releases
         from backport.conflicts.resolvers.proposal import ConflictedPick
 
         commit, state, merge = failure
@@ -141,6 +146,8 @@ class ConflictAdvisor:
         return self._histories[commit]
 
     def _blame_for(self, commit: CommitId) -> Blame:
+        from backport.conflicts.prerequisites import Blame
+
         return Blame(self._blobs, self._history_up_to(commit))
 
     def _as_changes(self, shas: Sequence[CommitId]) -> list[Change]:

@@ -9,10 +9,10 @@ All times are in seconds since the epoch.
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal, NamedTuple
 
 from backport.errors import HubError
+from backport.github.client import epoch_seconds
 from backport.github.paging import page_field
 from backport.model import Comment, CommitId, Json, Pull
 
@@ -101,11 +101,6 @@ class Snapshot:
     def ready_at(self) -> float:
         """The earliest time at which CI could start by itself."""
         return max(self.pushed_at, self.opened_at)
-
-
-def epoch_seconds(timestamp: str | None) -> float:
-    """One of GitHub's timestamps as a number. 0 for none."""
-    return datetime.fromisoformat(timestamp).timestamp() if timestamp else 0
 
 
 # Fields and parsers

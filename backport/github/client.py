@@ -10,7 +10,10 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property, partial
+from importlib import import_module
+from threading import Thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from backport import __version__
@@ -181,6 +184,12 @@ class GitHubClient:
                 break
         return items
 
+    def prepare_rest(self) -> None:
+        """Load PyGithub in the background. Call it before a wait, such as a push."""
+        loader = Thread(target=import_module, args=["backport.github.requester"])
+        loader.start()
+        self._opened.callback(loader.join)
+
     def try_list(self, path: str, what: str) -> None:
         """Raise unless the token may read a list."""
         self.rest(what, raw("GET", f"{path}?per_page=1"))
@@ -207,6 +216,11 @@ def literal(value: object) -> str:
 def commit_field(sha: CommitId, fields: str) -> str:
     """The field of the repository that selects these fields of a commit."""
     return f"object(oid: {literal(sha)}) {{ ... on Commit {{ {fields} }} }}"
+
+
+def epoch_seconds(timestamp: str | None) -> float:
+    """One of GitHub's timestamps as a number. 0 for none."""
+    return datetime.fromisoformat(timestamp).timestamp() if timestamp else 0
 
 
 def read_timeout() -> int:

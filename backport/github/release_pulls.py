@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from backport.github.checks import epoch_seconds
-from backport.github.client import GitHubClient, literal
+from backport.github.client import GitHubClient, epoch_seconds, literal
 from backport.github.overview import Milestone
 from backport.github.paging import Listing, count_and_read, read_all
 from backport.github.pulls import BACKPORT_FIELDS, NEWEST_FIRST, SOURCE_FIELDS, parse_pull

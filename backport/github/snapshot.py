@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from backport.errors import HubError, UsageError
 from backport.github import checks, pulls, trust
-from backport.github.checks import Run, Snapshot, Workflow, epoch_seconds
-from backport.github.client import FULL_PAGE, PAGE, GitHubClient, commit_field, literal
+from backport.github.checks import Run, Snapshot, Workflow
+from backport.github.client import FULL_PAGE, PAGE, GitHubClient, commit_field, epoch_seconds, literal
 from backport.github.paging import Listing, nodes_of, page_field, read_all
 from backport.github.pulls import BACKPORT_FIELDS, COMMENT_FIELDS, NEWEST_FIRST, parse_comment, parse_pull
 from backport.model import Comment, CommitId, Json, Pull

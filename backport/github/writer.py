@@ -1,5 +1,7 @@
 """Every write to GitHub. Each goes through the recorder, and none happens twice if a response is lost."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from http import HTTPStatus
@@ -8,7 +10,6 @@ from urllib.parse import quote
 
 from backport.errors import HubError, NeedsPerson
 from backport.github import issues, pulls
-from backport.github.checks import Workflow
 from backport.github.client import GitHubClient, literal, raw
 from backport.github.issues import Issue
 from backport.github.release_pulls import read_open_pulls
@@ -19,6 +20,8 @@ from backport.text import marks
 
 if TYPE_CHECKING:
     from github.Repository import Repository
+
+    from backport.github.checks import Workflow
 
 T = TypeVar("T")
 
@@ -64,7 +67,7 @@ class GitHubWriter:
         if owner.lower() == self._github.slug.partition("/")[0].lower():  # so `head` does not name the fork
             fields["head_repo"] = new_pull.head_repo
 
-        def request(repo: "Repository") -> Pull:
+        def request(repo: Repository) -> Pull:
             created = raw("POST", "pulls", fields)(repo)  # PyGithub's `create_pull` has no `head_repo`
             new_pull.number = created["number"]
             new_pull.id = created["node_id"]
@@ -131,7 +134,7 @@ class GitHubWriter:
     def open_issue(self, title: str, body: str, label: str) -> Issue | None:
         """Open an issue that is found again by its label. Returns None in a dry run."""
 
-        def request(repo: "Repository") -> Issue:
+        def request(repo: Repository) -> Issue:
             created = repo.create_issue(title, body, labels=[label])
             if not created.labels:  # GitHub drops the labels of an account without write access, silently
                 hint = f"Label it {label} by hand, and use a token with write access."
@@ -239,7 +242,7 @@ class GitHubWriter:
     def assign(self, number: int, people: Sequence[str]) -> list[str]:
         """Assign people. Returns those that GitHub ignored, which it does without an error."""
 
-        def request(repo: "Repository") -> list[str]:
+        def request(repo: Repository) -> list[str]:
             issue = repo.get_issue(number)
             issue.add_to_assignees(*people)
             assigned = {user.login.lower() for user in issue.assignees or []}
@@ -260,7 +263,7 @@ class GitHubWriter:
     def rerun_failed_jobs(self, workflow: Workflow) -> None:
         """Rerun a workflow's failed jobs. It is no error if someone else has just done so."""
 
-        def has_changed(repo: "Repository") -> bool:
+        def has_changed(repo: Repository) -> bool:
             run = repo.get_workflow_run(workflow.id)
             return run.status != "completed" or run.updated_at.timestamp() > workflow.changed
 
@@ -326,7 +329,7 @@ class GitHubWriter:
     def _write(
         self,
         description: str,
-        request: Callable[["Repository"], T],
+        request: Callable[[Repository], T],
         *,
         what: str = "",
         already_applied: Callable[[], T | None] | None = None,

@@ -1,8 +1,11 @@
 """Finds the landings of pull requests from what GitHub knows about them."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from backport.errors import GitError
 from backport.git.refs import RefStore
@@ -11,8 +14,10 @@ from backport.github.client import GitHubClient
 from backport.history.carrying import SUBSTANTIAL
 from backport.history.landings import CommitRange, Landing
 from backport.history.lines import Diffs, Effect
-from backport.history.outside_change import OutsideChange, read_outside_change
 from backport.model import CommitId, Pull
+
+if TYPE_CHECKING:
+    from backport.history.outside_change import OutsideChange
 
 
 class GitHubLandings:
@@ -129,6 +134,8 @@ class GitHubLandings:
 
     def _trace(self, landing: Landing, pull: Pull) -> Landing:
         """The first of these that finds anything: its own commits, the PR around it, its content."""
+        from backport.history.outside_change import read_outside_change
+
         change = read_outside_change(pull, self._source, self._diffs)
         found = (
             self._closed(landing, pull, change)

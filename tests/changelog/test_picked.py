@@ -2,7 +2,8 @@
 
 import pytest
 
-from backport.changelog.picked import ShippedVersions, file_entries, without_entries
+from backport.changelog.picked import file_entries, without_entries
+from backport.changelog.shipped import ShippedVersions
 
 SHIPPED = ShippedVersions(lambda: ["v1.24.0"])
 OLD = "## 1.24.0||- old"

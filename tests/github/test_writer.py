@@ -5,7 +5,8 @@ import pytest
 from backport.demo.server import Handler, Reply, StandIn
 from backport.errors import HubError
 from backport.github import pulls, requester
-from backport.github.checks import Workflow, epoch_seconds
+from backport.github.checks import Workflow
+from backport.github.client import epoch_seconds
 from backport.github.releases import Release
 from backport.github.writer import GitHubWriter
 from backport.model import Pull

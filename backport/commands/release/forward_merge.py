@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from backport.changelog.picked import ShippedVersions
+from backport.changelog.shipped import ShippedVersions
 from backport.commands.release.prepared import find_preparations
 from backport.commands.workspace import wiring
 from backport.commands.workspace.directions import Direction

@@ -1,10 +1,12 @@
 """Opens the workspace and finds its config. It is loaded once, and reading it makes no request."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from backport.commands.workspace.connection import (
     Connection,
@@ -22,13 +24,15 @@ from backport.git.remote import NO_NETWORK
 from backport.github.address import SLUG, configured_host
 from backport.github.client import GitHubClient
 from backport.history.messages.references import Project
-from backport.history.own_work import OwnWork
 from backport.history.releases.branches import Neighbours, ReleaseBranches
 from backport.history.releases.naming import Naming, find_code_names, find_product
 from backport.history.releases.release import Release
 from backport.options import Options
 from backport.text import files as textfile
 from backport.versions import normalize
+
+if TYPE_CHECKING:
+    from backport.history.own_work import OwnWork
 
 
 class ConfigFile(NamedTuple):

@@ -1,10 +1,13 @@
 """Loads a release: the pull requests that bear on it, and its history. Several can share one read."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from backport.commands.workspace.load import Workspace
 from backport.config.patterns import fill
@@ -15,11 +18,13 @@ from backport.history.presence import MergedPulls, Presence
 from backport.history.releases.branches import Target
 from backport.history.releases.labels import MilestoneFinder, NoLabel, RequestLabelFinder, StatusLabels
 from backport.history.releases.release import BackportPulls, Release, Requests
-from backport.history.releases.tag_family import FamilyChooser, TagFamily
 from backport.history.releases.work_branch_names import WorkBranchNames
 from backport.model import CommitId, Pull
 from backport.text.terminal import FEW, MAX_LISTED
 from backport.versions import version_key
+
+if TYPE_CHECKING:
+    from backport.history.releases.tag_family import TagFamily
 
 log = logging.getLogger(__name__)
 
@@ -147,6 +152,8 @@ def load_release(workspace: Workspace, target: Target, selection: Selection | No
 
 def tag_family(workspace: Workspace, release: str, tip: CommitId, *, like: str = "") -> TagFamily:
     """The tags of a release. With no branch yet, `tip` is the source's. `like` is a tag of the family."""
+    from backport.history.releases.tag_family import FamilyChooser
+
     chooser = FamilyChooser(workspace.remote.tags, workspace.config.tag, workspace.config.branch)
     family = chooser.by_history(workspace.repo, release, tip, like)
     if family.rivals:

@@ -3,11 +3,13 @@
 One release's failure does not stop the others.
 """
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from backport.commands.workspace import wiring
 from backport.commands.workspace.find_targets import fetch_targets, find_targets, warn_about_stray_labels
@@ -24,21 +26,21 @@ from backport.history.releases.branches import Target
 from backport.history.releases.labels import NoLabel
 from backport.history.releases.release import Release
 from backport.model import CommitId
-from backport.picking.build_record import BuildRecord
-from backport.picking.next_pick import find_next_pick, following_request, has_remedies
 from backport.picking.plan.branch_planner import ResolutionConflicts
 from backport.picking.plan.decision import ConflictDetails, Reason, ReleasePlan
 from backport.picking.plan.forecast import with_forecasts
 from backport.picking.plan.job import PickJob, ProjectCommands
 from backport.picking.plan.planner import Excluded, make_plan
 from backport.picking.plan.superseded import affects_other_changes
-from backport.picking.plan.verification import Verifier
 from backport.picking.publish.publication import PublishOutcome
 from backport.picking.publish.publisher import publish_locally, publish_to_github
 from backport.picking.publish.pull_request import PullRequestChanged
 from backport.picking.report import NextPick, PickReport, ReleaseReport, to_item, to_report
 from backport.picking.request import Request, check_commands
 from backport.recorder import MAX_ATTEMPTS, WriteRecorder
+
+if TYPE_CHECKING:
+    from backport.picking.build_record import BuildRecord
 
 log = logging.getLogger(__name__)
 
@@ -176,9 +178,13 @@ class _ReleaseRun:
 
     def find_next_pick(self) -> NextPick | None:
         """Plan the `pick` that would follow this run, from the state in which this run leaves things."""
-        if not self._planned or self._request.takes_nothing or not has_remedies(self._planned.plan):
+        if not self._planned or self._request.takes_nothing or not self._planned.plan.has_conflicts:
             return None
+        from backport.picking.next_pick import find_next_pick, following_request, has_remedies
+
         job, plan = self._planned
+        if not has_remedies(plan):
+            return None
         has_written = bool(self._recorder.writes) and not self._recorder.dry_run
         request = following_request(self._request, plan, is_published=has_written)
         explained = _explanations(plan)
@@ -211,7 +217,11 @@ class _ReleaseRun:
             return self._finish(self._workspace, plan) if self._finish else plan
 
         build = job.commands.build
-        return Verifier(job, build).verified_plan(plan_without) if build else plan_without(job, {})
+        if not build:
+            return plan_without(job, {})
+        from backport.picking.plan.verification import Verifier
+
+        return Verifier(job, build).verified_plan(plan_without)
 
     def _build_fallbacks(self, planned: _Planned) -> None:
         """Also build what the job that pushes will plan, if its token may not change workflows."""

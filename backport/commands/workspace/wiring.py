@@ -3,37 +3,39 @@
 What only some config needs is imported when it is used, so that a plain `pick` starts fast.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from __future__ import annotations
 
-from backport.changelog.picked import ShippedVersions
-from backport.ci.bots import first_triggers
+from collections.abc import Callable, Collection, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from backport.changelog.shipped import ShippedVersions
 from backport.commands.workspace.connection import slug_of
 from backport.commands.workspace.find_targets import find_forward_port_labels
 from backport.commands.workspace.load import Workspace
 from backport.commands.workspace.load_release import existing_labels, load_release, tag_family
+from backport.config.ci import CiConfig
 from backport.conflicts.advisor import ConflictAdvisor
-from backport.conflicts.resolvers.external import ExternalResolver
 from backport.git.commits import signing_is_on
 from backport.git.refs import Branch
-from backport.git.worktree import CommandWorktree
 from backport.git.writer import GitWriter
 from backport.github.writer import GitHubWriter
 from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
 from backport.model import NO_COMMIT, CommitId
-from backport.picking.build_record import BuildRecord
 from backport.picking.plan.decision import ReleasePlan
 from backport.picking.plan.job import PickJob, ProjectCommands
-from backport.picking.plan.newer_lines import NewerLines
 from backport.picking.plan.select import GitHubSelector, Selector
 from backport.picking.publish.commits import Committer, UpstreamLinks
 from backport.picking.publish.publication import Publication, PublishOutcome
 from backport.picking.request import Request, resolver_command, verify_command
-from backport.picking.verify import Build, open_worktree
 from backport.picking.work_branch import OfflineWorkBranches, WorkBranches
 from backport.recorder import WriteRecorder
 from backport.versions import line_numbers
+
+if TYPE_CHECKING:
+    from backport.git.worktree import CommandWorktree
+    from backport.picking.build_record import BuildRecord
 
 
 def make_selector(workspace: Workspace, release: Release) -> Selector:
@@ -81,12 +83,18 @@ def make_project_commands(
     remote_url = workspace.remote.address.url if workspace.connection else None
     timeout = workspace.config.verify.timeout_minutes * 60
 
+    verify = verify_command(workspace.config, request)
+    resolve = resolver_command(workspace.config, request)
+    if not verify and not resolve:
+        return ProjectCommands()
+
+    from backport.conflicts.resolvers.external import ExternalResolver
+    from backport.picking.verify import Build, open_worktree
+
     def worktree_for(purpose: str) -> Callable[[], CommandWorktree]:
         """It is opened only when a command has to run."""
         return cache(partial(open_worktree, workspace.repo, branch, remote_url, purpose))
 
-    verify = verify_command(workspace.config, request)
-    resolve = resolver_command(workspace.config, request)
     return ProjectCommands(
         Build(verify, timeout, worktree_for("build"), record, target.release) if verify else None,
         ExternalResolver(workspace.repo, resolve, timeout, worktree_for("resolve")) if resolve else None,
@@ -96,6 +104,8 @@ def make_project_commands(
 def make_job(workspace: Workspace, release: Release, request: Request, commands: ProjectCommands) -> PickJob:
     newer = None
     if workspace.config.newest_first:
+        from backport.picking.plan.newer_lines import NewerLines
+
         newer = NewerLines(
             release,
             workspace.remote,
@@ -166,7 +176,7 @@ def make_publication(
         reader=connection.github,
         viewer=connection.overview.viewer,
         given_labels=[*workspace.options.labels, *forward_port_labels],
-        first_triggers=partial(first_triggers, config.ci),
+        first_triggers=partial(_first_triggers, config.ci),
         outcome=outcome,
     )
 
@@ -182,6 +192,12 @@ def turn_off_auto_merge(
             from backport.commands.workspace.ci_wiring import disable_unsafe_auto_merge, load_poller
 
             disable_unsafe_auto_merge(load_poller(workspace, CiRequest(), recorder), pull, outcome)
+
+
+def _first_triggers(config: CiConfig, paths: Collection[str]) -> list[str]:
+    from backport.ci.bots import first_triggers
+
+    return first_triggers(config, paths)
 
 
 def turn_on_auto_merge(workspace: Workspace, recorder: WriteRecorder, outcome: PublishOutcome) -> None:

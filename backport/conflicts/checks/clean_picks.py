@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from backport.changelog.picked import ShippedVersions, shipped_version_with_new_entry
+from backport.changelog.shipped import ShippedVersions
 from backport.config.root import ConflictsConfig
 from backport.conflicts.checks.names import CleanPick
 from backport.conflicts.edits import Lines, is_regular_file, split_lines
@@ -126,6 +126,8 @@ def entries_under_shipped(repo: Repository, pick: CleanPick, shipped: ShippedVer
     objections = {}
     for path in pick.changed_paths(repo):
         if role(path) is Role.NOTE:
+            from backport.changelog.picked import shipped_version_with_new_entry
+
             trees = (pick.before, pick.after, repo.tree_of(pick.commits[-1]))
             before, after, on_source = (_lines(repo, tree, path) for tree in trees)
             if version := shipped_version_with_new_entry(path, before, after, on_source, shipped):

@@ -17,7 +17,8 @@ from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
-from backport.changelog.picked import ShippedVersions, entry_lines
+from backport.changelog.picked import entry_lines
+from backport.changelog.shipped import ShippedVersions
 from backport.conflicts.checks.clean_picks import entries_under_shipped, version_changes
 from backport.conflicts.checks.names import CleanPick, NameSearch
 from backport.conflicts.edits import (

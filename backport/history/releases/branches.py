@@ -11,7 +11,6 @@ from backport.git import Repository
 from backport.git.refs import Branch, RefStore
 from backport.history.landings import DAY
 from backport.history.releases.naming import Naming
-from backport.history.releases.tag_family import FamilyChooser
 from backport.model import NO_COMMIT, CommitId
 from backport.text.terminal import MAX_LISTED
 from backport.versions import line_of, version_key
@@ -98,6 +97,8 @@ class ReleaseBranches:
         """Whether it is a patch release that has been tagged, so that a branch of its own is finished."""
         if not line_of(release):
             return False
+        from backport.history.releases.tag_family import FamilyChooser
+
         family = FamilyChooser(self._remote.tags, self._config.tag, self._config.branch).by_name(release)
         return family.find(release) is not None and not family.is_line(release)
 

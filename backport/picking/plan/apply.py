@@ -1,16 +1,21 @@
 """Appends the pending changes to a tree, and hands those that conflict to `remedies.py`."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from backport.git.objects import SUBMODULE_MODE, TREE_MODE
 from backport.git.tree_builder import FailedPick, TreeState
 from backport.model import BlobId
 from backport.picking.plan.decision import Applied, Candidate, Decision, Reason, pending
 from backport.picking.plan.job import PickJob
-from backport.picking.plan.remedies import Known, explain_conflict, try_remedies
 from backport.picking.plan.select import in_source_order
+
+if TYPE_CHECKING:
+    from backport.picking.plan.remedies import Known
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +41,8 @@ def apply_picks(job: PickJob, start: TreeState, decisions: Sequence[Decision]) -
     for decision in [each for each in applied.values() if each.status == "conflict"]:
         result = job.picker.pick(state, decision.candidate)
         if isinstance(result, FailedPick):
+            from backport.picking.plan.remedies import explain_conflict
+
             applied[decision.candidate] = explain_conflict(job, state, decision, result, known)
         else:
             state, made = _after_clean_pick(job, decision, state, result)
@@ -51,6 +58,8 @@ def _pick_or_remedy(job: PickJob, state: TreeState, decision: Decision, known: K
     result = picker.pick(state, decision.candidate)
     if not isinstance(result, FailedPick):
         return _after_clean_pick(job, decision, state, result)
+    from backport.picking.plan.remedies import try_remedies
+
     remedied = try_remedies(job, state, decision.because(Reason.CONFLICT), result, known)
     took_prerequisites = len(remedied.decisions) > 1
     return job.generated.after_clean_picks(state, remedied) if took_prerequisites else remedied

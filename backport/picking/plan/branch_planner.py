@@ -18,9 +18,7 @@ from backport.picking.plan.decision import (
     by_commit,
     commits_of,
 )
-from backport.picking.plan.drop import drop_picks
 from backport.picking.plan.job import PickJob
-from backport.picking.plan.rebuild import Rebuilder
 from backport.picking.plan.select import in_source_order
 from backport.picking.plan.standing import evidence_of
 from backport.picking.todo import is_our_empty_commit
@@ -69,7 +67,10 @@ def plan_drops(
         on_branch.append(decision)
     picked = [*branch.sources, *(sha for each in on_branch for sha in each.candidate.commits)]
     state = job.picker.at(job.repo.tree_of(branch.tip), job.repo.tree_of(branch.base)).with_picked(picked)
-    state, on_branch = drop_picks(job, branch, state, on_branch, to_drop)
+    if to_drop:
+        from backport.picking.plan.drop import drop_picks
+
+        state, on_branch = drop_picks(job, branch, state, on_branch, to_drop)
     dropped = [decision.candidate for decision in on_branch if decision.reason is Reason.DROPPED]
     return BranchPlan(branch, tuple(on_branch), state, dropped=tuple(dropped))
 
@@ -231,6 +232,8 @@ def _rebuild(
     job: PickJob, plan: BranchPlan, new: Sequence[Decision], obstacle: Obstacle | None
 ) -> BranchPlan:
     """Redo the branch on the release's tip. In `each` mode, a failure does not stop the other PRs."""
+    from backport.picking.plan.rebuild import Rebuilder
+
     try:
         if obstacle:
             hint = "Unfreeze it or cancel its merge, then run again."

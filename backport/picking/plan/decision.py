@@ -339,6 +339,10 @@ class ReleasePlan:
     notices: tuple[str, ...] = ()
     verification: Verification | None = None
 
+    @property
+    def has_conflicts(self) -> bool:
+        return any(decision.status == "conflict" for decision in self.decisions)
+
     def with_decisions(self, update: Callable[[Decision], Decision]) -> "ReleasePlan":
         """The same plan, with `update` applied to every decision."""
         branches = [replace(each, decisions=tuple(map(update, each.decisions))) for each in self.branches]

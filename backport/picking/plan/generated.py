@@ -1,8 +1,10 @@
 """Rebuilds the `generated` paths that a pick changes. Their commands run only with `--verify`."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from backport.config.root import ConflictsConfig
 from backport.errors import NeedsPerson
@@ -10,7 +12,9 @@ from backport.git import Repository
 from backport.git.tree_builder import FailedPick, Step, TreeBuilder, TreeState
 from backport.model import BlobId, Commit, CommitId, Proposal, TreeId
 from backport.picking.plan.decision import Applied, Reason
-from backport.picking.verify import Build
+
+if TYPE_CHECKING:
+    from backport.picking.verify import Build
 
 _RULE = "regenerated"
 

@@ -1,31 +1,35 @@
 """What every step of planning and publishing works with: the release, the request and the tools."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from backport.config.root import Config, ConflictsConfig
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.conflicts.checks.names import CleanPick
-from backport.conflicts.resolvers.external import ExternalResolver
 from backport.git import Merger, Repository
 from backport.git.refs import RefStore
 from backport.git.tree_builder import FailedPick, Guard, Step, TreeBuilder, TreeState
-from backport.history.own_work import OwnWork
 from backport.history.presence import Presence
 from backport.history.releases.release import Release
 from backport.model import CommitId, MissingSymbol, TreeId
 from backport.picking.plan.decision import Candidate, ConflictDetails
 from backport.picking.plan.generated import GeneratedFiles
-from backport.picking.plan.newer_lines import NewerLines
-from backport.picking.plan.own_changes import OwnChanges, find_own_changes
 from backport.picking.plan.select import Selector
 from backport.picking.plan.standing import Exclusions
 from backport.picking.request import Request
 from backport.picking.verdicts import Verdicts
-from backport.picking.verify import Build
 from backport.picking.work_branch import WorkBranches
+
+if TYPE_CHECKING:
+    from backport.conflicts.resolvers.external import ExternalResolver
+    from backport.history.own_work import OwnWork
+    from backport.picking.plan.newer_lines import NewerLines
+    from backport.picking.plan.own_changes import OwnChanges
+    from backport.picking.verify import Build
 
 
 class Picker:
@@ -170,10 +174,13 @@ class PickJob:
         return Verdicts(self.release)
 
     @cached_property
-    def own_changes(self) -> OwnChanges:
+    def own_changes(self) -> OwnChanges | None:
         """What `forward` requests."""
-        work = self.own_work
-        return find_own_changes(work, self.release.source, self.selector) if work else OwnChanges([], [])
+        if not self.own_work:
+            return None
+        from backport.picking.plan.own_changes import find_own_changes
+
+        return find_own_changes(self.own_work, self.release.source, self.selector)
 
     @cached_property
     def prerequisites_for(self) -> list[Candidate]:

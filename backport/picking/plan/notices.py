@@ -14,7 +14,8 @@ from backport.text import marks
 
 
 def find_notices(job: PickJob, plan: ReleasePlan) -> Iterator[str]:
-    yield from job.own_changes.notices
+    if job.own_changes:
+        yield from job.own_changes.notices
     for branch_plan in plan.branches:
         yield from _about_branch(job.release, branch_plan)
     if not job.is_batch and job.request.by_label:

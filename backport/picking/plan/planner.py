@@ -26,7 +26,6 @@ from backport.picking.plan.decision import (
 from backport.picking.plan.drafts import mark_drafted
 from backport.picking.plan.job import PickJob
 from backport.picking.plan.notices import find_notices, with_follow_up_warnings
-from backport.picking.plan.remedies import with_advice
 from backport.picking.plan.select import in_source_order
 from backport.picking.plan.standing import (
     mark_present,
@@ -82,7 +81,12 @@ def make_plan(job: PickJob, excluded: Excluded) -> ReleasePlan:
     decisions = mark_drafted(release, plan.decisions)
     decisions = mark_lone_reverts(release, decisions, batch=job.is_batch)
     plan = replace(plan, decisions=tuple(with_follow_up_warnings(release.presence, decisions)))
-    return with_advice(replace(plan, notices=tuple(find_notices(job, plan))))
+    plan = replace(plan, notices=tuple(find_notices(job, plan)))
+    if not plan.has_conflicts:
+        return plan
+    from backport.picking.plan.remedies import with_advice
+
+    return with_advice(plan)
 
 
 class _Assignment(NamedTuple):
@@ -96,11 +100,12 @@ def _select(job: PickJob) -> tuple[list[Candidate], set[CommitId]]:
     """The requested changes in the source's order, and the commits that must leave the work branches."""
     to_drop = job.selector.named(job.request.drops, to_drop=True)
     named = job.selector.named(job.request.refs)
+    own = job.own_changes
     candidates = in_source_order(
-        job.release.source, [*to_drop, *named, *job.selector.labelled(), *job.own_changes.candidates]
+        job.release.source, [*to_drop, *named, *job.selector.labelled(), *(own.candidates if own else ())]
     )
     with_skip_label = [candidate for candidate in candidates if is_unwanted(job, candidate)]
-    return candidates, commits_of([*to_drop, *with_skip_label, *job.own_changes.unwanted])
+    return candidates, commits_of([*to_drop, *with_skip_label, *(own.unwanted if own else ())])
 
 
 def _assign_to_branches(

@@ -65,6 +65,7 @@ class BranchPublisher:
         """Push, and open a PR with this content. Returns it, or None in a dry run."""
         run = self._run
         run.job.work_branches.check_can_create(self._branch.name)
+        run.reader.prepare_rest()
         self._push()
         self._check_branch_is_unused()
         metadata = self._metadata(_NEW)

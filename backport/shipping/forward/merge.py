@@ -8,6 +8,7 @@
 Each step edits the three trees, and git merges them again. A conflict that is left is a person's.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -93,6 +94,7 @@ class _ReleaseMerger:
         as_git_has_them = self._trees
         self._start_after_squashes()
         self._take_out_commits()
+        self._undo_what_went_too_far()
         self._settle_version()
         self._merge_changelogs()
         self._remove_consumed_fragments()
@@ -138,6 +140,16 @@ class _ReleaseMerger:
                 )
             elif code and work.reverts_shared_change(commit.sha):
                 self._back_outs |= dict.fromkeys(code, name)
+
+    def _undo_what_went_too_far(self) -> None:
+        """No line goes that the base and the release both have, as it would after a back-out that we missed."""
+        objects = self._repo.objects
+        trees = self._trees.base, self._repo.tree_of(self._tip), self._trees.release
+        for path in self._changed(trees[1], trees[2]):
+            base, tip, edited = (Counter((objects.file(tree, path) or b"").split(b"\n")) for tree in trees)
+            if any(map(bytes.strip, (base & tip) - edited)):
+                restored = objects.edit_tree(self._trees.release, {path: objects.entry(trees[1], path)})
+                self._trees = self._trees._replace(release=restored)
 
     def _is_at_stake(self, path: str) -> bool:
         """False if git's merge leaves the target's file as it is. One that it lacks may have another name."""
