@@ -22,7 +22,7 @@ from backport.demo.server import TOKEN
 BACKPORT = Path(sys.executable).with_name("backport")
 PARTS = ("peers", "offline", "growth", "points")
 WORK = f"backport/{BRANCH}-round-1"
-NPM, CHERRY_PICKER = "backport@10.0.0", "cherry-picker==2.7.0"
+NPM, CHERRY_PICKER = "backport@10.2.0", "cherry-picker==2.7.0"
 SEALED = {
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_CONFIG_COUNT": "2",

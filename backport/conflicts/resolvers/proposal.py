@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from backport.changelog.picked import (
     ENTRIES_RULE,
-    ShippedVersions,
     file_entries,
     shipped_version_with_new_entry,
     version_in_path,
 )
+from backport.changelog.shipped import ShippedVersions
 from backport.config.root import ConflictsConfig
 from backport.conflicts.checks.names import CleanPick
 from backport.conflicts.checks.proposal import ProposedPick, ResolvedFile, run_checks

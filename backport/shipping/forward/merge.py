@@ -142,7 +142,7 @@ class _ReleaseMerger:
                 self._back_outs |= dict.fromkeys(code, name)
 
     def _undo_what_went_too_far(self) -> None:
-        """No line goes that the base and the release both have, as it would after a back-out that we missed."""
+        """No line goes that the base and the release both have. That would follow from a missed back-out."""
         objects = self._repo.objects
         trees = self._trees.base, self._repo.tree_of(self._tip), self._trees.release
         for path in self._changed(trees[1], trees[2]):
