@@ -22,7 +22,8 @@ from backport.demo.server import TOKEN
 BACKPORT = Path(sys.executable).with_name("backport")
 PARTS = ("peers", "offline", "growth", "points")
 WORK = f"backport/{BRANCH}-round-1"
-NPM, CHERRY_PICKER = "backport@10.2.0", "cherry-picker==2.7.0"
+NPM = os.environ.get("NPM_BACKPORT", "backport@12.0.4")  # anything that `npm install` takes
+CHERRY_PICKER = "cherry-picker==2.7.0"
 SEALED = {
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_CONFIG_COUNT": "2",
@@ -113,9 +114,9 @@ class Bench:
             peers / "node_modules/.bin/backport",
             "--repo",
             self.project.slug,
-            "--accessToken",
+            "--githubToken",
             TOKEN,
-            "--dir",
+            "--workdir",
             own,
         ]
         command += [
@@ -127,8 +128,7 @@ class Bench:
             "git.invalid",
         ]
         command += ["--branch", BRANCH, "--noFork", "--nonInteractive", "--noStatusComment"]
-        # Its telemetry agent starts on import. With the agent off, its own --noTelemetry crashes.
-        env = {"ELASTIC_APM_ACTIVE": "false", "ELASTIC_APM_SERVER_URL": url, "HOME": str(self.root)}
+        env = {"HOME": str(self.root)}
         numbers = [f"--pr={number}" for number in self.pulls]
 
         def agree() -> None:
