@@ -1,7 +1,7 @@
 """Keeps the user's git settings from changing our answers. Private to this package.
 
 These stay the user's: identity, signing, credentials, proxies, URL rewriting, hooks on push, ignored files,
-line ends in a worktree, and the drivers and filters that the project's `.gitattributes` name.
+line ends and sparseness in a worktree, and the drivers and filters that the project's `.gitattributes` name.
 """
 
 import contextlib
@@ -85,7 +85,7 @@ PLUMBING_SETTINGS: Settings = {
 
 # For commands in the worktree of a conflict. They must merge as the plumbing did, and notice every edit.
 WORKTREE_SETTINGS: Settings = {
-    **PLUMBING_SETTINGS,
+    **{key: value for key, value in PLUMBING_SETTINGS.items() if key != "core.sparseCheckout"},
     "commit.cleanup": "default",
     "core.checkStat": "default",
     "core.commentChar": "#",
@@ -97,6 +97,7 @@ WORKTREE_SETTINGS: Settings = {
     "index.sparse": "false",
     "merge.conflictStyle": "zdiff3",
     "rerere.enabled": "false",
+    "sparse.expectFilesOutsideOfPatterns": "false",
 }
 
 

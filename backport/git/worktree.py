@@ -1,5 +1,7 @@
 """The two kinds of checkout: a linked worktree for a person, and a separate one for a user's command."""
 
+import posixpath
+import re
 import shutil
 import time
 from collections.abc import Mapping, Sequence
@@ -19,12 +21,16 @@ _NOBODY = "backport <>"
 _SETTINGS: isolation.Settings = {
     **isolation.WORKTREE_SETTINGS,
     "core.bare": "false",
+    "core.sparseCheckout": "false",  # a build needs every file
     "gc.auto": "0",
 }
 
 
 class Worktree:
-    """A worktree of `repo` at `path`, with a detached HEAD. It need not exist yet."""
+    """A worktree of `repo` at `path`, with a detached HEAD. It need not exist yet.
+
+    If the clone is a sparse checkout, git gives the worktree a copy of its patterns.
+    """
 
     def __init__(self, repo: Repository, path: Path) -> None:
         self.path = path
@@ -43,6 +49,23 @@ class Worktree:
         """Delete the worktree, with whatever is in it."""
         git = Porcelain(self._repo.directory, self._repo.env)
         git.run("worktree", "remove", "--force", "--", self.path)
+
+    def show_conflicts(self, conflicts: Sequence[Conflict]) -> None:
+        """Widen a sparse checkout to these files, so that a person can edit and `git add` them."""
+        if not self._is_sparse():
+            return
+        paths = [conflict.path for conflict in conflicts]
+        if self._is_set("core.sparseCheckoutCone"):  # it takes directories, and always has the top one
+            patterns = set(map(posixpath.dirname, paths)) - {""}
+        else:
+            patterns = {"/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in paths}
+        self._git.run("sparse-checkout", "add", "--skip-checks", "--", *sorted(patterns))
+
+    def show_all_files(self) -> None:
+        """Widen a sparse checkout to everything. `sparse-checkout disable` may edit the clone's config."""
+        if self._is_sparse():
+            self._sparse_patterns().write_text("/*\n")
+            self._git.run("sparse-checkout", "reapply")
 
     def head(self) -> CommitId:
         return CommitId(self._git.run("rev-parse", "HEAD"))
@@ -90,6 +113,7 @@ class Worktree:
 
     def start_merge(self, merge: Merge, theirs: CommitId, message: str) -> None:
         """Leave a merge in progress, so that git's own commands and people's merge tools work as usual."""
+        self.show_conflicts(merge.conflicts)
         self.replace_files(merge.tree)
         _mark_unmerged(Runner(self.path, self._repo.env), merge.conflicts, len(theirs))
         for conflict in merge.conflicts:
@@ -106,14 +130,14 @@ class Worktree:
         self._git.attempt("checkout", "--", path, ours=True)
 
     def stage(self, *paths: str) -> None:
-        self._git.run("add", "--", *paths, all=True, force=True)
+        self._git.run("add", "--", *paths, all=True, force=True, sparse=True)
 
     def restore(self, path: str, *, exists: bool) -> None:
         """Give a path the state that it has in HEAD, where it `exists` or not."""
         if exists:
-            self._git.run("checkout", "HEAD", "--", path)
+            self._git.run("checkout", "HEAD", "--", path, ignore_skip_worktree_bits=True)
         else:
-            self._git.run("rm", "--", path, quiet=True, force=True, ignore_unmatch=True)
+            self._git.run("rm", "--", path, quiet=True, force=True, ignore_unmatch=True, sparse=True)
 
     def keep_head_as(self, name: str) -> None:
         """Keep HEAD's commits from garbage collection for as long as the worktree exists."""
@@ -128,7 +152,16 @@ class Worktree:
                 mode, oid = stages.get("2") or stages.get("3") or stages["1"]
                 cache_info = f"{mode},{oid},{path}"
                 self._git.run("update-index", "--add", "--cacheinfo", cache_info, env=env)
-        self._git.run("add", all=True, env=env)
+        self._git.run("add", all=True, sparse=True, env=env)
+
+    def _sparse_patterns(self) -> Path:
+        return self.git_dir() / "info" / "sparse-checkout"
+
+    def _is_sparse(self) -> bool:
+        return self._is_set("core.sparseCheckout") and self._sparse_patterns().exists()
+
+    def _is_set(self, key: str) -> bool:
+        return self._git.run("config", key, type="bool", default="false") == "true"
 
     def _unmerged_stages(self) -> dict[str, dict[str, Entry]]:
         return parse_stages(iter(self._list_files(unmerged=True)))

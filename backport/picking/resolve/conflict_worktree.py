@@ -135,6 +135,7 @@ class ConflictWorktree:
         if not generators:
             return ["No generated file conflicts."]
         commands = dict.fromkeys(generators.values())
+        self.files.show_all_files()  # from a part of the tree, a generator would write a wrong file
         for command in commands:
             run_generator(command, self.files.path)
         self.files.stage(*generators)
@@ -177,6 +178,7 @@ class ConflictWorktree:
         """Run a real cherry-pick, so that git's own commands and people's merge tools work as usual."""
         session = self.session
         kinds = {conflict.path: conflict.kind for conflict in failure.merge.conflicts}
+        self.files.show_conflicts(failure.merge.conflicts)
         if any(conflict.objection for conflict in failure.merge.conflicts):  # git itself would commit it
             self.files.replace_files(failure.merge.tree)
             session.conflicts = kinds
