@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import tempfile
+import types
 import typing
 from collections import Counter
 from pathlib import Path
@@ -38,7 +39,7 @@ _CONFIG_INTRO = (
     "`[backport]` table. When the checkout has neither, they are read from the source branch. "
     "Every key is optional. [config.toml](../config.toml) is an example."
 )
-_TYPE_NAMES = {str: "text", bool: "true or false", int: "number", list[str]: "list of text"}
+_TYPE_NAMES = {str: "text", bool: "true or false", int: "whole number", float: "number"}
 _TABLE_HEADERS = {None: "[{}]", list: "[[{}]]", dict: "[{}.NAME]"}  # by what contains the table
 
 
@@ -68,11 +69,18 @@ def _config_section(name: str, section: type, description: str = "", container: 
 
 
 def _type_name(hint: Any) -> str:
-    if typing.get_origin(hint) is typing.Literal:
-        return " or ".join(f'`"{choice}"`' for choice in typing.get_args(hint))
-    if hint == str | list[str]:
-        return f"{_TYPE_NAMES[str]}, or {_TYPE_NAMES[list[str]]}"
-    return _TYPE_NAMES.get(hint, "table")
+    """Raises for a type that has no name here, so that the page never gives a wrong one."""
+    origin = typing.get_origin(hint)
+    arguments = typing.get_args(hint)
+    if origin is typing.Literal:
+        return " or ".join(f'`"{choice}"`' for choice in arguments)
+    if origin in (types.UnionType, typing.Union):
+        return ", or ".join(map(_type_name, arguments))
+    if origin is list:
+        return f"list of {_type_name(arguments[0])}"
+    if origin is dict:
+        return "table"
+    return _TYPE_NAMES[hint]
 
 
 def _default(field: dataclasses.Field) -> str:

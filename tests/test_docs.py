@@ -1,6 +1,7 @@
 """The manual says what the product does."""
 
 import html
+import json
 import re
 import runpy
 import shlex
@@ -29,6 +30,13 @@ def commands(page):
 @pytest.mark.parametrize("name", GENERATED)
 def test_the_references_are_up_to_date(name):
     assert (ROOT / "docs" / name).read_text() == GENERATED[name]() + "\n", "run: python docs/generate.py"
+
+
+def test_the_reference_gives_each_setting_the_type_of_its_default():
+    rows = re.findall(r"(?m)^\| `\w+` \| ([\w ]+) \| `(.*?)` \|", GENERATED["config.md"]())
+    names = {float: "number", int: "whole number", bool: "true or false", str: "text", list: "list of text"}
+    assert ("number", "60.0") in rows
+    assert all(kind == names[type(json.loads(default))] for kind, default in rows)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
