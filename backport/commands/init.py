@@ -26,6 +26,7 @@ from backport.setup.files import (
     without_cherry_pick,
     workflow_files,
 )
+from backport.setup.mergify import take_over_mergify
 from backport.setup.takeover import BACKPORTRC, take_over_action, take_over_backportrc
 from backport.text import files as textfile
 from backport.text.command_line import backport_command
@@ -129,6 +130,7 @@ def _detect(workspace: Workspace) -> detect.Detected:
         takeover_notices += take_over_backportrc(text, detected.settings, labels, workspace.source.name)
     if repo.work_tree:
         takeover_notices += take_over_action(repo.work_tree, detected.settings)
+        takeover_notices += take_over_mergify(repo.work_tree, detected.settings, workspace.source.name)
     detected.notices += takeover_notices
     detected.has_takeover = bool(takeover_notices)
     detected.other_bot = find_other_bot(repo.work_tree, bots, comments)
