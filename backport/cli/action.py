@@ -16,7 +16,7 @@ from pathlib import Path
 from backport import cli
 from backport.cli.output import Outcome, fail
 from backport.cli.reports import merges
-from backport.cli.reports.parts import details, remark, verification_lines
+from backport.cli.reports.parts import details, remark, shown_status, verification_lines
 from backport.cli.reports.picks import next_lines
 from backport.credentials import ENTERPRISE_VARIABLES, keep_tokens_secret
 from backport.errors import BackportError, Exit, UsageError, excerpt, hide_secrets
@@ -309,7 +309,7 @@ def _item_table(release: ReleaseReport) -> str:
     for item in release.items:
         title = markdown.text(item.title, WIDTH)
         why = markdown.text(remark(item), WIDTH)
-        rows.append([item.status, item.name, title, why])
+        rows.append([shown_status(item), item.name, title, why])
     return markdown.table(["Status", "Change", "Title", "Why"], rows)
 
 

@@ -10,15 +10,19 @@ from backport.cli.output import Outcome
 from backport.options import Options
 
 _DATE_FORMATS = ["%Y-%m-%d"]
+_SUGGESTIONS_ON_A_SCREEN = 10
 
 
-@with_options(*RELEASE_OPTIONS, "all_releases", "dry_run")
+@with_options(*RELEASE_OPTIONS, "all_releases", "dry_run", "verbose")
 def suggest(
     options: Options,
     start: Annotated[
         str | None, Option("--from", metavar="REV", help="Only changes after this source revision.")
     ] = None,
-    limit: Annotated[int, Option("--limit", metavar="N", help="How many to list. 0 lists all.")] = 20,
+    limit: Annotated[
+        int | None,
+        Option("--limit", metavar="N", help="How many. 0 lists all. Default: 10, or 20 with --json."),
+    ] = None,
     paths: Annotated[
         list[str] | None, Option("--path", metavar="GLOB", help="Only changes to these paths. Repeatable.")
     ] = None,
@@ -42,6 +46,7 @@ def suggest(
     interactive: Annotated[
         bool, Option("--interactive", "-i", help="Show each diff, and ask what to do.")
     ] = False,
+    as_json: bool = False,
 ) -> Outcome:
     """Rank the changes that a release lacks and nobody has decided on."""
     from backport.cli.dialogs import terminal_question
@@ -49,6 +54,8 @@ def suggest(
     from backport.commands.suggest import suggest
     from backport.picking.suggest.suggestion import SuggestRequest
 
+    if limit is None:
+        limit = SuggestRequest.limit if as_json else _SUGGESTIONS_ON_A_SCREEN
     request = SuggestRequest(
         start=start,
         limit=limit,

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import typer
 
-from backport.cli.output import emit, hide_spinner
+from backport.cli.output import emit, hide_spinner, page
 from backport.cli.reports.choosing import describe_suggestion
 from backport.cli.reports.parts import details
 from backport.errors import UsageError
-from backport.model import Item
 from backport.text import terminal
 from backport.text.layout import fitted_table
 from backport.text.terminal import SCREEN
@@ -96,20 +96,19 @@ class TerminalDialog:
         hide_spinner()
         item = conflict.item
         emit("\n" + terminal.style(terminal.text(f"{item.name} {item.title}"), "bold"), err=True)
-        _show_diffs(conflict, SCREEN)
-        emit("\n".join(details(item, with_diff=False)), err=True)
+        emit("\n".join(details(replace(item, diff=None), verbose=False)), err=True)
         available = {key: choice for key, (choice, _) in _CHOICES.items() if _is_available(choice, item)}
         default = next((key for key, choice in available.items() if choice == _default_choice(item)), "l")
         menu = [f"  {key}  {_CHOICES[key][1]}" for key in available]
         while True:
-            emit("\n".join(["", *menu, "  d  show the whole diffs", "  q  quit"]), err=True)
+            emit("\n".join(["", *menu, "  d  show the details and the diffs", "  q  quit"]), err=True)
             answer = typer.prompt("Your choice", default, err=True).strip().lower()
             if answer in available:
                 return available[answer]
             if answer == "q":
                 raise _stopped()
             if answer == "d":
-                _show_diffs(conflict, None)
+                page(_whole_conflict(conflict))
 
     def confirm(self, to_pick: Sequence[Item]) -> None:
         hide_spinner()
@@ -133,10 +132,12 @@ def _is_available(choice: Choice, item: Item) -> bool:
     return True
 
 
-def _show_diffs(conflict: ConflictView, limit: int | None) -> None:
-    _show_diff("The change on the source branch", conflict.diff, limit)
-    _show_diff("The proposal", conflict.item.diff, limit)
-    _show_diff("Its prerequisites", conflict.prerequisites_diff, limit)
+def _whole_conflict(conflict: ConflictView) -> str:
+    lines = details(replace(conflict.item, diff=None))
+    lines += _diff_lines("The proposal", conflict.item.diff)
+    lines += _diff_lines("The change on the source branch", conflict.diff)
+    lines += _diff_lines("Its prerequisites", conflict.prerequisites_diff)
+    return "\n".join(lines)
 
 
 def terminal_question() -> Ask:
@@ -147,13 +148,14 @@ def terminal_question() -> Ask:
 
 def _ask_about_suggestion(suggestion: Suggestion, diff: str) -> Verdict:
     hide_spinner()
-    _show_diff(suggestion.change.name, diff, SCREEN)
-    emit("\n".join(describe_suggestion(suggestion)), err=True)
+    diff_lines = _diff_lines(suggestion.change.name, diff)
+    is_short = len(diff_lines) <= SCREEN
+    emit("\n".join([*(diff_lines if is_short else []), "", *describe_suggestion(suggestion)]), err=True)
     verdicts = dict(_VERDICTS)
     if not suggestion.change.pr:
         del verdicts["a"]
         emit(f"It has no pull request to label. To take it, run `backport pick {suggestion.ref}`.", err=True)
-    prompt = f"{'[a]ccept, ' if 'a' in verdicts else ''}[r]eject, [l]ater, whole [d]iff, [q]uit"
+    prompt = f"{'[a]ccept, ' if 'a' in verdicts else ''}[r]eject, [l]ater, [d]iff, [q]uit"
     while True:
         try:
             answer = typer.prompt(prompt, "l", err=True).strip().lower()[:1]
@@ -163,18 +165,14 @@ def _ask_about_suggestion(suggestion: Suggestion, diff: str) -> Verdict:
         if answer in verdicts:
             return verdicts[answer]
         if answer == "d":
-            _show_diff(suggestion.change.name, diff, None)
+            page("\n".join(diff_lines))
 
 
-def _show_diff(heading: str, diff: str | None, limit: int | None) -> None:
-    """Print at most `limit` lines to stderr."""
+def _diff_lines(heading: str, diff: str | None) -> list[str]:
     if not diff:
-        return
-    lines = terminal.lines(diff.rstrip("\n")).split("\n")
-    shown = [terminal.style(f"{heading}:", "bold")]
-    for line in lines[:limit]:
+        return []
+    shown = ["", terminal.style(f"{heading}:", "bold")]
+    for line in terminal.lines(diff.rstrip("\n")).split("\n"):
         colour = _COLOURS.get(line[:1])
-        shown.append(f"  | {terminal.style(line, colour) if colour else line}")
-    if limit and len(lines) > limit:
-        shown.append(f"  and {terminal.count(len(lines) - limit, 'more line')}")
-    emit("\n".join(["", *shown, ""]) + "\n", err=True)
+        shown.append(f"    {terminal.style(line, colour) if colour else line}")
+    return shown

@@ -23,6 +23,17 @@ REPOSITORY_OPTIONS = ("repo", "remote", "directory", "config")
 RELEASE_OPTIONS = (*REPOSITORY_OPTIONS, "releases", "branch", "source", "source_repo", "offline")
 SELECTION_OPTIONS = (*RELEASE_OPTIONS, "all_releases", "labels", "milestone")
 
+# The options that most people need, which a long help lists first.
+_REMEDIES = ("--with-prerequisites", "--accept-proposals", "--verify")
+_COMMON_OPTIONS = {
+    "plan": ("--release", "--all-releases", *_REMEDIES, "--diff", "--offline", "--verbose"),
+    "pick": ("--release", "--all-releases", *_REMEDIES, "--dry-run", "--offline", "--verbose"),
+    "forward": ("--release", "--all-releases", "--into", "--method", "--dry-run", "--verbose"),
+    "resolve": ("--release", "--interactive", "--use-proposal", "--offline"),
+    "suggest": ("--release", "--limit", "--accept", "--reject", "--interactive", "--verbose"),
+    "ci": ("--release", "--watch", "--auto-merge", "--dry-run"),
+}
+
 
 def _declarations(
     *,
@@ -70,7 +81,7 @@ def _declarations(
         Path | None,
         Option("--config", metavar="FILE", help="Default: .github/backport.toml, else config.toml."),
     ] = None,
-    verbose: Annotated[bool, Option("--verbose", "-v", help="Also list what needs no attention.")] = False,
+    verbose: Annotated[bool, Option("--verbose", "-v", help="List everything, with all details.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
 ) -> None:
     """Never called. Each parameter declares a shared option, named like its field of `Options`."""
@@ -159,8 +170,14 @@ class PlainHelpCommand(TyperCommand):
         arguments = [
             (argument.metavar, argument.help or "") for argument in self._parameters(ctx, "argument")
         ]
-        options = [option.get_help_record(ctx) for option in self._parameters(ctx, "option")]
-        for heading, rows in (("Arguments", arguments), ("Options", options)):
+        options = {option.opts[0]: option.get_help_record(ctx) for option in self._parameters(ctx, "option")}
+        common = [options.pop(flag) for flag in _COMMON_OPTIONS.get(self.name or "", ())]
+        sections = {
+            "Arguments": arguments,
+            "Common options": common,
+            "More options" if common else "Options": list(options.values()),
+        }
+        for heading, rows in sections.items():
             if rows:
                 with formatter.section(heading):
                     formatter.write_dl(rows)

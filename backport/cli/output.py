@@ -3,12 +3,15 @@
 import contextlib
 import logging
 import os
+import shutil
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import typer
 
+from backport.credentials import environment_without_tokens
 from backport.errors import BackportError, hide_secrets
 from backport.model import Report
 from backport.text import terminal
@@ -29,10 +32,25 @@ def emit(output: str, *, err: bool = False) -> None:
         output = terminal.log_safe(output)
     encoding = stream.encoding or "utf-8"
     output = hide_secrets(output).encode(encoding, "replace").decode(encoding)
-    colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    colour = _has_colours(stream)
     if not colour or os.environ.get("TERM") == "linux":  # that console prints the codes of a link
         output = terminal.without_links(output)
     typer.echo(output, err=err, color=colour, nl=not output.endswith("\n"))
+
+
+def _has_colours(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def page(output: str) -> None:
+    """Show a long text in the user's pager, on stderr like the rest of a dialog."""
+    pager = os.environ.get("PAGER") or next(filter(shutil.which, ("less", "more")), None)
+    if not pager:
+        emit(output, err=True)
+        return
+    env = {"LESS": "FRXK", **environment_without_tokens()}  # as git sets it, and Ctrl-C quits
+    shown = hide_secrets(output if _has_colours(sys.stderr) else terminal.unstyled(output))
+    subprocess.run(pager, shell=True, input=f"{shown}\n", errors="replace", stdout=sys.stderr, env=env)
 
 
 def show_report(outcome: Outcome, *, as_json: bool) -> None:

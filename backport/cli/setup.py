@@ -13,7 +13,7 @@ from backport.cli.picking import BUILD_FLAGS
 from backport.options import Options
 
 
-@with_options("source", "offline", "dry_run", "repo", "remote", "directory")
+@with_options("source", "offline", "dry_run", "repo", "remote", "directory", "verbose")
 def init(
     options: Options,
     workflow: Annotated[
@@ -90,10 +90,13 @@ def comment(
 def demo(
     options: Options,
     folder: Annotated[Path | None, Argument(metavar="[DIR]", help="Keep the sample repository here.")] = None,
+    everything: Annotated[
+        bool, Option("--all", help="Go on to audit, notes, verify, ship and forward. --json does too.")
+    ] = False,
     as_json: bool = False,
 ) -> Outcome:
-    """Show the whole flow on a sample repository. No token, no network."""
+    """Show a backport on a sample repository. No token, no network."""
     from backport.cli.reports.setup import show_demo
     from backport.commands.demo import demo
 
-    return Outcome(demo(folder, partial(emit, err=as_json)), show_demo)
+    return Outcome(demo(folder, partial(emit, err=as_json), everything=everything or as_json), show_demo)

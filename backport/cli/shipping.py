@@ -41,7 +41,7 @@ def cut(
     return Outcome(cut(options, version, start=start), show_cut)
 
 
-@with_options(*RELEASE_OPTIONS, "fork", "dry_run")
+@with_options(*RELEASE_OPTIONS, "fork", "dry_run", "verbose")
 def prepare(
     options: Options,
     version: VersionOption = None,

@@ -20,6 +20,7 @@ class DemoReport:
     pull_request: Json
     directory: Path | None
     exit_code: Exit = Exit.DONE
+    is_complete: bool = True
 
     def to_json(self) -> Json:
         return {
@@ -29,12 +30,18 @@ class DemoReport:
         }
 
 
-def demo(directory: Path | None = None, say: Callable[[str], None] = lambda _: None) -> DemoReport:
-    """Run the demo. The sample stays only if `directory` is given. `say` gets the text as it goes."""
+def demo(
+    directory: Path | None = None, say: Callable[[str], None] = lambda _: None, *, everything: bool = True
+) -> DemoReport:
+    """Run the demo. The sample stays only if `directory` is given. `say` gets the text as it goes.
+
+    Without `everything`, it ends when the first pull request is green.
+    """
     git_version()  # fails early if git is missing or too old
     if directory and directory.exists() and (not directory.is_dir() or any(directory.iterdir())):
         raise UsageError(f"{directory} is not an empty directory.", "Name a new one, or none.")
     with contextlib.ExitStack() as cleanup:
         folder = directory or cleanup.enter_context(tempfile.TemporaryDirectory(prefix="backport-demo-"))
-        steps, pull = tour.give(Path(folder).absolute(), say)
-    return DemoReport(steps, {"number": pull.number, "title": pull.title, "body": pull.body}, directory)
+        steps, pull = tour.give(Path(folder).absolute(), say, everything=everything)
+    pull_request = {"number": pull.number, "title": pull.title, "body": pull.body}
+    return DemoReport(steps, pull_request, directory, is_complete=everything)

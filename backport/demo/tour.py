@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from backport.demo.sample import Azure
 from backport.demo.server import StandIn
 from backport.errors import BackportError
 from backport.model import Json
+from backport.text.layout import wrapped
 from backport.text.terminal import style
 
 _KEPT_VARIABLES = ("GIT_EXEC_PATH", "GIT_PYTHON_GIT_EXECUTABLE")  # needed to find git
@@ -39,7 +41,7 @@ class Tour:
 
     def tell(self, text: str) -> None:
         """Explain the next step."""
-        self.say("\n" + style(f"# {text}", "cyan"))
+        self.say("\n" + style(wrapped(f"# {text}", "# "), "cyan"))
 
     def run(self, line: str, expected: int = 0) -> None:
         """Run and show a `backport` command. Raises unless its exit code is `expected`."""
@@ -76,8 +78,8 @@ def sealed() -> Iterator[None]:
         os.environ.update(before)
 
 
-def give(folder: Path, say: Callable[[str], None]) -> tuple[list[Json], Request]:
-    """Run the whole tour in a folder. Returns its steps, and the pull request that they opened."""
+def give(folder: Path, say: Callable[[str], None], *, everything: bool) -> tuple[list[Json], Request]:
+    """Run the tour in a folder. Returns its steps, and the pull request that they opened."""
     with sealed(), contextlib.ExitStack() as cleanup:
         project = Project(folder / "github.git")
         sample.fill(project)
@@ -85,27 +87,26 @@ def give(folder: Path, say: Callable[[str], None]) -> tuple[list[Json], Request]
         server = StandIn(project)
         cleanup.callback(server.stop)
         env = {**os.environ, **server.environment(project.slug), "PYTHONIOENCODING": "utf-8"}
+        env["COLUMNS"] = str(shutil.get_terminal_size((0, 0)).columns)  # the commands print to a pipe
         env["XDG_CACHE_HOME"] = str(folder / "cache")
         env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
         tour = Tour(project, project.clone(folder / "widget"), env, say)
         pull = _pick(tour)
         _ci(tour, pull)
-        _release(tour, pull)
-        _choose(tour)
-        _verify(tour)
-        _ship(tour)
+        if everything:
+            _release(tour, pull)
+            _choose(tour)
+            _verify(tour)
+            _ship(tour)
         return tour.steps, pull
 
 
 def _pick(tour: Tour) -> Request:
-    tour.tell("Four PRs are labelled release:1.24. One of them conflicts, and the plan says what it needs.")
+    tour.tell("Four PRs have the label release:1.24. One conflicts, and the plan says why.")
     tour.run("plan --release 1.24", expected=1)
     tour.tell("Take them, with that prerequisite.")
     tour.run("pick --release 1.24 --prerequisites-for 4")
-    pull = tour.project.pulls[max(tour.project.pulls)]
-    tour.tell(f"This is the pull request that it opened, #{pull.number}.")
-    tour.say(f"{style(pull.title, 'bold')}\n\n{pull.body}")
-    return pull
+    return tour.project.pulls[max(tour.project.pulls)]
 
 
 def _ci(tour: Tour, pull: Request) -> None:
@@ -120,6 +121,8 @@ def _ci(tour: Tour, pull: Request) -> None:
 
 
 def _release(tour: Tour, pull: Request) -> None:
+    tour.tell(f"This is the pull request, #{pull.number}.")
+    tour.say(f"{style(pull.title, 'bold')}\n\n{pull.body}")
     tour.project.merge(pull)
     sample.land_late_fix(tour.project)
     tour.tell(

@@ -22,7 +22,7 @@ def _terminal_width() -> int | None:
 def wrapped(line: str, indent: str = "") -> str:
     """A sentence, broken between words. Further lines start with `indent`. It is not for commands."""
     width = _terminal_width()
-    if not width:
+    if not width or cell_len(unstyled(line)) <= width:
         return line
     # Colour codes count as letters here, which only makes a line a little shorter.
     return "\n".join(_wrap(line, width, indent))

@@ -7,6 +7,8 @@ import pytest
 from rich.cells import cell_len
 
 from backport.cli.output import emit
+from backport.cli.reports.choosing import _advice_block
+from backport.model import Change, Finding
 from backport.text.layout import fitted_table, wrapped
 from backport.text.terminal import link, unstyled
 
@@ -78,6 +80,15 @@ def test_a_long_release_shows_what_matters_and_its_commands_work(world):
     assert "Not listed: 14 queued" in dropped.out and "On top" in dropped.out
     run(*suggested(dropped, "revert commits:"), code=1)
     assert len(world.commits(world.backports()[0])) == 14
+
+
+def test_audit_counts_most_of_its_advice():
+    advice = [
+        Finding("follow-up", Change(number, "a" * 40, "Tidy"), "rewrites lines") for number in range(1, 9)
+    ]
+    assert _advice_block(advice, verbose=False).count("Tidy") == 3
+    assert "5 more" in _advice_block(advice, verbose=False)
+    assert _advice_block(advice, verbose=True).count("Tidy") == 8
 
 
 def test_the_help_groups_the_commands(world):

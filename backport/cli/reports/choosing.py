@@ -19,7 +19,7 @@ from backport.history.landings import DAY
 from backport.picking.report import describe_forecast
 from backport.text.command_line import backport_command, for_release
 from backport.text.layout import MAX_UNFOLDED, fitted_table, fitted_title, wrapped
-from backport.text.terminal import FEW, MAX_LISTED, WIDTH, count, link, short_list, style, text
+from backport.text.terminal import FEW, WIDTH, count, link, short_list, style, text
 
 if TYPE_CHECKING:
     from backport.commands.audit import AuditReport, ReleaseAudit
@@ -112,9 +112,9 @@ def _advice_block(advice: Sequence[Finding], *, verbose: bool) -> str:
     lines = [
         f"{style('Advice:', 'bold')} these changes may be worth a look. The release can ship without them."
     ]
-    listed = advice if verbose else advice[-MAX_LISTED:]
+    listed = advice if verbose else advice[-FEW:]
     for finding in listed:
-        lines.append(f"  {finding.change.name} {text(finding.change.title, WIDTH)}")
+        lines.append(_titled(f"  {finding.change.name} ", finding.change.title))
         lines.append(f"    It {text(finding.reason)}")
         if finding.doubt:
             lines.append(f"    But it {finding.doubt}.")
@@ -144,7 +144,12 @@ def _finding_heading(finding: Finding) -> str:
     name = change.name
     if change.pr and change.commit:
         name += f" {change.commit[:10]}"
-    return f"{style(finding.kind, 'yellow')}  {name}  {text(change.title, WIDTH)}"
+    return _titled(f"{style(finding.kind, 'yellow')}  {name}  ", change.title)
+
+
+def _titled(start: str, title: str) -> str:
+    """One line, in which the title is cut to fit. The title is not escaped yet."""
+    return start + fitted_title(text(title), beside=start)
 
 
 def show_status(report: StatusReport, *, verbose: bool = False) -> str:
@@ -246,10 +251,10 @@ def _tags(place: Place) -> str:
     return text(", then ".join(tags)) or "none"
 
 
-def show_suggest(report: SuggestReport) -> str:
+def show_suggest(report: SuggestReport, *, verbose: bool = False) -> str:
     blocks = []
     for release in report.releases:
-        blocks += _suggestion_blocks(release, report.options)
+        blocks += _suggestion_blocks(release, report.options, verbose=verbose)
     return "\n\n".join(blocks) or "No label names a release."
 
 
@@ -267,7 +272,17 @@ def describe_suggestion(suggestion: Suggestion) -> list[str]:
     ]
 
 
-def _suggestion_blocks(release: ReleaseSuggestions, options: Options) -> list[str]:
+def _brief_suggestion(suggestion: Suggestion) -> list[str]:
+    """The title, and one line with its size and its strongest reasons."""
+    change = suggestion.change
+    facts = f"  {count(change.lines or 0, 'line')}, {_APPLIES[suggestion.applies]}"
+    return [
+        _titled(f"{style(change.name, 'bold')} ", change.title),
+        _titled(f"{facts}: ", "; ".join(suggestion.reasons)) if suggestion.reasons else facts,
+    ]
+
+
+def _suggestion_blocks(release: ReleaseSuggestions, options: Options, *, verbose: bool) -> list[str]:
     target = release.target
     if target.error or not target.branch:
         return [unavailable_release(target)]
@@ -275,11 +290,14 @@ def _suggestion_blocks(release: ReleaseSuggestions, options: Options) -> list[st
     outcome = "nothing is left to decide"
     if release.suggestions:
         outcome = f"the best {len(release.suggestions)} of {count(release.undecided, 'undecided change')}"
-    blocks = [
-        f"{heading}: {outcome}",
-        *("\n".join(describe_suggestion(each)) for each in release.suggestions),
-    ]
-    footer = notice_lines(release.notices)
+    blocks = [f"{heading}: {outcome}"]
+    footer = []
+    if verbose:
+        blocks += ["\n".join(describe_suggestion(each)) for each in release.suggestions]
+    elif release.suggestions:
+        blocks.append("\n".join(line for each in release.suggestions for line in _brief_suggestion(each)))
+        footer.append("--verbose gives every reason.")
+    footer += notice_lines(release.notices)
     footer += write_lines(release.writes, dry_run=options.dry_run)
     command = _command_after_suggest(release, for_release(options, target.release))
     if command:

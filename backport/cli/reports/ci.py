@@ -26,7 +26,7 @@ def headline(report: PullReport) -> str:
     required = [check for check in report.checks if check.counts]
     passed = sum(check.state == "passed" for check in required)
     tally = f"{passed} of {count(len(required), 'check')} passed on {pull.head_sha[:10]}"
-    verdict = f"{state}: {_coloured(report.state)}, {tally}"
+    verdict = f"{state}: {style(report.state, _colour(report.state))}, {tally}"
     title = fitted_title(text(pull.title), beside=f"{number} {verdict}")
     return f"{number} {title}{verdict}"
 
@@ -63,9 +63,10 @@ def _row(check: Check, all_checks: list[Check]) -> list[str]:
         name = f"{check.pipeline} / {check.name}"
     elif check.poster and any(other is not check and other.name == name for other in all_checks):
         name = f"{name} [{check.poster}]"
+    state = style(link(check.state, check.url), _colour(check.state))  # tabulate miscounts a colour in a link
     return [
         text(name),
-        link(_coloured(check.state), check.url),
+        state,
         str(len(check.runs)),
         text(check.provider or "-"),
         text("; ".join(_notes(check))),
@@ -88,5 +89,5 @@ def _notes(check: Check) -> list[str]:
     return notes
 
 
-def _coloured(state: str) -> str:
-    return style(state, _COLOURS.get(state, "cyan"))
+def _colour(state: str) -> str:
+    return _COLOURS.get(state, "cyan")

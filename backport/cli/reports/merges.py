@@ -20,7 +20,7 @@ def path_lines(merge: Forward, *, verbose: bool) -> list[str]:
         lines += [text(f"  {each.path}: {each.rule or f'conflict ({each.kind})'}") for each in shown]
         if len(paths) > len(shown):
             lines.append(f"  and {len(paths) - len(shown)} more; --verbose lists all")
-    return lines + (proposal_lines(merge.proposal) if merge.proposal else [])
+    return lines + (proposal_lines(merge.proposal, verbose=verbose) if merge.proposal else [])
 
 
 def next_command(report: PickReport, release: ReleaseReport, merge: Forward) -> str | None:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from backport.picking.report import describe_forecast
 from backport.text.layout import wrapped
-from backport.text.terminal import MAX_LISTED, WIDTH, count, lines, short_list, style, text
+from backport.text.terminal import FEW, MAX_LISTED, WIDTH, count, lines, short_list, style, text
 
 if TYPE_CHECKING:
     from backport.errors import BackportError
     from backport.history.releases.branches import Target
-    from backport.model import Breakage, Change, Item, Prerequisites, Proposal, ProposalCheck, Verification
+    from backport.model import Breakage, Change, Item, Prerequisites, Proposal, Verification
     from backport.picking.report import NextPick
 
 
@@ -21,7 +21,14 @@ _VERIFICATION_STATES = {
     "failed": "some changes fail",
     "base-failed": "it fails without the picks too, so no pick is blamed",
 }
-_PROPOSAL_VERIFIED = {None: "", True: ", passes the verify command", False: ", fails the verify command"}
+_DOUBTS = {  # what the failure of each check says about a proposal
+    "complete": "it leaves out a part of the change",
+    "tokens": "it differs from the source commit",
+    "names": "it uses names that the release lacks",
+    "duplicates": "both sides add the same thing",
+    "leftovers": "it keeps what the source commit removes",
+    "independent-merge": "no second method gives this result",
+}
 _TRIED_CHANGES = {
     True: "It passes after these changes:",
     False: "It also fails after these changes:",
@@ -47,9 +54,11 @@ def next_line(command: str) -> str:
 
 
 def error_lines(error: BackportError) -> list[str]:
-    """The message and the hint, on a line each."""
+    """The message and the hint. Further lines of the message are a command's output, and stay as they are."""
+    message, _, output = error.message.partition("\n")
     return [
-        wrapped(f"{style('error:', 'red')} {text(error.message)}", "  "),
+        wrapped(f"{style('error:', 'red')} {text(message)}", "  "),
+        *quoted(output),
         wrapped(f"{style('hint:', 'cyan')} {text(error.hint)}", "  "),
     ]
 
@@ -62,6 +71,13 @@ def unavailable_release(target: Target) -> str:
     return f"{heading}: {style('error:', 'red')} {text(target.error.message)} {text(target.error.hint)}"
 
 
+def shown_status(item: Item) -> str:
+    """The status for people. The JSON calls every pick `clean`, even if it had a conflict."""
+    if item.status != "clean" or not item.reason:
+        return item.status
+    return "unsure" if item.proposal and item.proposal.confidence == "low" else "resolved"
+
+
 def remark(item: Item) -> str:
     """The reason for an item's status, in a few words. It is not escaped."""
     if item.blocked_by:
@@ -71,7 +87,9 @@ def remark(item: Item) -> str:
     if item.remedy == "proposal" and item.proposal:
         return f"has a proposal ({item.proposal.confidence})"
     if item.status == "conflict":
-        return count(len(item.conflicts), "file")
+        return item.reason or count(len(item.conflicts), "file")
+    if item.status == "clean" and item.proposal:
+        return f"by a proposal ({item.proposal.confidence})"
     if item.status == "present" and item.evidence:
         if item.evidence.kind == "empty":
             return "nothing left to pick"
@@ -85,38 +103,40 @@ def remark(item: Item) -> str:
     return ""
 
 
-def details(item: Item, *, with_diff: bool = True) -> list[str]:
-    """The lines about an item's conflict and warnings. Empty if it has neither."""
+def details(item: Item, *, verbose: bool = True) -> list[str]:
+    """The lines about an item's conflict, proposal and warnings. Empty if it has none."""
     if item.status == "conflict" and (item.needs_rebuild or not item.blocked_by):
         heading = style("conflicts in", "red")
-        body = _conflict_lines(item)
-        if item.diff and with_diff:
-            body += quoted(item.diff)
-        body += _warning_lines(item)
+        body = _conflict_lines(item, verbose=verbose) + quoted(item.diff)
     elif item.verification:
         heading = style("fails the verify command", "red")
-        body = _breakage_lines(item.verification) + _warning_lines(item)
+        body = _breakage_lines(item.verification)
+    elif item.status == "clean" and item.proposal and (verbose or item.proposal.confidence == "low"):
+        heading = style("needs a review of its resolution", "yellow")
+        body = proposal_lines(item.proposal, verbose=verbose)
     else:
         heading = style("warning", "yellow")
-        body = _warning_lines(item)
-    if not body:
-        return []
-    return [f"{item.name} {heading}:", *map(_indented, body)]
+        body = []
+    body += _warning_lines(item)
+    return [f"{item.name} {heading}:", *body] if body else []
 
 
-def _indented(line: str) -> str:
-    """Quoted output stays as it is."""
-    if line.startswith("  |"):
-        return f"  {line}"
-    depth = len(line) - len(line.lstrip())
-    return wrapped(f"  {line}", " " * (depth + 4))
+def _line(sentence: str, depth: int = 1) -> str:
+    return wrapped("  " * depth + sentence, "  " * (depth + 1))
+
+
+def listed(entries: Sequence[str], limit: int | None, depth: int = 1) -> list[str]:
+    """An indented line for each of the first escaped entries, and one that counts the rest."""
+    if limit is not None and len(entries) > limit + 1:
+        entries = [*entries[:limit], f"and {len(entries) - limit} more"]
+    return [_line(entry, depth) for entry in entries]
 
 
 def verification_lines(verification: Verification) -> list[str]:
     """The result of --verify for a release, with the output of a failure that is no item's."""
     runs = count(verification.runs, "run") if verification.runs else "unchanged since it was verified"
     line = f"{style('Verify:', 'bold')} {_VERIFICATION_STATES[verification.state]} ({runs})"
-    return [line, *quoted(verification.output)] if verification.output else [line]
+    return [line, *quoted(verification.output)]
 
 
 def next_pick_lines(next_pick: NextPick) -> list[str]:
@@ -128,7 +148,8 @@ def next_pick_lines(next_pick: NextPick) -> list[str]:
         takes += f"; as prerequisites {_names(prerequisites)}"
     if by_proposal:
         takes += f"; by proposal {_names(by_proposal)}"
-    leaves = f"{_names(next_pick.leaves)} to you" if next_pick.leaves else "no conflict"
+    leaves = short_list([item.name for item in next_pick.leaves], FEW)
+    leaves = f"{leaves} to you" if leaves else "no conflict"
     return [wrapped(f"{takes}.", "  "), wrapped(f"It leaves {leaves}.", "  ")]
 
 
@@ -136,72 +157,79 @@ def _names(items: Iterable[Item]) -> str:
     return short_list([item.name for item in items])
 
 
-def _conflict_lines(item: Item) -> list[str]:
-    body = [f"{text(conflict.path)} ({conflict.kind})" for conflict in item.conflicts[:MAX_LISTED]]
-    if len(item.conflicts) > MAX_LISTED:
-        body.append(f"and {len(item.conflicts) - MAX_LISTED} more files")
+def _conflict_lines(item: Item, *, verbose: bool) -> list[str]:
+    limit = MAX_LISTED if verbose else FEW
+    body = listed([f"{text(conflict.path)} ({conflict.kind})" for conflict in item.conflicts], limit)
+    suspects = [change for change in item.suspects if change.commit not in item.commits]
     if item.reason:
-        body.append(text(item.reason))
+        body.append(_line(text(item.reason)))
     if item.prerequisites:
-        body += _prerequisite_lines(item.prerequisites)
+        body += _prerequisite_lines(item.prerequisites, limit)
     elif item.needs:
-        body.append("Applies cleanly after these commits, but their whole pull requests cannot be taken:")
-        body += [f"  {_describe(change)}" for change in item.needs]
-    elif item.suspects:
-        body.append("The latest commits that changed the conflicting lines (not verified):")
-        body += [f"  {_describe(change)}" for change in item.suspects]
-    return body + (proposal_lines(item.proposal) if item.proposal else [])
+        body.append(_line("Applies cleanly after these commits, but their whole PRs cannot be taken:"))
+        body += listed(list(map(_describe, item.needs)), limit, depth=2)
+    elif suspects and (verbose or not item.proposal):
+        body.append(_line("The latest commits that changed the conflicting lines (not verified):"))
+        body += listed(list(map(_describe, suspects)), limit, depth=2)
+    return body + (proposal_lines(item.proposal, verbose=verbose) if item.proposal else [])
 
 
-def proposal_lines(proposal: Proposal) -> list[str]:
-    lines = [f"Proposal, {proposal.confidence} confidence{_PROPOSAL_VERIFIED[proposal.verified]}:"]
-    lines += [f"  {text(path)}: {text(rule)}" for path, rule in proposal.rules.items()]
-    lines += _check_lines(proposal.checks)
-    return lines + (quoted(proposal.verify_output) if proposal.verify_output else [])
+def proposal_lines(proposal: Proposal, *, verbose: bool = False) -> list[str]:
+    """One line with how sure it is, and why not more. `verbose` adds its rules and checks."""
+    failed = [check for check in proposal.checks if check.state == "failed"]
+    if proposal.verified is False:
+        why = "it fails the verify command"
+    elif failed:
+        why = _DOUBTS[failed[0].name]
+    else:
+        why = "it passes every check" if proposal.confidence == "high" else "it could not be checked"
+    if proposal.verified:
+        why += "; the verify command passes"
+    body = [_line(f"Proposal, {proposal.confidence} confidence: {why}")]
+    if verbose:
+        passed = [check.name for check in proposal.checks if check.state == "passed"]
+        entries = [text(f"{path}: {rule}") for path, rule in proposal.rules.items()]
+        entries += [f"Checks passed: {', '.join(passed)}"] if passed else []
+        entries += [f"Check failed, {check.name}: {text(check.detail)}" for check in failed]
+        body += listed(entries, None, depth=2)
+    return body + quoted(proposal.verify_output)
 
 
-def _check_lines(checks: tuple[ProposalCheck, ...]) -> list[str]:
-    passed = [check.name for check in checks if check.state == "passed"]
-    body = [f"  Checks passed: {', '.join(passed)}"] if passed else []
-    for check in checks:
-        if check.state == "failed":
-            body.append(f"  Check failed, {check.name}: {text(check.detail)}")
-    return body
-
-
-def _prerequisite_lines(prerequisites: Prerequisites) -> list[str]:
+def _prerequisite_lines(prerequisites: Prerequisites, limit: int) -> list[str]:
     size = f"{count(prerequisites.lines, 'line')} in {count(prerequisites.files, 'file')}"
-    body = [f"Applies cleanly after these changes (verified; {size}):"]
+    entries = []
     for change in prerequisites.changes:
         note = ", which looks like a feature" if change in prerequisites.features else ""
-        body.append(f"  {_describe(change)}{note}")
-    return body
+        entries.append(f"{_describe(change)}{note}")
+    return [
+        _line(f"Applies cleanly after these changes (verified; {size}):"),
+        *listed(entries, limit, depth=2),
+    ]
 
 
 def _breakage_lines(breakage: Breakage) -> list[str]:
     body = quoted(breakage.output)
     if breakage.tried:
-        body.append(_TRIED_CHANGES[breakage.helps])
-        body += [f"  {_describe(change)}" for change in breakage.tried]
+        body.append(_line(_TRIED_CHANGES[breakage.helps]))
+        body += listed(list(map(_describe, breakage.tried)), None, depth=2)
     return body
 
 
-def quoted(output: str) -> list[str]:
-    """Text from outside, with a bar in front of each line."""
-    return [f"  | {line}".rstrip() for line in lines(output).split("\n")]
+def quoted(output: str | None) -> list[str]:
+    """Text from outside, such as a traceback. It is only indented, so that it can be pasted."""
+    return [f"    {line}".rstrip() for line in lines(output).split("\n")] if output else []
 
 
 def _warning_lines(item: Item) -> list[str]:
-    body = []
-    for symbol in item.missing_symbols[:MAX_LISTED]:
-        line = f"uses `{text(symbol.name)}`, which the release lacks"
-        if symbol.introduced_by:
-            line += f", from {_describe(symbol.introduced_by)}"
-        body.append(line)
-    if len(item.missing_symbols) > MAX_LISTED:
-        body.append(f"and {count(len(item.missing_symbols) - MAX_LISTED, 'more missing name')}")
-    body += map(text, item.warnings)
-    return body
+    """The missing names that one change introduced share a line."""
+    by_origin: dict[Change | None, list[str]] = {}
+    for symbol in item.missing_symbols:
+        by_origin.setdefault(symbol.introduced_by, []).append(f"`{text(symbol.name)}`")
+    missing = []
+    for origin, names in by_origin.items():
+        source = f", from {_describe(origin)}" if origin else ""
+        missing.append(f"uses {short_list(names)}, which the release lacks{source}")
+    return listed(missing, MAX_LISTED) + listed(list(map(text, item.warnings)), None)
 
 
 def _describe(change: Change) -> str:

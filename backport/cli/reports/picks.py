@@ -12,10 +12,12 @@ from backport.cli.reports.next_command import next_command, rebuild_command
 from backport.cli.reports.parts import (
     details,
     error_lines,
+    listed,
     next_line,
     next_pick_lines,
     notice_lines,
     remark,
+    shown_status,
     verification_lines,
     write_lines,
 )
@@ -23,7 +25,7 @@ from backport.picking.report import PickReport, ReleaseReport
 from backport.text import terminal
 from backport.text.command_line import backport_command, for_release
 from backport.text.layout import MAX_UNFOLDED, fitted_table, wrapped
-from backport.text.terminal import link, short_list, style, text
+from backport.text.terminal import FEW, MAX_LISTED, link, short_list, style, text
 
 if TYPE_CHECKING:
     from backport.commands.resolve import ResolveReport
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
 
 _COLOURS = {
     "clean": "green",
+    "resolved": "green",
+    "unsure": "yellow",
     "conflict": "red",
     "broken": "red",
     "queued": "cyan",
@@ -39,7 +43,17 @@ _COLOURS = {
     "skipped": "yellow",
 }
 _COLUMNS = ("Status", "PR", "Commit", "Title", "Why")
-_WORST_FIRST = ("conflict", "broken", "clean", "waiting", "skipped", "queued", "present")
+_WORST_FIRST = (
+    "conflict",
+    "broken",
+    "unsure",
+    "resolved",
+    "clean",
+    "waiting",
+    "skipped",
+    "queued",
+    "present",
+)
 _UNCHANGED = ("queued", "present")
 
 
@@ -49,39 +63,77 @@ def show(report: PickReport, *, verbose: bool = False) -> str:
     for release in report.releases:
         if has_several and not verbose and _is_idle(release):
             continue
-        listed = _listed_items(release.items, verbose=verbose, has_several=has_several)
         blocks.append(_heading(release))
         if release.forward:
             blocks.append("\n".join(merges.path_lines(release.forward, verbose=verbose)))
-        if listed:
-            rows = [_row(item) for item in listed]
-            blocks.append(
-                fitted_table(_COLUMNS, rows, cut="Title", wrap="Why", optional=_optional_columns(listed))
-            )
-        if len(listed) < len(release.items) and not has_several:
-            hidden = _status_counts(release.items) - _status_counts(listed)
-            blocks.append(f"Not listed: {_describe_counts(hidden)}. --verbose lists all.")
-        blocks += ["\n".join(details(item)) for item in listed]
+        blocks += _item_blocks(report, release, verbose=verbose)
         blocks.append("\n".join(footer(report, release, verbose=verbose)))
     if has_several:
         blocks.append(_summary(report.releases, verbose=verbose))
     return "\n\n".join(filter(None, blocks)) or "No label names a release."
 
 
+def _item_blocks(report: PickReport, release: ReleaseReport, *, verbose: bool) -> list[str]:
+    """The table, a line about what is left out, and the details of single changes."""
+    has_several = len(report.releases) > 1
+    shown = _listed_items(release.items, verbose=verbose, has_several=has_several)
+    blocks = []
+    if shown:
+        rows = [_row(item) for item in shown]
+        blocks.append(
+            fitted_table(_COLUMNS, rows, cut="Title", wrap="Why", optional=_optional_columns(shown))
+        )
+    detailed = [item for item in shown if details(item, verbose=verbose)]
+    explained = detailed if verbose or report.request.diff else _explained_items(report, release, detailed)
+    hidden = _status_counts(release.items) - _status_counts(shown)
+    not_listed = f"Not listed: {_describe_counts(hidden)}. " if hidden and not has_several else ""
+    if len(explained) < len(detailed):
+        blocks.append(wrapped(f"{not_listed}--verbose explains each change."))
+    elif not_listed:
+        blocks.append(wrapped(f"{not_listed}--verbose lists all."))
+    return blocks + ["\n".join(details(item, verbose=verbose)) for item in explained]
+
+
+def _explained_items(report: PickReport, release: ReleaseReport, items: Sequence[Item]) -> list[Item]:
+    """Those that get their details without --verbose. The rest have only their row.
+
+    Conflicts get them if they are few, and not when a `pick` finds everything as the last one left it.
+    """
+    conflicts = [item for item in items if item.status == "conflict"]
+    others = [item for item in items if item.status != "conflict"]
+    is_repeat = (
+        report.published and not release.writes and any(item.status == "queued" for item in release.items)
+    )
+    if is_repeat or len(items) > FEW:
+        conflicts = []
+    return conflicts + others[:FEW]
+
+
+def _has_warning(item: Item) -> bool:
+    return bool(item.warnings or item.missing_symbols)
+
+
+def _has_failed(item: Item) -> bool:
+    return item.status in ("conflict", "broken") or item.needs_person
+
+
 def _needs_attention(item: Item) -> bool:
-    has_failed = item.status in ("conflict", "broken") or item.needs_person or item.verification
-    return bool(has_failed or item.warnings or item.missing_symbols)
+    return bool(
+        _has_failed(item) or item.verification or _has_warning(item) or shown_status(item) == "unsure"
+    )
 
 
 def _listed_items(items: Sequence[Item], *, verbose: bool, has_several: bool) -> list[Item]:
     """What needs attention, and then the rest, as far as it is short. Each part keeps its order."""
     urgent = [item for item in items if _needs_attention(item)]
-    urgent.sort(key=lambda item: item.status not in ("conflict", "broken") and not item.needs_person)
+    urgent.sort(key=lambda item: not _has_failed(item))
     rest = [item for item in items if not _needs_attention(item)]
     if verbose:
         return urgent + rest
     if has_several:
         return urgent
+    if len(urgent) > MAX_UNFOLDED:
+        return urgent[:MAX_LISTED]
     if len(rest) > MAX_UNFOLDED:
         rest = [item for item in rest if item.named or item.status not in _UNCHANGED]
     if len(rest) > MAX_UNFOLDED:
@@ -129,7 +181,7 @@ def _short_name(release: ReleaseReport) -> str:
 
 
 def _status_counts(items: Sequence[Item]) -> Counter[str]:
-    return Counter(item.status for item in items)
+    return Counter(map(shown_status, items))
 
 
 def _describe_counts(counts: Counter[str]) -> str:
@@ -155,12 +207,14 @@ def _heading(release: ReleaseReport) -> str:
 
 
 def _row(item: Item) -> list[str]:
+    status = shown_status(item)
+    why = [remark(item), "has a warning" if _has_warning(item) and not _has_failed(item) else ""]
     return [
-        style(item.status, _COLOURS.get(item.status, "dim")),
+        style(status, _COLOURS.get(status, "dim")),
         link(f"#{item.pr}", item.pull.url if item.pull else None) if item.pr else "",
         (item.commit or "")[:10],
         text(item.title),
-        text(remark(item)),
+        text("; ".join(filter(None, why))),
     ]
 
 
@@ -211,7 +265,7 @@ def show_resolve(report: ResolveReport | PickReport, *, verbose: bool = False) -
         return f"Removed the worktree of {session.name}. Nothing else changed."
     heading = session.title if session.merge else f"{session.name} {session.title}, on {session.branch}"
     lines = [style(text(heading), "bold")]
-    lines += _session_conflict_lines(report)
+    lines += _session_conflict_lines(report, verbose=verbose)
     lines.append("")
     lines += map(text, report.notices)
     if report.state != "planned":
@@ -221,12 +275,13 @@ def show_resolve(report: ResolveReport | PickReport, *, verbose: bool = False) -
     return "\n".join(lines)
 
 
-def _session_conflict_lines(report: ResolveReport) -> list[str]:
+def _session_conflict_lines(report: ResolveReport, *, verbose: bool) -> list[str]:
     """The plan's details fit only the first conflict of a change. For a later one, list just the files."""
     session = report.sitting
     if report.item and report.item.status == "conflict" and not session.worked:
-        return details(replace(report.item, reason=None, remedy=None, blocked_by=[]))
-    return [f"  {text(path)} ({kind})" for path, kind in session.conflicts.items()]
+        return details(replace(report.item, reason=None, remedy=None, blocked_by=[]), verbose=verbose)
+    files = [f"{text(path)} ({kind})" for path, kind in session.conflicts.items()]
+    return listed(files, None if verbose else MAX_LISTED)
 
 
 def _next_steps(report: ResolveReport) -> list[str]:

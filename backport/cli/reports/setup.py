@@ -20,6 +20,8 @@ def show_demo(report: "DemoReport") -> str:
     output = [""]
     if report.directory:
         output.append(f"The sample is in {text(report.directory / 'widget')}.")
+    if not report.is_complete:
+        output.append("`backport demo --all` goes on to the audit, the notes and the tag.")
     output.append(next_line("in a clone of your own project, run `backport init --dry-run`."))
     return "\n".join(output)
 
@@ -33,11 +35,13 @@ def show_comment(report: "CommentReport") -> str:
     return "\n".join(output) or "The comment is not a /backport command, or has been answered."
 
 
-def show_init(report: "InitReport") -> str:
+def show_init(report: "InitReport", *, verbose: bool = False) -> str:
     output = [wrapped(text(notice), "  ") for notice in report.notices]
     output += [f"Kept {text(path)}, which exists." for path in report.kept]
     for path, content in report.files.items():
-        if report.dry_run:
+        if report.dry_run and not verbose and path.startswith(".github/workflows/"):
+            output += ["", f"Would write {path}. --verbose shows it."]
+        elif report.dry_run:
             output += ["", style(f"Would write {path}:", "bold")]
             output += [f"    {line}".rstrip() for line in lines(content).splitlines()]
         else:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 from backport.cli.reports.parts import (
     error_lines,
+    listed,
     next_line,
     notice_lines,
     quoted,
@@ -17,8 +18,8 @@ from backport.cli.reports.parts import (
 )
 from backport.cli.reports.picks import footer
 from backport.text.command_line import backport_command, for_release
-from backport.text.layout import wrapped
-from backport.text.terminal import FEW, WIDTH, count, lines, style, text
+from backport.text.layout import MAX_UNFOLDED, wrapped
+from backport.text.terminal import FEW, MAX_LISTED, WIDTH, count, lines, style, text
 
 if TYPE_CHECKING:
     from backport.commands.notes import NotesReport, Written
@@ -48,7 +49,7 @@ def show_cut(report: CutReport) -> str:
         output.append(f"Request picks with the label {text(report.label)}.")
     if report.carried:
         output.append(f"{count(len(report.carried), 'request')} missed the previous release:")
-        output += [f"  #{pull.number} {text(pull.title)}" for pull in report.carried]
+        output += listed([f"#{pull.number} {text(pull.title)}" for pull in report.carried], MAX_LISTED)
     output += _footer(report.notices, report.writes, report.options)
     if report.error:
         return "\n".join([*output, *error_lines(report.error)])
@@ -122,7 +123,7 @@ def _footer(notices: Sequence[str], writes: Sequence[str], options: Options) -> 
     return notice_lines(notices) + write_lines(writes, dry_run=options.dry_run)
 
 
-def show_prepare(report: PrepareReport) -> str:
+def show_prepare(report: PrepareReport, *, verbose: bool = False) -> str:
     [release] = report.releases
     prepared = report.preparation
     heading = release_heading(release.release, release.branch)
@@ -130,43 +131,52 @@ def show_prepare(report: PrepareReport) -> str:
         return "\n".join([heading, *footer(report, release)])
     blocks = [f"{heading}: version {text(prepared.version)}"]
     if prepared.edits:
-        blocks.append("\n".join(_version_lines(prepared)))
+        blocks.append("\n".join(_version_lines(prepared, verbose=verbose)))
     if prepared.changelog_diff:
-        blocks.append("\n".join(_changelog_lines(prepared.changelog_diff)))
+        blocks.append("\n".join(_changelog_lines(prepared.changelog_diff, verbose=verbose)))
     if not prepared.edits and not prepared.changelog_diff:
         blocks.append("There was nothing to change.")
-    blocks.append("\n".join(footer(report, release)))
+    blocks.append("\n".join(footer(report, release, verbose=verbose)))
     return "\n\n".join(blocks)
 
 
-def _version_lines(prepared: Preparation) -> list[str]:
-    output = [
-        f"The version changes on {count(len(prepared.edits), 'line')}, known from {text(prepared.basis)}:"
-    ]
-    for path, group in groupby(prepared.edits, key=lambda edit: edit.path):
-        edits = list(group)
-        for edit in edits[:FEW]:
-            output.append(f"  {text(path)}:{edit.line}")
-            output.append(style(f"    - {text(edit.old.strip(), WIDTH)}", "red"))
-            output.append(style(f"    + {text(edit.new.strip(), WIDTH)}", "green"))
-        if len(edits) > FEW:
-            output.append(f"  and {count(len(edits) - FEW, 'more line')} of {text(path)}")
-    return output
-
-
-def _changelog_lines(diff: str) -> list[str]:
-    """The changed lines of each file, without context."""
+def _version_lines(prepared: Preparation, *, verbose: bool) -> list[str]:
+    size = count(len(prepared.edits), "line")
+    heading = wrapped(f"The version changes on {size}, known from {text(prepared.basis)}:", "  ")
     output = []
+    for edit in prepared.edits:
+        output.append(f"  {text(edit.path)}:{edit.line}")
+        output.append(style(f"    - {text(edit.old.strip(), WIDTH)}", "red"))
+        output.append(style(f"    + {text(edit.new.strip(), WIDTH)}", "green"))
+    if verbose or len(output) <= MAX_UNFOLDED:
+        return [heading, *output]
+    return [heading, *_line_counts(Counter(edit.path for edit in prepared.edits))]
+
+
+def _changelog_lines(diff: str, *, verbose: bool) -> list[str]:
+    """The changed lines of each file, without context. If they are many, only their number."""
+    output = []
+    changed: Counter[str] = Counter()
+    path = ""
     is_in_hunk = False
     for line in lines(diff).split("\n"):
         if line.startswith("diff --git "):
-            output.append(f"{line.rpartition(' b/')[2]}:")
+            path = line.rpartition(" b/")[2]
+            output.append(f"{path}:")
             is_in_hunk = False
         elif line.startswith("@@"):
             is_in_hunk = True
         elif is_in_hunk and line.startswith(("+", "-")):
+            changed[path] += 1
             output.append(style(f"  {line[0]} {line[1:]}".rstrip(), "green" if line[0] == "+" else "red"))
-    return output
+    if verbose or len(output) <= MAX_UNFOLDED:
+        return output
+    return [f"The changelog changes on {count(changed.total(), 'line')}:", *_line_counts(changed)]
+
+
+def _line_counts(by_path: Counter[str]) -> list[str]:
+    entries = [f"{text(path)}: {count(number, 'line')}" for path, number in by_path.most_common()]
+    return [*listed(entries, FEW), "  --verbose shows the lines."]
 
 
 def show_notes(report: NotesReport) -> str:

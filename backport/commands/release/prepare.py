@@ -252,7 +252,7 @@ class ChangelogTool:
         result_tree, result = self._build.generate(tree, (self._build.command,))
         if result.not_found:
             hint = "Check its spelling, and install what it needs. Nothing was written."
-            raise UsageError(f"The changelog command cannot be run: {result.output}", hint)
+            raise UsageError(f"The changelog command cannot be run:\n{result.output}", hint)
         if not result.passed:
             hint = (
                 "Nothing was written. Fix the cause, or leave out the command and write the section yourself."

@@ -190,7 +190,7 @@ class Verifier:
         result = self._build.result(tree)
         if result.not_found:
             hint = "Check its spelling, and install what it needs. Nothing was written for this release."
-            raise UsageError(f"The verify command cannot be run: {result.output}", hint)
+            raise UsageError(f"The verify command cannot be run:\n{result.output}", hint)
         self._output = result.output
         self._has_base_failed = True
         return "base-failed"

@@ -296,4 +296,4 @@ def run_generator(command: str, directory: Path) -> None:
     )
     if result.returncode:
         output = result.stdout.decode(sys.getfilesystemencoding(), "replace").strip()[-2000:]
-        raise NeedsPerson(f"`{command}` failed: {output}", "Resolve the other files first, then try again.")
+        raise NeedsPerson(f"`{command}` failed:\n{output}", "Resolve the other files first, then try again.")

@@ -106,9 +106,7 @@ def signs_from_code(presence: Presence, changed: Sequence[FileChange]) -> list[S
     if missing_files:
         reason = f"changes {missing_files[0]}, which this release lacks"
         signs.append(Sign.named("file-is-missing", reason, len(missing_files) / len(files)))
-    if removed_count and on_release == removed_count:
-        signs.append(Sign.named("code-is-there", "this release has the lines that it replaces"))
-    elif removed_count:
+    if on_release < removed_count:
         lacking = removed_count - on_release
         reason = f"this release lacks {lacking} of the {removed_count} lines that it replaces"
         signs.append(Sign.named("code-is-missing", "" if missing_files else reason, lacking / removed_count))

@@ -126,7 +126,7 @@ class Ranker:
 
     def _describe(self, candidate: Candidate, signs: Sequence[Sign]) -> Suggestion:
         size = measure(self._repo, [candidate])
-        ordered = sorted(signs, key=lambda sign: -sign.weight)
+        ordered = sorted(signs, key=lambda sign: (-sign.weight, len(sign.reason)))
         return Suggestion(
             change=size.changes[0],
             commits=size.commits,

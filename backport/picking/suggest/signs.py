@@ -57,7 +57,6 @@ SIGNS = {
     "adds-files": -0.1,
     "mostly-deletes": -0.35,
     "size": -0.11,  # for each doubling of the lines
-    "code-is-there": 0.0,
     "code-is-missing": -0.5,
     "file-is-missing": -0.4,
 }
@@ -85,7 +84,6 @@ _ASKS_FOR_BACKPORT = r"\bback-?port|\bcc:.*\bstable\b"
 
 _REASONS = {
     "security": "security fix",
-    "fix": "its title calls it a fix",
     "serious": "speaks of a crash, hang, leak or race",
     "regression": "speaks of a regression",
     "closes-issue": "closes an issue",

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from backport.config.patterns import matches
 from backport.git.refs import RefStore
+from backport.history.landings import is_branch_merge
 from backport.history.releases.release import Release
 from backport.model import CommitId
 from backport.picking.plan.decision import Candidate, Reason
@@ -59,6 +60,7 @@ def _landings(release: Release, request: SuggestRequest, start: CommitId | None)
     """The commits on the source's first-parent line that pass the filters by date and path, oldest first."""
     source = release.source
     landings = [sha for sha in source.commits if source.landing(sha) == sha]
+    landings = [sha for sha in landings if not is_branch_merge(source.commits[sha])]
     if start:
         after_start = release.repo.reachable([source.tip], exclude=start)
         landings = [sha for sha in landings if sha in after_start]

@@ -20,7 +20,7 @@ def test_the_checks_are_in_the_json_and_the_text(world):
         "passed",
         "skipped",
     )
-    out = world.run("plan", world.tip("main"), "--release", "1.24", code=1).out
+    out = world.run("plan", world.tip("main"), "--release", "1.24", "-v", code=1).out
     assert "Checks passed: markers, syntax, version, pins, complete, tokens" in out
 
 
