@@ -67,6 +67,22 @@ def test_a_proposal_has_one_line_and_its_pick_is_not_called_clean(world):
     assert "1 unsure" in picked and doubt in picked and "clean" not in picked
 
 
+def test_a_proposal_that_was_taken_is_not_offered_again(world):
+    low_proposal(world)
+    assert "Take it:" in world.run("resolve", 1, *RELEASE).out
+    assert "Take it:" not in world.run("resolve", 1, *RELEASE, "--use-proposal").out
+    assert "1 resolved" in world.run("continue").out
+
+
+def test_a_merge_commit_without_a_title_is_shown_with_that_of_its_commit(world):
+    world.branch("topic")
+    world.commit("topic", "Fix the crash", {"a": "1"})
+    parents = ("-p", "main", "-p", "topic")
+    merge = git(world.path, "commit-tree", "topic^{tree}", *parents, "-m", "Merge pull request #9 from ada/a")
+    git(world.path, "update-ref", "refs/heads/main", merge)
+    assert "Fix the crash" in world.run("plan", merge, *RELEASE, "--offline", cwd=world.path).out
+
+
 def test_every_check_that_lowers_the_confidence_has_its_words():
     assert parts._DOUBTS.keys() == CONFIDENCE_CHECKS.keys()
 

@@ -160,7 +160,6 @@ def _names(items: Iterable[Item]) -> str:
 def _conflict_lines(item: Item, *, verbose: bool) -> list[str]:
     limit = MAX_LISTED if verbose else FEW
     body = listed([f"{text(conflict.path)} ({conflict.kind})" for conflict in item.conflicts], limit)
-    suspects = [change for change in item.suspects if change.commit not in item.commits]
     if item.reason:
         body.append(_line(text(item.reason)))
     if item.prerequisites:
@@ -168,9 +167,9 @@ def _conflict_lines(item: Item, *, verbose: bool) -> list[str]:
     elif item.needs:
         body.append(_line("Applies cleanly after these commits, but their whole PRs cannot be taken:"))
         body += listed(list(map(_describe, item.needs)), limit, depth=2)
-    elif suspects and (verbose or not item.proposal):
+    elif item.suspects and (verbose or not item.proposal):
         body.append(_line("The latest commits that changed the conflicting lines (not verified):"))
-        body += listed(list(map(_describe, suspects)), limit, depth=2)
+        body += listed(list(map(_describe, item.suspects)), limit, depth=2)
     return body + (proposal_lines(item.proposal, verbose=verbose) if item.proposal else [])
 
 

@@ -287,7 +287,7 @@ def _session_conflict_lines(report: ResolveReport, *, verbose: bool) -> list[str
 def _next_steps(report: ResolveReport) -> list[str]:
     session = report.sitting
     steps = []
-    if session.proposal:
+    if session.proposal and not session.proposal.get("used"):
         options = for_release(session.restored_options(), session.branch)
         use = backport_command(
             "resolve",

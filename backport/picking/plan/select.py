@@ -67,8 +67,9 @@ class Selector:
 
     def of_commit(self, sha: CommitId) -> Candidate:
         """One commit alone. A merge commit stands for its diff against its first parent."""
-        change = self._source.change(sha)
-        return Candidate(pr=change.pr, commit=sha, title=change.title, commits=(sha,))
+        number = self._source.number(sha)
+        title = self._source.of_commits(number, [sha]).title  # a merge commit may have none of its own
+        return Candidate(pr=number, commit=sha, title=title, commits=(sha,))
 
     def with_numbers(self, changes: Sequence[Change]) -> list[Change]:
         """The changes, with the PR numbers that their subjects lack, if they can be found."""
