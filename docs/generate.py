@@ -11,6 +11,7 @@ import tempfile
 import types
 import typing
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,7 +24,6 @@ from backport.commands.release.reports import CHECK_NAMES
 from backport.config.root import Config
 from backport.demo import sample, tour
 from backport.demo.sample import Azure
-from backport.text.markdown import table
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))  # whose stand-in serves every command
 from standin.project import Project
@@ -31,6 +31,12 @@ from standin.server import Server
 
 DOCS = Path(__file__).parent
 NOTICE = "<!-- Written by docs/generate.py. -->"
+
+
+def _definitions(entries: Iterable[tuple[str, str]]) -> str:
+    """A list of terms, each with its meaning."""
+    return "\n".join(f"- {term}: {meaning}" for term, meaning in entries)
+
 
 # config.md
 
@@ -60,11 +66,11 @@ def _config_section(name: str, section: type, description: str = "", container: 
         if dataclasses.is_dataclass(element):
             inner_blocks += _config_section(f"{name}.{field.name}", element, meaning, origin)
         else:
-            rows.append([f"`{field.name}`", _type_name(hint), _default(field), meaning])
+            rows.append((f"`{field.name}` ({_type_name(hint)}{_default(field)})", meaning))
     blocks = [f"## `{_TABLE_HEADERS[container].format(name)}`"]
     if description:
         blocks.append(description)
-    blocks.append(table(["Key", "Type", "Default", "Meaning"], rows))
+    blocks.append(_definitions(rows))
     return blocks + inner_blocks
 
 
@@ -85,13 +91,16 @@ def _type_name(hint: Any) -> str:
 
 def _default(field: dataclasses.Field) -> str:
     default = field.default_factory()
-    return "" if default in ("", [], {}) else f"`{json.dumps(default)}`"
+    return "" if default in ("", [], {}) else f", default `{json.dumps(default)}`"
 
 
 # commands.md
 
-_COMMANDS_INTRO = "Options follow the command. `backport --install-completion` sets up the shell."
-_MIN_COMMANDS_TO_SHARE = 4  # an option of so many commands is described once, at the top
+_COMMANDS_INTRO = """\
+Options follow the command. Each is described where it first appears. `backport --install-completion` sets up
+the shell. `COLUMNS` sets the width of tables, and `NO_COLOR` turns off colours and links."""
+_SHARED_INTRO = "Many commands take these. `backport COMMAND --help` lists exactly which."
+_MIN_COMMANDS_TO_SHARE = 7  # an option of so many commands is listed only at the top
 
 
 class _Option(NamedTuple):
@@ -108,15 +117,16 @@ def commands_page() -> str:
         uses.update(_options_of(command))
     shared = [option for option, count in uses.items() if count >= _MIN_COMMANDS_TO_SHARE]
 
-    blocks = ["# Commands", NOTICE, _COMMANDS_INTRO, "## Shared options", _option_table(shared)]
+    blocks = ["# Commands", NOTICE, _COMMANDS_INTRO, "## Shared options", _SHARED_INTRO, _option_list(shared)]
+    described: set[_Option] = set()
     for name, command in commands.items():
         blocks += [f"## `{name}`", command.help]
-        options = _options_of(command)
-        own = [option for option in options if option not in shared]
-        if own:
-            blocks.append(_option_table(own))
-        flags = [f"`{option.usage.split()[0]}`" for option in options if option in shared]
-        blocks.append(f"Shared: {' '.join(flags)}")
+        own = [option for option in _options_of(command) if option not in shared]
+        if new := [option for option in own if option not in described]:
+            blocks.append(_option_list(new))
+        if repeated := [f"`{option.usage.split()[0]}`" for option in own if option in described]:
+            blocks.append(f"As above: {', '.join(repeated)}.")
+        described.update(own)
     return "\n\n".join(blocks + _action_section())
 
 
@@ -126,65 +136,60 @@ def _options_of(command: Any) -> list[_Option]:
         if parameter.param_type_name == "argument":
             usage = parameter.metavar
         else:
-            usage = f"{parameter.opts[0]} {parameter.metavar or ''}".strip()
+            flags = "/".join([parameter.opts[0], *parameter.secondary_opts])
+            usage = f"{flags} {parameter.metavar or ''}".strip()
         options.append(_Option(usage, parameter.help))
     return options
 
 
-def _option_table(options: list[_Option]) -> str:
-    return table(["Option", "Meaning"], [[f"`{option.usage}`", option.help] for option in options])
+def _option_list(options: list[_Option]) -> str:
+    return _definitions((f"`{option.usage}`", option.help) for option in options)
 
 
 def _action_section() -> list[str]:
     action = yaml.safe_load((DOCS.parent / "action.yml").read_text())
     inputs = []
     for name, spec in action["inputs"].items():
-        default = f"`{spec['default']}`" if spec["default"] else ""
-        inputs.append([f"`{name}`", default, spec["description"]])
-    outputs = [[f"`{name}`", spec["description"]] for name, spec in action["outputs"].items()]
-    return [
-        "## The Action",
-        table(["Input", "Default", "Meaning"], inputs),
-        table(["Output", "Meaning"], outputs),
-    ]
+        default = f" (default `{spec['default']}`)" if spec["default"] else ""
+        inputs.append((f"`{name}`{default}", spec["description"]))
+    outputs = [(f"`{name}`", spec["description"]) for name, spec in action["outputs"].items()]
+    return ["## The Action", "### Inputs", _definitions(inputs), "### Outputs", _definitions(outputs)]
 
 
 # json.md
 
 _JSON_INTRO = """\
-With `--json`, stdout has one document, and progress goes to stderr. Every document has `"schema":
-1`. Later releases may add keys, and keep these. SHAs are full. What does not apply is `null` or
-`[]`, and bytes that are not UTF-8 become U+FFFD. A *change* is `{"pr", "commit", "title"}`, where
-`commit` is on the source branch.
+With `--json`, stdout has one document, and progress goes to stderr. Every document has `"schema": 1`. Later
+releases may add keys, and keep these. SHAs are full. What does not apply is `null` or `[]`, and bytes that are
+not UTF-8 become U+FFFD.
 
-Each shape below comes from real runs on the demo's sample, with the elements of each list merged
-into one."""
+Below, `<change>` stands for an object with `pr`, `commit` and `title`, where `commit` is on the source branch."""
 _JSON_NOTES = {
     "plan": """\
-`pick`, `drop`, `skip` and a finished `continue` give the same. `items` are in the order applied,
-after those of an open PR, and `status` is one of [these](picking.md#statuses). `commit` is a PR's
-last commit and `commits` are all of them. `base` is the release's tip, and `tree` the result of
-every pick that goes in. `needs` are verified, and `suspects` are not. A `null` in `blobs` is a
-deleted file. In `each` mode, `tree`, `work_branch` and `pull_request` are `null`: see
-`pull_requests`, and each item's `backport_pr`. `needs_person` and `stale` give the
-[cause of exit code 1](release.md#finding-the-cause-of-exit-code-1). A `waiting` item has a
-[`forecast`](picking.md#forecasts), whose `status` is `clean` or `conflict`. It is `null` if the PR
-cannot be tried.
+`pick`, `drop`, `skip` and a finished `continue` give the same.
 
-`next_pick` is [the command for all conflicts](conflicts.md#one-command-for-all-conflicts), or `null`
-if no remedy settles one. `takes` will be its `clean` items, `leaves` those that still need a person,
-and `tree` its `tree`.""",
+- `needs_person` shows which release and items cause exit code 1. If a release is `stale`, its work branch
+  conflicts with it: run `pick --rebuild`.
+- `base` is the release's tip, and `tree` the result of every pick that goes in.
+- `items` are in the order applied, after those of an open PR. Each has a [`status`](picking.md#statuses).
+  `commit` is a PR's last commit, and `commits` are all of them.
+- `needs` are verified prerequisites, and `suspects` are not. A `null` in `blobs` is a deleted file.
+- With `--verify`, a release's `verification` has `state`, `runs` and `output`.
+- In `each` mode, `tree`, `work_branch` and `pull_request` are `null`: see `pull_requests` and `backport_pr`.
+- `next_pick` is [the command for all conflicts](conflicts.md#one-command-for-all-conflicts), with what it
+  `takes`, and what it `leaves` to a person.""",
     "resolve": "`abort` and an unfinished `continue` give the same. "
     "`state` is `open`, `aborted` or `planned`.",
     "ci": "A PR's `state` is `green`, `red` or `pending`; "
     "a check's is `passed`, `failed`, `running` or `missing`.",
-    "audit": "[The kinds](history.md) of finding. `about` is the change that the release already has.",
+    "audit": "[The kinds](history.md#audit) of finding. `about` is the change that the release already has.",
     "forward": "A release has the keys of [`plan`](#plan), and these. "
     "A merge also has a `proposal`, and `conflicts`: for each path its `path`, its `kind`, "
     "and the `rule` that settled it or `null`.",
     "prepare": "A release has the keys of [`plan`](#plan), and these. They show what this run changed.",
     "ready": "A `state` is `passed`, `failed`, `unknown` or `skipped`. "
     "With `already_tagged`, `checks` is empty.",
+    "ship": "A release has the keys of [`ready`](#ready), and these.",
     "error": "With several releases or PRs, the one that failed has its own `error`.",
 }
 _VARYING_KEYS = (
@@ -207,16 +212,32 @@ _SHORT_CONTAINER = re.compile(r"(\[|\{)\n((?: +[^\[\]{}\n]+\n){1,4}) +(\]|\})")
 
 def json_page() -> str:
     blocks = ["# JSON", NOTICE, _JSON_INTRO]
+    shown: dict[tuple[str, ...], str] = {}
     for name, document in _sample_documents().items():
         blocks.append(f"## `{name}`")
         if name in _JSON_NOTES:
             blocks.append(_JSON_NOTES[name])
-        text = json.dumps(document, indent=2)
+        del document["schema"]
+        text = json.dumps(_without_repeats(document, name, shown), indent=2)
         text = _SHA.sub('"<sha>"', text)
         text = re.sub(r"\b[0-9a-f]{10}\b", "<sha>", text)
         text = _SHORT_CONTAINER.sub(_on_one_line, text)
         blocks.append(f"```json\n{text}\n```")
     return "\n\n".join(blocks)
+
+
+def _without_repeats(value: Any, section: str, shown: dict[tuple[str, ...], str], key: str = "") -> Any:
+    """Name each object whose shape is known already. `shown` has the section of each key and shape."""
+    if isinstance(value, list):
+        return [_without_repeats(element, section, shown, key) for element in value]
+    if not isinstance(value, dict):
+        return value
+    if list(value) == ["pr", "commit", "title"]:
+        return "<change>"
+    first_section = shown.setdefault((key, *value), section)
+    if key and first_section != section:
+        return f"<as in {first_section}>"
+    return {name: _without_repeats(inner, section, shown, name) for name, inner in value.items()}
 
 
 def _on_one_line(match: re.Match[str]) -> str:
@@ -259,6 +280,12 @@ def _sample_documents() -> dict[str, Any]:
         printed = out.getvalue().replace(f" -C {clone}", "")  # a suggested command repeats it
         documents[section] = _merged([documents.get(section), json.loads(printed)])
 
+    def keep_new_keys(section: str, beside: str) -> None:
+        """For a command whose releases extend those of another."""
+        [release] = documents[section]["releases"]
+        [known] = documents[beside]["releases"]
+        documents[section]["releases"] = [{key: release[key] for key in release if key not in known}]
+
     with tour.sealed(), tempfile.TemporaryDirectory() as folder:
         project = Project(Path(folder, "github.git"))
         sample.fill(project)
@@ -293,14 +320,13 @@ def _sample_documents() -> dict[str, Any]:
         run("ready --release 1.24")
         skips = " ".join(f"--skip {name}" for name in CHECK_NAMES)
         run(f"ship --release 1.24 {skips} --dry-run")
+        keep_new_keys("ship", beside="ready")
+        documents["ship"]["releases"][0]["notes"] = "..."
         run("cut 1.25 --dry-run")
         run("prepare --release 1.24 --dry-run")
-        own_keys = ("version", "tag", "version_edits", "changelog", "changelog_diff")
-        [prepared] = documents["prepare"]["releases"]
-        documents["prepare"]["releases"] = [{key: prepared[key] for key in own_keys}]
+        keep_new_keys("prepare", beside="plan")
         run("forward --release 1.24 --dry-run")
-        [forwarded] = documents["forward"]["releases"]
-        documents["forward"]["releases"] = [{key: forwarded[key] for key in ("into", "method")}]
+        keep_new_keys("forward", beside="plan")
         run("init --dry-run")
         run("doctor")
         run("plan --release 9", "error")

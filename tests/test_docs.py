@@ -33,7 +33,7 @@ def test_the_references_are_up_to_date(name):
 
 
 def test_the_reference_gives_each_setting_the_type_of_its_default():
-    rows = re.findall(r"(?m)^\| `\w+` \| ([\w ]+) \| `(.*?)` \|", GENERATED["config.md"]())
+    rows = re.findall(r"(?m)^- `\w+` \(([\w ]+), default `(.*?)`\): ", GENERATED["config.md"]())
     names = {float: "number", int: "whole number", bool: "true or false", str: "text", list: "list of text"}
     assert ("number", "60.0") in rows
     assert all(kind == names[type(json.loads(default))] for kind, default in rows)

@@ -101,14 +101,18 @@ class CiConfig(Section):
     """The pipelines, and how to start them."""
 
     providers: list[str] = setting([], "The providers that may run checks. By default, all that are seen.")
-    pipelines: list[str] = setting([], "The pipelines that must pass. By default, all that report a check.")
+    pipelines: list[str] = setting(
+        [], "The pipelines that must pass. By default, all that report, and the tests of recent PRs."
+    )
     rules: list[PathRule] = setting([], "More pipelines, depending on the files that the picks change.")
-    ignore: list[str] = setting([], "Globs for checks to ignore, unless GitHub requires them.")
+    ignore: list[str] = setting([], "Shell globs for checks to ignore, unless GitHub requires them.")
     start_on_push: bool = setting(True, "After each push, `pick` asks `providers` to start the pipelines.")
     retries: int = setting(3, "How often to rerun a check on the same commit.")
     answer_minutes: int = setting(10, "How long a bot or a pipeline may take to start.")
     stale_minutes: int = setting(360, "A run that has not ended after this long counts as failed.")
-    provider: dict[str, ProviderConfig] = setting({}, "Your own bots, and changes to the built-in ones.")
+    provider: dict[str, ProviderConfig] = setting(
+        {}, "Your own bots, and changes to the built-in ones. All regexes except `job_row` ignore case."
+    )
 
     def __post_init__(self) -> None:
         if self.retries < 0 or not 0 < self.answer_minutes <= self.stale_minutes:
