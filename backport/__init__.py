@@ -1,3 +1,3 @@
 """Backports for release managers. The Python API is `backport.commands`."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

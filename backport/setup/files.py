@@ -9,7 +9,7 @@ from backport.errors import UsageError
 from backport.model import Json
 
 WORKFLOWS = ("schedule", "merge", "comment", "audit")
-ACTION_PLACEHOLDER = "OWNER/backport@v0.2.0"
+ACTION_PLACEHOLDER = "OWNER/backport@v0.3.0"
 _CHERRY_PICK_CONDITION = " || startsWith(github.event.comment.body, '/cherry-pick')"
 _READ_ONLY_CI = "contents: read # `auto_merge` in the config needs write"
 # A job with its comment, the keys that say when it runs, and the rest.

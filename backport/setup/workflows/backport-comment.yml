@@ -27,7 +27,7 @@ jobs:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
-      - uses: OWNER/backport@v0.2.0 # zizmor: ignore[unpinned-uses]
+      - uses: OWNER/backport@v0.3.0 # zizmor: ignore[unpinned-uses]
         id: comment
         with:
           command: comment
@@ -48,7 +48,7 @@ jobs:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
-      - uses: OWNER/backport@v0.2.0 # zizmor: ignore[unpinned-uses]
+      - uses: OWNER/backport@v0.3.0 # zizmor: ignore[unpinned-uses]
         with:
           command: pick
           releases: all
@@ -74,7 +74,7 @@ jobs:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
-      - uses: OWNER/backport@v0.2.0 # zizmor: ignore[unpinned-uses]
+      - uses: OWNER/backport@v0.3.0 # zizmor: ignore[unpinned-uses]
         with:
           command: comment
           token: ${{ secrets.BACKPORT_TOKEN || github.token }}

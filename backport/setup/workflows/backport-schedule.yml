@@ -26,14 +26,14 @@ jobs:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
-      - uses: OWNER/backport@v0.2.0 # zizmor: ignore[unpinned-uses]
+      - uses: OWNER/backport@v0.3.0 # zizmor: ignore[unpinned-uses]
         if: ${{ vars.BACKPORT_DASHBOARD == 'true' }}
         continue-on-error: true
         with:
           command: dashboard # labels the ticked suggestions
           releases: all
           token: ${{ secrets.BACKPORT_TOKEN || github.token }}
-      - uses: OWNER/backport@v0.2.0 # zizmor: ignore[unpinned-uses]
+      - uses: OWNER/backport@v0.3.0 # zizmor: ignore[unpinned-uses]
         with:
           command: pick
           releases: all
@@ -56,12 +56,12 @@ jobs:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
-      - uses: OWNER/backport@v0.2.0 # zizmor: ignore[unpinned-uses]
+      - uses: OWNER/backport@v0.3.0 # zizmor: ignore[unpinned-uses]
         with:
           command: ci
           releases: all
           token: ${{ secrets.BACKPORT_TOKEN || github.token }}
-      - uses: OWNER/backport@v0.2.0 # zizmor: ignore[unpinned-uses]
+      - uses: OWNER/backport@v0.3.0 # zizmor: ignore[unpinned-uses]
         if: ${{ !cancelled() && vars.BACKPORT_DASHBOARD == 'true' }}
         with:
           command: dashboard
