@@ -160,20 +160,21 @@ def _action_section() -> list[str]:
 
 _JSON_INTRO = """\
 With `--json`, stdout has one document, and progress goes to stderr. Every document has `"schema": 1`. Later
-releases may add keys, and keep these. SHAs are full. What does not apply is `null` or `[]`, and bytes that are
-not UTF-8 become U+FFFD.
+releases may add keys, and keep these. SHAs are full. What does not apply is `null` or `[]`, and bytes that
+are not UTF-8 become U+FFFD.
 
-Below, `<change>` stands for an object with `pr`, `commit` and `title`, where `commit` is on the source branch."""
+Below, `<change>` stands for an object with `pr`, `commit` and `title`, where `commit` is on the source."""
 _JSON_NOTES = {
     "plan": """\
 `pick`, `drop`, `skip` and a finished `continue` give the same.
 
 - `needs_person` shows which release and items cause exit code 1. If a release is `stale`, its work branch
-  conflicts with it: run `pick --rebuild`.
+  conflicts with the release branch: run `pick --rebuild`.
 - `base` is the release's tip, and `tree` the result of every pick that goes in.
 - `items` are in the order applied, after those of an open PR. Each has a [`status`](picking.md#statuses).
   `commit` is a PR's last commit, and `commits` are all of them.
 - `needs` are verified prerequisites, and `suspects` are not. A `null` in `blobs` is a deleted file.
+- A `waiting` item has a [`forecast`](picking.md#forecasts), `clean` or `conflict`, unless it cannot be tried.
 - With `--verify`, a release's `verification` has `state`, `runs` and `output`.
 - In `each` mode, `tree`, `work_branch` and `pull_request` are `null`: see `pull_requests` and `backport_pr`.
 - `next_pick` is [the command for all conflicts](conflicts.md#one-command-for-all-conflicts), with what it
