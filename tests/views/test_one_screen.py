@@ -139,7 +139,7 @@ def test_prepare_counts_many_lines(world):
         world.tag(f"v{version}", "rel-1.24")
     world.commit("rel-1.24", "Fix", {"a": "1"})
     shown = world.run("prepare", *RELEASE, "--dry-run").out
-    assert "on 9 lines" in shown and "part0/VERSION: 1 line" in shown and "+ 1.24.2" not in shown
+    assert "on 9 lines" in shown and shown.count("/VERSION: 1 line") == 9 and "+ 1.24.2" not in shown
     assert world.run("prepare", *RELEASE, "--dry-run", "-v").out.count("+ 1.24.2") == 9
 
 

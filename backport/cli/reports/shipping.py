@@ -19,7 +19,7 @@ from backport.cli.reports.parts import (
 from backport.cli.reports.picks import footer
 from backport.text.command_line import backport_command, for_release
 from backport.text.layout import MAX_UNFOLDED, wrapped
-from backport.text.terminal import FEW, MAX_LISTED, WIDTH, count, lines, style, text
+from backport.text.terminal import MAX_LISTED, WIDTH, count, lines, style, text
 
 if TYPE_CHECKING:
     from backport.commands.notes import NotesReport, Written
@@ -176,7 +176,7 @@ def _changelog_lines(diff: str, *, verbose: bool) -> list[str]:
 
 def _line_counts(by_path: Counter[str]) -> list[str]:
     entries = [f"{text(path)}: {count(number, 'line')}" for path, number in by_path.most_common()]
-    return [*listed(entries, FEW), "  --verbose shows the lines."]
+    return [*listed(entries, MAX_LISTED), "  --verbose shows the lines."]
 
 
 def show_notes(report: NotesReport) -> str:
