@@ -4,7 +4,6 @@ The issue has no time in it, so the same state gives the same text. Each of our 
 checksum. A line that a person adds or edits has none that fits.
 """
 
-import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -41,7 +40,6 @@ from backport.text.terminal import FEW, WIDTH, count, short_list
 
 _KIND = "dashboard"
 _INTRODUCTION = "`backport dashboard` keeps this part up to date. Tick a suggestion to accept it."
-_CHECKSUM = re.compile(r" <!-- [0-9a-f]{4} -->")
 _TICKED = re.compile(r"- \[[xX]\] #(\d{1,9})\b")
 
 
@@ -299,7 +297,7 @@ def mark_for(branch: str) -> str:
 def ticked_pulls(body: str, branch: str) -> list[int]:
     """The suggestions whose boxes are ticked, even if a person has also written on the line."""
     document, block = _read(body, branch)
-    lines = filter(_CHECKSUM.search, document.lines[block.start : block.stop])
+    lines = filter(marks.LINE_CHECKSUM.search, document.lines[block.start : block.stop])
     return list(dict.fromkeys(int(ticked[1]) for ticked in map(_TICKED.match, lines) if ticked))
 
 
@@ -325,15 +323,8 @@ def _render(branch: str, page: Sections, longest: int) -> list[str]:
         lines += ["", f"### {heading} ({len(rows)})", "", *rows[:longest]]
         if len(rows) > longest:
             lines.append(f"- And {len(rows) - longest} more.")
-    return [mark_for(branch), *(line and _with_checksum(line) for line in lines), "", marks.mark("end")]
+    return [mark_for(branch), *(line and marks.with_checksum(line) for line in lines), "", marks.mark("end")]
 
 
 def _is_ours(line: str) -> bool:
-    text = line.rpartition(" <!-- ")[0]
-    return marks.kind_of(line) in (_KIND, "end") or line.rstrip() == _with_checksum(text)
-
-
-def _with_checksum(text: str) -> str:
-    """A tick does not change the checksum."""
-    unticked = re.sub(r"^- \[[xX]\]", "- [ ]", text)
-    return f"{text} <!-- {hashlib.sha256(unticked.encode(errors='replace')).hexdigest()[:4]} -->"
+    return marks.kind_of(line) in (_KIND, "end") or marks.fits_checksum(line)

@@ -171,6 +171,19 @@ def verified_mark(tree: TreeId, command: str, state: str) -> str:
     return mark("verified", tree[:VERIFIED_TREE_LENGTH], digest[:8], state)
 
 
+LINE_CHECKSUM = re.compile(r" <!-- [0-9a-f]{4} -->")
+
+
+def with_checksum(text: str) -> str:
+    """A line with a hidden checksum, which shows whether a person has edited it. A tick is no edit."""
+    unticked = re.sub(r"^- \[[xX]\]", "- [ ]", text)
+    return f"{text} <!-- {hashlib.sha256(unticked.encode(errors='replace')).hexdigest()[:4]} -->"
+
+
+def fits_checksum(line: str) -> bool:
+    return line.rstrip() == with_checksum(line.rpartition(" <!-- ")[0])
+
+
 def kind_of(line: str) -> str | None:
     """The kind of mark that a line is, if it is one."""
     match = _MARK.fullmatch(line)

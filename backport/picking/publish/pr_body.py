@@ -99,7 +99,14 @@ def _our_notes_and_marks(document: Document) -> Iterator[int]:
     for block in document.blocks("notes"):
         lines = document.lines[block.start : block.stop]
         folded = pr_differences.find_folded(lines)
-        yield from (block[at] for at, line in enumerate(lines) if at in folded or _OUR_NOTE.fullmatch(line))
+        yield from (block[at] for at, line in enumerate(lines) if at in folded or _is_our_note(line))
+
+
+def _is_our_note(line: str) -> bool:
+    """A note that ends in free text has a checksum, unless an earlier release wrote it."""
+    if marks.LINE_CHECKSUM.search(line):
+        return marks.fits_checksum(line)
+    return bool(_OUR_NOTE.fullmatch(line))
 
 
 def compose(text: str, content: Content) -> Composed:

@@ -167,7 +167,8 @@ class Description:
         for decision in self._plan.decisions:
             if decision.status in _LEFT_OUT and decision.reason is not Reason.REDUNDANT:
                 name = self._with_title(decision.candidate.summary())
-                notes.append(f"{pr_body.LEFT_OUT}{name}: {self._why_left_out(decision)}")
+                note = f"{pr_body.LEFT_OUT}{name}: {self._why_left_out(decision)}"
+                notes.append(marks.with_checksum(note))
         if not self._plan.sees_all_requests:
             notes += self._notes_of_other_runs()
         return sorted(notes, key=_first_number)

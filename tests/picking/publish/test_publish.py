@@ -84,6 +84,24 @@ def test_the_signing_config_is_obeyed(world):
     assert world.at(head).author_date == world.at(fix.merge_commit).author_date
 
 
+@pytest.mark.parametrize(
+    "edit", ["{text} I will do it. <!--{checksum}", "{text} <!--{checksum} I will do it."]
+)
+def test_a_remark_at_the_end_of_a_note_is_kept(world, edit):
+    world.land("Refactor", world.core(l5="new"), labels=[])
+    world.land("Stuck", world.core(l5="fixed"))
+    world.land("First", {"a": "1"})
+    world.pick(code=1)
+    [pull] = world.backports()
+    [note] = [line for line in pull.body.splitlines() if line.startswith("- Left out")]
+    text, checksum = note.split(" <!--")
+    edited = edit.format(text=text, checksum=checksum)
+    pull.body = pull.body.replace(note, edited)
+    world.land("Second", {"b": "1"})
+    world.pick(code=1)
+    assert edited in pull.body.splitlines() and "Second" in pull.body
+
+
 def test_later_runs_only_add(world):
     world.land("Refactor", world.core(l5="new"), labels=[])
     stuck, first = (
