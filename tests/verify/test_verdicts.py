@@ -67,6 +67,23 @@ def test_a_verdict_that_was_not_pushed_holds_in_its_clone(world, verify, flag, h
     assert not git(world.local, "for-each-ref", "refs/backport-broken")
 
 
+@pytest.mark.parametrize("judged_with", [["--no-push"], []])
+@pytest.mark.parametrize("way_out", ["name", "pass", "drop"])
+def test_a_broken_pick_on_a_local_branch_is_not_pushed(world, verify, judged_with, way_out):
+    world.land("Bad", {"bad": "1"})
+    world.land("Good", {"a": "1"})
+    world.pick("--no-push")
+    world.run("pick", "--release", "1.24", *verify, *judged_with, code=1)
+    assert "#1, which failed" in world.run("pick", "--release", "1.24", code=1).out
+    assert not world.backports()
+    if way_out == "drop":
+        world.run("drop", 1, "--release", "1.24", "--no-push")
+    arguments = {"name": [1], "pass": ["--verify-command", "true"], "drop": []}
+    world.pick(*arguments[way_out])
+    [pull] = world.backports()
+    assert world.files(pull.head) == ({"a"} if way_out == "drop" else {"a", "bad"})
+
+
 def test_a_pick_that_breaks_only_the_moved_release_is_left_out(world, script):
     verify = "--verify-command", script("test ! -e use || test ! -e gone").command
     world.land("Good", {"a": "1"})

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from backport.errors import NeedsPerson
 from backport.git.writer import GitWriter, PushRefused
 from backport.model import Pull
-from backport.picking.plan.decision import ReleasePlan, commits_of
+from backport.picking.plan.decision import BranchPlan, Decision, ReleasePlan, commits_of
 from backport.picking.plan.job import PickJob
 from backport.picking.publish.commits import CommittedBranch, Committer, commit_branch
 from backport.picking.publish.pr_content import Description
@@ -18,6 +18,7 @@ from backport.text import terminal
 
 def publish_to_github(run: Publication) -> None:
     """Push the picks, and open or update their pull requests."""
+    _hold_back_broken(run.job, run.plan, run.git)
     presence = run.release.presence
     # All commits come first, so that a failure to sign one leaves nothing half done.
     branches = [
@@ -43,18 +44,58 @@ def publish_locally(job: PickJob, plan: ReleasePlan, committer: Committer, git: 
     """Put the picks on local branches, for --no-push and --offline."""
     presence = plan.release.presence
     branches = [commit_branch(each, presence, committer, add_commit_for_ci=False) for each in plan.branches]
-    for decision in plan.decisions:
-        if decision.status == "broken" and (sha := decision.candidate.commit):
-            git.set_ref(job.verdicts.local_ref(sha), sha)
+    _record_local_verdicts(job, plan.decisions, git)
     for committed in branches:
         if committed.added:
             _move_local_branch(job, git, committed)
     _clear_local_verdicts(job, plan, git)
 
 
+def _hold_back_broken(job: PickJob, plan: ReleasePlan, git: GitWriter) -> None:
+    """Refuse to push a broken pick that an earlier --no-push left on a local branch."""
+    for branch in plan.branches:
+        if not branch.branch.unpushed:
+            continue
+        broken = [each for each in branch.decisions if _is_broken_and_unpushed(job, branch, each)]
+        if broken:
+            _record_local_verdicts(job, broken, git)
+            names = ", ".join(each.candidate.name for each in broken)
+            raise NeedsPerson(
+                f"The local branch {branch.branch.name} has {names}, which failed the verify command.",
+                "Nothing was pushed. Fix it there and run this with --verify, "
+                "take it out with `backport drop --no-push`, or name it to push it as it is.",
+            )
+
+
+def _is_broken_and_unpushed(job: PickJob, plan: BranchPlan, decision: Decision) -> bool:
+    if decision.status != "queued" or not decision.evidence:
+        return False
+    if not decision.breakage and (
+        _is_cleared(plan, decision) or not job.verdicts.is_broken(decision.candidate)
+    ):
+        return False
+    pushed = plan.branch.remote_tip
+    return not (pushed and job.repo.is_ancestor(decision.evidence.commit, pushed))
+
+
+def _is_cleared(plan: BranchPlan, decision: Decision) -> bool:
+    """Whether a change goes in with this run, or its branch has passed, or a person has named it."""
+    if decision.status != "queued" or decision.breakage:
+        return decision.status == "clean"
+    return decision.candidate.named or bool(plan.verification and plan.verification.state == "passed")
+
+
+def _record_local_verdicts(job: PickJob, decisions: Sequence[Decision], git: GitWriter) -> None:
+    for decision in decisions:
+        if (decision.status == "broken" or decision.breakage) and (sha := decision.candidate.commit):
+            git.set_ref(job.verdicts.local_ref(sha), sha)
+
+
 def _clear_local_verdicts(job: PickJob, plan: ReleasePlan, git: GitWriter) -> None:
-    """A change that this run has picked no longer counts as broken."""
-    for sha in commits_of(each.candidate for each in plan.decisions if each.status == "clean"):
+    cleared = [
+        each.candidate for branch in plan.branches for each in branch.decisions if _is_cleared(branch, each)
+    ]
+    for sha in commits_of(cleared):
         if sha in job.verdicts.in_clone:
             git.delete_ref(job.verdicts.local_ref(sha))
 
