@@ -13,6 +13,7 @@ A function is changed in place, so that the tables and modules which already hol
 """
 
 import ast
+import builtins
 import collections.abc
 import pkgutil
 import sys
@@ -135,6 +136,10 @@ def _functions_in(target: object) -> Iterator[FunctionType]:
 def _nothing_for(function: FunctionType) -> Callable[[], object]:
     """What makes the empty value of a function's return type."""
     returned = function.__annotations__.get("return")
+    if isinstance(returned, str):  # its module imports some types only for the type checker
+        returned = (
+            None if returned.endswith("None") else getattr(builtins, returned.partition("[")[0], returned)
+        )
     is_optional = returned is None or NoneType in typing.get_args(returned)
     kind = typing.get_origin(returned) or returned
     if kind in _EMPTY_VALUES:

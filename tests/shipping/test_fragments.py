@@ -171,9 +171,10 @@ def test_a_tool_is_known_by_its_config(files, name, directory):
     assert not find_fragment_tool({"pyproject.toml": 'dev = ["towncrier"]'}.get)
 
 
-def test_reno_keeps_its_fragments(released):
-    world = released
-    world.commit("rel-1.24", "Use reno", {"reno.yaml": "", "CHANGELOG.md": None})
+def test_reno_keeps_its_fragments(world):
+    for version in ("1.24.0", "1.24.1"):
+        world.commit("rel-1.24", f"Release {version}", {"VERSION": f"{version}\n", "reno.yaml": ""})
+        world.tag(f"v{version}", "rel-1.24")
     world.land("Fix", {"a": "1", "releasenotes/notes/fix-1.yaml": "fixes:\n  - It works.\n"})
     world.pick()
     world.run("prepare", *RELEASE)
