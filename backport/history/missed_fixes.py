@@ -21,13 +21,13 @@ class MissedFixes:
     def stated(self) -> list[Finding]:
         """The `missed-fix` and `reverted` findings, oldest first. The fix of a missed fix is one too."""
         links = self._links.stated()
-        self._presence.find(sha for link in links for sha in (link.later, *self._commits_of(link.earlier)))
+        self._presence.find(sha for link in links for sha in self._commits_of(link.earlier))
         by_commit: dict[CommitId, list[Link]] = {}
         for link in links:
             by_commit.setdefault(link.later, []).append(link)
         found: dict[CommitId, Finding] = {}
         for sha, own_links in by_commit.items():
-            finding = None if self._presence.find([sha]) else next(self._findings(own_links, found), None)
+            finding = next(self._findings(own_links, found), None)
             if finding and self._is_needed(sha):
                 found[sha] = finding
         by_change: dict[CommitId, Finding] = {}
