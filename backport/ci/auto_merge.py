@@ -5,19 +5,92 @@ one no longer has. A mark in the description holds the time of our last switch. 
 person's, even with the same account, and is left alone.
 """
 
-from backport.ci.contents import PullContents, failed_verification
+from dataclasses import dataclass
+
 from backport.ci.report import PullReport
 from backport.ci.request import ANY_METHOD, CiRequest
+from backport.config.root import Config
 from backport.errors import NeedsPerson
+from backport.git import Repository
+from backport.git.refs import RefStore
 from backport.github import rules
 from backport.github.checks import Snapshot
 from backport.github.client import GitHubClient
 from backport.github.snapshot import read_merge_switch
 from backport.github.writer import GitHubWriter
-from backport.model import Pull
+from backport.history.presence import read_picks
+from backport.history.releases.draft_markers import all_paths, find_our_markers, unresolved_paths
+from backport.history.releases.naming import Naming
+from backport.history.releases.work_branch_names import WorkBranchNames
+from backport.model import CommitId, Pull
 from backport.text import marks
 
 _MARK = "auto-merge"
+
+
+def _failed_verification(pull: Pull) -> bool:
+    """Whether the description records that the last `--verify` did not pass."""
+    return any(values[-1] != "passed" for values in marks.read(pull.body, "verified") if values)
+
+
+@dataclass(frozen=True)
+class PullContents:
+    """What a PR's commits and description mean for a merge. It is fetched only if that is needed."""
+
+    repo: Repository
+    remote: RefStore
+    config: Config
+    naming: Naming
+    source: str | None  # the name of the source branch
+    fork: str
+
+    def is_ours(self, pull: Pull) -> bool:
+        return self._names(pull).is_ours(pull) or self.is_forward_merge(pull)
+
+    def is_forward_merge(self, pull: Pull) -> bool:
+        return self._names(pull).is_our_merge(pull)
+
+    def paths_with_markers(self, pull: Pull) -> list[str]:
+        """The unresolved files of a conflict draft, or of a PR that has taken a draft's commits."""
+        if pull.state != "OPEN":
+            return []
+        if self._names(pull).is_conflict_draft(pull):
+            return unresolved_paths(self.repo, self._fetch(pull), pull.head_sha)
+        if not self.config.conflicts.open_draft:
+            return []
+        marked = find_our_markers(self.repo, self._fetch(pull), pull.head_sha)
+        return all_paths(marked)
+
+    def changed_paths(self, pull: Pull) -> list[str]:
+        start = self.repo.merge_base(self._fetch(pull), pull.head_sha) or self.repo.empty_tree
+        return [change.path for change in self.repo.changes_between(start, pull.head_sha)]
+
+    def why_review_first(self, pull: Pull) -> str | None:
+        """Why the config must not turn on auto-merge for one of our PRs, if that is so."""
+        if self._names(pull).is_conflict_draft(pull):
+            return "it is the draft of a conflict"
+        if _failed_verification(pull):
+            return "the verify command failed"
+        if marks.read(pull.body, "hold"):
+            return "`pick` found that one of its changes needs a person"
+        if self._has_proposal(pull):
+            return "a proposal resolved a conflict"
+        return None
+
+    def _has_proposal(self, pull: Pull) -> bool:
+        """Whether a pick was resolved by a proposal that was accepted with a flag or by the config."""
+        commits = self.repo.log(pull.head_sha, exclude=[self._fetch(pull)], oldest_first=True)
+        picks = [pick for pick in read_picks(commits) if not pick.reverted_by]
+        return any(any(map(marks.is_by_proposal, pick.resolutions)) for pick in picks)
+
+    def _fetch(self, pull: Pull) -> CommitId:
+        """Fetch a pull request and its base branch. Returns the tip of that branch."""
+        self.remote.fetch([pull.base], commits=[pull.head_sha])
+        return self.remote.find_branch(pull.base, "The base branch").tip
+
+    def _names(self, pull: Pull) -> WorkBranchNames:
+        line = self.naming.of_branch(pull.base) or pull.base
+        return WorkBranchNames(self.config.pull_request, pull.base, line, self.fork)
 
 
 def note_last_switch(report: PullReport, snapshot: Snapshot) -> None:
@@ -70,7 +143,7 @@ class AutoMerge:
 
     def _enable_as_configured(self, report: PullReport) -> None:
         contents = self._contents
-        method = contents.config.auto_merge
+        method = contents.config.pull_request.auto_merge
         if not method or not contents.is_ours(report.pull) or report.unresolved:
             return
         reason = "it was turned off" if report.merge_was_stopped else contents.why_review_first(report.pull)
@@ -142,7 +215,7 @@ def _unfit_content(report: PullReport) -> str:
     """The same, for a fault that we know of and GitHub does not."""
     if report.unresolved:
         return "while it has conflict markers"
-    return "until `pick --verify` has passed" if failed_verification(report.pull) else ""
+    return "until `pick --verify` has passed" if _failed_verification(report.pull) else ""
 
 
 def _unguarded_check(report: PullReport) -> str:

@@ -111,9 +111,7 @@ def search(regex: str, text: str) -> re.Match[str] | None:
 def capture(regex: str, text: str) -> str:
     """The first group of such a regex. Empty if it does not match."""
     match = search(regex, text)
-    if not match:
-        return ""
-    return match[1] or ""
+    return (match[1] or "") if match else ""
 
 
 def all_bots(config: CiConfig) -> dict[str, Bot]:

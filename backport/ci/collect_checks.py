@@ -3,21 +3,15 @@
 Names of checks and pipelines are compared without regard to case.
 """
 
-import os
 from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 from backport.ci.bots import Bot, bot_for
-from backport.ci.evidence import shows_testing
 from backport.ci.report import Check
 from backport.ci.reported_checks import provider_of, reported_checks
 from backport.ci.request import Situation
-from backport.config.ci import CiConfig
 from backport.github.checks import BranchRequirements, RequiredCheck, Snapshot
-from backport.github.client import GitHubClient
-from backport.github.snapshot import ACTIONS_DELAY, read_checks, read_commit_snapshot
-from backport.model import CommitId
+from backport.github.snapshot import ACTIONS_DELAY
 
 
 def collect_checks(situation: Situation) -> list[Check]:
@@ -242,50 +236,3 @@ def _may_block_a_job(job: Check, counted: Sequence[Check], *, all_jobs_count: bo
     if not failures:
         return False
     return any(check.runs[-1].changed + ACTIONS_DELAY >= min(failures) for check in skipped)
-
-
-class CommitChecks(NamedTuple):
-    """The names of a commit's checks that must pass, by state. Skipped ones are in none of the lists."""
-
-    passed: list[str]
-    failed: list[str]
-    running: list[str]
-    missing: list[str]  # pipelines that the config names, or "a test" if none of the checks is one
-    has_hidden: bool  # GitHub does not show every check to this token
-
-
-def read_commit_checks(github: GitHubClient, config: CiConfig, sha: CommitId) -> CommitChecks:
-    """What GitHub requires of a pull request does not count here, since much of that runs only on those."""
-    snapshot = read_checks(github, lambda reader: read_commit_snapshot(reader, sha))
-    _leave_out_own_workflow(snapshot)
-    snapshot.base_runs = snapshot.runs  # this is the release branch
-    situation = Situation(snapshot, config)
-    counted = [check for check in collect_checks(situation) if check.counts and not check.skipped]
-    names: dict[str, list[str]] = {"passed": [], "failed": [], "running": [], "missing": []}
-    for check in counted:
-        names[check.state].append(check.name)
-    if names["passed"] and not names["missing"] and not shows_testing(counted, situation):
-        names["missing"].append("a test")
-    return CommitChecks(**names, has_hidden=bool(snapshot.hidden_checks))
-
-
-def _leave_out_own_workflow(snapshot: Snapshot) -> None:
-    """In a workflow, our own job is running on this very commit, and its earlier runs may have said no."""
-    run_id = os.environ.get("GITHUB_RUN_ID")
-    own = next((workflow for workflow in snapshot.workflows if str(workflow.id) == run_id), None)
-    if not own:
-        return
-    job = os.environ.get("GITHUB_JOB")
-    earlier = {
-        each.id for each in snapshot.workflows if (each.definition, each.event) == (own.definition, own.event)
-    }
-    earlier.remove(own.id)
-    in_own_run = [run for run in snapshot.runs if run.workflow == own.id]
-    running = [run for run in in_own_run if run.state == "running"]
-    ours = [run for run in running if run.name == job] or running[:1]  # a job may have a display name
-    snapshot.runs = [run for run in snapshot.runs if run.workflow not in earlier and run not in ours]
-    others = [
-        workflow for workflow in snapshot.workflows if workflow.id not in earlier and workflow is not own
-    ]
-    has_failure = any(run.state == "failed" for run in {run.name: run for run in in_own_run}.values())
-    snapshot.workflows = [*others, own._replace(state="failed" if has_failure else "passed")]

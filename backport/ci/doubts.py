@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from backport.ci.bot_comments import BotComments, SentTrigger
 from backport.ci.bots import Bot
-from backport.ci.evidence import shows_testing
 from backport.ci.report import Check
 from backport.ci.request import Situation
+from backport.ci.testing import shows_testing
 from backport.config.ci import ACTIONS
 from backport.errors import BackportError
 

@@ -4,49 +4,55 @@ A poll costs one GraphQL request for up to 100 checks, and one more if the head 
 and the recent pull requests of a base branch are read once, and the changed files once for each head.
 """
 
-from collections.abc import Sequence
+import os
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from http import HTTPStatus
+from typing import NamedTuple
 
-from backport.ci.auto_merge import AutoMerge, note_last_switch
-from backport.ci.contents import PullContents
+from backport.ci.auto_merge import AutoMerge, PullContents, note_last_switch
+from backport.ci.collect_checks import collect_checks
 from backport.ci.decide import decide
 from backport.ci.report import Check, PullReport, Trigger, leave_to_person
 from backport.ci.request import CiRequest, Situation
-from backport.ci.usual_tests import missing_usual_tests, workflow_starts
+from backport.ci.testing import missing_usual_tests, shows_testing, workflow_starts
 from backport.config.ci import CiConfig
 from backport.errors import BackportError, HubError
 from backport.github import pulls, rules
 from backport.github.checks import BranchRequirements, RequiredCheck, Snapshot, Workflow
 from backport.github.client import GitHubClient
-from backport.github.snapshot import read_checks, read_merged_snapshots, read_pull_checks, read_workflow_file
+from backport.github.snapshot import (
+    POLL_PAUSE,
+    read_checks,
+    read_commit_snapshot,
+    read_merged_snapshots,
+    read_pull_checks,
+    read_workflow_file,
+)
 from backport.github.writer import GitHubWriter
-from backport.model import CommitId
+from backport.model import CommitId, Pull
 from backport.recorder import WriteRecorder
 from backport.text.terminal import short_list
 
 # Words with which GitHub refuses the token, and not the one workflow run.
 _TOKEN_REFUSALS = ("not accessible by", "admin rights", "permission", "saml")
+_MAX_PAUSES = 4  # for the first check to start, before which auto-merge stays off. `ci` does the rest.
 
 
 class CiPoller:
     """Runs the polls of one `backport ci`. Between polls it keeps only what does not change."""
 
     def __init__(
-        self,
-        github: GitHubClient,
-        config: CiConfig,
-        request: CiRequest,
-        recorder: WriteRecorder,
-        contents: PullContents,
+        self, github: GitHubClient, request: CiRequest, recorder: WriteRecorder, contents: PullContents
     ) -> None:
         self._contents = contents
         self._github = github
-        self._config = config
+        self._config = contents.config.ci
         self._request = request
         self._writer = GitHubWriter(github, recorder)
-        self.auto_merge = AutoMerge(github, self._writer, request, contents)
+        self._auto_merge = AutoMerge(github, self._writer, request, contents)
         self._rulesets_of = cache(partial(rules.read_requirements, github))
         self._required_apps_of = cache(partial(rules.read_required_apps, github))
         self._merged_into = cache(self._read_merged_snapshots)
@@ -55,12 +61,8 @@ class CiPoller:
 
     def poll(self, numbers: Sequence[int]) -> list[PullReport]:
         """Poll pull requests. All are read before the first write, so a wrong number changes nothing."""
-        snapshots = []
-        reports = []
-        for number in numbers:
-            snapshot = read_pull_checks(self._github, number)
-            snapshots.append(snapshot)
-            reports.append(self._decide(snapshot))
+        snapshots = [read_pull_checks(self._github, number) for number in numbers]
+        reports = [self._decide(snapshot) for snapshot in snapshots]
         for snapshot, report in zip(snapshots, reports, strict=True):
             self._carry_out(snapshot, report)
         return reports
@@ -78,6 +80,31 @@ class CiPoller:
     def read(self, number: int) -> PullReport:
         """The report of one pull request. Nothing is started."""
         return self._decide(read_pull_checks(self._github, number))
+
+    def enable_auto_merge(self, opened: Sequence[Pull]) -> Iterator[str]:
+        """Turn it on for new PRs, as the config asks. Yields a notice for whatever keeps it off."""
+        pauses = 0
+        for pull in opened:
+            try:
+                report = self.read(pull.number)
+                while _awaits_first_check(report) and pauses < _MAX_PAUSES:
+                    pauses += 1
+                    time.sleep(POLL_PAUSE)
+                    report = self.read(pull.number)
+                report.notes.clear()
+                self._auto_merge.update(report)
+                yield from (f"#{pull.number}: {note}" for note in report.notes)
+            except HubError as error:
+                if not error.final:
+                    raise
+                yield f"#{pull.number}: Auto-merge stays off. {error.message} {error.hint}"
+
+    def disable_unsafe_auto_merge(self, pull: Pull) -> list[str]:
+        """Turn off our auto-merge, now that the PR has failed `--verify`. Returns notices."""
+        report = self.read(pull.number)
+        report.notes.clear()
+        self._auto_merge.disable_if_unsafe(report)
+        return [f"#{pull.number}: {note}" for note in report.notes]
 
     def _decide(self, snapshot: Snapshot) -> PullReport:
         """The verdict on the checks. While a PR has conflict markers, it is red and nothing is started."""
@@ -153,7 +180,7 @@ class CiPoller:
             else:
                 report.triggered.append(trigger)
         try:
-            self.auto_merge.update(report)
+            self._auto_merge.update(report)
         except BackportError as error:
             report.error = report.error or error
 
@@ -163,6 +190,11 @@ class CiPoller:
         else:
             newest_comment = max((comment.id for comment in snapshot.comments), default=0)
             self._writer.post_comment(snapshot.pull.number, trigger.text, after=newest_comment)
+
+
+def _awaits_first_check(report: PullReport) -> bool:
+    required = [check for check in report.checks if check.required]
+    return bool(required) and not report.pull.draft and not any(check.runs for check in required)
 
 
 def _record_failure(report: PullReport, trigger: Trigger, error: HubError) -> None:
@@ -177,3 +209,53 @@ def _record_failure(report: PullReport, trigger: Trigger, error: HubError) -> No
         report.notes.append(error.message)
     else:
         report.error = error
+
+
+# The checks of a commit, for `ready`
+
+
+class CommitChecks(NamedTuple):
+    """The names of a commit's checks that must pass, by state. Skipped ones are in none of the lists."""
+
+    passed: list[str]
+    failed: list[str]
+    running: list[str]
+    missing: list[str]  # pipelines that the config names, or "a test" if none of the checks is one
+    has_hidden: bool  # GitHub does not show every check to this token
+
+
+def read_commit_checks(github: GitHubClient, config: CiConfig, sha: CommitId) -> CommitChecks:
+    """What GitHub requires of a pull request does not count here, since much of that runs only on those."""
+    snapshot = read_checks(github, lambda reader: read_commit_snapshot(reader, sha))
+    _leave_out_own_workflow(snapshot)
+    snapshot.base_runs = snapshot.runs  # this is the release branch
+    situation = Situation(snapshot, config)
+    counted = [check for check in collect_checks(situation) if check.counts and not check.skipped]
+    names: dict[str, list[str]] = {"passed": [], "failed": [], "running": [], "missing": []}
+    for check in counted:
+        names[check.state].append(check.name)
+    if names["passed"] and not names["missing"] and not shows_testing(counted, situation):
+        names["missing"].append("a test")
+    return CommitChecks(**names, has_hidden=bool(snapshot.hidden_checks))
+
+
+def _leave_out_own_workflow(snapshot: Snapshot) -> None:
+    """In a workflow, our own job is running on this very commit, and its earlier runs may have said no."""
+    run_id = os.environ.get("GITHUB_RUN_ID")
+    own = next((workflow for workflow in snapshot.workflows if str(workflow.id) == run_id), None)
+    if not own:
+        return
+    job = os.environ.get("GITHUB_JOB")
+    earlier = {
+        each.id for each in snapshot.workflows if (each.definition, each.event) == (own.definition, own.event)
+    }
+    earlier.remove(own.id)
+    in_own_run = [run for run in snapshot.runs if run.workflow == own.id]
+    running = [run for run in in_own_run if run.state == "running"]
+    ours = [run for run in running if run.name == job] or running[:1]  # a job may have a display name
+    snapshot.runs = [run for run in snapshot.runs if run.workflow not in earlier and run not in ours]
+    others = [
+        workflow for workflow in snapshot.workflows if workflow.id not in earlier and workflow is not own
+    ]
+    has_failure = any(run.state == "failed" for run in {run.name: run for run in in_own_run}.values())
+    snapshot.workflows = [*others, own._replace(state="failed" if has_failure else "passed")]

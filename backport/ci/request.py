@@ -68,7 +68,7 @@ class Situation:
     paths: Sequence[str] = ()  # those that the PR changes, for the config's path rules
     github: BranchRequirements = field(default_factory=BranchRequirements)  # protection and rulesets
     as_app: bool = False  # the token belongs to an app, which most bots ignore
-    missing_usual: Sequence[Check] = ()  # see `usual_tests.py`
+    missing_usual: Sequence[Check] = ()  # see `testing.py`
     now: float = field(default_factory=lambda: time.time())
 
     @cached_property

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from backport.ci.poller import CiPoller
 from backport.ci.report import CiReport, PullReport
 from backport.ci.request import CiRequest
-from backport.commands.workspace.ci_wiring import load_poller
 from backport.commands.workspace.find_targets import active_branches, find_forward_port_labels, find_targets
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import work_branch_names
+from backport.commands.workspace.wiring import load_poller
 from backport.errors import Exit, UsageError
 from backport.github.pulls import from_head
 from backport.github.release_pulls import read_open_pulls
@@ -36,8 +36,7 @@ def ci(
             numbers = _named_pulls(connection.github.slug, request.pulls)
         else:
             numbers = _open_backports(workspace)
-        recorder = WriteRecorder(dry_run=options.dry_run)
-        poller = load_poller(workspace, request, recorder)
+        poller = load_poller(workspace, WriteRecorder(dry_run=options.dry_run), request)
         report = CiReport(poller.poll(numbers), options.dry_run)
         if request.watch and not report.dry_run:  # a dry run starts nothing that could end
             _watch(poller, report, request, on_poll)

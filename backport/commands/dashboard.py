@@ -8,18 +8,16 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from backport.ci.request import CiRequest
 from backport.commands.audit import audit
-from backport.commands.workspace.ci_wiring import load_poller
 from backport.commands.workspace.find_targets import find_targets
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import find_selection_if_any, load_release
 from backport.commands.workspace.suggest_wiring import rank_release, record_decisions, whole_changes
-from backport.commands.workspace.wiring import make_job
+from backport.commands.workspace.wiring import load_poller, make_job
 from backport.errors import BackportError, Exit, HubError, UsageError, worst
-from backport.github import issues, trust
+from backport.github import trust
 from backport.github.client import GitHubClient
-from backport.github.issues import Issue
+from backport.github.pulls import Issue, labelled_issues
 from backport.github.release_pulls import Selection
 from backport.github.writer import GitHubWriter
 from backport.history.releases.branches import Target
@@ -146,7 +144,7 @@ def _decisions_in(found: Sequence[Issue], branch: str) -> list[tuple[int, bool, 
 
 def _find_issues(github: GitHubClient, branch: str) -> list[Issue]:
     """The open issues with our mark, oldest first, or else a closed one. A stranger's does not count."""
-    labelled = issues.labelled(github, DASHBOARD_LABEL)
+    labelled = labelled_issues(github, DASHBOARD_LABEL)
     marked = [issue for issue in labelled if mark_for(branch) in issue.body]
     ours = [issue for issue in marked if issue.trusted or trust.surely_can_write(github, issue.author)]
     return [issue for issue in ours if issue.is_open] or ours[:1]
@@ -236,9 +234,8 @@ def _read_sections(
 
 def _ci_state(workspace: Workspace, pull: Pull) -> str:
     """What `ci --dry-run` says. Nothing is started."""
-    poller = load_poller(workspace, CiRequest(), WriteRecorder(dry_run=True))
     try:
-        report = poller.read(pull.number)
+        report = load_poller(workspace).read(pull.number)
     except HubError as error:
         if not error.final:
             raise

@@ -26,7 +26,7 @@ from backport.commands.smoke import SmokeTestReport
 from backport.commands.status import StatusReport
 from backport.commands.where import Place, WhereReport
 from backport.github.checks import Run, Workflow
-from backport.github.issues import Issue
+from backport.github.pulls import Issue
 from backport.history.releases.branches import Target
 from backport.model import Finding
 from backport.options import Options

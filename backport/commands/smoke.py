@@ -30,10 +30,11 @@ from backport.errors import BackportError, Exit, HubError, NeedsPerson, UsageErr
 from backport.git import Repository
 from backport.git.commits import commit_files, create_clone
 from backport.git.writer import GitWriter
-from backport.github import rules, traffic
-from backport.github.address import SLUG, api_address
-from backport.github.issues import Issue
+from backport.github import rules
+from backport.github.pulls import Issue
 from backport.github.releases import find_release
+from backport.github.retry import recording
+from backport.github.server import SLUG, api_address
 from backport.github.snapshot import ACTIONS_DELAY, POLL_PAUSE
 from backport.github.writer import ScratchWriter
 from backport.model import NO_COMMIT, Json, Pull
@@ -117,7 +118,7 @@ def smoke_test(
     address = api_address(None)
     scheme = "http" if address.is_plain_http else "https"
     with (
-        traffic.recording(record) if record else nullcontext(),
+        recording(record) if record else nullcontext(),
         tempfile.TemporaryDirectory(prefix="backport-smoke-") as folder,
     ):
         create_clone(Path(folder), f"{scheme}://{address.host}/{repository}.git")

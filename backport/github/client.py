@@ -7,20 +7,20 @@ Wherever a function has `what`, it completes the sentence "GitHub refused to ...
 import json
 import math
 import os
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
+from http import HTTPStatus
 from importlib import import_module
 from threading import Thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from backport import __version__
-from backport.errors import UsageError
-from backport.github import traffic
-from backport.github.address import TIMEOUT, Address
-from backport.github.retry import RequestFailed, Response, TooHeavy, send_with_retry
+from backport.errors import HubError, UsageError
+from backport.github.retry import RequestFailed, Response, TooHeavy, record, send_with_retry
+from backport.github.server import TIMEOUT, Address
 from backport.model import CommitId, Json
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ class GitHubClient:
         except OSError as error:  # all errors of requests are OSErrors, and so is a missing CA bundle
             raise RequestFailed(Response.missing(error)) from None
         response = Response.parse(reply.status_code, reply.headers, reply.content)
-        traffic.record("POST", self.address.graphql, {"query": document}, response)
+        record("POST", self.address.graphql, {"query": document}, response)
         error_types = {error.get("type") for error in response.errors if not _hides_an_app(error)}
         if allow_missing:
             error_types.discard("NOT_FOUND")
@@ -206,6 +206,17 @@ class GitHubClient:
 def raw(method: str, path: str, body: Json | None = None) -> Callable[["Repository"], Any]:
     """A request for which PyGithub has no suitable method. `path` is relative to the repository."""
     return lambda repo: repo.requester.requestJsonAndCheck(method, f"{repo.url}/{path}", input=body)[1]
+
+
+@contextmanager
+def hinting(hint: str, *statuses: HTTPStatus) -> Iterator[None]:
+    """Give a refusal with one of these statuses a better hint."""
+    try:
+        yield
+    except HubError as error:
+        if error.status not in statuses:
+            raise
+        raise HubError(error.message, hint, error.status) from None
 
 
 def literal(value: object) -> str:

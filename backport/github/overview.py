@@ -46,8 +46,8 @@ def read_overview(github: GitHubClient, searches: list[str]) -> Overview:
 
     If the repository was renamed, this also updates `github.slug`.
     """
-    labels = Listing[str]("labels", "name", itemgetter("name"))
-    search_by_alias = {f"search{index}": _labels_matching(text) for index, text in enumerate(searches)}
+    labels = _label_listing()
+    search_by_alias = {f"search{index}": _label_listing(text) for index, text in enumerate(searches)}
     fields = ["nameWithOwner viewerPermission defaultBranchRef { name }", labels.next_page_field()]
     for alias, search in search_by_alias.items():
         fields.append(f"{alias}: {search.next_page_field()}")
@@ -74,9 +74,10 @@ def read_overview(github: GitHubClient, searches: list[str]) -> Overview:
     )
 
 
-def _labels_matching(text: str) -> Listing[str]:
-    arguments = f"query: {literal(text)}"
-    return Listing("labels", "name", itemgetter("name"), arguments)
+def _label_listing(search: str | None = None) -> Listing[str]:
+    return Listing(
+        "labels", "name", itemgetter("name"), "" if search is None else f"query: {literal(search)}"
+    )
 
 
 def _parse_milestone(node: Json) -> Milestone:

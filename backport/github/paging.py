@@ -167,6 +167,11 @@ def read_each(
     return found
 
 
+def read_each_pull(github: GitHubClient, numbers: Iterable[int], fields: str, what: str) -> dict[int, Json]:
+    """Read these fields of each pull request. A number that is not a pull request is left out."""
+    return read_each(github, numbers, lambda number: f"pullRequest(number: {number}) {{ {fields} }}", what)
+
+
 def _read_fields(
     github: GitHubClient,
     fields_for: Callable[[int], Sequence[str]],

@@ -1,11 +1,20 @@
-"""Reads pull requests, with their commits, files and comments."""
+"""Reads pull requests, with their commits, files, comments and issues."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Literal, NamedTuple
 
 from backport.github import trust
 from backport.github.client import GitHubClient, PageSize, commit_field, literal
-from backport.github.paging import ASSOCIATED_FIELDS, Listing, nodes_of, page_field, read_all, read_each
+from backport.github.paging import (
+    ASSOCIATED_FIELDS,
+    Listing,
+    nodes_of,
+    page_field,
+    read_all,
+    read_each,
+    read_each_pull,
+)
 from backport.github.trust import AUTHOR_FIELDS, parse_author
 from backport.kinds import merges_a_branch
 from backport.model import Comment, CommitId, Json, Pull
@@ -41,14 +50,15 @@ BACKPORT_FIELDS = f"""{_PULL_FIELDS}
 
 COMMENT_FIELDS = f"fullDatabaseId body createdAt {AUTHOR_FIELDS}"
 
+_ISSUE_FIELDS = f"number title body url state {AUTHOR_FIELDS} editor {{ login __typename }}"
+_LINKED_FIELDS = """closingIssuesReferences(first: 2) {
+    nodes { number title labelNames: labels(first: 10) { nodes { name } } } }"""
+
 
 def by_number(github: GitHubClient, numbers: Iterable[int], fields: str = SOURCE_FIELDS) -> dict[int, Pull]:
     """The pull requests with these numbers. A number that is not a pull request is left out."""
 
-    def field_for(number: int) -> str:
-        return f"pullRequest(number: {number}) {{ {fields} }}"
-
-    found = read_each(github, numbers, field_for, "read pull requests")
+    found = read_each_pull(github, numbers, fields, "read pull requests")
     return {number: parse_pull(node) for number, node in found.items()}
 
 
@@ -68,15 +78,11 @@ def people_of(github: GitHubClient, numbers: Iterable[int]) -> dict[int, People]
     """The assignees and reviewers of each pull request."""
     user = "... on User { login }"
 
-    def field_for(number: int) -> str:
-        return f"""pullRequest(number: {number}) {{
-            assignees(first: {MAX_REVIEWERS}) {{ nodes {{ login }} }}
-            latestReviews(first: {MAX_REVIEWERS}) {{ nodes {{ user: author {{ {user} }} }} }}
-            reviewRequests(first: {MAX_REVIEWERS}) {{ nodes {{ user: requestedReviewer {{ {user} }} }} }}
-        }}"""
-
+    fields = f"""assignees(first: {MAX_REVIEWERS}) {{ nodes {{ login }} }}
+        latestReviews(first: {MAX_REVIEWERS}) {{ nodes {{ user: author {{ {user} }} }} }}
+        reviewRequests(first: {MAX_REVIEWERS}) {{ nodes {{ user: requestedReviewer {{ {user} }} }} }}"""
     people = {}
-    for number, node in read_each(github, numbers, field_for, "read assignees and reviewers").items():
+    for number, node in read_each_pull(github, numbers, fields, "read assignees and reviewers").items():
         reviews = [*nodes_of(node["latestReviews"]), *nodes_of(node["reviewRequests"])]
         people[number] = People(
             assignees=[assignee["login"] for assignee in nodes_of(node["assignees"])],
@@ -111,8 +117,7 @@ def newest_number(github: GitHubClient, states: str = "OPEN, MERGED, CLOSED") ->
 def of_commits(github: GitHubClient, shas: Iterable[CommitId]) -> dict[CommitId, list[int]]:
     """The numbers of this repository's merged PRs that GitHub associates with each commit."""
 
-    def field_for(sha: CommitId) -> str:
-        return commit_field(sha, _COMMIT_PULLS_FIELDS)
+    field_for = partial(commit_field, fields=_COMMIT_PULLS_FIELDS)
 
     numbers = {}
     for sha, commit in read_each(github, shas, field_for, "find the commits' PRs").items():
@@ -144,9 +149,8 @@ def merged_pulls(github: GitHubClient, keys: Iterable[int | str]) -> dict[int | 
 def commits_of(github: GitHubClient, number: int) -> list[CommitId]:
     """The commits of a pull request's own branch."""
     listing = Listing[Json]("commits", "commit { oid }", dict, path=[f"pullRequest(number: {number})"])
-    return [
-        CommitId(node["commit"]["oid"]) for node in listing.read(github, f"list the commits of #{number}")
-    ]
+    nodes = listing.read(github, f"list the commits of #{number}")
+    return [CommitId(node["commit"]["oid"]) for node in nodes]
 
 
 def changed_files(github: GitHubClient, number: int) -> list[str]:
@@ -279,3 +283,62 @@ def _pulls_of_parent(merge_commit: Json, slug: str) -> list[int]:
     for parent in nodes_of(merge_commit.get("parents")):
         numbers += [pull["number"] for pull in _associated_pulls(parent, slug)]
     return numbers
+
+
+# Issues
+
+
+class LinkedIssue(NamedTuple):
+    """An issue that a pull request closes."""
+
+    number: int
+    title: str
+    labels: tuple[str, ...]
+
+
+class Issue(NamedTuple):
+    """An issue, with who wrote and last edited its text."""
+
+    number: int
+    title: str
+    body: str
+    url: str
+    is_open: bool = True
+    author: str = ""
+    trusted: bool = True  # by us, an app or a maintainer. A private member may look like a stranger
+    editor: str = ""  # empty if no person has edited it last
+
+
+def linked_issues(github: GitHubClient, numbers: Iterable[int]) -> dict[int, list[LinkedIssue]]:
+    """The first issues that each pull request closes. A token that may not read issues sees none."""
+
+    linked = {}
+    for number, pull in read_each_pull(github, numbers, _LINKED_FIELDS, "read the linked issues").items():
+        linked[number] = [_parse_linked(node) for node in nodes_of(pull["closingIssuesReferences"])]
+    return linked
+
+
+def labelled_issues(github: GitHubClient, label: str) -> list[Issue]:
+    """The open and closed issues with a label, oldest first."""
+    arguments = f"labels: {literal([label])}, orderBy: {{field: CREATED_AT, direction: ASC}}"
+    return Listing("issues", _ISSUE_FIELDS, _parse_issue, arguments).read(github, "list the issues")
+
+
+def _parse_linked(node: Json) -> LinkedIssue:
+    labels = tuple(label["name"] for label in nodes_of(node["labelNames"]))
+    return LinkedIssue(node["number"], node["title"], labels)
+
+
+def _parse_issue(node: Json) -> Issue:
+    author = parse_author(node)
+    editor = node["editor"] or {}
+    return Issue(
+        number=node["number"],
+        title=node["title"],
+        body=node["body"] or "",
+        url=node["url"],
+        is_open=node["state"] == "OPEN",
+        author=author.login,
+        trusted=author.is_trusted or author.is_bot,
+        editor="" if editor.get("__typename") == "Bot" else editor.get("login", ""),
+    )

@@ -37,11 +37,6 @@ class BranchPulls(NamedTuple):
     complete: bool  # false if the oldest closed or merged ones were not read
 
 
-def read_selected(github: GitHubClient, selection: Selection) -> list[Pull]:
-    """The selected PRs, in every state."""
-    return ReleasePullReader(github, github).read_selected(selection)
-
-
 def read_open_pulls(github: GitHubClient, branches: Sequence[str]) -> dict[str, list[Pull]]:
     """The open PRs against each branch, newest first."""
     listings = {branch: _against(branch, "OPEN") for branch in branches}
@@ -99,7 +94,9 @@ class ReleasePullReader:
                 listing.limit = len(listing.items) + 1  # one more page
                 listing.read(self._github, _WHAT)
         selected = _selected(sources, selection) if selection else []
-        return against.result(), selected, _selected(tracked, Selection())
+        complete = not against.closed.more and not against.merged.more
+        pulls = BranchPulls(against.open.items, against.closed.items, against.merged.items, complete)
+        return pulls, selected, _selected(tracked, Selection())
 
     @property
     def selected_ahead(self) -> list[Pull]:
@@ -107,6 +104,7 @@ class ReleasePullReader:
         return _selected([self._labelled, *self._by_milestone.values()], Selection())
 
     def read_selected(self, selection: Selection) -> list[Pull]:
+        """The selected PRs, in every state."""
         listings = self._listings_for(selection)
         read_all(self._source_github, listings, _WHAT)
         return _selected(listings, selection)
@@ -145,10 +143,6 @@ class _BranchListings(NamedTuple):
         merged = _against(branch, "MERGED")
         closed.limit = merged.limit = _FIRST_OLDER_PULLS
         return cls(_against(branch, "OPEN"), closed, merged)
-
-    def result(self) -> BranchPulls:
-        complete = not self.closed.more and not self.merged.more
-        return BranchPulls(self.open.items, self.closed.items, self.merged.items, complete)
 
 
 def _labelled(labels: Sequence[str]) -> Listing[Pull]:

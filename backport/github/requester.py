@@ -12,8 +12,7 @@ from github import Auth, Consts
 from github.Repository import Repository
 from github.Requester import Requester
 
-from backport.github import traffic
-from backport.github.retry import RequestFailed, Response
+from backport.github.retry import RequestFailed, Response, record
 
 _WRITES_WITHOUT_PAUSE = 20  # after these, we leave the second between writes that GitHub asks for
 _RENAMED = (HTTPStatus.TEMPORARY_REDIRECT, HTTPStatus.PERMANENT_REDIRECT)
@@ -65,7 +64,7 @@ class StrictRequester(Requester):
         except (OSError, RuntimeError) as error:  # PyGithub raises RuntimeError at a redirect to another host
             raise RequestFailed(Response.missing(error)) from None
         response = Response.parse(status, headers, text)
-        traffic.record(verb, url, input, response)
+        record(verb, url, input, response)
         if not response.ok:
             raise RequestFailed(response)
         return status, headers, text

@@ -1,13 +1,16 @@
-"""The one retry policy for all requests, and the error for each refusal. Private to this package."""
+"""What every request goes through: the one retry policy, the error for each refusal, and the recording."""
 
 import json
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from http import HTTPStatus
-from typing import Any, NamedTuple, TypeVar
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO, TypeVar
+from urllib.parse import urlsplit
 
-from backport.errors import HubError, excerpt
+from backport.errors import HubError, UsageError, excerpt, hide_secrets
 from backport.model import Json
 
 log = logging.getLogger(__name__)
@@ -36,6 +39,8 @@ _HINT_FOR_WORDS = {
     "is locked": "Unlock the conversation on GitHub.",
     "was archived": "The repository is archived. Unarchive it, or choose another with --repo.",
 }
+
+_open_files: list[TextIO] = []
 
 
 class Response(NamedTuple):
@@ -238,3 +243,35 @@ def _hint_for(response: Response, status: int) -> str:
     if response.transient or status in (HTTPStatus.OK, HTTPStatus.REQUEST_TIMEOUT):
         return _RUN_AGAIN
     return "GitHub will not accept this request as it is. Correct what its message names."
+
+
+# The recording of `smoke-test --record`, with which the stand-in can be compared with GitHub
+
+
+@contextmanager
+def recording(path: Path) -> Iterator[None]:
+    """While the block runs, write one line of JSON for each request to a new file. It gets no header."""
+    try:
+        file = path.open("x", encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"Cannot create {path}: {error.strerror}.", "Name a new file.") from None
+    with file:
+        _open_files.append(file)
+        try:
+            yield
+        finally:
+            _open_files.remove(file)
+
+
+def record(method: str, url: str, body: object, response: Response) -> None:
+    for file in _open_files:
+        request = {"method": method, "path": urlsplit(url).path, "request": body}
+        reply = {"status": response.status, "reply": _without_tokens(response.data)}
+        print(hide_secrets(json.dumps(request | reply)), file=file, flush=True)
+
+
+def _without_tokens(value: Any) -> Any:
+    """A reply can hold a token of its own, such as a repository's `temp_clone_token`."""
+    if isinstance(value, dict):
+        return {name: "***" if "token" in name else _without_tokens(each) for name, each in value.items()}
+    return list(map(_without_tokens, value)) if isinstance(value, list) else value

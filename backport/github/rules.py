@@ -114,9 +114,8 @@ def why_no_merge_commit(github: GitHubClient, branch: str, work_branch: str) -> 
         parameters = rule.get("parameters") or {}
         if rule["type"] == "required_linear_history":
             return "a ruleset requires a linear history"
-        if rule["type"] == "pull_request" and "merge" not in parameters.get(
-            "allowed_merge_methods", ["merge"]
-        ):
+        methods = parameters.get("allowed_merge_methods", ["merge"])
+        if rule["type"] == "pull_request" and "merge" not in methods:
             return "a ruleset does not allow that merge method"
         if rule["type"] == "merge_queue" and parameters.get("merge_method", "MERGE") != "MERGE":
             return "its merge queue has another merge method"

@@ -4,6 +4,7 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from typing import TypeVar
@@ -11,7 +12,15 @@ from typing import TypeVar
 from backport.errors import HubError, UsageError
 from backport.github import checks, pulls, trust
 from backport.github.checks import Run, Snapshot, Workflow
-from backport.github.client import FULL_PAGE, PAGE, GitHubClient, commit_field, epoch_seconds, literal
+from backport.github.client import (
+    FULL_PAGE,
+    PAGE,
+    GitHubClient,
+    commit_field,
+    epoch_seconds,
+    hinting,
+    literal,
+)
 from backport.github.paging import Listing, nodes_of, page_field, read_all
 from backport.github.pulls import BACKPORT_FIELDS, COMMENT_FIELDS, NEWEST_FIRST, parse_comment, parse_pull
 from backport.model import Comment, CommitId, Json, Pull
@@ -48,24 +57,14 @@ def read_checks(github: GitHubClient, read: Callable[[GitHubClient], T]) -> T:
 
     There are two, because a fine-grained token cannot read checks in a private repository.
     """
-    if not github.checks_client:
-        return _with_hint(github, read)
-    github.checks_client.slug = github.slug
-    try:
-        return read(github.checks_client)
-    except (HubError, UsageError):  # a pull request that a token cannot see does not seem to exist
-        result = _with_hint(github, read)
+    if github.checks_client:
+        github.checks_client.slug = github.slug
+        with suppress(HubError, UsageError):  # a pull request that a token cannot see does not seem to exist
+            return read(github.checks_client)
+    with hinting(CHECKS_HINT, HTTPStatus.FORBIDDEN):
+        result = read(github)
     github.checks_client = None  # the main token can do it, so spare the failing requests
     return result
-
-
-def _with_hint(github: GitHubClient, read: Callable[[GitHubClient], T]) -> T:
-    try:
-        return read(github)
-    except HubError as error:
-        if error.status != HTTPStatus.FORBIDDEN:
-            raise
-        raise HubError(error.message, CHECKS_HINT, error.status) from None
 
 
 def read_snapshot(github: GitHubClient, number: int) -> Snapshot:
@@ -74,9 +73,7 @@ def read_snapshot(github: GitHubClient, number: int) -> Snapshot:
     pull = parse_pull(node)
     pull.head_sha = _branch_tip(node)
     head = _head_commit(github, node, pull.head_sha)
-    contexts = _context_listing(head, number)
-    suites = _suite_listing(head)
-    read_all(github, [contexts, suites], "read checks")
+    contexts, suites = _read_lists(github, head, number)
 
     latest_runs = [checks.parse_context(context) for context in contexts.items]
     statuses = [checks.parse_context(each) for each in contexts.items if checks.is_status(each)]
@@ -89,8 +86,10 @@ def read_snapshot(github: GitHubClient, number: int) -> Snapshot:
     protection = base.get("refUpdateRule") or {}
     base_runs = []
     if base:
-        has_failure = any(run.state == "failed" for run in runs)
-        base_runs = _read_base_runs(github, base["target"], in_full=has_failure)
+        on_base = _context_listing(base["target"], None)
+        if any(run.state == "failed" for run in runs):
+            read_all(github, [on_base], "read checks")
+        base_runs = [checks.parse_context(context) for context in on_base.items]
     return Snapshot(
         pull=pull,
         pushed_at=pushed_at,
@@ -110,16 +109,12 @@ def read_snapshot(github: GitHubClient, number: int) -> Snapshot:
 
 def read_commit_snapshot(github: GitHubClient, sha: CommitId) -> Snapshot:
     """Read the checks of a commit on a branch. A placeholder stands for the pull request."""
-    field = commit_field(sha, _head_fields(None))
-    commit = github.read(field, f"read the checks of {sha[:10]}")["object"] or _without_checks(sha)
-    contexts = _context_listing(commit, None)
-    suites = _suite_listing(commit)
-    read_all(github, [contexts, suites], "read checks")
+    contexts, suites = _read_lists(github, _read_commit(github, sha, None), None)
     listed = [checks.parse_context(context) for context in contexts.items]
     runs = _read_unlisted_runs(github, suites.items, listed) + listed
-    snapshot = _snapshot_of(Pull(0, "", "MERGED", head_sha=sha), runs, suites.items)
-    snapshot.hidden_checks = contexts.hidden + suites.hidden
-    return snapshot
+    pull = Pull(0, "", "MERGED", head_sha=sha)
+    hidden = contexts.hidden + suites.hidden
+    return Snapshot(pull, _oldest_first(runs), _workflows_in(suites.items), hidden_checks=hidden)
 
 
 def read_merged_snapshots(github: GitHubClient, branch: str) -> list[Snapshot]:
@@ -132,14 +127,12 @@ def read_merged_snapshots(github: GitHubClient, branch: str) -> list[Snapshot]:
     snapshots = []
     for node in nodes_of(github.read(field, "read the checks of merged pull requests")["pullRequests"]):
         for head in nodes_of(node["commits"]):
-            contexts = _context_listing(head["commit"], None)
-            suites = _suite_listing(head["commit"], checks.SUITE_FIELDS)
-            read_all(github, [contexts, suites], "read checks")
+            contexts, suites = _read_lists(github, head["commit"], None, checks.SUITE_FIELDS)
             merged_at = epoch_seconds(node["mergedAt"])
             runs = [run for run in map(checks.parse_context, contexts.items) if 0 < run.started <= merged_at]
             earlier = [suite for suite in suites.items if epoch_seconds(suite["createdAt"]) <= merged_at]
             pull = Pull(node["number"], "", "MERGED", merge_commit=(node["mergeCommit"] or {}).get("oid"))
-            snapshots.append(_snapshot_of(pull, runs, earlier))
+            snapshots.append(Snapshot(pull, _oldest_first(runs), _workflows_in(earlier)))
     return snapshots
 
 
@@ -202,18 +195,15 @@ def _last_switch(pull: Json) -> str:
     return next((event["createdAt"] for event in nodes_of(pull["stoppedMerges"])), "")
 
 
-def _snapshot_of(pull: Pull, runs: Sequence[Run], suites: Sequence[Json]) -> Snapshot:
-    """A snapshot that has only checks."""
-    return Snapshot(pull, runs=_oldest_first(runs), workflows=_workflows_in(suites))
-
-
 def _workflows_in(suites: Sequence[Json]) -> list[Workflow]:
     return [checks.parse_workflow(suite) for suite in suites if suite["workflowRun"]]
 
 
-def _without_checks(sha: CommitId) -> Json:
-    """Stands for a commit that GitHub does not have."""
-    return {"oid": sha, "committedDate": None, "statusCheckRollup": None, "checkSuites": None}
+def _read_commit(github: GitHubClient, sha: CommitId, pull_number: int | None) -> Json:
+    """A commit with the first page of its lists. One that has not arrived, as from a fork, has no checks."""
+    field = commit_field(sha, _head_fields(pull_number))
+    commit = github.read(field, f"read the checks of {sha[:10]}")["object"]
+    return commit or {"oid": sha, "committedDate": None, "statusCheckRollup": None, "checkSuites": None}
 
 
 def _head_fields(pull_number: int | None) -> str:
@@ -240,9 +230,7 @@ def _head_commit(github: GitHubClient, pull: Json, sha: CommitId) -> Json:
         if listed["commit"]["oid"] == sha:
             return dict(listed["commit"])
     # GitHub lists the commits by date, and the list lags behind a push.
-    field = commit_field(sha, _head_fields(pull["number"]))
-    commit = github.read(field, "read checks")["object"]
-    return dict(commit or _without_checks(sha))  # a fork's new commit may not have arrived yet
+    return _read_commit(github, sha, pull["number"])
 
 
 def _path_to(commit: Json) -> list[str]:
@@ -258,18 +246,15 @@ def _context_listing(commit: Json, pull_number: int | None) -> Listing[Json]:
     return listing
 
 
-def _suite_listing(commit: Json, fields: str = checks.SUITE_WITH_RUNS) -> Listing[Json]:
-    """The check suites of a commit, starting with the page that came with the commit."""
-    listing = Listing[Json]("checkSuites", fields, dict, path=_path_to(commit))
-    listing.add_page(commit["checkSuites"])
-    return listing
-
-
-def _read_base_runs(github: GitHubClient, commit: Json, *, in_full: bool) -> list[Run]:
-    contexts = _context_listing(commit, None)
-    if in_full:
-        read_all(github, [contexts], "read checks")
-    return [checks.parse_context(context) for context in contexts.items]
+def _read_lists(
+    github: GitHubClient, commit: Json, pull_number: int | None, suite_fields: str = checks.SUITE_WITH_RUNS
+) -> tuple[Listing[Json], Listing[Json]]:
+    """All contexts and check suites of a commit, starting with the pages that came with it."""
+    contexts = _context_listing(commit, pull_number)
+    suites = Listing[Json]("checkSuites", suite_fields, dict, path=_path_to(commit))
+    suites.add_page(commit["checkSuites"])
+    read_all(github, [contexts, suites], "read checks")
+    return contexts, suites
 
 
 def _read_unlisted_runs(github: GitHubClient, suites: Sequence[Json], listed: Sequence[Run]) -> list[Run]:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import quote
 
 from backport.errors import HubError, NeedsPerson
-from backport.github import issues, pulls
-from backport.github.client import GitHubClient, literal, raw
-from backport.github.issues import Issue
+from backport.github import pulls
+from backport.github.client import GitHubClient, hinting, literal, raw
+from backport.github.pulls import Issue
 from backport.github.release_pulls import read_open_pulls
 from backport.github.releases import NewRelease, Release, find_release, parse_release
 from backport.model import Json, Pull
@@ -100,9 +99,7 @@ class GitHubWriter:
         self._write(f"close #{number}", lambda repo: repo.get_pull(number).edit(body=body, state="closed"))
 
     def make_draft(self, pull: Pull) -> None:
-        what = f"make #{pull.number} a draft"
-        inputs = f"pullRequestId: {literal(pull.id)}"
-        self._recorder.write(what, lambda: self._github.mutate("convertPullRequestToDraft", inputs, what))
+        self._mutate("convertPullRequestToDraft", pull, f"make #{pull.number} a draft")
 
     def enable_auto_merge(self, pull: Pull, method: str) -> bool:
         """Enable auto-merge, for the current head only. Returns False in a dry run.
@@ -125,9 +122,11 @@ class GitHubWriter:
         return not self.dry_run
 
     def disable_auto_merge(self, pull: Pull) -> None:
-        what = f"turn off auto-merge for #{pull.number}"
+        self._mutate("disablePullRequestAutoMerge", pull, f"turn off auto-merge for #{pull.number}")
+
+    def _mutate(self, name: str, pull: Pull, what: str) -> None:
         inputs = f"pullRequestId: {literal(pull.id)}"
-        self._recorder.write(what, lambda: self._github.mutate("disablePullRequestAutoMerge", inputs, what))
+        self._recorder.write(what, lambda: self._github.mutate(name, inputs, what))
 
     # Issues and comments
 
@@ -142,7 +141,9 @@ class GitHubWriter:
             return Issue(created.number, title, body, created.html_url)
 
         def find() -> Issue | None:
-            return next((issue for issue in issues.labelled(self._github, label) if issue.body == body), None)
+            return next(
+                (issue for issue in pulls.labelled_issues(self._github, label) if issue.body == body), None
+            )
 
         return self._write(f"open an issue: {title}", request, what="open the issue", already_applied=find)
 
@@ -270,7 +271,7 @@ class GitHubWriter:
         def is_restarted() -> bool:
             return self._github.rest(f"show the run of {workflow.name}", has_changed)
 
-        with _hint(_RERUN_HINT, HTTPStatus.FORBIDDEN):
+        with hinting(_RERUN_HINT, HTTPStatus.FORBIDDEN):
             self._write(
                 f"rerun the failed jobs of {workflow.name}",
                 lambda repo: repo.get_workflow_run(workflow.id).rerun_failed_jobs(),
@@ -321,7 +322,7 @@ class GitHubWriter:
             raw("PATCH", f"releases/{existing.id}", fields) if existing else raw("POST", "releases", fields)
         )
         # GitHub answers 404 or 403 if the release's workflows differ, and the token may not change them.
-        with _hint(_RELEASE_HINT, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
+        with hinting(_RELEASE_HINT, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
             return self._write(
                 description, lambda repo: parse_release(send(repo)), already_applied=already_applied
             )
@@ -403,14 +404,3 @@ def _exists_already(error: HubError) -> bool:
 
 def _is_gone(error: HubError) -> bool:
     return error.status == HTTPStatus.NOT_FOUND
-
-
-@contextmanager
-def _hint(hint: str, *statuses: HTTPStatus) -> Iterator[None]:
-    """Give a refusal with one of these statuses a better hint."""
-    try:
-        yield
-    except HubError as error:
-        if error.status not in statuses:
-            raise
-        raise HubError(error.message, hint, error.status) from None

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from backport.errors import BackportError, HubError
-from backport.github import issues, pulls, rules, trust
+from backport.github import pulls, rules, trust
 from backport.github.client import GitHubClient
 from backport.github.overview import Overview
 from backport.github.pulls import merged_pulls
@@ -168,7 +168,7 @@ def _reads(overview: Overview, tip: CommitId) -> list[_Read]:
         _Read(_COMMIT_PULLS, partial(merged_pulls, github, [tip]), pulls_fix),
         _Read(_COMMENTS, partial(pulls.recent_comments, github), pulls_fix),
         _Read(_MILESTONES, overview.read_milestones, pulls_fix),
-        _Read(_ISSUES, partial(issues.labelled, github, DASHBOARD_LABEL), _give("issues"), "warning"),
+        _Read(_ISSUES, partial(pulls.labelled_issues, github, DASHBOARD_LABEL), _give("issues"), "warning"),
         _Read(_PERMISSIONS, partial(_read_permission, github), "Use the token of an account that can push."),
         _Read(_CHECKS, partial(try_check_runs, github, tip), CHECKS_HINT),
         _Read(_STATUSES, partial(read_checks, github, statuses), _give("statuses")),

@@ -8,8 +8,8 @@ import pytest
 from standin.access import Access
 from standin.limits import WORKFLOW_ACCOUNT
 
+from backport.ci import poller
 from backport.commands import ci
-from backport.commands.workspace import ci_wiring
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def started(world, monkeypatch):
         for name in names:
             world.checks.start(world.checks.suite(head, "github-actions", "CI"), name)
 
-    monkeypatch.setattr(ci_wiring, "time", SimpleNamespace(sleep=start_checks))
+    monkeypatch.setattr(poller, "time", SimpleNamespace(sleep=start_checks))
     world.checks.required = ["test"]
     world.configure("pull_request.auto_merge = 'rebase'")
     return names

@@ -2,7 +2,7 @@
 
 import pytest
 
-from backport.ci.usual_tests import workflow_starts
+from backport.ci.testing import workflow_starts
 from backport.model import Pull
 
 PASS, FAIL = "SUCCESS", "FAILURE"

@@ -1,8 +1,8 @@
 import pytest
 
 from backport.demo.server import TOKEN
-from backport.github.address import api_address
 from backport.github.client import GitHubClient
+from backport.github.server import api_address
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from backport.demo.server import Reply
 
 SEND = """
 import os, sys
-from backport.github.address import api_address
+from backport.github.server import api_address
 from backport.github.client import GitHubClient
 
 client = GitHubClient(api_address(None), os.environ["GITHUB_TOKEN"], "acme/widget")

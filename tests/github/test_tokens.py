@@ -12,8 +12,8 @@ from backport.errors import HubError, UsageError
 from backport.git import Repository
 from backport.git.refs import RemoteAddress
 from backport.git.remote import use_token
-from backport.github import tokens
-from backport.github.address import api_address, is_github_cloud, locate
+from backport.github import server
+from backport.github.server import api_address, is_github_cloud, locate
 from backport.picking.resolve.conflict_worktree import run_generator
 
 
@@ -140,7 +140,7 @@ def test_github_com_never_gets_the_enterprise_token(gh, monkeypatch):
     monkeypatch.setenv("GH_ENTERPRISE_TOKEN", "the-enterprise-token")
     for url in ("https://github.com/a/b", "https://corp.ghe.com/a/b"):
         with pytest.raises(HubError, match="no token"):
-            tokens.find_token(api_address(locate(url)))
+            server.find_token(api_address(locate(url)))
 
 
 @pytest.mark.parametrize(
@@ -183,7 +183,7 @@ def test_git_gets_the_token_only_for_https(world, scheme, is_offered):
 
 
 def test_a_projects_command_gets_no_token(tmp_path, monkeypatch):
-    for name in ("GITHUB_TOKEN", "GH_TOKEN", *tokens.ENTERPRISE_VARIABLES, tokens.CHECKS_TOKEN_VARIABLE):
+    for name in ("GITHUB_TOKEN", "GH_TOKEN", *server.ENTERPRISE_VARIABLES, server.CHECKS_TOKEN_VARIABLE):
         monkeypatch.setenv(name, TOKEN)
     monkeypatch.setenv("ANOTHER_NAME", f"Bearer {TOKEN}")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", "my-git-config")

@@ -9,7 +9,7 @@ import pytest
 from world import ROOT, git, rows
 
 from backport.demo.server import Reply
-from backport.github.address import api_address, locate
+from backport.github.server import api_address, locate
 
 
 def test_all_releases(world):

@@ -8,8 +8,8 @@ from standin.limits import WORKFLOW_ACCOUNT
 
 from backport.demo.sample import Azure
 from backport.demo.server import TOKEN, VIEWER, Reply
-from backport.github.address import api_address
 from backport.github.client import GitHubClient
+from backport.github.server import api_address
 from backport.github.snapshot import read_pull_checks
 
 WRITES = {"contents": "write", "pull-requests": "write"}

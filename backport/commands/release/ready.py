@@ -9,18 +9,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 from backport.audit.report import ReleaseAudit
-from backport.ci.collect_checks import CommitChecks, read_commit_checks
-from backport.ci.request import CiRequest
+from backport.ci.poller import CommitChecks, read_commit_checks
 from backport.commands.release.reports import CHECK_NAMES, CheckState, Readiness, ReadyCheck, ReadyRequest
 from backport.commands.release.section import Section
 from backport.commands.release.upcoming import Upcoming
-from backport.commands.workspace.ci_wiring import load_poller
 from backport.commands.workspace.findings import SourcePulls, add_findings
+from backport.commands.workspace.wiring import load_poller
 from backport.git.merge import paths_with_new_markers
 from backport.history.releases.branches import Target
 from backport.kinds import is_about_security
 from backport.model import CommitId, Finding, Pull
-from backport.recorder import WriteRecorder
 from backport.shipping.hazards import shipped_beside, stops_tag_workflows
 from backport.shipping.release_files import SETTLE
 from backport.shipping.version.places import edits_for
@@ -268,8 +266,7 @@ class ReadyChecks:
         return bool(pull.head_sha) and self._repo.tree_of(pull.head_sha) == self._upcoming.tree
 
     def _is_green(self, pull: Pull) -> bool:
-        poller = load_poller(self._workspace, CiRequest(), WriteRecorder(dry_run=True))
-        return poller.read(pull.number).state == "green"
+        return load_poller(self._workspace).read(pull.number).state == "green"
 
     # The fixes
 

@@ -10,11 +10,10 @@ from backport.errors import UsageError
 from backport.git import Repository
 from backport.git.refs import RemoteAddress
 from backport.git.remote import Remote, never_prompt, use_token
-from backport.github.address import SLUG, api_address, locate
 from backport.github.client import GitHubClient
 from backport.github.overview import Overview, read_overview
 from backport.github.release_pulls import ReleasePullReader
-from backport.github.tokens import find_checks_token, find_token
+from backport.github.server import SLUG, api_address, find_checks_token, find_token, locate
 from backport.options import Options
 from backport.versions import line_of, normalize
 

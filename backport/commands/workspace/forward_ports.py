@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from backport.commands.workspace.find_targets import active_branches, find_forward_port_labels
 from backport.commands.workspace.load import Workspace
-from backport.github.release_pulls import Selection, read_selected
+from backport.github.release_pulls import Selection
 from backport.history.landings import CommitRange
 from backport.history.presence import MergedPulls, Presence
 from backport.history.releases.labels import StatusLabels
@@ -32,7 +32,7 @@ def forward_port_options(workspace: Workspace) -> list[Options]:
     elsewhere = []
     to_forecast = set()
     forecast_label = StatusLabels.of(workspace.config, source_name, source_name).forecast
-    for pull in read_selected(workspace.require_connection().github, Selection([*labels, forecast_label])):
+    for pull in workspace.require_connection().pulls.read_selected(Selection([*labels, forecast_label])):
         if pull.base in active and (pull.state == "OPEN" or pull.has_label(forecast_label)):
             to_forecast.add(pull.base)
         if pull.merge_commit and pull.base in active:

@@ -21,8 +21,8 @@ from backport.errors import UsageError
 from backport.git import Repository
 from backport.git.refs import Branch, LocalRefs, RefStore
 from backport.git.remote import NO_NETWORK
-from backport.github.address import SLUG, configured_host
 from backport.github.client import GitHubClient
+from backport.github.server import SLUG, configured_host
 from backport.history.messages.references import Project
 from backport.history.releases.branches import Neighbours, ReleaseBranches
 from backport.history.releases.naming import Naming, find_code_names, find_product

@@ -34,6 +34,8 @@ from backport.recorder import WriteRecorder
 from backport.versions import line_numbers
 
 if TYPE_CHECKING:
+    from backport.ci.poller import CiPoller
+    from backport.ci.request import CiRequest
     from backport.git.worktree import CommandWorktree
     from backport.picking.build_record import BuildRecord
 
@@ -181,6 +183,23 @@ def make_publication(
     )
 
 
+def load_poller(
+    workspace: Workspace, recorder: WriteRecorder | None = None, request: CiRequest | None = None
+) -> CiPoller:
+    """Without a `recorder`, it only reads."""
+    from backport.ci.auto_merge import PullContents
+    from backport.ci.poller import CiPoller
+    from backport.ci.request import CiRequest
+
+    connection = workspace.require_connection()
+    config = workspace.config
+    contents = PullContents(
+        workspace.repo, workspace.remote, config, workspace.naming, workspace.source_name, connection.fork
+    )
+    recorder = recorder or WriteRecorder(dry_run=True)
+    return CiPoller(connection.github, request or CiRequest(), recorder, contents)
+
+
 def turn_off_auto_merge(
     workspace: Workspace, plan: ReleasePlan, recorder: WriteRecorder, outcome: PublishOutcome
 ) -> None:
@@ -188,10 +207,7 @@ def turn_off_auto_merge(
     for branch in plan.branches:
         pull = branch.branch.pull
         if pull and pull.merging and branch.verification and branch.verification.state != "passed":
-            from backport.ci.request import CiRequest
-            from backport.commands.workspace.ci_wiring import disable_unsafe_auto_merge, load_poller
-
-            disable_unsafe_auto_merge(load_poller(workspace, CiRequest(), recorder), pull, outcome)
+            outcome.notices += load_poller(workspace, recorder).disable_unsafe_auto_merge(pull)
 
 
 def _first_triggers(config: CiConfig, paths: Collection[str]) -> list[str]:
@@ -202,10 +218,6 @@ def _first_triggers(config: CiConfig, paths: Collection[str]) -> list[str]:
 
 def turn_on_auto_merge(workspace: Workspace, recorder: WriteRecorder, outcome: PublishOutcome) -> None:
     """Turn it on for the PRs that were opened, if the config asks."""
-    if not workspace.config.pull_request.auto_merge:
-        return
-    from backport.ci.request import CiRequest
-    from backport.commands.workspace.ci_wiring import enable_auto_merge, load_poller
-
-    opened = [pull for pull in outcome.opened if pull.number not in outcome.drafts.values()]
-    enable_auto_merge(load_poller(workspace, CiRequest(), recorder), opened, outcome)
+    if workspace.config.pull_request.auto_merge:
+        opened = [pull for pull in outcome.opened if pull.number not in outcome.drafts.values()]
+        outcome.notices += load_poller(workspace, recorder).enable_auto_merge(opened)

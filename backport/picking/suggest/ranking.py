@@ -7,7 +7,7 @@ from dataclasses import replace
 from backport.errors import GitError
 from backport.git.tree_builder import FailedPick
 from backport.github.client import GitHubClient
-from backport.github.issues import linked_issues
+from backport.github.pulls import linked_issues
 from backport.history.releases.release import Release
 from backport.kinds import is_about_security
 from backport.picking.plan.decision import Candidate
