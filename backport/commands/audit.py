@@ -3,11 +3,10 @@
 import logging
 
 from backport.audit.report import AuditReport, ReleaseAudit
-from backport.commands.workspace.find_targets import find_targets
+from backport.commands.workspace.find_targets import find_targets, keeping_error
 from backport.commands.workspace.findings import SourcePulls, add_findings
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import find_selection_if_any, load_release, read_ahead
-from backport.errors import BackportError
 from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
 from backport.options import Options
@@ -24,14 +23,9 @@ def audit(options: Options) -> AuditReport:
         preloaded = read_ahead(workspace, [result.target for result in results])
         pulls = SourcePulls(workspace)
         for result in results:
-            if not result.target.branch:
-                continue
-            try:
-                add_findings(preloaded, _load(preloaded, result.target), result, pulls)
-            except BackportError as error:
-                if len(results) == 1:
-                    raise
-                result.target.error = error
+            if result.target.branch:
+                with keeping_error(result.target, is_only=len(results) == 1):
+                    add_findings(preloaded, _load(preloaded, result.target), result, pulls)
         return AuditReport(results, workspace.config.audit.dismiss_label, options.offline)
 
 

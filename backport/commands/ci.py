@@ -6,7 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from backport.ci.poller import CiPoller
 from backport.ci.report import CiReport, PullReport
 from backport.ci.request import CiRequest
-from backport.commands.workspace.find_targets import active_branches, find_forward_port_labels, find_targets
+from backport.commands.workspace.find_targets import (
+    active_branches,
+    find_forward_port_labels,
+    find_targets,
+    require_targets,
+)
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import work_branch_names
 from backport.commands.workspace.wiring import load_poller
@@ -15,7 +20,8 @@ from backport.github.pulls import from_head
 from backport.github.release_pulls import read_open_pulls
 from backport.history.messages.references import names_repository, parse_ref
 from backport.history.releases.branches import Target
-from backport.history.releases.work_branch_names import INTO
+from backport.history.releases.work_branch_names import INTO, WorkBranchNames
+from backport.model import Pull
 from backport.options import Options
 from backport.recorder import WriteRecorder
 
@@ -75,44 +81,34 @@ def _named_pulls(slug: str, refs: Sequence[str]) -> list[int]:
 
 
 def _open_backports(workspace: Workspace) -> list[int]:
-    github = workspace.require_connection().github
-    targets = find_targets(workspace)
-    for target in targets:
-        if target.error and not workspace.options.all_releases:
-            raise target.error
-    with_branch = [target for target in targets if target.branch]
+    """Our open PRs against the releases, and those that `forward` opened from them."""
     if workspace.options.all_releases:
-        with_branch += _forward_port_targets(workspace)
-    open_pulls = read_open_pulls(github, [target.branch for target in with_branch])
-    numbers = []
-    for target in with_branch:
+        targets = [target for target in find_targets(workspace) if target.branch]
+        targets += _forward_port_targets(workspace)
+        origins = active_branches(workspace)
+    else:
+        targets = require_targets(workspace)
+        origins = [target.branch for target in targets]
+    open_pulls = read_open_pulls(workspace.require_connection().github, [target.branch for target in targets])
+    numbers = set(_open_forward_pulls(workspace, origins))
+    for target in targets:
         names = work_branch_names(workspace, target)
-        numbers += [
-            pull.number
-            for pull in open_pulls[target.branch]
-            if names.is_ours(pull) or names.is_our_merge(pull)
-        ]
-    origins = (
-        active_branches(workspace)
-        if workspace.options.all_releases
-        else [each.branch for each in with_branch]
-    )
-    return sorted({*numbers, *_open_forward_pulls(workspace, origins)})
+        numbers.update(pull.number for pull in open_pulls[target.branch] if _is_ours(pull, names))
+    return sorted(numbers)
+
+
+def _is_ours(pull: Pull, names: WorkBranchNames) -> bool:
+    return names.is_ours(pull) or names.is_our_merge(pull)
 
 
 def _open_forward_pulls(workspace: Workspace, origins: Sequence[str]) -> Iterator[int]:
-    """The PRs that `forward` opened from these release branches."""
     github = workspace.require_connection().github
     for head in workspace.push_remote.pushed_branches:
         if any(origin + INTO in head for origin in origins):
             for pull in from_head(github, head):
-                names = work_branch_names(workspace, Target(pull.base, pull.base))
+                names = work_branch_names(workspace, workspace.target_of(pull.base))
                 is_from_there = (names.origin_of_round(head) or names.origin_of_merge(head)) in origins
-                if (
-                    pull.state == "OPEN"
-                    and is_from_there
-                    and (names.is_ours(pull) or names.is_our_merge(pull))
-                ):
+                if pull.state == "OPEN" and is_from_there and _is_ours(pull, names):
                     yield pull.number
 
 

@@ -223,7 +223,7 @@ def _steer(
 def _target_of_batch(workspace: Workspace, number: int) -> Target:
     pull = pulls.read_backport_pull(workspace.require_connection().github, number)
     if pull and pull.state == "OPEN":
-        target = Target(workspace.naming.of_branch(pull.base) or pull.base, pull.base)
+        target = workspace.target_of(pull.base)
         names = work_branch_names(workspace, target)
         if names.is_ours(pull) and names.round_of(pull.head) is not None:
             return target

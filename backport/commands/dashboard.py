@@ -8,13 +8,14 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from backport.commands.audit import audit
-from backport.commands.workspace.find_targets import find_targets
+from backport.commands.workspace.find_targets import find_targets, keeping_error
+from backport.commands.workspace.findings import audit_release
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import find_selection_if_any, load_release
+from backport.commands.workspace.run_picks import plan_requests
 from backport.commands.workspace.suggest_wiring import rank_release, record_decisions, whole_changes
-from backport.commands.workspace.wiring import load_poller, make_job
-from backport.errors import BackportError, Exit, HubError, UsageError, worst
+from backport.commands.workspace.wiring import load_poller
+from backport.errors import Exit, HubError, UsageError, worst
 from backport.github import trust
 from backport.github.client import GitHubClient
 from backport.github.pulls import Issue, labelled_issues
@@ -24,11 +25,7 @@ from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
 from backport.model import Change, Finding, Item, Json, Pull
 from backport.options import Options
-from backport.picking.plan.forecast import with_forecasts
-from backport.picking.plan.job import ProjectCommands
-from backport.picking.plan.planner import make_plan
 from backport.picking.report import describe_forecast, to_item
-from backport.picking.request import Request
 from backport.picking.suggest.suggestion import Suggestion, SuggestRequest
 from backport.recorder import MAX_ATTEMPTS, WriteRecorder
 from backport.text import markdown, marks
@@ -86,11 +83,9 @@ def dashboard(options: Options, *, limit: int = 10) -> DashboardReport:
         results = [ReleaseDashboard(target) for target in find_targets(workspace)]
         for result in results:
             recorder = WriteRecorder(dry_run=options.dry_run)
-            try:
-                if result.target.branch and not result.target.error:
+            if result.target.branch and not result.target.error:
+                with keeping_error(result.target, is_only=False):
                     _update(workspace, result, limit, recorder)
-            except BackportError as error:
-                result.target = replace(result.target, error=error)
             result.writes = recorder.writes
         return DashboardReport(results, options.dry_run)
 
@@ -198,14 +193,9 @@ def _read_sections(
     workspace: Workspace, release: Release, limit: int, waiting: Mapping[int, str]
 ) -> Sections:
     """The sections that have something in them, the most urgent first."""
-    job = make_job(workspace, release, Request(), ProjectCommands())
-    plan = with_forecasts(job, make_plan(job, {}), workspace.source_remote)
-    items = [to_item(decision) for decision in plan.decisions]
+    items = [to_item(decision) for decision in plan_requests(workspace, release).decisions]
     stuck = [item for item in items if item.status == "conflict" or item.needs_person]
-    one_release = replace(
-        workspace.options, releases=[release.name], branch=release.branch, all_releases=False, fork=False
-    )
-    [audited] = audit(one_release).releases
+    audited = audit_release(workspace, release)
     requested = {pull.number for pull in release.requests.pulls}
     findings = [each for each in audited.findings if not each.is_about_a_request]
     advice = [each for each in audited.advice if each.change.pr not in requested]

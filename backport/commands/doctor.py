@@ -151,8 +151,7 @@ def _targets(workspace: Workspace) -> list[Target]:
     if not releases:
         hint = 'Set `branch = "rel-{release}"` or the like in the config.'
         raise UsageError("No branch is named like a release.", hint)
-    newest = list(releases)[-1]
-    return fetch_targets(workspace, [Target(releases[newest], newest, workspace.remote.branches[newest])])
+    return fetch_targets(workspace, [workspace.target_of(list(releases)[-1])])
 
 
 def _check_release(results: CheckList, workspace: Workspace, target: Target) -> None:

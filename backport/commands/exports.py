@@ -36,9 +36,9 @@ from backport.picking.resolve.state import MergeInProgress, ResolveReport, Resol
 from backport.picking.suggest.suggestion import ReleaseSuggestions, Suggestion, SuggestReport, SuggestRequest
 from backport.setup.checks import Check as DoctorCheck
 from backport.setup.checks import CommandAccess
+from backport.shipping.notes.deliver import NotesReport, NotesRequest, Written
 from backport.shipping.notes.entry import Entry as NotesEntry
 from backport.shipping.notes.formats import Notes
-from backport.shipping.notes.report import NotesReport, NotesRequest, Written
 from backport.shipping.notes.span import Span
 from backport.shipping.version.places import VersionEdit
 from backport.tags import Spelling as TagSpelling

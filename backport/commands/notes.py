@@ -2,18 +2,15 @@
 
 from dataclasses import replace
 
-from backport.commands.release.upcoming import find_upcoming
-from backport.commands.workspace.collect_notes import collect_notes, find_span
+from backport.commands.release.upcoming import collect_notes, find_span, find_upcoming
 from backport.commands.workspace.find_targets import find_targets
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import load_release
 from backport.errors import UsageError
 from backport.history.releases.release import Release
 from backport.options import Options
-from backport.recorder import WriteRecorder
 from backport.shipping.notes import formats
-from backport.shipping.notes.deliver import deliver
-from backport.shipping.notes.report import NotesReport, NotesRequest, Written
+from backport.shipping.notes.deliver import NotesReport, NotesRequest, Written, deliver
 from backport.shipping.notes.span import Span
 
 __all__ = ["NotesReport", "NotesRequest", "Written", "notes"]
@@ -22,7 +19,6 @@ __all__ = ["NotesReport", "NotesRequest", "Written", "notes"]
 def notes(options: Options, request: NotesRequest) -> NotesReport:
     """Write the notes of one release."""
     _check(options, request)
-    columns = formats.choose_columns(request.columns)
     if options.offline and request.end and not (options.branch or options.releases):
         options = replace(options, branch=request.end)
     if request.changelog:
@@ -38,7 +34,7 @@ def notes(options: Options, request: NotesRequest) -> NotesReport:
         found = collect_notes(workspace, release, span, pending=request.pending)
         report = NotesReport(release.branch, span, found, options.dry_run)
         github = workspace.connection.github if workspace.connection else None
-        return deliver(report, request, columns, github, WriteRecorder(dry_run=report.dry_run))
+        return deliver(report, request, github)
 
 
 def _following(workspace: Workspace, release: Release, span: Span) -> str | None:
@@ -67,3 +63,4 @@ def _check(options: Options, request: NotesRequest) -> None:
     if options.offline and (request.pending or request.draft_release):
         flag = "--pending" if request.pending else "--draft-release"
         raise UsageError(f"{flag} needs GitHub.", "Leave out --offline.")
+    formats.choose_columns(request.columns)  # raises for an unknown one

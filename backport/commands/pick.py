@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from backport.commands.release.keep_current import keep_changelog_current
-from backport.commands.workspace.find_targets import infer_release
+from backport.commands.workspace.find_targets import forward_port_options, infer_release
 from backport.commands.workspace.load import open_workspace
 from backport.commands.workspace.run_picks import run
 from backport.config.root import Mode
@@ -46,7 +46,6 @@ def _run_with_forward_ports(options: Options, request: Request, *, publish: bool
             was_stopped = publish and not report.published
             if not options.all_releases or not request.by_label or was_stopped:
                 return report
-            from backport.commands.workspace.forward_ports import forward_port_options
 
             ports = forward_port_options(workspace)
         for port in ports:

@@ -1,7 +1,8 @@
 """`backport resolve`, `continue`, `skip` and `abort`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -13,7 +14,6 @@ from backport.commands.workspace.find_targets import find_targets, infer_release
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import load_release
 from backport.commands.workspace.run_picks import load_job, run
-from backport.config.root import ConflictsConfig
 from backport.errors import Exit, NeedsPerson, UsageError
 from backport.git import Repository
 from backport.model import CommitId, Item
@@ -32,16 +32,6 @@ from backport.picking.resolve.state import (
     open_sessions,
 )
 from backport.recorder import WriteRecorder
-
-__all__ = [
-    "ResolveReport",
-    "abort",
-    "continue_",
-    "resolve",
-    "resolve_merge",
-    "skip",
-    "walk_through_conflicts",
-]
 
 # The options that `continue`, `skip` and `abort` may give in place of those of the `resolve`.
 _OVERRIDABLE = ("dry_run", "offline", "source", "source_repo", "repo", "remote", "config")
@@ -76,18 +66,15 @@ def resolve(
         existing = find_open(workspace.repo, decision.candidate, target.branch, options.source_repo)
         session = existing or new_session(job, plan, decision, workspace.options, refs, directory)
 
-        def open_worktree() -> ResolveReport:
-            worktree = ConflictWorktree(workspace.repo, session)
-            config = workspace.config.conflicts
-            if not existing:
-                committer = wiring.make_committer(workspace, plan.release, signoff=request.signoff)
-                proposal = decision.conflict.proposal if decision.conflict else None
-                worktree.create(committer, config, job.advisor.guard(), proposal)
-            notices = _start_from(worktree, config, use_proposal=use_proposal, regenerate=regenerate)
-            return ResolveReport("open", session, to_item(decision), notices)
+        worktree = ConflictWorktree(workspace.repo, session)
 
-        report = WriteRecorder(dry_run=options.dry_run).write_unlisted(open_worktree)
-        return report or ResolveReport("planned", session, to_item(decision))
+        def create() -> None:
+            committer = wiring.make_committer(workspace, plan.release, signoff=request.signoff)
+            proposal = decision.conflict.proposal if decision.conflict else None
+            worktree.create(committer, workspace.config.conflicts, job.advisor.guard(), proposal)
+
+        report = _open(workspace, worktree, None if existing else create, use_proposal, regenerate)
+        return replace(report, item=to_item(decision))
 
 
 def resolve_merge(
@@ -103,26 +90,32 @@ def resolve_merge(
     with open_workspace(_from_the_clone(options)) as workspace:
         worktree, conflict = open_merge(workspace, into, request or Request(), directory)
 
-        def open_worktree() -> ResolveReport:
-            if conflict:
-                show_conflict(worktree, conflict)
-            config = workspace.config.conflicts
-            notices = _start_from(worktree, config, use_proposal=use_proposal, regenerate=regenerate)
-            return ResolveReport("open", worktree.session, notices=notices)
-
-        report = WriteRecorder(dry_run=options.dry_run).write_unlisted(open_worktree)
-        return report or ResolveReport("planned", worktree.session)
+        create = partial(show_conflict, worktree, conflict) if conflict else None
+        return _open(workspace, worktree, create, use_proposal, regenerate)
 
 
-def _start_from(
-    worktree: ConflictWorktree, config: ConflictsConfig, *, use_proposal: bool, regenerate: bool
-) -> list[str]:
-    """Put in the proposal and the generated files, as asked. Returns notices for the person."""
-    notices = []
-    if use_proposal:
-        worktree.use_proposal()
-        notices.append("The proposal is applied. Check it before you continue.")
-    return notices + (worktree.regenerate(config) if regenerate else worktree.generator_hints(config))
+def _open(
+    workspace: Workspace,
+    worktree: ConflictWorktree,
+    create: Callable[[], None] | None,
+    use_proposal: bool,
+    regenerate: bool,
+) -> ResolveReport:
+    """Create the worktree if it is new, and put in the proposal and the generated files, as asked."""
+
+    def write() -> ResolveReport:
+        if create:
+            create()
+        notices = []
+        if use_proposal:
+            worktree.use_proposal()
+            notices.append("The proposal is applied. Check it before you continue.")
+        config = workspace.config.conflicts
+        notices += worktree.regenerate(config) if regenerate else worktree.generator_hints(config)
+        return ResolveReport("open", worktree.session, notices=notices)
+
+    report = WriteRecorder(dry_run=workspace.options.dry_run).write_unlisted(write)
+    return report or ResolveReport("planned", worktree.session)
 
 
 def continue_(

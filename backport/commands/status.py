@@ -3,8 +3,7 @@
 import logging
 from dataclasses import dataclass, field, replace
 
-from backport.commands.workspace.find_targets import find_targets
-from backport.commands.workspace.forward_ports import forward_port_options
+from backport.commands.workspace.find_targets import find_targets, forward_port_options, keeping_error
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import (
     fetch_open_requests,
@@ -12,18 +11,15 @@ from backport.commands.workspace.load_release import (
     load_release,
     read_ahead,
 )
-from backport.commands.workspace.wiring import make_job, make_selector
+from backport.commands.workspace.run_picks import plan_requests
+from backport.commands.workspace.wiring import make_selector
 from backport.errors import BackportError, Exit, UsageError, worst
 from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
 from backport.model import Forecast, Item, Json
 from backport.options import Options
-from backport.picking.plan.forecast import with_forecasts
-from backport.picking.plan.job import ProjectCommands
-from backport.picking.plan.planner import make_plan
 from backport.picking.plan.standing import classify
 from backport.picking.report import to_item
-from backport.picking.request import Request
 
 log = logging.getLogger(__name__)
 
@@ -73,23 +69,17 @@ def status(options: Options) -> StatusReport:
         fetch_open_requests(preloaded)
         grid: dict[int, dict[str, Item]] = {}
         for target in targets:
-            try:
+            with keeping_error(target, is_only=len(targets) == 1):
                 for item in _labelled_items(preloaded, target):
                     grid.setdefault(item.pr or 0, {})[target.release] = item
-            except BackportError as error:
-                if len(targets) == 1:
-                    raise
-                target.error = error
         ports = forward_port_options(workspace) if options.all_releases else []
         if ports:
             source = Target(workspace.source.name, workspace.source.name, workspace.source.tip)
             targets.append(source)
     for port in ports:
-        try:
+        with keeping_error(source, is_only=False):
             for item in _forward_port_items(port):
                 grid.setdefault(item.pr or 0, {})[source.release] = item
-        except BackportError as error:
-            source.error = error
     return StatusReport(targets, dict(sorted(grid.items())))
 
 
@@ -115,9 +105,8 @@ def _labelled_items(workspace: Workspace, target: Target) -> list[Item]:
 
 def _forecasts(workspace: Workspace, release: Release) -> dict[int | None, Forecast | None]:
     """By PR. They rest on the plan, since an open PR may need a change that is about to be picked."""
-    job = make_job(workspace, release, Request(), ProjectCommands())
     try:
-        plan = with_forecasts(job, make_plan(job, {}), workspace.source_remote)
+        plan = plan_requests(workspace, release)
     except BackportError as error:
         log.warning("There is no forecast for the open PRs of %s. %s", release.name, error.message)
         return {}

@@ -1,17 +1,16 @@
 """`backport suggest`: ranks the source changes that a release lacks and nobody has decided on."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Literal
 
-from backport.commands.workspace.find_targets import find_targets
+from backport.commands.workspace.find_targets import find_targets, keeping_error
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import (
     find_selection_if_any,
     load_release,
 )
 from backport.commands.workspace.suggest_wiring import rank_release, record_decisions, whole_changes
-from backport.errors import BackportError, UsageError
+from backport.errors import UsageError
 from backport.github.release_pulls import Selection
 from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
@@ -36,14 +35,11 @@ def suggest(options: Options, request: SuggestRequest | None = None, ask: Ask | 
         if len(targets) > 1 and (request.accept or request.reject or ask):
             raise UsageError("A decision is for one release.", "Give --release once.")
         _check_labels_exist(workspace, request.with_labels)
-        results = []
-        for target in targets:
-            try:
-                results.append(_suggest_for(workspace, target, request, ask))
-            except BackportError as error:
-                if len(targets) == 1:
-                    raise
-                results.append(ReleaseSuggestions(replace(target, error=error)))
+        results = [ReleaseSuggestions(target) for target in targets]
+        for index, target in enumerate(targets):
+            if target.branch:
+                with keeping_error(target, is_only=len(targets) == 1):
+                    results[index] = _suggest_for(workspace, target, request, ask)
         return SuggestReport(results, options)
 
 
@@ -75,8 +71,6 @@ def _check_labels_exist(workspace: Workspace, names: Sequence[str]) -> None:
 def _suggest_for(
     workspace: Workspace, target: Target, request: SuggestRequest, ask: Ask | None
 ) -> ReleaseSuggestions:
-    if not target.branch:
-        return ReleaseSuggestions(target)
     selection = find_selection_if_any(workspace, target)
     release = load_release(workspace, target, selection)
     if request.start:  # a wrong revision must fail before any write

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass
 
-from backport.commands.workspace.find_targets import fetch_targets, find_targets
+from backport.commands.workspace.find_targets import fetch_targets, require_targets
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import load_release, tag_family
 from backport.commands.workspace.wiring import make_selector
@@ -70,19 +70,12 @@ def where(options: Options, ref: str) -> WhereReport:
 
 def _targets(workspace: Workspace) -> list[Target]:
     if workspace.options.releases or workspace.options.branch:
-        targets = find_targets(workspace)
-        for target in targets:
-            if target.error:
-                raise target.error
-        return targets
-    targets = []
-    for name, release in workspace.release_branches.all().items():
-        if name != workspace.source.name:
-            targets.append(Target(release, name, workspace.remote.branches[name]))
-    if not targets:
+        return require_targets(workspace)
+    names = [name for name in workspace.release_branches.all() if name != workspace.source.name]
+    if not names:
         hint = 'Name one with --branch, or set a template such as branch = "rel-{release}" in the config.'
         raise UsageError("No branch is named like a release.", hint)
-    return fetch_targets(workspace, targets)
+    return fetch_targets(workspace, list(map(workspace.target_of, names)))
 
 
 def _find_place(workspace: Workspace, release: Release, candidate: Candidate) -> Place:

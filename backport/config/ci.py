@@ -120,10 +120,8 @@ class CiConfig(Section):
         if ACTIONS in self.provider:
             raise ValueError(f"the provider `{ACTIONS}` has no settings")
         if self.providers or self.provider:
-            pipelines = list(self.pipelines)
-            for rule in self.rules:
-                pipelines += rule.pipelines
-            self.check_names(self.providers, pipelines)
+            by_path = [name for rule in self.rules for name in rule.pipelines]
+            self.check_names(self.providers, [*self.pipelines, *by_path])
             for name, bot in self.bots.items():
                 _check_bot(name, bot)
 

@@ -7,15 +7,23 @@ import tomllib
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from backport.config.root import Config
 from backport.errors import UsageError
+from backport.text.files import UNREADABLE
 
 OWN_FILE = ".github/backport.toml"
 SHARED_FILE = "config.toml"  # other programs use this name too
 # A table header that starts with our name, such as `[backport]` or `[[backport.ci.rules]]`.
 _OUR_TABLE = re.compile(r"""^[ \t]*\[{1,2}[ \t]*["']?backport["']?[ \t]*[.\]]""", re.M)
+
+
+class ConfigFile(NamedTuple):
+    """A config, and the name of the file that it came from."""
+
+    config: Config
+    name: str
 
 
 class _SpelledFloat(float):
@@ -25,21 +33,29 @@ class _SpelledFloat(float):
         self.spelling = spelling
 
 
-def find_config(read: Callable[[str], str | None], place: str = "") -> tuple[Config, str] | None:
-    """The config and the name of its file, or None if there is none.
+def find_config(read: Callable[[str], str | None], place: str = "") -> ConfigFile | None:
+    """The config, or None if there is none.
 
     `read` gives a file's text, or None for a missing file. In messages, `place` precedes the file's name.
     """
     text = read(OWN_FILE)
     if text is not None:
-        return parse_config(text, place + OWN_FILE), place + OWN_FILE
+        return open_config(text, place + OWN_FILE)
     try:
         text = read(SHARED_FILE)
     except UsageError:
         return None  # some other program's file
     if text and _OUR_TABLE.search(text):
-        return parse_config(text, place + SHARED_FILE), place + SHARED_FILE
+        return open_config(text, place + SHARED_FILE)
     return None
+
+
+def open_config(text: str, name: str) -> ConfigFile:
+    """A character in another encoding does no harm in a comment, but would change what a setting means."""
+    config = parse_config(text, name)
+    if UNREADABLE in str(config):
+        raise UsageError(f"{name} has a setting with a character that is not in UTF-8.", "Save it as UTF-8.")
+    return ConfigFile(config, name)
 
 
 def parse_config(text: str, name: str) -> Config:

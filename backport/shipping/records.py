@@ -22,8 +22,7 @@ from backport.git.search import file_paths
 from backport.kinds import Role, is_changelog, role
 from backport.model import CommitId, TreeId
 from backport.shipping.version.learn import RECENT_RELEASES, Released
-from backport.shipping.version.places import as_line, read_lines, text_patches
-from backport.shipping.version.spellings import Version
+from backport.shipping.version.places import Version, as_line, read_lines, text_patches
 from backport.tags import mention_of
 
 _NEAR_THE_ROOT = re.compile(r"(?!third.?party/)(?:[^/]+/){0,2}[^/]+", re.I)

@@ -10,6 +10,7 @@ One that this release has not changed is unfinished, whether or not we can write
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -34,8 +35,7 @@ from backport.shipping.version.learn import (
     learn_places,
     may_pin_dependencies,
 )
-from backport.shipping.version.places import Place, Template, read_lines
-from backport.shipping.version.spellings import SHORT, Version
+from backport.shipping.version.places import SHORT, Place, Template, Version, read_lines
 from backport.tags import Tag, mention_of, parse_tag
 from backport.text.files import MAX_LINE_LENGTH
 from backport.text.terminal import short_list
@@ -56,29 +56,21 @@ class VersionPlaces(NamedTuple):
         return list(dict.fromkeys(place.path for place in self.places))
 
 
+@dataclass(frozen=True)
 class ReleaseFiles:
     """The files of `tree`, for the release of `version`. `tags` are those of the release's family."""
 
-    def __init__(
-        self,
-        repo: Repository,
-        remote: RefStore,
-        config: PrepareConfig,
-        tags: Sequence[Tag],
-        version: Version,
-        tree: TreeId,
-    ) -> None:
-        self.version = version
-        self._repo = repo
-        self._remote = remote
-        self._config = config
-        self._tags = tags
-        self._tree = tree
+    repo: Repository
+    remote: RefStore
+    config: PrepareConfig
+    tags: Sequence[Tag]
+    version: Version
+    tree: TreeId
 
     @cached_property
     def records(self) -> Records:
         return find_records(
-            self._repo, self._tree, self._config, self.version, Precedents(self._earlier, self._last_patch)
+            self.repo, self.tree, self.config, self.version, Precedents(self._earlier, self._last_patch)
         )
 
     @cached_property
@@ -90,15 +82,15 @@ class ReleaseFiles:
         """Those that came since the last release, and that the tool has yet to build."""
         if not self.tool or not self.tool.command:
             return []
-        fragments = self.tool.fragments(file_paths(self._repo, self._tree))
-        return [path for path in fragments if not self._repo.objects.entry(self._last_tree, path)]
+        fragments = self.tool.fragments(file_paths(self.repo, self.tree))
+        return [path for path in fragments if not self.repo.objects.entry(self._last_tree, path)]
 
     @cached_property
     def unwritten(self) -> list[str]:
         """The records, apart from the changelog, that do not have this version yet."""
         missing = [path for path in self.records.own_files if not self._is_written(path)]
         for path in self.records.others:
-            file = read_changelog(self._repo, self._tree, path)
+            file = read_changelog(self.repo, self.tree, path)
             if file.is_undated(str(self.version)) or not self._has_version(path):
                 missing.append(path)
         return missing
@@ -106,19 +98,17 @@ class ReleaseFiles:
     @cached_property
     def companions(self) -> list[Companion]:
         """Those that still stand as in the last release."""
-        if self._config.version_files:
+        if self.config.version_files:
             return []
-        return unfinished_companions(
-            self._repo, self._earlier, self._learned.places, self.version, self._tree
-        )
+        return unfinished_companions(self.repo, self._earlier, self._learned.places, self.version, self.tree)
 
     @cached_property
     def version_lines(self) -> VersionPlaces:
-        if self._config.version_files:
-            places = configured_places(self._repo, self._tree, self._config.version_files)
+        if self.config.version_files:
+            places = configured_places(self.repo, self.tree, self.config.version_files)
             return VersionPlaces(places, "the config", [])
         near = [self.version, *(release.version for release in self._earlier[-1:])]
-        declared = declared_places(self._repo, self._tree, near)
+        declared = declared_places(self.repo, self.tree, near)
         if self._learned.places:
             return self._from_history(near, declared)
         unknown = [*self._about_dependencies(), *self._about_other_declarations(declared)]
@@ -132,8 +122,8 @@ class ReleaseFiles:
 
     def _from_history(self, near: Sequence[Version], declared: Sequence[Place]) -> VersionPlaces:
         last = self._earlier[-1]
-        places, lost = follow_places(self._repo, self._learned.places, self._last_tree, self._tree, near)
-        places += places_in_new_packages(self._repo, self._last_tree, self._tree, places, self.version)
+        places, lost = follow_places(self.repo, self._learned.places, self._last_tree, self.tree, near)
+        places += places_in_new_packages(self.repo, self._last_tree, self.tree, places, self.version)
         paths = {place.path for place in places}
         others = [place for place in declared if place.path not in paths]
         doubts = []
@@ -162,9 +152,9 @@ class ReleaseFiles:
 
     def _has_version(self, path: str) -> bool:
         """Whether a file has changed since the last release, and names this one as released."""
-        entry, before = (self._repo.objects.entry(tree, path) for tree in (self._tree, self._last_tree))
+        entry, before = (self.repo.objects.entry(tree, path) for tree in (self.tree, self._last_tree))
         own = mention_of(self.version.digits)
-        lines = [line for line in read_lines(self._repo, self._tree, path) if self.version.digits in line]
+        lines = [line for line in read_lines(self.repo, self.tree, path) if self.version.digits in line]
         lines = [line for line in lines if self.version.suffix or own.search(line)]
         return entry != before and bool(lines) and not UNRELEASED.search(lines[0])
 
@@ -173,7 +163,7 @@ class ReleaseFiles:
         return text is not None and not UNRELEASED.search(text.strip().partition("\n")[0])
 
     def _text(self, path: str) -> str | None:
-        return read_text(self._repo, self._tree, path)
+        return read_text(self.repo, self.tree, path)
 
     def _leaves_something_out(self, place: Place) -> bool:
         """Whether a line has no room for the version's suffix or fourth number."""
@@ -190,7 +180,7 @@ class ReleaseFiles:
         known = {(place.path, place.number) for place in places}
         found = []
         for path in dict.fromkeys(place.path for place in places if not is_lock_file(place.path)):
-            for number, line in enumerate(read_lines(self._repo, self._tree, path), 1):
+            for number, line in enumerate(read_lines(self.repo, self.tree, path), 1):
                 template = Template.of(line[:MAX_LINE_LENGTH], last)
                 if SHORT in template.spellings and (path, number) not in known:
                     found.append(Place(path, number, line, template))
@@ -208,18 +198,18 @@ class ReleaseFiles:
             return []
         old = str(self._earlier[0].version)
         stated = re.compile(rf"(?i:version).*{mention_of(old).pattern}")
-        paths = {path for path, _ in grep_words(self._repo, self._tree, [old.encode()])}
+        paths = {path for path, _ in grep_words(self.repo, self.tree, [old.encode()])}
         paths -= {place.path for place in known}
         stale = sorted(path for path in paths if is_product(path) and stated.search(self._text(path) or ""))
         return [f"{short_list(stale)} still says {old}. {SETTLE}"] if stale else []
 
     @property
     def _last_tree(self) -> TreeId:
-        return self._repo.tree_of(self._earlier[-1].commit) if self._earlier else self._repo.empty_tree
+        return self.repo.tree_of(self._earlier[-1].commit) if self._earlier else self.repo.empty_tree
 
     @cached_property
     def _learned(self) -> Learned:
-        return learn_places(self._repo, self._earlier)
+        return learn_places(self.repo, self._earlier)
 
     @cached_property
     def _earlier(self) -> list[Released]:
@@ -233,7 +223,7 @@ class ReleaseFiles:
         return self._fetched(pairs[-1] if pairs else ())
 
     def _fetched(self, releases: Sequence[Released]) -> list[Released]:
-        self._remote.fetch(commits=[release.commit for release in releases])
+        self.remote.fetch(commits=[release.commit for release in releases])
         return list(releases)
 
     @cached_property
@@ -241,7 +231,7 @@ class ReleaseFiles:
         """The final releases before this one. Those with four numbers teach only another such."""
         own = parse_tag(str(self.version)) or parse_tag(self.version.digits)
         releases = []
-        for tag in self._tags:
+        for tag in self.tags:
             version = Version.parse(tag.version)
             if not version or not own or not tag.final or tag.rank >= own.rank:
                 continue

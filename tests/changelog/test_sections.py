@@ -7,9 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from backport.changelog.sections import Changelog
-from backport.shipping.notes.changelog_style import learn_style
 from backport.shipping.notes.entry import Entry
-from backport.shipping.notes.formats import Notes
+from backport.shipping.notes.formats import Notes, learn_style
 
 DAY = datetime.date(2026, 3, 4)
 

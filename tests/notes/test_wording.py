@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from backport.model import Person
-from backport.shipping.notes.entry import Entry
-from backport.shipping.notes.people import contributors, is_bot
-from backport.shipping.notes.sections import Categories, arrange
+from backport.shipping.notes.details import contributors, is_bot
+from backport.shipping.notes.entry import Categories, Entry, arrange
 from backport.text import markdown, other_formats
 
 

@@ -3,7 +3,7 @@
 import pytest
 from world import git
 
-from backport.commands.release.cut import in_style_of, like_other_code_names
+from backport.commands.cut import in_style_of, like_other_code_names
 
 
 @pytest.mark.parametrize(

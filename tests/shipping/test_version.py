@@ -7,8 +7,7 @@ from backport.errors import UsageError
 from backport.git.refs import LocalRefs, RemoteAddress
 from backport.shipping.release_files import ReleaseFiles
 from backport.shipping.version.learn import learned_next
-from backport.shipping.version.places import Template, apply_edits, edits_for
-from backport.shipping.version.spellings import Version
+from backport.shipping.version.places import Template, Version, apply_edits, edits_for
 from backport.tags import parse_tag
 
 

@@ -28,8 +28,8 @@ from backport.text.layout import MAX_UNFOLDED, fitted_table, wrapped
 from backport.text.terminal import FEW, MAX_LISTED, link, short_list, style, text
 
 if TYPE_CHECKING:
-    from backport.commands.resolve import ResolveReport
     from backport.model import Item, Pull
+    from backport.picking.resolve.state import ResolveReport
 
 
 _COLOURS = {

@@ -1,8 +1,9 @@
 """The follow-ups of `ship`. One that an earlier run has made is skipped."""
 
-from backport.commands.release.reports import ShipReport
+from backport.commands.release.reports import ShipReport, ShipRequest
 from backport.commands.release.upcoming import Upcoming
-from backport.commands.workspace.wiring import make_committer
+from backport.commands.workspace.wiring import make_committer, own_message
+from backport.config.patterns import fill
 from backport.errors import HubError
 from backport.git import Repository
 from backport.git.diffs import FileChange
@@ -13,9 +14,8 @@ from backport.github.writer import GitHubWriter
 from backport.model import BlobId, Pull, TreeId
 from backport.recorder import WriteRecorder
 from backport.shipping.records import consumed_fragments, read_changelog
-from backport.shipping.version.learn import configured_next, learned_next
-from backport.shipping.version.places import apply_edits, edits_for, with_file
-from backport.shipping.version.spellings import Version
+from backport.shipping.version.learn import learned_next
+from backport.shipping.version.places import Version, apply_edits, edits_for, with_file
 from backport.text import markdown, marks
 
 
@@ -31,7 +31,15 @@ class AfterShip:
         self._github = GitHubWriter(self._connection.github, recorder)
         self._git = GitWriter(self._repo, shipped.workspace.push_remote, recorder)
 
-    def notify_source_pulls(self) -> None:
+    def run(self, request: ShipRequest) -> None:
+        if request.next_version:
+            self._open_next_version()
+        if request.carry_changelog:
+            self._carry_changelog()
+        if request.notify:
+            self._notify_source_pulls()
+
+    def _notify_source_pulls(self) -> None:
         """Tell each backported pull request which version has it."""
         if self._workspace.options.source_repo:
             self._report.notices.append("Nobody was notified: the source PRs are in another repository.")
@@ -49,7 +57,7 @@ class AfterShip:
                         raise
                     self._report.notices.append(error.message)
 
-    def open_next_version(self) -> None:
+    def _open_next_version(self) -> None:
         """Open the pull request that sets the release branch's development version."""
         shipped = self._shipped
         release = shipped.release
@@ -66,7 +74,7 @@ class AfterShip:
         title = f"Set the version to {version}"
         self._open_pull(Branch(release.branch, release.tip), "next-version", tree, title)
 
-    def carry_changelog(self) -> None:
+    def _carry_changelog(self) -> None:
         """Open the PR that copies this version's notes to the source, and removes their fragments."""
         shipped = self._shipped
         repo = self._repo
@@ -111,7 +119,7 @@ class AfterShip:
         shipped = self._shipped
         template = self._workspace.config.prepare.next_version
         if template:
-            return configured_next(template, shipped.version)
+            return Version.parse(fill(template, version=shipped.version, next=shipped.version.next_patch))
         previous = shipped.span.previous
         end = shipped.span.end
         if previous and shipped.span.shipped:  # it is on an older line's branch, so that is the example
@@ -128,7 +136,7 @@ class AfterShip:
         if tree == self._repo.tree_of(base.tip):
             return
         tag = self._report.readiness.tag
-        version = str(self._shipped.version)
+        trailers = marks.prepare_trailers(str(self._shipped.version))
         name = f"backport/{tag}-{purpose}"
         fork = self._connection.fork
         earlier = [
@@ -139,15 +147,11 @@ class AfterShip:
             return
         if name not in self._workspace.push_remote.pushed_branches:
             committer = make_committer(self._workspace, self._shipped.release)
-            trailers = marks.prepare_trailers(version)
-            if self._workspace.config.signoff:
-                trailers.append(f"Signed-off-by: {committer.identity.person}")
-            commit = committer.commit(tree, base.tip, "\n".join([title, "", *trailers, ""]))
+            message = own_message(committer, title, trailers, signoff=self._workspace.config.signoff)
+            commit = committer.commit(tree, base.tip, message)
             self._git.create_branch(name, commit.sha)
         # The trailer keeps this out of the next notes, if a squash commit takes the description.
-        body = "\n".join(
-            [f"This follows the release of {markdown.code(tag)}.", "", *marks.prepare_trailers(version)]
-        )
+        body = "\n".join([f"This follows the release of {markdown.code(tag)}.", "", *trailers])
         opened = self._github.open_pull(
             Pull(0, title, "OPEN", body=body, base=base.name, head=name, head_repo=fork)
         )

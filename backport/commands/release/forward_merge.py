@@ -29,7 +29,7 @@ from backport.picking.publish.publisher import delete_merged_branches
 from backport.picking.report import Forward, ReleaseReport
 from backport.picking.request import Request
 from backport.recorder import WriteRecorder
-from backport.shipping.forward.merge import ForwardMerge, ReleaseToMerge, merge_plainly, merge_release
+from backport.shipping.forward import ForwardMerge, ReleaseToMerge, merge_plainly, merge_release
 from backport.text import marks, terminal
 from backport.versions import line_numbers
 
@@ -135,7 +135,7 @@ class MergeRun:
                 )
             elif reverted.tree != self._tree:
                 message = self._with_trailers(f"Keep {name} on the release", [])
-                self._tip = self._committer.commit(reverted.tree, self._tip, message).sha
+                self._tip = self.committer.commit(reverted.tree, self._tip, message).sha
 
     def _release_to_merge(self) -> ReleaseToMerge:
         direction = self._direction
@@ -153,7 +153,7 @@ class MergeRun:
     def _add(self, name: str, theirs: CommitId, result: ForwardMerge) -> None:
         """Commit a merge, with its proposal if that is accepted. Otherwise it is left open."""
         self._paths += result.paths
-        settled = [f"{each.path}: {each.rule}" for each in result.paths if each.rule]
+        settled = result.settled
         tree = result.merge.tree
         if not result.merge.clean:
             proposal = self._propose(result)
@@ -166,7 +166,7 @@ class MergeRun:
                 replace(each, rule=each.rule or _by_proposal(proposal, each)) for each in self._paths
             ]
         message = self.message(name, theirs, settled)
-        self._tip = self._committer.commit(tree, self._tip, message, merged=theirs).sha
+        self._tip = self.committer.commit(tree, self._tip, message, merged=theirs).sha
 
     def message(self, name: str, theirs: CommitId, settled: Sequence[str]) -> str:
         """The message of the commit that merges the branch `name`."""
@@ -177,9 +177,8 @@ class MergeRun:
         return self._with_trailers(f"Merge branch '{name}' into {into}", trailers)
 
     def _with_trailers(self, subject: str, trailers: Sequence[str]) -> str:
-        if self._request.signoff or self._workspace.config.signoff:
-            trailers = [*trailers, f"Signed-off-by: {self._committer.identity.person}"]
-        return "\n".join([subject, "", *trailers]).rstrip() + "\n"
+        signoff = self._request.signoff or self._workspace.config.signoff
+        return wiring.own_message(self.committer, subject, trailers, signoff=signoff)
 
     def _propose(self, result: ForwardMerge) -> Proposal | None:
         """The merge, as the pick of one commit that has all of the release's side."""
@@ -242,7 +241,7 @@ class MergeRun:
         return self._repo.tree_of(self._tip)
 
     @cached_property
-    def _committer(self) -> Committer:
+    def committer(self) -> Committer:
         return wiring.make_committer(self._workspace, self._target)
 
 

@@ -7,7 +7,6 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
-from functools import cache, partial
 
 from backport.commands.release.reports import Preparation, PrepareRequest
 from backport.commands.release.section import Section
@@ -16,14 +15,13 @@ from backport.commands.workspace import wiring
 from backport.commands.workspace.load import Workspace
 from backport.config.patterns import fill
 from backport.errors import NeedsPerson, UsageError
-from backport.git import Repository
 from backport.git.merge import merge_texts
 from backport.git.refs import Branch
 from backport.git.tree_builder import Step
 from backport.model import Commit, Entry, TreeId
 from backport.picking.plan.branch_planner import why_no_new_picks
 from backport.picking.plan.decision import ReleasePlan
-from backport.picking.verify import Build, open_worktree
+from backport.picking.verify import Build
 from backport.shipping.notes.refresh import checksums
 from backport.shipping.records import read_changelog
 from backport.shipping.version.places import VersionEdit, apply_edits, edits_for, with_file
@@ -55,9 +53,8 @@ class _Round:
         """Add a commit, unless it would change nothing."""
         if tree == self.tree and not even_if_empty:
             return
-        if self._signoff:
-            trailers = [*trailers, f"Signed-off-by: {self._committer.identity.person}"]
-        commit = self._committer.commit(tree, self.tip, "\n".join([subject, "", *trailers, ""]))
+        message = wiring.own_message(self._committer, subject, trailers, signoff=self._signoff)
+        commit = self._committer.commit(tree, self.tip, message)
         self.tip = commit.sha
         self._state = replace(self._state, tree=tree, steps=(*self._state.steps, Step("copy", commit, tree)))
 
@@ -170,7 +167,7 @@ def _write_changelog(round_: _Round, upcoming: Upcoming, command: str | None) ->
     version = str(upcoming.version)
     before = round_.tree
     if command:
-        tool = _make_tool(upcoming.workspace, upcoming, _with_version(command, version))
+        tool = _ChangelogTool(upcoming, _with_version(command, version))
         trailers = [*marks.prepare_trailers(version), f"{marks.TOOL_TRAILER}: from the fragments"]
         withdrawn = [change.path for change in upcoming.withdrawn_fragments]
         tree = tool.run(round_.tree, upcoming.builds[::-1], withdrawn)
@@ -218,12 +215,15 @@ def _write_section(round_: _Round, upcoming: Upcoming) -> None:
     round_.add(tree, f"{verb} the changelog for {version}", trailers)
 
 
-class ChangelogTool:
-    """`build.command` is the tool's command line."""
+class _ChangelogTool:
+    """The project's fragment tool."""
 
-    def __init__(self, repo: Repository, build: Build) -> None:
-        self._repo = repo
-        self._build = build
+    def __init__(self, upcoming: Upcoming, command: str) -> None:
+        workspace = upcoming.workspace
+        branch = Branch(upcoming.release.branch, upcoming.release.tip)
+        self._repo = workspace.repo
+        timeout = workspace.config.verify.timeout_minutes * 60
+        self._build = Build(command, timeout, wiring.lazy_worktree(workspace, branch, "changelog"))
 
     def run(self, tree: TreeId, earlier: Sequence[Commit], withdrawn: Sequence[str]) -> TreeId:
         """The tree after the tool has run.
@@ -267,15 +267,6 @@ class ChangelogTool:
             hint = "Nothing was written. Add the new fragments to it by hand, and delete them."
             raise NeedsPerson(f"Someone edited {path} where the changelog command now writes.", hint)
         return with_file(self._repo, ours, path, merge.text)
-
-
-def _make_tool(workspace: Workspace, upcoming: Upcoming, command: str) -> ChangelogTool:
-    branch = Branch(upcoming.release.branch, upcoming.release.tip)
-    remote_url = workspace.remote.address.url if workspace.connection else None
-    worktree = cache(partial(open_worktree, workspace.repo, branch, remote_url, "changelog"))
-    return ChangelogTool(
-        workspace.repo, Build(command, workspace.config.verify.timeout_minutes * 60, worktree)
-    )
 
 
 def _with_version(command: str, version: str) -> str:

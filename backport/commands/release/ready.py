@@ -3,26 +3,28 @@
 A check is `skipped` only if the project has no such thing. If it has, and we cannot tell, that is `unknown`.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from backport.audit.report import ReleaseAudit
 from backport.ci.poller import CommitChecks, read_commit_checks
 from backport.commands.release.reports import CHECK_NAMES, CheckState, Readiness, ReadyCheck, ReadyRequest
 from backport.commands.release.section import Section
 from backport.commands.release.upcoming import Upcoming
-from backport.commands.workspace.findings import SourcePulls, add_findings
+from backport.commands.workspace.findings import audit_release
 from backport.commands.workspace.wiring import load_poller
+from backport.git import Repository
 from backport.git.merge import paths_with_new_markers
-from backport.history.releases.branches import Target
-from backport.kinds import is_about_security
+from backport.git.search import file_paths
+from backport.kinds import Role, is_about_security, role
 from backport.model import CommitId, Finding, Pull
-from backport.shipping.hazards import shipped_beside, stops_tag_workflows
+from backport.shipping.notes.span import shipped_beside
 from backport.shipping.release_files import SETTLE
 from backport.shipping.version.places import edits_for
 from backport.text.command_line import Flags, backport_command, for_release, gh_pr_command, git_command
+from backport.text.markdown import skips_ci
 from backport.text.other_formats import valid
 from backport.text.terminal import FEW, count, short_list
 
@@ -62,10 +64,7 @@ class ReadyChecks:
 
     @cached_property
     def _findings(self) -> list[Finding]:
-        release = self._release
-        result = ReleaseAudit(Target(release.name, release.branch, release.tip))
-        add_findings(self._workspace, release, result, SourcePulls(self._workspace))
-        return result.findings
+        return audit_release(self._workspace, self._release).findings
 
     def _picks(self) -> _Verdict:
         if not self._workspace.connection:
@@ -215,7 +214,7 @@ class ReadyChecks:
                 return _Verdict("failed", f"not green: {short_list(waiting)}", self._command("ci"))
             return _Verdict("passed", "the open pull requests are green")
         tip = self._release.tip
-        if stops_tag_workflows(self._repo, tip):
+        if _stops_tag_workflows(self._repo, tip):
             commit = git_command("commit", "--allow-empty", "-m", "Release", options=self._workspace.options)
             detail = f"the message of {tip[:10]} skips CI, so its tag would start no workflow"
             return _Verdict("failed", detail, f"Push one more commit to the branch, as with {commit}")
@@ -298,3 +297,11 @@ def _problem(section: Section, version: str, has_fragments: bool) -> str | None:
     if str(section.unreleased) and not has_fragments:
         return 'lists changes of this version under "Unreleased"'
     return None
+
+
+def _stops_tag_workflows(repo: Repository, sha: CommitId) -> bool:
+    """Whether a commit's message skips CI, in a project that runs something for a tag."""
+    commit = repo.commit(sha)
+    paths = file_paths(repo, commit.tree) if skips_ci(commit.message) else []
+    texts = (repo.objects.file(commit.tree, path) or b"" for path in paths if role(path) is Role.CI)
+    return any(re.search(rb"\btags\b", text) for text in texts)

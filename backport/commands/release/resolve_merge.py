@@ -4,7 +4,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from backport.commands.release.forward_merge import MergeRun, OpenMerge
-from backport.commands.workspace import wiring
 from backport.commands.workspace.directions import Direction, named_directions
 from backport.commands.workspace.load import Workspace
 from backport.errors import Exit, NeedsPerson, UsageError
@@ -79,7 +78,7 @@ def continue_merge(
     assert session.merge
     [direction] = named_directions(workspace, session.merge["into"])
     run = MergeRun(direction, replace(request, refs=(), also_labels=False))
-    run.plan(_commit(direction, worktree, run, session.merge))
+    run.plan(_commit(worktree, run, session.merge))
     if run.open_merge:
         session.merge = _in_progress(direction, run.open_merge)
         show_conflict(worktree, run.open_merge)
@@ -92,18 +91,15 @@ def continue_merge(
 
 
 def _in_progress(direction: Direction, conflict: OpenMerge) -> MergeInProgress:
-    settled = [f"{each.path}: {each.rule}" for each in conflict.result.paths if each.rule]
     return {
         "into": direction.into.branch,
         "name": conflict.name,
         "commit": conflict.theirs,
-        "settled": settled,
+        "settled": conflict.result.settled,
     }
 
 
-def _commit(
-    direction: Direction, worktree: ConflictWorktree, run: MergeRun, merge: MergeInProgress
-) -> CommitId:
+def _commit(worktree: ConflictWorktree, run: MergeRun, merge: MergeInProgress) -> CommitId:
     """Commit the person's files. Commits that they made stay."""
     repo = worktree.repo
     session = worktree.session
@@ -119,7 +115,6 @@ def _commit(
         raise NeedsPerson(
             f"Conflict markers are left in {', '.join(marked)}.", f"Edit them in {session.path}."
         )
-    committer = wiring.make_committer(direction.swapped, run.job.release)
     has_only_the_merge = repo.commit(tip).parents == (session.head, merge["commit"])
     if not is_committed or (
         has_only_the_merge and not marks.trailers(repo.commit(tip).message, marks.RESOLVED_TRAILER)
@@ -131,11 +126,11 @@ def _commit(
         message = run.message(merge["name"], merge["commit"], [*merge["settled"], *by_hand])
         if is_committed:
             message = with_trailers(repo.commit(tip).message, message.splitlines()[2:])
-        tip = committer.commit(
+        tip = run.committer.commit(
             tree, session.head if is_committed else tip, message, merged=merge["commit"]
         ).sha
     elif tree != repo.tree_of(tip):
-        tip = committer.commit(tree, tip, f"Adapt {session.name}\n").sha
+        tip = run.committer.commit(tree, tip, f"Adapt {session.name}\n").sha
     files.reset(tip)
     session.worked = True
     worktree.save()

@@ -1,5 +1,6 @@
 """The changelog section of an upcoming version: what it says, and what it should say."""
 
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 
@@ -7,10 +8,11 @@ from backport.changelog.entries import Body
 from backport.changelog.headings import Markup
 from backport.changelog.rst import as_markdown
 from backport.changelog.sections import Changelog
-from backport.commands.release.upcoming import Upcoming, only
+from backport.commands.release.upcoming import Upcoming
 from backport.model import Commit, TreeId
-from backport.shipping.notes.changelog_style import learn_style
+from backport.shipping.notes.details import contributors
 from backport.shipping.notes.entry import Entry
+from backport.shipping.notes.formats import Notes, learn_style
 from backport.shipping.notes.refresh import (
     NO_CHANGES,
     bullets_in,
@@ -107,7 +109,7 @@ class Section:
         return read_changelog(self._repo, tree, self.path)
 
     def _render(self, entries: list[Entry]) -> str:
-        return learn_style(self.file, self._version).render(only(self._upcoming.notes, entries))
+        return learn_style(self.file, self._version).render(_only(self._upcoming.notes, entries))
 
     @cached_property
     def _placeholder(self) -> str:
@@ -175,3 +177,10 @@ class Section:
             if not written.isdisjoint(added):
                 writers.add(sha)
         return [entry for entry in entries if not writers.isdisjoint(entry.commits)]
+
+
+def _only(notes: Notes, entries: list[Entry]) -> Notes:
+    """The notes for some of their entries."""
+    in_use = {entry.section for entry in entries}
+    sections = [section for section in notes.sections if section in in_use]
+    return replace(notes, entries=entries, sections=sections, contributors=contributors(entries))

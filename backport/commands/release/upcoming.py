@@ -1,11 +1,11 @@
 """The version that a release branch is heading for, with its version lines, notes and changelog."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from backport.commands.release.prepared import Prepared, find_preparations
-from backport.commands.workspace.collect_notes import collect_notes, find_span
 from backport.commands.workspace.load import Workspace
 from backport.commands.workspace.load_release import tag_family
 from backport.config.root import NO_CHANGELOG
@@ -14,15 +14,18 @@ from backport.git.diffs import FileChange
 from backport.history.releases.release import Release
 from backport.history.releases.tag_family import TagFamily
 from backport.model import Commit, CommitId, TreeId
-from backport.shipping.notes.entry import Entry
+from backport.shipping.notes import details
+from backport.shipping.notes.details import contributors, with_people
+from backport.shipping.notes.entry import arrange, read_categories
 from backport.shipping.notes.formats import Notes
-from backport.shipping.notes.people import contributors
-from backport.shipping.notes.span import Span
+from backport.shipping.notes.span import Span, SpanFinder, entries_in, pending_entries
 from backport.shipping.release_files import ReleaseFiles
-from backport.shipping.version.spellings import Version
+from backport.shipping.version.places import Version
 from backport.tags import Tag, parse_tag
 from backport.text import marks
 from backport.versions import line_numbers, line_of
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -105,14 +108,7 @@ class Upcoming:
 
     @cached_property
     def notes(self) -> Notes:
-        return collect_notes(self.workspace, self.release, self.span, pending=False)
-
-
-def only(notes: Notes, entries: list[Entry]) -> Notes:
-    """The notes for some of their entries."""
-    in_use = {entry.section for entry in entries}
-    sections = [section for section in notes.sections if section in in_use]
-    return replace(notes, entries=entries, sections=sections, contributors=contributors(entries))
+        return collect_notes(self.workspace, self.release, self.span)
 
 
 def find_upcoming(workspace: Workspace, release: Release, end: CommitId, wanted: str | None) -> Upcoming:
@@ -203,3 +199,42 @@ def _prepared_tag(workspace: Workspace, family: TagFamily, release: Release, spa
             names_another_patch = line_of(release.name) and not version.startswith(release.name)
             return None if names_another_patch or family.find(version) else family.name_for(version)
     return None
+
+
+# The notes of any span
+
+
+def find_span(
+    workspace: Workspace,
+    release: Release,
+    start: str | None = None,
+    end: str | None = None,
+    tag: str | None = None,
+) -> Span:
+    """The commits and the version that the notes are for. The last arguments are --from, --to and --tag."""
+    named_tag = tag or (end if end in workspace.remote.tags else None)
+    family = tag_family(workspace, release.name, release.tip, like=named_tag or "")
+    return SpanFinder(release, family, workspace.remote, workspace.source.name).find(start, end, tag)
+
+
+def collect_notes(workspace: Workspace, release: Release, span: Span, *, pending: bool = False) -> Notes:
+    """The notes of a span. With `pending`, also the changes in open backport PRs."""
+    log.info("Reading %s since %s", release.branch, span.start_name)
+    repo = workspace.repo
+    config = workspace.config.notes
+    entries = details.with_backport_prs(release.pulls.merged, entries_in(release, span))
+    if pending:
+        entries += pending_entries(release, workspace.remote, entries)
+    categories = read_categories(repo, config, [span.end, workspace.source.tip])
+    if workspace.connection:
+        pulls = details.read_pulls(
+            repo, workspace.connection.github, workspace.connection.source_github, entries
+        )
+    else:
+        pulls = {}
+        categories = categories._replace(sections=())  # with no labels, a catch-all would take everything
+    entries = details.with_details(repo, entries, pulls)
+    entries = details.without_release_tags(entries, [release.branch, release.line, release.name])
+    entries = with_people(repo, [span.end, workspace.source.tip], config.bots, entries)
+    entries, sections = arrange(entries, categories)
+    return Notes(span.version, entries, sections, contributors(entries), workspace.project.upstream or "")

@@ -11,6 +11,7 @@ from backport.commands.workspace.find_targets import (
     fetch_targets,
     find_targets,
     names_a_release,
+    require_targets,
 )
 from backport.commands.workspace.load import Workspace
 from backport.commands.workspace.load_release import (
@@ -32,7 +33,7 @@ from backport.model import NO_COMMIT, Change, CommitId
 from backport.picking.request import Method
 from backport.shipping.version.changes import OwnVersions, only_sets_version
 from backport.shipping.version.learn import RECENT_RELEASES
-from backport.shipping.version.spellings import Version
+from backport.shipping.version.places import Version
 from backport.tags import RECENT_TAGS, Tag, parse_tag
 from backport.text import marks
 from backport.versions import line_numbers, version_key
@@ -114,9 +115,8 @@ class Direction:
         commit = repo.commit(sha)
         patches = repo.patches([sha])[sha]
         if all(role(patch.change.path) is Role.NOTE for patch in patches):
-            return any(each.change.status != "A" for each in patches) or bool(
-                marks.prepared_version(commit.message)
-            )
+            only_adds = all(each.change.status == "A" for each in patches)
+            return not only_adds or bool(marks.prepared_version(commit.message))
         return only_sets_version(repo, patches, commit.tree, self.versions)
 
     def _is_dismissed(self, sha: CommitId) -> bool:
@@ -144,9 +144,7 @@ def named_directions(workspace: Workspace, into: str | None) -> list[Direction]:
     """From each release that the options name."""
     target = _newer_branch(workspace, into)
     directions = []
-    for origin in find_targets(workspace):
-        if origin.error:
-            raise origin.error
+    for origin in require_targets(workspace):
         is_older = version_key(target.release) and version_key(target.release) < version_key(origin.release)
         if origin.branch == target.branch or (is_older and target.branch != workspace.source.name):
             hint = "Name a newer branch with --into. `pick` takes changes to an older one."
@@ -157,13 +155,10 @@ def named_directions(workspace: Workspace, into: str | None) -> list[Direction]:
 
 def chain_of_releases(workspace: Workspace) -> list[Direction]:
     """From each line that is in use into the next, and from the newest into the source."""
-    branches = workspace.release_branches
     names = [name for name in active_branches(workspace) if name != workspace.source.name]
-    releases = branches.all()
-    targets = fetch_targets(
-        workspace, [Target(releases[name], name, workspace.remote.branches[name]) for name in names]
-    )
-    line = [*branches.in_use(workspace.repo, targets, workspace.source.tip), _newer_branch(workspace, None)]
+    targets = fetch_targets(workspace, list(map(workspace.target_of, names)))
+    in_use = workspace.release_branches.in_use(workspace.repo, targets, workspace.source.tip)
+    line = [*in_use, _newer_branch(workspace, None)]
     return [Direction(workspace, origin, into) for origin, into in pairwise(line)]
 
 
@@ -193,11 +188,11 @@ def _forward_branches(
     workspace: Workspace, origin_of: Callable[[WorkBranchNames, str], str | None]
 ) -> dict[str, str]:
     """For each release branch with a work branch of `forward`, the branch that it goes into."""
-    existing = [*workspace.push_remote.pushed_branches, *workspace.repo.refs("refs/heads/")]
+    existing = workspace.pushed_and_local_branches
     releases = workspace.release_branches.all()
     found: dict[str, str] = {}
     for into in [workspace.source.name, *releases]:
-        names = work_branch_names(workspace, Target(releases.get(into, into), into))
+        names = work_branch_names(workspace, workspace.target_of(into))
         origins = [origin_of(names, name) for name in existing]
         found |= {origin: into for origin in origins if origin and origin in releases}
     return found

@@ -2,18 +2,26 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from backport.commands.workspace.load import Workspace
 from backport.commands.workspace.load_release import label_finder, milestone_finder, work_branch_names
 from backport.config.patterns import fill
-from backport.errors import UsageError
+from backport.errors import BackportError, UsageError
 from backport.github import pulls
+from backport.github.release_pulls import Selection
+from backport.history.landings import CommitRange
 from backport.history.messages.references import parse_ref
+from backport.history.presence import MergedPulls, Presence
 from backport.history.releases.branches import NoBranch, ReleaseBranches, Target
+from backport.history.releases.labels import StatusLabels
 from backport.history.releases.naming import STRAY_ADVICE, asks_for_source, describe_strays, stray_labels
-from backport.text.terminal import MAX_LISTED
+from backport.model import CommitId
+from backport.options import Options
+from backport.text import marks
+from backport.text.terminal import MAX_LISTED, short_list
 from backport.versions import normalize, version_key
 
 log = logging.getLogger(__name__)
@@ -44,6 +52,26 @@ def find_targets(workspace: Workspace) -> list[Target]:
             hint = "Name the development branch with --source, or another release."
             raise UsageError(f"{target.branch} is both the release branch and the source.", hint)
     return fetch_targets(workspace, targets)
+
+
+def require_targets(workspace: Workspace) -> list[Target]:
+    """Like `find_targets`, but raises if any of them cannot be found."""
+    targets = find_targets(workspace)
+    for target in targets:
+        if target.error:
+            raise target.error
+    return targets
+
+
+@contextmanager
+def keeping_error(target: Target, *, is_only: bool) -> Iterator[None]:
+    """A release's failure is reported with it, and does not stop the others. The only one's is raised."""
+    try:
+        yield
+    except BackportError as error:
+        if is_only:
+            raise
+        target.error = error
 
 
 def fetch_targets(workspace: Workspace, targets: Sequence[Target]) -> list[Target]:
@@ -87,10 +115,10 @@ def infer_release(workspace: Workspace, refs: Sequence[str]) -> Workspace:
     releases = workspace.release_branches.all()
     labelled = _branches_labelled_for(workspace, refs)
     branches = [name for name in releases if name in labelled] or list(releases)
-    existing = [*workspace.push_remote.pushed_branches, *workspace.repo.refs("refs/heads/")]
+    existing = workspace.pushed_and_local_branches
     in_use = []
     for name in branches:
-        if any(map(work_branch_names(workspace, Target(releases[name], name)).is_work_branch, existing)):
+        if any(map(work_branch_names(workspace, workspace.target_of(name)).is_work_branch, existing)):
             in_use.append(name)
     possible = [releases[name] for name in in_use or branches]
     if len(possible) == 1:
@@ -222,8 +250,55 @@ def _branches_labelled_for(workspace: Workspace, refs: Sequence[str]) -> set[str
         labels += pull.labels
     branches = set()
     for release in filter(None, map(workspace.naming.of_label, labels)):
-        try:
+        with suppress(NoBranch):
             branches.add(workspace.release_branches.find(release).branch)
-        except NoBranch:
-            continue
     return branches
+
+
+# Hotfixes on release branches, whose label asks for a port to the source branch
+
+
+def forward_port_options(workspace: Workspace) -> list[Options]:
+    """The options of a run for each release branch with a labelled hotfix that is open or not ported.
+
+    Git alone is asked first, because the source branch has too many PRs to read on every run.
+    """
+    labels = find_forward_port_labels(workspace)
+    if not labels:
+        return []
+    source_name = workspace.source.name
+    active = active_branches(workspace)
+    merges: dict[str, list[CommitId]] = {}
+    elsewhere = []
+    to_forecast = set()
+    forecast_label = StatusLabels.of(workspace.config, source_name, source_name).forecast
+    for pull in workspace.require_connection().pulls.read_selected(Selection([*labels, forecast_label])):
+        if pull.base in active and (pull.state == "OPEN" or pull.has_label(forecast_label)):
+            to_forecast.add(pull.base)
+        if pull.merge_commit and pull.base in active:
+            merges.setdefault(pull.base, []).append(pull.merge_commit)
+        elif pull.merge_commit and pull.base != source_name and pull.base in workspace.remote.branches:
+            elsewhere.append(f"#{pull.number}")
+    if elsewhere:
+        message = "%s is only for active release branches, so it is ignored on %s."
+        log.warning(message, " or ".join(labels), short_list(elsewhere))
+    workspace.remote.fetch(merges)
+    options = replace(workspace.options, all_releases=False, branch=source_name, labels=labels)
+    lacking = [name for name in active if name in merges and _source_lacks_one(workspace, name, merges[name])]
+    return [replace(options, source=name) for name in active if name in lacking or name in to_forecast]
+
+
+def _source_lacks_one(workspace: Workspace, branch: str, merges: Sequence[CommitId]) -> bool:
+    """A port whose files still have the markers of a conflict draft is lacking too."""
+    repo = workspace.repo
+    tip = workspace.source.tip
+    own = CommitRange(repo, workspace.remote.branches[branch], tip, workspace.project)
+    presence = Presence(own, tip, workspace.project, MergedPulls(workspace.remote, [], []))
+    landed = {sha for merge in merges if merge in own.commits for sha in own.merged_by(merge)}
+    ports = presence.find(landed)
+    if landed - ports.keys():
+        return True
+    if not workspace.config.conflicts.open_draft:
+        return False
+    paths = repo.changed_paths([port.evidence.commit for port in ports.values()])
+    return any(marks.marked_conflicts(repo.objects.file(repo.tree_of(tip), path) or b"") for path in paths)

@@ -1,14 +1,13 @@
-"""Collects the findings of one release, for `audit` and `ready`, each with the command that clears it."""
+"""Collects the findings of one release, each with the command that clears it."""
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from backport.audit.doubts import with_doubts
 from backport.audit.forward_ports import find_unported
-from backport.audit.markers import find_markers
 from backport.audit.report import ReleaseAudit, is_change_dismissed
 from backport.commands.workspace.load import Workspace
 from backport.commands.workspace.load_release import load_release, status_labels
@@ -17,17 +16,21 @@ from backport.github.pulls import merged_pulls
 from backport.history.lines import main_files
 from backport.history.missed_fixes import MissedFixes
 from backport.history.releases.branches import Target
+from backport.history.releases.draft_markers import drafted_commit, markers_on_release, unresolved_paths
 from backport.history.releases.release import Release
 from backport.model import Change, Finding, Pull
 from backport.options import Options
 from backport.picking.plan.decision import Candidate, Decision, Reason, pending
 from backport.picking.plan.standing import classify
 from backport.picking.report import to_item
-from backport.text.command_line import backport_command, for_repository, gh_pr_command
+from backport.text.command_line import backport_command, for_repository, gh_pr_command, git_command
+from backport.text.terminal import short_list
 
 log = logging.getLogger(__name__)
 
 _PathsByChange = dict[Candidate, set[str]]
+
+_MARKER_LINE = "^(<{7}|={7}|>{7})"
 
 
 class SourcePulls:
@@ -40,6 +43,12 @@ class SourcePulls:
     def load(self, keys: Iterable[int | str]) -> None:
         if self._github:
             self.known.update(merged_pulls(self._github, [key for key in keys if key not in self.known]))
+
+
+def audit_release(workspace: Workspace, release: Release) -> ReleaseAudit:
+    result = ReleaseAudit(Target(release.name, release.branch, release.tip))
+    add_findings(workspace, release, result, SourcePulls(workspace))
+    return result
 
 
 def add_findings(workspace: Workspace, release: Release, result: ReleaseAudit, pulls: SourcePulls) -> None:
@@ -110,8 +119,7 @@ def _is_dismissed(workspace: Workspace, release: Release, finding: Finding, pull
     ):
         return True
     if finding.onto and finding.origin:  # as after a `drop` from the PR of `forward`
-        onto = Target(workspace.naming.of_branch(finding.onto) or finding.onto, finding.onto)
-        return bool(status_labels(workspace, onto).skip_labels_on(pull))
+        return bool(status_labels(workspace, workspace.target_of(finding.onto)).skip_labels_on(pull))
     if pull or not is_for_this_release or not workspace.connection:
         return False
     return release.labels.skips_commit(change.commit, workspace.connection.source_overview.read_all_labels())
@@ -119,7 +127,7 @@ def _is_dismissed(workspace: Workspace, release: Release, finding: Finding, pull
 
 def _all_findings(workspace: Workspace, release: Release, pulls: SourcePulls) -> list[Finding]:
     source = release.source
-    markers = find_markers(release, workspace.remote, workspace.options, workspace.slug_for_gh())
+    markers = list(_unfinished_drafts(workspace, release))
     marked = {finding.change.commit for finding in markers}
     outstanding = [
         each for each in _outstanding_requests(workspace, release) if each.change.commit not in marked
@@ -226,3 +234,24 @@ def _pick_command(options: Options, release: Release, finding: Finding, refs: Se
         offline=options.offline,
     )
     return backport_command("pick", refs or [ref], options=pick_options)
+
+
+def _unfinished_drafts(workspace: Workspace, release: Release) -> Iterator[Finding]:
+    """The conflict drafts that still have markers: those that were merged, and those that are open."""
+    for sha, paths in markers_on_release(release).items():
+        reason = f"left conflict markers on {release.branch}, in {short_list(paths)}"
+        words = ["grep", "-nE", _MARKER_LINE, release.tip[:12], "--", *(f":/{path}" for path in paths)]
+        show = git_command(*words, options=workspace.options)
+        yield Finding("conflict-markers", release.source.whole(sha).summary(), reason, command=show)
+
+    drafts = list(filter(release.work_branch_names.is_conflict_draft, release.pulls.our_open))
+    workspace.remote.fetch(commits=[pull.head_sha for pull in drafts])
+    for pull in drafts:
+        paths = unresolved_paths(release.repo, release.tip, pull.head_sha)
+        if not paths:
+            continue
+        source = drafted_commit(release, pull)
+        change = release.source.whole(source).summary() if source else Change(None, pull.head_sha, pull.title)
+        reason = f"still has conflict markers in its draft #{pull.number}, in {short_list(paths)}"
+        view = gh_pr_command("view", pull.number, "--web", repo=workspace.slug_for_gh())
+        yield Finding("conflict-markers", change, reason, command=view)

@@ -15,7 +15,7 @@ from backport.commands.workspace.connection import (
     connect,
     make_client,
 )
-from backport.config.load import find_config, parse_config
+from backport.config.load import ConfigFile, find_config, open_config
 from backport.config.root import Config
 from backport.errors import UsageError
 from backport.git import Repository
@@ -24,22 +24,16 @@ from backport.git.remote import NO_NETWORK
 from backport.github.client import GitHubClient
 from backport.github.server import SLUG, configured_host
 from backport.history.messages.references import Project
-from backport.history.releases.branches import Neighbours, ReleaseBranches
+from backport.history.releases.branches import Neighbours, ReleaseBranches, Target
 from backport.history.releases.naming import Naming, find_code_names, find_product
 from backport.history.releases.release import Release
+from backport.model import NO_COMMIT
 from backport.options import Options
 from backport.text import files as textfile
 from backport.versions import normalize
 
 if TYPE_CHECKING:
     from backport.history.own_work import OwnWork
-
-
-class ConfigFile(NamedTuple):
-    """A config, and the name of the file that it came from."""
-
-    config: Config
-    name: str
 
 
 class Clone(NamedTuple):
@@ -79,6 +73,16 @@ class Workspace:
     def source_name(self) -> str | None:
         """The name of the source branch, for a command that can do without one."""
         return self.source_or_error.name if isinstance(self.source_or_error, Branch) else None
+
+    @property
+    def pushed_and_local_branches(self) -> list[str]:
+        """Where a work branch may be."""
+        return [*self.push_remote.pushed_branches, *self.repo.refs("refs/heads/")]
+
+    def target_of(self, branch: str) -> Target:
+        """A branch with its release, which is the branch's own name if it is not named like one."""
+        tip = self.remote.branches.get(branch, NO_COMMIT)
+        return Target(self.naming.of_branch(branch) or branch, branch, tip)
 
     def slug_for_gh(self, *, of_source: bool = False) -> str | None:
         """The repository that a suggested `gh` command must name. None if `gh` finds it by itself."""
@@ -249,17 +253,15 @@ class _SourceFinder:
 def _read_local_config(repo: Repository, options: Options) -> ConfigFile | None:
     """The config that --config names, or else the checkout's."""
     if options.config:
-        name = str(options.config)
         text = textfile.read_text(options.find(options.config), strict=False)
-        return _checked_config(parse_config(text, name), name)
+        return open_config(text, str(options.config))
 
     def read(path: str) -> str | None:
         if repo.work_tree and (repo.work_tree / path).is_file():
             return textfile.read_text(repo.work_tree / path, strict=False)
         return None
 
-    found = find_config(read)
-    return _checked_config(*found) if found else None
+    return find_config(read)
 
 
 def _read_branch_config(repo: Repository, branch: Branch) -> ConfigFile | None:
@@ -271,12 +273,4 @@ def _read_branch_config(repo: Repository, branch: Branch) -> ConfigFile | None:
             return None
         return textfile.decode(data, f"{branch.name}:{path}", strict=False)
 
-    found = find_config(read, f"{branch.name}:")
-    return _checked_config(*found) if found else None
-
-
-def _checked_config(config: Config, name: str) -> ConfigFile:
-    """A character in another encoding does no harm in a comment, but would change what a setting means."""
-    if textfile.UNREADABLE in str(config):
-        raise UsageError(f"{name} has a setting with a character that is not in UTF-8.", "Save it as UTF-8.")
-    return ConfigFile(config, name)
+    return find_config(read, f"{branch.name}:")

@@ -74,7 +74,12 @@ def request_label(workspace: Workspace, release: str) -> str:
     try:
         return label_finder(workspace).find(release)[0]
     except NoLabel:
-        return fill(workspace.config.label or "release:{release}", release=release)
+        return new_label(workspace, release)
+
+
+def new_label(workspace: Workspace, release: str) -> str:
+    """The name for the request label of a release that has none."""
+    return fill(workspace.config.label or "release:{release}", release=release)
 
 
 def _selection_by_milestone(workspace: Workspace, target: Target) -> Selection:
@@ -129,7 +134,7 @@ def _warn_about_label_only(workspace: Workspace, unheeded: Selection, selection:
 def load_release(workspace: Workspace, target: Target, selection: Selection | None = None) -> Release:
     """Load a release whose branch has been fetched. With `selection`, also the PRs that ask for it."""
     names = work_branch_names(workspace, target)
-    pulls, requests = _read_pulls(workspace, target, selection)
+    pulls, requests = _read_pulls(workspace, target, names, selection)
     source = CommitRange(workspace.repo, workspace.source.tip, target.tip, workspace.project)
     trusted = [pull for pull in pulls.merged if pull.trusted]
     merged = MergedPulls(workspace.remote, trusted, list(filter(names.is_ours, trusted)))
@@ -213,9 +218,8 @@ def _line(workspace: Workspace, target: Target) -> str:
 
 
 def _read_pulls(
-    workspace: Workspace, target: Target, selection: Selection | None
+    workspace: Workspace, target: Target, names: WorkBranchNames, selection: Selection | None
 ) -> tuple[BackportPulls, Requests]:
-    names = work_branch_names(workspace, target)
     connection = workspace.connection
     if not connection:
         return BackportPulls(None, names, BranchPulls([], [], [], complete=True)), Requests()

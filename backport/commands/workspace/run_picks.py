@@ -98,6 +98,12 @@ def load_job(workspace: Workspace, target: Target, request: Request, commands: P
     return wiring.make_job(workspace, release, request, commands)
 
 
+def plan_requests(workspace: Workspace, release: Release) -> ReleasePlan:
+    """What a plain `pick` would do, with the forecasts for open PRs."""
+    job = wiring.make_job(workspace, release, Request(), ProjectCommands())
+    return with_forecasts(job, make_plan(job, {}), workspace.source_remote)
+
+
 class _Planned(NamedTuple):
     job: PickJob
     plan: ReleasePlan

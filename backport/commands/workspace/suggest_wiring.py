@@ -11,17 +11,21 @@ from backport.commands.workspace.load_release import (
     request_label,
 )
 from backport.commands.workspace.wiring import make_selector
-from backport.git.refs import Branch
 from backport.github.release_pulls import Selection
 from backport.github.writer import GitHubWriter
 from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
+from backport.model import CommitId
 from backport.picking.plan.decision import Candidate
-from backport.picking.suggest.decisions import DecisionWriter, RequestMethod, request_method_for
-from backport.picking.suggest.evidence import Neighbour
+from backport.picking.suggest.decisions import (
+    DecisionWriter,
+    RequestMethod,
+    find_undecided,
+    request_method_for,
+)
 from backport.picking.suggest.ranking import Ranker
+from backport.picking.suggest.signs import Neighbour
 from backport.picking.suggest.suggestion import ReleaseSuggestions, SuggestRequest
-from backport.picking.suggest.undecided import find_undecided
 from backport.recorder import WriteRecorder
 
 log = logging.getLogger(__name__)
@@ -33,6 +37,7 @@ def rank_release(
     """The suggestions for a release. `decided` are changes whose labels this run has just set."""
     connection = workspace.connection
     existing_labels = connection.source_overview.read_all_labels() if connection else []
+    github = connection.source_github if connection else None
     decided_commits = {candidate.commit for candidate in decided}
 
     def is_rejected(candidate: Candidate) -> bool:
@@ -44,12 +49,12 @@ def rank_release(
     log.info("Reading the changes that %s lacks", release.branch)
     start = workspace.source_remote.find_commit(request.start, "--from") if request.start else None
     selector = make_selector(workspace, release)
-    branches = _other_branches(workspace, release)
+    branches = workspace.release_branches.fetch_neighbours(release.branch)
     with ThreadPoolExecutor(1) as pool:  # git reads ahead while the candidates are found and ranked
-        neighbours = pool.submit(_as_neighbours, release, branches)
+        neighbours = pool.submit(_as_neighbours, workspace, release, branches)
         pool.submit(lambda: release.source.older_subjects)
         candidates, notices = find_undecided(release, selector, workspace.remote, request, start, is_rejected)
-        ranker = Ranker(release, neighbours.result(), connection and connection.source_github)
+        ranker = Ranker(release.repo, release.presence, neighbours.result(), github)
         suggestions = ranker.rank(candidates, request.limit)
     target = Target(release.name, release.branch, release.tip)
     if not candidates and request.has_filter:
@@ -94,19 +99,11 @@ def _request_method(workspace: Workspace, release: Release, selection: Selection
     return request_method_for(selection, milestone_finder(workspace), with_branch)
 
 
-def _as_neighbours(release: Release, branches: Mapping[str, Branch]) -> list[Neighbour]:
+def _as_neighbours(workspace: Workspace, release: Release, tips: Mapping[str, CommitId]) -> list[Neighbour]:
     """Find where the other branches start. That walks much history, in git processes of their own."""
-    neighbours = []
-    for name, branch in branches.items():
-        branch_point = release.repo.merge_base(release.source.tip, branch.tip)
-        neighbours.append(Neighbour(name, branch.tip, branch_point))
-    return neighbours
-
-
-def _other_branches(workspace: Workspace, release: Release) -> dict[str, Branch]:
-    """The nearest other release branches, by their release's name."""
-    branches = {}
-    for name, tip in workspace.release_branches.fetch_neighbours(release.branch).items():
-        if name != workspace.source.name and tip != release.tip:
-            branches[workspace.naming.of_branch(name) or name] = Branch(name, tip)
-    return branches
+    neighbours = {}
+    for branch, tip in tips.items():
+        if branch != workspace.source.name and tip != release.tip:
+            name = workspace.naming.of_branch(branch) or branch
+            neighbours[name] = Neighbour(name, tip, release.repo.merge_base(release.source.tip, tip))
+    return list(neighbours.values())

@@ -13,7 +13,7 @@ from backport.changelog.shipped import ShippedVersions
 from backport.commands.workspace.connection import slug_of
 from backport.commands.workspace.find_targets import find_forward_port_labels
 from backport.commands.workspace.load import Workspace
-from backport.commands.workspace.load_release import existing_labels, load_release, tag_family
+from backport.commands.workspace.load_release import existing_labels, load_release, new_label, tag_family
 from backport.config.ci import CiConfig
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.commits import signing_is_on
@@ -82,7 +82,6 @@ def make_project_commands(
     workspace: Workspace, target: Target, request: Request, record: BuildRecord | None = None
 ) -> ProjectCommands:
     branch = Branch(target.branch or "", target.tip or NO_COMMIT)
-    remote_url = workspace.remote.address.url if workspace.connection else None
     timeout = workspace.config.verify.timeout_minutes * 60
 
     verify = verify_command(workspace.config, request)
@@ -91,16 +90,21 @@ def make_project_commands(
         return ProjectCommands()
 
     from backport.conflicts.resolvers.external import ExternalResolver
-    from backport.picking.verify import Build, open_worktree
+    from backport.picking.verify import Build
 
-    def worktree_for(purpose: str) -> Callable[[], CommandWorktree]:
-        """It is opened only when a command has to run."""
-        return cache(partial(open_worktree, workspace.repo, branch, remote_url, purpose))
-
+    worktree_for = partial(lazy_worktree, workspace, branch)
     return ProjectCommands(
         Build(verify, timeout, worktree_for("build"), record, target.release) if verify else None,
         ExternalResolver(workspace.repo, resolve, timeout, worktree_for("resolve")) if resolve else None,
     )
+
+
+def lazy_worktree(workspace: Workspace, branch: Branch, purpose: str) -> Callable[[], CommandWorktree]:
+    """The worktree for a project's command. It is opened only when that has to run."""
+    from backport.picking.verify import open_worktree
+
+    remote_url = workspace.remote.address.url if workspace.connection else None
+    return cache(partial(open_worktree, workspace.repo, branch, remote_url, purpose))
 
 
 def make_job(workspace: Workspace, release: Release, request: Request, commands: ProjectCommands) -> PickJob:
@@ -143,7 +147,7 @@ def _request_labels(workspace: Workspace, release: Release) -> Sequence[str]:
     if not workspace.connection or workspace.config.milestone or options.labels or options.milestone:
         return []
     shared = workspace.naming.shared_labels(release.name, release.branch)
-    return [*(existing_labels(workspace, release.name) or [f"release:{release.name}"]), *shared]
+    return [*(existing_labels(workspace, release.name) or [new_label(workspace, release.name)]), *shared]
 
 
 def make_committer(
@@ -159,6 +163,12 @@ def make_committer(
         sign=signing_is_on(workspace.repo) and not (is_trial or workspace.options.dry_run),
         signoff=signoff or workspace.config.signoff,
     )
+
+
+def own_message(committer: Committer, subject: str, trailers: Sequence[str], *, signoff: bool) -> str:
+    """The message of a commit that is no pick."""
+    signed = [f"Signed-off-by: {committer.identity.person}"] if signoff else []
+    return "\n".join([subject, "", *trailers, *signed]).rstrip() + "\n"
 
 
 def make_publication(

@@ -10,8 +10,7 @@ from backport.history.landings import DAY, CommitRange, title_of
 from backport.history.messages.titles import title_key
 from backport.history.presence import Presence
 from backport.model import CommitId
-from backport.picking.suggest.evidence import Neighbour
-from backport.picking.suggest.signs import HABITS, ChangeFacts, Sign, Trait
+from backport.picking.suggest.signs import HABITS, ChangeFacts, Neighbour, Sign, Trait
 
 _PRIOR_CHANGES = 3  # a trait starts out as if this many average changes had it
 _MIN_LIFT_FOR_REASON = 0.7  # in log-odds, which is twice the odds

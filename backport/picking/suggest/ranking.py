@@ -2,20 +2,28 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from backport.errors import GitError
+from backport.git import Repository
 from backport.git.tree_builder import FailedPick
 from backport.github.client import GitHubClient
 from backport.github.pulls import linked_issues
-from backport.history.releases.release import Release
+from backport.history.presence import Presence
 from backport.kinds import is_about_security
 from backport.picking.plan.decision import Candidate
 from backport.picking.plan.job import Picker
 from backport.picking.plan.remedies import measure
-from backport.picking.suggest.evidence import Neighbour, prefetch_code, signs_from_code, signs_from_history
 from backport.picking.suggest.habits import Habits, read_past_decisions
-from backport.picking.suggest.signs import ChangeFacts, Sign, signs_from_labels
+from backport.picking.suggest.signs import (
+    ChangeFacts,
+    Neighbour,
+    Sign,
+    prefetch_code,
+    signs_from_code,
+    signs_from_history,
+    signs_from_labels,
+)
 from backport.picking.suggest.suggestion import Suggestion
 from backport.text.terminal import progress_bar
 
@@ -25,20 +33,17 @@ _LOOKED_AT_CLOSELY = 100  # the best-ranked changes, whose issues are read and w
 _PROGRESS_STEP = 25  # changes between two lines in the log
 
 
+@dataclass(frozen=True)
 class Ranker:
     """Ranks changes for one release. `neighbours` are the other release branches.
 
     `github` has the source PRs, and is None when offline.
     """
 
-    def __init__(
-        self, release: Release, neighbours: Sequence[Neighbour], github: GitHubClient | None
-    ) -> None:
-        self._release = release
-        self._presence = release.presence
-        self._repo = release.repo
-        self._neighbours = neighbours
-        self._github = github
+    repo: Repository
+    presence: Presence
+    neighbours: Sequence[Neighbour]
+    github: GitHubClient | None
 
     def rank(self, candidates: Sequence[Candidate], limit: int) -> list[Suggestion]:
         """The best `limit` changes, or with 0, all. Of two with the same score, the newer comes first."""
@@ -48,20 +53,20 @@ class Ranker:
 
         # 1. What the project did with similar changes.
         log.info("Reading earlier backports")
-        habits = Habits(read_past_decisions(self._presence, self._neighbours))
+        habits = Habits(read_past_decisions(self.presence, self.neighbours))
 
         # 2. How each change relates to the release's picks, and to the other releases.
         log.info("Looking for follow-up fixes")
-        signs = signs_from_history(self._presence, candidates, self._neighbours)
+        signs = signs_from_history(self.presence, candidates, self.neighbours)
 
         # 3. What each change says about itself, and whether the release has its code.
-        prefetch_code(self._presence, [facts[candidate].files for candidate in candidates])
+        prefetch_code(self.presence, [facts[candidate].files for candidate in candidates])
         for number, candidate in enumerate(candidates):
             if number % _PROGRESS_STEP == 0:
                 log.info("Ranking %s", progress_bar(number, len(candidates)))
             own = facts[candidate]
             signs[candidate] += [*own.signs(), habits.sign_for(candidate.summary().commit, own.traits())]
-            signs[candidate] += signs_from_code(self._presence, own.files)
+            signs[candidate] += signs_from_code(self.presence, own.files)
             signs[candidate] += signs_from_labels(candidate.pull.labels if candidate.pull else (), "it")
 
         # 4. What their issues say.
@@ -74,24 +79,24 @@ class Ranker:
         return self._describe_best(_best_first(candidates, signs), signs, limit)
 
     def _read_facts(self, candidates: Sequence[Candidate]) -> dict[Candidate, ChangeFacts]:
-        self._repo.changes(sha for candidate in candidates for sha in candidate.all_commits)
+        self.repo.changes(sha for candidate in candidates for sha in candidate.all_commits)
         facts = {}
         for candidate in candidates:
             shas = dict.fromkeys([*candidate.commits, *candidate.diff_commits])
             facts[candidate] = ChangeFacts(
                 title=candidate.title,
-                commits=[self._repo.commit(sha) for sha in shas],
-                files=self._repo.all_changes(candidate.diff_commits),
+                commits=[self.repo.commit(sha) for sha in shas],
+                files=self.repo.all_changes(candidate.diff_commits),
                 description=candidate.pull.body if candidate.pull else "",
             )
         return facts
 
     def _signs_from_issues(self, candidates: Sequence[Candidate]) -> dict[Candidate, list[Sign]]:
         by_number = {candidate.pull.number: candidate for candidate in candidates if candidate.pull}
-        if not self._github or not by_number:
+        if not self.github or not by_number:
             return {}
         signs = {}
-        for number, issues in linked_issues(self._github, by_number).items():
+        for number, issues in linked_issues(self.github, by_number).items():
             for issue in issues:
                 owner = f"its issue #{issue.number}"
                 found = signs_from_labels(issue.labels, owner)
@@ -106,7 +111,7 @@ class Ranker:
         self, ranked: Sequence[Candidate], signs: Mapping[Candidate, list[Sign]], limit: int
     ) -> list[Suggestion]:
         """A change whose pick turns out to be empty is left out, since the release has it."""
-        picker = Picker(self._presence)
+        picker = Picker(self.presence)
         chosen: dict[Candidate, bool | None] = {}
         for index, candidate in enumerate(ranked):
             if limit and len(chosen) == limit:
@@ -121,11 +126,11 @@ class Ranker:
                 continue
             if isinstance(result, FailedPick) or result.steps:
                 chosen[candidate] = not isinstance(result, FailedPick)
-        self._repo.patches(sha for candidate in chosen for sha in candidate.diff_commits)
+        self.repo.patches(sha for candidate in chosen for sha in candidate.diff_commits)
         return [replace(self._describe(each, signs[each]), applies=chosen[each]) for each in chosen]
 
     def _describe(self, candidate: Candidate, signs: Sequence[Sign]) -> Suggestion:
-        size = measure(self._repo, [candidate])
+        size = measure(self.repo, [candidate])
         ordered = sorted(signs, key=lambda sign: (-sign.weight, len(sign.reason)))
         return Suggestion(
             change=size.changes[0],
@@ -133,7 +138,7 @@ class Ranker:
             ref=str(candidate.pr) if candidate.pr else size.commits[-1][:10],
             score=_score(signs),
             reasons=tuple(sign.reason for sign in ordered if sign.reason),
-            merged_at=self._repo.commit(size.commits[-1]).time,
+            merged_at=self.repo.commit(size.commits[-1]).time,
         )
 
 

@@ -1,28 +1,28 @@
-"""Delivers release notes: into a changelog, or a draft release on GitHub."""
+"""What `notes` is asked and reports, and its delivery: into a changelog, or a draft release on GitHub."""
 
+import datetime
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from backport.changelog.headings import Markup
 from backport.changelog.sections import Changelog
-from backport.errors import UsageError
+from backport.errors import Exit, UsageError
 from backport.github.client import GitHubClient
 from backport.github.releases import Release, find_release
 from backport.github.writer import GitHubWriter
+from backport.model import Json
 from backport.recorder import WriteRecorder
 from backport.shipping.notes import formats
-from backport.shipping.notes.changelog_style import SectionStyle, learn_style
-from backport.shipping.notes.formats import from_template
+from backport.shipping.notes.formats import Notes, SectionStyle, from_template, learn_style
 from backport.shipping.notes.refresh import NO_CHANGES, checksums, is_unedited, lost_lines, refresh
-from backport.shipping.notes.report import NotesReport, NotesRequest, Written
+from backport.shipping.notes.span import Span
 from backport.text import marks, terminal
 from backport.text.document import Document, size_of
 from backport.text.other_formats import document
-
-_TOP_LEVEL = SectionStyle()
+from backport.text.terminal import count
 
 MAX_BODY_LENGTH = 125_000  # GitHub's limit
 _KIND = "release-notes"
@@ -31,50 +31,72 @@ _START = marks.mark(_KIND)
 _END = marks.mark("end")
 
 
+@dataclass(frozen=True, kw_only=True)
+class NotesRequest:
+    """The request of `notes`. Each field is the option of that name; `start` is --from, and `end` is --to."""
+
+    start: str | None = None
+    end: str | None = None
+    tag: str | None = None
+    pending: bool = False
+    format: str | None = None
+    columns: Sequence[str] = ()
+    template: Path | None = None
+    changelog: Path | None = None
+    draft_release: bool = False
+    force: bool = False
+
+
 @dataclass(frozen=True)
-class _Renderer:
-    """Renders in the user's template or format, or else in the one that is usual for the place."""
+class Written:
+    """A place where the notes were put, or with --dry-run, would be."""
 
-    report: NotesReport
-    request: NotesRequest
-    columns: Sequence[str]
-
-    def render(self, usual_format: str, style: SectionStyle = _TOP_LEVEL) -> str:
-        notes = self.report.notes
-        if self.request.template:
-            return from_template(notes, self.request.template)
-        match self.request.format or usual_format:
-            case "table":
-                return formats.as_table(notes, self.columns)
-            case "markdown":
-                return SectionStyle(style.level).render(notes)
-            case "rst":
-                return SectionStyle(rule=style.rule, markup=Markup.RST).render(notes)
-            case "csv":
-                return formats.as_csv(notes, self.columns)
-            case _:
-                return document(self.report.to_json())
+    kind: str  # changelog or draft-release
+    place: str  # a path, a URL or a tag
+    action: str  # create, update or keep
 
 
-def deliver(
-    report: NotesReport,
-    request: NotesRequest,
-    columns: Sequence[str],
-    github: GitHubClient | None,
-    recorder: WriteRecorder,
-) -> NotesReport:
+@dataclass
+class NotesReport:
+    """The notes, as values and as `text` in the format that was asked for."""
+
+    branch: str
+    span: Span
+    notes: Notes
+    dry_run: bool
+    text: str = ""
+    writes: list[Written] = field(default_factory=list)
+    exit_code: Exit = Exit.DONE
+    day: datetime.date = field(default_factory=datetime.date.today)  # for a new heading in the changelog
+
+    def to_json(self) -> Json:
+        return {
+            "branch": self.branch,
+            "version": self.span.version,
+            "tag": self.span.tag,
+            "previous_tag": self.span.previous.name if self.span.previous else None,
+            "from": self.span.start,
+            "to": self.span.end,
+            "entries": [entry.to_json() for entry in self.notes.entries],
+            "sections": self.notes.sections,
+            "contributors": self.notes.contributors,
+            "writes": [vars(written) for written in self.writes],
+            "dry_run": self.dry_run,
+        }
+
+
+def deliver(report: NotesReport, request: NotesRequest, github: GitHubClient | None) -> NotesReport:
     """The report with its text and its writes. Everything is checked before anything is written."""
-    renderer = _Renderer(report, request, columns)
     path = request.changelog
     usual_format = "rst" if path and path.suffix.lower() == ".rst" else "markdown"
-    text = renderer.render(usual_format if path or request.draft_release else "table")
-    data = _updated_changelog(path, renderer, usual_format) if path else b""
+    text = _render(report, request, usual_format if path or request.draft_release else "table")
+    data = _updated_changelog(path, report, request, usual_format) if path else b""
     draft = None
     if request.draft_release and github:
-        draft = prepare_draft(
-            github, report.span.tag, report.branch, renderer.render("markdown"), force=request.force
-        )
+        body = _render(report, request, "markdown")
+        draft = prepare_draft(github, report.span.tag, report.branch, body, force=request.force)
 
+    recorder = WriteRecorder(dry_run=report.dry_run)
     writes = []
     if path:
         writes.append(_save_changelog(path, data, recorder))
@@ -83,14 +105,32 @@ def deliver(
     return replace(report, text=text, writes=writes)
 
 
-def _updated_changelog(path: Path, renderer: _Renderer, usual_format: str) -> bytes:
+def _render(report: NotesReport, request: NotesRequest, usual: str, style: SectionStyle | None = None) -> str:
+    """In the user's template or format, or else in the one that is `usual` for the place."""
+    notes = report.notes
+    style = style or SectionStyle()
+    if request.template:
+        return from_template(notes, request.template)
+    match request.format or usual:
+        case "table":
+            return formats.as_table(notes, formats.choose_columns(request.columns))
+        case "markdown":
+            return SectionStyle(style.level).render(notes)
+        case "rst":
+            return SectionStyle(rule=style.rule, markup=Markup.RST).render(notes)
+        case "csv":
+            return formats.as_csv(notes, formats.choose_columns(request.columns))
+        case _:
+            return document(report.to_json())
+
+
+def _updated_changelog(path: Path, report: NotesReport, request: NotesRequest, usual_format: str) -> bytes:
     """The changelog with the notes in it. Raises if written text would be lost, unless that is forced."""
-    request = renderer.request
-    notes = renderer.report.notes
+    notes = report.notes
     changelog = Changelog(_read(path), str(path))
     style = learn_style(changelog, notes.version)
     if request.template or request.format not in (None, usual_format):
-        body = renderer.render(usual_format, style)
+        body = _render(report, request, usual_format, style)
     else:
         body = style.render(notes)
     body = body.strip("\n") or NO_CHANGES
@@ -99,13 +139,12 @@ def _updated_changelog(path: Path, renderer: _Renderer, usual_format: str) -> by
         raise UsageError(f"Cannot write a section in {path}: {problem}.", hint)
     lost = lost_lines(changelog.text(changelog.find(notes.version)), body)
     if lost and not request.force:
-        count = "1 line" if len(lost) == 1 else f"{len(lost)} lines"
         raise UsageError(
-            f"The section for {notes.version} in {path} has {count} that these notes would remove. "
-            f"The first is: {terminal.text(lost[0].strip(), terminal.WIDTH)}",
+            f"The section for {notes.version} in {path} has {count(len(lost), 'line')} that these notes "
+            f"would remove. The first is: {terminal.text(lost[0].strip(), terminal.WIDTH)}",
             "Give --force to replace the section, or leave out --changelog to print the notes.",
         )
-    return changelog.with_section(notes.version, body, renderer.report.day).data
+    return changelog.with_section(notes.version, body, report.day).data
 
 
 def _read(path: Path) -> bytes:

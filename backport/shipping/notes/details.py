@@ -1,17 +1,19 @@
-"""Fills entries with what their commits and pull requests say: titles, labels, dates and release notes."""
+"""Fills entries with what their commits and pull requests say: titles, labels, release notes and people."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from backport.git import Repository
+from backport.git.commits import apply_mailmap
 from backport.github.client import GitHubClient
 from backport.github.pulls import merged_pulls
 from backport.history.landing_lines import read_landing_lines
 from backport.history.messages.references import names_repository
-from backport.history.messages.titles import title_key
-from backport.model import CommitId, Pull
+from backport.history.messages.titles import co_authors, title_key
+from backport.model import CommitId, Person, Pull
 from backport.shipping.notes.entry import Entry
 from backport.text import marks
 
@@ -24,6 +26,22 @@ _BREAKING = re.compile(r"^BREAKING[ -]CHANGES?:", re.M)
 _LAST_DAY = 253402214400  # 9999-12-31, the last that Python can show
 
 PullsByCommit = Mapping[CommitId, Pull]
+
+_BOT_NAME = re.compile(r"\[bot\]|[ _-](?:ro)?bot$|^(?:copilot|dependabot|github[ -]actions?|renovate)$", re.I)
+# A coding agent signs with a product name or its vendor's address. Claude and Devin are also given names.
+_AGENT_NAME = re.compile(
+    r"(?:claude (?:code|opus|sonnet|haiku|\d)|(?:github )?copilot|(?:openai )?codex|chatgpt|gpt-\d"
+    r"|cursor ?agent|gemini[ -](?:cli|code|\d)|devin[ -]ai|openhands|aider)(?![a-z])",
+    re.I,
+)
+_AGENT_ADDRESS = re.compile(
+    r"(?:no-?reply|claude|codex|(?:cursor)?agent|amp|aider|openhands|junie)@"
+    r"(?:anthropic\.com|openai\.com|cursor\.(?:com|sh)|ampcode\.com|aider\.chat|all-hands\.dev|opencode\.ai"
+    r"|warp\.dev|jetbrains\.com)",
+    re.I,
+)
+_GITHUB_ADDRESS = re.compile(r"(?:\d+\+)?([\w-]+)@users\.noreply\.github\.com", re.I)
+_SHARED_ADDRESS = re.compile(r"no-?reply@|none@|unknown|root@localhost|[^@]*$", re.I)  # it identifies nobody
 
 
 def read_pulls(
@@ -138,9 +156,7 @@ def _join_rebased(entries: Sequence[Entry], pulls: PullsByCommit) -> list[Entry]
     result: dict[CommitId, Entry] = {entry.commit: entry for entry in entries}
     for group in groups.values():
         pull = pulls[group[0].commit]
-        commits: list[CommitId] = []
-        for entry in group:
-            commits += entry.commits
+        commits = [sha for entry in group for sha in entry.commits]
         if len(group) < 2 or len(commits) < pull.commit_count:
             continue
         last = next((entry for entry in group if entry.commit == pull.merge_commit), group[-1])
@@ -149,3 +165,81 @@ def _join_rebased(entries: Sequence[Entry], pulls: PullsByCommit) -> list[Entry]
                 del result[entry.commit]
         result[last.commit] = replace(last, commits=commits, title=pull.title)
     return list(result.values())
+
+
+# Who wrote each entry
+
+
+def with_people(
+    repo: Repository, tips: Sequence[CommitId], bots: Collection[str], entries: Sequence[Entry]
+) -> list[Entry]:
+    """The entries with their authors, spelled by the first `.mailmap` in `tips` that knows them.
+
+    `bots` are the config's.
+    """
+    writers = [_writers(repo, entry) for entry in entries]
+    everyone = [person for people in writers for person in people]
+    spellings: dict[Person, Person] = {}
+    for tip in tips:
+        for person, spelling in apply_mailmap(repo, tip, everyone).items():
+            if spelling != person:
+                spellings.setdefault(person, spelling)
+    bot_names = {name.casefold() for name in bots}
+    result = []
+    for entry, people in zip(entries, writers, strict=True):
+        mapped = list(dict.fromkeys(spellings.get(person, person) for person in people))
+        humans = [person for person in mapped if not is_bot(person, bot_names)]
+        result.append(replace(entry, author=mapped[0].name, people=humans))
+    return result
+
+
+def contributors(entries: Sequence[Entry]) -> list[str]:
+    """Each person once. Signatures that share a name, an address or a GitHub login are one person."""
+    signatures = list(dict.fromkeys(person for entry in entries for person in entry.people if person.name))
+    groups: dict[str, set[int]] = {}  # by identifier: the positions of one person's signatures
+    for position, person in enumerate(signatures):
+        group = {position}
+        for identifier in _identifiers(person):
+            group |= groups.get(identifier, set())
+        for member in group:
+            groups.update(dict.fromkeys(_identifiers(signatures[member]), group))
+    names = set()
+    for group in groups.values():
+        spellings = [signatures[position].name for position in sorted(group)]
+        names.add(next((name for name in spellings if " " in name), spellings[0]))  # a full name, if any
+    return sorted(names, key=lambda name: (_folded(name), name))
+
+
+def is_bot(person: Person, bot_names: Collection[str] = ()) -> bool:
+    """Whether a signature is that of a bot or a coding agent. `bot_names` are in lower case."""
+    if _AGENT_NAME.match(person.name) or _AGENT_ADDRESS.fullmatch(person.email):
+        return True
+    login = person.email.partition("@")[0].rpartition("+")[2]  # of 123+login@users.noreply.github.com
+    return any(
+        _BOT_NAME.search(name) or name.casefold() in bot_names for name in (person.name, person.email, login)
+    )
+
+
+def _identifiers(person: Person) -> list[str]:
+    identifiers = [_folded(person.name)]
+    if not _SHARED_ADDRESS.match(person.email):
+        identifiers.append(person.email.casefold())
+    on_github = _GITHUB_ADDRESS.fullmatch(person.email)
+    if on_github:
+        identifiers.append(on_github[1].casefold())  # some people sign with their login as their name
+    return identifiers
+
+
+def _folded(name: str) -> str:
+    """A name without its case and accents."""
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def _writers(repo: Repository, entry: Entry) -> list[Person]:
+    """The authors, then the co-authors. Whoever pressed the merge button is not an author."""
+    commits = [repo.commit(sha) for sha in entry.commits]
+    people = [commit.author for commit in commits if not commit.is_merge] or [commits[0].author]
+    for commit in commits:
+        people += co_authors(commit.message)
+    return people

@@ -1,16 +1,16 @@
 """The span of a release that notes cover, and its entries: what it shipped, and what is still pending."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from backport.errors import UsageError
 from backport.git import Repository
 from backport.git.refs import RefStore
-from backport.history.landings import CommitRange
+from backport.history.landings import CommitRange, Landing
 from backport.history.releases.draft_markers import unresolved_paths
 from backport.history.releases.release import Release
 from backport.history.releases.tag_family import Line, TagFamily
-from backport.model import CommitId
+from backport.model import Change, CommitId
 from backport.shipping.notes.build_entries import build_entries
 from backport.shipping.notes.entry import Entry
 from backport.tags import Tag, parse_tag, parse_version
@@ -160,10 +160,7 @@ def entries_in(release: Release, span: Span) -> list[Entry]:
         return entries
     # The span starts on an older release's branch, which has shipped some of these as backports.
     older = release.presence.of_range(source, span.shipped or span.start)
-    commits = []
-    for entry in entries:
-        commits += entry.commits
-    shipped = older.find_present(commits)
+    shipped = older.find_present([sha for entry in entries for sha in entry.commits])
     return [entry for entry in entries if not _has_shipped(repo, entry, shipped)]
 
 
@@ -177,9 +174,7 @@ def _has_shipped(repo: Repository, entry: Entry, shipped: Collection[CommitId]) 
 
 def pending_entries(release: Release, remote: RefStore, merged: Sequence[Entry]) -> list[Entry]:
     """An entry for each change in an open backport PR, unless it is among those already `merged`."""
-    listed: set[CommitId] = set()
-    for entry in merged:
-        listed.update(entry.commits)
+    listed = {sha for entry in merged for sha in entry.commits}
     pending = []
     for pull in release.pulls.fetch_ready(remote):
         is_conflict_draft = release.work_branch_names.is_conflict_draft(pull)
@@ -190,3 +185,30 @@ def pending_entries(release: Release, remote: RefStore, merged: Sequence[Entry])
                 listed.update(entry.commits)
                 pending.append(replace(entry, pending=True, backport_pr=pull.number))
     return pending
+
+
+def shipped_beside(
+    release: Release, remote: RefStore, family: TagFamily, span: Span
+) -> Iterator[tuple[Tag, list[Change]]]:
+    """The line's tags since the previous one that are not on the branch, each with what the branch lacks."""
+    own = parse_tag(span.version)
+    for tag in family.of_line(own.number[:2]) if own else ():
+        is_since = not span.previous or span.shipped or tag.rank > span.previous.rank
+        if not own or not tag.final or tag.rank >= own.rank or not is_since:
+            continue
+        remote.fetch(commits=[tag.commit])
+        fork = release.repo.merge_base(tag.commit, span.end)
+        entries = entries_in(release, Span(fork, "", tag.commit, tag.name)) if fork else []
+        lacking = []
+        for entry in entries:
+            change = release.source.of_commits(entry.pr, entry.commits)
+            if not _has(release, change):
+                lacking.append(Change(entry.pr, entry.commit, entry.title))
+        if lacking:
+            yield tag, lacking
+
+
+def _has(release: Release, change: Landing) -> bool:
+    """A change that the branch took out again was left out on purpose."""
+    found = release.presence.find(change.commits)
+    return len(found) == len(change.commits) or bool(release.presence.check_by_picking(change))

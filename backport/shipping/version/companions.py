@@ -17,8 +17,7 @@ from backport.git.diffs import FilePatch
 from backport.kinds import Role, role
 from backport.model import TreeId
 from backport.shipping.version.learn import Released
-from backport.shipping.version.places import Place, Template, as_line, read_lines
-from backport.shipping.version.spellings import Version
+from backport.shipping.version.places import Place, Template, Version, as_line, read_lines
 from backport.tags import mention_of
 
 _Key = tuple[str, str]  # a path, and the shape of a line

@@ -11,8 +11,17 @@ from backport.git import Repository
 from backport.git.search import file_paths
 from backport.kinds import is_product
 from backport.model import TreeId
-from backport.shipping.version.places import Place, Slot, Template, read_lines
-from backport.shipping.version.spellings import FULL, MAJOR, MINOR, PATCH, Version
+from backport.shipping.version.places import (
+    FULL,
+    MAJOR,
+    MINOR,
+    PATCH,
+    Place,
+    Slot,
+    Template,
+    Version,
+    read_lines,
+)
 from backport.text.files import MAX_LINE_LENGTH
 
 _SPELLING_OF_PLACEHOLDER = {"version": FULL, "major": MAJOR, "minor": MINOR, "patch": PATCH}
@@ -109,9 +118,8 @@ def _declared(path: str, lines: Sequence[str]) -> tuple[Place | None, Version | 
     match = _ANY_VERSION.search(line[:MAX_LINE_LENGTH])
     if not number or not match:
         return None, None
-    return Place(path, number, line, Template.around(line, [Slot(*match.span(), FULL)])), Version.parse(
-        match[0]
-    )
+    template = Template.around(line, [Slot(*match.span(), FULL)])
+    return Place(path, number, line, template), Version.parse(match[0])
 
 
 def places_in_new_packages(

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from backport.config.patterns import fill
 from backport.conflicts.formats.pins import is_lock_file, is_vendored, lists_dependencies
 from backport.git import Repository
 from backport.git.diffs import Hunk
@@ -17,8 +16,17 @@ from backport.git.repository import RECENT_COMMITS
 from backport.kinds import Role, role
 from backport.model import Commit, CommitId, TreeId
 from backport.shipping.version.declarations import is_first_declaration
-from backport.shipping.version.places import STAGE_KEY, Place, Template, as_line, read_lines, text_patches
-from backport.shipping.version.spellings import FULL, SPELLINGS, Version
+from backport.shipping.version.places import (
+    FULL,
+    SPELLINGS,
+    STAGE_KEY,
+    Place,
+    Template,
+    Version,
+    as_line,
+    read_lines,
+    text_patches,
+)
 from backport.tags import Tag
 from backport.text import marks
 from backport.text.files import MAX_LINE_LENGTH
@@ -230,10 +238,6 @@ def _is_plausible(place: Place, lines: Sequence[str], near: Sequence[Version]) -
         if "." in value and value.split(".")[:2] not in expected:
             return is_first_declaration(place.path, place.number, lines)
     return True
-
-
-def configured_next(template: str, shipped: Version) -> Version | None:
-    return Version.parse(fill(template, version=shipped, next=shipped.next_patch))
 
 
 def learned_next(

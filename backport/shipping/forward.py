@@ -2,7 +2,7 @@
 
     base          a merge that was squashed has happened all the same
     backports     what the target has no use for is taken out of the release's side     history/own_work.py
-    version       the target keeps its own                                              versions.py
+    version       the target keeps its own                                              version/changes.py
     changelogs    are merged by section, and the fragments that went into them go       changelog/merging.py
 
 Each step edits the three trees, and git merges them again. A conflict that is left is a person's.
@@ -27,9 +27,8 @@ from backport.git.tree_builder import KEPT_RULE
 from backport.history.own_work import BackportedFile, OwnWork
 from backport.kinds import Role, is_changelog, role
 from backport.model import Commit, CommitId, Conflict, Entry, MergedPath, TreeId
-from backport.shipping.forward.versions import choose_sides, find_version_lines, follows_releases
 from backport.shipping.records import consumed_fragments, read_changelog
-from backport.shipping.version.changes import OwnVersions
+from backport.shipping.version.changes import OwnVersions, choose_sides, find_version_lines, follows_releases
 from backport.shipping.version.places import apply_edits, with_file
 from backport.tags import Tag
 from backport.text import marks
@@ -47,6 +46,11 @@ class ForwardMerge(NamedTuple):
     trees: Trees
     merge: Merge
     paths: list[MergedPath]
+
+    @property
+    def settled(self) -> list[str]:
+        """How each path was settled, for the trailers of the commit."""
+        return [f"{each.path}: {each.rule}" for each in self.paths if each.rule]
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,7 @@ class _ReleaseMerger:
         self._tip = release.work.presence.tip
         self._diffs = release.work.presence.diffs
         self._repo = self._diffs.repo
+        self._objects = self._repo.objects
         self._merger = Merger(self._repo, self._repo.tree_of(target))
         self._trees, self._by_git, _ = merge_plainly(self._repo, target, self._tip)
         self._base = self._trees.base
@@ -143,47 +148,52 @@ class _ReleaseMerger:
 
     def _undo_what_went_too_far(self) -> None:
         """No line goes that the base and the release both have. That would follow from a missed back-out."""
-        objects = self._repo.objects
         trees = self._trees.base, self._repo.tree_of(self._tip), self._trees.release
         for path in self._changed(trees[1], trees[2]):
-            base, tip, edited = (Counter((objects.file(tree, path) or b"").split(b"\n")) for tree in trees)
+            base, tip, edited = (
+                Counter((self._objects.file(tree, path) or b"").split(b"\n")) for tree in trees
+            )
             if any(map(bytes.strip, (base & tip) - edited)):
-                restored = objects.edit_tree(self._trees.release, {path: objects.entry(trees[1], path)})
+                restored = self._objects.edit_tree(
+                    self._trees.release, {path: self._objects.entry(trees[1], path)}
+                )
                 self._trees = self._trees._replace(release=restored)
 
     def _is_at_stake(self, path: str) -> bool:
         """False if git's merge leaves the target's file as it is. One that it lacks may have another name."""
-        on_target = self._repo.objects.entry(self._trees.target, path)
+        on_target = self._objects.entry(self._trees.target, path)
         is_disputed = any(conflict.path == path for conflict in self._by_git.conflicts)
-        return is_disputed or not on_target or on_target != self._repo.objects.entry(self._by_git.tree, path)
+        return is_disputed or not on_target or on_target != self._objects.entry(self._by_git.tree, path)
 
     def _as_in(self, commit: Commit, paths: Iterable[str]) -> dict[str, Entry | None]:
-        return {path: self._repo.objects.entry(commit.tree, path) for path in paths}
+        return {path: self._objects.entry(commit.tree, path) for path in paths}
 
     def _without_own_hunks(self, commit: Commit, file: BackportedFile) -> Entry | None:
         """The file as it would be if the commit had only backported."""
-        objects = self._repo.objects
         path = file.patch.change.path
-        before, after = (objects.entry(tree, path) for tree in (self._repo.parent_tree(commit), commit.tree))
+        before, after = (
+            self._objects.entry(tree, path) for tree in (self._repo.parent_tree(commit), commit.tree)
+        )
         if not file.own:
             return after
         if not before or not after:
             return before
-        old, new = (split_lines(objects.read(entry.oid) or b"") for entry in (before, after))
+        old, new = (split_lines(self._objects.read(entry.oid) or b"") for entry in (before, after))
         for hunk in reversed(file.own):
             start = hunk.new_start - 1 if hunk.added else hunk.new_start
             new[start : start + len(hunk.added)] = old[hunk.old_start - 1 :][: len(hunk.removed)]
-        return Entry(after.mode, objects.write_blob(b"".join(new)))
+        return Entry(after.mode, self._objects.write_blob(b"".join(new)))
 
     def _take_out(self, commit: Commit, made: Mapping[str, Entry | None], rule: str) -> list[str]:
         """Revert on the release's side what a commit `made` of some files. Returns those where that fails."""
-        objects = self._repo.objects
         release = self._trees.release
         before = self._repo.parent_tree(commit)
-        reverted = self._merger.merge(objects.edit_tree(before, made), release, before)
-        stuck = {conflict.path: objects.entry(release, conflict.path) for conflict in reverted.conflicts}
+        reverted = self._merger.merge(self._objects.edit_tree(before, made), release, before)
+        stuck = {
+            conflict.path: self._objects.entry(release, conflict.path) for conflict in reverted.conflicts
+        }
         self._trees = self._trees._replace(
-            release=objects.edit_tree(reverted.tree, stuck) if stuck else reverted.tree
+            release=self._objects.edit_tree(reverted.tree, stuck) if stuck else reverted.tree
         )
         self._note(made.keys() - stuck.keys(), rule)
         return list(stuck)
@@ -207,7 +217,7 @@ class _ReleaseMerger:
 
     def _merge_changelogs(self) -> None:
         for path in self._changed(self._trees.base, self._trees.release):
-            base, target, release = (self._repo.objects.entry(tree, path) for tree in self._trees)
+            base, target, release = (self._objects.entry(tree, path) for tree in self._trees)
             is_named = is_changelog(path) or path == self._release.config.prepare.changelog
             if not is_named or not base or not target or not release or target in (base, release):
                 continue
@@ -216,10 +226,10 @@ class _ReleaseMerger:
             except UsageError:  # it is not text
                 continue
             merged = merge_changelogs(files[0], files[1], files[2], self._merge_text)
-            by_git = self._repo.objects.file(self._by_git.tree, path) or b""
+            by_git = self._objects.file(self._by_git.tree, path) or b""
             if merged and merged.data.split() != by_git.split():
                 tree = with_file(self._repo, self._trees.target, path, merged.data)
-                self._settle(path, self._repo.objects.entry(tree, path), "both changelogs, in version order")
+                self._settle(path, self._objects.entry(tree, path), "both changelogs, in version order")
 
     def _merge_text(self, *texts: str) -> str | None:
         base, ours, theirs = (text.encode(errors="surrogateescape") for text in texts)
@@ -231,14 +241,14 @@ class _ReleaseMerger:
         for change in consumed_fragments(
             self._repo, [*writers, *self._release.preparations], self._trees.release
         ):
-            on_target, on_release = (self._repo.objects.entry(tree, change.path) for tree in self._trees[1:])
+            on_target, on_release = (self._objects.entry(tree, change.path) for tree in self._trees[1:])
             if on_target and on_target.oid == change.old and not on_release:
                 self._settle(change.path, None, "a fragment that the release's changelog has")
 
     def _keep_configured_paths(self) -> None:
         config = self._release.config.conflicts
         for path in filter(config.keeps, self._changed(self._trees.base, self._trees.release)):
-            self._settle(path, self._repo.objects.entry(self._trees.target, path), KEPT_RULE)
+            self._settle(path, self._objects.entry(self._trees.target, path), KEPT_RULE)
 
     def _keep_what_needs_no_change(self, merge: Merge) -> Merge:
         """Settle the conflicts in which the release has nothing for the target."""
@@ -252,7 +262,7 @@ class _ReleaseMerger:
                 continue
             kept[conflict.path] = conflict.ours
         left = [conflict for conflict in merge.conflicts if conflict.path not in kept]
-        return Merge(self._repo.objects.edit_tree(merge.tree, kept), not left, left) if kept else merge
+        return Merge(self._objects.edit_tree(merge.tree, kept), not left, left) if kept else merge
 
     def _has_every_word(self, conflict: Conflict) -> bool:
         """Whether a merge of words, in place of lines, changes nothing on the target."""
@@ -269,17 +279,15 @@ class _ReleaseMerger:
     def _object_to_generated_files(self, merge: Merge) -> None:
         config = self._release.config.conflicts
         for path in filter(config.command_for, self._changed(self._trees.target, merge.tree)):
-            if self._repo.objects.entry(merge.tree, path) != self._repo.objects.entry(
-                self._trees.release, path
-            ):
+            if self._objects.entry(merge.tree, path) != self._objects.entry(self._trees.release, path):
                 self._object(path, "generated", f"{path} is generated, and both branches changed it")
 
     def _settle(self, path: str, entry: Entry | None, rule: str) -> None:
-        self._trees = Trees(*(self._repo.objects.edit_tree(tree, {path: entry}) for tree in self._trees))
+        self._trees = Trees(*(self._objects.edit_tree(tree, {path: entry}) for tree in self._trees))
         self._rules[path] = [rule]
 
     def _object(self, path: str, kind: str, objection: str) -> None:
-        base, ours, theirs = (self._repo.objects.entry(tree, path) for tree in self._trees)
+        base, ours, theirs = (self._objects.entry(tree, path) for tree in self._trees)
         self._objections[path] = Conflict(path, kind, base, ours, theirs, objection)
 
     def _note(self, paths: Iterable[str], rule: str) -> None:
@@ -297,9 +305,7 @@ class _ReleaseMerger:
             if path not in left
         }
         for path, name in self._back_outs.items():
-            if self._repo.objects.entry(merge.tree, path) != self._repo.objects.entry(
-                self._trees.target, path
-            ):
+            if self._objects.entry(merge.tree, path) != self._objects.entry(self._trees.target, path):
                 paths[path] = MergedPath(path, kinds.get(path, "clean"), f"{name} {marks.BACKS_OUT}")
         paths |= {path: MergedPath(path, kind, None) for path, kind in left.items()}
         return [paths[path] for path in sorted(paths)]

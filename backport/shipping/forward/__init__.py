@@ -1,1 +1,0 @@
-"""Merges a release into a newer branch. `merge.py` has the rule."""
