@@ -107,6 +107,13 @@ class World(Project):
         """The paths at a revision, apart from `core.txt`."""
         return set(git(self.path, "ls-tree", "-r", "--name-only", revision).splitlines()) - {"core.txt"}
 
+    def join(self, branch, other, message=None, files=None):
+        """Merge one branch into another, which keeps its own files except for `files`."""
+        tip = self.tip(branch)
+        tree = self.at(self.commit(branch, "The merged files", files or {})).tree
+        message = message or f"Merge branch '{other}' into {branch}"
+        self.branch(branch, git(self.path, "commit-tree", tree, "-p", tip, "-p", other, "-m", message))
+
     def backports(self, base="rel-1.24"):
         """The open pull requests against a branch."""
         return [pull for pull in self.pulls.values() if (pull.base, pull.state) == (base, "OPEN")]

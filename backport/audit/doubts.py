@@ -112,6 +112,13 @@ def lands_again(case: _Case) -> bool:
     return bool(undoes_undo) and not mentions_trouble(case.text)
 
 
+def reverts_own_work(case: _Case) -> bool:
+    """After a merge of the release, a revert is the usual way to keep a change out of the source."""
+    about = case.finding.about
+    is_own = about and about.commit in case.presence.own.commits
+    return case.finding.kind == "reverted" and bool(is_own) and not mentions_trouble(case.text)
+
+
 def about_documentation(case: _Case) -> bool:
     return case.finding.kind != "reverted" and kind(case.title) is Kind.DOCS
 
@@ -141,6 +148,7 @@ DOUBTS: list[tuple[Callable[[_Case], bool], str]] = [
     (for_one_version, "is for one release only, or for one version of something else"),
     (repairs_a_backport, "repairs a backport, which only that branch has"),
     (lands_again, "brings back a change that was held back, and names nothing that goes wrong"),
+    (reverts_own_work, "reverts the release's own work, perhaps only to keep that off the source"),
     (about_documentation, "is about documentation"),
     (clean_up, "looks like a clean-up"),
     (feature, "looks like a feature"),

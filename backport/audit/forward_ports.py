@@ -107,9 +107,9 @@ class _Upgrade:
         self._config = config
         cut = newer.source.branch_point if newer else None
         cut_time = self._repo.commit(cut).time if cut else 0
-        shared = newer.own.commits if newer else older.source.commits
         shas = [sha for sha in older.own.ordinary_commits if older.own.commits[sha].time >= cut_time]
-        self._commits = [sha for sha in shas if sha not in shared and not self._is_chore(sha)]
+        unmerged = self._repo.reachable([older.tip], exclude=self._newer_tip)
+        self._commits = [sha for sha in shas if sha in unmerged and not self._is_chore(sha)]
         self._diffs.load(self._commits)
 
     def backports(self, onto: str | None) -> Iterator[Finding]:

@@ -18,6 +18,11 @@ class Entry(NamedTuple):
     gap: str = ""  # the empty lines after it
 
     @property
+    def is_ellipsis(self) -> bool:
+        """Whether it only keeps a place for entries."""
+        return self.text.strip("-*+ ") in ("...", "\u2026")
+
+    @property
     def is_bullet(self) -> bool:
         return bool(BULLET.match(self.text))
 

@@ -12,6 +12,7 @@ import typer
 from backport.cli.output import emit, hide_spinner, page
 from backport.cli.reports.choosing import describe_suggestion
 from backport.cli.reports.parts import details
+from backport.cli.reports.picks import show_without_advice
 from backport.errors import UsageError
 from backport.text import terminal
 from backport.text.layout import fitted_table
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from backport.commands.resolve import Choice, ConflictView
     from backport.commands.suggest import Ask, Verdict
     from backport.model import Item
+    from backport.picking.report import PickReport
     from backport.picking.suggest.suggestion import Suggestion
 
 
@@ -115,6 +117,10 @@ class TerminalDialog:
         names = " ".join(item.name for item in to_pick)
         if not typer.confirm(f"\nPick {names}?", default=True, err=True):
             raise _stopped()
+
+    def show(self, picked: PickReport) -> None:
+        hide_spinner()
+        emit(f"\n{show_without_advice(picked)}\n", err=True)
 
 
 def _default_choice(item: Item) -> str | None:

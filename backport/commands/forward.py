@@ -49,15 +49,19 @@ def _bring_forward(
     direction: Direction, request: Request, method: Method | None, *, is_only: bool
 ) -> ReleaseReport:
     origin = direction.origin
+    is_chosen = bool(method)
     method = method or direction.usual_method()
     try:
-        return _merge(direction, request) if method == "merge" else _pick(direction, request)
+        report = _merge(direction, request) if method == "merge" else _pick(direction, request)
     except BackportError as error:
         if is_only and isinstance(error, UsageError):
             raise
         return ReleaseReport(
             origin.release, origin.branch, error=error, forward=Forward(direction.into.branch, method)
         )
+    if not is_chosen and report.forward and report.forward.unsettled:
+        report.notices.append("This merges, as the project did before. `--method pick` takes single changes.")
+    return report
 
 
 def _merge(direction: Direction, request: Request) -> ReleaseReport:

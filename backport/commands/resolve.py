@@ -263,6 +263,9 @@ class Dialog(Protocol):
     def confirm(self, to_pick: Sequence[Item]) -> None:
         """Called before these changes are picked and published."""
 
+    def show(self, picked: PickReport) -> None:
+        """Called with what became of the other changes, before a conflict is opened."""
+
 
 def walk_through_conflicts(options: Options, request: Request, dialog: Dialog) -> PickReport | ResolveReport:
     """Pick with the chosen remedies. The first conflict that is chosen for `by-hand` is opened afterwards."""
@@ -276,9 +279,9 @@ def walk_through_conflicts(options: Options, request: Request, dialog: Dialog) -
             report = run(workspace, request, publish=True, finish=keep_changelog_current)
     if not by_hand or report.releases[0].error:
         return report
-    opened = resolve(options, [by_hand], replace(request, prerequisites_for=(), proposal_for=()))
-    opened.notices += [f"The other picks are in {pull.url}" for pull in report.releases[0].pull_requests]
-    return opened
+    if to_pick:
+        dialog.show(report)
+    return resolve(options, [by_hand], replace(request, prerequisites_for=(), proposal_for=()))
 
 
 def _ask_about_each(

@@ -320,10 +320,17 @@ class CommitRange:
         if self.branch_point and any(self.pushed_number(commit.sha) for commit in self._recent_commits):
             older = self.repo.log(self.branch_point, oldest_first=True)
             pulls = _last_commits(self._read_pushed(older), [commit.sha for commit in older])
-        for sha, subject in self.older_subjects.items():
+        for sha, subject in (self._merged_from_base | self.older_subjects).items():
             if number := pull_number(subject):
                 pulls[number] = sha
         return pulls
+
+    @cached_property
+    def _merged_from_base(self) -> dict[CommitId, str]:
+        """The subjects of the commits that `tip` got when the branch at `base` was merged into it."""
+        last = self.repo.merge_base(self.tip, self.base)
+        merged = self.repo.log(last, exclude=[self.branch_point]) if last and self.branch_point else []
+        return {commit.sha: commit.subject for commit in merged}
 
     @cached_property
     def _by_prefix(self) -> dict[str, list[CommitId]]:

@@ -31,7 +31,7 @@ class OwnWork:
     """`presence` is that of the release, with the newer branch as its source.
 
     `is_dismissed` tells the commits that a label or the config marks as release-only, and `is_release_commit`
-    those that only set the version or write its notes.
+    those that only set the version or write its notes. `sets_version` says the same of a part of a commit.
     """
 
     def __init__(
@@ -39,12 +39,14 @@ class OwnWork:
         presence: Presence,
         is_dismissed: Callable[[CommitId], bool] = lambda sha: False,
         is_release_commit: Callable[[CommitId], bool] = lambda sha: False,
+        sets_version: Callable[[CommitId, FilePatch], bool] = lambda sha, patch: False,
     ) -> None:
         self.presence = presence
         self.commits = presence.own
         self.is_release_commit = is_release_commit
         self._repo = presence.source.repo
         self._is_dismissed = is_dismissed
+        self._sets_version = sets_version
 
     def read_ahead(self, shas: Sequence[CommitId]) -> None:
         """Ask git at once for the diffs of these commits, and of their originals."""
@@ -82,7 +84,8 @@ class OwnWork:
 
     def paths_with_own_code(self, backport: CommitId) -> list[str]:
         files = self.backported_files(backport) if self.originals(backport) else []
-        return [file.patch.change.path for file in files if file.own and is_product(file.patch.change.path)]
+        code = [file.patch for file in files if file.own and is_product(file.patch.change.path)]
+        return [patch.change.path for patch in code if not self._sets_version(backport, patch)]
 
     def is_release_only(self, sha: CommitId) -> bool:
         messages = [self._repo.commit(each).message for each in (sha, self.commits.landing(sha))]

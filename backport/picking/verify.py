@@ -230,7 +230,7 @@ def open_worktree(repo: Repository, release: Branch, remote_url: str | None, pur
 def _lock(repo: Repository, file: Path) -> None:
     from filelock import FileLock, Timeout  # slow to import, and few runs need it
 
-    lock = FileLock(file)
+    lock = FileLock(file, is_singleton=True)  # one run may plan several times
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -196,3 +196,26 @@ def test_an_older_releases_pick_of_a_change_from_before_the_newer_was_cut(world)
     message = f"Fix the crash in the old code\n\n(cherry picked from commit {fix})"
     world.commit("rel-1.23", message, world.core("rel-1.23", l30="adapted"))
     assert offline(world) == []
+
+
+def test_a_fix_that_the_source_merged_and_then_moved_is_not_missing_there(world):
+    world.commit("main", "Add a feature", {"feature.c": "1\n"})
+    fixed = world.core(l5="locked(row)")
+    fix = land(world, "Fix the lock", fixed, base=REL)
+    world.join("main", REL, files=fixed)
+    world.commit("main", "Move the lock", world.core(l5="line 5") | {"lock.c": "locked(row)\n"})
+    assert offline(world) == []
+    where = world.json("where", fix.number, "--offline", "-C", world.path)
+    assert fix.merge_commit in str(where)
+
+
+@pytest.mark.parametrize(("why", "is_finding"), [("", False), ("It crashes.", True)])
+def test_a_revert_of_the_releases_own_work_is_advice_unless_it_names_trouble(world, why, is_finding):
+    world.commit("main", "Add a feature", {"feature.c": "1\n"})
+    pinned = world.core(l5="use(old_compiler)")
+    pin = world.commit(REL, "Pin the compiler", pinned)
+    world.join("main", REL, files=pinned)
+    message = f'Revert "Pin the compiler"\n\nThis reverts commit {pin}.\n\n{why}'
+    world.commit("main", message, world.core(l5="line 5"))
+    result = world.run("audit", "--release", "1.24", code=int(is_finding))
+    assert ("the release's own work" not in result.out) == is_finding

@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from backport.cli.reports.picks import show_without_advice
 from backport.commands.resolve import walk_through_conflicts
 from backport.options import Options
 from backport.picking.request import Request
@@ -95,13 +96,19 @@ class Answers:
     def confirm(self, to_pick):
         self.confirmed = [item.pr for item in to_pick]
 
+    def show(self, picked):
+        self.shown = show_without_advice(picked)
 
-def test_walking_through_the_conflicts(world):
+
+@pytest.mark.parametrize("command", [None, "true"])
+def test_walking_through_the_conflicts(world, command):
     with_both_remedies(world)
     with_prerequisite(world, "l20")
     with_prerequisite(world, "l30")
     answers = Answers(pr2="proposal", pr4="prerequisites", pr6="by-hand")
-    report = walk_through_conflicts(Options(directory=world.local, releases=["1.24"]), Request(), answers)
+    options = Options(directory=world.local, releases=["1.24"])
+    report = walk_through_conflicts(options, Request(verify_command=command), answers)
+    assert "resolved" in answers.shown and "/pull/" in answers.shown and "Next" not in answers.shown
     first = answers.seen[0]
     assert "+line 5 again" in first.diff and "+line 5 again" in first.item.diff
     assert "+tidied" in first.prerequisites_diff

@@ -141,3 +141,23 @@ def test_it_goes_only_to_a_newer_branch(world, flags):
 )
 def test_marks_of_release_only_changes(title, message, expected):
     assert is_release_only(title, message) == expected
+
+
+def test_a_subtree_that_both_branches_merged_is_no_habit_of_merging(world):
+    world.commit("main", "Add a feature", {"feature.c": "1"})
+    world.commit("rel-1.24", "Fix the leak", {"pool.c": "1"})
+    world.branch("library", world.at("main").parents[0])
+    world.commit("library", "Update the library", {"library.c": "1"})
+    for branch in ("main", "rel-1.24"):
+        world.join(branch, "library", files={"library.c": "1"})
+    assert world.report(command="forward")["method"] == "pick"
+
+
+def test_the_version_in_a_squashed_round_is_no_work_of_its_own(world):
+    world.tag("v1.24.0", world.commit("main", "Release 1.24.0", {"VERSION": "1.24.0\n"}))
+    world.branch("rel-1.24")
+    world.land("Guard the parser", world.core(l5="guard(row)"))
+    world.pick()
+    world.run("prepare", "--release", "1.24")
+    world.merge(world.backports()[0], "squash")
+    assert world.report("--method", "pick", command="forward")["items"] == []

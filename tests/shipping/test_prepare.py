@@ -156,3 +156,19 @@ def test_a_fragment_tool_runs_on_request_and_again_for_new_fragments(released):
     assert section(world, pull.head) == " (at last)\n\n* A works.\n* B works.\n\n"
     assert not any(path.startswith("news/") for path in world.files(pull.head))
     assert "command failed" in prepare(world, "--changelog-command", "exit 1", code=1)["error"]["message"]
+
+
+def test_an_ellipsis_is_no_entry(released):
+    world = released
+    log = world.read("rel-1.24", "CHANGELOG.md").replace(
+        "## 1.24.1", "## 1.24.2 (2026-03-01)\n\n...\n\n## 1.24.1"
+    )
+    world.commit("rel-1.24", "Start the next version", {"CHANGELOG.md": log})
+    world.land("Fix a", {"a": "1"})
+    world.pick()
+    [pull] = world.backports()
+    output = world.run("ready", "--release", "1.24", code=1).out
+    assert "has nothing for 1.24.2" in output
+    assert f"without #{pull.number}. To judge it as merged: backport ready --release 1.24 --pending" in output
+    prepare(world)
+    assert "Fix a" in section(world, pull.head) and "..." not in section(world, pull.head)

@@ -176,3 +176,16 @@ def test_of_several_rewrites_the_reason_names_the_first(world):
     unlabelled(world, "Fix the calls", *({name: "new()\n"} for name in names), method="merge")
     [suggestion] = listed(world)
     assert "rewrites lines that #1 added to a.py, which this release has" in suggestion["reasons"]
+
+
+def test_a_branch_that_merges_the_source_has_chosen_nothing(world):
+    world.branch("rel-1.25")
+    world.commit("rel-1.25", "Start the next line", {"next.py": "1\n"})
+    titles = [f"Change how part {number} of the store is read" for number in range(6)]
+    files = {f"src/{number}.py": f"read({number})\n" for number in range(6)}
+    for title, path in zip(titles, files, strict=True):
+        unlabelled(world, title, {path: files[path]})
+    message = "Merge branch 'main' into rel-1.25\n\n* main:\n  " + "\n  ".join(titles)
+    world.join("rel-1.25", "main", message, files)
+    reasons = " ".join(reason for each in listed(world) for reason in each["reasons"])
+    assert "already on" not in reasons and "backported" not in reasons

@@ -1,6 +1,7 @@
 """The text of `forward --method merge`."""
 
 from backport.cli.reports.parts import proposal_lines
+from backport.model import MergedPath
 from backport.picking.report import Forward, PickReport, ReleaseReport
 from backport.text.command_line import backport_command, for_release, for_repository, git_command
 from backport.text.terminal import MAX_LISTED, count, text
@@ -17,10 +18,16 @@ def path_lines(merge: Forward, *, verbose: bool) -> list[str]:
     lines = []
     for paths in (merge.unsettled, [each for each in merge.paths if each.rule]):
         shown = paths if verbose else paths[:MAX_LISTED]
-        lines += [text(f"  {each.path}: {each.rule or f'conflict ({each.kind})'}") for each in shown]
+        lines += [_path_line(each, verbose=verbose) for each in shown]
         if len(paths) > len(shown):
             lines.append(f"  and {len(paths) - len(shown)} more; --verbose lists all")
     return lines + (proposal_lines(merge.proposal, verbose=verbose) if merge.proposal else [])
+
+
+def _path_line(path: MergedPath, *, verbose: bool) -> str:
+    rules = (path.rule or f"conflict ({path.kind})").split("; ")
+    more = f", and {len(rules) - 1} more" if len(rules) > 1 else ""
+    return text(f"  {path.path}: {path.rule if verbose and more else rules[0] + more}")
 
 
 def next_command(report: PickReport, release: ReleaseReport, merge: Forward) -> str | None:

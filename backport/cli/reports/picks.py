@@ -73,6 +73,13 @@ def show(report: PickReport, *, verbose: bool = False) -> str:
     return "\n\n".join(filter(None, blocks)) or "No label names a release."
 
 
+def show_without_advice(report: PickReport) -> str:
+    """For a run that goes on by itself: what happened, and no next command."""
+    [release] = report.releases
+    blocks = [_heading(release), *_item_blocks(report, release, verbose=False)]
+    return "\n\n".join(filter(None, [*blocks, "\n".join(_outcome_lines(report, release, verbose=False))]))
+
+
 def _item_blocks(report: PickReport, release: ReleaseReport, *, verbose: bool) -> list[str]:
     """The table, a line about what is left out, and the details of single changes."""
     has_several = len(report.releases) > 1
@@ -220,16 +227,20 @@ def _row(item: Item) -> list[str]:
 
 def footer(report: PickReport, release: ReleaseReport, *, verbose: bool = True) -> list[str]:
     """The notices, the writes and the next command."""
-    output = notice_lines(release.notices)
-    if release.verification:
-        output += verification_lines(release.verification)
-    output += _folded_write_lines(release.writes, dry_run=report.options.dry_run, verbose=verbose)
-    output += _pull_lines(release.pull_requests, verbose=verbose)
+    output = _outcome_lines(report, release, verbose=verbose)
     if release.error:
         return output + error_lines(release.error)
     if release.has_new_reverts and report.published and not report.options.dry_run:
         output.append(f"To clear the revert commits: {rebuild_command(report, release)}")
     return output + next_lines(report, release)
+
+
+def _outcome_lines(report: PickReport, release: ReleaseReport, *, verbose: bool) -> list[str]:
+    output = notice_lines(release.notices)
+    if release.verification:
+        output += verification_lines(release.verification)
+    output += _folded_write_lines(release.writes, dry_run=report.options.dry_run, verbose=verbose)
+    return output + _pull_lines(release.pull_requests, verbose=verbose)
 
 
 def next_lines(report: PickReport, release: ReleaseReport) -> list[str]:

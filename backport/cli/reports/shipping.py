@@ -19,7 +19,7 @@ from backport.cli.reports.parts import (
 from backport.cli.reports.picks import footer
 from backport.text.command_line import backport_command, for_release
 from backport.text.layout import MAX_UNFOLDED, wrapped
-from backport.text.terminal import MAX_LISTED, WIDTH, count, lines, style, text
+from backport.text.terminal import MAX_LISTED, WIDTH, count, lines, short_list, style, text
 
 if TYPE_CHECKING:
     from backport.commands.notes import NotesReport, Written
@@ -63,10 +63,14 @@ def show_ready(report: ReadyReport) -> str:
     blocks = []
     for readiness in report.releases:
         output = _verdict(readiness)
+        options = replace(for_release(report.options, readiness.release), offline=False)
+        flags = {"--version": report.request.version, "--skip": report.request.skip}
         if readiness.is_ready and not readiness.is_tagged and not readiness.pending:
-            options = replace(for_release(report.options, readiness.release), offline=False)
-            flags = {"--version": report.request.version, "--skip": report.request.skip}
             output.append(next_line(backport_command("ship", options=options, flags=flags)))
+        elif readiness.unmerged and not readiness.is_tagged and not report.request.pending:
+            names = short_list([f"#{number}" for number in readiness.unmerged])
+            pending = backport_command("ready", options=options, flags={**flags, "--pending": True})
+            output += ["", f"This is the branch without {names}. To judge it as merged: {pending}"]
         blocks.append("\n".join(output))
     return "\n\n".join(blocks) or "No label names a release."
 

@@ -52,6 +52,7 @@ class ReadyChecks:
         tip = self._workspace.remote.branches[release.branch] if self._pending else release.tip
         result = Readiness(release.name, release.branch, tip, str(upcoming.version), upcoming.tag)
         result.pending = [pull.number for pull in self._pending]
+        result.unmerged = [pull.number for pull in release.pulls.our_open if pull not in self._pending]
         if tagged := upcoming.existing_tag:
             return replace(result, commit=tagged.commit, tag=tagged.name, is_tagged=True)
         checks = (self._picks, self._audit, self._changes, self._version, self._changelog, self._ci)
@@ -74,6 +75,8 @@ class ReadyChecks:
         if outstanding:
             names = short_list([finding.change.name for finding in outstanding])
             detail = f"{self._release.branch} lacks {count(len(outstanding), 'requested change')}: {names}"
+            if any(finding.kind == "not-merged" for finding in outstanding):
+                detail += ". To postpone one, take its label off"
             return _Verdict("failed", detail, self._fix_for_requests(outstanding))
         if open_pulls:
             names = short_list([f"#{pull.number}" for pull in open_pulls])
@@ -290,7 +293,7 @@ class ReadyChecks:
 
 def _problem(section: Section, version: str, has_fragments: bool) -> str | None:
     """What is unfinished in a section, whoever wrote it."""
-    if not any(section.file.body(section.found).items()):
+    if all(entry.is_ellipsis for _, entry in section.file.body(section.found).items()):
         return f"has nothing for {version}"
     if section.file.is_undated(version):
         return f"has no date for {version}, or calls it unreleased"

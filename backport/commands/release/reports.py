@@ -121,6 +121,7 @@ class Readiness:
     is_tagged: bool = False  # then there is nothing to check
     checks: list[ReadyCheck] = field(default_factory=list)
     pending: list[int] = field(default_factory=list)  # the open PRs that were taken as merged
+    unmerged: list[int] = field(default_factory=list)  # our open PRs that were not
 
     @property
     def is_ready(self) -> bool:

@@ -21,6 +21,7 @@ from backport.commands.workspace.load_release import (
     work_branch_names,
 )
 from backport.errors import UsageError
+from backport.git.diffs import FilePatch
 from backport.git.refs import Branch
 from backport.github import pulls
 from backport.history.messages.references import parse_ref
@@ -73,7 +74,7 @@ class Direction:
 
     @cached_property
     def own_work(self) -> OwnWork:
-        return OwnWork(self.release.presence, self._is_dismissed, self._is_release_commit)
+        return OwnWork(self.release.presence, self._is_dismissed, self._is_release_commit, self._sets_version)
 
     @cached_property
     def versions(self) -> OwnVersions:
@@ -91,7 +92,8 @@ class Direction:
         """`merge` if this release, or one of the last patch releases, was merged into the newer branch."""
         repo = self.workspace.repo
         source = self.release.source
-        if source.branch_point != repo.merge_base(self.into.tip, self.origin.tip):
+        own_line = repo.log(self.origin.tip, exclude=[self.release.presence.own.base], first_parent=True)
+        if own_line and not source.lacking([own_line[-1].sha]):
             return "merge"
         patches = [tag.commit for tag in self.tags if any(tag.number[2:])][-RECENT_TAGS:]
         merged = repo.ancestors_among(patches, self.into.tip)
@@ -118,6 +120,10 @@ class Direction:
             only_adds = all(each.change.status == "A" for each in patches)
             return not only_adds or bool(marks.prepared_version(commit.message))
         return only_sets_version(repo, patches, commit.tree, self.versions)
+
+    def _sets_version(self, sha: CommitId, patch: FilePatch) -> bool:
+        repo = self.workspace.repo
+        return only_sets_version(repo, [patch], repo.tree_of(sha), self.versions)
 
     def _is_dismissed(self, sha: CommitId) -> bool:
         change = self.release.presence.own.change(sha)

@@ -124,6 +124,7 @@ def _read_backports(
     if not branch_point or repo.commit(tip).time < repo.commit(source.base).time:
         return _Backports(set(), 0, 0)
     branch = presence.of_range(source, tip, since=branch_point)
+    unmerged = repo.reachable([source.tip], exclude=tip)  # to merge the source is no choice
     taken = set()
     last_time = 0
     for sha, commit in branch.own.commits.items():
@@ -132,7 +133,7 @@ def _read_backports(
             original = source.commits[each]
             # A title such as `Update the plugin list` names every commit that has it.
             is_ambiguous = len(named) > 1 and source.is_generic(title_key(title_of(original)))
-            if original.time <= commit.time and not is_ambiguous:
+            if each in unmerged and original.time <= commit.time and not is_ambiguous:
                 taken.add(source.landing(each))
                 last_time = max(last_time, commit.time - _TIME_TO_DECIDE)
     return _Backports(taken, source.position(branch_point), last_time)

@@ -273,9 +273,9 @@ def signs_from_history(
         # Checking a pick is slow, and one release that has it is enough.
         unplaced = [sha for sha, owner in owners.items() if "on-another-release" not in found[owner]]
         named = [sha for sha in unplaced if neighbour.claims.claimants(sha)]
-        for sha, match in neighbour.find_present(named).items():
-            if match.evidence.kind != "ancestry":
-                add(sha, "on-another-release", f"already on {name}")
+        unmerged = source.repo.reachable(named, exclude=tip) if named else set()
+        for sha in neighbour.find_present(filter(unmerged.__contains__, named)):
+            add(sha, "on-another-release", f"already on {name}")
     return {candidate: list(found[candidate].values()) for candidate in candidates}
 
 

@@ -66,7 +66,7 @@ def refresh(current: str, generated: str, known: Collection[str], *, rst: bool =
         return generated
     outdated = set(known).difference(checksums(generated))
     body = Body.parse(current, rst=rst).only(
-        lambda entry: not entry.is_bullet or checksum(entry.text) not in outdated
+        lambda entry: not entry.is_ellipsis and not (entry.is_bullet and checksum(entry.text) in outdated)
     )
     new = missing_entries(str(body), generated, known)
     for group, entry in Body.parse(generated, rst=rst).items():
