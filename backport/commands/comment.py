@@ -258,7 +258,6 @@ def _add_to_answer(report: CommentReport, paragraph: str | None) -> None:
 def _add_labels(writer: GitHubWriter, number: int, labels: list[str]) -> CommentReport:
     """Add the labels one by one, so that a refusal of one does not stop the others."""
     report = CommentReport()
-    answers = []
     for label in labels:
         try:
             writer.add_labels(number, [label])
@@ -266,8 +265,7 @@ def _add_labels(writer: GitHubWriter, number: int, labels: list[str]) -> Comment
         except HubError as error:
             if not error.final:
                 raise
-            answers.append(_explain_refused_label(label, error))
-    report.answer = "\n\n".join(answers) or None
+            _add_to_answer(report, _explain_refused_label(label, error))
     return report
 
 

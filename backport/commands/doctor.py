@@ -25,7 +25,6 @@ from backport.setup.checks import (
     CheckList,
     CommandAccess,
     check_rules,
-    check_triggers,
     command_access,
     try_reads,
 )
@@ -57,7 +56,7 @@ def doctor(options: Options) -> Checkup:
         with checkup.checking("config"):
             if options.offline or not _examine_online(checkup, options):
                 with open_clone(replace(options, offline=True)) as clone:
-                    checkup.commands = _check_workspace(checkup, load_workspace(clone, None))
+                    _check_workspace(checkup, load_workspace(clone, None))
     return checkup
 
 
@@ -68,18 +67,15 @@ def _examine_online(checkup: Checkup, options: Options) -> bool:
         with checkup.checking("token"):
             connection = connect(clone.repo, clone.remotes, options)
         if connection:
-            checkup.commands = _check_workspace(checkup, load_workspace(clone, connection))
+            _check_workspace(checkup, load_workspace(clone, connection))
         return connection is not None
 
 
-def _check_workspace(results: CheckList, workspace: Workspace) -> list[CommandAccess]:
-    """Add the checks to `results`, and return which commands the token can run."""
+def _check_workspace(results: Checkup, workspace: Workspace) -> None:
     results.passed("config", workspace.config_name or "none, so the defaults apply")
-    results.checks += check_triggers(workspace.repo.work_tree)
-    commands = []
     if workspace.connection:
         _check_token(results, workspace.connection)
-        commands = _check_commands(results, workspace, workspace.connection)
+        results.commands = _check_commands(results, workspace, workspace.connection)
     with results.checking("branch"):
         for target in _targets(workspace):
             if target.error:
@@ -91,7 +87,6 @@ def _check_workspace(results: CheckList, workspace: Workspace) -> list[CommandAc
         strays = find_stray_labels(workspace)
         if strays:
             results.add("label", "warning", describe_strays(strays), STRAY_ADVICE)
-    return commands
 
 
 def _check_token(results: CheckList, connection: Connection) -> None:

@@ -14,7 +14,6 @@ from backport.model import Comment, Json
 from backport.options import Options
 from backport.recorder import WriteRecorder
 from backport.setup import detect
-from backport.setup.checks import check_triggers
 from backport.setup.detect import find_other_bot
 from backport.setup.files import (
     ACTION_PLACEHOLDER,
@@ -83,8 +82,6 @@ def init(options: Options, workflows: Sequence[str] = ("schedule",), action: str
             files = {path: with_auto_merge(text) for path, text in files.items()}
         if config.verify.command:
             files = {path: with_verify(text) for path, text in files.items()}
-    for warning in check_triggers(root):
-        report.notices.append(f"{warning.message} {warning.fix}")
     for path, content in files.items():
         if root and ((root / path).exists() or (root / path).is_symlink()):
             report.kept.append(path)
@@ -114,16 +111,12 @@ def _detect(workspace: Workspace) -> detect.Detected:
         labels = connection.source_overview.read_all_labels()
         comments = _recent_comments(connection.github)
         bots = detect.bots_called_in(comments)
-        prow_accounts = detect.prow_accounts_in(comments)
-        if prow_accounts and "prow" not in bots:
-            bots.append("prow")
     else:
         labels = []
         comments = []
-        prow_accounts = []
         bots = detect.bots_with_files_in(repo, workspace.source.tip)
     detected = detect.detect_settings(repo, workspace.remote, workspace.source.tip, labels, bots)
-    detect.add_prow_accounts(detected, prow_accounts)
+    detect.add_prow_accounts(detected, comments)
     takeover_notices = []
     if repo.work_tree and (repo.work_tree / BACKPORTRC).is_file():
         text = textfile.read_text(repo.work_tree / BACKPORTRC)

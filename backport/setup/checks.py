@@ -1,15 +1,13 @@
-"""The results of `doctor`, and its checks of the token's reads, of branch rules and of workflows.
+"""The results of `doctor`, and its checks of the token's reads and of branch rules.
 
 Each check tries what a real run would do, and writes nothing.
 """
 
 import contextlib
-import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from http import HTTPStatus
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from backport.errors import BackportError, HubError
@@ -44,6 +42,7 @@ _NEEDS = {
     "plan": _HISTORY,
     "pick": _PICKING,
     "drop": _PICKING,
+    "forward": (*_PICKING, _RULES),
     "resolve": _HISTORY,
     "continue": _PICKING,
     "skip": _PICKING,
@@ -71,15 +70,9 @@ _BLOCKING_RULES = {
     "merge_queue",
     "required_deployments",
 }
-_LIMITING_RULES = {
-    "non_fast_forward": "--rebuild",
-    "deletion": "deleting it after the merge",
-}  # and what each prevents
+# With what each prevents.
+_LIMITING_RULES = {"non_fast_forward": "--rebuild", "deletion": "deleting it after the merge"}
 _EXEMPT = "Exclude the work branches from that ruleset, or let this account bypass it."
-
-_BLOCKED_TRIGGER = re.compile(r"^[^#\n]*\bpull_request_target\b", re.M)
-_PUSH_TRIGGER = re.compile(r"^\s+push:", re.M)
-_OTHER_TOOL = re.compile(r"uses: *[\"']?(?:korthout|zeebe-io|sorenlouv|sqren|tibdex)/backport", re.I)
 
 
 @dataclass
@@ -227,26 +220,3 @@ def _needs_signatures(github: GitHubClient, work_rules: list[Json], release_bran
     if any(rule["type"] == "required_signatures" for rule in all_rules):
         return True
     return rules.protection_needs_signatures(github, release_branch)
-
-
-def check_triggers(work_tree: Path | None) -> list[Check]:
-    """A warning for each of our workflows that needs `pull_request_target` to pick after a merge."""
-    if not work_tree:
-        return []
-    warnings = []
-    for path in sorted(work_tree.glob(".github/workflows/backport*.y*ml")):
-        if not path.is_file():
-            continue
-        text = path.read_text("utf-8", errors="replace")
-        if _OTHER_TOOL.search(text):
-            continue
-        if _BLOCKED_TRIGGER.search(text) and not _PUSH_TRIGGER.search(text):
-            message = (
-                f"{path.name} runs on `pull_request_target`, which public repositories block by default."
-            )
-            fix = (
-                "Delete the file and run `backport init --workflow merge`, "
-                "or allow the trigger in Settings > Actions > Policies."
-            )
-            warnings.append(Check("workflow", "warning", message, fix))
-    return warnings

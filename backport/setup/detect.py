@@ -107,15 +107,14 @@ def _text(data: bytes | None) -> str | None:
     return None if data is None else data.decode("utf-8-sig", errors="replace")
 
 
-def bots_called_in(comments: Iterable[Comment]) -> list[str]:
-    """The CI bots that maintainers call in these comments."""
+def bots_called_in(comments: Sequence[Comment]) -> list[str]:
+    """The CI bots that maintainers call in these comments, and Prow if it wrote one."""
     texts = [comment.body.lstrip() for comment in comments if comment.trusted]
-    return [
-        bot for bot, commands in _BOT_COMMANDS.items() if any(text.startswith(commands) for text in texts)
-    ]
+    bots = [bot for bot, starts in _BOT_COMMANDS.items() if any(text.startswith(starts) for text in texts)]
+    return [*bots, "prow"] if "prow" not in bots and _prow_accounts_in(comments) else bots
 
 
-def prow_accounts_in(comments: Iterable[Comment]) -> list[str]:
+def _prow_accounts_in(comments: Iterable[Comment]) -> list[str]:
     """The accounts that write as Prow. Anyone can paste its text, so a stranger must do so twice."""
     written = [comment for comment in comments if _PROW_LINE.search(comment.body) and not comment.mine]
     counts = Counter(comment.author for comment in written)
@@ -126,8 +125,9 @@ def prow_accounts_in(comments: Iterable[Comment]) -> list[str]:
     return sorted(accounts)
 
 
-def add_prow_accounts(found: Detected, accounts: Sequence[str]) -> None:
+def add_prow_accounts(found: Detected, comments: Sequence[Comment]) -> None:
     """Configure Prow's accounts, unless all of them are built in."""
+    accounts = _prow_accounts_in(comments)
     built_in = CiConfig().bots["prow"].accounts
     if not set(accounts).issubset(built_in):
         found.settings["ci"]["provider"] = {"prow": {"account": list(accounts)}}

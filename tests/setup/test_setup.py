@@ -6,7 +6,10 @@ import subprocess
 import sys
 
 import pytest
+import typer
 from world import ROOT, git
+
+from backport import cli
 
 
 def test_init_reads_the_repositorys_habits(world):
@@ -105,12 +108,10 @@ def test_wrong_usage_is_json_too(world):
     assert "not an empty directory" in world.run("demo", world.root, code=2).err
 
 
-@pytest.mark.parametrize("other_trigger", ["workflow_dispatch", "push"])
-def test_a_workflow_that_needs_pull_request_target_gets_a_warning(world, other_trigger):
-    workflow = f"on:\n  pull_request_target:\n  {other_trigger}:\n"
-    world.commit("main", "Add a workflow", {".github/workflows/backport-merge.yml": workflow})
-    for command in ("doctor", "init"):
-        assert ("pull_request_target" in world.run(command, code=None).out) == (other_trigger != "push")
+def test_doctor_knows_every_command_that_works_on_github(world):
+    listed = {each["name"] for each in world.json("doctor", code=None)["commands"]}
+    commands = set(typer.main.get_command(cli.build_app()).commands)
+    assert commands - listed == {"abort", "demo", "doctor", "smoke-test"}
 
 
 def test_doctor_knows_what_a_reader_cannot_run(world):

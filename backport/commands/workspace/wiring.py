@@ -5,16 +5,16 @@ What only some config needs is imported when it is used, so that a plain `pick` 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from backport.changelog.shipped import ShippedVersions
+from backport.ci.bots import first_triggers
 from backport.commands.workspace.connection import slug_of
 from backport.commands.workspace.find_targets import find_forward_port_labels
 from backport.commands.workspace.load import Workspace
 from backport.commands.workspace.load_release import existing_labels, load_release, new_label, tag_family
-from backport.config.ci import CiConfig
 from backport.conflicts.advisor import ConflictAdvisor
 from backport.git.commits import signing_is_on
 from backport.git.refs import Branch
@@ -188,7 +188,7 @@ def make_publication(
         reader=connection.github,
         viewer=connection.overview.viewer,
         given_labels=[*workspace.options.labels, *forward_port_labels],
-        first_triggers=partial(_first_triggers, config.ci),
+        first_triggers=partial(first_triggers, config.ci),
         outcome=outcome,
     )
 
@@ -218,12 +218,6 @@ def turn_off_auto_merge(
         pull = branch.branch.pull
         if pull and pull.merging and branch.verification and branch.verification.state != "passed":
             outcome.notices += load_poller(workspace, recorder).disable_unsafe_auto_merge(pull)
-
-
-def _first_triggers(config: CiConfig, paths: Collection[str]) -> list[str]:
-    from backport.ci.bots import first_triggers
-
-    return first_triggers(config, paths)
 
 
 def turn_on_auto_merge(workspace: Workspace, recorder: WriteRecorder, outcome: PublishOutcome) -> None:
