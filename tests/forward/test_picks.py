@@ -161,3 +161,16 @@ def test_the_version_in_a_squashed_round_is_no_work_of_its_own(world):
     world.run("prepare", "--release", "1.24")
     world.merge(world.backports()[0], "squash")
     assert world.report("--method", "pick", command="forward")["items"] == []
+
+
+def test_an_old_bump_of_a_version_and_its_parts_is_left_out(world):
+    def build_file(patch):
+        return {
+            "meson.build": f"project('widget',\n  version : '1.24.{patch}',\n)\nminor = 24\nmicro = {patch}\n"
+        }
+
+    world.commit("main", "Release 1.24.0", build_file(0))
+    world.branch("rel-1.24")
+    for patch in range(1, 8):
+        world.tag(f"v1.24.{patch}", world.commit("rel-1.24", "Bump", build_file(patch)))
+    assert world.report("--method", "pick", command="forward")["items"] == []

@@ -185,7 +185,9 @@ def test_a_branch_that_merges_the_source_has_chosen_nothing(world):
     files = {f"src/{number}.py": f"read({number})\n" for number in range(6)}
     for title, path in zip(titles, files, strict=True):
         unlabelled(world, title, {path: files[path]})
-    message = "Merge branch 'main' into rel-1.25\n\n* main:\n  " + "\n  ".join(titles)
+    message = "Merge branch 'main' into rel-1.25\n\n* main:\n  " + "\n  ".join(
+        f"{title} (#{number})" for number, title in enumerate(titles, 1)
+    )
     world.join("rel-1.25", "main", message, files)
     reasons = " ".join(reason for each in listed(world) for reason in each["reasons"])
     assert "already on" not in reasons and "backported" not in reasons

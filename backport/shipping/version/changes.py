@@ -61,6 +61,8 @@ def _find_changes(
         if patch.change.status == "M" and role(patch.change.path) not in (Role.NOTE, Role.VENDOR)
         for old, new in _rewritten_lines(patch)
     ]
+    stated = dict.fromkeys(filter(None, (_version_in(new.text) for _, _, new in rewritten)))
+    own = own._replace(recent=[*own.recent, *(each for each in stated if each.numbers[:2] in own.lines)])
     found = [
         each for path, old, new in rewritten if (each := _as_declaration(repo, tree, path, old, new, own))
     ]
