@@ -24,7 +24,7 @@ RELEASE_OPTIONS = (*REPOSITORY_OPTIONS, "releases", "branch", "source", "source_
 SELECTION_OPTIONS = (*RELEASE_OPTIONS, "all_releases", "labels", "milestone")
 
 # The options that most people need, which a long help lists first.
-_REMEDIES = ("--with-prerequisites", "--accept-proposals", "--verify")
+_REMEDIES = ("--prerequisites-for", "--proposal-for", "--verify")
 _COMMON_OPTIONS = {
     "plan": ("--release", "--all-releases", *_REMEDIES, "--diff", "--offline", "--verbose"),
     "pick": ("--release", "--all-releases", *_REMEDIES, "--dry-run", "--offline", "--verbose"),

@@ -115,7 +115,9 @@ def _detect(workspace: Workspace) -> detect.Detected:
         labels = []
         comments = []
         bots = detect.bots_with_files_in(repo, workspace.source.tip)
-    detected = detect.detect_settings(repo, workspace.remote, workspace.source.tip, labels, bots)
+    detected = detect.detect_settings(
+        repo, workspace.remote, workspace.source.tip, workspace.naming.product, labels, bots
+    )
     detect.add_prow_accounts(detected, comments)
     takeover_notices = []
     if repo.work_tree and (repo.work_tree / BACKPORTRC).is_file():

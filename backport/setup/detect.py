@@ -13,7 +13,7 @@ from backport.config.root import Config
 from backport.git import Repository
 from backport.git.refs import RefStore
 from backport.git.repository import RECENT_COMMITS
-from backport.history.releases.naming import Naming, find_product
+from backport.history.releases.naming import Naming
 from backport.model import Comment, Commit, CommitId, Json
 from backport.versions import version_key
 
@@ -60,11 +60,16 @@ class _Spelling(NamedTuple):
 
 
 def detect_settings(
-    repo: Repository, remote: RefStore, source_tip: CommitId, labels: Sequence[str], bots: Sequence[str]
+    repo: Repository,
+    remote: RefStore,
+    source_tip: CommitId,
+    product: str,
+    labels: Sequence[str],
+    bots: Sequence[str],
 ) -> Detected:
-    """`labels` are the repository's, and `bots` the CI bots that it was seen to use."""
+    """`product` is as in `Naming`. `labels` are the repository's, and `bots` the CI bots that it uses."""
     found = Detected()
-    usual = Naming(Config(), product=find_product(remote.branches, ""))
+    usual = Naming(Config(), product=product)
     branches = [name for name in remote.branches if usual.of_branch(name)]
     branch = _commonest_spelling(branches or filter(_ANY_VERSIONED_BRANCH.fullmatch, remote.branches))
     if branch:

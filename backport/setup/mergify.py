@@ -23,6 +23,7 @@ _PLACEHOLDER = re.compile(r"\{\{ *(.*?) *\}\}|\{%.*?%\}")
 _IN_TITLE = {"destination_branch": "{branch}", "title": "{title}", "reference": "{pr}"}
 _IN_BODY = {"destination_branch": "{branch}", "body": "{source_body}", "reference": "the PR below"}
 _TEMPLATES = {"title": ("pull_request.each_title", _IN_TITLE), "body": ("pull_request.body", _IN_BODY)}
+_HINT = "Correct it, or move it away."
 _DEFAULTS = {"title": "{{ title }} (backport #{{ number }})", "ignore_conflicts": "true"}
 
 
@@ -52,9 +53,15 @@ def take_over_mergify(root: Path, settings: Json, source: str) -> list[str]:
     try:
         document = yaml.load(read_text(root / path), _TextLoader) or {}
         rules = _backport_rules(document)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UsageError(f"{path}, line {line}, is not valid YAML: {error.problem}.", _HINT) from None
     except (yaml.YAMLError, TypeError, AttributeError, RecursionError):
-        raise UsageError(f"{path} is not a valid Mergify config.", "Correct it, or move it away.") from None
+        raise UsageError(f"{path} is not a valid Mergify config.", _HINT) from None
     left = [f"the rules of {document['extends']} (another repository)"] if "extends" in document else []
+    for each in document.get("pull_request_rules") or []:
+        if "copy" in (each.get("actions") or {}):
+            left.append(f'the rule "{each.get("name", "")}" (it copies open PRs)')
     groups: dict[str, list[str]] = {}
     taken = []
     for rule in rules:
@@ -118,18 +125,19 @@ def _take_options(takeover: Takeover, rules: Sequence[_Rule]) -> None:
     """Our settings hold for all releases, so the rules must agree."""
     for name in dict.fromkeys(name for rule in rules for name in rule.options):
         value = rules[0].options.get(name)
+        shown = f"its default {name}" if name in _DEFAULTS and value == _DEFAULTS[name] else name
         if any(rule.options.get(name) != value for rule in rules):
             takeover.leave(name, "it differs between the rules")
         elif name in _TEMPLATES:
             key, placeholders = _TEMPLATES[name]
             template = re.sub(r"#\{\{ *number *\}\}", "{{ reference }}", str(value))
-            takeover.take_template(name, key, template, _PLACEHOLDER, placeholders)
+            takeover.take_template(shown, key, template, _PLACEHOLDER, placeholders)
         elif name == "labels":
             takeover.take(name, {"pull_request.labels": value})
         elif name == "assignees" and isinstance(value, list):
             _take_assignees(takeover, list(map(str, value)))
         elif name == "ignore_conflicts":
-            takeover.take(name, {"conflicts.open_draft": True} if str(value).lower() == "true" else {})
+            takeover.take(shown, {"conflicts.open_draft": True} if str(value).lower() == "true" else {})
         else:
             takeover.leave(name)
 

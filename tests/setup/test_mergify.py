@@ -56,5 +56,13 @@ def test_a_rule_that_says_more_is_named_and_changes_nothing(world, conditions, a
 
 
 def test_a_file_without_rules_and_a_broken_one(world):
-    assert "not a valid Mergify config" in init(world, "pull_request_rules: [", code=2)["error"]["message"]
+    assert (
+        "line 2, is not valid YAML" in init(world, "pull_request_rules:\n\t- a", code=2)["error"]["message"]
+    )
+    assert "not a valid Mergify config" in init(world, "- a list", code=2)["error"]["message"]
+    copying = "pull_request_rules: [{name: early, actions: {copy: {branches: [rel-1.24]}}}]"
+    assert (
+        'Not taken from .mergify.yml: the rule "early" (it copies open PRs).'
+        in init(world, copying)["notices"]
+    )
     assert ".mergify.yml has no backport rule." in init(world, "queue_rules: []")["notices"]

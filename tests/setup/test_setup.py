@@ -32,6 +32,12 @@ def test_init_reads_the_repositorys_habits(world):
     assert not again["files"] and len(again["kept"]) == 5 and files[0].read_text() == "mine"
 
 
+def test_init_knows_branches_that_start_with_the_repositorys_name(world):
+    for name in ("widget-1.25.x", "widget-1.26.x", "widget-1.27.x"):
+        world.branch(name)
+    assert world.json("init", "--dry-run")["config"]["branch"] == "widget-{release}.x"
+
+
 def test_init_takes_over_from_backportrc(world):
     theirs = {
         "repoOwner": "acme",

@@ -57,6 +57,7 @@ class Naming:
 
     def __init__(self, config: Config, code_names: Iterable[str] = (), product: str = "") -> None:
         self._config = config
+        self.product = product
         release = "|".join([JOINED_NUMBER, NUMBER, *map(re.escape, code_names)])
         version = rf"v?(?P<release>{release})(?:[._-]x)?"
         product = rf"(?:{re.escape(product)}[-_/](?!\d+$))?" if product else ""
