@@ -5,6 +5,7 @@ needs too, or work of its own, which the newer branch needs if it still has the 
 count. Nor does a commit that takes a change out: to port it would take that change off the newer branch.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from posixpath import dirname
@@ -24,6 +25,8 @@ from backport.kinds import Kind, kind, mentions_fix
 from backport.model import CommitId, Finding
 from backport.text import marks
 from backport.text.terminal import short_list
+
+_NUMBER = re.compile(rb"\d[\w.+-]*")
 
 
 def find_unported(
@@ -207,4 +210,12 @@ class _Upgrade:
     def _code_files(self, sha: CommitId) -> list[FileChange]:
         """The files in which a commit does more than a chore."""
         files = [file for path, file in self._diffs.files(sha).items() if not self._config.is_chore(path)]
-        return [file for file in files if not is_version_bump(self._diffs.lines([file]), line=())]
+        return [file for file in files if not self._is_version_bump(file)]
+
+    def _is_version_bump(self, file: FileChange) -> bool:
+        """Also if only numbers change, in lines that have the word "version"."""
+        delta = self._diffs.delta(file)
+        added = {_NUMBER.sub(b"", line) for line, count in delta.items() if count > 0}
+        removed = {_NUMBER.sub(b"", line) for line, count in delta.items() if count < 0}
+        is_renumbered = bool(added) and added == removed and all(b"version" in line.lower() for line in added)
+        return is_renumbered or is_version_bump(self._diffs.lines([file]), line=())
