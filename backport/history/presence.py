@@ -261,7 +261,7 @@ class Presence:
     def taken_out_by(self, sha: CommitId) -> list[CommitId]:
         """The earlier commits, also from before the branch was cut, that a commit of the branch undoes.
 
-        It is enough that it puts back one line in place of the one that they wrote.
+        For a backport, it is enough that it puts back one line in place of the one that was picked.
         """
         commit = self._repo.commit(sha)
         lines = self.diffs.lines(self.diffs.main_files(sha))
@@ -275,7 +275,8 @@ class Presence:
         for other in dict.fromkeys(earlier):
             share = undone_share(self.diffs, self.diffs.main_files(other), undoing)
             is_revert = share >= SUBSTANTIAL and reverts(self.own, self.diffs, [sha], [other])
-            if is_revert or restores_a_line(self.diffs, self.diffs.main_files(other), undoing):
+            restores = restores_a_line(self.diffs, self.diffs.main_files(other), undoing)
+            if is_revert or (restores and other in self.own.commits and self.carried_by(other)):
                 taken_out.append(other)
             elif share and other in self.own.commits:  # one of several changes in a squash
                 removals = [

@@ -174,3 +174,34 @@ def test_an_old_bump_of_a_version_and_its_parts_is_left_out(world):
     for patch in range(1, 8):
         world.tag(f"v1.24.{patch}", world.commit("rel-1.24", "Bump", build_file(patch)))
     assert world.report("--method", "pick", command="forward")["items"] == []
+
+
+def test_a_fix_that_restores_one_line_of_a_shared_change_is_no_back_out(world):
+    world.commit("main", "Use pools", world.core(**{f"l{n}": f"pool({n})" for n in (5, 10, 15, 20, 25)}))
+    world.branch(RELEASE)
+    world.commit(RELEASE, "Fix the crash in the pool", world.core(RELEASE, l5="line 5"))
+    assert [finding["kind"] for finding in world.report(command="audit", code=1)["findings"]] == [
+        "not-forward-ported"
+    ]
+    assert forward(world) == {"Fix the crash in the pool": "clean"}
+
+
+def test_the_revert_of_a_shared_change_waits_for_a_person(world):
+    cause = world.commit("main", "Use pools", world.core(l5="pool(5)"))
+    world.branch(RELEASE)
+    message = f'Revert "Use pools"\n\nThis reverts commit {cause}.'
+    revert = world.commit(RELEASE, message, world.core(RELEASE, l5="line 5"))
+    assert forward(world, code=1) == {'Revert "Use pools"': "skipped"}
+    world.run("pick", revert, "--branch", "main", "--source", RELEASE)
+    world.merge(world.backports("main")[0])
+    assert "skipped" not in forward(world).values()
+
+
+def test_a_fix_that_the_next_merge_will_take_blocks_no_release(world):
+    hotfix(world, "pool")
+    world.tag("v1.24.1", RELEASE)
+    world.join("main", RELEASE, files={"pool.c": "free(pool);\n"})
+    hotfix(world, "timer")
+    [finding] = world.report(command="audit", code=1)["findings"]
+    assert finding["command"].startswith("backport forward")
+    assert world.report("--skip", "ci", command="ready")["ready"]

@@ -13,7 +13,7 @@ from backport.ci.poller import CommitChecks, read_commit_checks
 from backport.commands.release.reports import CHECK_NAMES, CheckState, Readiness, ReadyCheck, ReadyRequest
 from backport.commands.release.section import Section
 from backport.commands.release.upcoming import Upcoming
-from backport.commands.workspace.findings import audit_release
+from backport.commands.workspace.findings import audit_release, awaits_merge
 from backport.commands.workspace.wiring import load_poller
 from backport.git import Repository
 from backport.git.merge import paths_with_new_markers
@@ -94,6 +94,8 @@ class ReadyChecks:
 
     def _audit(self) -> _Verdict:
         findings = [finding for finding in self._findings if not finding.is_about_a_request]
+        later = [finding for finding in findings if awaits_merge(self._workspace, self._release, finding)]
+        findings = [finding for finding in findings if finding not in later]
         new = [finding for finding in findings if not self._is_inherited(finding)]
         names = short_list([f"{finding.change.name} ({finding.kind})" for finding in new or findings])
         if new:
@@ -103,6 +105,8 @@ class ReadyChecks:
             return _Verdict(
                 "passed", f"nothing new. Already true of {self._upcoming.span.start_name}: {names}"
             )
+        if later:
+            return _Verdict("passed", f"{count(len(later), 'change')} to merge forward after the release")
         return _Verdict("passed", "no findings")
 
     def _is_inherited(self, finding: Finding) -> bool:

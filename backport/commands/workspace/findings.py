@@ -9,6 +9,7 @@ from dataclasses import replace
 from backport.audit.doubts import with_doubts
 from backport.audit.forward_ports import find_unported
 from backport.audit.report import ReleaseAudit, is_change_dismissed
+from backport.commands.workspace.directions import Direction
 from backport.commands.workspace.load import Workspace
 from backport.commands.workspace.load_release import load_release, status_labels
 from backport.commands.workspace.wiring import make_selector
@@ -76,7 +77,10 @@ def add_findings(workspace: Workspace, release: Release, result: ReleaseAudit, p
 
 
 def _with_forward_commands(workspace: Workspace, release: Release, findings: list[Finding]) -> list[Finding]:
-    """One `forward` takes several changes of an older branch, unless a merge has passed them over."""
+    """One `forward` takes several changes of an older branch, unless a merge has passed them over.
+
+    It is the remedy for a single one too, where releases are merged forward.
+    """
     groups = defaultdict(list)
     for finding in findings:
         tip = workspace.remote.branches.get(finding.onto or release.branch)
@@ -88,11 +92,22 @@ def _with_forward_commands(workspace: Workspace, release: Release, findings: lis
         options = replace(
             for_repository(own), branch=origin, source=own.source, fork=own.fork, offline=own.offline
         )
-        if len(group) > 1:
+        if len(group) > 1 or awaits_merge(workspace, release, group[0]):
             commands |= dict.fromkeys(
                 group, backport_command("forward", options=options, flags={"--into": into})
             )
     return [replace(finding, command=commands.get(finding, finding.command)) for finding in findings]
+
+
+def awaits_merge(workspace: Workspace, release: Release, finding: Finding) -> bool:
+    """Whether a finding is about the release's own work, which the project's next forward merge will take."""
+    if finding.origin != release.branch or not finding.onto:
+        return False
+    into = workspace.target_of(finding.onto)
+    if workspace.repo.is_ancestor(finding.change.commit, into.tip):
+        return False
+    origin = Target(release.name, release.branch, release.tip)
+    return Direction(workspace, origin, into).usual_method() == "merge"
 
 
 def _as_whole_change(release: Release, finding: Finding, pull: Pull | None) -> Finding:

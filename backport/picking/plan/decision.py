@@ -84,6 +84,10 @@ class Reason(Enum):
     # The source undid it.
     TAKEN_OUT_AGAIN = "skipped", "the release took it out again"
     BACK_OUT = "skipped", "it backs a change out, which the newer branch is to keep"
+    REVERTS_SHARED = (
+        "skipped",
+        "it reverts a change that both branches have; pick it by name, or mark it as release-only",
+    )
     SUPERSEDED = "skipped", "{} undoes it on the source branch; name it to pick it anyway"
     NOTHING_TO_UNDO = "skipped", "it only undoes {}, which is left out too; name it to pick it anyway"
     AFTER_REVERT = (
@@ -119,6 +123,7 @@ _NEEDS_PERSON = (
     *_UNCLEAR,
     Reason.BROKEN,
     Reason.WAS_BROKEN,
+    Reason.REVERTS_SHARED,
     Reason.COMMITS_UNKNOWN,
     Reason.INSIDE_ANOTHER,
     Reason.LANDING_UNCLEAR,

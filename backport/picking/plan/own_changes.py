@@ -67,4 +67,6 @@ def _why_left_out(work: OwnWork, sha: CommitId) -> Obstacle | None:
     removal = work.presence.removal_of_own(sha)
     if removal and not removal.is_unclear:
         return Obstacle(Reason.TAKEN_OUT_AGAIN)
+    if work.reverts_shared_change(sha):
+        return Obstacle(Reason.REVERTS_SHARED)
     return Obstacle(Reason.BACK_OUT) if work.is_back_out(sha) else None
