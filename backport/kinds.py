@@ -168,6 +168,7 @@ _WORDINGS = (
     (Kind.PERFORMANCE, r"\b(?:optimi[sz]e|speed ?up)\b"),
     (Kind.CHORE, r"\b(?:nits?|refactor\w*|simplif\w+|unify|clean ?ups?|tidy|rename)\b"),
     (Kind.CHORE, r"\b(?:remove|drop|delete|rid of)\b.*\b(?:unused|dead|obsolete|redundant|unnecessary)\b"),
+    (Kind.CHORE, r"^(?:remove|drop|delete)\b.*\bdeprecated\b"),
 )
 
 

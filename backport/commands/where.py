@@ -2,16 +2,21 @@
 
 import logging
 from dataclasses import dataclass
+from functools import partial
+from itertools import dropwhile
 
 from backport.commands.workspace.find_targets import fetch_targets, require_targets
 from backport.commands.workspace.load import Workspace, open_workspace
 from backport.commands.workspace.load_release import load_release, tag_family
 from backport.commands.workspace.wiring import make_selector
 from backport.errors import Exit, UsageError
+from backport.history.carrying import Carried
+from backport.history.landings import CommitRange
 from backport.history.presence import Extent, State
 from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
 from backport.history.releases.tag_family import TagFamily
+from backport.history.timeline import Timeline
 from backport.model import CommitId, Evidence, Item, Json
 from backport.options import Options
 from backport.picking.plan.decision import Candidate, Decision
@@ -101,9 +106,22 @@ def _find_place(workspace: Workspace, release: Release, candidate: Candidate) ->
     if place.evidence and place.evidence.kind != "empty":
         family = tag_family(workspace, release.name, release.tip)
         tags = _tags_with(release, family, place.evidence.commit, place.reverted_by)
+        if not place.reverted_by:
+            tags = list(dropwhile(partial(_is_out_at, release, place.evidence.commit), tags))
         place.tag = next((tag.name for tag in tags if tag.ships), None)
         place.final_tag = next((tag.name for tag in tags if tag.final), None)
     return place
+
+
+def _is_out_at(release: Release, sha: CommitId, tag: Tag) -> bool:
+    """A change that the branch has now may have been reverted before a tag, and made again after it."""
+    parents = release.repo.commit(sha).parents
+    if not parents:
+        return False
+    commits = CommitRange(release.repo, tag.commit, parents[0], release.source.project)
+    timeline = Timeline(commits, commits, release.presence.diffs)
+    removal = timeline.removal(sha, Carried(Evidence("ancestry", sha)))
+    return removal is not None and not removal.is_unclear
 
 
 def _tags_with(

@@ -226,6 +226,8 @@ class Carrying:
 
     def _judge(self, sha: CommitId, reading: "_Reading") -> Carried | None:
         """Whether what is left of a diff carries a source commit."""
+        if sha in self.own.brought_by(reading.sha) or reading.sha in self.source.brought_by(sha):
+            return None  # a merge and its own commits, which both branches have after a forward merge
         naming = self.claims.naming(sha, reading.sha)
         if self.source.parts(sha) and naming.strength is not Strength.COPY:
             naming = naming._replace(strength=Strength.NONE)  # else its commits are judged one by one

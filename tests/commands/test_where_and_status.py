@@ -59,3 +59,16 @@ def test_status_is_a_grid_of_pull_requests_and_releases(world):
     assert shown.split("\n")[0].split() == ["PR", "Title", "1.20", "1.24"]
     assert re.search(r"#3 +Queued +queued #4", shown) and "9.9 has no branch yet" in shown
     assert "--offline cannot" in world.run("status", "--offline", code=2).err
+
+
+def test_the_first_tag_is_not_one_at_which_the_change_was_reverted(world):
+    change = world.land("Limit the size", world.core(l5="limit(size)"), labels=[])
+    world.land(
+        'Revert "Limit the size"', world.core(l5="line 5"), body=f"Reverts #{change.number}", labels=[]
+    )
+    world.tag("v1.23.0", "main")
+    world.land("Limit the size again", world.core(l5="limit(size)"), labels=[])
+    world.branch("rel-1.24")
+    world.tag("v1.24.0", "rel-1.24")
+    [place] = world.json("where", change.number)["releases"]
+    assert (place["status"], place["tag"]) == ("present", "v1.24.0")

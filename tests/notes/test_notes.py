@@ -379,3 +379,33 @@ def test_text_on_the_line_of_a_mark_stays_outside_the_draft_notes(world):
     run(world, "--draft-release", offline=False)
     assert re.fullmatch(r"Before\..*- First.*- Second.*After\.", release["body"], re.S)
     assert release["body"].count("First") == 1
+
+
+def test_a_merged_pull_request_is_listed_after_the_release_was_merged_forward(world):
+    world.tag("v1.24.0", REL)
+    world.land("Fix the pool", {"pool.c": "free(pool);\n"}, base=REL, labels=[], method="merge")
+    world.tag("v1.24.1", REL)
+    world.join("main", REL, files={"pool.c": "free(pool);\n"})
+    assert titles(world, "--from", "v1.24.0", "--to", "v1.24.1") == ["Fix the pool"]
+
+
+@pytest.mark.parametrize(
+    ("title", "files", "is_news"),
+    [
+        ("Start the next version", {"uv.lock": "hash = 'abc'\nsize = 4\n"}, False),
+        ("Release v1.24.1", {"static/app.js": "built();\n"}, False),
+        ("Fix the crash in 1.24.1", {"app.js": "check();\n"}, True),
+    ],
+)
+def test_what_comes_with_a_new_version(world, title, files, is_news):
+    world.commit(REL, "Release 1.24.0", {"VERSION": "1.24.0\n"})
+    world.tag("v1.24.0", REL)
+    world.commit(REL, title, {"VERSION": "1.24.1\n"} | files)
+    assert titles(world) == [title] * is_news
+
+
+def test_a_changelog_that_resembles_the_sources_is_no_pick(world):
+    news = "".join(f"* The fault number {n} is gone.\n" for n in range(8))
+    world.commit("main", "Describe what is new", {"NEWS": news})
+    world.commit(REL, "Write the news", {"NEWS": f"{news}\nThanks to all.\n"})
+    assert titles(world) == []

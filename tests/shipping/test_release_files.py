@@ -205,3 +205,12 @@ def test_a_version_bump_is_no_news(released):
     world.commit("rel-1.24", "Fix and bump", {"VERSION": "1.24.2\n", **world.core("rel-1.24", l5="fixed")})
     titles = [entry["title"] for entry in world.json("notes", *RELEASE)["entries"]]
     assert titles == ["Add the build", "Fix and bump"]
+
+
+def test_a_version_line_that_had_fallen_behind_is_learned(world):
+    def installer(patch):
+        return {"installer/app.cfg": f'version = "1.24.{(0, 0, 0, 0, 4)[patch]}"\n'}
+
+    released_with(world, installer, count=5)
+    prepared(world)
+    assert world.read("rel-1.24", "installer/app.cfg") == 'version = "1.24.5"\n'

@@ -19,7 +19,7 @@ from backport.history.landings import DAY
 from backport.picking.report import describe_forecast
 from backport.text.command_line import backport_command, for_release
 from backport.text.layout import MAX_UNFOLDED, fitted_table, fitted_title, wrapped
-from backport.text.terminal import FEW, WIDTH, count, link, short_list, style, text
+from backport.text.terminal import FEW, MAX_LISTED, WIDTH, count, link, short_list, style, text
 
 if TYPE_CHECKING:
     from backport.commands.audit import AuditReport, ReleaseAudit
@@ -221,7 +221,9 @@ def show_where(report: WhereReport) -> str:
         blocks.append(fitted_table(_PLACE_COLUMNS, rows, wrap="First tag", optional=["Evidence"]))
     absent = [place.branch for place in report.places if place.status == "absent"]
     if absent:
-        blocks.append(wrapped(text(f"Not on {', '.join(absent)}.")))
+        older = f", or on {len(absent) - MAX_LISTED} older branches" if len(absent) > MAX_LISTED + 1 else ""
+        named = absent[-MAX_LISTED:] if older else absent
+        blocks.append(wrapped(text(f"Not on {', '.join(named)}{older}.")))
     return "\n\n".join(blocks)
 
 

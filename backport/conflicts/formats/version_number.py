@@ -68,6 +68,13 @@ def is_version_bump(lines: Mapping[tuple[str, bytes], int], line: Line) -> bool:
     return all(count <= abs(with_version[path]) for path, count in others.items())
 
 
+def sets_version_in(title: str, lines: Mapping[tuple[str, bytes], int]) -> bool:
+    """Whether a change sets the project's version to one that its title states."""
+    stated = re.findall(_DOTTED, title.encode(errors="replace"))
+    added = [text for (path, text), count in lines.items() if count > 0 and is_version_line(path, text)]
+    return any(version in stated for version in re.findall(_DOTTED, b"\n".join(added)))
+
+
 def _is_of(line: Line, declarations: Lines) -> bool:
     """Whether they state a version of this release line, or the next to it. Others are a dependency's."""
     numbers = [int(number[:9]) for number in re.findall(_NUMBER, b" ".join(declarations))]

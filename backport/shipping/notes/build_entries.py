@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from backport.conflicts.formats.version_number import Line, is_version_bump
+from backport.conflicts.formats.version_number import Line, is_version_bump, sets_version_in
 from backport.history.landings import CommitRange, Landing
 from backport.history.messages.titles import is_from_advisory, title_key, title_of
 from backport.history.presence import Extent, Presence, Removal
@@ -67,7 +67,9 @@ class _EntryBuilder:
                 self._entry(arrival)
             )
         entries = [each for group in groups.values() for each in self._joined(group, kept[group[0].commit])]
-        return sorted(entries, key=self._order)
+        # The source may have a change twice, once from the merge of another release.
+        distinct = {(each.pr or each.commit, each.title, each.release_commit): each for each in entries}
+        return sorted(distinct.values(), key=self._order)
 
     # What each commit brought
 
@@ -101,9 +103,10 @@ class _EntryBuilder:
             return False
         if self._repo.commit(sha).subject == commit.subject:
             return True
-        if evidence.kind in ("content", "patch-id") and self._source.landed_at(sha) > commit.time:
-            return not is_upkeep(title_of(commit))
-        return True
+        if evidence.kind not in ("content", "patch-id"):
+            return True
+        is_ported = self._source.landed_at(sha) > commit.time and is_upkeep(title_of(commit))
+        return not is_ported and not self._only_prepares(commit)
 
     def _is_own_work(self, commit: Commit) -> bool:
         paths = self._diffs.files(commit.sha) if not commit.is_merge else {}
@@ -117,11 +120,18 @@ class _EntryBuilder:
         )
 
     def _only_prepares(self, commit: Commit) -> bool:
-        """Whether a commit changes nothing but the version, what goes with that, and release notes."""
-        files = [file for path, file in self._diffs.files(commit.sha).items() if role(path) is not Role.NOTE]
-        if any(file.status != "M" for file in files):
-            return False
-        return not files or is_version_bump(self._diffs.lines(files), self._line)
+        """Whether a commit changes nothing but the version, what goes with that, and release notes.
+
+        One that is named for the version which it sets may also have files that are built for a release.
+        """
+        changed = self._diffs.files(commit.sha).values()
+        files = [file for file in changed if role(file.path) not in (Role.NOTE, Role.LOCK)]
+        if not files:
+            return all(role(file.path) is Role.NOTE for file in changed)
+        if is_upkeep(commit.subject) and sets_version_in(commit.subject, self._diffs.lines(files)):
+            return True
+        is_edit = all(file.status == "M" for file in files)
+        return is_edit and is_version_bump(self._diffs.lines(files), self._line)
 
     def _still_standing(self, arrivals: Sequence[_Arrival]) -> dict[CommitId, _Arrival]:
         undone: dict[CommitId, list[_Arrival]] = {}  # by the change that undoes them

@@ -120,8 +120,17 @@ def _places_in_hunk(path: str, hunk: Hunk, version: Version, earlier: Sequence[V
             continue
         template = Template.of(line, version)
         olds = [(old, template.refitted(old)) for old in removed] if template.spellings else []
-        if any(fitted and fitted.fill(each) == old for old, fitted in olds for each in earlier):
+        if any(fitted and _states_earlier(old, fitted, version, earlier) for old, fitted in olds):
             yield Place(path, number, line, template)
+
+
+def _states_earlier(line: str, template: Template, version: Version, earlier: Sequence[Version]) -> bool:
+    """A line may have missed some releases, and have an older patch than any of the `earlier`."""
+    values = template.read(line) if template.spellings == (FULL,) else None
+    stated = Version.parse(values[0]) if values else None
+    if stated and stated.numbers[:2] == version.numbers[:2] and stated.numbers < version.numbers:
+        return True
+    return any(template.fill(each) == line for each in earlier)
 
 
 def _set_together(
