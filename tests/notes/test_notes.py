@@ -381,11 +381,14 @@ def test_text_on_the_line_of_a_mark_stays_outside_the_draft_notes(world):
     assert release["body"].count("First") == 1
 
 
-def test_a_merged_pull_request_is_listed_after_the_release_was_merged_forward(world):
+@pytest.mark.parametrize("method", ["squash", "merge"])
+def test_a_fix_is_listed_after_the_release_was_merged_forward(world, method):
     world.tag("v1.24.0", REL)
-    world.land("Fix the pool", {"pool.c": "free(pool);\n"}, base=REL, labels=[], method="merge")
+    world.commit("main", "Add a feature", {"feature.c": "new();\n"})
+    world.land("Fix the pool", {"pool.c": "free(pool);\n"}, base=REL, labels=[], method=method)
+    world.commit(REL, "Release 1.24.1", {"VERSION": "1.24.1\n"})
     world.tag("v1.24.1", REL)
-    world.join("main", REL, files={"pool.c": "free(pool);\n"})
+    world.join("main", REL, "Merge pull request #9 from ada/sync\n\nSync", {"pool.c": "free(pool);\n"})
     assert titles(world, "--from", "v1.24.0", "--to", "v1.24.1") == ["Fix the pool"]
 
 
