@@ -29,6 +29,7 @@ from backport.conflicts.formats.code import (
     bound_names,
     defined_names,
     is_code,
+    may_be_code,
     without_prose,
     words,
 )
@@ -206,7 +207,7 @@ class NameSearch:
             if change.status == "A":
                 for text in texts & names_of_path(change.path):
                     mentions[text].append(change.path)
-        files = [change for change in changes if is_regular_file(change.new_mode) and is_code(change.path)]
+        files = [each for each in changes if is_regular_file(each.new_mode) and may_be_code(each.path)]
         self._prefetch(file.new for file in files)
         batches = [files[start : start + _BATCH_SIZE] for start in range(0, len(files), _BATCH_SIZE)]
         with ThreadPoolExecutor(2) as pool:  # git unpacks one batch while the other is searched

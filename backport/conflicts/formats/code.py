@@ -14,11 +14,11 @@ from backport.kinds import Role, role
 # Two or more characters, not starting with a digit. Every byte outside ASCII counts as a letter.
 _WORD = rb"(?<![\w\x80-\xff])[A-Za-z_\x80-\xff][\w\x80-\xff]+"
 # A role says what a file is for, and a test or a part of the product can still be prose or data.
-_PROSE_OR_DATA = r"""(?xi)
+_PROSE_OR_DATA = re.compile(r"""(?xi)
       \.(?: md|mdx|markdown|rst|txt|text|adoc|tex|pod|po|pot|html?|xml|svg|csv|tsv
       |json|jsonl|ipynb|ya?ml|toml|ini|cfg|conf|mod|patch|diff|log|map|test|golden|snap|\d )$
-    | (?:^|/)(?: (?-i:[A-Z_-]+) | \.[^/.]+ )$  # a name like LICENSE or .gitignore
-"""
+    | ^(?: (?-i:[A-Z_-]+) | \.[^/.]+ )$  # a name like LICENSE or .gitignore
+""")
 _BUILD_FILES = ("CMakeLists.txt", "BUILD", "WORKSPACE")  # code, although they look like prose
 
 # Comments and strings. One that is not closed ends with its line, or with the file.
@@ -102,9 +102,13 @@ _MODULE_ENDINGS = {  # what follows the path of a module in the name of its file
 @cache
 def is_code(path: str) -> bool:
     """Whether a file is written in a programming language."""
-    if role(path) in (Role.LOCK, Role.NOTE):
-        return False
-    return path.endswith(_BUILD_FILES) or not re.search(_PROSE_OR_DATA, path)
+    return may_be_code(path) and role(path) not in (Role.LOCK, Role.NOTE)
+
+
+def may_be_code(path: str) -> bool:
+    """A quicker test, for thousands of files. It looks only at the name."""
+    name = path.rpartition("/")[2]
+    return name.endswith(_BUILD_FILES) or not _PROSE_OR_DATA.search(name)
 
 
 def words(text: bytes) -> set[bytes]:

@@ -28,15 +28,13 @@ _NESTED = rb" {5}|\t\s"  # a `version` below the first level of indentation belo
 
 
 def is_version_line(path: str, line: bytes) -> bool:
-    if len(line) > MAX_LINE_LENGTH:
+    if len(line) > MAX_LINE_LENGTH or not is_product(path):
         return False
     if re.search(_VERSION_FILE, path):
-        is_declaration = bool(re.fullmatch(_BARE_VERSION, line) or re.match(_IN_VERSION_FILE, line))
-    else:
-        nested = rb"\s" if path.endswith((".yml", ".yaml", ".py", ".sh")) else _NESTED
-        is_at_top_level = not re.match(nested, line) or path.endswith("setup.py")
-        is_declaration = is_at_top_level and _declares_version(line)
-    return is_declaration and is_product(path)
+        return bool(re.fullmatch(_BARE_VERSION, line) or re.match(_IN_VERSION_FILE, line))
+    nested = rb"\s" if path.endswith((".yml", ".yaml", ".py", ".sh")) else _NESTED
+    is_at_top_level = not re.match(nested, line) or path.endswith("setup.py")
+    return is_at_top_level and _declares_version(line)
 
 
 def changes_version(path: str, old: Lines, new: Lines, line: Line) -> bool:

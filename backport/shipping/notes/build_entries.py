@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from backport.conflicts.formats.version_number import Line, is_version_bump, sets_version_in
+from backport.conflicts.formats.version_number import Line, is_version_bump, is_version_line, sets_version_in
 from backport.history.landings import CommitRange, Landing
 from backport.history.messages.titles import is_from_advisory, title_key, title_of
 from backport.history.presence import Extent, Presence, Removal
@@ -128,7 +128,10 @@ class _EntryBuilder:
         files = [file for file in changed if role(file.path) not in (Role.NOTE, Role.LOCK)]
         if not files:
             return all(role(file.path) is Role.NOTE for file in changed)
-        if is_upkeep(commit.subject) and sets_version_in(commit.subject, self._diffs.lines(files)):
+        product = self._diffs.lines(file for file in files if is_product(file.path))
+        if not any(is_version_line(*each) for each in product):
+            return False
+        if is_upkeep(commit.subject) and sets_version_in(commit.subject, product):
             return True
         is_edit = all(file.status == "M" for file in files)
         return is_edit and is_version_bump(self._diffs.lines(files), self._line)
