@@ -14,6 +14,7 @@ from backport.config.root import AuditConfig
 from backport.conflicts.formats.version_number import is_version_bump
 from backport.git.diffs import FileChange
 from backport.git.objects import MISSING_MODE
+from backport.history.landings import CommitRange
 from backport.history.lines import NEARLY_ALL, Effect
 from backport.history.messages.reverts import is_revert
 from backport.history.messages.titles import title_key, title_of
@@ -109,8 +110,8 @@ class _Upgrade:
         cut = newer.source.branch_point if newer else None
         cut_time = self._repo.commit(cut).time if cut else 0
         shas = [sha for sha in older.own.ordinary_commits if older.own.commits[sha].time >= cut_time]
-        unmerged = self._repo.reachable([older.tip], exclude=self._newer_tip)
-        self._commits = [sha for sha in shas if sha in unmerged and not self._is_chore(sha)]
+        self._unmerged = self._repo.reachable([older.tip], exclude=self._newer_tip)
+        self._commits = [sha for sha in shas if not self._is_chore(sha)]
         self._diffs.load(self._commits)
 
     def backports(self, onto: str | None) -> Iterator[Finding]:
@@ -118,7 +119,7 @@ class _Upgrade:
         newer = self._newer
         assert newer
         taken = []
-        for sha in self._commits:
+        for sha in filter(self._unmerged.__contains__, self._commits):
             named = self._older.claims.named_by(sha)
             is_settled = named and all(
                 not self._is_after_cut(each) or newer.claims.claimants(each) for each in named
@@ -142,6 +143,8 @@ class _Upgrade:
         """The older branch's commits that have no source change in them, and that the newer needs."""
         older = self._older
         for sha in self._commits:
+            if sha not in self._unmerged and not self._merge_left_out(sha):
+                continue
             if not self._looks_like_own_work(sha) or not self._newer_needs(sha):
                 continue
             merge = older.own.landing(sha)
@@ -181,6 +184,17 @@ class _Upgrade:
             return False
         is_fix = mentions_fix(self._repo.commit(sha).subject)
         return is_fix or self._diffs.effect_on(files, self._newer_tip) is Effect.APPLIES
+
+    def _merge_left_out(self, sha: CommitId) -> bool:
+        """Whether the merge that brought a commit changed none of its files, although it would apply."""
+        merge = self._newer_commits.top(sha)
+        files = self._diffs.main_files(sha)
+        is_untouched = not any(file.path in self._diffs.files(merge) for file in files)
+        return is_untouched and self._diffs.effect_on(files, merge) is Effect.APPLIES
+
+    @cached_property
+    def _newer_commits(self) -> CommitRange:
+        return CommitRange(self._repo, self._newer_tip, self._older.own.base)
 
     def _has_place_for(self, file: FileChange) -> bool:
         """Whether the newer branch has a file, or for a new file, its directory and no such file."""

@@ -219,3 +219,12 @@ def test_a_revert_of_the_releases_own_work_is_advice_unless_it_names_trouble(wor
     world.commit("main", message, world.core(l5="line 5"))
     result = world.run("audit", "--release", "1.24", code=int(is_finding))
     assert ("the release's own work" not in result.out) == is_finding
+
+
+def test_a_fix_that_the_merge_into_the_source_left_out(world):
+    fix = land(world, "Fix the lock", world.core(l5="locked(row)"), base=REL)
+    world.join("main", REL)
+    world.commit("main", "Add a feature", {"feature.c": "1\n"})
+    [finding] = world.report(command="audit", code=1)["findings"]
+    assert (finding["kind"], finding["pr"]) == ("not-forward-ported", fix.number)
+    assert finding["command"].startswith("backport pick")
