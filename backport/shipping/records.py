@@ -69,6 +69,7 @@ def find_records(
     changelog = nearest[0].name if len(nearest) == 1 else ""
     others = [path for path in found if path != changelog]
     own_files = _files_for_each_release(repo, str(version), past.last_patch or past.recent[-2:])
+    own_files = own_files or _files_for_each_release(repo, str(version), past.recent[-1:])
     if not found and not own_files:
         others = [
             file.name for file in named if any(names(file.data, each) for each in (str(version), *recent))
@@ -118,6 +119,7 @@ def _notes_of_last(repo: Repository, recent: Sequence[Released]) -> list[str]:
         named = [
             path for path in file_paths(repo, tree) if is_changelog(re.sub(r"\.(?:html|xml)$", ".md", path))
         ]
+        named = [path for path in named if not version_in_path(path)]
         paths += [path for path in named if names(repo.objects.file(tree, path) or b"", str(last.version))]
     return paths
 
@@ -171,16 +173,20 @@ def _is_file(repo: Repository, tree: TreeId, path: str) -> bool:
 
 
 def _files_for_each_release(repo: Repository, version: str, pair: Sequence[Released]) -> list[str]:
-    """This version's files, if two releases each had their own. That of 1.24.0 may be named for 1.24."""
-    if len(pair) < 2:
+    """This version's files, if two releases each had their own. That of 1.24.0 may be named for 1.24.
+
+    Given one release alone, the other may be any patch release.
+    """
+    if not pair:
         return []
-    first, second = (str(release.version) for release in pair)
-    paths = set(file_paths(repo, repo.tree_of(pair[1].commit)))
-    mention = mention_of(second)
-    own = sorted(path for path in paths if mention.search(path) and _TEXT_FILE.fullmatch(path))
-    own = [
-        path
-        for path in own
-        if paths & {mention.sub(each, path) for each in (first, first.removesuffix(".0"))}
-    ]
-    return [mention.sub(version, path) for path in own]
+    first = str(pair[0].version)
+    names_of_first = "|".join(map(re.escape, (first, first.removesuffix(".0"))))
+    other = f"(?:{names_of_first})" if len(pair) > 1 else r"\d+\.\d+\.[1-9]\d*"
+    paths = file_paths(repo, repo.tree_of(pair[-1].commit))
+    mention = mention_of(str(pair[-1].version))
+    own = []
+    for path in sorted(filter(mention.search, paths)):
+        sibling = re.compile(other.join(map(re.escape, mention.split(path))))
+        if _TEXT_FILE.fullmatch(path) and any(sibling.fullmatch(each) for each in paths if each != path):
+            own.append(mention.sub(version, path))
+    return own

@@ -214,3 +214,12 @@ def test_a_version_line_that_had_fallen_behind_is_learned(world):
     released_with(world, installer, count=5)
     prepared(world)
     assert world.read("rel-1.24", "installer/app.cfg") == 'version = "1.24.5"\n'
+
+
+def test_the_names_of_older_notes_show_that_each_patch_has_a_file(world):
+    notes = {f"doc/changelog/{each}-changelog.rst": "Use pytest 1.24.0.\n" for each in ("1.23.1", "1.24.0")}
+    released_with(world, lambda patch: notes, count=1)
+    assert "doc/changelog/1.24.1-changelog.rst" in prepared(world)
+    assert objections(world) == {"changelog": "failed"}
+    world.commit("rel-1.24", "Write", {"doc/changelog/1.24.1-changelog.rst": "The fault is gone.\n"})
+    assert objections(world) == {}
