@@ -87,6 +87,7 @@ class _ReleaseMerger:
         self._objects = self._repo.objects
         self._merger = Merger(self._repo, self._repo.tree_of(target))
         self._trees, self._by_git, _ = merge_plainly(self._repo, target, self._tip)
+        self._since_squashes = self._by_git  # git's merge, had it known of them
         self._base = self._trees.base
         self._commits = self._repo.log(
             self._tip, exclude=[target, *release.squashed], oldest_first=True, merges=False
@@ -116,6 +117,7 @@ class _ReleaseMerger:
             base = self._merger.base_of(self._tip, [self._target, *self._release.squashed])
             self._note(self._changed(self._trees.base, base), "an earlier merge, which was squashed")
             self._trees = self._trees._replace(base=base)
+            self._since_squashes = self._merger.merge(*self._trees)
 
     def _take_out_commits(self) -> None:
         """Newest first, so that a backport of several commits comes out whole."""
@@ -162,8 +164,9 @@ class _ReleaseMerger:
     def _is_at_stake(self, path: str) -> bool:
         """False if git's merge leaves the target's file as it is. One that it lacks may have another name."""
         on_target = self._objects.entry(self._trees.target, path)
-        is_disputed = any(conflict.path == path for conflict in self._by_git.conflicts)
-        return is_disputed or not on_target or on_target != self._objects.entry(self._by_git.tree, path)
+        merge = self._since_squashes
+        is_disputed = any(conflict.path == path for conflict in merge.conflicts)
+        return is_disputed or not on_target or on_target != self._objects.entry(merge.tree, path)
 
     def _as_in(self, commit: Commit, paths: Iterable[str]) -> dict[str, Entry | None]:
         return {path: self._objects.entry(commit.tree, path) for path in paths}

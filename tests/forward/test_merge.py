@@ -398,3 +398,14 @@ def test_all_releases_go_one_step_for_each_merged_pull_request(world, method):
     world.run("forward", "--all-releases", "--method", method)
     assert world.files("main") == {"feature.c", "pool.c"}
     assert not world.backports("main")
+
+
+def test_a_back_out_stays_behind_after_its_backport_was_merged_by_a_squash(world):
+    world.land("Guard the parser", world.core(l5="guard(row)"))
+    world.pick()
+    world.merge(world.backports()[0])
+    merge(world)
+    world.merge(world.backports("main")[0], "squash")
+    world.commit(RELEASE, "Play safe", world.core(RELEASE, l5="line 5"))
+    merge(world)
+    assert "guard(row)" in merged(world, "core.txt")

@@ -31,6 +31,7 @@ def named(message, project=OURS):
         (f"Fix\n\nGit-commit: {SHA}", {SHA}),
         (f"Fix\n\nOrigin: upstream, {SHA}", {SHA}),
         (f"Fix\n\nUpstream-Status: Backport [{SHA}]", {SHA}),
+        (f"Merge\n\nBackport-Forward: {SHA}", set()),
         (f"Fix\n\nDepends-On: {SHA}\nChange-Id: {SHA}\nCommit: {SHA}", set()),
         ("[1.24] Fix it (#12) (#34)", {12, 34}),
         ("Merge pull request #34 from acme/backport-12-to-8.3.x", {12, 34}),

@@ -200,6 +200,8 @@ def _sentence_starts(text: str) -> list[int]:
 def _in_trailers(body: str, project: Project) -> list[Claim]:
     claims = []
     for key, value in _TRAILER.findall(body):
+        if key == marks.FORWARD_TRAILER:  # it names the tip that a merge took, and no original
+            continue
         words = [word for word in re.findall("[a-z]+", key.lower()) if not _NEUTRAL_WORD.fullmatch(word)]
         if all(map(_ORIGIN_WORD.fullmatch, words)) and (words or key.lower() == "git-commit"):
             named = _leading_references(_BEFORE_ORIGIN.sub("", value), is_bullet=True)
