@@ -226,8 +226,8 @@ class Carrying:
 
     def _judge(self, sha: CommitId, reading: "_Reading") -> Carried | None:
         """Whether what is left of a diff carries a source commit."""
-        if sha in self.own.brought_by(reading.sha) or reading.sha in self.source.brought_by(sha):
-            return None  # a merge and its own commits, which both branches have after a forward merge
+        if self._came_by_forward_merge(sha) or reading.sha in self.source.brought_by(sha):
+            return None
         naming = self.claims.naming(sha, reading.sha)
         if self.source.parts(sha) and naming.strength is not Strength.COPY:
             naming = naming._replace(strength=Strength.NONE)  # else its commits are judged one by one
@@ -251,6 +251,10 @@ class Carrying:
         else:
             is_whole = reading.left_out(sha, coverage) < NEARLY_ALL
         return carried if is_whole else None
+
+    def _came_by_forward_merge(self, source_sha: CommitId) -> bool:
+        """The source has such a commit from this branch, so it is the original of no other."""
+        return source_sha in self.own.commits and self.source.top(source_sha) not in self.own.commits
 
     def _by_content(
         self, sha: CommitId, reading: "_Reading", coverage: _Coverage, carried: Carried

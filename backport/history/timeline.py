@@ -228,10 +228,14 @@ class Timeline:
         successors: set[bytes] = set()  # the lines that were written in place of the change's
         if explained and self._carrying and arrival != sha:  # a later change of the same squash
             later = self._later_changes(sha, arrival, file, explained)
-            if revert := self._source_revert(sha, later):
+            revert = self._source_revert(sha, later)
+            if revert and self._lets_apply_again(revert, file):
                 undone = dict.fromkeys(explained, Removal(arrival, source_revert=revert))
             elif later and arrival in self._own.commits:
-                undone = self._lost_with(later, arrival, explained)
+                for each in later:
+                    edit = diffs.files(each).get(file.path)
+                    replaced = explained & reversed_lines(diffs, file, edit) if edit else explained
+                    undone = self._lost_with([each], arrival, replaced) | undone
                 successors = added_lines(diffs, diffs.files(arrival).get(file.path))
         named_reverts = self._reverts_naming(sha, arrival)
         for commit in self._later_commits(file.path, arrival, older):
@@ -252,6 +256,12 @@ class Timeline:
         if merge:
             undone |= dict.fromkeys(missing - explained, Removal(merge, Extent.LOST_IN_MERGE))
         return undone
+
+    def _lets_apply_again(self, revert: CommitId, file: FileChange) -> bool:
+        """False for a source commit that only rewrites the lines which an earlier revert brought back."""
+        if is_revert(self._repo.commit(revert), self._source.project):
+            return True
+        return self._diffs.effect(file, self._diffs.entry(revert, file.path)) is Effect.APPLIES
 
     def _edits_inside(self, commit: CommitId, path: str) -> list[FileChange]:
         """What each change of a squash does to a file. The squash's own diff hides what it overwrote."""

@@ -142,7 +142,7 @@ class Tangle:
         changed = {path: text for path, text in after.items() if text != before[path]}
         commits = [changed]
         if self.random.random() < 0.5:
-            commits = [{f"tests/test_{len(self.changes)}.py": f"assert works({len(self.changes)})\n"}] * (
+            commits = [{f"tests/test_{len(self.changes)}.py": f"assert {len(self.changes)} >= 0\n"}] * (
                 not reverts
             ) + commits
         pull = self.world.land(title, *commits, method=self.method, labels=labels, body=body)
@@ -236,6 +236,8 @@ class Tangle:
         finding = self.random.choice(findings)
         items = self._run(finding["command"])
         statuses = [item["status"] for item in items]
+        if finding["kind"] == "not-forward-ported":  # what a true merge brought is not listed at all
+            statuses = [status for status in statuses if status != "present"]
         if statuses and "conflict" not in statuses:  # a merge has none, and may wait for a person
             assert name_of(finding) not in map(name_of, self.findings()), (finding, items)
         return name_of(finding), statuses

@@ -150,8 +150,7 @@ class SpanFinder:
 def entries_in(release: Release, span: Span) -> list[Entry]:
     """An entry for each change that arrived in the span."""
     repo = release.repo
-    base = CommitRange(repo, span.end, span.start).branch_point or span.start
-    source = CommitRange(repo, release.source.tip, base, release.source.project)
+    source = _source_of(release, span)
     version = parse_tag(span.version)
     entries = build_entries(
         release.presence.of_range(source, span.end, since=span.start), version.number[:2] if version else ()
@@ -162,6 +161,16 @@ def entries_in(release: Release, span: Span) -> list[Entry]:
     older = release.presence.of_range(source, span.shipped or span.start)
     shipped = older.find_present([sha for entry in entries for sha in entry.commits])
     return [entry for entry in entries if not _has_shipped(repo, entry, shipped)]
+
+
+def _source_of(release: Release, span: Span) -> CommitRange:
+    """The source's commits that the span lacks, and any that it merged. Not those that went the other way."""
+    repo = release.repo
+    base = CommitRange(repo, span.end, span.start).branch_point or span.start
+    lacking = CommitRange(repo, release.source.tip, span.end, release.source.project)
+    if lacking.branch_point and repo.is_ancestor(lacking.branch_point, base):
+        return lacking
+    return CommitRange(repo, release.source.tip, base, release.source.project)
 
 
 def _has_shipped(repo: Repository, entry: Entry, shipped: Collection[CommitId]) -> bool:
