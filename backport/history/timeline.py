@@ -102,7 +102,8 @@ class Timeline:
             dropped = marks.trailers(commit.message, marks.DROP_TRAILER)
             is_drop = sha in dropped or (dropped and arrival in reverted_commits(commit.message))
             is_later = self._own.position(revert) > self._own.position(arrival)
-            if is_drop and is_later and not self._reverts.naming(commit, None):
+            # A pick of the source's own reapplication has the same title as a revert of the drop.
+            if is_drop and is_later and all(map(self._is_pick, self._reverts.naming(commit, None))):
                 return revert
         return None
 
@@ -149,6 +150,8 @@ class Timeline:
             if added and added <= gone.keys():  # the lines that it replaced may be absent for another reason
                 gone = dict.fromkeys(self._diffs.delta(file), gone[min(added)]) | gone
             undone |= {(file.path, line): removal for line, removal in gone.items()}
+        foreign = self._lines_of_other_picks(sha, arrival, files) if undone else set()
+        undone = {line: removal for line, removal in undone.items() if line not in foreign}
         if not undone:
             return None
         last = max(undone.values(), key=lambda each: (each.is_unclear, self._own.position(each.commit)))
@@ -156,7 +159,7 @@ class Timeline:
             return None
         texts = {line for _, line in undone}  # a file that these lines were only moved from does not count
         files = [file for file in files if missing[file] or not self._only_loses(file, texts)]
-        share = len(undone) / max(self._size_on_arrival(files, arrival), len(undone))
+        share = len(undone) / max(self._size_on_arrival(files, arrival) - len(foreign), len(undone))
         if share >= NEARLY_ALL and len({path for path, _ in undone}) == len(files):
             return last
         is_whole_file = any(self._is_all_undone(file, undone) for file in files)
@@ -165,6 +168,17 @@ class Timeline:
         if self._carrying and not last.is_unclear and self._source_lacks(undone, files):
             return None
         return last if last.is_unclear else last._replace(extent=Extent.PARTLY_UNDONE)
+
+    def _lines_of_other_picks(
+        self, sha: CommitId, arrival: CommitId, files: Sequence[FileChange]
+    ) -> set[Line]:
+        """A squash shows how a pick in it was resolved, but its files have the other picks' lines too."""
+        picks = self._carrying.claims.picked_in(arrival) if self._carrying and arrival != sha else []
+        if sha not in picks:
+            return set()
+        diffs = self._diffs
+        theirs = diffs.lines(file for each in picks if each != sha for file in diffs.main_files(each))
+        return (theirs.keys() & diffs.lines(files).keys()) - diffs.lines(diffs.main_files(sha)).keys()
 
     def _undone_in_place(
         self, sha: CommitId, arrival: CommitId, files: Sequence[FileChange]
@@ -290,7 +304,10 @@ class Timeline:
             lines = self._applying_again(file, commit, turned)
         if not lines and turned and self._is_pick(commit):  # it does what it did on the source
             later = self._later_changes(sha, commit, file, turned)
-            if not any(is_revert(self._repo.commit(each), self._source.project) for each in later):
+            revert = self._source_revert(sha, later)
+            original = self._diffs.files(sha).get(file.path, file)
+            says_so = any(is_revert(self._repo.commit(each), self._source.project) for each in later)
+            if not says_so and not (revert and self._lets_apply_again(revert, original)):
                 return self._lost_with(later, commit, turned)
             lines = turned
         if not lines:
@@ -376,6 +393,9 @@ class Timeline:
         """The later source changes inside a commit that take away these lines, or else change the file."""
         if not self._carrying or commit not in self._own.commits or self._is_from_source(commit):
             return [commit]
+        original = self._diffs.files(sha).get(file.path, file)
+        if lines and self._diffs.delta(original).keys().isdisjoint(lines):  # its pick was adapted
+            file, lines = original, self._diffs.delta(original)
         found = []
         for other, carried in self._carrying.contents(commit).items():
             is_later = self._source.position(other) > self._source.position(sha)

@@ -155,3 +155,56 @@ def test_a_commit_that_restores_a_line_of_a_pick_is_never_ported(world, restored
     world.commit(REL, "Fix the hang at the start", world.core(REL, **restored))
     assert "not-forward-ported" not in [finding["kind"] for finding in findings(world)]
     assert ("Fix the overflow" in notes(world)) == (len(numbers) > 1)
+
+
+def picked_by_hand(world, pulls, files):
+    sections = [
+        f"{pull.title}\n\n(cherry picked from commit {pull.merge_commit})\nBackport-Resolved: by hand"
+        for pull in pulls[-1:]
+    ]
+    others = [f"{pull.title}\n\n(cherry picked from commit {pull.merge_commit})" for pull in pulls[:-1]]
+    world.commit(REL, "\n\n".join([*others, *sections]), files)
+
+
+def test_an_adapted_pick_goes_out_with_the_adapted_pick_of_its_back_out(world):
+    world.commit(REL, "Hotfix", world.core(REL, l5="line 5 # hot"))
+    fix = world.land("Lock the row", world.core(l5="lock(row)"))
+    back_out = world.land("Back out the lock", world.core(l5="line 5"))
+    picked_by_hand(world, [fix], world.core(REL, l5="lock(row) # adapted"))
+    picked_by_hand(world, [back_out], world.core(REL, l5="line 5 # adapted"))
+    assert world.plan(code=None) == {fix.number: "skipped", back_out.number: "present"}
+
+
+@pytest.mark.parametrize("undone", ["resolved", "clean"])
+def test_a_resolved_pick_in_a_squash_is_told_from_its_neighbours(world, undone):
+    steps = {f"l{n}": f"step({n})" for n in range(20, 26)}
+    pulls = {"clean": world.land("Add the steps", world.core(**steps))}
+    pulls["resolved"] = world.land("Lock the row", world.core(l5="lock(row)"))
+    picked_by_hand(world, list(pulls.values()), world.core(REL, l5="lock(row) # adapted", **steps))
+    lines = ["l5"] if undone == "resolved" else steps
+    world.commit(REL, "Adjust", world.core(REL, **{name: f"line {name[1:]}" for name in lines}))
+    expected = {pull.number: "skipped" if name == undone else "present" for name, pull in pulls.items()}
+    assert world.plan(code=None) == expected
+
+
+def test_a_drop_holds_when_the_source_reapplies_the_change(world):
+    fix = world.land("Lock the row", {"lock.c": "lock(row)\n"})
+    world.pick()
+    world.land('Revert "Lock the row"', {"lock.c": None})
+    world.pick()
+    world.run("drop", fix.number)
+    world.land('Revert "Revert "Lock the row""', {"lock.c": "lock(row)\n"})
+    world.pick(code=None)
+    assert world.report(code=None)["writes"] == []
+    assert "lock.c" in world.files(world.backports()[0].head)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_change_that_was_dropped_and_picked_again_is_in_the_notes(world, method):
+    fix = world.land("Lock the row", world.core(l5="lock(row)"))
+    world.land("Close the file", {"file.c": "close(file)\n"})
+    world.pick()
+    world.run("drop", fix.number)
+    world.pick(fix.number)
+    world.merge(world.backports()[0], method)
+    assert sorted(notes(world)) == ["Close the file", "Lock the row"]

@@ -151,7 +151,8 @@ class _EntryBuilder:
         for arrival in self._without_leftovers(standing, arrivals):
             position = self._own.position(arrival.brought_by)
             names = arrival.sha, self._source.landing(arrival.sha), arrival.brought_by
-            possible = [each for sha in names for each in undone.get(sha, ())]
+            # What takes back a revert stands in for the reverted change, if that still counts as undone.
+            possible = [each for sha in names for each in undone.get(sha, ()) if each.sha not in undone]
             targets = [each.sha for each in possible if self._own.position(each.brought_by) <= position]
             if not targets or not self._only_reverts(arrival, targets):
                 kept.setdefault(arrival.sha, arrival)
