@@ -172,3 +172,19 @@ def test_an_ellipsis_is_no_entry(released):
     assert f"without #{pull.number}. To judge it as merged: backport ready --release 1.24 --pending" in output
     prepare(world)
     assert "Fix a" in section(world, pull.head) and "..." not in section(world, pull.head)
+
+
+def test_a_section_that_people_write_gets_picks_but_not_the_branchs_own_work(released):
+    world = released
+    log = world.read("rel-1.24", "CHANGELOG.md").replace("## ", "## Unreleased\n\n* Saving works.\n\n## ", 1)
+    world.commit("rel-1.24", "Fix saving", {"save.c": "1", "CHANGELOG.md": log})
+    world.commit("rel-1.24", "Test on one more platform", {"tox.ini": "1"})
+    fix = world.land("Fix a", {"a": "1"})
+    world.pick()
+    assert any("omits 1 change." in notice for notice in prepare(world)["notices"])
+    assert prepare(world)["writes"] == []
+    lines = section(world, world.backports()[0].head).split("\n")
+    assert [line for line in lines if line.startswith("* ")] == [
+        "* Saving works.",
+        f"* Fix a (#{fix.number})",
+    ]

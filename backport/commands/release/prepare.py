@@ -26,6 +26,7 @@ from backport.shipping.notes.refresh import checksums
 from backport.shipping.records import read_changelog
 from backport.shipping.version.places import VersionEdit, apply_edits, edits_for, with_file
 from backport.text import marks
+from backport.text.terminal import count
 
 
 class _Round:
@@ -207,6 +208,11 @@ def _write_section(round_: _Round, upcoming: Upcoming) -> None:
                 f"Write the section in {section.path}: {problem}. `backport notes` has the text."
             )
         return
+    if left_out := section.left_out():
+        changes = count(len(left_out), "change")
+        round_.notices.append(
+            f"People wrote this section, and it omits {changes}. `backport notes` lists all."
+        )
     verb = "Update" if section.found else "Write"
     trailers = marks.prepare_trailers(version, checksums(section.generated))
     tree = with_file(

@@ -95,6 +95,13 @@ class Section:
         picks = [entry for entry in self._upcoming.notes.entries if entry.evidence]
         return missing_entries(self.text, self._render(picks), self._known)
 
+    def left_out(self) -> list[str]:
+        """The entries that people have left out of their section, and that are not added."""
+        entries = [] if self._recorded else self._seen_by_writer()
+        return missing_entries(
+            self._written, self._render(entries), checksums(self._render(self._with_own_text()))
+        )
+
     def withdrawn_entries(self) -> list[str]:
         """The entries, ours or from fragments, for changes that the release no longer has."""
         entries = withdrawn_entries(self.text, self.generated, self._recorded)
@@ -151,13 +158,16 @@ class Section:
         return list(dict.fromkeys([*self._recorded, *checksums(self._render(entries))]))
 
     def _seen_by_writer(self) -> list[Entry]:
-        """What a person left out of a finished section stays out, if it came before they wrote it."""
+        """What a person left out of a finished section stays out, if it came before they wrote it.
+
+        So does the branch's own work in an unfinished one: its authors could have added an entry.
+        """
         span = self._upcoming.span
         commits = self._repo.log(span.end, exclude=[span.start], oldest_first=True)
         touching = set(self._repo.commits_touching([self.path], span.end, span.start))
         first = next((each for each in commits if each.sha in touching and self._has_section(each)), None)
         if not first or self.file.is_undated(self._version):
-            return []
+            return [entry for entry in self._upcoming.notes.entries if self._written and not entry.evidence]
         later = self._repo.reachable([span.end], exclude=first.sha)
         return [entry for entry in self._upcoming.notes.entries if entry.release_commit not in later]
 
