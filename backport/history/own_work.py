@@ -6,7 +6,8 @@ back-out        it takes an earlier change out, which the newer branch is to kee
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from posixpath import basename
 from typing import NamedTuple
 
 from backport.git.diffs import FilePatch, Hunk
@@ -80,6 +81,9 @@ class OwnWork:
             words = _words(_lines([hunk]) - wanted)
             return 2 * len(words & reworded) < len(words)
 
+        # A binary file has no hunks to compare, so only its name shows that it was backported.
+        names = {basename(patch.change.path) for each in originals.values() for patch in each}
+        patches = [patch for patch in patches if patch.hunks or basename(patch.change.path) in names]
         return [BackportedFile(patch, list(filter(is_own, patch.hunks))) for patch in patches]
 
     def paths_with_own_code(self, backport: CommitId) -> list[str]:
@@ -108,10 +112,10 @@ class OwnWork:
                     return True
         return False
 
-    def reverts_shared_change(self, sha: CommitId) -> bool:
-        """Whether a commit calls itself a revert, and takes out a change from before the branch was cut."""
+    def reverts_shared_change(self, sha: CommitId, unmerged: Collection[CommitId]) -> bool:
+        """Whether a commit calls itself a revert, and takes out any other than the `unmerged` commits."""
         taken_out = self.presence.taken_out_by(sha) if self._says_it_reverts(sha) else []
-        return any(each not in self.commits.commits for each in taken_out)
+        return any(each not in unmerged for each in taken_out)
 
     def _says_it_reverts(self, sha: CommitId) -> bool:
         return is_revert(self._repo.commit(sha), self.presence.project)

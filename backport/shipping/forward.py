@@ -27,7 +27,7 @@ from backport.git.tree_builder import KEPT_RULE
 from backport.history.own_work import BackportedFile, OwnWork
 from backport.kinds import Role, is_changelog, role
 from backport.model import Commit, CommitId, Conflict, Entry, MergedPath, TreeId
-from backport.shipping.records import consumed_fragments, read_changelog
+from backport.shipping.records import consumed_fragments, is_withdrawn, read_changelog
 from backport.shipping.version.changes import OwnVersions, choose_sides, find_version_lines, follows_releases
 from backport.shipping.version.places import apply_edits, with_file
 from backport.tags import Tag
@@ -122,7 +122,8 @@ class _ReleaseMerger:
     def _take_out_commits(self) -> None:
         """Newest first, so that a backport of several commits comes out whole."""
         work = self._release.work
-        work.presence.prepare_contents([commit.sha for commit in self._commits])
+        unmerged = [commit.sha for commit in self._commits]
+        work.presence.prepare_contents(unmerged)
         at_stake = {
             each: list(filter(self._is_at_stake, self._diffs.files(each.sha))) for each in self._commits
         }
@@ -145,7 +146,7 @@ class _ReleaseMerger:
                 self._take_out(
                     commit, self._as_in(commit, code), f"without {name}, which backs out a backport"
                 )
-            elif code and work.reverts_shared_change(commit.sha):
+            elif code and work.reverts_shared_change(commit.sha, unmerged):
                 self._back_outs |= dict.fromkeys(code, name)
 
     def _undo_what_went_too_far(self) -> None:
@@ -198,7 +199,8 @@ class _ReleaseMerger:
         self._trees = self._trees._replace(
             release=self._objects.edit_tree(reverted.tree, stuck) if stuck else reverted.tree
         )
-        self._note(made.keys() - stuck.keys(), rule)
+        changed = {path for path, entry in made.items() if entry != self._objects.entry(before, path)}
+        self._note(changed - stuck.keys(), rule)
         return list(stuck)
 
     def _settle_version(self) -> None:
@@ -245,7 +247,8 @@ class _ReleaseMerger:
             self._repo, [*writers, *self._release.preparations], self._trees.release
         ):
             on_target, on_release = (self._objects.entry(tree, change.path) for tree in self._trees[1:])
-            if on_target and on_target.oid == change.old and not on_release:
+            is_left_over = on_target and on_target.oid == change.old and not on_release
+            if is_left_over and not is_withdrawn(self._release.work.presence, change):
                 self._settle(change.path, None, "a fragment that the release's changelog has")
 
     def _keep_configured_paths(self) -> None:

@@ -19,6 +19,7 @@ from backport.errors import UsageError
 from backport.git import Repository
 from backport.git.diffs import FileChange
 from backport.git.search import file_paths
+from backport.history.presence import Presence
 from backport.kinds import Role, is_changelog, role
 from backport.model import CommitId, TreeId
 from backport.shipping.version.learn import RECENT_RELEASES, Released
@@ -88,6 +89,12 @@ def consumed_fragments(repo: Repository, writers: Sequence[CommitId], tree: Tree
     tool = find_fragment_tool(partial(read_text, repo, tree)) if deleted else None
     fragments = tool.fragments(each.path for each in deleted) if tool else []
     return [each for each in deleted if each.path in fragments or role(each.path) is Role.NOTE]
+
+
+def is_withdrawn(release: Presence, fragment: FileChange) -> bool:
+    """Whether a fragment that was built is of a source change which the release no longer has."""
+    writers = release.source.touching([fragment.path])
+    return bool(writers) and not release.find_present(writers)
 
 
 def read_text(repo: Repository, tree: TreeId, path: str) -> str | None:

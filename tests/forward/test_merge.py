@@ -409,3 +409,46 @@ def test_a_back_out_stays_behind_after_its_backport_was_merged_by_a_squash(world
     world.commit(RELEASE, "Play safe", world.core(RELEASE, l5="line 5"))
     merge(world)
     assert "guard(row)" in merged(world, "core.txt")
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_the_revert_of_a_fix_that_was_merged_makes_a_draft(world, method):
+    fix = hotfix(world)
+    merge(world)
+    world.merge(world.backports("main")[0], method)
+    world.commit(RELEASE, f"Revert the fix\n\nThis reverts commit {fix.merge_commit}.", {"pool.c": None})
+    assert "reverts a change that the target has too" in rules(merge(world))["pool.c"]
+    assert world.backports("main")[0].draft
+
+
+def test_a_fix_that_the_target_reverted_after_a_squashed_merge_needs_a_pick(world):
+    hotfix(world)
+    merge(world)
+    world.merge(world.backports("main")[0], "squash")
+    world.commit("main", "Take the fix out", {"pool.c": None})
+    [finding] = world.report(command="audit", code=1)["findings"]
+    world.run(*shlex.split(finding["command"])[1:])
+    assert merged(world, "pool.c") == "free(pool);\n"
+
+
+def test_a_branch_that_was_cut_inside_a_release_pr_was_never_merged(world):
+    world.commit("main", "Release 1.23.0", {"VERSION": "1.23.0\n"})
+    versions = {"VERSION": "1.24.0\n"}, {"VERSION": "1.24.0+dev\n"}
+    first = world.land("Release 1.24.0", *versions, method="merge", labels=[]).merge_commit + "^2^"
+    world.tag("v1.24.0", first)
+    world.branch(RELEASE, first)
+    hotfix(world)
+    world.commit(RELEASE, "Release 1.24.1", {"VERSION": "1.24.1\n"})
+    assert world.report("--dry-run", command="forward")["method"] == "pick"
+    merge(world)
+    assert merged(world, "VERSION") == "1.24.0+dev\n"
+
+
+def test_a_binary_file_that_a_squashed_round_added_comes_along(world):
+    world.land("Fix the lock", world.core(l5="lock(row)"))
+    world.pick()
+    [pull] = world.backports()
+    world.commit(pull.head, "Add the icon", {"icon.png": b"\x89PNG\0\1"}, "grace")
+    world.merge(pull)
+    merge(world)
+    assert "icon.png" in world.files(world.backports("main")[0].head)

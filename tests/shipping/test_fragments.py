@@ -120,6 +120,13 @@ def test_the_built_section_follows_a_drop_and_a_later_round(project):
     assert ["Saving" in text, "Loading" in text, "Closing" in text] == [True, False, True]
     assert changelog_check(world)["state"] == "passed"
 
+    world.run("ship", *RELEASE, "--skip", "ci", "--carry-changelog")
+    world.run("forward", *RELEASE, "--method", "merge")
+    carried, merged = world.backports("main")
+    for pull in carried, merged:
+        notes = [world.read(pull.head, path) for path in world.files(pull.head) if path != "CHANGELOG.md"]
+        assert any("Loading works" in text for text in notes)
+
 
 def test_a_tool_that_writes_another_version_writes_nothing(released):
     released.land("Fix", {"a": "1"})

@@ -142,3 +142,14 @@ def test_a_new_line_learns_its_development_version_from_the_line_before(released
     world.tag("v1.25.0", "rel-1.25")
     world.run("ship", "--release", "1.25", "--next-version")
     assert world.read(world.backports("rel-1.25")[0].head, "VERSION") == "1.25.0+dev\n"
+
+
+def test_a_plain_pick_is_the_fix_only_if_it_takes_the_changes(released):
+    world = released
+    for name in "ab":
+        world.land(f"Fix {name}", {name: f"{name}()\n"})
+    assert failures(world)["picks"]["fix"] == "backport pick --release 1.24"
+    world.pick()
+    world.merge(world.backports()[0])
+    world.commit("rel-1.24", "Take the round out", {"a": None, "b": None})
+    assert failures(world)["picks"]["fix"] == "backport audit --release 1.24"

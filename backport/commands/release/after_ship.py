@@ -113,7 +113,9 @@ class AfterShip:
         written = {records.changelog, *records.own_files} - {""}
         shas = self._repo.commits_touching(written, shipped.span.end, shipped.span.start)
         shas += [each.commit.sha for each in shipped.preparations]  # a squash hides what it added and deleted
-        return consumed_fragments(self._repo, shas, shipped.tree)
+        consumed = consumed_fragments(self._repo, shas, shipped.tree)
+        withdrawn = {each.path for each in shipped.withdrawn_fragments}
+        return [each for each in consumed if each.path not in withdrawn]
 
     def _next_version(self) -> Version | None:
         shipped = self._shipped

@@ -13,7 +13,7 @@ from backport.ci.poller import CommitChecks, read_commit_checks
 from backport.commands.release.reports import CHECK_NAMES, CheckState, Readiness, ReadyCheck, ReadyRequest
 from backport.commands.release.section import Section
 from backport.commands.release.upcoming import Upcoming
-from backport.commands.workspace.findings import audit_release, awaits_merge
+from backport.commands.workspace.findings import NOT_PICKED_YET, audit_release, awaits_merge
 from backport.commands.workspace.wiring import load_poller
 from backport.git import Repository
 from backport.git.merge import paths_with_new_markers
@@ -89,7 +89,7 @@ class ReadyChecks:
         """Their one fix, if they have the same. Otherwise `audit` lists the fix for each."""
         if len({finding.command for finding in findings}) == 1 and findings[0].command:
             return findings[0].command
-        are_unpicked = all(finding.kind == "not-picked" for finding in findings)
+        are_unpicked = all(finding.reason == NOT_PICKED_YET for finding in findings)
         return self._command("pick" if are_unpicked and not self._release.pulls.our_open else "audit")
 
     def _audit(self) -> _Verdict:

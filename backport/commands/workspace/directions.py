@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from backport.audit.report import is_change_dismissed
 from backport.commands.workspace.find_targets import (
@@ -89,21 +89,33 @@ class Direction:
         return OwnVersions(lines, recent, self.workspace.config.prepare.version_files.keys())
 
     def usual_method(self) -> Method:
-        """`merge` if this release, or one of the last patch releases, was merged into the newer branch."""
+        """`merge` if a change of this release, or one of the last patch releases, was merged forward.
+
+        Release commits show nothing: the branch may have been cut inside the PR that made them.
+        """
         repo = self.workspace.repo
         source = self.release.source
         own_line = repo.log(self.origin.tip, exclude=[self.release.presence.own.base], first_parent=True)
-        if own_line and not source.lacking([own_line[-1].sha]):
+        shared = takewhile(lambda commit: not source.lacking([commit.sha]), reversed(own_line))
+        if any(not self._is_release_commit(commit.sha) for commit in shared):
             return "merge"
         patches = [tag.commit for tag in self.tags if any(tag.number[2:])][-RECENT_TAGS:]
         merged = repo.ancestors_among(patches, self.into.tip)
         oldest = [sha for sha in patches if sha in merged][:1]
         line = repo.log(self.into.tip, exclude=oldest, first_parent=True) if oldest else []
         on_line = {self.into.tip, *(sha for commit in line for sha in commit.parents[:1])}
-        if merged - on_line:
-            return "merge"
-        squashes = (commit for commit in source.commits.values() if marks.FORWARD_TRAILER in commit.message)
-        return "merge" if any(marks.forwarded(commit.message) for commit in squashes) else "pick"
+        return "merge" if merged - on_line or self._squashed else "pick"
+
+    def has_merged(self, sha: CommitId) -> bool:
+        """Whether a merge has brought a commit forward, or passed it over. It may have been squashed."""
+        repo = self.workspace.repo
+        return any(repo.is_ancestor(sha, tip) for tip in (self.into.tip, *self._squashed))
+
+    @cached_property
+    def _squashed(self) -> list[CommitId]:
+        repo = self.workspace.repo
+        marked = repo.log(self.into.tip, exclude=[self.origin.tip], containing=[f"{marks.FORWARD_TRAILER}: "])
+        return [sha for commit in marked for sha in marks.forwarded(commit.message) if repo.resolve(sha)]
 
     def is_habit(self) -> bool:
         """Whether the project brings the changes of its releases forward, by either method."""

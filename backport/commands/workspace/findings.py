@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 _PathsByChange = dict[Candidate, set[str]]
 
+NOT_PICKED_YET = "is labelled, but not picked yet"  # any other reason needs a command of its own
 _MARKER_LINE = "^(<{7}|={7}|>{7})"
 
 
@@ -83,16 +84,18 @@ def _with_forward_commands(workspace: Workspace, release: Release, findings: lis
     """
     groups = defaultdict(list)
     for finding in findings:
-        tip = workspace.remote.branches.get(finding.onto or release.branch)
-        if finding.origin and tip and not workspace.repo.is_ancestor(finding.change.commit, tip):
-            groups[finding.origin, finding.onto or release.branch].append(finding)
+        into = finding.onto or release.branch
+        if finding.origin and into in workspace.remote.branches:
+            groups[finding.origin, into].append(finding)
     commands: dict[Finding, str] = {}
-    for (origin, into), group in groups.items():
+    for (origin, into), unported in groups.items():
+        direction = Direction(workspace, workspace.target_of(origin), workspace.target_of(into))
+        group = [finding for finding in unported if not direction.has_merged(finding.change.commit)]
         own = workspace.options
         options = replace(
             for_repository(own), branch=origin, source=own.source, fork=own.fork, offline=own.offline
         )
-        if len(group) > 1 or awaits_merge(workspace, release, group[0]):
+        if len(group) > 1 or (group and awaits_merge(workspace, release, group[0])):
             commands |= dict.fromkeys(
                 group, backport_command("forward", options=options, flags={"--into": into})
             )
@@ -103,11 +106,9 @@ def awaits_merge(workspace: Workspace, release: Release, finding: Finding) -> bo
     """Whether a finding is about the release's own work, which the project's next forward merge will take."""
     if finding.origin != release.branch or not finding.onto:
         return False
-    into = workspace.target_of(finding.onto)
-    if workspace.repo.is_ancestor(finding.change.commit, into.tip):
-        return False
     origin = Target(release.name, release.branch, release.tip)
-    return Direction(workspace, origin, into).usual_method() == "merge"
+    direction = Direction(workspace, origin, workspace.target_of(finding.onto))
+    return not direction.has_merged(finding.change.commit) and direction.usual_method() == "merge"
 
 
 def _as_whole_change(release: Release, finding: Finding, pull: Pull | None) -> Finding:
@@ -212,7 +213,8 @@ def _finding_for_request(
         view = gh_pr_command("view", item.backport_pr, "--web", repo=workspace.slug_for_gh())
         return Finding("conflict-markers", item.change, reason, command=view)
     if item.status != "present" and (item.commits or item.needs_person or outer):
-        finding = Finding("not-picked", item.change, f"is labelled, but {item.reason or 'not picked yet'}")
+        reason = f"is labelled, but {item.reason}" if item.reason else NOT_PICKED_YET
+        finding = Finding("not-picked", item.change, reason)
         refs = outer.refs if outer else _refs_with_related(decision.candidate, to_pick)
         command = _pick_command(workspace.options, release, finding, refs)
         return replace(finding, command=f"{command} --verify" if item.status == "broken" else command)

@@ -48,7 +48,7 @@ def find_own_changes(work: OwnWork, lacking: CommitRange, selector: Selector) ->
         elif work.is_backport(sha):
             routine[_BACKPORT] += 1
         else:
-            reasons[sha] = _why_left_out(work, sha)
+            reasons[sha] = _why_left_out(work, sha, lacking)
     candidates = {}
     for sha, whole in selector.whole_changes(list(reasons)).items():
         ordinary = [
@@ -61,12 +61,12 @@ def find_own_changes(work: OwnWork, lacking: CommitRange, selector: Selector) ->
     return OwnChanges(list(candidates.values()), [f"Left out: {counts}."] if counts else [])
 
 
-def _why_left_out(work: OwnWork, sha: CommitId) -> Obstacle | None:
+def _why_left_out(work: OwnWork, sha: CommitId, lacking: CommitRange) -> Obstacle | None:
     if work.is_release_only(sha):
         return Obstacle(Reason.RELEASE_ONLY)
     removal = work.presence.removal_of_own(sha)
     if removal and not removal.is_unclear:
         return Obstacle(Reason.TAKEN_OUT_AGAIN)
-    if work.reverts_shared_change(sha):
+    if work.reverts_shared_change(sha, lacking.commits):
         return Obstacle(Reason.REVERTS_SHARED)
     return Obstacle(Reason.BACK_OUT) if work.is_back_out(sha) else None

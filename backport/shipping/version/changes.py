@@ -236,8 +236,8 @@ def choose_sides(lines: Sequence[VersionLine], follows_releases: Callable[[], bo
 
 
 def follows_releases(repo: Repository, target: CommitId, paths: Sequence[str], tags: Sequence[Tag]) -> bool:
-    """Whether a recent merge of a release gave the target that release's version, in one of these files."""
-    merged = repo.ancestors_among([tag.commit for tag in tags], target)
+    """Whether a recent merge of a patch release gave the target its version, in one of these files."""
+    merged = repo.ancestors_among([tag.commit for tag in tags if any(tag.number[2:])], target)
     recent = [tag for tag in tags if tag.commit in merged][-RECENT_TAGS:]
     for sha in repo.merges_touching(paths, target, recent[0].commit) if recent else ():
         merge = repo.commit(sha)
