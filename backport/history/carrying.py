@@ -217,8 +217,12 @@ class Carrying:
         """Our own pick counts whatever became of it, so that a person is told what it lacks."""
         for sha in self._picked_in(reading.sha):
             if sha not in reading.contents:
-                left_out = reading.left_out(sha, reading.coverage(sha), counts_untouched=True)
-                left_out = 0.0 if self.claims.is_resolved(sha, reading.sha) else left_out
+                if self.claims.is_taken_back(sha, reading.sha):
+                    left_out = 1.0
+                elif self.claims.is_resolved(sha, reading.sha):
+                    left_out = 0.0
+                else:
+                    left_out = reading.left_out(sha, reading.coverage(sha), counts_untouched=True)
                 carried = Carried(Evidence("trailer", reading.sha), left_out=left_out)
                 reading.record(sha, carried, self.source.parts(sha))
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from backport.history.landings import CommitRange
 from backport.history.messages.claims import Claim, read_claims, read_trailers
 from backport.history.messages.references import Project, may_name_commit
+from backport.history.messages.reverts import reverted_commits
 from backport.history.messages.titles import title_key, title_of
 from backport.kinds import MIN_DISTINCTIVE_TITLE
 from backport.model import Commit, CommitId
@@ -91,7 +92,14 @@ class ClaimIndex:
     def is_resolved(self, source_sha: CommitId, sha: CommitId) -> bool:
         """Whether our trailer says that a pick's conflict was resolved, so that it may differ in any way."""
         sections = dict(marks.picked_sections(self._repo.commit(sha).message))
-        return f"\n{marks.RESOLVED_TRAILER}: " in sections.get(source_sha, "")
+        has_trailer = f"\n{marks.RESOLVED_TRAILER}: " in sections.get(source_sha, "")
+        return has_trailer and not self.is_taken_back(source_sha, sha)
+
+    def is_taken_back(self, source_sha: CommitId, sha: CommitId) -> bool:
+        """Whether a squash's message has a pick, and after it the branch's own revert of that pick."""
+        later = self._repo.commit(sha).message.rpartition(marks.picked_line(source_sha))[2]
+        revert = later.partition(f'Revert "{self._repo.commit(source_sha).subject}"\n')[2]
+        return any(each not in self._source.commits for each in reverted_commits(revert)[:1])
 
     # The strength of a claim
 

@@ -29,7 +29,15 @@ from backport.history.messages.titles import mentions_picking
 from backport.history.picks import PickedCommit, read_picks
 from backport.history.rounds import MergedPulls, Rounds
 from backport.history.timeline import Timeline
-from backport.history.undoing import Extent, Removal, combine_removals, restores_a_line, reverts, undone_share
+from backport.history.undoing import (
+    Extent,
+    Removal,
+    combine_removals,
+    restores_a_line,
+    reverts,
+    turned_on,
+    undone_share,
+)
 from backport.model import Commit, CommitId, Evidence
 from backport.text import marks
 
@@ -298,12 +306,13 @@ class Presence:
             contents: Contents = self._current.carrying.contents(sha)
             undone = any(pick.reverted_by == sha for pick in picks)
             for source_sha, carried in contents.items():
-                is_guess = carried.evidence.kind in ("content", "patch-id")
+                is_guess = carried.evidence.kind != "trailer"  # a drop has the title of the source's revert
                 if carried.merge or not carried.is_certain or (is_guess and undone):
                     continue
-                removal = self._current.timeline.removal(
-                    source_sha, carried, until=self._next(source_sha, sha)
-                )
+                timeline = self._current.timeline
+                removal = timeline.removal(source_sha, carried, until=self._next(source_sha, sha))
+                if not removal and (until := self._before_reapplication(sha)):
+                    removal = timeline.removal(source_sha, carried, until=until)
                 if removal and removal.source_revert and self._is_pick_of_revert(removal, sha):
                     removal = None
                 picks.append(PickedCommit(source_sha, self.own.commits[sha], removal))
@@ -335,6 +344,16 @@ class Presence:
             is_later = self.own.position(later) > self.own.position(sha)
             if is_later and source_sha in self.claims.picked_in(later):
                 return self.own.commits[later].parents[0]
+        return None
+
+    def _before_reapplication(self, sha: CommitId) -> CommitId | None:
+        """The commit before a pick that makes the same lines again. That restores no earlier pick."""
+        index = self.diffs.index_of(self.own)
+        for file in self.diffs.main_files(sha):
+            for later in index[file.path][index[file.path].index(sha) + 1 :]:
+                edit = self.diffs.files(later)[file.path]
+                if self.claims.picked_in(later) and turned_on(self.diffs, file, edit):
+                    return self.own.commits[later].parents[0]
         return None
 
     def _is_pick_of_revert(self, removal: Removal, arrival: CommitId) -> bool:

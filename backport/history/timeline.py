@@ -102,8 +102,7 @@ class Timeline:
             dropped = marks.trailers(commit.message, marks.DROP_TRAILER)
             is_drop = sha in dropped or (dropped and arrival in reverted_commits(commit.message))
             is_later = self._own.position(revert) > self._own.position(arrival)
-            # A pick of the source's own reapplication has the same title as a revert of the drop.
-            if is_drop and is_later and all(map(self._is_pick, self._reverts.naming(commit, None))):
+            if is_drop and is_later and not self._reverts.naming(commit, None):
                 return revert
         return None
 
@@ -302,14 +301,12 @@ class Timeline:
             lines = {*unmade, *self._diffs.delta(file)} if is_whole else turned
         else:
             lines = self._applying_again(file, commit, turned)
-        if not lines and turned and self._is_pick(commit):  # it does what it did on the source
-            later = self._later_changes(sha, commit, file, turned)
-            revert = self._source_revert(sha, later)
-            original = self._diffs.files(sha).get(file.path, file)
-            says_so = any(is_revert(self._repo.commit(each), self._source.project) for each in later)
-            if not says_so and not (revert and self._lets_apply_again(revert, original)):
-                return self._lost_with(later, commit, turned)
-            lines = turned
+        if not lines and self._is_pick(commit):  # it does what it did on the source
+            lines = turned or set(self._diffs.delta(file))  # another commit may have rewritten them first
+            later = self._later_changes(sha, commit, file, lines)
+            if not self._undoes_on_the_source(sha, file, later):
+                return self._lost_with(later, commit, turned) if turned else {}
+            turned = lines
         if not lines:
             return {}
         later = self._later_changes(sha, commit, file, turned)
@@ -319,6 +316,12 @@ class Timeline:
         if later and not revert:
             return self._lost_with(later, commit, lines)
         return dict.fromkeys(lines, Removal(commit, source_revert=revert))
+
+    def _undoes_on_the_source(self, sha: CommitId, file: FileChange, later: Sequence[CommitId]) -> bool:
+        if any(is_revert(self._repo.commit(each), self._source.project) for each in later):
+            return True
+        revert = self._source_revert(sha, later)
+        return bool(revert and self._lets_apply_again(revert, self._diffs.files(sha).get(file.path, file)))
 
     def _new_path(self, file: FileChange, edit: FileChange, commit: CommitId) -> str | None:
         """Where a commit that deletes a change's file has put it. Only a plain rename or move is followed."""

@@ -20,7 +20,7 @@ def check_answers(life):
     assert set(life.labelled()) <= set(items), sorted(items)
     for number, item in items.items():
         if item["status"] == "present":
-            assert _has_effect(life, number, RELEASE), f"#{number} is not present"
+            assert _may_be_present(life, number), f"#{number} is not present"
         if item["status"] == "queued" and not item["needs_person"]:
             assert _is_in_backport(life, number, _queued(items)), f"#{number} is not queued"
     _check_status(life, items)
@@ -71,6 +71,13 @@ def _queued(items):
 def _has_effect(life, number, revision):
     fix = life.fix_of(number)
     return fix.states(life.world, revision) == {fix.turns_on(number)}
+
+
+def _may_be_present(life, number):
+    """The release has the change, or a part of it and lacks only what the source has taken out too."""
+    fix = life.fix_of(number)
+    is_a_part = len(fix.states(life.world, RELEASE)) == 2
+    return _has_effect(life, number, RELEASE) or (is_a_part and not _has_effect(life, number, "main"))
 
 
 def _states_after_merge(life, fix):
@@ -130,7 +137,7 @@ def _check_where(life, items):
     if items[number]["status"] in ("present", "queued"):
         assert place["status"] == items[number]["status"], f"where #{number}"
     if place["status"] == "present":
-        assert _has_effect(life, number, RELEASE), f"where #{number}"
+        assert _may_be_present(life, number), f"where #{number}"
 
 
 def _check_notes(life):

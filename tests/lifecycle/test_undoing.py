@@ -188,9 +188,9 @@ def test_a_resolved_pick_in_a_squash_is_told_from_its_neighbours(world, undone):
 
 
 def test_a_drop_holds_when_the_source_reapplies_the_change(world):
-    fix = world.land("Lock the row", {"lock.c": "lock(row)\n"})
+    fix = world.land("Lock the row", {"lock.c": "lock(row)\n"}, method="merge")
     world.pick()
-    world.land('Revert "Lock the row"', {"lock.c": None})
+    world.land('Revert "Lock the row"', {"lock.c": None}, method="merge")
     world.pick()
     world.run("drop", fix.number)
     world.land('Revert "Revert "Lock the row""', {"lock.c": "lock(row)\n"})
@@ -208,3 +208,50 @@ def test_a_change_that_was_dropped_and_picked_again_is_in_the_notes(world, metho
     world.pick(fix.number)
     world.merge(world.backports()[0], method)
     assert sorted(notes(world)) == ["Close the file", "Lock the row"]
+
+
+def test_a_back_out_is_picked_over_a_line_that_the_release_rewrote(world):
+    fix = world.land("Lock the row", world.core(l5="lock(row)"))
+    world.branch(REL)
+    world.commit(REL, "Hotfix", world.core(REL, l5="lock(row) # hot"))
+    back_out = world.land("Back out the lock", world.core(l5="line 5"))
+    picked_by_hand(world, [back_out], world.core(REL, l5="line 5 # adapted"))
+    assert world.plan(code=None) == {fix.number: "skipped", back_out.number: "present"}
+
+
+def test_the_revert_of_an_adapted_reapplication_is_not_passed_over(world):
+    world.commit(REL, "Hotfix", world.core(REL, l5="line 5 # hot"))
+    world.land("Lock the row", world.core(l5="lock(row)"))
+    world.land('Revert "Lock the row"', world.core(l5="line 5"))
+    again = world.land('Reapply "Lock the row"', world.core(l5="lock(row)"))
+    picked_by_hand(world, [again], world.core(REL, l5="lock(row) # adapted"))
+    revert = world.land('Revert "Reapply "Lock the row""', world.core(l5="line 5"))
+    assert world.plan(code=None)[revert.number] == "conflict"
+
+
+def test_a_squash_with_a_resolved_pick_and_its_revert_lacks_the_change(world):
+    world.commit(REL, "Hotfix", world.core(REL, l5="line 5 # hot"))
+    fix = world.land("Lock the row", world.core(l5="lock(row)"), method="rebase")
+    world.land("Close the file", world.core(l30="close(file)"))
+    world.pick(code=1)
+    [pull] = world.backports()
+    picks = [
+        f"Lock the row\n\n(cherry picked from commit {fix.merge_commit})\nBackport-Resolved: by hand",
+        f'Revert "Lock the row"\n\nThis reverts commit {"1" * 40}.',
+        world.at(pull.head).message,
+    ]
+    world.branch(pull.head, REL)
+    world.commit(pull.head, "\n\n".join(picks), world.core(REL, l30="close(file)"))
+    assert world.plan(code=None)[fix.number] == "skipped"
+
+
+def test_a_drop_is_not_taken_for_the_sources_revert(world):
+    world.land("Lock the row", world.core(l5="lock(row)"), labels=[], method="rebase")
+    revert = world.land('Revert "Lock the row"', world.core(l5="line 5"), method="rebase")
+    world.label(revert, "backport-skip:1.24")
+    again = world.land("Lock the row", world.core(l5="lock(row)"), method="rebase")
+    world.land("Close the file", {"file.c": "close(file)\n"})
+    world.pick()
+    world.run("drop", again.number)
+    assert world.report(code=None)["writes"] == []
+    assert "lock(row)" not in world.read(world.backports()[0].head, "core.txt")

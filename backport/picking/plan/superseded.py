@@ -159,6 +159,7 @@ class _LookAhead:
 def _left_out_target(release: Release, revert: Candidate, earlier: Sequence[Decision]) -> str | None:
     """For a revert that conflicts only because the release never got the change: that change."""
     presence = release.presence
+    taken = [each.candidate for each in earlier if each.status in ("queued", "present")]
     left_out: list[Landing] = [other.candidate for other in earlier if other.reason in _LEFT_OUT]
     for change in [*left_out, *_unrequested_before(release, revert, earlier)]:
         if not undoes(release, revert, change) or _says_revert(release, change):
@@ -166,7 +167,10 @@ def _left_out_target(release: Release, revert: Candidate, earlier: Sequence[Deci
         is_exact = not presence.diffs.net_files([*change.diff_commits, *revert.diff_commits])
         undoes_another = any(undoes(release, change, each.candidate) for each in earlier)
         if is_exact and not undoes_another and presence.effect(revert) is Effect.CONFLICTS:
-            return None if presence.check_by_picking(change) else change.name
+            is_there = presence.check_by_picking(change) or any(
+                undoes(release, revert, each) for each in taken
+            )
+            return None if is_there else change.name
     return None
 
 
