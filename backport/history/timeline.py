@@ -277,11 +277,12 @@ class Timeline:
         return self._diffs.effect(file, self._diffs.entry(revert, file.path)) is Effect.APPLIES
 
     def _edits_inside(self, commit: CommitId, path: str) -> list[FileChange]:
-        """What each change of a squash does to a file. The squash's own diff hides what it overwrote."""
+        """What each lasting change of a squash does to a file. Its own diff hides what it overwrote."""
         if not self._carrying or not self._is_pick(commit):
             return []
-        files = [self._diffs.files(each) for each in self._carrying.contents(commit)]
-        return [each[path] for each in files if path in each]
+        inside = [each for each in self._carrying.contents(commit) if path in self._diffs.files(each)]
+        lasting = [each for each in inside if not self._lost_with([each], commit, [WHOLE_FILE])]
+        return [self._diffs.files(each)[path] for each in lasting]
 
     def _turns_off(
         self, sha: CommitId, arrival: CommitId, file: FileChange, commit: CommitId, turned: set[bytes]

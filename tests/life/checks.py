@@ -22,7 +22,8 @@ def check_answers(life):
         if item["status"] == "present":
             assert _may_be_present(life, number), f"#{number} is not present"
         if item["status"] == "queued" and not item["needs_person"]:
-            assert _is_in_backport(life, number, _queued(items)), f"#{number} is not queued"
+            half_undone = {each for each in items if "lacks some or all" in (items[each]["reason"] or "")}
+            assert _is_in_backport(life, number, _queued(items) | half_undone), f"#{number} is not queued"
     _check_status(life, items)
     _check_audit(life, items)
     _check_where(life, items)

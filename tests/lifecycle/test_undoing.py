@@ -255,3 +255,14 @@ def test_a_drop_is_not_taken_for_the_sources_revert(world):
     world.run("drop", again.number)
     assert world.report(code=None)["writes"] == []
     assert "lock(row)" not in world.read(world.backports()[0].head, "core.txt")
+
+
+def test_a_reapplication_that_is_reverted_restores_nothing(world):
+    fix = world.land("Lock the row", world.core(l5="lock(row)"))
+    world.land('Revert "Lock the row"', world.core(l5="line 5"), labels=[])
+    world.branch(REL)
+    world.commit(REL, "Hotfix", world.core(REL, l5="line 5 # hot"))
+    again = world.land('Reapply "Lock the row"', world.core(l5="lock(row)"))
+    picked_by_hand(world, [again], world.core(REL, l5="lock(row) # adapted"))
+    world.commit(REL, f"Undo it\n\nThis reverts commit {world.tip(REL)}.", world.core(REL, l5="line 5 # hot"))
+    assert world.plan(code=None) == {fix.number: "skipped", again.number: "skipped"}
