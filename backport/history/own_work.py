@@ -33,6 +33,8 @@ class OwnWork:
 
     `is_dismissed` tells the commits that a label or the config marks as release-only, and `is_release_commit`
     those that only set the version or write its notes. `sets_version` says the same of a part of a commit.
+    If the newer branch is a release too, `decided` gives a commit's originals on the development branch that
+    the newer one has taken or declined.
     """
 
     def __init__(
@@ -41,6 +43,7 @@ class OwnWork:
         is_dismissed: Callable[[CommitId], bool] = lambda sha: False,
         is_release_commit: Callable[[CommitId], bool] = lambda sha: False,
         sets_version: Callable[[CommitId, FilePatch], bool] = lambda sha, patch: False,
+        decided: Callable[[CommitId], Sequence[CommitId]] = lambda sha: (),
     ) -> None:
         self.presence = presence
         self.commits = presence.own
@@ -48,13 +51,17 @@ class OwnWork:
         self._repo = presence.source.repo
         self._is_dismissed = is_dismissed
         self._sets_version = sets_version
+        self._decided = decided
 
     def read_ahead(self, shas: Sequence[CommitId]) -> None:
         """Ask git at once for the diffs of these commits, and of their originals."""
         self._repo.patches([*shas, *(each for sha in shas for each in self.originals(sha))])
 
     def originals(self, sha: CommitId) -> list[CommitId]:
-        """The commits of the newer branch that a commit carries."""
+        """The commits that a commit carries, and that the newer branch has or does not want."""
+        return list(dict.fromkeys([*self._on_newer_branch(sha), *self._decided(sha)]))
+
+    def _on_newer_branch(self, sha: CommitId) -> list[CommitId]:
         presence = self.presence
         carried = presence.carried_by(sha)
         merge = self.commits.landing(sha)
@@ -66,7 +73,7 @@ class OwnWork:
         """False for other work that happens to include a change of the newer branch."""
         if not self.originals(sha):
             return self.presence.finishes_draft(sha)
-        return not self.presence.carried_by(sha) or self.presence.is_backport(sha)
+        return bool(self._decided(sha)) or not self.presence.carried_by(sha) or self.presence.is_backport(sha)
 
     def backported_files(self, sha: CommitId) -> list[BackportedFile]:
         """A hunk is a backport's if its originals have its lines, or if it rewords lines that it lacks."""

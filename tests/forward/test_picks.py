@@ -205,3 +205,34 @@ def test_a_fix_that_the_next_merge_will_take_blocks_no_release(world):
     [finding] = world.report(command="audit", code=1)["findings"]
     assert finding["command"].startswith("backport forward")
     assert world.report("--skip", "ci", command="ready")["ready"]
+
+
+def two_releases(world):
+    world.branch("rel-1.23", "rel-1.24")
+    world.branch("rel-1.24", world.commit("main", "Add a feature", {"feature.c": "1"}))
+    world.labels.append("release:1.23")
+
+
+@pytest.mark.parametrize(("landing", "method"), [("squash", "pick"), ("rebase", "pick"), ("squash", "merge")])
+def test_a_backport_that_the_newer_release_skips_stays_behind(world, landing, method):
+    two_releases(world)
+    both = ["release:1.23", "release:1.24"]
+    world.land("Lock the row", {"lock.c": "lock(row)\n"}, labels=[*both, "backport-skip:1.24"])
+    world.land("Close the file", {"file.c": "close(file)\n"}, labels=both)
+    world.land("Stop the timer", {"timer.c": "stop(timer)\n"})
+    world.run("pick", "--all-releases")
+    for release in ("rel-1.23", "rel-1.24"):
+        world.merge(world.backports(release)[0], landing)
+    world.commit("rel-1.23", "Fix the leak", {"pool.c": "free(pool)\n"})
+    world.run("forward", "--release", "1.23", "--into", "1.24", "--method", method)
+    [pull] = world.backports("rel-1.24")
+    assert world.files(pull.head) - world.files("rel-1.24") == {"pool.c"}
+
+
+def test_the_notes_list_the_changes_of_a_squashed_forward_round(world):
+    two_releases(world)
+    pulls = [world.land(f"Fix {name}", {name: f"{name}()\n"}, base="rel-1.23", labels=[]) for name in "ab"]
+    world.run("forward", "--release", "1.23", "--into", "1.24")
+    world.merge(world.backports("rel-1.24")[0])
+    entries = world.json("notes", "--release", "1.24")["entries"]
+    assert [(each["pr"], each["title"]) for each in entries] == [(each.number, each.title) for each in pulls]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 
 from backport.audit.report import is_change_dismissed
 from backport.commands.workspace.find_targets import (
@@ -74,7 +74,13 @@ class Direction:
 
     @cached_property
     def own_work(self) -> OwnWork:
-        return OwnWork(self.release.presence, self._is_dismissed, self._is_release_commit, self._sets_version)
+        return OwnWork(
+            self.release.presence,
+            self._is_dismissed,
+            self._is_release_commit,
+            self._sets_version,
+            decided=lambda sha: self._decided.get(sha, ()),
+        )
 
     @cached_property
     def versions(self) -> OwnVersions:
@@ -142,6 +148,25 @@ class Direction:
         return sha in self._labelled or is_change_dismissed(
             change, None, self.release, self.workspace.config.audit
         )
+
+    @cached_property
+    def _decided(self) -> dict[CommitId, list[CommitId]]:
+        """For each backport, its originals that a newer release has taken, or skips by a label."""
+        workspace = self.workspace
+        if self.into.branch == workspace.source.name:
+            return {}
+        older, newer = (load_release(workspace, target) for target in (self.origin, self.into))
+        unmerged = workspace.repo.log(self.origin.tip, exclude=[self.into.tip], merges=False)
+        shas = [commit.sha for commit in unmerged if commit.sha in older.presence.own.commits]
+        older.presence.prepare_contents(shas)
+        originals = {sha: older.presence.carried_by(sha) for sha in shas}
+        after_cut = [each for each in chain(*originals.values()) if each in newer.source.commits]
+        decided = set(newer.presence.find(after_cut))
+        if workspace.connection:
+            keys = {sha: newer.source.number(sha) or sha for sha in after_cut if sha not in decided}
+            found = pulls.merged_pulls(workspace.connection.source_github, list(keys.values()))
+            decided.update(sha for sha, key in keys.items() if newer.labels.skip_labels_on(found.get(key)))
+        return {sha: [each for each in carried if each in decided] for sha, carried in originals.items()}
 
     @cached_property
     def _labelled(self) -> set[CommitId]:

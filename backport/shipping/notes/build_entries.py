@@ -67,6 +67,7 @@ class _EntryBuilder:
                 self._entry(arrival)
             )
         entries = [each for group in groups.values() for each in self._joined(group, kept[group[0].commit])]
+        entries = [each for entry in entries for each in self._brought_forward(entry) or [entry]]
         # The source may have a change twice, once from the merge of another release.
         distinct = {(each.pr or each.commit, each.title, each.release_commit): each for each in entries}
         return sorted(distinct.values(), key=self._order)
@@ -238,6 +239,18 @@ class _EntryBuilder:
         )
         return [joined]
 
+    def _brought_forward(self, entry: Entry) -> list[Entry]:
+        """The changes of an older release in a squashed round of `forward`. Only its table names them."""
+        rows = [] if entry.evidence else self._table_of(entry.release_commit)
+        if any(self._source.expand(row.sha) for row in rows):
+            return []
+        originals = {row: self._repo.resolve(row.sha) for row in rows}
+        return [
+            replace(entry, pr=row.number, commit=sha, title=row.title, commits=[sha], backport_pr=entry.pr)
+            for row, sha in originals.items()
+            if sha
+        ]
+
     def _has_better_title(self, merge: CommitId, group: Sequence[Entry]) -> bool:
         """The commits' own titles say more than a merge with none, or with that of a forward-port."""
         commit = self._repo.commit(merge)
@@ -267,11 +280,16 @@ class _EntryBuilder:
     def _rows(self) -> dict[CommitId, Row]:
         """The rows of the backport PRs' tables, by source commit."""
         rows = {}
-        for sha, commit in self._own.commits.items():
-            for row in read_rows(self._presence.descriptions.get(sha, "")) or read_rows(commit.message):
+        for sha in self._own.commits:
+            for row in self._table_of(sha):
                 if source_sha := self._source.expand(row.sha):
                     rows[source_sha] = row
         return rows
+
+    def _table_of(self, sha: CommitId) -> list[Row]:
+        return read_rows(self._presence.descriptions.get(sha, "")) or read_rows(
+            self._repo.commit(sha).message
+        )
 
 
 def read_rows(text: str) -> list[Row]:
