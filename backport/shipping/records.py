@@ -93,8 +93,13 @@ def consumed_fragments(repo: Repository, writers: Sequence[CommitId], tree: Tree
 
 def is_withdrawn(release: Presence, fragment: FileChange) -> bool:
     """Whether a fragment that was built is of a source change which the release no longer has."""
-    writers = release.source.touching([fragment.path])
-    return bool(writers) and not release.find_present(writers)
+    path = fragment.path
+    writers = release.source.touching([path])
+    if not writers or release.find_present(writers):
+        return False
+    # The source may have the fragment from the release, whose own fix was brought forward.
+    added = [sha for sha in release.own.touching([path]) if release.diffs.files(sha)[path].status == "A"]
+    return all(release.is_backport(sha) or release.removal_of_own(sha) for sha in added)
 
 
 def read_text(repo: Repository, tree: TreeId, path: str) -> str | None:

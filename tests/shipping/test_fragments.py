@@ -128,6 +128,17 @@ def test_the_built_section_follows_a_drop_and_a_later_round(project):
         assert any("Loading works" in text for text in notes)
 
 
+def test_hotfixes_keep_their_entries_when_they_are_brought_forward(project):
+    world = project
+    for name in ("Saving", "Loading"):
+        world.land(f"Fix {name}", {name: f"{name}()"} | world.fragment(name), base="rel-1.24", labels=[])
+    world.run("prepare", *RELEASE, "--build-changelog")
+    world.merge(world.backports()[0])
+    world.run("forward", *RELEASE, "--method", "pick")
+    world.merge(world.backports("main")[0])
+    assert changelog_check(world)["state"] == "passed"
+
+
 def test_a_tool_that_writes_another_version_writes_nothing(released):
     released.land("Fix", {"a": "1"})
     released.pick()

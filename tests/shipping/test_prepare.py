@@ -56,7 +56,7 @@ def test_ready_sees_what_the_section_missed_while_its_round_was_open(released):
     world.merge(world.backports()[-1])
     world.merge(round_)  # the squash loses our trailers
     verdict = world.run("ready", "--release", "1.24", code=1).out
-    assert "not ready for v1.24.2-rc.1" in verdict and "lacks 1 later pick" in verdict
+    assert "not ready for v1.24.2-rc.1" in verdict and "lacks 1 later change" in verdict
     prepare(world)
     assert section(world, world.backports()[0].head).endswith(f")\n\n* Fix b (#{late.number})\n\n")
 
@@ -188,3 +188,42 @@ def test_a_section_that_people_write_gets_picks_but_not_the_branchs_own_work(rel
         "* Saving works.",
         f"* Fix a (#{fix.number})",
     ]
+
+
+def test_the_stub_of_a_section_is_replaced(released):
+    world = released
+    shipped = world.read("rel-1.24", "CHANGELOG.md")
+
+    def stub(version, log):
+        return log.replace("## ", f"## {version} (unreleased)\n\n* Nothing changed yet.\n\n## ", 1)
+
+    world.commit("rel-1.24", "Back to development", {"CHANGELOG.md": stub("1.24.2", shipped)})
+    shipped = shipped.replace("## ", "## 1.24.2 (2026-03-01)\n\n* Fix b.\n\n## ", 1)
+    world.commit("rel-1.24", "Release 1.24.2", {"CHANGELOG.md": shipped, "VERSION": "1.24.2\n"})
+    world.tag("v1.24.2", "rel-1.24")
+    world.commit("rel-1.24", "Back to development", {"CHANGELOG.md": stub("1.24.3", shipped)})
+    fix = world.land("Fix a", {"a": "1"}, base="rel-1.24", labels=[])
+    prepare(world)
+    text = world.read(world.backports()[0].head, "CHANGELOG.md")
+    assert f"* Fix a (#{fix.number})" in text and "Nothing changed" not in text
+
+
+def test_a_hotfix_after_prepare_needs_its_entry(released):
+    world = released
+    world.land("Fix a", {"a": "1"})
+    world.pick()
+    prepare(world)
+    [pull] = world.backports()
+    world.commit(pull.head, "Adapt", {"a": "1\n2"}, "grace")
+    world.merge(pull, "merge")
+    ready = ("ready", "--release", "1.24", "--skip", "ci", "--skip", "audit")
+    world.run(*ready)
+    world.land("Fix b", {"b.c": "1"}, base="rel-1.24", labels=[])
+    assert "lacks 1 later change" in world.run(*ready, code=1).out
+
+
+def test_an_open_pull_request_of_one_change_has_to_be_merged_first(released):
+    world = released
+    world.land("Fix a", {"a": "1"})
+    world.pick("--mode", "each")
+    assert f"Merge #{world.backports()[0].number} first" in prepare(world)["notices"][0]

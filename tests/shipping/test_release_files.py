@@ -194,7 +194,7 @@ def test_a_section_by_people_need_not_list_a_later_pick(released):
     world.land("Fix late", {"a": "1"})
     world.pick()
     world.merge(world.backports()[0])
-    assert "no entry for 1 later pick" in world.run("ready", *RELEASE, "--skip", "ci").out
+    assert "no entry for 1 later change" in world.run("ready", *RELEASE, "--skip", "ci").out
 
 
 def test_a_version_bump_is_no_news(released):

@@ -153,3 +153,13 @@ def test_a_plain_pick_is_the_fix_only_if_it_takes_the_changes(released):
     world.merge(world.backports()[0])
     world.commit("rel-1.24", "Take the round out", {"a": None, "b": None})
     assert failures(world)["picks"]["fix"] == "backport audit --release 1.24"
+
+
+def test_a_reverted_request_is_shown_as_such(released):
+    world = released
+    world.land("Fix a", {"a": "a()\n"})
+    world.pick()
+    world.merge(world.backports()[0])
+    world.commit("rel-1.24", "Take it out", {"a": None})
+    detail = failures(world)["picks"]["detail"]
+    assert "reverted on rel-1.24" in detail and "label it backport-skip:1.24" in detail

@@ -26,7 +26,7 @@ from backport.shipping.notes.refresh import checksums
 from backport.shipping.records import read_changelog
 from backport.shipping.version.places import VersionEdit, apply_edits, edits_for, with_file
 from backport.text import marks
-from backport.text.terminal import count
+from backport.text.terminal import count, short_list
 
 
 class _Round:
@@ -77,7 +77,9 @@ class Preparer:
         version = str(upcoming.version)
         tagged = upcoming.existing_tag
         if tagged and tagged.commit == round_.tip and not self._request.version:
-            round_.notices.append(f"Nothing is new since {tagged.name}. Pick first, or give --version.")
+            waiting = short_list([f"#{pull.number}" for pull in plan.release.pulls.our_open])
+            step = f"Merge {waiting}" if waiting else "Pick"
+            round_.notices.append(f"Nothing is new since {tagged.name}. {step} first, or give --version.")
             self.result = Preparation(version, tagged.name)
             return round_.to_plan()
         if tagged:

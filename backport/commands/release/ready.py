@@ -77,6 +77,10 @@ class ReadyChecks:
             detail = f"{self._release.branch} lacks {count(len(outstanding), 'requested change')}: {names}"
             if any(finding.kind == "not-merged" for finding in outstanding):
                 detail += ". To postpone one, take its label off"
+            elif len(outstanding) == 1 and outstanding[0].reason != NOT_PICKED_YET:
+                detail += (
+                    f". It {outstanding[0].reason}. To leave it out, label it {self._release.labels.skip}"
+                )
             return _Verdict("failed", detail, self._fix_for_requests(outstanding))
         if open_pulls:
             names = short_list([f"#{pull.number}" for pull in open_pulls])
@@ -196,15 +200,15 @@ class ReadyChecks:
             return _Verdict(
                 "unknown", f"{section.path} is not in UTF-8", "Save it in UTF-8, in the backport PR."
             )
-        missing = section.missing_picks() if section.text and not has_fragments else []
+        missing = section.missing_changes() if section.text and not has_fragments else []
         problem = _problem(section, version, has_fragments)
         if not problem and missing and not section.is_by_people:
-            problem = f"lacks {count(len(missing), 'later pick')}"
+            problem = f"lacks {count(len(missing), 'later change')}"
         # Offline, an entry may have another reference than the one that was written.
         if not problem and self._workspace.connection and (withdrawn := section.withdrawn_entries()):
             problem = f"lists {count(len(withdrawn), 'change')} that the release no longer has"
         if not problem:
-            unlisted = f", with no entry for {count(len(missing), 'later pick')}" if missing else ""
+            unlisted = f", with no entry for {count(len(missing), 'later change')}" if missing else ""
             return _Verdict("passed", f"{section.path} has a section for {version}{unlisted}")
         if not has_fragments and (why := section.file.why_not_writable(version, section.generated)):
             return _Verdict("unknown", f"{section.path} {problem}, and {why}", "Write it in the backport PR.")

@@ -9,6 +9,7 @@ from backport.changelog.headings import Markup
 from backport.changelog.rst import as_markdown
 from backport.changelog.sections import Changelog
 from backport.commands.release.upcoming import Upcoming
+from backport.kinds import is_product
 from backport.model import Commit, TreeId
 from backport.shipping.notes.details import contributors
 from backport.shipping.notes.entry import Entry
@@ -90,10 +91,17 @@ class Section:
         is_current = body == file.text(file.find(self._version))
         return file if is_current else file.with_section(self._version, body, day)
 
-    def missing_picks(self) -> list[str]:
-        """The entries of backports that arrived after the section was written."""
-        picks = [entry for entry in self._upcoming.notes.entries if entry.evidence]
-        return missing_entries(self.text, self._render(picks), self._known)
+    def missing_changes(self) -> list[str]:
+        """The entries of backports and hotfixes that arrived after the section was written."""
+        changes = [each for each in self._upcoming.notes.entries if each.evidence or self._is_hotfix(each)]
+        return missing_entries(self.text, self._render(changes), self._known)
+
+    def _is_hotfix(self, entry: Entry) -> bool:
+        """Whether the branch's own work is a change to the product, and not a touch-up of a backport PR."""
+        rounds = self._upcoming.release.presence.rounds
+        if entry.release_commit in rounds.squashes or entry.release_commit in rounds.commits():
+            return False
+        return any(map(is_product, self._repo.changed_paths(entry.commits)))
 
     def left_out(self) -> list[str]:
         """The entries that people have left out of their section, and that are not added."""
@@ -138,11 +146,20 @@ class Section:
     def _written(self) -> str:
         """The section, with the text under "Unreleased" moved into it."""
         body = self.file.body(self.file.find(self._earlier_name or self._version))
-        if not str(body):
+        if not str(body) or self._is_stub(str(body)):
             return str(self.unreleased)
         for group, entry in self.unreleased.items():
             body = body.with_entry(group, entry)
         return str(body)
+
+    def _is_stub(self, text: str) -> bool:
+        """Whether an unfinished section has only a line that an earlier one lost before its tag."""
+        start = self._upcoming.span.start
+        if "\n" in text.strip() or not self.file.is_undated(self._version):
+            return False
+        line = text.strip().encode(errors="replace")
+        was_shipped = line in self._read(self._repo.tree_of(start)).data
+        return not was_shipped and bool(self._repo.last_changing(line, self.path, start))
 
     @cached_property
     def _recorded(self) -> list[str]:
@@ -160,14 +177,15 @@ class Section:
     def _seen_by_writer(self) -> list[Entry]:
         """What a person left out of a finished section stays out, if it came before they wrote it.
 
-        So does the branch's own work in an unfinished one: its authors could have added an entry.
+        So does the branch's own work in an unfinished one, where changes bring their own entries.
         """
         span = self._upcoming.span
         commits = self._repo.log(span.end, exclude=[span.start], oldest_first=True)
         touching = set(self._repo.commits_touching([self.path], span.end, span.start))
         first = next((each for each in commits if each.sha in touching and self._has_section(each)), None)
         if not first or self.file.is_undated(self._version):
-            return [entry for entry in self._upcoming.notes.entries if self._written and not entry.evidence]
+            own_work = [entry for entry in self._upcoming.notes.entries if not entry.evidence]
+            return own_work if self._with_own_text() else []
         later = self._repo.reachable([span.end], exclude=first.sha)
         return [entry for entry in self._upcoming.notes.entries if entry.release_commit not in later]
 

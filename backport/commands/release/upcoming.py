@@ -19,6 +19,7 @@ from backport.shipping.notes.details import contributors, with_people
 from backport.shipping.notes.entry import arrange, read_categories
 from backport.shipping.notes.formats import Notes
 from backport.shipping.notes.span import Span, SpanFinder, entries_in, pending_entries
+from backport.shipping.records import is_withdrawn
 from backport.shipping.release_files import ReleaseFiles
 from backport.shipping.version.places import Version
 from backport.tags import Tag, parse_tag
@@ -90,10 +91,8 @@ class Upcoming:
     def withdrawn_fragments(self) -> list[FileChange]:
         """The fragments that were built, of source changes that the release no longer has."""
         changes = self.release.repo.all_changes(commit.sha for commit in self.builds)
-        used = [change for change in changes if change.status == "D"]
-        kept = {sha for entry in self.notes.entries for sha in entry.commits} if used else set()
-        writers = {change: self.release.source.touching([change.path]) for change in used}
-        return [change for change, shas in writers.items() if shas and kept.isdisjoint(shas)]
+        presence = self.release.presence.of_range(self.release.source, self.span.end)
+        return [change for change in changes if change.status == "D" and is_withdrawn(presence, change)]
 
     @property
     def changelog_command(self) -> str:

@@ -147,7 +147,8 @@ def _drop_from_outside(release: Release, decision: Decision) -> Decision:
     """The decision for a change to drop that none of our work branches has."""
     number = decision.backport_pr
     if decision.status == "present":
-        return decision.left_to_person(f"{release.branch} already has it: revert it there")
+        advice = f"revert it there, and label it {release.labels.skip}"
+        return decision.left_to_person(f"{release.branch} already has it: {advice}")
     if decision.status != "queued":
         return decision.because(Reason.DROPPED) if decision.is_pending else decision
     if any(draft.number == number for draft in open_drafts(release)):
