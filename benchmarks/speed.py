@@ -152,6 +152,7 @@ class Bench:
     def cherry_picker(self, peers: Path) -> Tool:
         subprocess.run([sys.executable, "-m", "venv", peers / "venv"], check=True)
         subprocess.run([peers / "venv/bin/pip", "install", "-q", CHERRY_PICKER], check=True)
+        self.snapshots[1].restore()  # an earlier part may have left its work branch
         settings = f'team = "acme"\nrepo = "widget"\ncheck_sha = "{self.shas[0]}"\nfix_commit_msg = false\n'
         blob = git(self.clone, "hash-object", "-w", "--stdin", stdin=settings)
         tree = git(self.clone, "mktree", stdin=f"100644 blob {blob}\tpicker.toml\n")
