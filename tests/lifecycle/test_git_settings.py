@@ -194,7 +194,7 @@ def life_cycle(root, *, hostile):
         trees = {commit.tree for commit in world.commits(pull)}
         world.finish()
     # Commit ids depend on the time.
-    varying = {sha[:6] for sha in commits if sha not in trees}
+    varying = {sha[:6] for sha in commits if sha not in trees} - {"000000"}  # that stands for no file
     return re.sub(r"\b[0-9a-f]{6,40}\b", lambda match: "SHA" if match[0][:6] in varying else match[0], text)
 
 
