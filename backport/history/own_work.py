@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from posixpath import basename
 from typing import NamedTuple
 
+from backport.git import Repository
 from backport.git.diffs import FilePatch, Hunk
 from backport.history.lines import NEARLY_ALL
 from backport.history.messages.reverts import is_revert
@@ -17,6 +18,7 @@ from backport.history.presence import Presence
 from backport.history.undoing import undone_share
 from backport.kinds import is_product, is_release_only
 from backport.model import CommitId
+from backport.text import marks
 
 ChangedLine = tuple[bytes, bool]  # without the space around it, and whether it is added
 
@@ -126,6 +128,12 @@ class OwnWork:
 
     def _says_it_reverts(self, sha: CommitId) -> bool:
         return is_revert(self._repo.commit(sha), self.presence.project)
+
+
+def marked_merges(repo: Repository, target: CommitId, release: CommitId) -> list[CommitId]:
+    """The release commits that the trailers of forward merges name. A squash keeps only these."""
+    commits = repo.log(target, exclude=[release], containing=[f"{marks.FORWARD_TRAILER}: "])
+    return [sha for commit in commits for sha in marks.forwarded(commit.message)]
 
 
 def _lines(hunks: Iterable[Hunk]) -> set[ChangedLine]:

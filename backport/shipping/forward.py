@@ -92,20 +92,21 @@ class _ReleaseMerger:
         self._commits = self._repo.log(
             self._tip, exclude=[target, *release.squashed], oldest_first=True, merges=False
         )
+        self._unmerged = [commit.sha for commit in self._commits]
         self._back_outs: dict[str, str] = {}  # the name of the commit, for each path
         self._rules: dict[str, list[str]] = {}
         self._objections: dict[str, Conflict] = {}
 
     def run(self) -> ForwardMerge:
-        as_git_has_them = self._trees
         self._start_after_squashes()
+        unedited = self._trees
         self._take_out_commits()
         self._undo_what_went_too_far()
         self._settle_version()
         self._merge_changelogs()
         self._remove_consumed_fragments()
         self._keep_configured_paths()
-        merge = self._by_git if self._trees == as_git_has_them else self._merger.merge(*self._trees)
+        merge = self._since_squashes if self._trees == unedited else self._merger.merge(*self._trees)
         merge = self._keep_what_needs_no_change(merge)
         self._object_to_generated_files(merge)
         conflicts = self._objections | {conflict.path: conflict for conflict in merge.conflicts}
@@ -122,8 +123,7 @@ class _ReleaseMerger:
     def _take_out_commits(self) -> None:
         """Newest first, so that a backport of several commits comes out whole."""
         work = self._release.work
-        unmerged = [commit.sha for commit in self._commits]
-        work.presence.prepare_contents(unmerged)
+        work.presence.prepare_contents(self._unmerged)
         at_stake = {
             each: list(filter(self._is_at_stake, self._diffs.files(each.sha))) for each in self._commits
         }
@@ -146,7 +146,7 @@ class _ReleaseMerger:
                 self._take_out(
                     commit, self._as_in(commit, code), f"without {name}, which backs out a backport"
                 )
-            elif code and work.reverts_shared_change(commit.sha, unmerged):
+            elif code and work.reverts_shared_change(commit.sha, self._unmerged):
                 self._back_outs |= dict.fromkeys(code, name)
 
     def _undo_what_went_too_far(self) -> None:
@@ -205,8 +205,7 @@ class _ReleaseMerger:
 
     def _settle_version(self) -> None:
         release = self._release
-        shas = [commit.sha for commit in self._commits]
-        lines = find_version_lines(self._repo, self._trees, shas, release.versions)
+        lines = find_version_lines(self._repo, self._trees, self._unmerged, release.versions)
         declaring = sorted({line.base.path for line in lines if line.is_declaration})
         habit = partial(follows_releases, self._repo, self._target, declaring, release.tags)
         sides = choose_sides(lines, cache(lambda: bool(declaring) and habit()))

@@ -158,12 +158,9 @@ def test_a_commit_that_restores_a_line_of_a_pick_is_never_ported(world, restored
 
 
 def picked_by_hand(world, pulls, files):
-    sections = [
-        f"{pull.title}\n\n(cherry picked from commit {pull.merge_commit})\nBackport-Resolved: by hand"
-        for pull in pulls[-1:]
-    ]
-    others = [f"{pull.title}\n\n(cherry picked from commit {pull.merge_commit})" for pull in pulls[:-1]]
-    world.commit(REL, "\n\n".join([*others, *sections]), files)
+    """One commit with these picks. The last was resolved."""
+    picks = [f"{pull.title}\n\n(cherry picked from commit {pull.merge_commit})" for pull in pulls]
+    world.commit(REL, "\n\n".join(picks) + "\nBackport-Resolved: by hand", files)
 
 
 def test_an_adapted_pick_goes_out_with_the_adapted_pick_of_its_back_out(world):

@@ -10,7 +10,7 @@ from backport.changelog.rst import as_markdown
 from backport.changelog.sections import Changelog
 from backport.commands.release.upcoming import Upcoming
 from backport.kinds import is_product
-from backport.model import Commit, TreeId
+from backport.model import Commit, CommitId, TreeId
 from backport.shipping.notes.details import contributors
 from backport.shipping.notes.entry import Entry
 from backport.shipping.notes.formats import Notes, learn_style
@@ -93,22 +93,23 @@ class Section:
 
     def missing_changes(self) -> list[str]:
         """The entries of backports and hotfixes that arrived after the section was written."""
-        changes = [each for each in self._upcoming.notes.entries if each.evidence or self._is_hotfix(each)]
+        rounds = self._upcoming.release.presence.rounds
+        ours = {*rounds.squashes, *rounds.commits()}
+        changes = [
+            each for each in self._upcoming.notes.entries if each.evidence or self._is_hotfix(each, ours)
+        ]
         return missing_entries(self.text, self._render(changes), self._known)
 
-    def _is_hotfix(self, entry: Entry) -> bool:
+    def _is_hotfix(self, entry: Entry, from_rounds: set[CommitId]) -> bool:
         """Whether the branch's own work is a change to the product, and not a touch-up of a backport PR."""
-        rounds = self._upcoming.release.presence.rounds
-        if entry.release_commit in rounds.squashes or entry.release_commit in rounds.commits():
+        if entry.release_commit in from_rounds:
             return False
         return any(map(is_product, self._repo.changed_paths(entry.commits)))
 
     def left_out(self) -> list[str]:
         """The entries that people have left out of their section, and that are not added."""
-        entries = [] if self._recorded else self._seen_by_writer()
-        return missing_entries(
-            self._written, self._render(entries), checksums(self._render(self._with_own_text()))
-        )
+        listed = checksums(self._render(self._with_own_text))
+        return missing_entries(self._written, self._render(self._seen_by_writer), listed)
 
     def withdrawn_entries(self) -> list[str]:
         """The entries, ours or from fragments, for changes that the release no longer has."""
@@ -171,21 +172,24 @@ class Section:
     @cached_property
     def _known(self) -> list[str]:
         """The checksums of the generated lines that need not be added, since someone has seen to them."""
-        entries = [*self._with_own_text(), *([] if self._recorded else self._seen_by_writer())]
+        entries = [*self._with_own_text, *self._seen_by_writer]
         return list(dict.fromkeys([*self._recorded, *checksums(self._render(entries))]))
 
+    @cached_property
     def _seen_by_writer(self) -> list[Entry]:
         """What a person left out of a finished section stays out, if it came before they wrote it.
 
         So does the branch's own work in an unfinished one, where changes bring their own entries.
         """
+        if self._recorded:
+            return []
         span = self._upcoming.span
         commits = self._repo.log(span.end, exclude=[span.start], oldest_first=True)
         touching = set(self._repo.commits_touching([self.path], span.end, span.start))
         first = next((each for each in commits if each.sha in touching and self._has_section(each)), None)
         if not first or self.file.is_undated(self._version):
             own_work = [entry for entry in self._upcoming.notes.entries if not entry.evidence]
-            return own_work if self._with_own_text() else []
+            return own_work if self._with_own_text else []
         later = self._repo.reachable([span.end], exclude=first.sha)
         return [entry for entry in self._upcoming.notes.entries if entry.release_commit not in later]
 
@@ -193,6 +197,7 @@ class Section:
         file = self._read(commit.tree)
         return bool(file.text(file.find(self._version)))
 
+    @cached_property
     def _with_own_text(self) -> list[Entry]:
         """The changes that added an entry to the changelog, which is among the text for this version."""
         written = set(bullets_in(self._written)) - set(bullets_in(self.generated))

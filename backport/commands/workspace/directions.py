@@ -25,7 +25,7 @@ from backport.git.diffs import FilePatch
 from backport.git.refs import Branch
 from backport.github import pulls
 from backport.history.messages.references import parse_ref
-from backport.history.own_work import OwnWork
+from backport.history.own_work import OwnWork, marked_merges
 from backport.history.releases.branches import Target
 from backport.history.releases.release import Release
 from backport.history.releases.work_branch_names import WorkBranchNames
@@ -120,8 +120,7 @@ class Direction:
     @cached_property
     def _squashed(self) -> list[CommitId]:
         repo = self.workspace.repo
-        marked = repo.log(self.into.tip, exclude=[self.origin.tip], containing=[f"{marks.FORWARD_TRAILER}: "])
-        return [sha for commit in marked for sha in marks.forwarded(commit.message) if repo.resolve(sha)]
+        return list(filter(repo.resolve, marked_merges(repo, self.into.tip, self.origin.tip)))
 
     def is_habit(self) -> bool:
         """Whether the project brings the changes of its releases forward, by either method."""

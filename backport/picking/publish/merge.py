@@ -9,6 +9,7 @@ from typing import NamedTuple
 from backport.errors import NeedsPerson
 from backport.git.refs import RefStore
 from backport.git.writer import GitWriter
+from backport.history.own_work import marked_merges
 from backport.history.releases.release import Release
 from backport.model import Commit, CommitId, Pull
 from backport.picking.publish.pr_metadata import metadata_for_merge
@@ -53,8 +54,7 @@ class MergeBranches:
         heads = [pull.head_sha for pull in self.merged_pulls()]
         self._remote.fetch(commits=heads)
         merged = [repo.merge_base(head, source.tip) for head in heads]
-        for commit in repo.log(source.base, exclude=[source.tip], containing=[f"{marks.FORWARD_TRAILER}: "]):
-            merged += marks.forwarded(commit.message)
+        merged += marked_merges(repo, source.base, source.tip)
         return [sha for sha in dict.fromkeys(merged) if sha and sha in source.commits]
 
     def current(self, squashed: Sequence[CommitId]) -> MergeBranch:
